@@ -1,0 +1,1 @@
+//! What a Kubernetes or OpenShift cluster does to a workload, as pure functions.

@@ -1,0 +1,1 @@
+//! Volume ownership on real trees, SELinux audit logs and SELinux modules.

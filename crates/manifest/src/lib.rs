@@ -1,0 +1,1 @@
+//! Reads Kubernetes manifests as kubectl does, and finds the line behind a field.
