@@ -1,1 +1,23 @@
-//! A real kube-apiserver and etcd for tests.
+//! A real `kube-apiserver` and `etcd` on loopback, for tests that compare a prediction with the real thing.
+//!
+//! Everything here panics on failure, so a test fails rather than skips when a program is missing.
+//!
+//! ```no_run
+//! use clearance_testkit::ControlPlane;
+//! use serde_json::json;
+//!
+//! let cluster = ControlPlane::builder().start();
+//! let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}});
+//! assert_eq!(cluster.client().impersonating("dev", &[]).dry_run().create(&namespace).status, 403);
+//! cluster.client().create(&namespace).expect_success();
+//! ```
+
+mod client;
+mod control_plane;
+mod process;
+mod programs;
+
+pub use client::{Client, Response};
+pub use control_plane::{Builder, ControlPlane, DEFAULT_VERSION};
+pub use process::{free_port, wait_until};
+pub use programs::{conda_program, kubeadm, kubectl};
