@@ -1,0 +1,121 @@
+//! The kinds that are cluster facts. A new one is a line of the list at the end.
+
+use serde::{Deserialize, Deserializer};
+
+use super::table::{Conflict, Table};
+use crate::{
+    model::{
+        Meta, Namespace, Object, ServiceAccount,
+        document::Document,
+        level::PodSecurityConfiguration,
+        rbac::{Binding, Role},
+        storage::{Claim, PersistentVolume},
+        stray::Stray,
+        workload::Workload,
+    },
+    route::Origin,
+};
+
+/// A kind that is a cluster fact.
+#[derive(Debug)]
+pub struct FactKind {
+    /// The API group; empty for the core one.
+    pub group: &'static str,
+    pub name: &'static str,
+    pub namespaced: bool,
+    table: TableName,
+}
+
+macro_rules! fact_kinds {
+    ($($table:ident: $body:ty = $group:literal, $name:literal, $scope:ident;)*) => {
+        #[derive(Debug)]
+        #[expect(non_camel_case_types, reason = "a macro cannot change the case of a name")]
+        enum TableName { $($table),* }
+
+        /// Every kind that is a cluster fact.
+        pub static FACT_KINDS: &[FactKind] = &[
+            $(FactKind { group: $group, name: $name, namespaced: $scope, table: TableName::$table }),*
+        ];
+
+        /// Objects as they were read, not yet indexed.
+        #[derive(Clone, Debug, Default)]
+        pub struct Objects {
+            pub workloads: Vec<Object<Workload>>,
+            pub documents: Vec<Object<Document>>,
+            /// Keys that the cluster will not read as their author meant.
+            pub strays: Vec<Object<Stray>>,
+            $(pub $table: Vec<Object<$body>>,)*
+        }
+
+        /// The indexed facts, a table for each kind.
+        #[derive(Debug)]
+        pub struct Facts {
+            $(pub $table: Table<$body>,)*
+        }
+
+        impl Objects {
+            /// Moves all of `other` to the end of these.
+            pub fn append(&mut self, mut other: Self) {
+                self.workloads.append(&mut other.workloads);
+                self.documents.append(&mut other.documents);
+                self.strays.append(&mut other.strays);
+                $(self.$table.append(&mut other.$table);)*
+            }
+
+            /// Adds a fact, reading its body from the whole object.
+            pub fn push_fact<'de, D: Deserializer<'de>>(
+                &mut self,
+                kind: &FactKind,
+                meta: Meta,
+                origin: Origin,
+                object: D,
+            ) -> Result<(), D::Error> {
+                match kind.table {
+                    $(TableName::$table => {
+                        self.$table.push(Object { kind: kind.name, meta, origin, body: <$body>::deserialize(object)? })
+                    })*
+                }
+                Ok(())
+            }
+
+            /// Takes the facts out, and indexes them.
+            pub(super) fn take_facts(&mut self) -> Facts {
+                Facts { $($table: Table::new(std::mem::take(&mut self.$table)),)* }
+            }
+        }
+
+        impl Facts {
+            /// Each object that is defined twice, and differently.
+            pub fn conflicts(&self) -> Vec<Conflict> {
+                let mut all = Vec::new();
+                $(all.extend(self.$table.conflicts());)*
+                all
+            }
+        }
+    };
+}
+
+const NAMESPACED: bool = true;
+const CLUSTER_WIDE: bool = false;
+
+fact_kinds! {
+    namespaces: Namespace = "", "Namespace", CLUSTER_WIDE;
+    service_accounts: ServiceAccount = "", "ServiceAccount", NAMESPACED;
+    pod_security_configurations: PodSecurityConfiguration =
+        "pod-security.admission.config.k8s.io", "PodSecurityConfiguration", CLUSTER_WIDE;
+
+    roles: Role = "rbac.authorization.k8s.io", "Role", NAMESPACED;
+    cluster_roles: Role = "rbac.authorization.k8s.io", "ClusterRole", CLUSTER_WIDE;
+    role_bindings: Binding = "rbac.authorization.k8s.io", "RoleBinding", NAMESPACED;
+    cluster_role_bindings: Binding = "rbac.authorization.k8s.io", "ClusterRoleBinding", CLUSTER_WIDE;
+
+    claims: Claim = "", "PersistentVolumeClaim", NAMESPACED;
+    persistent_volumes: PersistentVolume = "", "PersistentVolume", CLUSTER_WIDE;
+}
+
+impl FactKind {
+    /// The kind with this group and name.
+    pub fn find(group: &str, name: &str) -> Option<&'static Self> {
+        FACT_KINDS.iter().find(|kind| kind.name == name && kind.group == group)
+    }
+}

@@ -1,0 +1,51 @@
+//! What the caller says about the cluster, beside its objects.
+
+use crate::{
+    Text,
+    model::{level::Standard, user::User},
+    route::SourceId,
+    version::{KubeVersion, OpenShiftVersion},
+};
+
+/// The distribution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Platform {
+    #[default]
+    Kubernetes,
+    OpenShift(OpenShiftVersion),
+}
+
+/// The cluster's configuration. The default is the newest plain Kubernetes.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The release that the caller named. [`Cluster::kube_version`](super::Cluster::kube_version) fills the gap.
+    pub kube_version: Option<KubeVersion>,
+    pub platform: Platform,
+    /// Only the SCCs and SCC grants in the input exist.
+    pub no_builtin_sccs: bool,
+    /// Nodes enforce SELinux, as they always do on OpenShift.
+    pub selinux: bool,
+    /// Judge as if every namespace enforced this.
+    pub level: Option<Standard>,
+    /// Who creates bare pods, or asks.
+    pub user: Option<User>,
+    /// The namespace that the caller named for objects that name none.
+    pub namespace: Option<Text>,
+    /// Objects from earlier sources are facts only: nothing is reported about them.
+    pub first_reported: SourceId,
+}
+
+impl Settings {
+    /// The namespace of objects that name none.
+    pub fn default_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// The OpenShift release, on OpenShift.
+    pub fn openshift(&self) -> Option<OpenShiftVersion> {
+        match self.platform {
+            Platform::Kubernetes => None,
+            Platform::OpenShift(version) => Some(version),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! What the cluster does. Each gate is a pure function of the cluster's facts.
+
+pub mod admission;

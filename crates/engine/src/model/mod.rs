@@ -1,0 +1,17 @@
+//! Kubernetes objects, reduced to the fields that gates read.
+//!
+//! The types deserialize from the API's own shape. Like the API server, they take an absent field as its zero value.
+
+pub mod document;
+pub mod level;
+mod object;
+pub mod pod;
+pub mod rbac;
+pub mod security_context;
+pub mod storage;
+pub mod stray;
+pub mod user;
+pub mod volume;
+pub mod workload;
+
+pub use object::{Meta, NameRef, Named, Namespace, Object, OwnerReference, ServiceAccount, StringMap};

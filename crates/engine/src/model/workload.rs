@@ -1,0 +1,91 @@
+//! Objects that are a pod or make pods.
+
+use std::sync::Arc;
+
+use super::{Object, pod::Pod, storage::ClaimTemplate};
+use crate::{
+    Text,
+    route::{Place, Route, Step},
+};
+
+/// A kind that holds a pod.
+#[derive(Debug, PartialEq, Eq)]
+pub struct WorkloadKind {
+    pub name: &'static str,
+    /// The API version that serves it today.
+    pub api_version: &'static str,
+    /// The keys from the object to its pod template.
+    pub template: &'static [&'static str],
+    /// The user that creates its pods. A pod itself has none.
+    pub controller: Option<&'static str>,
+}
+
+macro_rules! workload_kinds {
+    ($($name:literal, $api_version:literal, $template:expr, $controller:literal;)*) => {
+        /// Every kind that holds a pod.
+        pub static WORKLOAD_KINDS: &[WorkloadKind] = &[
+            WorkloadKind { name: "Pod", api_version: "v1", template: &[], controller: None },
+            $(WorkloadKind {
+                name: $name,
+                api_version: $api_version,
+                template: &$template,
+                controller: Some(concat!("system:serviceaccount:", $controller)),
+            },)*
+        ];
+    };
+}
+
+workload_kinds! {
+    "Deployment", "apps/v1", ["spec", "template"], "kube-system:replicaset-controller";
+    "ReplicaSet", "apps/v1", ["spec", "template"], "kube-system:replicaset-controller";
+    "StatefulSet", "apps/v1", ["spec", "template"], "kube-system:statefulset-controller";
+    "DaemonSet", "apps/v1", ["spec", "template"], "kube-system:daemon-set-controller";
+    "Job", "batch/v1", ["spec", "template"], "kube-system:job-controller";
+    "CronJob", "batch/v1", ["spec", "jobTemplate", "spec", "template"], "kube-system:job-controller";
+    "ReplicationController", "v1", ["spec", "template"], "kube-system:replication-controller";
+    "PodTemplate", "v1", ["template"], "kube-system:replicaset-controller";
+    "DeploymentConfig", "apps.openshift.io/v1", ["spec", "template"], "kube-system:replication-controller";
+    "Rollout", "argoproj.io/v1alpha1", ["spec", "template"], "kube-system:replicaset-controller";
+}
+
+impl WorkloadKind {
+    /// The kind with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        WORKLOAD_KINDS.iter().find(|kind| kind.name == name)
+    }
+}
+
+/// A pod, or a controller with a pod template.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub shape: &'static WorkloadKind,
+    /// As written. Empty for a deployment inside a ClusterServiceVersion.
+    pub api_version: Text,
+    /// Shared between workloads whose templates are identical.
+    pub pod: Arc<Pod>,
+    /// A controller's `spec.replicas`.
+    pub replicas: Option<i32>,
+    /// A StatefulSet's `volumeClaimTemplates`.
+    pub claim_templates: Box<[ClaimTemplate]>,
+    /// The pod's `spec.nodeName`.
+    pub node_name: Text,
+    /// This pod's own name for the volume that `pod` calls [`TOKEN_VOLUME`](super::pod::TOKEN_VOLUME).
+    pub token_volume: Option<Text>,
+}
+
+impl Object<Workload> {
+    /// Whether this is a Pod and not a controller.
+    pub fn is_pod(&self) -> bool {
+        self.shape.controller.is_none()
+    }
+
+    /// The route from this object to the field at `route` in its pod.
+    pub fn pod_route(&self, route: &Route) -> Route {
+        Route(self.shape.template.iter().map(|key| Step::from(*key)).chain(route.0.iter().cloned()).collect())
+    }
+
+    /// The field at `route` in this workload's pod.
+    pub fn pod_place(&self, route: &Route) -> Place {
+        self.place(self.pod_route(route))
+    }
+}

@@ -1,0 +1,5 @@
+//! Rules on Pod Security, SCCs and PodSecurityPolicies.
+
+use super::Rule;
+
+pub static RULES: &[&Rule] = &[];

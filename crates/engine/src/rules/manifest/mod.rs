@@ -1,0 +1,5 @@
+//! Rules on how a manifest is written.
+
+use super::Rule;
+
+pub static RULES: &[&Rule] = &[];

@@ -1,0 +1,5 @@
+//! Rules on roles and bindings.
+
+use super::Rule;
+
+pub static RULES: &[&Rule] = &[];

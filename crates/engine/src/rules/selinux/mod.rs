@@ -1,0 +1,5 @@
+//! Rules on SELinux.
+
+use super::Rule;
+
+pub static RULES: &[&Rule] = &[];

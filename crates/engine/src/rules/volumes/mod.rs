@@ -1,0 +1,5 @@
+//! Rules on volume ownership.
+
+use super::Rule;
+
+pub static RULES: &[&Rule] = &[];

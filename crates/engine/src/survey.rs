@@ -1,0 +1,108 @@
+//! Every workload through every gate, with each template judged once.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::{
+    cluster::{Cluster, View},
+    gates::admission::{Admission, admit},
+    model::{Object, workload::Workload},
+};
+
+/// One workload and what the gates do with it. The pods of one controller that share a template count as one.
+#[derive(Debug)]
+pub struct Judged<'c> {
+    pub view: View<'c>,
+    /// The workload, or the first of the replicas.
+    pub workload: &'c Object<Workload>,
+    /// How many workloads of the input this stands for.
+    pub replicas: usize,
+    pub admission: Arc<Admission<'c>>,
+}
+
+impl<'c> Judged<'c> {
+    /// Runs one workload through every gate.
+    pub fn new(cluster: &'c Cluster, workload: &'c Object<Workload>) -> Self {
+        Self::after(Arc::new(admit(cluster.view_from(workload), workload)), workload, 1)
+    }
+
+    /// Runs the node's gates on what admission left.
+    fn after(admission: Arc<Admission<'c>>, workload: &'c Object<Workload>, replicas: usize) -> Self {
+        Self { view: admission.view, workload, replicas, admission }
+    }
+
+    /// Whether this workload is under review, and not only a fact.
+    pub fn is_reported(&self) -> bool {
+        self.view.is_reported(self.workload.origin)
+    }
+}
+
+/// The verdicts on all of a cluster's workloads.
+#[derive(Debug)]
+pub struct Survey<'c> {
+    pub cluster: &'c Cluster,
+    /// In the order of the input. Workloads that are only facts are here too, since rules compare workloads.
+    pub judged: Vec<Judged<'c>>,
+    /// For each of the cluster's workloads, its position in `judged`.
+    positions: Vec<usize>,
+}
+
+impl<'c> Survey<'c> {
+    /// Judges every workload.
+    pub fn new(cluster: &'c Cluster) -> Self {
+        let (groups, positions) = classes(&cluster.workloads, |workload| {
+            let owner = workload.meta.controller().filter(|_| workload.is_pod());
+            // A workload that is no replica equals only itself.
+            let identity = owner.map(|owner| owner.name.as_str()).ok_or(std::ptr::from_ref(*workload));
+            (admission_key(workload), identity, &workload.meta.annotations)
+        });
+        let (templates, template_of) = classes(groups.iter().map(|(first, _)| *first), |first| admission_key(first));
+        let admissions: Vec<_> =
+            templates.par_iter().map(|(first, _)| Arc::new(admit(cluster.view_from(first), first))).collect();
+        let judged = groups
+            .par_iter()
+            .zip(template_of)
+            .map(|(&(first, replicas), template)| Judged::after(admissions[template].clone(), first, replicas))
+            .collect();
+        Self { cluster, judged, positions }
+    }
+
+    /// The workloads under review, with replicas counted as one.
+    pub fn reported(&self) -> impl Iterator<Item = &Judged<'c>> {
+        self.judged.iter().filter(|judged| judged.is_reported())
+    }
+
+    /// Every single workload under review, with the position in `judged` of its verdict.
+    pub fn each_reported(&self) -> impl Iterator<Item = (&'c Object<Workload>, usize)> {
+        let all = self.cluster.workloads.iter().zip(self.positions.iter().copied());
+        all.filter(|(workload, _)| self.cluster.is_reported(workload.origin))
+    }
+}
+
+/// Everything that admission reads from a workload. Readers share identical pods, so the address stands for the pod.
+fn admission_key(workload: &Object<Workload>) -> impl std::hash::Hash + Eq {
+    let namespace = (workload.namespace(), workload.meta.namespace_defaulted);
+    let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
+    (Arc::as_ptr(&workload.pod), workload.origin.source, namespace, workload.kind, owner)
+}
+
+/// The first item and the size of each class of items with equal keys, and the class of each item.
+fn classes<T, K: std::hash::Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> (Vec<(T, usize)>, Vec<usize>) {
+    let mut known = HashMap::default();
+    let mut classes: Vec<(T, usize)> = Vec::new();
+    let class_of = items.into_iter().map(|item| {
+        let class = *known.entry(key(&item)).or_insert(classes.len());
+        match classes.get_mut(class) {
+            Some((_, size)) => *size += 1,
+            None => classes.push((item, 1)),
+        }
+        class
+    });
+    let class_of = class_of.collect();
+    (classes, class_of)
+}
