@@ -4,6 +4,7 @@
 //! does, and [`rules`] decide what is worth a [`finding::Finding`]. Nothing here does I/O.
 
 pub mod cluster;
+pub mod data;
 pub mod finding;
 pub mod gates;
 pub mod model;

@@ -4,13 +4,14 @@ mod kinds;
 mod settings;
 mod table;
 
-use std::ops::Deref;
+use std::{ops::Deref, sync::OnceLock};
 
 pub use kinds::{FACT_KINDS, FactKind, Facts, Objects};
 pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
 
 use crate::{
+    gates::rbac,
     model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
     route::{Origin, SourceId},
     version::KubeVersion,
@@ -28,6 +29,7 @@ pub struct Cluster {
     /// In the order of the input.
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
+    pub(crate) rbac_index: OnceLock<rbac::Index>,
 }
 
 impl Cluster {
@@ -39,7 +41,7 @@ impl Cluster {
             .unwrap_or(KubeVersion::NEWEST);
         let facts = objects.take_facts();
         let Objects { workloads, documents, strays, .. } = objects;
-        Self { settings, kube_version, facts, workloads, documents, strays }
+        Self { settings, kube_version, facts, workloads, documents, strays, rbac_index: OnceLock::new() }
     }
 
     /// The facts as someone outside any file sees them.

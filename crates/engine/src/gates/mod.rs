@@ -1,3 +1,4 @@
 //! What the cluster does. Each gate is a pure function of the cluster's facts.
 
 pub mod admission;
+pub mod rbac;

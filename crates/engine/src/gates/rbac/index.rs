@@ -1,0 +1,104 @@
+//! Bindings by the principals that they name, built on first use.
+
+use std::{hash::BuildHasher, sync::OnceLock};
+
+use foldhash::{HashMap, fast::FixedState};
+
+use super::{Bound, bootstrap};
+use crate::{
+    Text,
+    cluster::{Cluster, Table, View},
+    model::{
+        Object,
+        rbac::{Binding, Principal},
+    },
+};
+
+/// The lookups that make an RBAC decision independent of the number of bindings.
+#[derive(Debug)]
+pub(crate) struct Index {
+    /// One for each subject of each binding, sorted.
+    entries: Vec<Entry>,
+    /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
+    pub(super) selected: HashMap<Text, OnceLock<Vec<Text>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    /// A hash of the principal and the binding's namespace. A lookup checks what it finds.
+    key: u64,
+    list: List,
+    position: usize,
+    subject: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum List {
+    ClusterWide,
+    Namespaced,
+    Bootstrap,
+}
+
+impl List {
+    fn bindings(self, cluster: &Cluster) -> &[Object<Binding>] {
+        match self {
+            Self::ClusterWide => cluster.facts.cluster_role_bindings.definitions(),
+            Self::Namespaced => cluster.facts.role_bindings.definitions(),
+            Self::Bootstrap => &bootstrap(cluster).bindings,
+        }
+    }
+}
+
+impl Index {
+    pub(super) fn of(cluster: &Cluster) -> &Self {
+        cluster.rbac_index.get_or_init(|| Self::new(cluster))
+    }
+
+    fn new(cluster: &Cluster) -> Self {
+        let mut entries = Vec::new();
+        for list in [List::ClusterWide, List::Namespaced, List::Bootstrap] {
+            for (position, binding) in list.bindings(cluster).iter().enumerate() {
+                entries.extend(Bound::all_of(binding).map(|bound| Entry {
+                    key: key(bound.principal, binding.namespace()),
+                    list,
+                    position,
+                    subject: bound.subject,
+                }));
+            }
+        }
+        // Not in parallel: a worker that waited here could steal a task that needs this same index.
+        entries.sort_unstable();
+        let roles = cluster.facts.cluster_roles.definitions().iter().chain(&bootstrap(cluster).roles);
+        let selected = roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new()));
+        Self { entries, selected: selected.collect() }
+    }
+
+    /// The bindings in `namespace` that name `principal`; the ClusterRoleBindings if it is empty.
+    pub(super) fn naming<'c>(
+        &'c self,
+        view: View<'c>,
+        principal: Principal<'_>,
+        namespace: &str,
+    ) -> impl Iterator<Item = Bound<'c>> {
+        let key = key(principal, namespace);
+        let first = self.entries.partition_point(|entry| entry.key < key);
+        self.entries[first..].iter().take_while(move |entry| entry.key == key).filter_map(move |entry| {
+            let binding = &entry.list.bindings(view.cluster)[entry.position];
+            let bound = Bound::new(binding, entry.subject)?;
+            (bound.principal == principal && binding.namespace() == namespace && is_in_force(view, binding))
+                .then_some(bound)
+        })
+    }
+}
+
+/// Whether no other definition replaces this binding.
+pub(super) fn is_in_force(view: View<'_>, binding: &Object<Binding>) -> bool {
+    let facts = &view.facts;
+    let table: &Table<_> =
+        if binding.namespace().is_empty() { &facts.cluster_role_bindings } else { &facts.role_bindings };
+    table.get(view.source, binding.namespace(), binding.name()).is_none_or(|winner| std::ptr::eq(winner, binding))
+}
+
+fn key(principal: Principal<'_>, namespace: &str) -> u64 {
+    FixedState::default().hash_one((principal, namespace))
+}
