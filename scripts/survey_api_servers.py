@@ -65,7 +65,8 @@ def api_server(minor: int) -> Iterator[Get]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         key, certificate, tokens = folder / "key", folder / "certificate", folder / "tokens"
-        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=survey -addext subjectAltName=IP:127.0.0.1".split()
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=survey"]
+        request += ["-addext", "subjectAltName=IP:127.0.0.1"]
         subprocess.run(["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
         token, port = secrets.token_hex(), free_port()
         tokens.write_text(f"{token},admin,admin,system:masters\n")

@@ -3,6 +3,7 @@
 //! Data flows one way: [`model`] objects are indexed into a [`cluster::Cluster`], [`gates`] decide what the cluster
 //! does, and [`rules`] decide what is worth a [`finding::Finding`]. Nothing here does I/O.
 
+pub mod access;
 pub mod cluster;
 pub mod data;
 pub mod finding;

@@ -6,8 +6,10 @@ use super::table::{Conflict, Table};
 use crate::{
     model::{
         Meta, Namespace, Object, ServiceAccount,
+        custom_resource::CustomResource,
         document::Document,
         level::PodSecurityConfiguration,
+        node::{Node, OnNode},
         rbac::{Binding, Role},
         storage::{Claim, PersistentVolume},
         stray::Stray,
@@ -108,6 +110,11 @@ fact_kinds! {
     cluster_roles: Role = "rbac.authorization.k8s.io", "ClusterRole", CLUSTER_WIDE;
     role_bindings: Binding = "rbac.authorization.k8s.io", "RoleBinding", NAMESPACED;
     cluster_role_bindings: Binding = "rbac.authorization.k8s.io", "ClusterRoleBinding", CLUSTER_WIDE;
+    custom_resources: CustomResource = "apiextensions.k8s.io", "CustomResourceDefinition", CLUSTER_WIDE;
+
+    nodes: Node = "", "Node", CLUSTER_WIDE;
+    volume_attachments: OnNode = "storage.k8s.io", "VolumeAttachment", CLUSTER_WIDE;
+    resource_slices: OnNode = "resource.k8s.io", "ResourceSlice", CLUSTER_WIDE;
 
     claims: Claim = "", "PersistentVolumeClaim", NAMESPACED;
     persistent_volumes: PersistentVolume = "", "PersistentVolume", CLUSTER_WIDE;

@@ -11,7 +11,9 @@ pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
 
 use crate::{
-    gates::rbac,
+    data::node_features::Feature,
+    gates::{node, rbac},
+    model::control_plane::ControlPlane,
     model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
     route::{Origin, SourceId},
     version::KubeVersion,
@@ -23,6 +25,7 @@ pub struct Cluster {
     pub settings: Settings,
     /// The release that is judged against.
     pub kube_version: KubeVersion,
+    pub control_plane: ControlPlane,
     pub facts: Facts,
     /// In the order of the input. Namesakes are all kept.
     pub workloads: Vec<Object<Workload>>,
@@ -30,18 +33,27 @@ pub struct Cluster {
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
     pub(crate) rbac_index: OnceLock<rbac::Index>,
+    pub(crate) node_graph: OnceLock<node::Graph>,
 }
 
 impl Cluster {
     /// Indexes `objects`, which are in the order of the input.
     pub fn new(settings: Settings, mut objects: Objects) -> Self {
-        let kube_version = settings
-            .kube_version
-            .or(settings.openshift().map(|release| release.kubernetes()))
-            .unwrap_or(KubeVersion::NEWEST);
+        let control_plane = ControlPlane::new(&settings, &objects);
+        let kube_version = control_plane.version;
         let facts = objects.take_facts();
         let Objects { workloads, documents, strays, .. } = objects;
-        Self { settings, kube_version, facts, workloads, documents, strays, rbac_index: OnceLock::new() }
+        Self {
+            settings,
+            kube_version,
+            facts,
+            workloads,
+            documents,
+            strays,
+            control_plane,
+            rbac_index: OnceLock::new(),
+            node_graph: OnceLock::new(),
+        }
     }
 
     /// The facts as someone outside any file sees them.
@@ -52,6 +64,12 @@ impl Cluster {
     /// The facts as `object` sees them: definitions in its own file win.
     pub fn view_from<T>(&self, object: &Object<T>) -> View<'_> {
         View { cluster: self, source: self.is_reported(object.origin).then_some(object.origin.source) }
+    }
+
+    /// Whether the API server behaves in this way, by its release or by a feature gate.
+    pub fn has(&self, feature: Feature) -> bool {
+        let gated = feature.gate.and_then(|gate| self.control_plane.gate(gate));
+        gated.unwrap_or(feature.is_default_in(self.kube_version))
     }
 
     /// Whether an object is under review, and not only a fact.

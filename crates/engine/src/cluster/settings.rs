@@ -2,7 +2,7 @@
 
 use crate::{
     Text,
-    model::{level::Standard, user::User},
+    model::{control_plane::Release, level::Standard, user::User},
     route::SourceId,
     version::{KubeVersion, OpenShiftVersion},
 };
@@ -20,6 +20,8 @@ pub enum Platform {
 pub struct Settings {
     /// The release that the caller named. [`Cluster::kube_version`](super::Cluster::kube_version) fills the gap.
     pub kube_version: Option<KubeVersion>,
+    /// The same in full, which matters when it is a pre-release.
+    pub kube_release: Option<Release>,
     pub platform: Platform,
     /// Only the SCCs and SCC grants in the input exist.
     pub no_builtin_sccs: bool,
@@ -31,6 +33,8 @@ pub struct Settings {
     pub user: Option<User>,
     /// The namespace that the caller named for objects that name none.
     pub namespace: Option<Text>,
+    /// The time in seconds since 1970. Without it, no certificate is judged by its dates.
+    pub now: Option<i64>,
     /// Objects from earlier sources are facts only: nothing is reported about them.
     pub first_reported: SourceId,
 }

@@ -1,4 +1,7 @@
 //! Facts about releases and vendors, a table each.
 
+pub mod admission_plugins;
+pub mod api_resources;
 pub mod bootstrap_policy;
+pub mod node_features;
 mod surveyed;

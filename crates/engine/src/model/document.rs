@@ -10,5 +10,16 @@ pub struct Document {
 }
 
 /// The kinds that are kept as a [`Document`]: API group, then kind.
-pub const DOCUMENT_KINDS: &[(&str, &str)] =
-    &[("apiserver.config.k8s.io", "AdmissionConfiguration"), ("apiserver.k8s.io", "AdmissionConfiguration")];
+pub const DOCUMENT_KINDS: &[(&str, &str)] = &[
+    ("apiserver.config.k8s.io", "AdmissionConfiguration"),
+    ("apiserver.k8s.io", "AdmissionConfiguration"),
+    ("apiserver.config.k8s.io", "AuthorizationConfiguration"),
+    ("kubeadm.k8s.io", "ClusterConfiguration"),
+    ("kubeadm.k8s.io", "InitConfiguration"),
+    ("kubeadm.k8s.io", "JoinConfiguration"),
+    ("kubeadm.k8s.io", "MasterConfiguration"),
+    ("kubeadm.k8s.io", "NodeConfiguration"),
+    ("core.gardener.cloud", "Shoot"),
+    ("garden.sapcloud.io", "Shoot"),
+    ("", "Config"),
+];

@@ -2,12 +2,17 @@
 //!
 //! The types deserialize from the API's own shape. Like the API server, they take an absent field as its zero value.
 
+pub mod certificate;
+pub mod control_plane;
+pub mod custom_resource;
 pub mod document;
 pub mod level;
+pub mod node;
 mod object;
 pub mod pod;
 pub mod rbac;
 pub mod request;
+pub mod review;
 pub mod security_context;
 pub mod selector;
 pub mod storage;

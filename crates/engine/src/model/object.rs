@@ -44,6 +44,11 @@ impl<T> Object<T> {
         ObjectName { kind: self.kind, namespace: self.meta.namespace.clone(), name: self.meta.name.clone() }
     }
 
+    /// This object's name and origin around another body.
+    pub fn with<U>(&self, body: U) -> Object<U> {
+        Object { kind: self.kind, meta: self.meta.clone(), origin: self.origin, body }
+    }
+
     /// The field at `route`.
     pub fn place(&self, route: Route) -> Place {
         Place { origin: self.origin, route }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{request::Request, selector::LabelSelector};
+use super::{request::Request, selector::LabelSelector, user::User};
 use crate::Text;
 
 /// The API group of roles and bindings.
@@ -201,6 +201,13 @@ impl<'p> Principal<'p> {
             Self::Group(name) => ("Group", "", name),
             Self::ServiceAccount { namespace, name } => ("ServiceAccount", namespace, name),
         }
+    }
+}
+
+impl User {
+    /// The user and each of its groups.
+    pub fn principals(&self) -> impl Iterator<Item = Principal<'_>> + Clone {
+        [Principal::user(&self.name)].into_iter().chain(self.groups.iter().map(|group| Principal::Group(group)))
     }
 }
 

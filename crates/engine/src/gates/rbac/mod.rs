@@ -34,8 +34,7 @@ pub struct Permissions<'c> {
 impl<'c> Permissions<'c> {
     /// What `user` holds in `namespace`, or cluster-wide if that is empty.
     pub fn of(view: View<'c>, user: &User, namespace: &str) -> Self {
-        let groups = user.groups.iter().map(|group| Principal::Group(group));
-        Self::of_principals(view, [Principal::user(&user.name)].into_iter().chain(groups), namespace)
+        Self::of_principals(view, user.principals(), namespace)
     }
 
     /// What bindings that name any of `principals` give in `namespace`, or cluster-wide if that is empty.
@@ -137,11 +136,26 @@ pub fn bindings(view: View<'_>) -> impl Iterator<Item = &Object<Binding>> {
     defined.chain(bootstrap_bindings(view))
 }
 
+/// Every definition of a binding that is under review.
+pub fn reported_bindings(cluster: &Cluster) -> impl Iterator<Item = &Object<Binding>> {
+    let all = cluster.facts.cluster_role_bindings.definitions().iter().chain(cluster.facts.role_bindings.definitions());
+    all.filter(|binding| cluster.is_reported(binding.origin))
+}
+
+/// Whether a role or binding comes with the cluster, be it built in or read from a dump.
+pub fn is_stock<T>(object: &Object<T>) -> bool {
+    object.origin.is_built_in() || object.meta.labels.get("kubernetes.io/bootstrapping") == Some("rbac-defaults")
+}
+
+/// Whether the facts hold a cluster's own bootstrap roles, and so presumably all of its roles and bindings.
+pub fn is_whole(cluster: &Cluster) -> bool {
+    cluster.facts.cluster_roles.get(None, "", "system:basic-user").is_some_and(|role| !role.origin.is_built_in())
+}
+
 /// The assumption behind the built-in roles, when they are not those of the cluster's own release.
 pub fn assumption(cluster: &Cluster) -> Option<String> {
     let (surveyed, version) = (bootstrap(cluster).surveyed, cluster.kube_version);
-    if cluster.facts.cluster_roles.get(None, "", "system:basic-user").is_some() {
-        // The facts hold the cluster's own bootstrap policy.
+    if is_whole(cluster) {
         None
     } else if cluster.settings.openshift().is_some() {
         Some(format!(

@@ -1,5 +1,29 @@
 //! Rules on roles and bindings.
 
+mod missing_account;
+mod missing_role;
+mod operator;
+mod operator_finalizers;
+mod operator_role_deletion;
+mod operator_scc_use;
+mod path_to_admin;
+
 use super::Rule;
 
-pub static RULES: &[&Rule] = &[];
+pub static RULES: &[&Rule] = &[
+    &missing_role::RULE,
+    &missing_account::RULE,
+    &operator_role_deletion::RULE,
+    &operator_finalizers::RULE,
+    &operator_scc_use::RULE,
+    &path_to_admin::RULE,
+];
+
+/// Whether one name is likely a slip of the hand for the other. Names that differ in a digit are usually siblings.
+fn is_slip(a: &str, b: &str) -> bool {
+    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    a.len().abs_diff(b.len()) <= 1 && a.len() > 3 && strsim::osa_distance(a, b) == 1 && digits(a) == digits(b)
+}
+
+/// How many neighbours are compared with a missing name, so that the cost stays linear.
+const NEIGHBOURS: usize = 500;

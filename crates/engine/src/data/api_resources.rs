@@ -1,0 +1,61 @@
+//! The resources that a cluster serves without any CustomResourceDefinition.
+
+use super::surveyed::Surveyed;
+use crate::version::KubeVersion;
+
+const TABLE: Surveyed = Surveyed(include_str!("../../data/api_resources.tsv"));
+
+/// What discovery does not list: names that exist only in authorization, and OpenShift's.
+const OTHERS: &str = "\
+\tusers\tUser\tCluster
+\tgroups\tGroup\tCluster
+authentication.k8s.io\tuids\tUID\tCluster
+authentication.k8s.io\tuserextras\tUserExtra\tCluster
+certificates.k8s.io\tsigners\tSigner\tCluster
+policy\tpodsecuritypolicies\tPodSecurityPolicy\tCluster\tpsp
+security.openshift.io\tsecuritycontextconstraints\tSecurityContextConstraints\tCluster\tscc\tsccs
+apps.openshift.io\tdeploymentconfigs\tDeploymentConfig\tNamespaced\tdc
+build.openshift.io\tbuildconfigs\tBuildConfig\tNamespaced\tbc
+build.openshift.io\tbuilds\tBuild\tNamespaced
+image.openshift.io\timagestreams\tImageStream\tNamespaced\tis
+project.openshift.io\tprojects\tProject\tCluster
+route.openshift.io\troutes\tRoute\tNamespaced";
+
+/// The subresources of the built-in resources.
+pub const SUBRESOURCES: &[&str] = &[
+    "approval",
+    "attach",
+    "binding",
+    "ephemeralcontainers",
+    "eviction",
+    "exec",
+    "finalize",
+    "finalizers",
+    "log",
+    "metrics",
+    "portforward",
+    "proxy",
+    "resize",
+    "scale",
+    "stats",
+    "status",
+    "token",
+];
+
+/// A resource, and the other names by which people ask for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApiResource<'r> {
+    pub group: &'r str,
+    pub plural: &'r str,
+    pub namespaced: bool,
+    /// The kind and the short names.
+    pub aliases: Vec<&'r str>,
+}
+
+/// The resources of `version`, in the order in which `kubectl` prefers them.
+pub fn built_in<'r>(version: KubeVersion) -> impl Iterator<Item = ApiResource<'r>> {
+    TABLE.rows(version).chain(OTHERS.lines().map(|line| line.split('\t'))).filter_map(|mut row| {
+        let (group, plural, kind, scope) = (row.next()?, row.next()?, row.next()?, row.next()?);
+        Some(ApiResource { group, plural, namespaced: scope == "Namespaced", aliases: row.chain([kind]).collect() })
+    })
+}

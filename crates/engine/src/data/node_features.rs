@@ -1,0 +1,86 @@
+//! What the Node authorizer and NodeRestriction do differently from release to release.
+
+use crate::version::KubeVersion;
+
+/// A behaviour that only some releases have.
+#[derive(Clone, Copy, Debug)]
+pub struct Feature {
+    /// The first and last minor version that have it by default.
+    minors: (u32, u32),
+    /// The feature gate that turns it on or off, if there is one.
+    pub gate: Option<&'static str>,
+}
+
+impl Feature {
+    /// Whether `version` behaves this way unless a feature gate says otherwise.
+    pub fn is_default_in(self, KubeVersion(minor): KubeVersion) -> bool {
+        (self.minors.0..=self.minors.1).contains(&minor)
+    }
+
+    const fn since(minor: u32) -> Self {
+        Self { minors: (minor, u32::MAX), gate: None }
+    }
+
+    const fn until(self, minor: u32) -> Self {
+        Self { minors: (self.minors.0, minor), ..self }
+    }
+
+    const fn gated(self, gate: &'static str) -> Self {
+        Self { gate: Some(gate), ..self }
+    }
+}
+
+/// A node reads the ConfigMap that its `spec.configSource` names.
+pub const CONFIG_SOURCE: Feature = Feature::since(11).until(21).gated("DynamicKubeletConfig");
+/// A mirror pod must be owned by its Node.
+pub const MIRROR_POD_OWNER: Feature = Feature::since(20);
+/// A node reads the claim of an ephemeral volume.
+pub const EPHEMERAL_CLAIMS: Feature = Feature::since(21).gated("GenericEphemeralVolume");
+/// A node reads a CSI volume's `nodeExpandSecretRef`.
+pub const EXPAND_SECRET: Feature = Feature::since(27).gated("CSINodeExpandSecret");
+/// Nodes have rules for ResourceSlices.
+pub const RESOURCE_SLICES: Feature = Feature::since(30);
+/// A node's certificate request must be for its own name.
+pub const OWN_CERTIFICATE: Feature = Feature::since(31);
+/// A node may not change its Node's owners. 1.31.12, 1.32.8 and 1.33.4 brought this to their releases.
+pub const NODE_OWNERS: Feature = Feature::since(31);
+/// A node reads only its own Node and pods, and lists them with a field selector.
+pub const SELECTORS: Feature = Feature::since(32).gated("AuthorizeNodeWithSelectors");
+/// A node reports the progress of a claim's expansion.
+pub const EXPANSION_RECOVERY: Feature = Feature::since(32).gated("RecoverVolumeExpansionFailure");
+/// A token's audience must be one that the pod's volumes ask for, or be granted by RBAC.
+pub const TOKEN_AUDIENCE: Feature = Feature::since(33).gated("ServiceAccountNodeAudienceRestriction");
+/// A node reads the service accounts of its pods.
+pub const ACCOUNT_READS: Feature = Feature::since(34).gated("KubeletServiceAccountTokenForCredentialProviders");
+/// Pods have resource claims, which their node reads.
+pub const RESOURCE_CLAIMS: Feature = Feature::since(34).gated("DynamicResourceAllocation");
+/// A mirror pod may refer to no API object at all, where earlier releases check four kinds.
+pub const MIRROR_POD_ISOLATION: Feature = Feature::since(34);
+
+/// The labels in Kubernetes' own domains that a kubelet may set.
+pub const KUBELET_LABELS: &[&str] = &[
+    "beta.kubernetes.io/arch",
+    "beta.kubernetes.io/instance-type",
+    "beta.kubernetes.io/os",
+    "failure-domain.beta.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone",
+    "kubernetes.io/arch",
+    "kubernetes.io/hostname",
+    "kubernetes.io/os",
+    "topology.kubernetes.io/region",
+    "topology.kubernetes.io/zone",
+];
+
+/// The domains in which, with their subdomains, a kubelet may set any label.
+pub const KUBELET_LABEL_DOMAINS: &[&str] = &["kubelet.kubernetes.io", "node.kubernetes.io"];
+
+/// The CSI driver that each in-tree volume type has migrated to.
+pub const MIGRATED_DRIVERS: &[(&str, &str)] = &[
+    ("awsElasticBlockStore", "ebs.csi.aws.com"),
+    ("azureDisk", "disk.csi.azure.com"),
+    ("azureFile", "file.csi.azure.com"),
+    ("cinder", "cinder.csi.openstack.org"),
+    ("gcePersistentDisk", "pd.csi.storage.gke.io"),
+    ("portworxVolume", "pxd.portworx.com"),
+    ("vsphereVolume", "csi.vsphere.vmware.com"),
+];

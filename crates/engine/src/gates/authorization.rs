@@ -1,0 +1,125 @@
+//! The chain of authorizers, in the order that the control plane configures.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::{
+    node,
+    rbac::{self, Grant, Permissions},
+};
+use crate::{
+    Text,
+    cluster::View,
+    model::{
+        control_plane::Authorizer,
+        request::Request,
+        user::{MASTERS, User},
+    },
+};
+
+/// What the API server answers.
+#[derive(Clone, Debug)]
+pub enum Decision<'c> {
+    Allowed(Reason<'c>),
+    /// With each authorizer's reason, where it gives one.
+    Refused(Vec<Cow<'static, str>>),
+    /// This authorizer has the say, and its policy is not among the facts.
+    Unknown(Text),
+}
+
+/// Why a request is allowed.
+#[derive(Clone, Debug)]
+pub enum Reason<'c> {
+    /// The user is in `system:masters`, so no authorizer is asked.
+    Masters,
+    AlwaysAllow,
+    Node(node::Access<'c>),
+    Rbac(Grant<'c>),
+}
+
+impl Decision<'_> {
+    /// Whether the request is known to be allowed.
+    pub fn is_allowed(&self) -> bool {
+        matches!(self, Self::Allowed(_))
+    }
+
+    /// The `status.reason` of a SubjectAccessReview.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Allowed(Reason::Rbac(grant)) => grant.reason(),
+            Self::Allowed(_) | Self::Unknown(_) => String::new(),
+            Self::Refused(reasons) => reasons.join("\n"),
+        }
+    }
+}
+
+/// Whether `user` may make `request`. The user's groups are taken as given.
+pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Decision<'c> {
+    if user.in_group(MASTERS) {
+        return Decision::Allowed(Reason::Masters);
+    }
+    let (mut reasons, mut undecided) = (Vec::new(), None);
+    for authorizer in &view.control_plane.authorizers {
+        let verdict = match authorizer {
+            Authorizer::AlwaysAllow => Ok(Reason::AlwaysAllow),
+            Authorizer::AlwaysDeny => Err("Everything is forbidden.".into()),
+            Authorizer::Node => node::authorize(view, user, request).map(Reason::Node),
+            Authorizer::Rbac => by_rbac(view, user, request).map(Reason::Rbac),
+            // ABAC never denies, so a later authorizer can still settle it.
+            Authorizer::Abac => {
+                undecided = Some(authorizer.name().into());
+                continue;
+            }
+            Authorizer::Opaque(name) => return Decision::Unknown(name.clone()),
+        };
+        match verdict {
+            Ok(reason) => return Decision::Allowed(reason),
+            Err(reason) => reasons.extend((!reason.is_empty()).then_some(reason)),
+        }
+    }
+    undecided.map_or(Decision::Refused(reasons), Decision::Unknown)
+}
+
+fn by_rbac<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Result<Grant<'c>, Cow<'static, str>> {
+    let permissions = Permissions::of(view, user, request.namespace);
+    let grant = permissions.grants(request).next();
+    grant.ok_or_else(|| match permissions.resolution_errors().as_slice() {
+        [] => "".into(),
+        errors => format!("RBAC: {}", aggregate(errors)).into(),
+    })
+}
+
+/// Several errors as one, as the API server writes them.
+pub(super) fn aggregate(errors: &[String]) -> String {
+    match errors.iter().unique().collect_vec().as_slice() {
+        [only] => (*only).clone(),
+        several => format!("[{}]", several.iter().join(", ")),
+    }
+}
+
+/// Everyone whom the authorizers allow to make a request, beside `system:masters`.
+#[derive(Debug, Default)]
+pub struct Allowed<'c> {
+    /// `AlwaysAllow` is in the chain.
+    pub everyone: bool,
+    pub grants: Vec<Grant<'c>>,
+    pub nodes: node::Nodes<'c>,
+    /// The authorizers whose policy is not among the facts, and which may change the answer.
+    pub undecided: Vec<&'c str>,
+}
+
+/// Who may make `request`.
+pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Allowed<'c> {
+    let mut allowed = Allowed::default();
+    for authorizer in &view.cluster.control_plane.authorizers {
+        match authorizer {
+            Authorizer::AlwaysAllow => allowed.everyone = true,
+            Authorizer::AlwaysDeny => {}
+            Authorizer::Node => allowed.nodes = node::who_can(view, request),
+            Authorizer::Rbac => allowed.grants = rbac::who_can(view, request),
+            Authorizer::Abac | Authorizer::Opaque(_) => allowed.undecided.push(authorizer.name()),
+        }
+    }
+    allowed
+}

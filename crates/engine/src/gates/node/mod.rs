@@ -1,0 +1,109 @@
+//! The Node authorizer: a kubelet reaches what its own pods need, and a few fixed things beside.
+//!
+//! It never denies. A refusal here means that the next authorizer is asked.
+
+mod graph;
+pub(crate) mod references;
+mod resources;
+
+use std::borrow::Cow;
+
+pub(crate) use graph::Graph;
+pub use graph::{Path, Reached, field_naming, names, pod, reach};
+pub use references::{Field, Kind};
+
+use crate::{
+    Text,
+    cluster::View,
+    data::bootstrap_policy::BootstrapPolicy,
+    finding::ObjectName,
+    model::{rbac::PolicyRule, request::Request, user::User},
+    route::Place,
+};
+
+/// Why a node may make a request.
+#[derive(Clone, Debug)]
+pub enum Access<'c> {
+    /// Every node may. For a write, NodeRestriction can still refuse.
+    EveryNode,
+    /// The request names the node itself, as the object or in a field selector.
+    OwnName,
+    /// One of the node's pods leads to the object.
+    Through(Path<'c>),
+    /// This field of this object ties it to the node.
+    Tied(Box<(ObjectName, Place)>),
+}
+
+/// An access, or the API server's reason for having no opinion, which is often empty.
+pub type Verdict<'c> = Result<Access<'c>, Cow<'static, str>>;
+
+/// Whether the Node authorizer allows `user` to make `request`.
+pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Verdict<'c> {
+    match user.as_node() {
+        None => Err("".into()),
+        Some("") => Err(format!("unknown node for user {:?}", user.name).into()),
+        Some(node) => decide(view, node, request),
+    }
+}
+
+fn decide<'c>(view: View<'c>, node: &str, request: &Request<'_>) -> Verdict<'c> {
+    resources::decide(view, node, request).unwrap_or_else(|| {
+        let allowed = fixed_rules(view).iter().any(|rule| rule.allows(request));
+        if allowed { Ok(Access::EveryNode) } else { Err("".into()) }
+    })
+}
+
+/// The rules for resources that are not told apart by node. They are compiled in: editing `system:node` changes nothing.
+fn fixed_rules(view: View<'_>) -> &'static [PolicyRule] {
+    BootstrapPolicy::of(view.kube_version).role("", "system:node").map_or(&[], |role| &role.body.rules)
+}
+
+/// What every node may do, whatever its name and pods, with a rule for each resource.
+pub fn common_rules(view: View<'_>) -> Vec<PolicyRule> {
+    let mut rules = Vec::new();
+    for rule in fixed_rules(view) {
+        for (group, resource) in itertools::iproduct!(&rule.api_groups, &rule.resources) {
+            let allowed = |verb: &&Text| is_common(view, &Request::new(verb, group, resource));
+            let verbs: Vec<_> = rule.verbs.iter().filter(allowed).cloned().collect();
+            if !verbs.is_empty() {
+                rules.push(PolicyRule { verbs, ..PolicyRule::least_for(&Request::new("", group, resource)) });
+            }
+        }
+    }
+    rules
+}
+
+/// Whether every node may make `request`.
+pub fn is_common(view: View<'_>, request: &Request<'_>) -> bool {
+    // No object and no node can have a slash for a name.
+    matches!(decide(view, "/", request), Ok(Access::EveryNode))
+}
+
+/// The nodes that may make a request.
+#[derive(Debug)]
+pub enum Nodes<'c> {
+    All,
+    Some(Vec<(Text, Access<'c>)>),
+}
+
+impl Default for Nodes<'_> {
+    fn default() -> Self {
+        Self::Some(Vec::new())
+    }
+}
+
+/// The nodes that the Node authorizer allows to make `request`.
+pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Nodes<'c> {
+    if is_common(view, request) {
+        return Nodes::All;
+    }
+    let facts = &view.facts;
+    let owners = [&facts.volume_attachments, &facts.resource_slices].map(|table| table.get(None, "", request.name));
+    let mut candidates: Vec<&str> = names(view);
+    candidates.extend(owners.into_iter().flatten().map(|object| object.spec.node_name.as_str()));
+    candidates.extend(request.selected_nodes.iter().map(Text::as_str).chain([request.name]));
+    candidates.sort_unstable();
+    candidates.dedup();
+    let allowed = |node: &str| Some((node.into(), decide(view, node, request).ok()?));
+    Nodes::Some(candidates.into_iter().filter(|node| !node.is_empty()).filter_map(allowed).collect())
+}

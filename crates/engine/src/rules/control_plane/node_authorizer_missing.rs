@@ -1,0 +1,53 @@
+use super::{Chain, fix};
+use crate::{
+    data::admission_plugins::NODE_CONFINEMENT,
+    finding::{Finding, Severity},
+    model::control_plane::Authorizer,
+    rules::{Check, Rule},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "node-authorizer-missing",
+    severity: Severity::Error,
+    summary: "The Node authorizer is not in the chain",
+    explanation: "\
+The Node authorizer lets a kubelet read only what its own pods need. Without it, kubelets work only with a role that \
+reads every Secret, so one stolen kubelet credential exposes the whole cluster.
+
+Put `Node` before `RBAC`. In kubeadm, an `authorization-mode` among the extra arguments replaces the default \
+`Node,RBAC` and does not add to it.",
+    flags: &[],
+    bad: "\
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+kubernetesVersion: v1.34.0
+apiServer:
+  extraArgs:
+    authorization-mode: RBAC
+",
+    good: "\
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+kubernetesVersion: v1.34.0
+apiServer:
+  extraArgs:
+    authorization-mode: Node,RBAC
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let lacks_it = |chain: &Chain<'_>| {
+        let has = |authorizer| chain.position(&authorizer).is_some();
+        chain.target >= NODE_CONFINEMENT && !has(Authorizer::Node) && !has(Authorizer::AlwaysAllow)
+    };
+    let finding = |chain: Chain<'_>| {
+        chain
+            .finding(&RULE, 0, "kubelets are not confined to what their own pods need")
+            .label("`Node` is not among the authorizers")
+            .help("put `Node` first, as in `Node,RBAC`")
+            .fix(fix(chain.confined(), None))
+    };
+    Chain::all(survey).filter(lacks_it).map(finding).collect()
+}

@@ -1,0 +1,101 @@
+use std::cell::LazyCell;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{NEIGHBOURS, is_slip};
+use crate::{
+    cluster::{Cluster, View},
+    finding::{Finding, Severity},
+    gates::rbac::{self, Bound},
+    model::{Object, ServiceAccount, rbac::Principal},
+    route,
+    rules::{Check, Rule},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "binding-missing-account",
+    severity: Severity::Warning,
+    summary: "A binding names a service account that does not exist",
+    explanation: "\
+The API server accepts such a subject. The account that was meant gets nothing, and whoever later creates one of \
+that name and namespace gets the role. The usual cause is a namespace that was changed everywhere but in the \
+subject.
+
+A set of files is rarely a whole cluster. So an account is reported only when the facts are a cluster's dump, when \
+the input defines other accounts in its namespace, or when it defines an account of that name that no binding names.",
+    flags: &[],
+    bad: "\
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: shop}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: web}
+roleRef: {kind: ClusterRole, name: view}
+subjects: [{kind: ServiceAccount, name: web, namespace: staging}]
+",
+    good: "\
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: shop}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: web}
+roleRef: {kind: ClusterRole, name: view}
+subjects: [{kind: ServiceAccount, name: web, namespace: shop}]
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let cluster = survey.cluster;
+    let unbound = LazyCell::new(|| unbound_accounts(cluster));
+    let missing = rbac::reported_bindings(cluster).flat_map(Bound::all_of).filter_map(|bound| {
+        let Principal::ServiceAccount { namespace, name } = bound.principal else { return None };
+        let view = cluster.view_from(bound.binding);
+        let is_missing = name != "default" && view.service_account(namespace, name).is_none();
+        is_missing.then(|| finding(view, bound, unbound.get(name).copied()))?
+    });
+    missing.collect()
+}
+
+/// The accounts that no binding names, by name.
+fn unbound_accounts(cluster: &Cluster) -> HashMap<&str, &Object<ServiceAccount>> {
+    let facts = &cluster.facts;
+    let bindings = facts.role_bindings.definitions().iter().chain(facts.cluster_role_bindings.definitions());
+    let bound: HashSet<_> = bindings.flat_map(Bound::all_of).map(|bound| bound.principal).collect();
+    let is_unbound = |account: &&Object<ServiceAccount>| {
+        !bound.contains(&Principal::ServiceAccount { namespace: account.namespace(), name: account.name() })
+    };
+    facts.service_accounts.definitions().iter().filter(is_unbound).map(|account| (account.name(), account)).collect()
+}
+
+fn finding(view: View<'_>, bound: Bound<'_>, namesake: Option<&Object<ServiceAccount>>) -> Option<Finding> {
+    let (_, namespace, name) = bound.principal.parts();
+    // An account that names no namespace goes wherever it is applied, which may be where the subject says.
+    if view
+        .service_account(view.settings.default_namespace(), name)
+        .is_some_and(|account| account.meta.namespace_defaulted)
+    {
+        return None;
+    }
+    let neighbours = || view.facts.service_accounts.in_namespace(view.source, namespace).take(NEIGHBOURS);
+    let similar = namesake.or_else(|| neighbours().find(|account| is_slip(account.name(), name)));
+    let is_dump = rbac::is_whole(&view) && !view.facts.service_accounts.is_empty();
+    let is_shared = matches!(namespace, "default" | "kube-system");
+    if similar.is_none() && !is_dump && (is_shared || neighbours().next().is_none()) {
+        return None;
+    }
+    let state = if is_dump { "does not exist" } else { "is not in the input" };
+    let finding = Finding::new(&RULE, bound.binding, bound.place().route, format!("{} {state}", bound.principal))
+        .label(format!("whoever creates it gets {}", bound.binding.role_ref));
+    Some(match similar {
+        Some(account) => finding
+            .related(account.place(route!["metadata", "name"]), format!("{} is close", account.full_name()))
+            .help("make the subject's name and namespace the account's"),
+        None => finding.help("create the account, or remove the subject"),
+    })
+}

@@ -1,0 +1,92 @@
+use itertools::Itertools;
+
+use crate::{
+    access::{Lever, PathsToAdmin, Step},
+    cluster::Cluster,
+    finding::{Finding, Severity},
+    gates::rbac,
+    rules::{Check, Rule},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "path-to-cluster-admin",
+    severity: Severity::Warning,
+    summary: "A role lets its holder become cluster-admin",
+    explanation: "\
+Some permissions are worth more than they say: `escalate` or `bind` on ClusterRoles, `impersonate`, `nodes/proxy`, \
+and creating a token for, or a workload beside, a stronger service account. The finding shows each step from the \
+holder to full control.
+
+Limit the rule with `resourceNames`, bind it in fewer namespaces, or move the stronger account to a namespace of its \
+own. A binding that plainly gives everything is not reported. Nor is creating workloads in every namespace, as most \
+operators do, unless the input itself defines the stronger account.",
+    flags: &[],
+    bad: "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: operator}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+roleRef: {kind: ClusterRole, name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
+",
+    good: "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: operator}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind], resourceNames: [view]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: operator}
+roleRef: {kind: ClusterRole, name: operator}
+subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
+",
+    check: Check::Cluster(check),
+};
+
+/// How many steps of a path are shown.
+const STEPS: usize = 8;
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let cluster = survey.cluster;
+    if rbac::reported_bindings(cluster).next().is_none() {
+        return Vec::new();
+    }
+    let paths = PathsToAdmin::new(cluster.view());
+    let hidden =
+        paths.starts().filter(|step| step.lever != Lever::Everything && !rbac::is_stock(step.grant.bound.binding));
+    let in_order = hidden.sorted_by_key(|step| step.grant.bound.place());
+    in_order.map(|step| finding(cluster, step, &paths)).collect()
+}
+
+fn finding<'c>(cluster: &Cluster, first: &Step<'c>, paths: &PathsToAdmin<'c>) -> Finding {
+    let (grant, holder) = (first.grant, first.grant.bound.principal);
+    let message = format!("{holder} can become cluster-admin");
+    let finding = if cluster.is_reported(grant.source.origin) && !rbac::is_stock(grant.source) {
+        Finding::new(&RULE, grant.source, grant.rule_place().route, message)
+            .related(grant.bound.place(), grant.to_string())
+    } else {
+        Finding::new(&RULE, grant.bound.binding, grant.bound.place().route, message).note(grant.to_string())
+    };
+    let help = match first.lever {
+        Lever::NodeProxy => {
+            "use `nodes/metrics`, `nodes/stats` or `nodes/log`, which reach only that part of the kubelet"
+        }
+        Lever::CreateWorkload => "keep the stronger account in a namespace where this role does not hold",
+        Lever::Escalate => "drop `escalate`, and give the holder the permissions that it hands on",
+        _ => "limit the rule with `resourceNames`",
+    };
+    let later = paths.path(holder).skip(1).take(STEPS);
+    later.fold(finding.label(first.to_string()).help(help), |finding, step| {
+        finding.related(step.grant.bound.place(), format!("then {step}"))
+    })
+}
