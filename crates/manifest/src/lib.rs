@@ -1,1 +1,24 @@
-//! Reads Kubernetes manifests as kubectl does, and finds the line behind a field.
+//! Reads Kubernetes manifests as `kubectl` does, and finds the line behind a field.
+//!
+//! An input is split into pieces, a document or list item each. Every piece is parsed into a flat [`Tree`] on some
+//! core, the fields that gates read are decoded from it, and the tree is dropped. To locate a finding, the one piece
+//! that it names is parsed again.
+
+mod decode;
+mod discover;
+mod error;
+pub mod limits;
+mod locate;
+mod read;
+mod settings_file;
+mod source;
+mod split;
+mod tree;
+
+pub use discover::{Renderer, Unrendered};
+pub use error::ReadError;
+pub use locate::{Excerpt, Location};
+pub use read::{Input, Reader, Reading};
+pub use settings_file::read_settings_file;
+pub use source::{Source, Sources};
+pub use tree::{Node, SyntaxError, Tree, Value};

@@ -1,0 +1,153 @@
+//! Pieces of text to the engine's objects.
+
+mod harvest;
+mod object;
+mod olm;
+mod pool;
+mod security_fields;
+mod workload;
+
+use std::io;
+
+use clearance_engine::route::SourceId;
+pub(crate) use harvest::Harvest;
+use object::{Context, TypeName};
+pub(crate) use pool::PodPool;
+
+use crate::{
+    ReadError, Source, SyntaxError, Tree, Value, limits,
+    source::{count_lines, to_text},
+    split::{Piece, Role},
+};
+
+/// Decodes the pieces of one input.
+pub(crate) struct Decoder<'r> {
+    pub id: SourceId,
+    pub source: &'r Source,
+    /// Found in a directory, where not every file is meant for a cluster.
+    pub discovered: bool,
+    pub default_namespace: &'r str,
+    pub pods: &'r PodPool,
+}
+
+impl Decoder<'_> {
+    pub fn unreadable(&self, error: &io::Error) -> ReadError {
+        ReadError { file: self.source.name.clone(), line: None, message: error.to_string() }
+    }
+
+    fn error(&self, line: u32, message: impl Into<String>) -> ReadError {
+        ReadError { file: self.source.name.clone(), line: Some(line), message: message.into() }
+    }
+
+    /// Decodes `pieces`, which are in order. `item_type` is what their list says of its items, once that is known.
+    pub fn take_batch(
+        &self,
+        pieces: &[Piece],
+        item_type: Option<&TypeName>,
+        buffer: &mut Vec<u8>,
+        harvest: &mut Harvest,
+    ) {
+        let is_plain =
+            |piece: &Piece| matches!(piece.role, Role::Document | Role::Item) && piece.size() <= limits::OBJECT_BYTES;
+        // Neighbours are fetched with one read.
+        for run in pieces.chunk_by(|a, b| is_plain(a) && is_plain(b) && b.start.offset - a.end < 4096) {
+            let (first, last) = (&run[0], &run[run.len() - 1]);
+            let read = match &first.role {
+                _ if first.size() > limits::OBJECT_BYTES => {
+                    let message = format!(
+                        "a document or list item is larger than the limit of {} MiB",
+                        limits::OBJECT_BYTES >> 20
+                    );
+                    harvest.errors.push(self.error(first.start.line, message));
+ continue;
+                }
+                Role::BadSeparator => {
+                    let message = "invalid YAML document separator: only a comment may follow `---` on its line";
+                    harvest.errors.push(self.error(first.start.line, message));
+ continue;
+                }
+                Role::List { items } => self.take_list(first, items, harvest),
+                Role::Document | Role::Item => {
+                    self.source.content.read(first.start.offset..last.end, buffer).map(|bytes| {
+                        for piece in run {
+                            let from = (piece.start.offset - first.start.offset) as usize;
+                            self.take_piece(
+                                piece,
+                                &to_text(&bytes[from..][..piece.size() as usize]),
+                                item_type,
+                                harvest,
+                            );
+                        }
+                    })
+                }
+            };
+            harvest.errors.extend(read.err().map(|error| self.unreadable(&error)));
+        }
+    }
+
+    fn take_piece(&self, piece: &Piece, text: &str, item_type: Option<&TypeName>, harvest: &mut Harvest) {
+        let (tree, error) = Tree::parse_prefix(text);
+        let mut context = Context::new(self, piece, text, &tree, harvest);
+        for root in tree.roots() {
+            if piece.role == Role::Item {
+                let item = if root.value() == Value::List { root.items().next() } else { Some(root) };
+                item.into_iter().for_each(|item| context.take_split_item(item, item_type));
+            } else {
+                context.take_document(root);
+            }
+        }
+        match error {
+            Some(error) if piece.role == Role::Item && error.is_unknown_anchor() => {
+                harvest.items_share_anchors = true;
+            }
+            Some(error) => self.take_syntax_error(piece.start.line, text, &error, piece.role == Role::Item, harvest),
+            None => {}
+        }
+    }
+
+    /// Reads what a split list says around its items.
+    fn take_list(&self, list: &Piece, items: &std::ops::Range<u64>, harvest: &mut Harvest) -> io::Result<()> {
+        let content = &self.source.content;
+        let mut bytes = content.read(list.start.offset..items.start, &mut Vec::new())?.to_vec();
+        bytes.extend(content.read(items.end..list.end, &mut Vec::new())?);
+        let text = to_text(&bytes);
+        let item_type = match Tree::parse(&text) {
+            Ok(tree) => tree.roots().next().map(|root| TypeName::of(root).of_items()),
+            Err(error) => {
+                harvest.errors.push(
+                    self.error(list.start.line, format!("in the list that starts here, outside its items: {error}")),
+                );
+                None
+            }
+        };
+        harvest.lists.push((list.clone(), item_type.unwrap_or_default()));
+        Ok(())
+    }
+
+    fn take_syntax_error(
+        &self,
+        first_line: u32,
+        text: &str,
+        error: &SyntaxError,
+        is_item: bool,
+        harvest: &mut Harvest,
+    ) {
+        let is_wide = text.contains("k\0i\0n\0d");
+        let looks_like_manifest = is_item || is_wide || text.contains("apiVersion") || text.contains("\nkind:");
+        if self.discovered && !looks_like_manifest {
+            harvest.skipped += 1;
+            return;
+        }
+        let before = &text.as_bytes()[..error.offset.min(text.trim_end().len())];
+        let hint = if is_wide {
+            "; this is UTF-16 without a byte order mark: save it as UTF-8"
+        } else if text.lines().any(|line| line.starts_with("<<<<<<<")) {
+            "; the file holds a merge conflict"
+        } else if text.contains("{{") || text.contains("{%") {
+            "; if this is a template, render it first"
+        } else {
+            ""
+        };
+        harvest.errors.push(self.error(first_line.saturating_add(count_lines(before)), format!("{error}{hint}")));
+    }
+}

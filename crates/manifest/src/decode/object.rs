@@ -1,0 +1,239 @@
+//! Tells what each value of a piece is, and files it.
+
+use clearance_engine::{
+    Text,
+    cluster::FactKind,
+    model::{
+        Meta, Object,
+        document::{DOCUMENT_KINDS, Document},
+        stray::{Mistake, Stray},
+        workload::WorkloadKind,
+    },
+    route::Origin,
+};
+use serde::{Deserialize, de::Error};
+
+use super::{Decoder, Harvest};
+use crate::{Node, Tree, Value, source::count_lines, split::Piece, tree::ShapeError};
+
+/// An object's `apiVersion` and `kind`. A part that is absent is empty.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TypeName {
+    pub api_version: Text,
+    pub kind: Text,
+}
+
+impl TypeName {
+    pub fn of(object: Node<'_>) -> Self {
+        let field = |name| object.get(name).and_then(Node::as_str).unwrap_or_default().into();
+        Self { api_version: field("apiVersion"), kind: field("kind") }
+    }
+
+    /// The type that a list of this type gives to items that state none.
+    pub fn of_items(self) -> Self {
+        Self { kind: self.kind.strip_suffix("List").unwrap_or(&self.kind).into(), ..self }
+    }
+
+    fn is_absent(&self) -> bool {
+        self.api_version.is_empty() && self.kind.is_empty()
+    }
+
+    fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Whether this is the kind that `group` serves now. Many kinds began in `extensions` or in the core group.
+    fn is_in(&self, group: &str) -> bool {
+        [group, "extensions", ""].contains(&self.group())
+    }
+
+    fn workload(&self) -> Option<&'static WorkloadKind> {
+        WorkloadKind::named(&self.kind).filter(|kind| self.is_in(group_of(kind.api_version)))
+    }
+
+    fn fact(&self) -> Option<&'static FactKind> {
+        let mut kinds = clearance_engine::cluster::FACT_KINDS.iter();
+        kinds.find(|kind| kind.name == self.kind && self.is_in(kind.group))
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// One piece while it is decoded.
+pub(super) struct Context<'c> {
+    pub decoder: &'c Decoder<'c>,
+    pub harvest: &'c mut Harvest,
+    piece: &'c Piece,
+    text: &'c str,
+    tree: &'c Tree<'c>,
+    /// The last position whose line was counted, and that line.
+    cursor: (usize, u32),
+}
+
+impl<'c> Context<'c> {
+    pub fn new(
+        decoder: &'c Decoder<'c>,
+        piece: &'c Piece,
+        text: &'c str,
+        tree: &'c Tree<'c>,
+        harvest: &'c mut Harvest,
+    ) -> Self {
+        Self { decoder, harvest, piece, text, tree, cursor: (0, piece.start.line) }
+    }
+
+    pub fn origin(&mut self, node: Node<'_>) -> Origin {
+        let ((from, line), to) = (self.cursor, node.span().start);
+        let between = count_lines(&self.text.as_bytes()[from.min(to)..from.max(to)]);
+        let line = if to < from { line - between } else { line.saturating_add(between) };
+        self.cursor = (to, line);
+        let (offset, length) = (self.piece.start.offset, self.piece.size() as u32);
+        Origin { source: self.decoder.id, line, offset, length, node: node.index() }
+    }
+
+    fn fail(&mut self, node: Node<'_>, message: impl Into<String>) {
+        let line = self.origin(node).line;
+        self.harvest.errors.push(self.decoder.error(line, message));
+    }
+
+    pub fn take_document(&mut self, root: Node<'c>) {
+        let written = TypeName::of(root);
+        // A chart's metadata has an `apiVersion`, and a CI pipeline a `kind`.
+        let meant_as_object = match (written.api_version.is_empty(), written.kind.is_empty()) {
+            (false, false) => true,
+            (false, true) => ["metadata", "spec", "items"].iter().any(|key| root.get(key).is_some()),
+            (true, _) => written.workload().is_some() || written.fact().is_some() || written.kind == "List",
+        };
+        if meant_as_object || !(self.decoder.discovered || root.is_null()) {
+            self.take_object(root, written);
+        } else if !root.is_null() {
+            self.harvest.skipped += 1;
+        }
+    }
+
+    /// Takes an item of a list that was split. `item_type` is `None` while the list's own kind is not known.
+    pub fn take_split_item(&mut self, item: Node<'c>, item_type: Option<&TypeName>) {
+        match (TypeName::of(item), item_type) {
+            (written, _) if !written.is_absent() => self.take_object(item, written),
+            (_, None) => self.harvest.untyped_items.push(self.piece.clone()),
+            (_, Some(given)) if given.is_absent() && self.decoder.discovered => self.harvest.skipped += 1,
+            (_, Some(given)) => self.take_object(item, given.clone()),
+        }
+    }
+
+    fn take_object(&mut self, node: Node<'c>, type_name: TypeName) {
+        if node.value() != Value::Map {
+            let hint = if node.value() == Value::List { "; put several objects into a `kind: List`" } else { "" };
+            return self
+                .fail(node, format!("not a Kubernetes object: expected a mapping with `apiVersion` and `kind`{hint}"));
+        }
+        if type_name.kind.is_empty() || type_name.api_version.is_empty() {
+            let missing = if type_name.kind.is_empty() { "kind" } else { "apiVersion" };
+            return self.fail(node, format!("not a Kubernetes object: `{missing}` is missing"));
+        }
+        if let Some(items) = node.get("items").filter(|items| items.value() == Value::List) {
+            let given = type_name.of_items();
+            for item in items.items() {
+                let written = Some(TypeName::of(item)).filter(|written| !written.is_absent());
+                self.take_object(item, written.unwrap_or_else(|| given.clone()));
+            }
+        } else if type_name.kind.ends_with("List") && node.get("spec").is_none() {
+            if let Some(items) = node.get("items") {
+                self.fail(items, "items: expected a list");
+            }
+        } else {
+            self.harvest.count += 1;
+            if let Err(error) = self.decode(node, &type_name) {
+                self.fail_shape(node, &type_name, &error);
+            }
+        }
+    }
+
+    fn fail_shape(&mut self, object: Node<'c>, type_name: &TypeName, error: &ShapeError) {
+        let culprit = error.node.and_then(|index| self.tree.node(index)).unwrap_or(object);
+        let name = object.at(&["metadata", "name"]).and_then(Node::as_str).map(|name| format!(" `{name}`"));
+        let field =
+            Some(object.route_to(culprit)).filter(|route| !route.0.is_empty()).map(|route| format!("{route}: "));
+        self.fail(
+            culprit,
+            format!("{}{}: {}{error}", type_name.kind, name.unwrap_or_default(), field.unwrap_or_default()),
+        );
+    }
+
+    fn decode(&mut self, node: Node<'c>, type_name: &TypeName) -> Result<(), ShapeError> {
+        let document_kind = DOCUMENT_KINDS.iter().find(|known| **known == (type_name.group(), type_name.kind.as_str()));
+        let kind = if let Some(shape) = type_name.workload() {
+            let meta = self.meta(node, true)?;
+            self.take_workload(node, shape, &type_name.api_version, meta)?;
+            shape.name
+        } else if let Some(kind) = type_name.fact() {
+            let (meta, origin) = (self.meta(node, kind.namespaced)?, self.origin(node));
+            self.harvest.objects.push_fact(kind, meta, origin, node)?;
+            kind.name
+        } else if let Some((_, kind)) = document_kind {
+            self.take_configuration(node, kind, type_name)?;
+            kind
+        } else if (type_name.group(), type_name.kind.as_str()) == ("operators.coreos.com", "ClusterServiceVersion") {
+            self.take_operator(node)?;
+            "ClusterServiceVersion"
+        } else if type_name.kind == "Secret" {
+            "Secret"
+        } else {
+            "Object"
+        };
+        let tree = self.tree;
+        for (key, winner) in tree.repeated_keys(node) {
+            let mistake = Mistake::Repeated { winner: self.origin(winner) };
+            self.push_stray(kind, node, key, mistake);
+        }
+        Ok(())
+    }
+
+    fn take_configuration(
+        &mut self,
+        node: Node<'c>,
+        kind: &'static str,
+        type_name: &TypeName,
+    ) -> Result<(), ShapeError> {
+        let body = Document { api_version: type_name.api_version.clone(), value: Deserialize::deserialize(node)? };
+        let (meta, origin) = (written_meta(node)?, self.origin(node));
+        self.harvest.objects.documents.push(Object { kind, meta, origin, body });
+        let plugins =
+            node.get("plugins").filter(|_| kind == "AdmissionConfiguration").into_iter().flat_map(Node::items);
+        for plugin in plugins.filter(|plugin| plugin.get("name").and_then(Node::as_str) == Some("PodSecurity")) {
+            if let Some(inline) = plugin.get("configuration") {
+                self.take_object(inline, TypeName::of(inline));
+            }
+        }
+        Ok(())
+    }
+
+    /// The metadata, with a name and a namespace filled in as the API server and `kubectl` do.
+    pub fn meta(&self, object: Node<'_>, namespaced: bool) -> Result<Meta, ShapeError> {
+        let mut meta = written_meta(object)?;
+        if meta.name.is_empty() {
+            meta.name = object.at(&["metadata", "generateName"]).and_then(Node::as_str).unwrap_or_default().into();
+        }
+        if !namespaced {
+            meta.namespace = Text::default();
+        } else if meta.name.is_empty() {
+            return Err(ShapeError::custom("metadata.name: Required value: name or generateName is required"));
+        } else if meta.namespace.is_empty() {
+            (meta.namespace, meta.namespace_defaulted) = (self.decoder.default_namespace.into(), true);
+        }
+        Ok(meta)
+    }
+
+    /// Records a key of `object` that the cluster will not read as meant.
+    pub fn push_stray(&mut self, kind: &'static str, object: Node<'c>, key: Node<'c>, mistake: Mistake) {
+        let meta = self.meta(object, true).or_else(|_| written_meta(object)).unwrap_or_default();
+        let body = Stray { key: key.as_str().unwrap_or_default().into(), mistake };
+        let origin = self.origin(key);
+        self.harvest.objects.strays.push(Object { kind, meta, origin, body });
+    }
+}
+
+fn written_meta(object: Node<'_>) -> Result<Meta, ShapeError> {
+    object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)
+}

@@ -1,0 +1,143 @@
+//! Finds the manifests in a directory, and the charts and kustomizations that must be rendered first.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc,
+};
+
+use clearance_engine::wording::shell_word;
+use foldhash::HashSet;
+use ignore::{WalkBuilder, WalkState};
+
+use crate::{
+    ReadError, Tree,
+    source::Content,
+};
+
+const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// A program that turns a folder into manifests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Renderer {
+    Helm,
+    Kustomize,
+}
+
+/// A folder whose files are not what the cluster will get, and were left unread.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unrendered {
+    pub folder: PathBuf,
+    pub renderer: Renderer,
+}
+
+impl Unrendered {
+    /// The shell command that writes the folder's manifests to standard output.
+    pub fn command(&self) -> String {
+        // Without a leading `./`, Helm takes the path for a repository's chart.
+        let folder = if self.folder.starts_with(".") { self.folder.clone() } else { Path::new(".").join(&self.folder) };
+        let program = match self.renderer {
+            Renderer::Helm => "helm template",
+            Renderer::Kustomize => "kubectl kustomize",
+        };
+        format!("{program} {}", shell_word(&folder.to_string_lossy()))
+    }
+}
+
+/// What a directory holds.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub files: Vec<PathBuf>,
+    pub unrendered: Vec<Unrendered>,
+    pub errors: Vec<ReadError>,
+}
+
+enum Found {
+    File(PathBuf),
+    Chart(PathBuf),
+    Kustomization(PathBuf),
+    Error(ignore::Error),
+}
+
+/// Lists `root`, leaving out what `.gitignore` and `.ignore` files name.
+pub(crate) fn list(root: &Path) -> Listing {
+    let (sender, found) = mpsc::channel();
+    let mut walk = WalkBuilder::new(root);
+    // Hidden folders such as `.k8s` hold manifests. A personal ignore list would make results differ by machine.
+    walk.hidden(false).require_git(false).git_global(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.threads(rayon::current_num_threads()).build_parallel().run(|| {
+        Box::new(|entry| {
+            let found = entry.map_or_else(|error| Some(Found::Error(error)), classify);
+            let state = if matches!(found, Some(Found::Chart(_))) { WalkState::Skip } else { WalkState::Continue };
+            found.map_or(Ok(()), |found| sender.send(found)).map_or(WalkState::Quit, |()| state)
+        })
+    });
+    drop(sender);
+
+    let (mut listing, mut kustomized) = (Listing::default(), HashSet::default());
+    for found in found {
+        match found {
+            Found::File(path) => listing.files.push(path),
+            Found::Chart(folder) => listing.unrendered.push(Unrendered { folder, renderer: Renderer::Helm }),
+            Found::Kustomization(path) => {
+                kustomized.extend(named_files(&path).unwrap_or_default());
+                listing.unrendered.push(Unrendered { folder: folder_of(&path), renderer: Renderer::Kustomize });
+            }
+            Found::Error(error) => {
+                listing.errors.push(ReadError {
+                    file: root.display().to_string(),
+                    line: None,
+                    message: error.to_string(),
+                });
+            }
+        }
+    }
+    if !kustomized.is_empty() {
+        listing.files.retain(|file| !file.canonicalize().is_ok_and(|file| kustomized.contains(&file)));
+    }
+    listing.files.sort();
+    listing.unrendered.sort();
+    listing.errors.sort_by(|a, b| a.message.cmp(&b.message));
+    listing
+}
+
+fn classify(entry: ignore::DirEntry) -> Option<Found> {
+    let file_type = entry.file_type()?;
+    let path = entry.into_path();
+    if file_type.is_dir() {
+        return path.join("Chart.yaml").is_file().then_some(Found::Chart(path));
+    }
+    if is_kustomization(&path) {
+        return Some(Found::Kustomization(path));
+    }
+    let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
+    // A pipe or device with such a name would block the run.
+    (named && (file_type.is_file() || path.is_file())).then_some(Found::File(path))
+}
+
+fn is_kustomization(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| KUSTOMIZATIONS.iter().any(|known| name == *known))
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")).into()
+}
+
+/// The folder to render, if `path` is a kustomization or lies among a chart's templates.
+pub(crate) fn renderer_of(path: &Path) -> Option<Unrendered> {
+    if is_kustomization(path) {
+        return Some(Unrendered { folder: folder_of(path), renderer: Renderer::Kustomize });
+    }
+    let templates = path.ancestors().filter(|folder| folder.ends_with("templates") || folder.ends_with("Chart.yaml"));
+    let chart = templates.map(folder_of).find(|folder| folder.join("Chart.yaml").is_file())?;
+    Some(Unrendered { folder: chart, renderer: Renderer::Helm })
+}
+
+/// The files that a kustomization names: resources, which it may change, and patches, which are no whole objects.
+fn named_files(kustomization: &Path) -> Option<Vec<PathBuf>> {
+    let text = Content::text_of(kustomization).ok()?;
+    let tree = Tree::parse(&text).ok()?;
+    let strings = (0..).map_while(|index| tree.node(index)).filter_map(|node| node.as_str());
+    let folder = folder_of(kustomization);
+    Some(strings.filter(|name| name.contains('.')).filter_map(|name| folder.join(name).canonicalize().ok()).collect())
+}

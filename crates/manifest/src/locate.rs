@@ -1,0 +1,172 @@
+//! From a place, named by keys, to a line and an excerpt.
+
+use std::ops::Range;
+
+use clearance_engine::route::{Place, SourceId, Step};
+use rayon::prelude::*;
+
+use crate::{
+    Node, Sources, Tree, Value,
+    source::{count_lines, to_text},
+};
+
+/// The longest part of a line that an excerpt shows.
+const EXCERPT_BYTES: usize = 160;
+
+/// Where a place is written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub source: SourceId,
+    /// From 1.
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+    /// `None` where the text is gone, or could hold a secret.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A line of the input, or a part of a long one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    pub text: String,
+    /// The bytes of `text` that the place covers.
+    pub span: Range<usize>,
+}
+
+impl Sources {
+    /// The location of each place. Every piece of the input that they name is parsed once.
+    pub fn locate(&self, places: &[&Place]) -> Vec<Location> {
+        let piece_of = |index: &usize| (places[*index].origin.source, places[*index].origin.offset);
+        let mut order: Vec<usize> = (0..places.len()).collect();
+        order.sort_by_key(piece_of);
+        let by_piece = order.par_chunk_by(|a, b| piece_of(a) == piece_of(b));
+        let found = by_piece.flat_map_iter(|indices| {
+            let places: Vec<_> = indices.iter().map(|index| places[*index]).collect();
+            let located = self.locate_in_piece(&places).unwrap_or_else(|| places.into_iter().map(at_origin).collect());
+            indices.iter().zip(located)
+        });
+        let mut found: Vec<_> = found.collect();
+        found.sort_unstable_by_key(|(index, _)| **index);
+        found.into_iter().map(|(_, location)| location).collect()
+    }
+
+    fn locate_in_piece(&self, places: &[&Place]) -> Option<Vec<Location>> {
+        let origin = places.first()?.origin;
+        let mut buffer = Vec::new();
+        let range = origin.offset..origin.offset + u64::from(origin.length);
+        let text = to_text(self.get(origin.source)?.content.read(range, &mut buffer).ok()?);
+        let (tree, _) = Tree::parse_prefix(&text);
+        let lines = Lines::new(&text);
+        let guarded = guarded_spans(&tree);
+        let locate = |place: &&Place| {
+            let object = tree.node(place.origin.node)?;
+            let span = span_of(object, &place.route.0);
+            let (line, line_span) = lines.around(span.start);
+            let shown = window(&text, &span, line_span.clone(), &guarded);
+            Some(Location {
+                source: origin.source,
+                line: (place.origin.line + line).saturating_sub(lines.around(object.span().start).0),
+                column: lines.column(line_span.start, span.start),
+                excerpt: shown.map(|shown| Excerpt {
+                    span: span.start - shown.start..span.end.min(shown.end) - shown.start,
+                    text: text[shown].into(),
+                }),
+            })
+        };
+        places.iter().map(locate).collect()
+    }
+}
+
+fn at_origin(place: &Place) -> Location {
+    Location { source: place.origin.source, line: place.origin.line, column: 1, excerpt: None }
+}
+
+/// What to point at: a key with its value, or for an absent field the deepest key or item on the way.
+fn span_of(object: Node<'_>, steps: &[Step]) -> Range<usize> {
+    let (mut key, mut value) = (None, object);
+    for step in steps {
+        let next = match step {
+            Step::Key(name) => value.entry(name).map(|(key, value)| (Some(key), value)),
+            Step::Index(index) => value.items().nth(*index).map(|item| (None, item)),
+        };
+        let Some(next) = next else { break };
+        (key, value) = next;
+    }
+    // A mapping's name says most about it.
+    let inner = || value.entry("name").or_else(|| value.entry("kind")).or_else(|| value.entries().next());
+    match key.map(|key| (key, value)).or_else(inner) {
+        Some((key, value)) if matches!(value.value(), Value::Map | Value::List) && !value.is_flow() => key.span(),
+        Some((key, value)) => key.span().start..value.span().end.max(key.span().end),
+        None => value.span(),
+    }
+}
+
+/// The spans, in order, of the values that are never shown: the data of Secrets, and credentials in kubeconfigs.
+fn guarded_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    let mut objects: Vec<_> = tree.roots().map(|root| (root, false)).collect();
+    while let Some((node, in_secret_list)) = objects.pop() {
+        let kind = node.get("kind").and_then(Node::as_str);
+        if in_secret_list || kind == Some("Secret") {
+            spans.push(node.span());
+            // Data may be written elsewhere, under an anchor.
+            let data = ["data", "stringData"].into_iter().filter_map(|key| node.get(key));
+            spans.extend(data.flat_map(Node::entries).map(|(_, value)| value.resolved().span()));
+        } else if kind == Some("Config") {
+            let credentials = node.get("users").into_iter().flat_map(Node::items).filter_map(|user| user.get("user"));
+            let entries = credentials.flat_map(Node::entries);
+            let public = |key: Node<'_>| key.as_str().is_some_and(|key| key.starts_with("client-certificate"));
+            spans.extend(
+                entries.filter(|(key, _)| !public(*key)).map(|(key, value)| key.span().start..value.span().end),
+            );
+        }
+        let items = node.items().chain(node.get("items").into_iter().flat_map(Node::items));
+        objects.extend(items.map(|item| (item, kind == Some("SecretList"))));
+    }
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|later, earlier| {
+        let overlaps = later.start < earlier.end;
+        earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
+        overlaps
+    });
+    spans
+}
+
+/// The part of `line` to show around `span`, which stops short of anything guarded.
+fn window(text: &str, span: &Range<usize>, line: Range<usize>, guarded: &[Range<usize>]) -> Option<Range<usize>> {
+    let next = guarded.partition_point(|guard| guard.end <= span.start);
+    let mut start = next.checked_sub(1).map_or(line.start, |previous| guarded[previous].end.max(line.start));
+    let mut end = guarded.get(next).map_or(line.end, |guard| guard.start.min(line.end));
+    if end.saturating_sub(start) > EXCERPT_BYTES {
+        start = if span.start - start > EXCERPT_BYTES / 2 { span.start } else { start };
+        end = text.floor_char_boundary(end.min(start + EXCERPT_BYTES));
+    }
+    (span.start < end).then_some(start..end)
+}
+
+/// Where the lines of a piece start.
+struct Lines<'t> {
+    text: &'t str,
+    starts: Vec<usize>,
+    is_ascii: bool,
+}
+
+impl<'t> Lines<'t> {
+    fn new(text: &'t str) -> Self {
+        let mut starts = Vec::with_capacity(count_lines(text.as_bytes()) as usize + 1);
+        starts.push(0);
+        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1));
+        Self { text, starts, is_ascii: text.is_ascii() }
+    }
+
+    /// The index and the span, without its line end, of the line that holds `offset`.
+    fn around(&self, offset: usize) -> (u32, Range<usize>) {
+        let index = self.starts.partition_point(|start| *start <= offset) - 1;
+        let (start, next) = (self.starts[index], self.starts.get(index + 1).copied().unwrap_or(self.text.len()));
+        (index as u32, start..start + self.text[start..next].trim_end().len())
+    }
+
+    fn column(&self, line_start: usize, offset: usize) -> u32 {
+        1 + if self.is_ascii { offset - line_start } else { self.text[line_start..offset].chars().count() } as u32
+    }
+}

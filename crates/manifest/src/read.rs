@@ -1,0 +1,203 @@
+//! Inputs to objects, on all cores.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use clearance_engine::{cluster::Objects, route::SourceId};
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use crate::{
+    ReadError, Source, Sources, Unrendered,
+    decode::{Decoder, Harvest, PodPool},
+    discover,
+    source::{Content, SMALL_BYTES},
+    split::{self, Lists, Piece},
+};
+
+/// Something to read.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A file or directory.
+    Path(PathBuf),
+    Stdin,
+    /// Text in memory, with the name to show for it.
+    Bytes {
+        name: String,
+        bytes: Vec<u8>,
+    },
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    /// A command-line argument: a path, or `-` for standard input.
+    fn from(path: P) -> Self {
+        if path.as_ref() == Path::new("-") { Self::Stdin } else { Self::Path(path.as_ref().into()) }
+    }
+}
+
+/// All that was read, and all that could not be.
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// In the order of the input.
+    pub objects: Objects,
+    pub sources: Sources,
+    /// The first source that is under review, and not only facts.
+    pub first_reported: SourceId,
+    /// How many Kubernetes objects of any kind the sources under review hold.
+    pub reported_objects: usize,
+    /// How many documents in directories were no Kubernetes objects.
+    pub skipped: usize,
+    pub unrendered: Vec<Unrendered>,
+    pub errors: Vec<ReadError>,
+}
+
+/// Reads inputs.
+#[derive(Debug)]
+pub struct Reader {
+    default_namespace: String,
+    bytes_read: AtomicU64,
+    pods: PodPool,
+}
+
+/// An input that is not opened yet.
+struct Entry {
+    input: Input,
+    /// Found in a directory, where not every file is meant for a cluster.
+    discovered: bool,
+}
+
+impl Reader {
+    /// A reader that puts objects without a namespace into `default_namespace`.
+    pub fn new(default_namespace: &str) -> Self {
+        Self { default_namespace: default_namespace.into(), bytes_read: AtomicU64::new(0), pods: PodPool::default() }
+    }
+
+    /// The progress of a read on another thread.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// Reads `facts` and then `subjects`, whose objects are under review. Nothing that fails hides anything else.
+    pub fn read(&self, facts: Vec<Input>, subjects: Vec<Input>) -> Reading {
+        let mut reading = Reading::default();
+        let mut seen = HashSet::default();
+        let subjects = expand(subjects, &mut seen, &mut reading);
+        let mut entries = expand(facts, &mut seen, &mut reading);
+        reading.first_reported = SourceId(entries.len() as u32 + 1);
+        entries.extend(subjects);
+
+        let read =
+            entries.into_par_iter().enumerate().map(|(at, entry)| self.read_entry(SourceId(at as u32 + 1), entry));
+        for (source, mut harvest) in read.collect::<Vec<_>>() {
+            reading.sources.0.push(source);
+            if reading.sources.0.len() as u32 >= reading.first_reported.0 {
+                reading.reported_objects += harvest.count;
+            }
+            reading.skipped += harvest.skipped;
+            reading.errors.append(&mut harvest.errors);
+            reading.objects.append(harvest.objects);
+        }
+        reading
+    }
+
+    fn read_entry(&self, id: SourceId, entry: Entry) -> (Source, Harvest) {
+        let (name, content, path) = match entry.input {
+            Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
+            Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
+            Input::Bytes { name, bytes } => (name, Content::of_stream(bytes.as_slice(), bytes.len()), None),
+        };
+        let (content, failure) =
+            content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
+        let source = Source { name, path, content };
+        let decoder = Decoder {
+            id,
+            source: &source,
+            discovered: entry.discovered,
+            default_namespace: &self.default_namespace,
+            pods: &self.pods,
+        };
+        let mut harvest = self.read_source(&decoder);
+        harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
+        (source, harvest)
+    }
+
+    fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
+        let content = &decoder.source.content;
+        let take = |(mut harvest, mut buffer): (Harvest, Vec<u8>), batch: io::Result<Vec<Piece>>| {
+            match batch {
+                Ok(pieces) => {
+                    decoder.take_batch(&pieces, None, &mut buffer, &mut harvest);
+                    self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
+                }
+                Err(error) => harvest.errors.push(decoder.unreadable(&error)),
+            }
+            (harvest, buffer)
+        };
+        if content.size() <= SMALL_BYTES {
+            return split::batches(content, Lists::Whole).fold(Default::default(), take).0;
+        }
+        let in_parallel = |lists| {
+            let parts = split::batches(content, lists).par_bridge().fold(Default::default, take);
+            parts.map(|(harvest, _)| harvest).reduce(Harvest::default, Harvest::join)
+        };
+        let mut harvest = match in_parallel(Lists::Split) {
+            harvest if harvest.items_share_anchors => in_parallel(Lists::Whole),
+            harvest => take_untyped_items(decoder, harvest),
+        };
+        harvest.sort();
+        harvest
+    }
+}
+
+/// Reads the items that had to wait for their list's kind.
+fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
+    let mut untyped = std::mem::take(&mut harvest.untyped_items);
+    untyped.sort_by_key(|item| item.start.offset);
+    let before = |offset: u64| untyped.partition_point(|item| item.start.offset < offset);
+    let parts = harvest.lists.par_iter().flat_map(|(list, item_type)| {
+        untyped[before(list.start.offset)..before(list.end)].par_chunks(128).map(move |batch| {
+            let mut part = Harvest::default();
+            decoder.take_batch(batch, Some(item_type), &mut Vec::new(), &mut part);
+            part
+        })
+    });
+    let typed = parts.reduce(Harvest::default, Harvest::join);
+    harvest.join(typed)
+}
+
+/// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files.
+fn expand(inputs: Vec<Input>, seen: &mut HashSet<Option<PathBuf>>, reading: &mut Reading) -> Vec<Entry> {
+    let (mut entries, mut files) = (Vec::new(), Vec::new());
+    for input in inputs {
+        match input {
+            Input::Path(path) => {
+                if let Some(unrendered) = discover::renderer_of(&path) {
+                    reading.unrendered.push(unrendered);
+                } else if path.is_dir() {
+                    let mut listing = discover::list(&path);
+                    files.extend(listing.files.into_iter().map(|file| (file, true)));
+                    reading.unrendered.append(&mut listing.unrendered);
+                    reading.errors.append(&mut listing.errors);
+                } else {
+                    files.push((path, false));
+                }
+            }
+            Input::Stdin if !seen.insert(None) => {}
+            input => entries.push(Entry { input, discovered: false }),
+        }
+    }
+    reading.unrendered.dedup();
+    files.sort();
+    let here = std::env::current_dir().unwrap_or_default();
+    files.retain(|(path, _)| seen.insert(Some(here.join(path))));
+    entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));
+    entries
+}
+
+fn display_name(path: &Path) -> String {
+    path.strip_prefix(".").unwrap_or(path).display().to_string()
+}

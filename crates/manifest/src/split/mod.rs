@@ -1,0 +1,95 @@
+//! Finds where documents and list items begin and end, without parsing them, so that cores can share one input.
+
+mod json;
+mod yaml;
+
+use std::{io, ops::Range};
+
+use crate::{
+    limits,
+    source::{Content, SMALL_BYTES},
+};
+
+/// A position in an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mark {
+    pub offset: u64,
+    /// From 1.
+    pub line: u32,
+}
+
+impl Mark {
+    const START: Self = Self { offset: 0, line: 1 };
+}
+
+/// A part of an input that can be parsed alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Piece {
+    pub start: Mark,
+    pub end: u64,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Document,
+    /// An item of a list that was split. In YAML it includes its dash.
+    Item,
+    /// A list that was split, whose items fill this range and came before it as pieces of their own.
+    List {
+        items: Range<u64>,
+    },
+    /// A line that starts with `---` and goes on.
+    BadSeparator,
+}
+
+impl Piece {
+    /// How many bytes must be parsed.
+    pub fn size(&self) -> u64 {
+        let skipped = if let Role::List { items } = &self.role { items.end - items.start } else { 0 };
+        self.end - self.start.offset - skipped
+    }
+}
+
+/// Whether the items of a list become pieces of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lists {
+    Split,
+    Whole,
+}
+
+/// Takes an input block by block.
+trait Splitter {
+    /// Reads `block`, which starts at `offset`, and returns how many of its bytes it is done with.
+    fn feed(&mut self, block: &[u8], offset: u64, pieces: &mut Vec<Piece>) -> usize;
+    fn finish(&mut self, end: u64, pieces: &mut Vec<Piece>);
+    /// The start of the piece that has not ended yet.
+    fn pending(&self) -> Mark;
+}
+
+/// The pieces of `content`, in batches of about a megabyte. It ends early at a piece past the size limit.
+pub(crate) fn batches(content: &Content, lists: Lists) -> impl Iterator<Item = io::Result<Vec<Piece>>> + Send {
+    let (size, mut offset, mut buffer) = (content.size(), 0, Vec::new());
+    let mut splitter: Option<Box<dyn Splitter + Send>> = None;
+    std::iter::from_fn(move || {
+        let end = size.min(offset + SMALL_BYTES);
+        let block = (offset < size).then(|| content.read(offset..end, &mut buffer))?;
+        let start = std::mem::replace(&mut offset, size);
+        Some(block.map(|block| {
+            let splitter = splitter.get_or_insert_with(|| match block.trim_ascii_start() {
+                [b'{', ..] if lists == Lists::Split => Box::new(json::Values::new()),
+                _ => Box::new(yaml::Documents::new(lists == Lists::Split, size)),
+            });
+            let mut pieces = Vec::new();
+            let done = start + splitter.feed(block, start, &mut pieces) as u64;
+            if end == size {
+                splitter.finish(size, &mut pieces);
+            } else if done - splitter.pending().offset > limits::OBJECT_BYTES {
+                pieces.push(Piece { start: splitter.pending(), end: done, role: Role::Document });
+            } else {
+                offset = done;
+            }
+            pieces
+        }))
+    })
+}
