@@ -9,10 +9,7 @@ use clearance_engine::wording::shell_word;
 use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 
-use crate::{
-    ReadError, Tree,
-    source::Content,
-};
+use crate::{ReadError, Tree, source::Content};
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];

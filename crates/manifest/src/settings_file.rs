@@ -23,6 +23,9 @@ pub fn read_settings_file<T: DeserializeOwned>(path: &Path) -> Result<T, ReadErr
     T::deserialize(root).map_err(|error| {
         let culprit = error.node.and_then(|index| tree.node(index)).unwrap_or(root);
         let field = root.route_to(culprit);
-        failure(line(culprit.span().start), if field.0.is_empty() { error.message } else { format!("{field}: {error}") })
+        failure(
+            line(culprit.span().start),
+            if field.0.is_empty() { error.message } else { format!("{field}: {error}") },
+        )
     })
 }

@@ -2,6 +2,10 @@
 
 pub mod admission;
 pub mod authorization;
+pub mod cause;
+pub mod defaulting;
 pub mod escalation;
 pub mod node;
+pub mod pod_security;
 pub mod rbac;
+pub mod validation;

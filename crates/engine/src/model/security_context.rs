@@ -52,6 +52,11 @@ impl SecurityContext {
     pub fn is_privileged(&self) -> bool {
         self.privileged == Some(true)
     }
+
+    /// Whether the API server refuses `allowPrivilegeEscalation: false` beside the other fields.
+    pub fn always_escalates(&self) -> bool {
+        self.is_privileged() || self.capabilities.add.iter().any(|name| name == "CAP_SYS_ADMIN")
+    }
 }
 
 /// Linux capabilities to add to and drop from the runtime's set.

@@ -59,12 +59,12 @@ impl Decoder<'_> {
                         limits::OBJECT_BYTES >> 20
                     );
                     harvest.errors.push(self.error(first.start.line, message));
- continue;
+                    continue;
                 }
                 Role::BadSeparator => {
                     let message = "invalid YAML document separator: only a comment may follow `---` on its line";
                     harvest.errors.push(self.error(first.start.line, message));
- continue;
+                    continue;
                 }
                 Role::List { items } => self.take_list(first, items, harvest),
                 Role::Document | Role::Item => {

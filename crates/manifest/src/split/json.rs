@@ -31,7 +31,8 @@ impl Values {
     fn skip(&mut self, chunk: &[u8; 64]) -> bool {
         let lanes = chunk.as_chunks::<16>().0;
         let find = |ignored_bits: u8, byte: u8| {
-            let mask = |lane: &[u8; 16]| (u8x16::from_array(*lane) | u8x16::splat(ignored_bits)).simd_eq(u8x16::splat(byte));
+            let mask =
+                |lane: &[u8; 16]| (u8x16::from_array(*lane) | u8x16::splat(ignored_bits)).simd_eq(u8x16::splat(byte));
             lanes.iter().enumerate().fold(0, |all, (at, lane)| all | u64::from(mask(lane).to_bitmask()) << (16 * at))
         };
         // A running parity of the quotes marks the bytes inside strings.

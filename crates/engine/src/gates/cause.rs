@@ -1,0 +1,77 @@
+//! A field that a gate objects to, and what would satisfy the gate.
+
+use serde_json::Value;
+
+use crate::{
+    finding::{Change, Edit, Fix},
+    model::{Object, workload::Workload},
+    route::Route,
+};
+
+/// What to do about a field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cure {
+    /// The workload plainly needs it: only a wider grant helps.
+    Grant,
+    /// An edit, and how it can change the way the program runs.
+    Edit { change: Change, risk: Option<&'static str> },
+}
+
+/// A field of a pod that a gate objects to. It may be absent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    /// From the pod.
+    pub route: Route,
+    pub cure: Cure,
+}
+
+impl Cause {
+    /// A field that no edit should take away.
+    pub fn needed(route: Route) -> Self {
+        Self { route, cure: Cure::Grant }
+    }
+
+    /// A field that must have this value.
+    pub fn set(route: Route, value: impl Into<Value>, risk: impl Into<Option<&'static str>>) -> Self {
+        Self { route, cure: Cure::Edit { change: Change::Set(value.into()), risk: risk.into() } }
+    }
+
+    /// A list that must hold this value.
+    pub fn append(route: Route, value: impl Into<Value>, risk: &'static str) -> Self {
+        Self { route, cure: Cure::Edit { change: Change::Append(value.into()), risk: Some(risk) } }
+    }
+
+    /// A field that must go.
+    pub fn remove(route: Route, risk: impl Into<Option<&'static str>>) -> Self {
+        Self { route, cure: Cure::Edit { change: Change::Remove, risk: risk.into() } }
+    }
+
+    /// The cure as an edit of `workload`, unless it takes a grant.
+    pub fn fix(&self, workload: &Object<Workload>) -> Option<Fix> {
+        let Cure::Edit { change, risk } = &self.cure else { return None };
+        Some(Fix { edits: vec![Edit { place: workload.pod_place(&self.route), change: change.clone() }], risk: *risk })
+    }
+
+    /// The cure in words, unless it takes a grant.
+    pub fn advice(&self) -> Option<String> {
+        let Cure::Edit { change, .. } = &self.cure else { return None };
+        let field = &self.route;
+        Some(match change {
+            Change::Set(value) => format!("set `{field}: {value}`"),
+            Change::Append(value) => format!("add `{value}` to `{field}`"),
+            Change::Remove => format!("remove `{field}`"),
+        })
+    }
+}
+
+/// How common edits can change the way a program runs.
+pub mod risk {
+    pub const ROOT_IMAGE: &str = "the container will not start if its image runs as root or names its user";
+    pub const OTHER_USER: &str = "the program will run as another user, and may lose access to its files";
+    pub const OTHER_GROUP: &str = "the program will run with other groups, and may lose access to its files";
+    pub const CAPABILITIES: &str = "the program loses default capabilities, such as changing owners or users";
+    pub const SETUID: &str = "set-user-ID programs such as sudo stop working";
+    pub const SYSCALLS: &str = "the runtime's default profile blocks some system calls";
+    pub const CONFINEMENT: &str = "the program will be confined, and may be denied what it did before";
+    pub const READ_ONLY: &str = "the program can no longer write there";
+}

@@ -1,0 +1,36 @@
+//! Reads `sysctls`. Allows those that cannot affect another pod.
+
+use crate::{
+    gates::{
+        cause::Cause,
+        pod_security::violation::{Offences, Violation},
+    },
+    model::pod::{Pod, pod_context},
+    version::KubeVersion,
+};
+
+/// Each safe sysctl, and the minor version that first allows it.
+const SAFE: &[(&str, u32)] = &[
+    ("kernel.shm_rmid_forced", 0),
+    ("net.ipv4.ip_local_port_range", 0),
+    ("net.ipv4.tcp_syncookies", 0),
+    ("net.ipv4.ping_group_range", 0),
+    ("net.ipv4.ip_unprivileged_port_start", 0),
+    ("net.ipv4.ip_local_reserved_ports", 27),
+    ("net.ipv4.tcp_keepalive_time", 29),
+    ("net.ipv4.tcp_fin_timeout", 29),
+    ("net.ipv4.tcp_keepalive_intvl", 29),
+    ("net.ipv4.tcp_keepalive_probes", 29),
+    ("net.ipv4.tcp_rmem", 32),
+    ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+];
+
+pub(super) fn safe_only(pod: &Pod, version: KubeVersion) -> Option<Violation> {
+    let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && version.0 >= *since);
+    let others = || pod.spec.security_context.sysctls.iter().enumerate().filter(|(_, sysctl)| !is_safe(&sysctl.name));
+    let mut found = Offences::default();
+    found.causes.extend(others().map(|(index, _)| Cause::needed(pod_context("sysctls").to(index))));
+    found.violation("forbidden sysctls", |_| itertools::join(others().map(|(_, sysctl)| &sysctl.name), ", "))
+}

@@ -1,0 +1,103 @@
+//! Pod Security admission.
+
+mod checks;
+mod namespace;
+mod violation;
+
+pub use namespace::{Basis, LABEL_PREFIX, Policy, configuration, invalid_labels, labelled_modes, policy};
+use serde::Serialize;
+pub use violation::Violation;
+
+use crate::{
+    cluster::View,
+    model::{
+        level::{Level, Standard},
+        pod::Pod,
+        user::User,
+    },
+    version::KubeVersion,
+};
+
+/// What Pod Security says of a pod.
+#[derive(Debug)]
+pub struct Verdict<'c> {
+    pub policy: Policy<'c>,
+    pub exemption: Option<Exemption>,
+    /// Against the enforced standard. Any of them refuses the pod.
+    pub violations: Vec<Violation>,
+    /// Against the `warn` standard, where that differs from the enforced one.
+    pub warnings: Vec<Violation>,
+    /// Against the `audit` standard, where that differs from both others.
+    pub audited: Vec<Violation>,
+    /// The strictest level, at the server's version, that admits the pod.
+    pub least_level: Level,
+}
+
+impl Verdict<'_> {
+    /// Whether the pod passes.
+    pub fn allowed(&self) -> bool {
+        self.violations.is_empty()
+    }
+}
+
+/// Why Pod Security does not judge a pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Exemption {
+    Namespace,
+    User,
+    RuntimeClass,
+}
+
+/// The violations of `standard` on a `server`, worded and ordered as it does.
+pub fn evaluate(pod: &Pod, standard: Standard, server: KubeVersion) -> Vec<Violation> {
+    checks::run(pod, standard.level, standard.version.on(server)).collect()
+}
+
+/// The strictest level that admits `pod` at this revision of the standards.
+pub fn least_level(pod: &Pod, version: KubeVersion) -> Level {
+    Level::STRICTEST_FIRST
+        .into_iter()
+        .find(|level| checks::run(pod, *level, version).next().is_none())
+        .unwrap_or_default()
+}
+
+/// Why the cluster's configuration exempts this pod, if it does.
+pub fn exemption(view: View<'_>, namespace: &str, creator: Option<&User>, pod: &Pod) -> Option<Exemption> {
+    let exempt = &configuration(view)?.exemptions;
+    if exempt.namespaces.iter().any(|name| name == namespace) {
+        Some(Exemption::Namespace)
+    } else if creator.is_some_and(|user| exempt.usernames.contains(&user.name)) {
+        Some(Exemption::User)
+    } else {
+        pod.spec
+            .runtime_class_name
+            .as_ref()
+            .filter(|name| exempt.runtime_classes.contains(name))
+            .map(|_| Exemption::RuntimeClass)
+    }
+}
+
+/// Judges a pod that `creator` makes in `namespace`, which has this `policy`.
+pub fn judge<'c>(
+    view: View<'c>,
+    policy: Policy<'c>,
+    namespace: &str,
+    creator: Option<&User>,
+    pod: &Pod,
+) -> Verdict<'c> {
+    let exemption = exemption(view, namespace, creator, pod);
+    let modes = policy.modes;
+    let against = |standard: Standard, covered: &[Standard]| match exemption {
+        None if !covered.contains(&standard) => evaluate(pod, standard, view.kube_version),
+        _ => Vec::new(),
+    };
+    Verdict {
+        violations: against(modes.enforce, &[]),
+        warnings: against(modes.warn, &[modes.enforce]),
+        audited: against(modes.audit, &[modes.enforce, modes.warn]),
+        least_level: least_level(pod, view.kube_version),
+        policy,
+        exemption,
+    }
+}
