@@ -39,7 +39,7 @@ pub struct Cluster {
 impl Cluster {
     /// Indexes `objects`, which are in the order of the input.
     pub fn new(settings: Settings, mut objects: Objects) -> Self {
-        let control_plane = ControlPlane::new(&settings, &objects);
+        let control_plane = ControlPlane::new(&settings, &mut objects);
         let kube_version = control_plane.version;
         let facts = objects.take_facts();
         let Objects { workloads, documents, strays, .. } = objects;

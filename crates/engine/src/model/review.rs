@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{request::Request, user::User};
+use super::{json::without_nulls, request::Request, user::User};
 use crate::Text;
 
 /// The `spec` of a SubjectAccessReview.
@@ -106,9 +106,9 @@ pub struct Write {
     name: Text,
     #[serde(rename = "userInfo", deserialize_with = "user_info")]
     pub user: User,
-    #[serde(default, deserialize_with = "without_nulls")]
+    #[serde(default, deserialize_with = "object")]
     pub object: Value,
-    #[serde(default, deserialize_with = "without_nulls")]
+    #[serde(default, deserialize_with = "object")]
     pub old_object: Value,
 }
 
@@ -154,19 +154,6 @@ fn user_info<'de, D: Deserializer<'de>>(deserializer: D) -> Result<User, D::Erro
         .map(|info| User { name: info.username, groups: info.groups.unwrap_or_default() })
 }
 
-/// To the API server a null field is an absent one.
-fn without_nulls<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    fn strip(value: &mut Value) {
-        match value {
-            Value::Object(fields) => {
-                fields.retain(|_, field| !field.is_null());
-                fields.values_mut().for_each(strip);
-            }
-            Value::Array(items) => items.iter_mut().for_each(strip),
-            _ => {}
-        }
-    }
-    let mut value = Value::deserialize(deserializer)?;
-    strip(&mut value);
-    Ok(value)
+fn object<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    Value::deserialize(deserializer).map(without_nulls)
 }

@@ -10,10 +10,19 @@ pub mod shoot;
 pub use api_server::{ApiServer, Flag, Installer};
 pub use kubeadm::registered_name;
 pub use release::Release;
-use serde_json::Value;
 
-use super::{Object, document::Document};
-use crate::{Text, cluster::Objects, route, route::Route, version::KubeVersion};
+use super::{
+    Object,
+    document::Document,
+    json::{items, text},
+};
+use crate::{
+    Text,
+    cluster::{Objects, Settings},
+    route,
+    route::Route,
+    version::KubeVersion,
+};
 
 /// One link of the chain of authorizers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,8 +78,9 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// Reads the control plane from `objects`, and fills the gaps with a stock cluster's.
-    pub(crate) fn new(settings: &crate::cluster::Settings, objects: &Objects) -> Self {
+    /// Reads the control plane from `objects`, and fills the gaps with a stock cluster's. A Shoot's configuration of
+    /// Pod Security is added to them.
+    pub(crate) fn new(settings: &Settings, objects: &mut Objects) -> Self {
         let from_documents = objects.documents.iter().filter_map(|document| match document.kind {
             "Shoot" => Some(shoot::api_server(document)),
             _ => kubeadm::api_server(document),
@@ -85,6 +95,10 @@ impl ControlPlane {
         let governing = (0..servers.len())
             .filter(|&index| is_own(&servers[index]))
             .max_by_key(|&index| (servers[index].origin.source >= settings.first_reported, servers[index].installer));
+        let is_governing =
+            |shoot: &&Object<Document>| governing.is_some_and(|index| servers[index].origin == shoot.origin);
+        let shoot = objects.documents.iter().find(is_governing);
+        objects.pod_security_configurations.extend(shoot.and_then(shoot::effective_pod_security));
         let server = governing.map(|index| &servers[index].body);
         let described =
             server.and_then(|server| server.release).map(|release| release.minor().min(KubeVersion::NEWEST));
@@ -122,12 +136,4 @@ fn authorizers(server: Option<&ApiServer>, documents: &[Object<Document>]) -> Op
         Some(file) => Some(Authorizer::listed_in(file).into_iter().map(|(authorizer, _)| authorizer).collect()),
         None => Some(vec![Authorizer::Opaque(server?.flag("authorization-config")?.value.clone())]),
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

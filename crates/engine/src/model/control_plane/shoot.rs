@@ -1,5 +1,6 @@
 //! An API server as Gardener would run it for a Shoot.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
     items, text,
 };
 use crate::{
-    model::{Object, document::Document},
+    model::{Meta, Object, document::Document, json::without_nulls, level::PodSecurityConfiguration},
     route,
     route::Route,
     version::KubeVersion,
@@ -43,6 +44,20 @@ pub fn plugins(shoot: &Document) -> impl Iterator<Item = Plugin<'_>> {
 /// The release that a Shoot runs.
 pub fn release(shoot: &Document) -> Option<Release> {
     Release::parse(text(&shoot.value["spec"]["kubernetes"]["version"]))
+}
+
+/// A Shoot's configuration of Pod Security as it is written, and the route to it.
+pub fn pod_security(shoot: &Document) -> Option<(serde_json::Result<PodSecurityConfiguration>, Route)> {
+    let plugin = plugins(shoot).find(|plugin| plugin.name == "PodSecurity" && !plugin.config.is_null())?;
+    let read = PodSecurityConfiguration::deserialize(without_nulls(plugin.config.clone()));
+    Some((read, plugin.route.to("config")))
+}
+
+/// The configuration that Gardener gives a Shoot's API server, which always exempts `kube-system`.
+pub(super) fn effective_pod_security(shoot: &Object<Document>) -> Option<Object<PodSecurityConfiguration>> {
+    let mut configuration = pod_security(shoot)?.0.ok()?;
+    configuration.exemptions.namespaces.push("kube-system".into());
+    Some(Object { meta: Meta::default(), ..shoot.with(configuration) })
 }
 
 pub(super) fn api_server(shoot: &Object<Document>) -> Object<ApiServer> {

@@ -10,6 +10,10 @@ mod node_authorizer_order;
 mod node_binding;
 mod node_restriction_off;
 mod plugin_unavailable;
+mod pod_security_api_version;
+mod pod_security_config;
+mod pod_security_exempt_user;
+mod pod_security_kube_system;
 mod psp_plugin;
 mod resource_quota_order;
 mod shoot_privileged_containers;
@@ -43,6 +47,9 @@ pub static RULES: &[&Rule] = &[
     &kubelet_certificate_expiry::RULE,
     &kubelet_node_name::RULE,
     &psp_plugin::RULE,
+    &pod_security_api_version::RULE,
+    &pod_security_kube_system::RULE,
+    &pod_security_exempt_user::RULE,
     &shoot_privileged_containers::RULE,
     &shoot_required_plugin::RULE,
 ];
