@@ -2,8 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
+use serde_with::DeserializeFromStr;
+
 /// A Kubernetes release, `1.MINOR`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, DeserializeFromStr)]
 pub struct KubeVersion(pub u32);
 
 impl KubeVersion {
@@ -12,7 +14,7 @@ impl KubeVersion {
 }
 
 /// An OpenShift release, `4.MINOR`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, DeserializeFromStr)]
 pub struct OpenShiftVersion(pub u32);
 
 impl OpenShiftVersion {

@@ -1,0 +1,89 @@
+//! Findings that a team has accepted for now. They are named by object and field, so lines and files may move.
+
+use std::{collections::BTreeMap, io, path::Path};
+
+use clearance_engine::{
+    finding::Finding,
+    route::{Route, Step},
+};
+use clearance_manifest::{ReadError, read_settings_file};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::config::FormatVersion;
+
+/// One field at which a rule objects to an object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    kind: String,
+    namespace: String,
+    name: String,
+    rule: String,
+    /// Without list positions, which change when an item is added.
+    field: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: FormatVersion<1>,
+    findings: Vec<Entry>,
+}
+
+/// A set of accepted findings.
+#[derive(Clone, Debug, Default)]
+pub struct Baseline(BTreeMap<Entry, usize>);
+
+impl Baseline {
+    /// The baseline that accepts exactly these findings.
+    pub fn of<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> Self {
+        Self::counting(findings.into_iter().flat_map(entries))
+    }
+
+    fn counting(entries: impl Iterator<Item = Entry>) -> Self {
+        Self(entries.counts().into_iter().collect())
+    }
+
+    /// Reads what [`Baseline::write`] wrote.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        read_settings_file(path).map(|file: File| Self::counting(file.findings.into_iter()))
+    }
+
+    /// Writes the baseline as JSON, sorted, so that its diffs stay small.
+    pub fn write(&self, mut out: impl io::Write) -> io::Result<()> {
+        let findings = self.0.iter().flat_map(|(entry, count)| std::iter::repeat_n(entry.clone(), *count)).collect();
+        serde_json::to_writer_pretty(&mut out, &File { version: FormatVersion, findings })?;
+        writeln!(out)
+    }
+
+    /// Whether the baseline holds `finding`. Each entry accepts one finding, so a second like it is new.
+    pub fn take(&mut self, finding: &Finding) -> bool {
+        let wanted = entries(finding).counts();
+        let held = wanted.iter().all(|(entry, count)| self.0.get(entry).is_some_and(|left| left >= count));
+        for (entry, count) in wanted.into_iter().filter(|_| held) {
+            self.0.entry(entry).and_modify(|left| *left -= count);
+        }
+        held
+    }
+}
+
+/// A finding's identity, for tools that track findings across runs.
+pub(crate) fn fingerprint(finding: &Finding) -> String {
+    format!("{} {} {}", finding.rule.name, finding.object, field(&finding.label.place.route))
+}
+
+fn entries(finding: &Finding) -> impl Iterator<Item = Entry> {
+    let own = finding.related.iter().filter(|label| label.place.origin == finding.label.place.origin);
+    std::iter::once(&finding.label).chain(own).map(|label| Entry {
+        kind: finding.object.kind.into(),
+        namespace: finding.object.namespace.to_string(),
+        name: finding.object.name.to_string(),
+        rule: finding.rule.name.into(),
+        field: field(&label.place.route),
+    })
+}
+
+fn field(route: &Route) -> String {
+    Route(route.0.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect()).to_string()
+}

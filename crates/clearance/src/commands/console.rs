@@ -1,0 +1,70 @@
+//! Standard output for results, and standard error for progress and messages.
+
+use std::{
+    fmt::Display,
+    io::{self, BufWriter, IsTerminal, Write},
+    sync::mpsc::{self, RecvTimeoutError},
+    time::Duration,
+};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::AnsiColor;
+use anyhow::Context;
+use clearance::output::escape::inert;
+use indicatif::ProgressBar;
+
+/// A run that ends sooner shows no progress.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// Hands standard output to `write`, with whether it takes colour. A reader that has gone is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>) -> anyhow::Result<()> {
+    let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+    let stdout = io::stdout().lock();
+    let mut out = BufWriter::with_capacity(
+        1 << 16,
+        if colour { AutoStream::auto(stdout) } else { AutoStream::always_ansi(stdout) },
+    );
+    match write(&mut out, colour).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// Prints one JSON value.
+pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    print(|out, _| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+}
+
+pub fn error(message: impl Display) {
+    tell("error", AnsiColor::Red, &message);
+}
+
+pub fn note(message: impl Display) {
+    tell("note", AnsiColor::Green, &message);
+}
+
+fn tell(level: &str, colour: AnsiColor, message: &dyn Display) {
+    let style = colour.on_default().bold();
+    // With standard error closed there is nobody left to tell.
+    let _ = writeln!(anstream::stderr(), "{style}{level}{style:#}: {}", inert(&message.to_string()));
+}
+
+/// Runs `work`, showing `describe` on a terminal once it takes long.
+pub fn with_progress<T>(describe: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let spinner = ProgressBar::new_spinner();
+            while done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                spinner.set_message(describe());
+                spinner.tick();
+            }
+            spinner.finish_and_clear();
+        });
+        let _working = working;
+        work()
+    })
+}

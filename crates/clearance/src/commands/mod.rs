@@ -1,0 +1,64 @@
+//! The commands, a file each.
+
+mod check;
+mod completions;
+pub mod console;
+mod facts;
+mod rules;
+
+use clap::{Parser, Subcommand};
+
+/// Tells what Kubernetes and OpenShift will do to a workload, why, and the least change or grant.
+#[derive(Parser)]
+#[command(name = "clearance", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process has one")]
+enum Command {
+    /// Run every workload through every gate, and report findings
+    Check(check::Args),
+    /// List the rules, or explain one
+    Rules(rules::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+/// The exit status. Of two, the greater counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// Nothing at error severity, or a yes.
+    Clear = 0,
+    /// Findings at error severity, or a no.
+    Findings = 1,
+    /// Bad usage, or input that could not be read.
+    Unusable = 2,
+}
+
+impl Status {
+    /// [`Status::Findings`] if `failed`, else [`Status::Clear`].
+    fn failing_if(failed: bool) -> Self {
+        if failed { Self::Findings } else { Self::Clear }
+    }
+}
+
+/// The formats of commands other than `check`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<Status> {
+        match self.command {
+            Command::Check(args) => check::run(args),
+            Command::Rules(args) => rules::run(args),
+            Command::Completions(args) => completions::run(args),
+        }
+    }
+}

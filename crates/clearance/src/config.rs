@@ -1,0 +1,150 @@
+//! `.clearance.yaml`: default flags and rule severities.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use clearance_engine::{
+    Text,
+    finding::{Finding, Severity},
+    model::level::Standard,
+    rules::{self, Rule},
+    version::{KubeVersion, OpenShiftVersion},
+};
+use clearance_manifest::{ReadError, read_settings_file};
+use serde::{Deserialize, Serialize, de::Error};
+use serde_with::DeserializeFromStr;
+
+use crate::output::Format;
+
+/// The name under which the configuration is looked for.
+pub const FILE_NAME: &str = ".clearance.yaml";
+
+/// The `version` of a stored format, which must be `N`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FormatVersion<const N: i64>;
+
+impl<const N: i64> Serialize for FormatVersion<N> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        N.serialize(serializer)
+    }
+}
+
+impl<'de, const N: i64> Deserialize<'de> for FormatVersion<N> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match i64::deserialize(deserializer)? {
+            found if found == N => Ok(Self),
+            found => Err(D::Error::custom(format!("this release of clearance reads version {N}, not {found}"))),
+        }
+    }
+}
+
+/// A project's configuration.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub version: FormatVersion<1>,
+    #[serde(default)]
+    pub defaults: Defaults,
+    #[serde(default)]
+    pub rules: Severities,
+}
+
+/// Values for the flags that the command line leaves out, under the flags' own names.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Defaults {
+    pub with: Vec<PathBuf>,
+    pub kube_version: Option<KubeVersion>,
+    pub platform: Option<PlatformName>,
+    pub openshift_version: Option<OpenShiftVersion>,
+    pub no_builtin_sccs: bool,
+    pub selinux: bool,
+    pub level: Option<Standard>,
+    #[serde(rename = "as")]
+    pub user: Option<Text>,
+    #[serde(rename = "as-group")]
+    pub groups: Vec<Text>,
+    pub namespace: Option<Text>,
+    pub output: Option<Format>,
+    pub baseline: Option<PathBuf>,
+}
+
+/// A distribution, without its version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum PlatformName {
+    Kubernetes,
+    Openshift,
+}
+
+impl Config {
+    /// Reads a configuration. The paths in it are relative to its folder.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        let mut config: Self = read_settings_file(path)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for named in config.defaults.with.iter_mut().chain(&mut config.defaults.baseline) {
+            *named = folder.join(&named);
+        }
+        Ok(config)
+    }
+
+    /// The configuration in the working directory, or above it inside the same repository.
+    pub fn find() -> Option<PathBuf> {
+        let here = std::env::current_dir().ok()?;
+        let above = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let folders = (0..=above).map(|steps| std::iter::repeat_n("..", steps).collect::<PathBuf>());
+        folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+    }
+}
+
+/// The name of a rule that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, DeserializeFromStr)]
+pub struct RuleName(pub &'static str);
+
+impl FromStr for RuleName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        rules::named(name).map(|rule| Self(rule.name)).ok_or_else(|| {
+            let nearest = rules::all().min_by_key(|rule| strsim::osa_distance(rule.name, name));
+            format!("no rule is named `{name}`; the nearest is `{}`", nearest.map_or("", |rule| rule.name))
+        })
+    }
+}
+
+/// What becomes of a rule's findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleSetting {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+/// The rules whose severity differs from the usual one.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Severities(pub BTreeMap<RuleName, RuleSetting>);
+
+impl Severities {
+    /// The rules that are not turned off.
+    pub fn enabled(&self) -> Vec<&'static Rule> {
+        rules::all().filter(|rule| self.0.get(&RuleName(rule.name)) != Some(&RuleSetting::Off)).collect()
+    }
+
+    /// Gives each finding its configured severity.
+    pub fn apply(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        for finding in &mut findings {
+            finding.severity = match self.0.get(&RuleName(finding.rule.name)) {
+                Some(RuleSetting::Note) => Severity::Note,
+                Some(RuleSetting::Warning) => Severity::Warning,
+                Some(RuleSetting::Error) => Severity::Error,
+                Some(RuleSetting::Off) | None => continue,
+            };
+        }
+        findings
+    }
+}

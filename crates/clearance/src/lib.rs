@@ -1,0 +1,32 @@
+//! Tells what Kubernetes and OpenShift will do to a workload, why, and the least change or grant.
+//!
+//! ```
+//! use clearance::{Loaded, Report, engine::cluster::Settings, manifest::Input};
+//!
+//! let pod = "
+//! apiVersion: v1
+//! kind: Pod
+//! metadata: {name: web}
+//! spec:
+//!   hostPID: true
+//!   containers: [{name: web, image: web}]
+//! ";
+//! let settings = Settings { level: Some("baseline".parse()?), ..Settings::default() };
+//! let loaded = Loaded::read(settings, vec![], vec![Input::Bytes { name: "pod.yaml".into(), bytes: pod.into() }]);
+//! let report = Report::new(&loaded, &Default::default());
+//! assert_eq!(report.findings[0].rule.name, "pod-security");
+//! assert_eq!(report.findings[0].location.line, 6);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod baseline;
+pub mod config;
+mod load;
+pub mod output;
+mod report;
+
+pub use clearance_engine as engine;
+pub use clearance_host as host;
+pub use clearance_manifest as manifest;
+pub use load::Loaded;
+pub use report::{Located, Report};

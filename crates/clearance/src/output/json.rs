@@ -1,0 +1,195 @@
+//! The report for programs. Each workload and each finding is one line.
+
+use std::io::{self, Write};
+
+use clearance_engine::{
+    Text,
+    finding::{ObjectName, Severity},
+    gates::pod_security::{Exemption, Violation},
+    model::{
+        level::{Level, Standard},
+        pod::{Pod, TOKEN_VOLUME},
+        security_context::PodSecurityContext,
+    },
+    survey::Judged,
+};
+use clearance_manifest::{Location, Sources};
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use super::write_each;
+use crate::{Located, Report};
+
+/// The version of the report's format. Keys are only ever added within one.
+const VERSION: u32 = 1;
+
+pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let loaded = report.loaded;
+    write!(out, "{{\"version\":{VERSION},\n\"workloads\":[\n")?;
+    write_workloads(report, out)?;
+    for (key, findings) in [("findings", &report.findings), ("waived", &report.waived)] {
+        write!(out, "\n],\n\"{key}\":[\n")?;
+        write_each(findings, b",\n", out, |finding, out| {
+            Ok(serde_json::to_writer(out, &FindingJson::new(finding, &loaded.sources))?)
+        })?;
+    }
+    let errors =
+        loaded.errors.iter().map(|error| json!({"file": error.file, "line": error.line, "message": error.message}));
+    let unrendered =
+        loaded.unrendered.iter().map(|one| json!({"folder": one.folder.to_string_lossy(), "command": one.command()}));
+    let summary = json!({
+        "kubeVersion": loaded.cluster.kube_version.to_string(),
+        "objects": loaded.objects,
+        "skipped": loaded.skipped,
+        "baselined": report.baselined,
+        "unrendered": unrendered.collect::<Vec<_>>(),
+    });
+    writeln!(out, "\n],\n\"errors\":{},\n\"summary\":{summary}}}", errors.collect::<serde_json::Value>())
+}
+
+#[derive(Serialize)]
+struct Identity<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+}
+
+/// Writes each workload as its identity and its template's verdict, which is rendered once for all replicas.
+fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let token_name = format!("\"name\":\"{TOKEN_VOLUME}\"");
+    let render = |judged: &Judged<'_>| {
+        let bytes = if judged.is_reported() { serde_json::to_vec(&VerdictJson::new(judged))? } else { Vec::new() };
+        Ok((memchr::memmem::rfind(&bytes, token_name.as_bytes()), bytes.into_boxed_slice()))
+    };
+    let verdicts = report.survey.judged.par_iter().map(render).collect::<io::Result<Vec<_>>>()?;
+    write_each(&report.survey.each_reported().collect::<Vec<_>>(), b",\n", out, |(workload, position), out| {
+        let (file, line) = (report.loaded.sources.name(workload.origin.source), workload.origin.line);
+        serde_json::to_writer(
+            &mut *out,
+            &Identity { kind: workload.kind, namespace: workload.namespace(), name: workload.name(), file, line },
+        )?;
+        // The two objects become one: a comma replaces the braces between them.
+        out.pop();
+        out.push(b',');
+        match (&verdicts[*position], &workload.token_volume) {
+            ((Some(at), verdict), Some(own_name)) => {
+                out.extend_from_slice(&verdict[1..*at]);
+                out.extend_from_slice(b"\"name\":");
+                serde_json::to_writer(&mut *out, own_name)?;
+                out.write_all(&verdict[at + token_name.len()..])
+            }
+            ((_, verdict), _) => out.write_all(&verdict[1..]),
+        }
+    })
+}
+
+/// What the gates say of a workload.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct VerdictJson<'a> {
+    admitted: Option<bool>,
+    pod_security: PodSecurityJson<'a>,
+    scc: Option<()>,
+    psp: Option<()>,
+    security_contexts: ContextsJson<'a>,
+    volumes: Option<()>,
+    selinux: Option<()>,
+    assumptions: Vec<&'static str>,
+}
+
+impl<'a> VerdictJson<'a> {
+    pub(super) fn new(judged: &'a Judged<'_>) -> Self {
+        let (admission, verdict) = (&judged.admission, &judged.admission.pod_security);
+        let modes = verdict.policy.modes;
+        Self {
+            admitted: admission.admitted(),
+            pod_security: PodSecurityJson {
+                enforce: modes.enforce,
+                allowed: verdict.allowed(),
+                violations: &verdict.violations,
+                least_level: verdict.least_level,
+                warn: modes.warn,
+                audit: modes.audit,
+                exempt: verdict.exemption,
+            },
+            scc: None,
+            psp: None,
+            security_contexts: ContextsJson { pod: &admission.pod.spec.security_context, containers: &admission.pod },
+            volumes: None,
+            selinux: None,
+            assumptions: admission.assumptions(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PodSecurityJson<'a> {
+    enforce: Standard,
+    allowed: bool,
+    violations: &'a [Violation],
+    least_level: Level,
+    warn: Standard,
+    audit: Standard,
+    exempt: Option<Exemption>,
+}
+
+#[derive(Serialize)]
+struct ContextsJson<'a> {
+    pod: &'a PodSecurityContext,
+    #[serde(serialize_with = "contexts_by_name")]
+    containers: &'a Pod,
+}
+
+fn contexts_by_name<S: Serializer>(pod: &Pod, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pod.containers().map(|(_, container)| (&container.name, &container.security_context)))
+}
+
+#[derive(Serialize)]
+struct PlaceJson<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+    label: &'a str,
+}
+
+#[derive(Serialize)]
+pub(super) struct FindingJson<'a> {
+    rule: &'a str,
+    severity: Severity,
+    message: &'a str,
+    help: &'a str,
+    #[serde(flatten)]
+    place: PlaceJson<'a>,
+    object: &'a ObjectName,
+    related: Vec<PlaceJson<'a>>,
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a Text>,
+}
+
+impl<'a> FindingJson<'a> {
+    pub(super) fn new(located: &'a Located, sources: &'a Sources) -> Self {
+        let place = |at: &Location, label: &'a str| PlaceJson {
+            file: sources.name(at.source),
+            line: at.line,
+            column: at.column,
+            label,
+        };
+        let finding = &located.finding;
+        Self {
+            rule: finding.rule.name,
+            severity: finding.severity,
+            message: &finding.message,
+            help: &finding.help,
+            place: place(&located.location, &finding.label.text),
+            object: &finding.object,
+            related: located.related().map(|(label, location)| place(location, &label.text)).collect(),
+            notes: &finding.notes,
+            reason: finding.waiver.as_ref(),
+        }
+    }
+}

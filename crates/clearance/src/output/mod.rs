@@ -1,0 +1,63 @@
+//! Renderers, a file for each format.
+
+pub mod escape;
+mod github;
+mod json;
+mod sarif;
+pub mod snippet;
+pub mod table;
+mod text;
+
+use std::io::{self, Write};
+
+use serde::Deserialize;
+
+use crate::Report;
+
+/// A format for `check`'s report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+/// Writes `report`. Only text has colour.
+pub fn write(report: &Report<'_>, format: Format, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Text => text::write(report, colour, out),
+        Format::Json => json::write(report, out),
+        Format::Sarif => sarif::write(report, out),
+        Format::Github => github::write(report, out),
+    }
+}
+
+/// Writes `items` between separators, rendering them on all cores but holding only some at a time.
+fn write_each<T: Sync>(
+    items: &[T],
+    separator: &[u8],
+    out: &mut dyn Write,
+    render: impl Fn(&T, &mut Vec<u8>) -> io::Result<()> + Sync,
+) -> io::Result<()> {
+    use rayon::prelude::*;
+    let mut skip = separator.len();
+    for batch in items.chunks(8192) {
+        let parts = batch.par_chunks(256).map(|some| {
+            let mut bytes = Vec::new();
+            for item in some {
+                bytes.extend_from_slice(separator);
+                render(item, &mut bytes)?;
+            }
+            Ok(bytes)
+        });
+        for part in parts.collect::<io::Result<Vec<_>>>()? {
+            out.write_all(&part[std::mem::take(&mut skip)..])?;
+        }
+    }
+    Ok(())
+}

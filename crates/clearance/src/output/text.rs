@@ -1,0 +1,79 @@
+//! The report for people: findings, a table of workloads, and a total.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use clearance_engine::{finding::Severity, survey::Judged, wording::counted};
+use itertools::Itertools;
+
+use super::{escape::inert, snippet, table::Table, write_each};
+use crate::Report;
+
+pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    write_each(&report.findings, b"", out, |finding, out| {
+        writeln!(out, "{}\n", snippet::render(finding, &report.loaded.sources, colour))
+    })?;
+    if report.survey.reported().next().is_some() {
+        workloads(report).write(colour, out)?;
+        writeln!(out)?;
+    }
+    for assumption in report.survey.reported().flat_map(|judged| judged.admission.assumptions()).unique() {
+        writeln!(out, "assumed: {}", inert(assumption))?;
+    }
+    writeln!(out, "{}", total(report))
+}
+
+fn workloads(report: &Report<'_>) -> Table {
+    let mut table = Table::new(["WORKLOAD", "NAMESPACE", "LEVEL NEEDED", "ENFORCED", "VERDICT", "FILE"]);
+    for judged in report.survey.reported() {
+        let (workload, verdict) = (judged.workload, &judged.admission.pod_security);
+        let (word, style) = match judged.admission.admitted() {
+            Some(true) => ("admitted", Style::new()),
+            Some(false) => ("refused", AnsiColor::Red.on_default()),
+            None => ("unknown", AnsiColor::Yellow.on_default()),
+        };
+        let enforced = match verdict.exemption {
+            Some(_) => "exempt".into(),
+            None => verdict.policy.modes.enforce.to_string().replace(":latest", ""),
+        };
+        let file = format!("{}:{}", report.loaded.sources.name(workload.origin.source), workload.origin.line);
+        let cells =
+            [name(judged), workload.namespace().into(), verdict.least_level.to_string(), enforced, word.into(), file];
+        table.styled_row(cells, style);
+    }
+    table
+}
+
+fn name(judged: &Judged<'_>) -> String {
+    let workload = judged.workload;
+    match workload.meta.controller().filter(|_| judged.replicas > 1) {
+        Some(owner) => format!("{} pods of {}/{}", judged.replicas, owner.kind, owner.name),
+        None => format!("{}/{}", workload.kind, workload.name()),
+    }
+}
+
+/// The run in one line.
+pub(super) fn total(report: &Report<'_>) -> String {
+    let with = |verdict| {
+        report.survey.reported().filter(|one| one.admission.admitted() == verdict).map(|one| one.replicas).sum()
+    };
+    let [admitted, refused, unknown]: [usize; 3] = [Some(true), Some(false), None].map(with);
+    let some = |count: usize, what: &str| (count > 0).then(|| format!("{count} {what}"));
+    let verdicts = [some(admitted, "admitted"), some(refused, "refused"), some(unknown, "unknown")];
+    let findings = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| counted(report.count(severity), &severity.to_string()));
+    let hidden = [some(report.waived.len(), "waived"), some(report.baselined, "in the baseline")];
+    let (skipped, unread) = (report.loaded.skipped, report.loaded.errors.len());
+    let parts = [
+        Some(format!(
+            "{} among {}",
+            counted(admitted + refused + unknown, "workload"),
+            counted(report.loaded.objects, "object")
+        )),
+        Some(verdicts.into_iter().flatten().join(", ")).filter(|part| !part.is_empty()),
+        Some(findings.into_iter().chain(hidden.into_iter().flatten()).join(", ")),
+        (skipped > 0).then(|| format!("skipped {} without a Kubernetes object", counted(skipped, "document"))),
+        some(unread, "could not be read"),
+    ];
+    parts.into_iter().flatten().join("; ")
+}

@@ -1,0 +1,95 @@
+//! The verdicts and findings of one run, with their lines.
+
+use std::ops::Deref;
+
+use clearance_engine::{
+    finding::{Finding, Label, Severity},
+    rules,
+    survey::Survey,
+};
+use clearance_manifest::{Location, Sources};
+
+use crate::{Loaded, baseline::Baseline, config::Severities};
+
+/// A finding with the locations of its labels. It dereferences to the finding.
+#[derive(Debug)]
+pub struct Located {
+    pub finding: Finding,
+    pub location: Location,
+    /// One for each of the finding's related labels.
+    pub related_locations: Vec<Location>,
+}
+
+impl Located {
+    /// Locates `findings`, and orders them by file and line.
+    pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Self> {
+        let labels = findings.iter().flat_map(|finding| std::iter::once(&finding.label).chain(&finding.related));
+        let mut locations = sources.locate(&labels.map(|label| &label.place).collect::<Vec<_>>()).into_iter();
+        let locate = |finding: Finding| {
+            let location = locations.next()?;
+            Some(Self {
+                related_locations: locations.by_ref().take(finding.related.len()).collect(),
+                location,
+                finding,
+            })
+        };
+        let mut located: Vec<_> = findings.into_iter().filter_map(locate).collect();
+        located.sort_by_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
+        located
+    }
+
+    /// The message, notes and help, for formats that have one text for a finding.
+    pub(crate) fn paragraphs(&self) -> Vec<String> {
+        let notes = self.notes.iter().map(|note| format!("note: {note}"));
+        let help = (!self.help.is_empty()).then(|| format!("help: {}", self.help));
+        std::iter::once(self.message.clone()).chain(notes).chain(help).collect()
+    }
+
+    /// Each related label with its location.
+    pub fn related(&self) -> impl Iterator<Item = (&Label, &Location)> {
+        self.finding.related.iter().zip(&self.related_locations)
+    }
+}
+
+impl Deref for Located {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.finding
+    }
+}
+
+/// What `check` has to say.
+#[derive(Debug)]
+pub struct Report<'l> {
+    pub loaded: &'l Loaded,
+    pub survey: Survey<'l>,
+    pub findings: Vec<Located>,
+    /// Findings that their object's own annotation waives.
+    pub waived: Vec<Located>,
+    /// How many findings a baseline hides.
+    pub baselined: usize,
+}
+
+impl<'l> Report<'l> {
+    /// Judges every workload, and runs the rules that `severities` leaves on.
+    pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
+        let survey = Survey::new(&loaded.cluster);
+        let findings = severities.apply(rules::run(&survey, &severities.enabled()));
+        let (waived, findings) =
+            Located::all(findings, &loaded.sources).into_iter().partition(|one| one.waiver.is_some());
+        Self { loaded, survey, findings, waived, baselined: 0 }
+    }
+
+    /// Hides the findings that `baseline` holds.
+    pub fn subtract(&mut self, mut baseline: Baseline) {
+        let before = self.findings.len();
+        self.findings.retain(|finding| !baseline.take(finding));
+        self.baselined += before - self.findings.len();
+    }
+
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
