@@ -81,6 +81,16 @@ pub struct Fix {
     pub risk: Option<&'static str>,
 }
 
+impl Fix {
+    /// Several fixes as one, with the first risk among them. `None` if there are none.
+    pub fn all(fixes: impl IntoIterator<Item = Self>) -> Option<Self> {
+        fixes.into_iter().reduce(|mut all, fix| {
+            all.edits.extend(fix.edits);
+            Self { risk: all.risk.or(fix.risk), ..all }
+        })
+    }
+}
+
 /// One thing worth telling the user, with its place and its cure.
 #[derive(Clone, Debug)]
 pub struct Finding {

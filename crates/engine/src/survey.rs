@@ -33,6 +33,12 @@ impl<'c> Judged<'c> {
         Self { view: admission.view, workload, replicas, admission }
     }
 
+    /// How a finding names the workload.
+    pub fn title(&self) -> String {
+        let title = format!("{} `{}`", self.workload.kind, self.workload.name());
+        if self.replicas > 1 { format!("{title} (and {} more like it)", self.replicas - 1) } else { title }
+    }
+
     /// Whether this workload is under review, and not only a fact.
     pub fn is_reported(&self) -> bool {
         self.view.is_reported(self.workload.origin)

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::{
     finding::{Change, Edit, Fix},
     model::{Object, workload::Workload},
-    route::Route,
+    route::{Route, Step},
 };
 
 /// What to do about a field.
@@ -52,15 +52,39 @@ impl Cause {
         Some(Fix { edits: vec![Edit { place: workload.pod_place(&self.route), change: change.clone() }], risk: *risk })
     }
 
+    /// What an edit must leave in the field, as in `securityContext.runAsNonRoot: true`.
+    pub fn wanted(&self) -> Option<String> {
+        let (value, brackets) = match &self.cure {
+            Cure::Edit { change: Change::Set(value), .. } => (value, false),
+            Cure::Edit { change: Change::Append(value), .. } => (value, true),
+            _ => return None,
+        };
+        let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+        Some(if brackets { format!("{}: [{value}]", self.field()) } else { format!("{}: {value}", self.field()) })
+    }
+
     /// The cure in words, unless it takes a grant.
     pub fn advice(&self) -> Option<String> {
-        let Cure::Edit { change, .. } = &self.cure else { return None };
-        let field = &self.route;
-        Some(match change {
-            Change::Set(value) => format!("set `{field}: {value}`"),
-            Change::Append(value) => format!("add `{value}` to `{field}`"),
-            Change::Remove => format!("remove `{field}`"),
-        })
+        let holder = if self.container_steps() > 0 { "the container" } else { "the pod" };
+        match (&self.cure, self.wanted()) {
+            (Cure::Grant, _) => None,
+            (_, Some(wanted)) => Some(format!("set `{wanted}` on {holder}")),
+            (_, None) => Some(format!("remove `{}` from {holder}", self.field())),
+        }
+    }
+
+    /// The field, from its container or from the pod's `spec`.
+    fn field(&self) -> Route {
+        let spec_steps = usize::from(self.route.0.first() == Some(&"spec".into()));
+        Route(self.route.0[self.container_steps().max(spec_steps)..].to_vec())
+    }
+
+    /// How many steps of the route lead to a container; 0 for a field of the pod.
+    fn container_steps(&self) -> usize {
+        match self.route.0.as_slice() {
+            [_, Step::Key(list), Step::Index(_), _, ..] if list.ends_with("ontainers") => 3,
+            _ => 0,
+        }
     }
 }
 

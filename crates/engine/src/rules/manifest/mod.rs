@@ -1,5 +1,19 @@
 //! Rules on how a manifest is written.
 
+mod conflicting_definitions;
+mod duplicate_key;
+mod misplaced_field;
+mod partial_workload;
+mod removed_api;
+mod waiver;
+
 use super::Rule;
 
-pub static RULES: &[&Rule] = &[];
+pub static RULES: &[&Rule] = &[
+    &misplaced_field::RULE,
+    &duplicate_key::RULE,
+    &partial_workload::RULE,
+    &removed_api::RULE,
+    &conflicting_definitions::RULE,
+    &waiver::RULE,
+];

@@ -1,0 +1,70 @@
+//! Pod Security refuses the pod.
+
+use crate::{
+    finding::{Finding, Severity},
+    gates::pod_security::Basis,
+    route,
+    rules::admission::violation,
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "pod-security",
+    severity: Severity::Error,
+    summary: "Pod Security refuses the pod",
+    explanation: "\
+The namespace enforces a level that the pod does not meet. Pod Security judges pods only: a Deployment is accepted,
+and its pods are then refused out of sight, in the events of its ReplicaSet.
+
+Change the fields that the finding names. Where the workload needs them, give it a namespace of its own with the least
+level that admits it.
+",
+    flags: &[],
+    bad: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  hostPID: true
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  containers: [{name: web, image: web}]
+",
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let verdict = &judged.admission.pod_security;
+    let standard = verdict.policy.modes.enforce;
+    let mut findings = violation::findings(&RULE, judged, &verdict.violations, "violates", standard);
+    // What all of a workload's violations share is said once.
+    if let Some(mut last) = findings.pop() {
+        if !judged.workload.is_pod() {
+            last = last.note(format!("the {} itself is accepted; its pods are then refused", judged.workload.kind));
+        }
+        let enforced = format!("enforces `{standard}`");
+        findings.push(match (verdict.policy.basis, verdict.policy.namespace) {
+            (Basis::Label, Some(namespace)) => last
+                .related(namespace.place(route!["metadata", "labels", "pod-security.kubernetes.io/enforce"]), enforced),
+            (Basis::Configuration(defaults), _) => {
+                last.related(defaults.place(route!["defaults", "enforce"]), enforced)
+            }
+            _ => last,
+        });
+    }
+    findings
+}

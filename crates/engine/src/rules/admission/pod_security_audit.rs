@@ -1,0 +1,48 @@
+//! The pod violates the level that its namespace audits.
+
+use crate::{
+    finding::{Finding, Severity},
+    rules::admission::violation,
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "pod-security-audit",
+    severity: Severity::Note,
+    summary: "The pod violates the level that its namespace audits",
+    explanation: "\
+The pod is admitted without a warning, and the violation is written to the audit log.
+",
+    flags: &[],
+    bad: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/audit: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  hostPID: true
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/audit: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  containers: [{name: web, image: web}]
+",
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let verdict = &judged.admission.pod_security;
+    let new = verdict.audited.iter().filter(|one| !verdict.violations.contains(one) && !verdict.warnings.contains(one));
+    violation::findings(&RULE, judged, new, "would violate", verdict.policy.modes.audit)
+}

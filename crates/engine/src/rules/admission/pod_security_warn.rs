@@ -1,0 +1,49 @@
+//! The pod violates the level at which its namespace warns.
+
+use crate::{
+    finding::{Finding, Severity},
+    rules::admission::violation,
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "pod-security-warn",
+    severity: Severity::Warning,
+    summary: "The pod violates the level at which its namespace warns",
+    explanation: "\
+The pod is admitted, but whoever applies it gets a warning. A namespace usually warns at the level that it will enforce
+next.
+",
+    flags: &[],
+    bad: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/warn: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  hostPID: true
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {pod-security.kubernetes.io/warn: baseline}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  containers: [{name: web, image: web}]
+",
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let verdict = &judged.admission.pod_security;
+    let new = verdict.warnings.iter().filter(|violation| !verdict.violations.contains(violation));
+    violation::findings(&RULE, judged, new, "would violate", verdict.policy.modes.warn)
+}
