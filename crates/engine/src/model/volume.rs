@@ -1,6 +1,6 @@
 //! Volumes, as a pod or a PersistentVolume names them.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
 use serde::{
     Deserialize, Deserializer,
@@ -111,9 +111,6 @@ impl VolumeSource {
 
 impl<'de> Deserialize<'de> for Volume {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
         struct Fields;
 
         impl<'de> Visitor<'de> for Fields {
@@ -125,7 +122,7 @@ impl<'de> Deserialize<'de> for Volume {
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Volume, A::Error> {
                 let (mut name, mut source) = (Text::default(), None);
-                while let Some(Key(key)) = map.next_key()? {
+                while let Some(key) = map.next_key::<Text>()? {
                     if key == "name" {
                         name = map.next_value()?;
                     } else if let Some(found) = VolumeSource::read(&key, &mut map)?
