@@ -5,10 +5,14 @@ use std::io::{self, Write};
 use clearance_engine::{
     Text,
     finding::{ObjectName, Severity},
-    gates::pod_security::{Exemption, Violation},
+    gates::{
+        pod_security::{Exemption, Violation},
+        policy,
+    },
     model::{
         level::{Level, Standard},
         pod::{Pod, TOKEN_VOLUME},
+        policy::Flavour,
         security_context::PodSecurityContext,
     },
     survey::Judged,
@@ -92,8 +96,8 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
 pub(super) struct VerdictJson<'a> {
     admitted: Option<bool>,
     pod_security: PodSecurityJson<'a>,
-    scc: Option<()>,
-    psp: Option<()>,
+    scc: Option<PolicyJson<'a>>,
+    psp: Option<PolicyJson<'a>>,
     security_contexts: ContextsJson<'a>,
     volumes: Option<()>,
     selinux: Option<()>,
@@ -115,8 +119,8 @@ impl<'a> VerdictJson<'a> {
                 audit: modes.audit,
                 exempt: verdict.exemption,
             },
-            scc: None,
-            psp: None,
+            scc: admission.verdict_of(Flavour::Scc).map(PolicyJson::new),
+            psp: admission.verdict_of(Flavour::Psp).map(PolicyJson::new),
             security_contexts: ContextsJson { pod: &admission.pod.spec.security_context, containers: &admission.pod },
             volumes: None,
             selinux: None,
@@ -135,6 +139,23 @@ struct PodSecurityJson<'a> {
     warn: Standard,
     audit: Standard,
     exempt: Option<Exemption>,
+}
+
+#[derive(Serialize)]
+struct PolicyJson<'a> {
+    allowed: Option<bool>,
+    policy: Option<&'a str>,
+    message: String,
+}
+
+impl<'a> PolicyJson<'a> {
+    fn new(verdict: &'a policy::Verdict<'_>) -> Self {
+        Self {
+            allowed: verdict.allowed(),
+            policy: verdict.winner().map(|winner| winner.policy.name()),
+            message: verdict.message(),
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use clearance_engine::{finding::Severity, survey::Judged, wording::counted};
+use clearance_engine::{finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted};
 use itertools::Itertools;
 
 use super::{escape::inert, snippet, table::Table, write_each};
@@ -24,7 +24,14 @@ pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Resu
 }
 
 fn workloads(report: &Report<'_>) -> Table {
-    let mut table = Table::new(["WORKLOAD", "NAMESPACE", "LEVEL NEEDED", "ENFORCED", "VERDICT", "FILE"]);
+    let flavour = policy::flavour(report.loaded.cluster.view());
+    let policy_title = flavour.map(|flavour| if flavour == Flavour::Scc { "SCC" } else { "PSP" });
+    let mut table = Table::new(
+        ["WORKLOAD", "NAMESPACE", "LEVEL NEEDED", "ENFORCED"]
+            .into_iter()
+            .chain(policy_title)
+            .chain(["VERDICT", "FILE"]),
+    );
     for judged in report.survey.reported() {
         let (workload, verdict) = (judged.workload, &judged.admission.pod_security);
         let (word, style) = match judged.admission.admitted() {
@@ -37,9 +44,12 @@ fn workloads(report: &Report<'_>) -> Table {
             None => verdict.policy.modes.enforce.to_string().replace(":latest", ""),
         };
         let file = format!("{}:{}", report.loaded.sources.name(workload.origin.source), workload.origin.line);
-        let cells =
-            [name(judged), workload.namespace().into(), verdict.least_level.to_string(), enforced, word.into(), file];
-        table.styled_row(cells, style);
+        let policy = flavour.map(|_| match &judged.admission.policy {
+            Some(verdict) => verdict.winner().map_or("-", |winner| winner.policy.name()).into(),
+            None => "skipped".into(),
+        });
+        let cells = [name(judged), workload.namespace().into(), verdict.least_level.to_string(), enforced];
+        table.styled_row(cells.into_iter().chain(policy).chain([word.into(), file]), style);
     }
     table
 }

@@ -10,6 +10,7 @@ use crate::{
         document::Document,
         level::PodSecurityConfiguration,
         node::{Node, OnNode},
+        policy::{Policy, WrittenPsp, WrittenScc},
         rbac::{Binding, Role},
         storage::{Claim, PersistentVolume},
         stray::Stray,
@@ -28,8 +29,18 @@ pub struct FactKind {
     table: TableName,
 }
 
+/// The type that a body is read as: its own, or the one after a `|`, which converts into it.
+macro_rules! last {
+    ($body:ty) => {
+        $body
+    };
+    ($body:ty, $written:ty) => {
+        $written
+    };
+}
+
 macro_rules! fact_kinds {
-    ($($table:ident: $body:ty = $group:literal, $name:literal, $scope:ident;)*) => {
+    ($($table:ident: $body:ty $(| $written:ty)? = $group:literal, $name:literal, $scope:ident;)*) => {
         #[derive(Debug)]
         #[expect(non_camel_case_types, reason = "a macro cannot change the case of a name")]
         enum TableName { $($table),* }
@@ -74,7 +85,7 @@ macro_rules! fact_kinds {
             ) -> Result<(), D::Error> {
                 match kind.table {
                     $(TableName::$table => {
-                        self.$table.push(Object { kind: kind.name, meta, origin, body: <$body>::deserialize(object)? })
+                        self.$table.push(Object { kind: kind.name, meta, origin, body: <last!($body $(, $written)?)>::deserialize(object)?.into() })
                     })*
                 }
                 Ok(())
@@ -105,6 +116,8 @@ fact_kinds! {
     service_accounts: ServiceAccount = "", "ServiceAccount", NAMESPACED;
     pod_security_configurations: PodSecurityConfiguration =
         "pod-security.admission.config.k8s.io", "PodSecurityConfiguration", CLUSTER_WIDE;
+    sccs: Policy | WrittenScc = "security.openshift.io", "SecurityContextConstraints", CLUSTER_WIDE;
+    psps: Policy | WrittenPsp = "policy", "PodSecurityPolicy", CLUSTER_WIDE;
 
     roles: Role = "rbac.authorization.k8s.io", "Role", NAMESPACED;
     cluster_roles: Role = "rbac.authorization.k8s.io", "ClusterRole", CLUSTER_WIDE;

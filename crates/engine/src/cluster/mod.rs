@@ -11,10 +11,12 @@ pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
 
 use crate::{
-    data::node_features::Feature,
-    gates::{node, rbac},
-    model::control_plane::ControlPlane,
-    model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
+    data::{node_features::Feature, openshift},
+    gates::{node, policy, rbac},
+    model::{
+        Namespace, Object, ServiceAccount, control_plane::ControlPlane, document::Document, stray::Stray,
+        workload::Workload,
+    },
     route::{Origin, SourceId},
     version::KubeVersion,
 };
@@ -32,6 +34,7 @@ pub struct Cluster {
     /// In the order of the input.
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
+    pub(crate) synced_levels: policy::label_sync::Levels,
     pub(crate) rbac_index: OnceLock<rbac::Index>,
     pub(crate) node_graph: OnceLock<node::Graph>,
 }
@@ -41,6 +44,9 @@ impl Cluster {
     pub fn new(settings: Settings, mut objects: Objects) -> Self {
         let control_plane = ControlPlane::new(&settings, &mut objects);
         let kube_version = control_plane.version;
+        if let Some(release) = settings.openshift().filter(|_| !settings.no_builtin_sccs) {
+            openshift::add_defaults(release, &mut objects);
+        }
         let facts = objects.take_facts();
         let Objects { workloads, documents, strays, .. } = objects;
         Self {
@@ -51,6 +57,7 @@ impl Cluster {
             documents,
             strays,
             control_plane,
+            synced_levels: Default::default(),
             rbac_index: OnceLock::new(),
             node_graph: OnceLock::new(),
         }

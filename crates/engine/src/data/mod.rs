@@ -4,4 +4,5 @@ pub mod admission_plugins;
 pub mod api_resources;
 pub mod bootstrap_policy;
 pub mod node_features;
+pub mod openshift;
 mod surveyed;

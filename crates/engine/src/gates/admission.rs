@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::{
     defaulting, pod_security,
+    policy::{self, Allocation, label_sync},
     validation::{self, Invalid},
 };
 use crate::{
     cluster::View,
     model::{
         Object,
-        level::Modes,
         pod::Pod,
+        policy::Flavour,
         user::User,
         workload::{Workload, WorkloadKind},
     },
@@ -23,26 +24,50 @@ pub struct Admission<'c> {
     pub view: View<'c>,
     /// Who asks for the pod: a controller, or for a bare pod the user that the caller named.
     pub creator: Option<User>,
+    /// The choice of an SCC or PodSecurityPolicy, where either applies.
+    pub policy: Option<policy::Verdict<'c>>,
     /// The pod as admission leaves it. Containers and volumes keep their positions.
     pub pod: Arc<Pod>,
     pub invalid: Vec<Invalid>,
     pub pod_security: pod_security::Verdict<'c>,
 }
 
-impl Admission<'_> {
+impl<'c> Admission<'c> {
     /// Whether the pod is created. `None` where the facts cannot decide it.
     pub fn admitted(&self) -> Option<bool> {
-        Some(self.invalid.is_empty() && self.pod_security.allowed())
+        let by_policy = self.policy.as_ref().map_or(Some(true), policy::Verdict::allowed);
+        // Until a policy is chosen, it is not known what it would have filled in for Pod Security.
+        if self.invalid.is_empty() {
+            by_policy.map(|allowed| allowed && self.pod_security.allowed())
+        } else {
+            Some(false)
+        }
+    }
+
+    /// Whether the pod gets past the plugin that may change it, so that later gates see it as `pod` has it.
+    pub fn passes_policy(&self) -> bool {
+        self.policy.as_ref().is_none_or(|verdict| verdict.allowed() == Some(true))
+    }
+
+    /// The verdict of this plugin, if it applies.
+    pub fn verdict_of(&self, flavour: Flavour) -> Option<&policy::Verdict<'c>> {
+        self.policy.as_ref().filter(|verdict| verdict.flavour == flavour)
     }
 
     /// What was taken for granted because the facts do not say.
     pub fn assumptions(&self) -> Vec<&'static str> {
-        let policy = &self.pod_security.policy;
-        let unlabelled = policy.namespace.is_none() && self.view.settings.level.is_none();
-        let too_early = self.view.kube_version.0 < 23 && matches!(policy.basis, pod_security::Basis::Label);
+        let standards = &self.pod_security.policy;
+        let unlabelled = standards.namespace.is_none() && self.view.settings.level.is_none();
+        let too_early = self.view.kube_version.0 < 23 && matches!(standards.basis, pod_security::Basis::Label);
+        let allocation = self.policy.as_ref().map(|verdict| &verdict.applicant.allocation);
         let all = [
             (unlabelled, "a namespace that is not in the input has no Pod Security labels"),
             (too_early, "Pod Security is turned on, which before Kubernetes 1.23 takes a feature gate or its webhook"),
+            (allocation.is_some_and(|given| given.ids_assumed || given.level_assumed), Allocation::ASSUMPTION),
+            (
+                self.policy.is_some() && self.creator.is_none(),
+                "a bare pod is created by a user with no grants of their own; name one with `--as`",
+            ),
         ];
         all.into_iter().filter_map(|(made, assumption)| made.then_some(assumption)).collect()
     }
@@ -51,11 +76,13 @@ impl Admission<'_> {
 /// Runs a workload's pod through admission.
 pub fn admit<'c>(view: View<'c>, workload: &Object<Workload>) -> Admission<'c> {
     let creator = creator(view, workload);
-    let pod = defaulting::prepare(workload.pod.clone(), view.kube_version, false);
+    let (policy, mutated) = policy::judge(view, workload, creator.as_ref()).unzip();
+    let user_namespaces = view.control_plane.gate("UserNamespacesSupport") == Some(true);
+    let pod = defaulting::prepare(mutated.unwrap_or_else(|| workload.pod.clone()), view.kube_version, user_namespaces);
     let invalid = validation::validate(workload, &pod);
-    let policy = pod_security::policy(view, view.namespace(workload.namespace()), Modes::default());
-    let pod_security = pod_security::judge(view, policy, workload.namespace(), creator.as_ref(), &pod);
-    Admission { view, creator, pod, invalid, pod_security }
+    let pod_security =
+        pod_security::judge(view, label_sync::policy(view, workload), workload.namespace(), creator.as_ref(), &pod);
+    Admission { view, creator, policy, pod, invalid, pod_security }
 }
 
 fn creator(view: View<'_>, workload: &Object<Workload>) -> Option<User> {

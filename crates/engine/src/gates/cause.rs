@@ -97,5 +97,7 @@ pub mod risk {
     pub const SETUID: &str = "set-user-ID programs such as sudo stop working";
     pub const SYSCALLS: &str = "the runtime's default profile blocks some system calls";
     pub const CONFINEMENT: &str = "the program will be confined, and may be denied what it did before";
+    pub const UNFILTERED: &str = "the program will run without a seccomp filter";
+    pub const NO_TOKEN: &str = "the program can no longer call the API server";
     pub const READ_ONLY: &str = "the program can no longer write there";
 }

@@ -7,5 +7,6 @@ pub mod defaulting;
 pub mod escalation;
 pub mod node;
 pub mod pod_security;
+pub mod policy;
 pub mod rbac;
 pub mod validation;

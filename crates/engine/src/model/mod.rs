@@ -11,6 +11,8 @@ pub mod level;
 pub mod node;
 mod object;
 pub mod pod;
+pub mod policy;
+mod projection;
 pub mod rbac;
 pub mod request;
 pub mod review;

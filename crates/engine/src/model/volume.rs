@@ -7,6 +7,7 @@ use serde::{
     de::{Error, IgnoredAny, MapAccess, Visitor},
 };
 
+pub use super::projection::{Projection, TokenProjection};
 use super::{NameRef, storage::ClaimTemplate};
 use crate::Text;
 
@@ -62,6 +63,16 @@ pub const PLUGIN_TYPES: &[&str] = &[
     "storageos",
     "vsphereVolume",
 ];
+
+/// The name that SCCs and PodSecurityPolicies have for the volume type with this key.
+pub fn policy_name(key: &str) -> &str {
+    match key {
+        "cephfs" => "cephFS",
+        "storageos" => "storageOS",
+        "vsphereVolume" => "vsphere",
+        same => same,
+    }
+}
 
 impl VolumeSource {
     /// The key that selects this source in a manifest, such as `hostPath`.
@@ -153,22 +164,6 @@ pub struct HostPath {
 pub struct ClaimRef {
     pub claim_name: Text,
     pub read_only: bool,
-}
-
-/// One source of a projected volume.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Projection {
-    pub secret: Option<Box<NameRef>>,
-    pub config_map: Option<Box<NameRef>>,
-    pub service_account_token: Option<TokenProjection>,
-}
-
-/// A projected service-account token.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default)]
-pub struct TokenProjection {
-    pub audience: Text,
 }
 
 /// A CSI volume, inline or persistent.

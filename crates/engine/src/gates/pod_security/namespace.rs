@@ -29,6 +29,8 @@ pub enum Basis<'c> {
     Requested,
     /// The namespace's `enforce` label.
     Label,
+    /// The label that OpenShift derives from the SCCs usable in the namespace.
+    Synchronised,
     /// The defaults of this configuration.
     Configuration(&'c Object<PodSecurityConfiguration>),
     /// The platform's own default.

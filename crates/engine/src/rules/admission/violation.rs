@@ -17,6 +17,10 @@ pub(super) fn findings<'v>(
     standard: Standard,
 ) -> Vec<Finding> {
     let workload = judged.workload;
+    // A pod that no policy admits lacks what one would have filled in, and never gets this far.
+    if !judged.admission.passes_policy() {
+        return Vec::new();
+    }
     let finding = |violation: &Violation| {
         let (first, others) = violation.causes.split_first()?;
         let message = format!("{} {verb} PodSecurity \"{standard}\": {violation}", judged.title());

@@ -11,7 +11,7 @@ use crate::{
     wording::quoted,
 };
 
-const RUNTIME_DEFAULTS: &[&str] = &[
+pub(crate) const DEFAULT_CAPABILITIES: &[&str] = &[
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -28,7 +28,7 @@ const RUNTIME_DEFAULTS: &[&str] = &[
 ];
 
 pub(super) fn baseline(pod: &Pod, _: KubeVersion) -> Option<Violation> {
-    added_beyond(pod, RUNTIME_DEFAULTS, "non-default capabilities")
+    added_beyond(pod, DEFAULT_CAPABILITIES, "non-default capabilities")
 }
 
 pub(super) fn restricted(pod: &Pod, _: KubeVersion) -> Option<Violation> {

@@ -12,6 +12,9 @@ mod volumes;
 
 use std::ops::Range;
 
+pub(crate) use capabilities::DEFAULT_CAPABILITIES;
+pub(crate) use sysctls::is_safe_sysctl;
+
 use super::violation::{Holder, Violation};
 use crate::{
     model::{

@@ -27,9 +27,20 @@ const SAFE: &[(&str, u32)] = &[
     ("net.ipv4.tcp_notsent_lowat", 37),
 ];
 
+/// Whether this release counts a sysctl as safe.
+pub(crate) fn is_safe_sysctl(name: &str, version: KubeVersion) -> bool {
+    SAFE.iter().any(|(safe, since)| *safe == name && version.0 >= *since)
+}
+
 pub(super) fn safe_only(pod: &Pod, version: KubeVersion) -> Option<Violation> {
-    let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && version.0 >= *since);
-    let others = || pod.spec.security_context.sysctls.iter().enumerate().filter(|(_, sysctl)| !is_safe(&sysctl.name));
+    let others = || {
+        pod.spec
+            .security_context
+            .sysctls
+            .iter()
+            .enumerate()
+            .filter(|(_, sysctl)| !is_safe_sysctl(&sysctl.name, version))
+    };
     let mut found = Offences::default();
     found.causes.extend(others().map(|(index, _)| Cause::needed(pod_context("sysctls").to(index))));
     found.violation("forbidden sysctls", |_| itertools::join(others().map(|(_, sysctl)| &sysctl.name), ", "))

@@ -1,0 +1,181 @@
+//! What OpenShift ships: its default SCCs and their grants, and the namespaces that it treats specially.
+//!
+//! The facts are those of openshift/cluster-kube-apiserver-operator and openshift/cluster-policy-controller.
+
+use crate::{
+    Text,
+    cluster::Objects,
+    model::{
+        Object,
+        policy::{Flavour, IdRange, Ids, Policy, Profiles},
+        rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
+        security_context::SeLinuxOptions,
+        user::AUTHENTICATED,
+    },
+    version::OpenShiftVersion,
+};
+
+/// The namespaces in which no SCC applies.
+pub const RUN_LEVEL_NAMESPACES: [&str; 6] =
+    ["default", "kube-system", "kube-public", "openshift", "openshift-infra", "openshift-node"];
+
+/// The first release with Pod Security, which warns and audits at `restricted`. No release enforces it by default.
+pub const POD_SECURITY_SINCE: OpenShiftVersion = OpenShiftVersion(11);
+
+/// The first release whose SCCs set `runAsNonRoot` for every user but root.
+pub const MARKS_NON_ROOT_SINCE: OpenShiftVersion = OpenShiftVersion(11);
+
+/// The sysctls that SCCs came to count as safe, and from which minor release.
+const LATER_SAFE_SYSCTLS: [(&str, u32); 7] = [
+    ("net.ipv4.tcp_keepalive_time", 16),
+    ("net.ipv4.tcp_fin_timeout", 16),
+    ("net.ipv4.tcp_keepalive_intvl", 16),
+    ("net.ipv4.tcp_keepalive_probes", 16),
+    ("net.ipv4.ip_local_reserved_ports", 21),
+    ("net.ipv4.tcp_rmem", 21),
+    ("net.ipv4.tcp_wmem", 21),
+];
+
+/// Whether `release` allows a sysctl that the first ones did not.
+pub(crate) fn is_later_safe_sysctl(name: &str, release: OpenShiftVersion) -> bool {
+    LATER_SAFE_SYSCTLS.iter().any(|(safe, since)| *safe == name && release.0 >= *since)
+}
+
+/// The volume types that every default SCC allows, and from which minor release.
+const VOLUMES: [(&str, u32); 9] = [
+    ("configMap", 9),
+    ("downwardAPI", 9),
+    ("emptyDir", 9),
+    ("persistentVolumeClaim", 9),
+    ("projected", 9),
+    ("secret", 9),
+    ("ephemeral", 12),
+    ("csi", 13),
+    ("image", 20),
+];
+
+/// The SCCs that a ClusterRoleBinding gives to everyone who has signed in.
+const BOUND_TO_ALL: [&str; 2] = ["restricted-v2", "restricted-v3"];
+
+fn texts<const N: usize>(names: [&str; N]) -> Vec<Text> {
+    names.map(Text::from).into()
+}
+
+/// The default SCCs of a release, by name.
+pub fn default_sccs(OpenShiftVersion(minor): OpenShiftVersion) -> Vec<(&'static str, Policy)> {
+    let volumes = |extra: &[&str]| {
+        let common = VOLUMES.iter().filter(|(_, since)| minor >= *since).map(|(name, _)| name);
+        itertools::sorted(common.chain(extra).copied().map(Text::from)).collect()
+    };
+    let restricted = || Policy {
+        escalation: true,
+        run_as_user: Ids::Allocated,
+        fs_group: Ids::Allocated,
+        selinux: Some(SeLinuxOptions::default()),
+        dropped_capabilities: texts(["KILL", "MKNOD", "SETUID", "SETGID"]),
+        volumes: volumes(&[]),
+        ..Policy::default()
+    };
+    let v2 = |v1: Policy| Policy {
+        escalation: false,
+        dropped_capabilities: texts(["ALL"]),
+        allowed_capabilities: texts(["NET_BIND_SERVICE"]),
+        seccomp: Profiles { allowed: texts(["runtime/default"]), default: Some("runtime/default".into()) },
+        ..v1
+    };
+    let nonroot = || Policy { run_as_user: Ids::NonRoot, fs_group: Ids::Any, ..restricted() };
+    let anyuid = || Policy { run_as_user: Ids::Any, dropped_capabilities: texts(["MKNOD"]), ..nonroot() };
+    let hostmount = || Policy { volumes: volumes(&["hostPath", "nfs"]), ..anyuid() };
+    let on_network = || Policy { host_network: true, host_ports: vec![IdRange::ALL_PORTS], ..restricted() };
+    let hostnetwork = || Policy { supplemental_groups: Ids::Allocated, ..on_network() };
+    let hostaccess = || Policy { host_pid: true, host_ipc: true, volumes: volumes(&["hostPath"]), ..on_network() };
+    let any_seccomp = || Profiles { allowed: texts(["*"]), default: None };
+    let in_user_namespace = |min: i64, base: Policy| {
+        let ids = || Ids::Must(vec![IdRange { min, max: 65534 }]);
+        Policy {
+            requires_user_namespace: true,
+            run_as_user: ids(),
+            fs_group: ids(),
+            supplemental_groups: ids(),
+            ..base
+        }
+    };
+    let nested = Policy {
+        dropped_capabilities: Vec::new(),
+        allowed_capabilities: texts(["SETUID", "SETGID"]),
+        selinux: Some(SeLinuxOptions { r#type: "container_engine_t".into(), ..SeLinuxOptions::default() }),
+        seccomp: any_seccomp(),
+        ..restricted()
+    };
+    let privileged = Policy {
+        users: texts(["system:admin", "system:serviceaccount:openshift-infra:build-controller"]),
+        groups: texts(["system:cluster-admins", "system:nodes", "system:masters"]),
+        privileged: true,
+        run_as_user: Ids::Any,
+        fs_group: Ids::Any,
+        selinux: None,
+        dropped_capabilities: Vec::new(),
+        allowed_capabilities: texts(["*"]),
+        unsafe_sysctls: texts(["*"]),
+        seccomp: any_seccomp(),
+        volumes: texts(["*", "hostPath"]),
+        ..hostaccess()
+    };
+    let table = [
+        (
+            "restricted",
+            9,
+            Policy { groups: if minor < 11 { texts([AUTHENTICATED]) } else { Vec::new() }, ..restricted() },
+        ),
+        ("restricted-v2", 11, v2(restricted())),
+        ("restricted-v3", 20, in_user_namespace(1000, v2(restricted()))),
+        ("nested-container", 20, in_user_namespace(0, nested)),
+        ("nonroot", 9, nonroot()),
+        ("nonroot-v2", 11, v2(nonroot())),
+        ("anyuid", 9, Policy { priority: 10, groups: texts(["system:cluster-admins"]), ..anyuid() }),
+        (
+            "hostmount-anyuid",
+            9,
+            Policy { users: texts(["system:serviceaccount:openshift-infra:pv-recycler-controller"]), ..hostmount() },
+        ),
+        ("hostmount-anyuid-v2", 17, Policy { selinux: None, ..hostmount() }),
+        ("hostnetwork", 9, hostnetwork()),
+        ("hostnetwork-v2", 11, v2(hostnetwork())),
+        ("hostaccess", 9, hostaccess()),
+        ("privileged", 9, privileged),
+    ];
+    table.into_iter().filter(|(_, since, _)| minor >= *since).map(|(name, _, policy)| (name, policy)).collect()
+}
+
+/// The SCC with this name that a release ships.
+pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<Policy> {
+    default_sccs(release).into_iter().find_map(|(shipped, policy)| (shipped == name).then_some(policy))
+}
+
+/// Adds a release's SCCs, the ClusterRole for each, and the bindings of those that everyone may use.
+pub(crate) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
+    let role_name = |scc: &str| format!("system:openshift:scc:{scc}");
+    let mut add_role = |scc: &str| {
+        let rule = PolicyRule::least_for(&Flavour::Scc.use_request().named(scc));
+        objects.cluster_roles.push(Object::built_in("ClusterRole", "", &role_name(scc), Role::new(vec![rule])));
+    };
+    // Until 4.15, the role meant for `hostmount-anyuid` names only an SCC that does not exist.
+    add_role("hostmount");
+    for (name, policy) in default_sccs(release) {
+        if name != "hostmount-anyuid" || release.0 >= 15 {
+            add_role(name);
+        }
+        if BOUND_TO_ALL.contains(&name) {
+            let binding = Binding {
+                role_ref: RoleRef { kind: "ClusterRole".into(), name: role_name(name).into() },
+                subjects: vec![Subject {
+                    kind: "Group".into(),
+                    namespace: Text::default(),
+                    name: AUTHENTICATED.into(),
+                }],
+            };
+            objects.cluster_role_bindings.push(Object::built_in("ClusterRoleBinding", "", &role_name(name), binding));
+        }
+        objects.sccs.push(Object::built_in("SecurityContextConstraints", "", name, policy));
+    }
+}

@@ -1,0 +1,222 @@
+//! The two admission plugins that mutate: SecurityContextConstraints and PodSecurityPolicy.
+//!
+//! Both try policies in an order, and share most [`strategies`]. The whole trace is returned as a value, for `check`,
+//! `why` and `fix` to read.
+
+mod access;
+mod allocation;
+pub mod label_sync;
+mod mutation;
+mod strategies;
+
+use std::sync::Arc;
+
+pub use access::{Access, Holder, Holders, Via};
+pub use allocation::Allocation;
+pub use mutation::{Mutation, mutations};
+pub use strategies::{Applicant, Objection};
+
+use crate::{
+    cluster::View,
+    data::openshift::RUN_LEVEL_NAMESPACES,
+    model::{
+        Object,
+        pod::{Pod, REQUIRED_SCC_ANNOTATION},
+        policy::{Flavour, Policy},
+        user::User,
+        workload::Workload,
+    },
+    version::KubeVersion,
+};
+
+/// The first release without PodSecurityPolicy.
+const PSP_REMOVED: KubeVersion = KubeVersion(25);
+
+/// A policy that the pod may use, and what it makes of the pod.
+#[derive(Debug)]
+pub struct Candidate<'c> {
+    pub policy: &'c Object<Policy>,
+    pub access: Access<'c>,
+    /// Empty if the policy admits the pod.
+    pub objections: Vec<Objection>,
+}
+
+/// How the choice of a policy ends.
+#[derive(Debug)]
+pub enum Outcome {
+    /// The candidate at this position admits the pod.
+    Admitted(usize),
+    /// No candidate does.
+    Refused,
+    /// The plugin fails before it tries any policy, with these words.
+    Failed(String),
+    /// The facts cannot decide it, because this is missing.
+    Unknown(String),
+}
+
+/// The trace of one plugin.
+#[derive(Debug)]
+pub struct Verdict<'c> {
+    pub flavour: Flavour,
+    pub applicant: Applicant,
+    /// The usable policies that were tried, in order.
+    pub candidates: Vec<Candidate<'c>>,
+    pub outcome: Outcome,
+}
+
+impl<'c> Verdict<'c> {
+    /// Whether the pod passes. `None` where the facts cannot decide it.
+    pub fn allowed(&self) -> Option<bool> {
+        match self.outcome {
+            Outcome::Admitted(_) => Some(true),
+            Outcome::Refused | Outcome::Failed(_) => Some(false),
+            Outcome::Unknown(_) => None,
+        }
+    }
+
+    /// The policy that the pod gets.
+    pub fn winner(&self) -> Option<&Candidate<'c>> {
+        if let Outcome::Admitted(position) = self.outcome { self.candidates.get(position) } else { None }
+    }
+
+    /// The candidates that object, with the one that is easiest to satisfy first.
+    pub fn closest(&self) -> Vec<&Candidate<'c>> {
+        let mut objecting: Vec<_> =
+            self.candidates.iter().filter(|candidate| !candidate.objections.is_empty()).collect();
+        objecting.sort_by_key(|one| {
+            (one.objections.iter().filter(|objection| objection.takes_grant()).count(), one.objections.len())
+        });
+        objecting
+    }
+
+    /// The policy that allows least among all that would admit the pod, usable or not.
+    pub fn least_admitting(&self, view: View<'c>) -> Option<&'c Object<Policy>> {
+        let mut all = ordered(view, self.flavour);
+        all.sort_by_cached_key(|policy| (policy.permissiveness(), policy.name()));
+        all.into_iter().find(|policy| policy.defect.is_none() && self.applicant.apply(policy).is_ok())
+    }
+
+    /// Why the pod is not admitted, on one line. Empty if it is.
+    pub fn message(&self) -> String {
+        let heading = match (&self.outcome, self.flavour) {
+            (Outcome::Admitted(_), _) => return String::new(),
+            (Outcome::Failed(reason), _) => return reason.clone(),
+            (Outcome::Unknown(missing), _) => return format!("the verdict depends on {missing}"),
+            (Outcome::Refused, Flavour::Scc) => "unable to validate against any security context constraint",
+            (Outcome::Refused, Flavour::Psp) => "PodSecurityPolicy: unable to admit pod",
+        };
+        let tried = self
+            .closest()
+            .into_iter()
+            .map(|one| format!("{}: [{}]", one.policy.name(), itertools::join(&one.objections, ", ")));
+        match itertools::join(tried, "; ").as_str() {
+            "" => format!("{heading}: none is usable by user or serviceaccount"),
+            tried => format!("{heading}: {tried}"),
+        }
+    }
+}
+
+/// Whether a workload is in a namespace where OpenShift skips SCC admission.
+///
+/// One that lands in `default` only because nobody named a namespace stands for one in an ordinary project.
+pub fn is_system_namespace(view: View<'_>, workload: &Object<Workload>) -> bool {
+    let name = workload.namespace();
+    let is_ordinary_project = workload.meta.namespace_defaulted && view.settings.namespace.is_none();
+    let run_level = view.namespace(name).and_then(|namespace| namespace.meta.labels.get("openshift.io/run-level"));
+    (RUN_LEVEL_NAMESPACES.contains(&name) && !is_ordinary_project) || matches!(run_level, Some("0" | "1"))
+}
+
+/// The plugin that this cluster runs, if any.
+pub fn flavour(view: View<'_>) -> Option<Flavour> {
+    if view.settings.openshift().is_some() {
+        return Some(Flavour::Scc);
+    }
+    (view.kube_version < PSP_REMOVED && !view.facts.psps.is_empty()).then_some(Flavour::Psp)
+}
+
+/// Every policy, in the order in which the plugin tries them.
+pub fn ordered(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
+    let facts = &view.cluster.facts;
+    let mut all: Vec<_> = if flavour == Flavour::Scc { &facts.sccs } else { &facts.psps }.iter(view.source).collect();
+    if flavour == Flavour::Scc {
+        all.sort_by_cached_key(|scc| (-i64::from(scc.priority), scc.permissiveness()));
+    }
+    all
+}
+
+/// Chooses a policy for the pod that `creator` asks for, and returns the pod as that policy leaves it.
+pub fn judge<'c>(
+    view: View<'c>,
+    workload: &Object<Workload>,
+    creator: Option<&User>,
+) -> Option<(Verdict<'c>, Arc<Pod>)> {
+    let skips_sccs = || workload.pod.is_windows() || is_system_namespace(view, workload);
+    let flavour = flavour(view).filter(|flavour| *flavour == Flavour::Psp || !skips_sccs())?;
+    let applicant = Applicant::new(view, workload, flavour);
+    let mut verdict = Verdict { flavour, applicant, candidates: Vec::new(), outcome: Outcome::Refused };
+    let mut pod = workload.pod.clone();
+    match eligible(view, &verdict.applicant, flavour) {
+        Ok(policies) => {
+            let holders = Holders::of_pod(view, flavour, workload.namespace(), &workload.pod, creator);
+            pod = choose(&policies, &holders, &mut verdict).map_or(pod, Arc::new);
+        }
+        Err(reason) => verdict.outcome = Outcome::Failed(reason),
+    }
+    Some((verdict, pod))
+}
+
+/// The policies to try, or the reason for which OpenShift tries none.
+fn eligible<'c>(view: View<'c>, applicant: &Applicant, flavour: Flavour) -> Result<Vec<&'c Object<Policy>>, String> {
+    let mut policies = ordered(view, flavour);
+    if let Some(required) = required_scc(&applicant.pod).filter(|_| flavour == Flavour::Scc) {
+        policies.retain(|scc| scc.name() == required);
+        if policies.is_empty() {
+            let missing = format!("securitycontextconstraints.security.openshift.io {required:?} not found");
+            return Err(format!("failed to retrieve the required SCC {required:?}: {missing}"));
+        }
+    }
+    let defect = |scc: &&Object<Policy>| {
+        let defect = scc.defect.as_deref().or_else(|| applicant.allocation.defect_for(scc))?;
+        Some(format!("error creating provider for SCC {}: {defect}", scc.name()))
+    };
+    policies.iter().find_map(defect).map_or(Ok(policies), Err)
+}
+
+/// The SCC that a pod is pinned to.
+pub fn required_scc(pod: &Pod) -> Option<&str> {
+    pod.annotations.get(REQUIRED_SCC_ANNOTATION).filter(|name| !name.is_empty())
+}
+
+/// The first SCC that admits the pod wins. A PodSecurityPolicy that changes the pod wins only if none admits it as it is.
+fn choose<'c>(policies: &[&'c Object<Policy>], holders: &Holders<'c>, verdict: &mut Verdict<'c>) -> Option<Pod> {
+    let mut chosen = None;
+    for &policy in policies {
+        let access = holders.access(policy);
+        if matches!(access, Ok(None)) {
+            continue;
+        }
+        let result = verdict.applicant.apply(policy);
+        let undecided = match (&access, &result) {
+            (_, Err(objections)) if !objections.iter().all(|objection| objection.rests_on_assumption) => None,
+            (Err(authorizer), _) => Some(format!("the policy of the authorizer `{authorizer}`")),
+            (_, Err(_)) => Some("the `openshift.io/sa.scc.*` annotations of its Namespace".to_owned()),
+            (_, Ok(_)) => None,
+        };
+        if let Some(missing) = undecided {
+            verdict.outcome = Outcome::Unknown(missing);
+            return None;
+        }
+        let Ok(Some(access)) = access else { continue };
+        let (pod, objections) = result.map_or_else(|objections| (None, objections), |pod| (Some(pod), Vec::new()));
+        verdict.candidates.push(Candidate { policy, access, objections });
+        let Some(pod) = pod else { continue };
+        let is_final = verdict.flavour == Flavour::Scc || pod == *verdict.applicant.pod;
+        if is_final || chosen.is_none() {
+            (verdict.outcome, chosen) = (Outcome::Admitted(verdict.candidates.len() - 1), Some(pod));
+        }
+        if is_final {
+            break;
+        }
+    }
+    chosen
+}

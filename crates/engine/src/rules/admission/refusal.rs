@@ -1,0 +1,93 @@
+//! The finding for a pod that no SCC or PodSecurityPolicy admits.
+
+use itertools::Itertools;
+
+use crate::{
+    finding::{Finding, Fix},
+    gates::policy::{Holder, Holders, Outcome, Verdict, required_scc},
+    model::{
+        Object,
+        pod::REQUIRED_SCC_ANNOTATION,
+        policy::{Flavour, Policy},
+    },
+    route,
+    rules::Rule,
+    survey::Judged,
+    wording::{shell_word, ticked},
+};
+
+/// The closest usable policy first, its objections at their lines, then the least policy that would admit the pod.
+pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour) -> Option<Finding> {
+    let verdict = judged.admission.verdict_of(flavour).filter(|verdict| verdict.allowed() == Some(false))?;
+    let (workload, title) = (judged.workload, judged.title());
+    let pin = || workload.pod_route(&route!["metadata", "annotations", REQUIRED_SCC_ANNOTATION]);
+    if let Outcome::Failed(reason) = &verdict.outcome {
+        let finding = Finding::new(rule, workload, pin(), format!("{title} is refused: {reason}"));
+        return Some(finding.help("add or mend that SCC; pass the cluster's own with `--with`"));
+    }
+
+    let closest = verdict.closest();
+    let objections = closest.first().map_or(&[][..], |candidate| &candidate.objections);
+    let mut finding = match closest.first().zip(objections.split_first()) {
+        Some((candidate, (first, others))) => {
+            let message = format!("no usable {flavour} admits {title}; the closest is `{}`", candidate.policy.name());
+            let finding =
+                Finding::new(rule, workload, workload.pod_route(&first.cause.route), message).label(first.to_string());
+            others.iter().fold(finding, |finding, other| {
+                finding.related(workload.pod_place(&other.cause.route), other.to_string())
+            })
+        }
+        None => Finding::new(
+            rule,
+            workload,
+            workload.pod_route(&route!["spec", "serviceAccountName"]),
+            format!("{title} may use no {flavour}"),
+        )
+        .label("not usable by user or serviceaccount"),
+    };
+    if closest.len() > 1 {
+        finding = finding
+            .note(format!("also usable, and refusing: {}", ticked(closest[1..].iter().map(|one| one.policy.name()))));
+    }
+    if let Some(name) = required_scc(&workload.pod).filter(|_| flavour == Flavour::Scc) {
+        finding = finding.related(workload.place(pin()), format!("only `{name}` is tried"));
+    }
+    let least = verdict.least_admitting(judged.view);
+    if let Some(note) = least.and_then(|least| deployer_note(judged, flavour, least)) {
+        finding = finding.note(note);
+    }
+    let fix =
+        objections.iter().map(|objection| objection.cause.fix(workload)).collect::<Option<Vec<_>>>().and_then(Fix::all);
+    let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
+    let help = match (edits, least) {
+        (Some(edits), Some(least)) => format!("{edits}; or {}", grant(judged, verdict, least)),
+        (None, Some(least)) => grant(judged, verdict, least),
+        (Some(edits), None) => edits,
+        (None, None) => format!("no {flavour} in the cluster admits this pod: it needs one of its own"),
+    };
+    Some(finding.help(help).fix(fix))
+}
+
+fn grant(judged: &Judged<'_>, verdict: &Verdict<'_>, least: &Object<Policy>) -> String {
+    let (name, account, flavour) = (least.name(), judged.workload.pod.service_account(), verdict.flavour);
+    let advice = format!("let service account `{account}` use `{name}`, the least {flavour} that admits it");
+    if flavour == Flavour::Psp {
+        return advice;
+    }
+    let pin =
+        if required_scc(&judged.workload.pod).is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
+    let [name, account, namespace] = [name, account, judged.workload.namespace()].map(shell_word);
+    format!("{advice}{pin}: oc adm policy add-scc-to-user {name} -z {account} -n {namespace}")
+}
+
+/// The usual surprise: it works as a bare pod, and not as a Deployment.
+fn deployer_note(judged: &Judged<'_>, flavour: Flavour, least: &Object<Policy>) -> Option<String> {
+    let user = judged.view.settings.user.as_ref().filter(|user| judged.admission.creator.as_ref() != Some(user))?;
+    let holders = Holders::new(judged.view, flavour, judged.workload.namespace(), [(Holder::Creator, user.clone())]);
+    holders.access(least).ok()??;
+    Some(format!(
+        "{} may use `{}`, but a controller creates this pod, so only its service account counts",
+        user.name,
+        least.name()
+    ))
+}

@@ -1,0 +1,108 @@
+//! The SCC grants under review, which several rules look at.
+
+use crate::{
+    cluster::Cluster,
+    data::openshift::default_scc,
+    finding::Finding,
+    gates::rbac::{Bound, Permissions, is_stock, reported_bindings},
+    model::{
+        Object,
+        policy::{Flavour, Policy},
+        rbac::Principal,
+    },
+    route,
+    rules::Rule,
+    version::OpenShiftVersion,
+};
+
+/// One SCC given to one principal.
+pub(super) struct SccGrant<'c> {
+    pub scc: &'c str,
+    pub principal: Principal<'c>,
+    pub written: Written<'c>,
+}
+
+/// Where a grant is written.
+pub(super) enum Written<'c> {
+    InBinding(Bound<'c>),
+    /// In this list of the SCC, at this position.
+    InScc(&'c Object<Policy>, &'static str, usize),
+}
+
+impl SccGrant<'_> {
+    /// The namespace in which the grant holds; empty if it holds everywhere.
+    pub fn scope(&self) -> &str {
+        match &self.written {
+            Written::InBinding(bound) => bound.binding.namespace(),
+            Written::InScc(..) => "",
+        }
+    }
+
+    pub fn finding(&self, rule: &'static Rule, message: String) -> Finding {
+        match self.written {
+            Written::InBinding(bound) => Finding::new(rule, bound.binding, route!["subjects", bound.subject], message),
+            Written::InScc(scc, list, position) => Finding::new(rule, scc, route![list, position], message),
+        }
+    }
+}
+
+/// The entries of `users` and `groups` that OpenShift itself did not put there.
+pub(super) fn listed(cluster: &Cluster) -> impl Iterator<Item = SccGrant<'_>> {
+    let reported = cluster.facts.sccs.definitions().iter().filter(|scc| cluster.is_reported(scc.origin));
+    reported.flat_map(|scc| {
+        let release = cluster.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+        let shipped = default_scc(release, scc.name()).unwrap_or_default();
+        let users = scc.users.iter().enumerate().filter(|(_, name)| !shipped.users.contains(name));
+        let groups = scc.groups.iter().enumerate().filter(|(_, name)| !shipped.groups.contains(name));
+        let grant = |principal, list, position| SccGrant {
+            scc: scc.name(),
+            principal,
+            written: Written::InScc(scc, list, position),
+        };
+        let users = users.map(|(position, name)| grant(Principal::user(name), "users", position));
+        users
+            .chain(groups.map(|(position, name)| grant(Principal::Group(name), "groups", position)))
+            .collect::<Vec<_>>()
+    })
+}
+
+/// Those, and what bindings give. A rule that names no SCC gives `privileged`; one that gives everything is left out.
+pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
+    let request = Flavour::Scc.use_request();
+    let mut grants: Vec<_> = listed(cluster).collect();
+    for binding in reported_bindings(cluster).filter(|binding| !is_stock(binding)) {
+        let held = Permissions::through(cluster.view_from(binding), Bound::all_of(binding).take(1));
+        let rules = held.all().map(|grant| grant.rule()).filter(|rule| {
+            rule.has_verb(request.verb)
+                && rule.has_group(request.group)
+                && rule.resources.iter().any(|name| name == request.resource)
+        });
+        let mut names: Vec<&str> = Vec::new();
+        for rule in rules {
+            names.extend(
+                rule.resource_names
+                    .iter()
+                    .map(|name| name.as_str())
+                    .chain(rule.resource_names.is_empty().then_some("privileged")),
+            );
+        }
+        // The role is OpenShift's own, and on another platform it is not among the facts.
+        names.extend(
+            binding
+                .role_ref
+                .name
+                .strip_prefix("system:openshift:scc:")
+                .filter(|_| !held.dangling.is_empty() && cluster.settings.openshift().is_none()),
+        );
+        names.sort_unstable();
+        names.dedup();
+        for bound in Bound::all_of(binding) {
+            grants.extend(names.iter().map(|scc| SccGrant {
+                scc,
+                principal: bound.principal,
+                written: Written::InBinding(bound),
+            }));
+        }
+    }
+    grants
+}

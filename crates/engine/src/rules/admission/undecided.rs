@@ -1,0 +1,53 @@
+//! The facts cannot decide which policy admits the pod.
+
+use crate::{
+    finding::{Finding, Severity},
+    gates::policy::Outcome,
+    route,
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "admission-unknown",
+    severity: Severity::Warning,
+    summary: "The facts cannot decide which policy admits the pod",
+    explanation: "\
+A pod that names an ID or an SELinux level from a project's own range can be judged only against that range. A policy
+that only a webhook or ABAC authorizer could grant cannot be judged at all. `admitted` is then `null`.
+",
+    flags: &["--platform", "openshift"],
+    bad: "
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  securityContext: {runAsUser: 1000700000}
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: shop
+  annotations: {openshift.io/sa.scc.uid-range: 1000700000/10000}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  securityContext: {runAsUser: 1000700000}
+  containers: [{name: web, image: web}]
+",
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let Some(Outcome::Unknown(missing)) = judged.admission.policy.as_ref().map(|verdict| &verdict.outcome) else {
+        return Vec::new();
+    };
+    let message = format!("whether {} is admitted depends on {missing}", judged.title());
+    let finding =
+        Finding::new(&RULE, judged.workload, judged.workload.pod_route(&route!["spec", "securityContext"]), message);
+    vec![finding.help("pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in")]
+}
