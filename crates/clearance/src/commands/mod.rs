@@ -5,6 +5,7 @@ mod completions;
 pub mod console;
 mod facts;
 mod rules;
+mod why;
 
 use clap::{Parser, Subcommand};
 
@@ -21,6 +22,8 @@ pub struct Cli {
 enum Command {
     /// Run every workload through every gate, and report findings
     Check(check::Args),
+    /// Show one workload's whole path: each gate, each candidate policy, each change
+    Why(why::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print a shell's completion script
@@ -57,6 +60,7 @@ impl Cli {
     pub fn run(self) -> anyhow::Result<Status> {
         match self.command {
             Command::Check(args) => check::run(args),
+            Command::Why(args) => why::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Completions(args) => completions::run(args),
         }

@@ -7,6 +7,7 @@ mod sarif;
 pub mod snippet;
 pub mod table;
 mod text;
+pub mod why;
 
 use std::io::{self, Write};
 

@@ -1,0 +1,88 @@
+//! `clearance why`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clearance::{
+    engine::{
+        model::{Object, workload::Workload},
+        survey::Judged,
+        wording::ticked,
+    },
+    output::why::Path,
+};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Status, TextOrJson, console, facts::Facts};
+
+/// The short names that `kubectl` and `oc` have for kinds of workload.
+const SHORT_NAMES: [(&str, &str); 9] = [
+    ("po", "Pod"),
+    ("deploy", "Deployment"),
+    ("rs", "ReplicaSet"),
+    ("sts", "StatefulSet"),
+    ("ds", "DaemonSet"),
+    ("cj", "CronJob"),
+    ("rc", "ReplicationController"),
+    ("dc", "DeploymentConfig"),
+    ("ro", "Rollout"),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The workload, such as deploy/web. With -n, only one in that namespace
+    #[arg(value_name = "KIND/NAME")]
+    workload: String,
+    /// Files, directories, or - for standard input [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The format
+    #[arg(short, long, default_value = "text")]
+    output: TextOrJson,
+    #[command(flatten)]
+    facts: Facts,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
+    let session = args.facts.load_subjects(&args.paths)?;
+    let cluster = &session.loaded.cluster;
+    let mut named =
+        cluster.workloads.iter().filter(|workload| workload.name() == name && is_of_kind(workload, kind)).collect_vec();
+    keep_if_any(&mut named, |workload| cluster.settings.namespace.as_deref() == Some(workload.namespace()));
+    keep_if_any(&mut named, |workload| cluster.is_reported(workload.origin));
+    if named.is_empty() {
+        session.finish(Status::Unusable);
+        let names =
+            cluster.workloads.iter().map(|workload| format!("{}/{}", workload.kind.to_lowercase(), workload.name()));
+        let nearest =
+            names.unique().k_smallest_by_key(3, |other| strsim::osa_distance(other, &args.workload)).collect_vec();
+        let hint = if nearest.is_empty() { String::new() } else { format!("; the nearest: {}", ticked(nearest)) };
+        bail!("the input has no workload `{}`{hint}", args.workload);
+    }
+    let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
+    let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
+    match args.output {
+        TextOrJson::Json => console::print_json(&json!({"version": 1, "workloads": paths}))?,
+        TextOrJson::Text => console::print(|out, colour| {
+            paths.iter().enumerate().try_for_each(|(position, path)| {
+                out.write_all(if position > 0 { b"\n" } else { b"" })?;
+                path.write_text(colour, out)
+            })
+        })?,
+    }
+    Ok(session.finish(Status::failing_if(judged.iter().any(|judged| judged.admission.admitted() == Some(false)))))
+}
+
+fn is_of_kind(workload: &Object<Workload>, written: &str) -> bool {
+    let word = written.split('.').next().unwrap_or(written);
+    SHORT_NAMES.contains(&(word, workload.kind))
+        || [word, word.strip_suffix('s').unwrap_or(word)].iter().any(|word| word.eq_ignore_ascii_case(workload.kind))
+}
+
+fn keep_if_any<T>(items: &mut Vec<T>, is_preferred: impl Fn(&T) -> bool) {
+    if items.iter().any(&is_preferred) {
+        items.retain(is_preferred);
+    }
+}

@@ -1,0 +1,156 @@
+//! One workload's whole path through the gates.
+
+mod text;
+
+use std::io::{self, Write};
+
+use clearance_engine::{
+    gates::policy::{self, Holder, Outcome, Verdict},
+    model::{Object, policy::Policy},
+    route::Place,
+    survey::Judged,
+};
+use clearance_manifest::Sources;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::json::VerdictJson;
+
+/// A workload's path. It serializes as an entry of `check`'s `workloads`, with the trace added.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Path<'a> {
+    #[serde(skip)]
+    judged: &'a Judged<'a>,
+    #[serde(skip)]
+    sources: &'a Sources,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+    creator: Option<&'a str>,
+    service_account: &'a str,
+    candidates: Vec<Candidate<'a>>,
+    mutations: Vec<Mutation>,
+    #[serde(flatten)]
+    verdict: VerdictJson<'a>,
+}
+
+/// One policy, and what came of it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Candidate<'a> {
+    policy: &'a str,
+    result: Fate,
+    /// `serviceAccount` or `creator`.
+    usable_by: Option<&'static str>,
+    grant: Option<Remark>,
+    objections: Vec<Remark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Fate {
+    Chosen,
+    Refuses,
+    /// A PodSecurityPolicy that admits the pod, but lost to one that changes less or comes earlier.
+    Mutates,
+    NotUsable,
+    NotTried,
+}
+
+/// Words, and the line that they are about.
+#[derive(Serialize)]
+struct Remark {
+    text: String,
+    file: Option<String>,
+    line: Option<u32>,
+}
+
+impl Remark {
+    fn new(text: impl ToString, place: Option<Place>, sources: &Sources) -> Self {
+        let location =
+            place.filter(|place| !place.origin.is_built_in()).and_then(|place| sources.locate(&[&place]).pop());
+        Self {
+            text: text.to_string(),
+            file: location.as_ref().map(|location| sources.name(location.source).into()),
+            line: location.map(|location| location.line),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Mutation {
+    field: String,
+    before: Value,
+    after: Value,
+}
+
+impl<'a> Path<'a> {
+    /// Traces one workload.
+    pub fn new(judged: &'a Judged<'a>, sources: &'a Sources) -> Self {
+        let (workload, admission) = (judged.workload, &judged.admission);
+        let mutations = policy::mutations(&workload.pod, &admission.pod).into_iter();
+        Self {
+            judged,
+            sources,
+            kind: workload.kind,
+            namespace: workload.namespace(),
+            name: workload.name(),
+            file: sources.name(workload.origin.source),
+            line: workload.origin.line,
+            creator: admission.creator.as_ref().map(|user| user.name.as_str()),
+            service_account: workload.pod.service_account(),
+            candidates: admission.policy.as_ref().map_or_else(Vec::new, |verdict| candidates(judged, verdict, sources)),
+            mutations: mutations
+                .map(|one| Mutation { field: one.route.to_string(), before: one.before, after: one.after })
+                .collect(),
+            verdict: VerdictJson::new(judged),
+        }
+    }
+
+    /// Writes the path for people.
+    pub fn write_text(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        text::write(self, colour, out)
+    }
+}
+
+fn candidates<'a>(judged: &Judged<'a>, verdict: &Verdict<'a>, sources: &Sources) -> Vec<Candidate<'a>> {
+    let (workload, admission) = (judged.workload, &judged.admission);
+    let holders = policy::Holders::of_pod(
+        judged.view,
+        verdict.flavour,
+        workload.namespace(),
+        &workload.pod,
+        admission.creator.as_ref(),
+    );
+    let describe = |policy: &'a Object<Policy>| {
+        let tried = verdict.candidates.iter().position(|candidate| std::ptr::eq(candidate.policy, policy));
+        let objections = tried.map_or(&[][..], |position| &verdict.candidates[position].objections);
+        let access = holders.access(policy);
+        let result = match (tried, &access) {
+            (Some(position), _) if matches!(verdict.outcome, Outcome::Admitted(winner) if winner == position) => {
+                Fate::Chosen
+            }
+            (Some(_), _) if objections.is_empty() => Fate::Mutates,
+            (Some(_), _) => Fate::Refuses,
+            (None, Ok(None)) => Fate::NotUsable,
+            (None, _) => Fate::NotTried,
+        };
+        let access = access.ok().flatten();
+        Candidate {
+            policy: policy.name(),
+            result,
+            usable_by: access
+                .as_ref()
+                .map(|access| if access.holder == Holder::Creator { "creator" } else { "serviceAccount" }),
+            grant: access.map(|access| access.explain(policy)).map(|(place, words)| Remark::new(words, place, sources)),
+            objections: objections
+                .iter()
+                .map(|one| Remark::new(one, Some(workload.pod_place(&one.cause.route)), sources))
+                .collect(),
+        }
+    };
+    policy::ordered(judged.view, verdict.flavour).into_iter().map(describe).collect()
+}

@@ -1,0 +1,171 @@
+//! A workload's path as text: a section for each gate.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use anstyle::{AnsiColor, Style};
+use clearance_engine::gates::{
+    pod_security::{Basis, Exemption},
+    policy::{self, Outcome},
+};
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{Fate, Path, Remark};
+use crate::output::escape::inert;
+
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+/// Indented lines that may hold users' text.
+pub(super) struct Page<'o> {
+    out: &'o mut dyn Write,
+    colour: bool,
+}
+
+impl Page<'_> {
+    pub fn styled(&mut self, depth: usize, style: Style, text: impl Display) -> io::Result<()> {
+        let style = if self.colour { style } else { Style::new() };
+        writeln!(self.out, "{:indent$}{style}{}{style:#}", "", inert(&text.to_string()), indent = 2 * depth)
+    }
+
+    pub fn line(&mut self, depth: usize, text: impl Display) -> io::Result<()> {
+        self.styled(depth, Style::new(), text)
+    }
+
+    pub fn heading(&mut self, text: impl Display) -> io::Result<()> {
+        writeln!(self.out)?;
+        self.styled(0, Style::new().bold(), text)
+    }
+
+    pub fn remark(&mut self, depth: usize, remark: &Remark) -> io::Result<()> {
+        match remark.file.as_ref().zip(remark.line) {
+            Some((file, line)) => self.line(depth, format_args!("{} ({file}:{line})", remark.text)),
+            None => self.line(depth, &remark.text),
+        }
+    }
+}
+
+pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    let (page, admission) = (&mut Page { out, colour }, &path.judged.admission);
+    page.styled(
+        0,
+        Style::new().bold(),
+        format_args!("{} ({}:{})", path.judged.workload.full_name(), path.file, path.line),
+    )?;
+    page.line(1, format_args!("pod created by: {}", path.creator.unwrap_or("any signed-in user")))?;
+    page.line(1, format_args!("runs as service account: {}", path.service_account))?;
+    policies(path, page)?;
+    mutations(path, page)?;
+    if !admission.invalid.is_empty() {
+        page.heading("Validation: refused")?;
+    }
+    for invalid in &admission.invalid {
+        let place = path.judged.workload.pod_place(&invalid.route);
+        page.remark(1, &Remark::new(format_args!("{}: {}", invalid.route, invalid.reason), Some(place), path.sources))?;
+    }
+    if admission.passes_policy() {
+        pod_security(path, page)?;
+    }
+    page.heading(match admission.admitted() {
+        Some(true) => "Verdict: admitted",
+        Some(false) => "Verdict: refused",
+        None => "Verdict: unknown",
+    })?;
+    admission.assumptions().into_iter().try_for_each(|assumption| page.line(1, format_args!("assumed: {assumption}")))
+}
+
+fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    let judged = path.judged;
+    let Some(verdict) = &judged.admission.policy else {
+        let reason = if judged.workload.pod.is_windows() { "for a Windows pod" } else { "in this namespace" };
+        return policy::flavour(judged.view)
+            .map_or(Ok(()), |flavour| page.heading(format_args!("{flavour}: skipped {reason}")));
+    };
+    let flavour = verdict.flavour;
+    match (&verdict.outcome, verdict.winner()) {
+        (_, Some(winner)) => page.heading(format_args!("{flavour}: {}", winner.policy.name()))?,
+        (Outcome::Refused, _) => page.heading(format_args!("{flavour}: refused"))?,
+        _ => page.heading(format_args!("{flavour}: {}", verdict.message()))?,
+    }
+    for candidate in &path.candidates {
+        let (style, words) = match candidate.result {
+            Fate::Chosen => (GOOD, "admits the pod"),
+            Fate::Refuses => (BAD, "refuses the pod"),
+            Fate::Mutates => (Style::new(), "would change the pod, and is passed over"),
+            Fate::NotUsable | Fate::NotTried => continue,
+        };
+        page.styled(1, style, format_args!("{} {words}", candidate.policy))?;
+        let grant = candidate.grant.iter().filter(|_| candidate.result == Fate::Chosen);
+        grant.chain(&candidate.objections).try_for_each(|remark| page.remark(2, remark))?;
+    }
+    let untried = if policy::required_scc(&judged.workload.pod).is_some() {
+        "usable, but not the required SCC"
+    } else {
+        "usable, but later in the order"
+    };
+    for (fate, words) in
+        [(Fate::NotTried, untried), (Fate::NotUsable, "not usable by the service account or the creator")]
+    {
+        let names = path
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.result == fate)
+            .map(|candidate| candidate.policy)
+            .join(", ");
+        if !names.is_empty() {
+            page.line(1, format_args!("{words}: {names}"))?;
+        }
+    }
+    match verdict.least_admitting(judged.view).filter(|_| verdict.allowed() == Some(false)) {
+        Some(least) => page.line(1, format_args!("the least that would admit it: {}", least.name())),
+        None => Ok(()),
+    }
+}
+
+fn mutations(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    if !path.mutations.is_empty() {
+        page.heading("Changes to the pod")?;
+    }
+    for mutation in &path.mutations {
+        for (sign, style, value) in [('-', BAD, &mutation.before), ('+', GOOD, &mutation.after)] {
+            if *value != Value::Null {
+                page.styled(1, style, format_args!("{sign} {}: {value}", mutation.field))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn pod_security(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    let verdict = &path.judged.admission.pod_security;
+    let modes = verdict.policy.modes;
+    page.heading(match verdict.exemption {
+        Some(Exemption::Namespace) => "Pod Security: the namespace is exempt",
+        Some(Exemption::User) => "Pod Security: the creator is exempt",
+        Some(Exemption::RuntimeClass) => "Pod Security: the runtime class is exempt",
+        None if verdict.allowed() => "Pod Security: allowed",
+        None => "Pod Security: refused",
+    })?;
+    let basis = match verdict.policy.basis {
+        Basis::Requested => "--level",
+        Basis::Label => "the namespace's label",
+        Basis::Synchronised => "label synchronisation",
+        Basis::Configuration(_) => "the cluster's configuration",
+        Basis::Default => "default",
+    };
+    page.line(1, format_args!("needs {}; {} is enforced, by {basis}", verdict.least_level, modes.enforce))?;
+    for (mode, standard, violations) in [
+        ("enforce", modes.enforce, &verdict.violations),
+        ("warn", modes.warn, &verdict.warnings),
+        ("audit", modes.audit, &verdict.audited),
+    ] {
+        for violation in violations {
+            let place = violation.causes.first().map(|cause| path.judged.workload.pod_place(&cause.route));
+            page.remark(1, &Remark::new(format_args!("{mode} {standard}: {violation}"), place, path.sources))?;
+        }
+    }
+    Ok(())
+}
