@@ -9,6 +9,7 @@ use std::{
 use clearance_engine::{
     Text,
     finding::{Finding, Severity},
+    gates::{ownership::VolumeSettings, selinux},
     model::level::Standard,
     rules::{self, Rule},
     version::{KubeVersion, OpenShiftVersion},
@@ -50,6 +51,10 @@ pub struct Config {
     pub defaults: Defaults,
     #[serde(default)]
     pub rules: Severities,
+    #[serde(default)]
+    pub volumes: VolumeSettings,
+    #[serde(default)]
+    pub selinux_policy: selinux::Policy,
 }
 
 /// Values for the flags that the command line leaves out, under the flags' own names.

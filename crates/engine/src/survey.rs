@@ -7,7 +7,11 @@ use rayon::prelude::*;
 
 use crate::{
     cluster::{Cluster, View},
-    gates::admission::{Admission, admit},
+    gates::{
+        admission::{Admission, admit},
+        ownership::{self, PodVolume},
+        selinux::{self, HostAccess},
+    },
     model::{Object, workload::Workload},
 };
 
@@ -20,6 +24,9 @@ pub struct Judged<'c> {
     /// How many workloads of the input this stands for.
     pub replicas: usize,
     pub admission: Arc<Admission<'c>>,
+    pub volumes: Vec<PodVolume<'c>>,
+    /// `None` where the nodes do not enforce SELinux.
+    pub selinux: Option<Vec<HostAccess<'c>>>,
 }
 
 impl<'c> Judged<'c> {
@@ -30,7 +37,10 @@ impl<'c> Judged<'c> {
 
     /// Runs the node's gates on what admission left.
     fn after(admission: Arc<Admission<'c>>, workload: &'c Object<Workload>, replicas: usize) -> Self {
-        Self { view: admission.view, workload, replicas, admission }
+        let view = admission.view;
+        let volumes = ownership::volumes(view, workload, &admission.pod);
+        let selinux = selinux::host_accesses(view, &workload.body.pod, &admission.pod, &volumes);
+        Self { view, workload, replicas, admission, volumes, selinux }
     }
 
     /// How a finding names the workload.

@@ -37,7 +37,7 @@ pub struct Facts {
     no_builtin_sccs: bool,
     /// Nodes enforce SELinux, as they do on OpenShift
     #[arg(long)]
-    selinux: bool,
+    pub(super) selinux: bool,
     /// Judge as if each namespace enforced this Pod Security level, such as restricted or baseline:v1.30
     #[arg(long, value_name = "LEVEL[:VERSION]")]
     level: Option<Standard>,
@@ -111,6 +111,8 @@ impl Facts {
             platform,
             no_builtin_sccs: self.no_builtin_sccs || defaults.no_builtin_sccs,
             selinux: self.selinux || defaults.selinux,
+            selinux_policy: config.selinux_policy.clone(),
+            volumes: config.volumes.clone(),
             level: self.level.or(defaults.level),
             user: user.map(|name| User::impersonated(name, groups)),
             namespace: self.namespace.clone().or(defaults.namespace.clone()),

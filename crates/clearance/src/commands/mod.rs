@@ -5,6 +5,8 @@ mod completions;
 pub mod console;
 mod facts;
 mod rules;
+mod selinux;
+mod volumes;
 mod why;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +26,12 @@ enum Command {
     Check(check::Args),
     /// Show one workload's whole path: each gate, each candidate policy, each change
     Why(why::Args),
+    /// Explain SELinux denials, and write modules
+    #[command(subcommand)]
+    Selinux(selinux::Command),
+    /// Preview what fsGroup does to a real tree, and undo it
+    #[command(subcommand)]
+    Volumes(volumes::Command),
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print a shell's completion script
@@ -61,6 +69,8 @@ impl Cli {
         match self.command {
             Command::Check(args) => check::run(args),
             Command::Why(args) => why::run(args),
+            Command::Selinux(command) => selinux::run(command),
+            Command::Volumes(command) => volumes::run(command),
             Command::Rules(args) => rules::run(args),
             Command::Completions(args) => completions::run(args),
         }

@@ -22,7 +22,10 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::write_each;
+use super::{
+    node::{HostAccessJson, VolumeJson},
+    write_each,
+};
 use crate::{Located, Report};
 
 /// The version of the report's format. Keys are only ever added within one.
@@ -99,8 +102,8 @@ pub(super) struct VerdictJson<'a> {
     scc: Option<PolicyJson<'a>>,
     psp: Option<PolicyJson<'a>>,
     security_contexts: ContextsJson<'a>,
-    volumes: Option<()>,
-    selinux: Option<()>,
+    volumes: Vec<VolumeJson<'a>>,
+    selinux: Option<Vec<HostAccessJson<'a>>>,
     assumptions: Vec<&'static str>,
 }
 
@@ -122,8 +125,8 @@ impl<'a> VerdictJson<'a> {
             scc: admission.verdict_of(Flavour::Scc).map(PolicyJson::new),
             psp: admission.verdict_of(Flavour::Psp).map(PolicyJson::new),
             security_contexts: ContextsJson { pod: &admission.pod.spec.security_context, containers: &admission.pod },
-            volumes: None,
-            selinux: None,
+            volumes: VolumeJson::all(judged),
+            selinux: HostAccessJson::all(judged),
             assumptions: admission.assumptions(),
         }
     }

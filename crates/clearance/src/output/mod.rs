@@ -3,6 +3,7 @@
 pub mod escape;
 mod github;
 mod json;
+pub mod node;
 mod sarif;
 pub mod snippet;
 pub mod table;

@@ -12,7 +12,7 @@ use crate::{
         node::{Node, OnNode},
         policy::{Policy, WrittenPsp, WrittenScc},
         rbac::{Binding, Role},
-        storage::{Claim, PersistentVolume},
+        storage::{Claim, CsiDriver, PersistentVolume, StorageClass},
         stray::Stray,
         workload::Workload,
     },
@@ -131,6 +131,8 @@ fact_kinds! {
 
     claims: Claim = "", "PersistentVolumeClaim", NAMESPACED;
     persistent_volumes: PersistentVolume = "", "PersistentVolume", CLUSTER_WIDE;
+    storage_classes: StorageClass = "storage.k8s.io", "StorageClass", CLUSTER_WIDE;
+    csi_drivers: CsiDriver = "storage.k8s.io", "CSIDriver", CLUSTER_WIDE;
 }
 
 impl FactKind {

@@ -35,6 +35,7 @@ pub struct Cluster {
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
     pub(crate) synced_levels: policy::label_sync::Levels,
+    pub(crate) storage_index: OnceLock<crate::gates::ownership::StorageIndex>,
     pub(crate) rbac_index: OnceLock<rbac::Index>,
     pub(crate) node_graph: OnceLock<node::Graph>,
 }
@@ -58,6 +59,7 @@ impl Cluster {
             strays,
             control_plane,
             synced_levels: Default::default(),
+            storage_index: OnceLock::new(),
             rbac_index: OnceLock::new(),
             node_graph: OnceLock::new(),
         }

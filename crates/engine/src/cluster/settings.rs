@@ -2,6 +2,7 @@
 
 use crate::{
     Text,
+    gates::{ownership::VolumeSettings, selinux},
     model::{control_plane::Release, level::Standard, user::User},
     route::SourceId,
     version::{KubeVersion, OpenShiftVersion},
@@ -27,6 +28,10 @@ pub struct Settings {
     pub no_builtin_sccs: bool,
     /// Nodes enforce SELinux, as they always do on OpenShift.
     pub selinux: bool,
+    /// Where the nodes' SELinux policy differs from the built-in tables.
+    pub selinux_policy: selinux::Policy,
+    /// Further drivers, and protected volumes.
+    pub volumes: VolumeSettings,
     /// Judge as if every namespace enforced this.
     pub level: Option<Standard>,
     /// Who creates bare pods, or asks.

@@ -3,6 +3,8 @@
 pub mod admission_plugins;
 pub mod api_resources;
 pub mod bootstrap_policy;
+pub mod drivers;
 pub mod node_features;
 pub mod openshift;
+pub mod selinux;
 mod surveyed;

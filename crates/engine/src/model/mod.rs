@@ -13,6 +13,7 @@ mod object;
 pub mod pod;
 pub mod policy;
 mod projection;
+pub mod quantity;
 pub mod rbac;
 pub mod request;
 pub mod review;

@@ -181,6 +181,7 @@ pub struct VolumeMount {
     pub mount_path: Text,
     pub sub_path: Text,
     pub sub_path_expr: Text,
+    pub mount_propagation: Text,
     pub read_only: bool,
 }
 

@@ -6,7 +6,7 @@ use super::StringMap;
 use crate::Text;
 
 /// Requirements that must all hold. With none, everything matches.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct LabelSelector {
     pub match_labels: StringMap,
@@ -14,7 +14,7 @@ pub struct LabelSelector {
 }
 
 /// One entry of `matchExpressions`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Requirement {
     pub key: Text,
     pub operator: Operator,
@@ -23,7 +23,7 @@ pub struct Requirement {
 }
 
 /// How a requirement compares a label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Operator {
     In,
     NotIn,

@@ -1,0 +1,140 @@
+//! What well-known storage drivers ship, and what became of the in-tree volume plugins.
+
+use serde::Deserialize;
+
+use crate::{
+    model::storage::FsGroupPolicy::{self, File, ReadWriteOnceWithFSType},
+    version::KubeVersion,
+};
+
+/// How a CSI or FlexVolume driver behaves. The configuration describes further drivers in the same form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Driver {
+    /// Used when the input holds no CSIDriver object.
+    pub fs_group_policy: FsGroupPolicy,
+    /// The driver has the `VOLUME_MOUNT_GROUP` capability, which no API object shows.
+    pub mount_group: bool,
+    /// Its provisioner gives a volume an `fsType` when the class names none. `None` when that is not known.
+    pub default_fs_type: Option<bool>,
+    /// It mounts a file system that other machines mount too.
+    pub network_file_system: bool,
+    /// Its files carry SELinux labels, so the runtime relabels them.
+    #[serde(rename = "selinux-labels")]
+    pub se_linux_labels: bool,
+}
+
+const fn disk(fs_group_policy: FsGroupPolicy, default_fs_type: Option<bool>) -> Driver {
+    Driver { fs_group_policy, mount_group: false, default_fs_type, network_file_system: false, se_linux_labels: true }
+}
+
+const fn share(fs_group_policy: FsGroupPolicy) -> Driver {
+    Driver { network_file_system: true, se_linux_labels: false, ..disk(fs_group_policy, None) }
+}
+
+const MOUNT_GROUP: Driver = Driver { mount_group: true, ..share(ReadWriteOnceWithFSType) };
+
+/// A name that starts with a dot stands for every driver that ends with it: Rook prefixes its namespace.
+const DRIVERS: &[(&str, Driver)] = &[
+    (".cephfs.csi.ceph.com", Driver { se_linux_labels: true, ..share(File) }),
+    (".rbd.csi.ceph.com", disk(File, None)),
+    ("cinder.csi.openstack.org", disk(ReadWriteOnceWithFSType, Some(true))),
+    ("csi.hetzner.cloud", disk(File, Some(true))),
+    ("disk.csi.azure.com", disk(File, None)),
+    ("ebs.csi.aws.com", disk(File, Some(true))),
+    ("efs.csi.aws.com", share(ReadWriteOnceWithFSType)),
+    ("file.csi.azure.com", MOUNT_GROUP),
+    ("filestore.csi.storage.gke.io", share(File)),
+    ("fsx.csi.aws.com", share(ReadWriteOnceWithFSType)),
+    ("gcsfuse.csi.storage.gke.io", MOUNT_GROUP),
+    ("hostpath.csi.k8s.io", disk(File, None)),
+    ("nfs.csi.k8s.io", share(File)),
+    ("nfs.manila.csi.openstack.org", share(FsGroupPolicy::None)),
+    ("pd.csi.storage.gke.io", disk(ReadWriteOnceWithFSType, None)),
+    ("secrets-store.csi.k8s.io", disk(ReadWriteOnceWithFSType, None)),
+    ("smb.csi.k8s.io", MOUNT_GROUP),
+];
+
+impl Driver {
+    /// What the project of this name ships.
+    pub fn shipped(name: &str) -> Option<Self> {
+        let matches = |known: &str| known == name || (known.starts_with('.') && name.ends_with(known));
+        DRIVERS.iter().find(|(known, _)| matches(known)).map(|(_, driver)| *driver)
+    }
+}
+
+/// What an in-tree plugin does with `fsGroup`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PluginKind {
+    /// A disk, which the kubelet walks.
+    Disk,
+    /// A network file system, which it leaves alone.
+    Share,
+    /// A network file system that gets the group as a mount option.
+    MountGroup,
+}
+
+/// What became of an in-tree plugin.
+#[derive(Clone, Copy, Debug)]
+pub enum Fate {
+    Kept,
+    /// This CSI driver serves its volumes by default from this release on.
+    Migrated(&'static str, KubeVersion),
+    Removed(KubeVersion),
+}
+
+/// An in-tree volume plugin for storage that outlives the pod.
+#[derive(Debug)]
+pub struct InTreePlugin {
+    /// Its key in a manifest.
+    pub key: &'static str,
+    /// The provisioners whose classes create its volumes.
+    pub provisioners: &'static [&'static str],
+    pub kind: PluginKind,
+    pub fate: Fate,
+}
+
+macro_rules! plugins {
+    ($($key:literal, $provisioners:expr, $kind:ident, $fate:ident $(($($driver:literal,)? since $minor:literal))?;)*) => {
+        &[$(InTreePlugin {
+            key: $key,
+            provisioners: &$provisioners,
+            kind: PluginKind::$kind,
+            fate: Fate::$fate $(($($driver,)? KubeVersion($minor)))?,
+        }),*]
+    };
+}
+
+const PLUGINS: &[InTreePlugin] = plugins! {
+    "awsElasticBlockStore", ["kubernetes.io/aws-ebs"], Disk, Migrated("ebs.csi.aws.com", since 23);
+    "azureDisk", ["kubernetes.io/azure-disk"], Disk, Migrated("disk.csi.azure.com", since 23);
+    "azureFile", ["kubernetes.io/azure-file"], MountGroup, Migrated("file.csi.azure.com", since 24);
+    "cephfs", [], Share, Removed(since 31);
+    "cinder", ["kubernetes.io/cinder"], Disk, Migrated("cinder.csi.openstack.org", since 21);
+    "fc", [], Disk, Kept;
+    "flocker", ["kubernetes.io/flocker"], Disk, Removed(since 25);
+    "gcePersistentDisk", ["kubernetes.io/gce-pd"], Disk, Migrated("pd.csi.storage.gke.io", since 23);
+    "glusterfs", ["kubernetes.io/glusterfs"], Share, Removed(since 26);
+    "iscsi", [], Disk, Kept;
+    "local", [], Disk, Kept;
+    "nfs", ["k8s-sigs.io/nfs-subdir-external-provisioner"], Share, Kept;
+    "photonPersistentDisk", [], Disk, Removed(since 16);
+    "portworxVolume", ["kubernetes.io/portworx-volume"], Disk, Migrated("pxd.portworx.com", since 31);
+    "quobyte", ["kubernetes.io/quobyte"], Share, Removed(since 25);
+    "rbd", ["kubernetes.io/rbd"], Disk, Removed(since 31);
+    "scaleIO", ["kubernetes.io/scaleio"], Disk, Removed(since 22);
+    "storageos", ["kubernetes.io/storageos"], Disk, Removed(since 25);
+    "vsphereVolume", ["kubernetes.io/vsphere-volume"], Disk, Migrated("csi.vsphere.vmware.com", since 25);
+};
+
+impl InTreePlugin {
+    /// The plugin with this key.
+    pub fn keyed(key: &str) -> Option<&'static Self> {
+        PLUGINS.iter().find(|plugin| plugin.key == key)
+    }
+
+    /// The plugin whose volumes this provisioner creates.
+    pub fn provisioned_by(provisioner: &str) -> Option<&'static Self> {
+        PLUGINS.iter().find(|plugin| plugin.provisioners.contains(&provisioner))
+    }
+}

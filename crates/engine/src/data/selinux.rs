@@ -1,0 +1,97 @@
+//! Answers of a real SELinux policy. `scripts/selinux-tables.py` writes the tables, sorted by their first column.
+
+use std::sync::LazyLock;
+
+/// The rows of a table, split only when they are asked for.
+struct Table(LazyLock<Vec<&'static str>>);
+
+macro_rules! table {
+    ($file:literal) => {
+        Table(LazyLock::new(|| include_str!(concat!("../../data/selinux/", $file)).lines().skip(1).collect()))
+    };
+}
+
+static ACCESS: Table = table!("access.tsv");
+static BOOLEANS: Table = table!("booleans.tsv");
+static DOMAINS: Table = table!("domains.tsv");
+static PATHS: Table = table!("paths.tsv");
+static TYPES: Table = table!("types.tsv");
+
+impl Table {
+    /// The first `N` columns of each row that starts with `key`.
+    fn rows<const N: usize>(&'static self, key: &str) -> impl Iterator<Item = [&'static str; N]> {
+        let start = self.0.partition_point(|row| columns::<1>(row)[0] < key);
+        self.0[start..].iter().map(|row| columns(row)).take_while(move |row: &[_; N]| row[0] == key)
+    }
+}
+
+fn columns<const N: usize>(row: &'static str) -> [&'static str; N] {
+    let mut columns = row.split('\t');
+    std::array::from_fn(|_| columns.next().unwrap_or_default())
+}
+
+/// The policy that the tables come from.
+pub fn basis() -> &'static str {
+    include_str!("../../data/selinux/basis.txt").trim()
+}
+
+/// Whether a confined container domain may use the network. `None` for any other domain.
+pub fn has_network(domain: &str) -> Option<bool> {
+    DOMAINS.rows(domain).next().map(|[_, network]| network == "yes")
+}
+
+/// Whether a boolean is on as the policy ships. `None` if no container's access depends on it.
+pub fn boolean_default(name: &str) -> Option<bool> {
+    BOOLEANS.rows(name).next().map(|[_, state]| state == "on")
+}
+
+/// How many rows a boolean switches on: a measure of how much it opens.
+pub fn boolean_reach(name: &str) -> usize {
+    ACCESS.0.iter().filter(|row| columns::<4>(row)[3] == name).count()
+}
+
+/// The class and type of a listed path.
+pub fn listed_path(path: &str) -> Option<(&'static str, &'static str)> {
+    PATHS.rows(path).next().map(|[_, class, label]| (class, label))
+}
+
+/// Permissions that a domain holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Grant {
+    /// The boolean that must be on.
+    pub boolean: Option<&'static str>,
+    permissions: &'static str,
+}
+
+impl Grant {
+    /// Whether the permission is among them.
+    pub fn has(&self, permission: &str) -> bool {
+        self.permissions.split(' ').any(|held| held == permission)
+    }
+}
+
+/// What a confined domain may do to one class of a type, or of `self`. `None` if the policy lacks the domain or type.
+pub fn grants(domain: &str, target: &str, class: &str) -> Option<Vec<Grant>> {
+    has_network(domain)?;
+    let [_, like] = TYPES.rows(target).next()?;
+    let grants = ACCESS.rows(like).filter_map(|[_, row_class, domains, boolean, permissions]| {
+        let applies = row_class == class && (domains == "*" || domains.split(' ').any(|listed| listed == domain));
+        applies.then_some(Grant { boolean: (boolean != "-").then_some(boolean), permissions })
+    });
+    Some(grants.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_are_sorted_and_every_path_has_a_known_type() {
+        for table in [&ACCESS, &BOOLEANS, &DOMAINS, &PATHS, &TYPES] {
+            assert!(table.0.is_sorted_by_key(|row| columns::<1>(row)));
+        }
+        for [path, class, label] in PATHS.0.iter().map(|row| columns(row)) {
+            assert!(grants("container_t", label, class).is_some(), "{path}");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What SELinux lets each container do with the node's own files.
+
+mod host_path;
+mod labelling;
+mod level;
+mod policy;
+mod remedy;
+
+use foldhash::HashMap;
+pub use host_path::{Labelled, Socket};
+pub use labelling::{Labelling, labelling};
+pub use level::Categories;
+pub use policy::{Access, CONTAINER, Policy, SELF, UNCONFINED};
+pub use remedy::{CONFINED_TYPES, Need, Obstacle, Remedy, is_generic, stand_in};
+
+use super::ownership::{Mount, PodVolume, Storage, mounts};
+use crate::{
+    Text,
+    cluster::View,
+    data::selinux as tables,
+    model::{
+        pod::{Container, Pod},
+        security_context::SeLinuxOptions,
+    },
+};
+
+/// The label that a container runs with.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub domain: Text,
+    /// `None` when the runtime picks one at random for each pod.
+    pub level: Option<Text>,
+    /// The field that makes the runtime drop confinement, whatever type the pod names.
+    pub unconfined_by: Option<&'static str>,
+}
+
+impl Process {
+    /// What CRI-O gives a container: the pod's options, each replaced by the container's own.
+    pub fn of(policy: &Policy, pod: &Pod, container: &Container) -> Self {
+        let spec = &pod.spec;
+        let option = |part: fn(&SeLinuxOptions) -> &Text| {
+            let options = [&container.security_context.se_linux_options, &spec.security_context.se_linux_options];
+            options.into_iter().flatten().map(|options| part(options)).find(|value| !value.is_empty()).cloned()
+        };
+        let escapes = [
+            ("privileged", container.security_context.is_privileged()),
+            ("hostPID", spec.host_pid),
+            ("hostIPC", spec.host_ipc),
+            ("hostNetwork", spec.host_network && policy.host_network_unconfined),
+        ];
+        let unconfined_by = escapes.into_iter().find(|(_, is_set)| *is_set).map(|(field, _)| field);
+        let domain = match unconfined_by {
+            Some(_) => UNCONFINED.into(),
+            None => option(|options| &options.r#type).unwrap_or(CONTAINER.into()),
+        };
+        Self { domain, level: option(|options| &options.level), unconfined_by }
+    }
+
+    /// Whether SELinux limits the process at all.
+    pub fn is_confined(&self) -> bool {
+        self.domain != UNCONFINED
+    }
+}
+
+/// One container's mount of a host path. An answer is `None` when the tables lack the domain or the type.
+#[derive(Clone, Debug)]
+pub struct HostAccess<'c> {
+    /// In the pod as it was written.
+    pub mount: Mount<'c>,
+    pub process: Process,
+    pub target: Labelled,
+    /// The mount or the volume is read-only.
+    pub read_only: bool,
+    pub read: Option<bool>,
+    pub write: Option<bool>,
+    /// Also `None` when the path has no known socket.
+    pub connect: Option<bool>,
+}
+
+/// Whether the nodes that run `pod` enforce SELinux.
+pub fn is_enforced(view: View<'_>, pod: &Pod) -> bool {
+    (view.settings.selinux || view.settings.openshift().is_some()) && !pod.is_windows()
+}
+
+/// Each mount of a host path, direct or behind a claim, by container. `None` where SELinux is not enforced.
+pub fn host_accesses<'c>(
+    view: View<'c>,
+    written: &'c Pod,
+    admitted: &Pod,
+    volumes: &[PodVolume<'c>],
+) -> Option<Vec<HostAccess<'c>>> {
+    if !is_enforced(view, written) {
+        return None;
+    }
+    let policy = &view.settings.selinux_policy;
+    let host_paths: HashMap<_, _> = (volumes.iter())
+        .filter_map(|volume| match volume.storage {
+            Storage::HostPath(host) => Some((volume.name, (host, volume.read_only))),
+            _ => None,
+        })
+        .collect();
+    let accesses = mounts(written).zip(mounts(admitted)).filter_map(|(mount, mutated)| {
+        let (host, read_only) = host_paths.get(mount.mount.name.as_str())?;
+        let target = match mount.mount.sub_path.as_str() {
+            "" => policy.label(&host.path, &host.r#type),
+            below => policy.label(&format!("{}/{below}", host.path), ""),
+        };
+        let process = Process::of(policy, admitted, mutated.container);
+        let allows = |accesses: Vec<Access>| policy.allows(&process.domain, &accesses);
+        let (read, write) = (allows(target.reading()), allows(target.writing()));
+        let connect = target.socket.as_ref().and_then(|socket| allows(socket.connecting()));
+        let read_only = *read_only || mount.mount.read_only;
+        Some(HostAccess { mount, process, target, read_only, read, write, connect })
+    });
+    Some(accesses.collect())
+}
+
+impl HostAccess<'_> {
+    /// Whether the mount is a folder that is there for the sake of its socket.
+    pub fn is_for_socket(&self) -> bool {
+        self.target.class == "dir" && self.target.socket.is_some()
+    }
+
+    /// What the container needs if it uses the mount as declared.
+    pub fn accesses(&self) -> Vec<Access> {
+        let mut accesses = self.target.socket.as_ref().map(Socket::connecting).unwrap_or_default();
+        if !self.is_for_socket() {
+            accesses.extend(self.target.reading());
+            accesses.extend(self.target.writing().into_iter().filter(|_| !self.read_only));
+        }
+        accesses
+    }
+
+    /// The same, each with what stands in its way.
+    pub fn needs(&self, policy: &Policy) -> impl Iterator<Item = Need<'_>> {
+        self.accesses().into_iter().map(|access| {
+            let obstacle = match policy.allows(&self.process.domain, [&access]) {
+                Some(false) if self.target.is_own_data() && access.target == self.target.label => Obstacle::Label,
+                Some(false) => Obstacle::Policy,
+                _ => Obstacle::None,
+            };
+            Need { domain: &self.process.domain, access, obstacle }
+        })
+    }
+
+    /// What the answers take for granted, or lack, a sentence each.
+    pub fn assumptions(&self) -> Vec<String> {
+        let Labelled { path, label, assumed_from, .. } = &self.target;
+        let domain = &self.process.domain;
+        let inherited = assumed_from.as_ref().map(|parent| format!("assumed: `{path}` has the type of `{parent}`"));
+        let process = match (self.process.unconfined_by, self.read) {
+            (Some("hostNetwork"), _) => Some("assumed: CRI-O's `hostnetwork_disable_selinux` is on".into()),
+            (_, None) if tables::has_network(domain).is_none() => Some(format!("the tables lack domain `{domain}`")),
+            (_, None) => Some(format!("the tables lack type `{label}`")),
+            _ => None,
+        };
+        inherited.into_iter().chain(process).collect()
+    }
+}
+
+/// The sentence that names the policy behind the answers.
+pub fn basis() -> String {
+    format!("assumed: the nodes run {}", tables::basis())
+}

@@ -1,0 +1,81 @@
+//! Sizes such as `500Gi`.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error, Unexpected, Visitor},
+};
+
+/// A number of bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Quantity(pub u64);
+
+const BINARY_UNITS: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const DECIMAL_UNITS: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+
+impl Quantity {
+    /// Reads the API's notation, rounding up to a whole byte.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+        let power = |units: &[&str]| units.iter().position(|known| *known == unit).map(|power| power as i32);
+        let binary = power(&BINARY_UNITS).map(|power| 1024_f64.powi(power));
+        let scale = binary.or(power(&DECIMAL_UNITS).map(|power| 1000_f64.powi(power - 3)))?;
+        Some(Self((number.parse::<f64>().ok()? * scale).ceil() as u64))
+    }
+}
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = self.0.max(1).ilog(1024);
+        let tenths = (self.0 as f64 / 1024_f64.powi(power as i32) * 10.0).round();
+        write!(f, "{}{}", tenths / 10.0, BINARY_UNITS[power as usize])
+    }
+}
+
+impl<'de> Deserialize<'de> for Quantity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Size;
+
+        impl Visitor<'_> for Size {
+            type Value = Quantity;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a quantity such as 10Gi")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<Quantity, E> {
+                Quantity::parse(text).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+            }
+
+            fn visit_u64<E: Error>(self, bytes: u64) -> Result<Quantity, E> {
+                Ok(Quantity(bytes))
+            }
+
+            fn visit_i64<E: Error>(self, bytes: i64) -> Result<Quantity, E> {
+                Ok(Quantity(bytes.try_into().unwrap_or(0)))
+            }
+
+            fn visit_f64<E: Error>(self, bytes: f64) -> Result<Quantity, E> {
+                Ok(Quantity(bytes.ceil() as u64))
+            }
+        }
+
+        deserializer.deserialize_any(Size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Quantity;
+
+    #[test]
+    fn reads_every_notation() {
+        for (text, bytes) in [("5", 5), ("1.5Ki", 1536), ("2G", 2_000_000_000), ("1e3", 1000), ("100m", 1)] {
+            assert_eq!(Quantity::parse(text), Some(Quantity(bytes)), "{text}");
+        }
+        assert_eq!(["10GB", "Gi", "", "inf"].map(Quantity::parse), [None; 4]);
+        assert_eq!(Quantity(1536 << 30).to_string(), "1.5Ti");
+    }
+}

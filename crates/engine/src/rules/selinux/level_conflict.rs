@@ -1,0 +1,135 @@
+//! Pods with different MCS levels use one volume.
+
+use foldhash::HashMap;
+
+use super::shared::{self, LabelledVolume};
+use crate::{
+    finding::{Finding, Severity},
+    gates::selinux::{Categories, Labelling},
+    rules::{Check, Rule},
+    survey::{Judged, Survey},
+};
+
+pub static RULE: Rule = Rule {
+    name: "selinux-level-conflict",
+    severity: Severity::Warning,
+    summary: "Pods with different MCS levels share a volume",
+    explanation: "\
+A volume whose files carry labels gets the level of the pod that started last, and the other pods are then denied.
+Where the label is a mount option, the second pod on a node does not start. A pod that names no level gets a random one,
+so even two replicas differ.
+
+Give every pod that uses the volume the same `seLinuxOptions.level`.",
+    flags: &["--selinux"],
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: writer}
+spec:
+  securityContext: {seLinuxOptions: {level: "s0:c1,c2"}}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: backup}
+spec:
+  securityContext: {seLinuxOptions: {level: "s0:c3,c4"}}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+spec: {accessModes: [ReadWriteOnce], storageClassName: main, resources: {requests: {storage: 10Gi}}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: main}
+provisioner: ebs.csi.aws.com
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: writer}
+spec:
+  securityContext: {seLinuxOptions: {level: "s0:c1,c2"}}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: backup}
+spec:
+  securityContext: {seLinuxOptions: {level: "s0:c2,c1"}}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+spec: {accessModes: [ReadWriteOnce], storageClassName: main, resources: {requests: {storage: 10Gi}}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: main}
+provisioner: ebs.csi.aws.com
+"#,
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let mut first_users: HashMap<_, (&Judged<'_>, Option<Categories>)> = HashMap::default();
+    let mut findings = Vec::new();
+    for judged in &survey.judged {
+        for used in shared::labelled_volumes(judged) {
+            let Some(identity) = used.volume.identity(judged.workload.namespace()) else { continue };
+            let level = used.process.level.as_deref().map(Categories::low);
+            if level.is_none() {
+                let is_replicated = judged.replicas > 1 || judged.workload.replicas.is_some_and(|count| count > 1);
+                if is_replicated {
+                    findings.push(finding(judged, &used, "its own replicas"));
+                }
+                // A dump holds a controller beside what it made, and those are not two users.
+                if is_replicated || judged.workload.meta.controller().is_some() {
+                    continue;
+                }
+            }
+            let (first, first_level) = first_users.entry(identity).or_insert((judged, level.clone()));
+            let rival = first.workload.full_name();
+            if (level.is_none() || level != *first_level) && rival != judged.workload.full_name() {
+                let place = first.workload.place(shared::level_route(first));
+                findings.push(finding(judged, &used, &rival.to_string()).related(place, "runs at another level"));
+            }
+        }
+    }
+    findings
+}
+
+fn finding(judged: &Judged<'_>, used: &LabelledVolume<'_, '_>, rival: &str) -> Finding {
+    let message = format!("volume `{}` is shared with {rival}, at another MCS level", used.volume.name);
+    Finding::new(&RULE, judged.workload, shared::level_route(judged), message)
+        .label(
+            used.process
+                .level
+                .as_ref()
+                .map_or("each pod gets a random level".into(), |level| format!("runs at `{level}`")),
+        )
+        .note(match used.labelling {
+            Labelling::FileByFile => "each pod that starts relabels the volume, and locks the others out",
+            Labelling::MountOption => "the volume is mounted for one level, so the second pod on a node does not start",
+        })
+        .help("give all the pods that use the volume the same `seLinuxOptions.level`")
+}

@@ -1,0 +1,60 @@
+//! The lookups and edits that several SELinux rules share.
+
+use foldhash::HashMap;
+use serde_json::json;
+
+use crate::{
+    finding::{Change, Edit, Fix},
+    gates::{
+        ownership::{PodVolume, mounts},
+        selinux::{self, HostAccess, Labelling, Process},
+    },
+    model::pod::pod_context,
+    route::Route,
+    survey::Judged,
+};
+
+/// The host paths of each container that has any.
+pub fn by_container<'j, 'c>(judged: &'j Judged<'c>) -> impl Iterator<Item = &'j [HostAccess<'c>]> {
+    judged.selinux.as_deref().unwrap_or_default().chunk_by(|a, b| a.mount.slot == b.mount.slot)
+}
+
+/// Gives the container of `access` a type, in place of `privileged` if it has that.
+pub fn set_type(judged: &Judged<'_>, access: &HostAccess<'_>, name: &str, risk: Option<&'static str>) -> Fix {
+    let slot = access.mount.slot;
+    let edit = |route, change| Edit { place: judged.workload.pod_place(&route), change };
+    let mut edits = vec![edit(slot.context("seLinuxOptions").to("type"), Change::Set(json!(name)))];
+    if access.mount.container.security_context.is_privileged() {
+        edits.push(edit(slot.context("privileged"), Change::Remove));
+    }
+    let is_offline = crate::data::selinux::has_network(name) == Some(false);
+    Fix { edits, risk: risk.or(is_offline.then_some("the type has no network access")) }
+}
+
+/// The route from the workload to its level.
+pub fn level_route(judged: &Judged<'_>) -> Route {
+    judged.workload.pod_route(&pod_context("seLinuxOptions").to("level"))
+}
+
+/// A claim that gets the label of the first container that mounts it.
+pub struct LabelledVolume<'j, 'c> {
+    pub volume: &'j PodVolume<'c>,
+    pub process: Process,
+    pub labelling: Labelling,
+}
+
+/// The workload's claims that get its label.
+pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j, 'c>> {
+    if judged.selinux.is_none() {
+        return Vec::new();
+    }
+    let pod = &judged.admission.pod;
+    let claims = judged.volumes.iter().filter(|volume| volume.binding.is_some());
+    let mut unseen: HashMap<_, _> = claims.map(|volume| (volume.name, volume)).collect();
+    let labelled = mounts(pod).filter_map(|entry| {
+        let volume = unseen.remove(entry.mount.name.as_str())?;
+        let process = Process::of(&judged.view.settings.selinux_policy, pod, entry.container);
+        Some(LabelledVolume { volume, labelling: selinux::labelling(judged.view, pod, volume, &process)?, process })
+    });
+    labelled.collect()
+}

@@ -1,0 +1,81 @@
+//! An `fsGroup` that admission adds reaches a volume that others use.
+
+use super::evidence;
+use crate::{
+    finding::{Finding, Severity},
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "fsgroup-injected",
+    severity: Severity::Error,
+    summary: "An SCC or PodSecurityPolicy adds an `fsGroup` that rewrites a shared volume",
+    explanation: "\
+A policy whose `fsGroup` strategy is `MustRunAs`, as in OpenShift's default SCC, gives an `fsGroup` to every pod that
+has none. The manifest shows nothing, and the kubelet still changes the group of every file on the volume.
+
+Make the claim read-only, turn the walk off in the driver, or run the pod under a policy whose `fsGroup` strategy is
+`RunAsAny`. `fsGroupChangePolicy: OnRootMismatch` still walks once.",
+    flags: &["--platform", "openshift"],
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+spec: {accessModes: [ReadWriteMany], storageClassName: main, resources: {requests: {storage: 10Gi}}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: main}
+provisioner: nfs.csi.k8s.io
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data, readOnly: true}}]
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+spec: {accessModes: [ReadWriteMany], storageClassName: main, resources: {requests: {storage: 10Gi}}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: main}
+provisioner: nfs.csi.k8s.io
+"#,
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let (None, Some(group)) = (evidence::written_group(judged), evidence::admitted_group(judged)) else {
+        return Vec::new();
+    };
+    let findings = evidence::rewritten_shares(judged).map(|volume| {
+        let message = format!("admission adds `fsGroup: {group}`, and the kubelet will apply it to a shared volume");
+        let finding = Finding::new(&RULE, judged.workload, volume.route(judged.workload), message)
+            .label("every file gets that group");
+        let opt_out = evidence::driver_opt_out(volume).map(|how| format!("{how}, ")).unwrap_or_default();
+        evidence::with_storage(finding, judged, volume).help(format!(
+            "set `readOnly: true` here if the pod only reads, {opt_out}or grant a policy whose `fsGroup` strategy is \
+             `RunAsAny`"
+        ))
+    });
+    findings.collect()
+}

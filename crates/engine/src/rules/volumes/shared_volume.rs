@@ -1,0 +1,70 @@
+//! An `fsGroup` in the manifest reaches a volume that others use.
+
+use super::evidence::{self, GROUP_MUST_HAVE_ACCESS};
+use crate::{
+    finding::{Finding, Severity},
+    gates::ownership::Ownership,
+    rules::{Check, Rule},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "fsgroup-shared-volume",
+    severity: Severity::Error,
+    summary: "`fsGroup` makes the kubelet rewrite a shared volume",
+    explanation: "\
+Before the pod starts, the kubelet gives every file on the volume the pod's `fsGroup`, and lets that group read and
+write it. Other users of the share lose what the old groups gave them, and programs refuse keys that have become
+group-writable. On a share that squashes root the walk fails, and the pod may never start.
+
+`supplementalGroups` gives the process the same group and changes no file. `clearance volumes preview` shows what the
+walk would do to a real tree.",
+    flags: &[],
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  securityContext: {fsGroup: 2000}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, flexVolume: {driver: example/cifs}}]
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  securityContext: {supplementalGroups: [2000]}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, flexVolume: {driver: example/cifs}}]
+"#,
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let Some(group) = evidence::written_group(judged) else { return Vec::new() };
+    let findings = evidence::rewritten_shares(judged).map(|volume| {
+        let message = "the kubelet will change the group of every file on a shared volume";
+        let finding = Finding::new(&RULE, judged.workload, evidence::group_route(judged), message).label(match volume
+            .ownership
+        {
+            Ownership::OnRootMismatch => "applied on the first mount, and whenever the root stops matching",
+            _ => "applied on each mount",
+        });
+        let finding = evidence::with_storage(finding, judged, volume);
+        let opt_out = evidence::driver_opt_out(volume).map(|how| format!(", or {how}")).unwrap_or_default();
+        let alternatives = format!("set `readOnly: true` on volume `{}` if the pod only reads{opt_out}", volume.name);
+        match evidence::dependent_volume(judged, volume) {
+            Some(other) => finding.note(format!("volume `{}` needs the `fsGroup`", other.name)).help(alternatives),
+            None => finding
+                .note(format!("to keep the `fsGroup`, {alternatives}"))
+                .help(format!("use `supplementalGroups: [{group}]`, which grants access and changes no file"))
+                .fix(evidence::swap_for_supplemental_group(judged, Some(GROUP_MUST_HAVE_ACCESS))),
+        }
+    });
+    findings.collect()
+}
