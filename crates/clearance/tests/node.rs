@@ -127,6 +127,24 @@ fn a_host_path_behind_a_claim_has_the_configured_type() {
 }
 
 #[test]
+fn a_windows_path_is_not_judged() {
+    let report = check(&[pod(json!({}), json!({"hostPath": {"path": "C:\\data"}}))], "", &["--selinux"]);
+    assert_eq!(report["workloads"][0]["selinux"], json!([]));
+}
+
+#[test]
+fn the_device_plugin_is_denied_and_then_cured() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/device-plugin");
+    for (manifest, scc, denials) in [("app", "hostmount-anyuid", 2), ("confined", "hostmount-anyuid-v2", 0)] {
+        let files = ["app/namespace.yaml", &format!("{manifest}/plugin.yaml"), &format!("grants/{scc}.yaml")];
+        let mut command = Command::new(env!("CARGO_BIN_EXE_clearance"));
+        let report = run(command.current_dir(example).args(["check", "--platform", "openshift"]).args(files));
+        assert_eq!(report["workloads"][0]["scc"]["policy"], scc);
+        assert_eq!(rules(&report).iter().filter(|rule| rule.starts_with("selinux-")).count(), denials);
+    }
+}
+
+#[test]
 fn the_shared_volume_example_tells_its_story() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/shared-volume");
     let report = run(Command::new(env!("CARGO_BIN_EXE_clearance")).args(["check", example]));

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Fate, Path, Remark};
-use crate::output::escape::inert;
+use crate::output::{escape::inert, node};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
@@ -69,12 +69,29 @@ pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::R
     if admission.passes_policy() {
         pod_security(path, page)?;
     }
+    node_gates(path, page)?;
     page.heading(match admission.admitted() {
         Some(true) => "Verdict: admitted",
         Some(false) => "Verdict: refused",
         None => "Verdict: unknown",
     })?;
     admission.assumptions().into_iter().try_for_each(|assumption| page.line(1, format_args!("assumed: {assumption}")))
+}
+
+fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    if path.judged.admission.admitted() == Some(false) {
+        return Ok(());
+    }
+    let gates = [
+        ("Volume ownership", "no volumes", Some(node::ownership_lines(path.judged))),
+        ("SELinux", "no host paths", node::selinux_lines(path.judged)),
+    ];
+    for (gate, nothing, lines) in gates {
+        let Some(lines) = lines else { continue };
+        page.heading(if lines.is_empty() { format!("{gate}: {nothing}") } else { format!("{gate}:") })?;
+        lines.iter().try_for_each(|line| page.line(1, line))?;
+    }
+    Ok(())
 }
 
 fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {

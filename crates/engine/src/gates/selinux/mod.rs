@@ -95,7 +95,8 @@ pub fn host_accesses<'c>(
     let policy = &view.settings.selinux_policy;
     let host_paths: HashMap<_, _> = (volumes.iter())
         .filter_map(|volume| match volume.storage {
-            Storage::HostPath(host) => Some((volume.name, (host, volume.read_only))),
+            // Any other path, such as `C:\data`, is for a Windows node.
+            Storage::HostPath(host) if host.path.starts_with('/') => Some((volume.name, (host, volume.read_only))),
             _ => None,
         })
         .collect();

@@ -131,7 +131,7 @@ impl Remedy {
             Self::CustomModule => vec!["the module adds a domain of its own, and leaves `container_t` as it is".into()],
             Self::UseType(name) => {
                 let grant = "a pod may choose this type only at Pod Security's `privileged` level and, on OpenShift, \
-                             under an SCC with `seLinuxContext: RunAsAny`, such as `hostmount-anyuid-v2`, or that type";
+                             under an SCC that allows it, such as `hostmount-anyuid-v2`";
                 let offline = tables::has_network(name) == Some(false);
                 let network = offline.then(|| format!("`{name}` has no network access"));
                 [grant.into()].into_iter().chain(network).collect()

@@ -45,7 +45,8 @@ pub struct LabelledVolume<'j, 'c> {
 
 /// The workload's claims that get its label.
 pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j, 'c>> {
-    if judged.selinux.is_none() {
+    // A refused pod lacks the level that its SCC would give it.
+    if judged.selinux.is_none() || !judged.admission.passes_policy() {
         return Vec::new();
     }
     let pod = &judged.admission.pod;
