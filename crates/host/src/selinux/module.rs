@@ -15,13 +15,18 @@ use itertools::Itertools;
 use super::log::is_identifier;
 
 /// The attributes through which container-selinux gives an ordinary container its access.
-const ATTRIBUTES: [&str; 6] = [
+const ATTRIBUTES: [&str; 11] = [
     "domain",
     "container_domain",
     "container_net_domain",
     "sandbox_net_domain",
     "svirt_sandbox_domain",
     "mcs_constrained_type",
+    "corenet_unconfined_type",
+    "corenet_unlabeled_type",
+    "kernel_system_state_reader",
+    "process_user_target",
+    "syslog_client_type",
 ];
 
 /// Why no module can be written.
