@@ -9,7 +9,7 @@ use clearance_engine::wording::shell_word;
 use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 
-use crate::{ReadError, Tree, source::Content};
+use crate::{ReadError, Tree, decode::control_plane::is_kubeconfig, source::Content};
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -108,6 +108,7 @@ fn classify(entry: ignore::DirEntry) -> Option<Found> {
         return Some(Found::Kustomization(path));
     }
     let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
+    let named = named || is_kubeconfig(&path);
     // A pipe or device with such a name would block the run.
     (named && (file_type.is_file() || path.is_file())).then_some(Found::File(path))
 }

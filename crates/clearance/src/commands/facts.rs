@@ -1,6 +1,6 @@
 //! The flags that describe the cluster, which most commands share.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::UNIX_EPOCH};
 
 use anyhow::bail;
 use clearance::{
@@ -9,8 +9,8 @@ use clearance::{
     engine::{
         Text,
         cluster::{Platform, Settings},
-        model::{level::Standard, user::User},
-        version::{KubeVersion, OpenShiftVersion},
+        model::{control_plane::Release, level::Standard, user::User},
+        version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
     },
     manifest::{Input, Reader, Renderer},
 };
@@ -24,8 +24,8 @@ pub struct Facts {
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
     /// The Kubernetes release [default: what the facts say, else the newest]
-    #[arg(long, value_name = "1.X")]
-    kube_version: Option<KubeVersion>,
+    #[arg(long, value_name = "1.X", value_parser = release)]
+    kube_version: Option<Release>,
     /// The distribution [default: kubernetes]
     #[arg(long)]
     platform: Option<PlatformName>,
@@ -53,6 +53,10 @@ pub struct Facts {
     /// The configuration [default: .clearance.yaml here, or above in the same repository]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+fn release(text: &str) -> Result<Release, UnsupportedVersion> {
+    text.parse::<KubeVersion>().map(|minor| Release::parse(text).unwrap_or(minor.into()))
 }
 
 /// What a command works with.
@@ -107,7 +111,8 @@ impl Facts {
             bail!("--as-group needs --as");
         }
         Ok(Settings {
-            kube_version: self.kube_version.or(defaults.kube_version),
+            kube_version: self.kube_version.map(Release::minor).or(defaults.kube_version),
+            kube_release: self.kube_version,
             platform,
             no_builtin_sccs: self.no_builtin_sccs || defaults.no_builtin_sccs,
             selinux: self.selinux || defaults.selinux,
@@ -116,6 +121,7 @@ impl Facts {
             level: self.level.or(defaults.level),
             user: user.map(|name| User::impersonated(name, groups)),
             namespace: self.namespace.clone().or(defaults.namespace.clone()),
+            now: UNIX_EPOCH.elapsed().ok().and_then(|elapsed| elapsed.as_secs().try_into().ok()),
             ..Settings::default()
         })
     }

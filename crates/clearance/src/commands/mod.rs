@@ -1,12 +1,16 @@
 //! The commands, a file each.
 
+mod can_i;
 mod check;
 mod completions;
 pub mod console;
 mod facts;
+mod question;
+mod review;
 mod rules;
 mod selinux;
 mod volumes;
+mod who_can;
 mod why;
 
 use clap::{Parser, Subcommand};
@@ -32,6 +36,12 @@ enum Command {
     /// Preview what fsGroup does to a real tree, and undo it
     #[command(subcommand)]
     Volumes(volumes::Command),
+    /// Tell whether a user may make a request, and by which bindings
+    CanI(can_i::Args),
+    /// List who may make a request
+    WhoCan(who_can::Args),
+    /// Answer the SubjectAccessReviews and AdmissionReviews on standard input
+    Review(review::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print a shell's completion script
@@ -71,6 +81,9 @@ impl Cli {
             Command::Why(args) => why::run(args),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),
+            Command::CanI(args) => can_i::run(args),
+            Command::WhoCan(args) => who_can::run(args),
+            Command::Review(args) => review::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Completions(args) => completions::run(args),
         }

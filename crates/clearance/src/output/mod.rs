@@ -1,5 +1,6 @@
 //! Renderers, a file for each format.
 
+pub mod chain;
 pub mod escape;
 mod github;
 mod json;

@@ -53,7 +53,9 @@ pub fn grant_chain(grant: &Grant<'_>) -> Vec<Link> {
 /// The way from a node to an object.
 pub fn node_chain(access: &Access<'_>) -> Vec<Link> {
     match access {
-        Access::EveryNode => vec![Link::plain("the Node authorizer allows this to every node")],
+        Access::EveryNode => {
+            vec![Link::plain("the Node authorizer allows this to every node; NodeRestriction limits writes")]
+        }
         Access::OwnName => vec![Link::plain("the Node authorizer allows this to the node that the request names")],
         Access::Tied(tie) => vec![Link::at(tie.1.clone(), format!("{} ties it to the node", tie.0))],
         Access::Through(path) => path_chain(path),

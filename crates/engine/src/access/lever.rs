@@ -9,8 +9,8 @@ use crate::{
     },
 };
 
-/// A permission that gives its holder more than it says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A permission that gives its holder more than it says, the plainest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lever {
     /// Every verb on every resource: the end of a path.
     Everything,
@@ -35,7 +35,7 @@ const WORKLOADS: [(&str, &str); 8] = [
 ];
 
 impl Lever {
-    /// Those that need a ClusterRoleBinding and nobody's help, the shortest way first.
+    /// Those that need a ClusterRoleBinding and nobody's help.
     pub(super) const DIRECT: [Self; 5] =
         [Self::Everything, Self::Escalate, Self::Bind, Self::ImpersonateAnyone, Self::NodeProxy];
     /// Those that make their holder another service account.

@@ -55,15 +55,18 @@ impl<'c> PathsToAdmin<'c> {
         let (mut direct, mut borrowing) = (Vec::new(), HashMap::<&str, Vec<Step<'c>>>::default());
         for binding in rbac::bindings(view) {
             for step in levers(view, binding) {
-                match Lever::DIRECT.iter().position(|lever| *lever == step.lever) {
-                    Some(rank) => direct.push((rank, step)),
-                    None => borrowing.entry(binding.namespace()).or_default().push(step),
+                if Lever::DIRECT.contains(&step.lever) {
+                    direct.push(step);
+                } else {
+                    borrowing.entry(binding.namespace()).or_default().push(step);
                 }
             }
         }
-        direct.sort_by_key(|(rank, _)| *rank);
+        // Of equally short paths, the first found is kept: the plainest lever, and an account that the input defines.
+        direct.sort_by_key(|step| (step.lever, rbac::is_stock(step.grant.bound.binding)));
+        borrowing.values_mut().for_each(|steps| steps.sort_by_key(|step| step.lever));
         let mut paths = Self::default();
-        for (_, step) in direct {
+        for step in direct {
             let principal = step.grant.bound.principal;
             if !paths.steps.contains_key(&principal)
                 && step.lever.is_usable(&Permissions::of_principals(view, [principal], ""))
@@ -80,13 +83,10 @@ impl<'c> PathsToAdmin<'c> {
     /// Adds everyone who can become `account`.
     fn lend(&mut self, account: Principal<'c>, borrowing: &mut HashMap<&str, Vec<Step<'c>>>) {
         let (_, namespace, name) = account.parts();
-        let is_stock = rbac::is_stock(self.steps[&account].grant.bound.binding);
         for scope in [namespace, ""] {
             let Some(steps) = borrowing.get_mut(scope) else { continue };
             steps.retain(|step| {
-                // Nearly every operator creates workloads in any namespace, and so beside the cluster's own controllers.
-                let is_routine = is_stock && scope.is_empty() && step.lever == Lever::CreateWorkload;
-                let applies = !is_routine && step.lever.is_in(step.grant.rule(), name);
+                let applies = step.lever.is_in(step.grant.rule(), name);
                 if applies {
                     self.add(step.grant.bound.principal, Step { becomes: Some(account), ..*step });
                 }

@@ -40,6 +40,8 @@ pub const EPHEMERAL_CLAIMS: Feature = Feature::since(21).gated("GenericEphemeral
 pub const EXPAND_SECRET: Feature = Feature::since(27).gated("CSINodeExpandSecret");
 /// Nodes have rules for ResourceSlices.
 pub const RESOURCE_SLICES: Feature = Feature::since(30);
+/// A node deletes its ResourceSlices all at once.
+pub const SLICE_CLEANUP: Feature = Feature::since(31);
 /// A node's certificate request must be for its own name.
 pub const OWN_CERTIFICATE: Feature = Feature::since(31);
 /// A node may not change its Node's owners. 1.31.12, 1.32.8 and 1.33.4 brought this to their releases.

@@ -75,7 +75,11 @@ impl<'c> Admission<'c> {
 
 /// Runs a workload's pod through admission.
 pub fn admit<'c>(view: View<'c>, workload: &Object<Workload>) -> Admission<'c> {
-    let creator = creator(view, workload);
+    admit_as(view, workload, creator(view, workload))
+}
+
+/// The same, when it is known who asks for the pod.
+pub fn admit_as<'c>(view: View<'c>, workload: &Object<Workload>, creator: Option<User>) -> Admission<'c> {
     let (policy, mutated) = policy::judge(view, workload, creator.as_ref()).unzip();
     let user_namespaces = view.control_plane.gate("UserNamespacesSupport") == Some(true);
     let pod = defaulting::prepare(mutated.unwrap_or_else(|| workload.pod.clone()), view.kube_version, user_namespaces);

@@ -1,9 +1,13 @@
 //! The parts of an X.509 certificate that say who a client is.
 
-use x509_parser::{pem::Pem, prelude::*};
+use serde::{Deserialize, Serialize};
+use x509_parser::{
+    pem::Pem,
+    prelude::{FromDer, X509CertificationRequest, X509Name},
+};
 
 /// A client certificate.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Certificate {
     /// The user name.
     pub common_name: String,
@@ -30,11 +34,6 @@ impl Certificate {
             last_day: validity.not_after.to_datetime().date().to_string(),
         })
     }
-
-    /// The same from base64, as a kubeconfig embeds it.
-    pub fn from_base64(text: &str) -> Option<Self> {
-        Self::from_pem(&decode(text)?)
-    }
 }
 
 /// The user name that a CertificateSigningRequest's `spec.request` asks for.
@@ -53,6 +52,7 @@ fn block(pem: &[u8], label: &str) -> Option<Pem> {
     Pem::iter_from_buffer(pem).map_while(Result::ok).find(|block| block.label == label)
 }
 
-fn decode(base64: &str) -> Option<Vec<u8>> {
+/// The bytes behind base64 text.
+pub(super) fn decode(base64: &str) -> Option<Vec<u8>> {
     data_encoding::BASE64_MIME.decode(base64.as_bytes()).ok()
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{NameRef, user::User};
+use super::{NameRef, rbac::Principal, user::User};
 use crate::Text;
 
 /// The group of all kubelets.
@@ -19,6 +19,13 @@ impl User {
     /// The node's name, if this is a kubelet. That takes both the name and the group.
     pub fn as_node(&self) -> Option<&str> {
         self.name.strip_prefix(NODE_USER_PREFIX).filter(|_| self.in_group(NODES_GROUP))
+    }
+}
+
+impl Principal<'_> {
+    /// Whether this is one kubelet or all of them.
+    pub fn is_kubelet(self) -> bool {
+        self == Self::Group(NODES_GROUP) || matches!(self, Self::User(user) if user.starts_with(NODE_USER_PREFIX))
     }
 }
 

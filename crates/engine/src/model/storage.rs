@@ -2,7 +2,12 @@
 
 use serde::Deserialize;
 
-use super::{NameRef, StringMap, quantity::Quantity, selector::LabelSelector, volume::Volume};
+use super::{
+    NameRef, StringMap,
+    quantity::Quantity,
+    selector::LabelSelector,
+    volume::{TokenProjection, Volume},
+};
 use crate::Text;
 
 /// A PersistentVolumeClaim.
@@ -106,6 +111,8 @@ pub struct CsiDriver {
 pub struct CsiDriverSpec {
     pub fs_group_policy: FsGroupPolicy,
     pub se_linux_mount: bool,
+    /// The tokens that the kubelet gets for the driver when it mounts a volume.
+    pub token_requests: Vec<TokenProjection>,
 }
 
 /// When a driver lets the kubelet apply `fsGroup`.

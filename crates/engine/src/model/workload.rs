@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Object, pod::Pod, storage::ClaimTemplate};
+use super::{Object, StringMap, pod::Pod, storage::ClaimTemplate};
 use crate::{
     Text,
     route::{Place, Route, Step},
@@ -71,6 +71,8 @@ pub struct Workload {
     pub node_name: Text,
     /// This pod's own name for the volume that `pod` calls [`TOKEN_VOLUME`](super::pod::TOKEN_VOLUME).
     pub token_volume: Option<Text>,
+    /// The ResourceClaim that was made from each of the pod's claim templates, as its status says.
+    pub generated_claims: StringMap,
 }
 
 impl Object<Workload> {

@@ -1,5 +1,6 @@
 //! Pieces of text to the engine's objects.
 
+pub(crate) mod control_plane;
 mod harvest;
 mod object;
 mod olm;

@@ -13,7 +13,7 @@ use clearance_engine::{
 };
 use serde::{Deserialize, de::Error};
 
-use super::{Decoder, Harvest};
+use super::{Decoder, Harvest, control_plane};
 use crate::{Node, Tree, Value, source::count_lines, split::Piece, tree::ShapeError};
 
 /// An object's `apiVersion` and `kind`. A part that is absent is empty.
@@ -174,6 +174,9 @@ impl<'c> Context<'c> {
         } else if let Some((_, kind)) = document_kind {
             self.take_configuration(node, kind, type_name)?;
             kind
+        } else if type_name.kind == "ConfigMap" && control_plane::is_kubeadm_config(node) {
+            self.take_configuration(node, "ConfigMap", type_name)?;
+            "ConfigMap"
         } else if (type_name.group(), type_name.kind.as_str()) == ("operators.coreos.com", "ClusterServiceVersion") {
             self.take_operator(node)?;
             "ClusterServiceVersion"
@@ -196,7 +199,8 @@ impl<'c> Context<'c> {
         kind: &'static str,
         type_name: &TypeName,
     ) -> Result<(), ShapeError> {
-        let body = Document { api_version: type_name.api_version.clone(), value: Deserialize::deserialize(node)? };
+        let value = control_plane::value(node, kind, self.decoder.source.path.as_ref())?;
+        let body = Document { api_version: type_name.api_version.clone(), value };
         let (meta, origin) = (written_meta(node)?, self.origin(node));
         self.harvest.objects.documents.push(Object { kind, meta, origin, body });
         let plugins =

@@ -76,6 +76,11 @@ impl<'c> Context<'c> {
                 .and_then(|spec| spec.get("nodeName"))
                 .map_or(Ok(Text::default()), Text::deserialize)?,
             token_volume,
+            generated_claims: if spec.resource_claims.is_empty() {
+                StringMap::default()
+            } else {
+                generated_claims(node)
+            },
             pod: self.decoder.pods.share(Pod { annotations, spec }),
         };
         let origin = self.origin(node);
@@ -103,4 +108,12 @@ fn unname_token_volume(spec: &mut PodSpec) -> Option<Text> {
         mount.name = TOKEN_VOLUME.into();
     }
     Some(name)
+}
+
+/// The ResourceClaim that a pod's status names for each of its claims.
+fn generated_claims(pod: Node<'_>) -> StringMap {
+    let statuses = pod.at(&["status", "resourceClaimStatuses"]).into_iter().flat_map(Node::items);
+    statuses
+        .filter_map(|status| Some((status.get("name")?.as_str()?, status.get("resourceClaimName")?.as_str()?)))
+        .collect()
 }

@@ -161,6 +161,7 @@ fn pod_security(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let modes = verdict.policy.modes;
     page.heading(match verdict.exemption {
         Some(Exemption::Namespace) => "Pod Security: the namespace is exempt",
+        Some(Exemption::Disabled) => "Pod Security: the plugin is off",
         Some(Exemption::User) => "Pod Security: the creator is exempt",
         Some(Exemption::RuntimeClass) => "Pod Security: the runtime class is exempt",
         None if verdict.allowed() => "Pod Security: allowed",

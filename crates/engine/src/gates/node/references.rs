@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A kind of object that a node reaches through its pods.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub enum Kind {
     Secret,
     ServiceAccount,
@@ -75,7 +75,7 @@ pub(super) fn of_workload(view: View<'_>, workload: &Object<Workload>, visit: &m
         }
     }
     for (index, claim) in pod.spec.resource_claims.iter().enumerate().filter(|_| view.has(RESOURCE_CLAIMS)) {
-        if let Some(name) = claim.resource_claim_name.as_deref() {
+        if let Some(name) = claim.resource_claim_name.as_deref().or(workload.generated_claims.get(&claim.name)) {
             visit(Kind::ResourceClaim, name, Field::ResourceClaim(index));
         }
     }
@@ -84,6 +84,11 @@ pub(super) fn of_workload(view: View<'_>, workload: &Object<Workload>, visit: &m
 /// The name of the claim behind a pod's ephemeral volume.
 pub(crate) fn ephemeral_claim(pod: &Object<Workload>, volume: &str) -> Text {
     format_compact!("{}-{volume}", pod.name())
+}
+
+/// Whether a pod names a service account, as opposed to being given the default one.
+pub(crate) fn names_account(pod: &Pod) -> bool {
+    !(pod.spec.service_account_name.is_empty() && pod.spec.service_account.is_empty())
 }
 
 /// Calls `visit` with each Secret, ConfigMap and PersistentVolumeClaim that a pod names.

@@ -3,7 +3,7 @@
 use super::{Access, Kind, Path, Verdict, graph};
 use crate::{
     cluster::{Table, View},
-    data::node_features::{ACCOUNT_READS, CONFIG_SOURCE, RESOURCE_CLAIMS, RESOURCE_SLICES, SELECTORS},
+    data::node_features::{ACCOUNT_READS, CONFIG_SOURCE, RESOURCE_CLAIMS, RESOURCE_SLICES, SELECTORS, SLICE_CLEANUP},
     model::{node::OnNode, request::Request},
     route,
 };
@@ -126,6 +126,7 @@ impl<'c> Ask<'c, '_> {
             "get" | "update" | "patch" | "delete" => {
                 self.related(|| self.tied(&self.view.cluster.facts.resource_slices))
             }
+            "deletecollection" if !self.view.has(SLICE_CLEANUP) => Err("".into()),
             "list" | "watch" | "deletecollection" if !self.view.has(SELECTORS) => Ok(Access::EveryNode),
             "list" | "watch" | "deletecollection" if self.selects_own_node() => Ok(Access::OwnName),
             "list" | "watch" | "deletecollection" => {

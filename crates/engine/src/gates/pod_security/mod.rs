@@ -48,6 +48,8 @@ pub enum Exemption {
     Namespace,
     User,
     RuntimeClass,
+    /// The control plane has the plugin off.
+    Disabled,
 }
 
 /// The violations of `standard` on a `server`, worded and ordered as it does.
@@ -65,6 +67,9 @@ pub fn least_level(pod: &Pod, version: KubeVersion) -> Level {
 
 /// Why the cluster's configuration exempts this pod, if it does.
 pub fn exemption(view: View<'_>, namespace: &str, creator: Option<&User>, pod: &Pod) -> Option<Exemption> {
+    if view.settings.level.is_none() && view.control_plane.plugin("PodSecurity") == Some(false) {
+        return Some(Exemption::Disabled);
+    }
     let exempt = &configuration(view)?.exemptions;
     if exempt.namespaces.iter().any(|name| name == namespace) {
         Some(Exemption::Namespace)

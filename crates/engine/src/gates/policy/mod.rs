@@ -131,7 +131,8 @@ pub fn flavour(view: View<'_>) -> Option<Flavour> {
     if view.settings.openshift().is_some() {
         return Some(Flavour::Scc);
     }
-    (view.kube_version < PSP_REMOVED && !view.facts.psps.is_empty()).then_some(Flavour::Psp)
+    let in_use = view.kube_version < PSP_REMOVED && !view.facts.psps.is_empty();
+    (in_use && view.control_plane.plugin("PodSecurityPolicy") != Some(false)).then_some(Flavour::Psp)
 }
 
 /// Every policy, in the order in which the plugin tries them.

@@ -1,10 +1,13 @@
-//! The kubelet credentials in a kubeconfig. No key is ever read.
+//! The kubelet credentials in a kubeconfig. No key is ever kept.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{items, text};
 use crate::{
     model::{
         Object,
-        certificate::Certificate,
+        certificate::{self, Certificate},
         document::Document,
         node::{NODE_USER_PREFIX, NODES_GROUP},
     },
@@ -26,21 +29,37 @@ pub struct KubeletUser<'d> {
     pub route: Route,
 }
 
+/// A kubeconfig reduced to its users' names and client certificates. `read` fetches a file that it names.
+pub fn certificates(kubeconfig: &Value, read: impl Fn(&str) -> Option<Vec<u8>>) -> Value {
+    let users = items(&kubeconfig["users"]).iter().map(|entry| {
+        let (path, data) =
+            (text(&entry["user"]["client-certificate"]), text(&entry["user"]["client-certificate-data"]));
+        let pem = if data.is_empty() { read(path) } else { certificate::decode(data) };
+        let certificate = pem.as_deref().and_then(Certificate::from_pem);
+        json!({"name": text(&entry["name"]), "path": path, "embedded": !data.is_empty(), "certificate": certificate})
+    });
+    json!({"users": users.collect::<Value>()})
+}
+
 /// The users of every kubeconfig that have a client certificate, and whose name, path or subject is a kubelet's.
-///
-/// A reader that follows `client-certificate` puts what it finds in `client-certificate-data`.
+/// The documents are as [`certificates`] leaves them.
 pub fn kubelet_users(documents: &[Object<Document>]) -> impl Iterator<Item = KubeletUser<'_>> {
     documents.iter().filter(|document| document.kind == "Config").flat_map(|kubeconfig| {
         let entries = items(&kubeconfig.value["users"]).iter().enumerate();
         let users = entries.filter_map(move |(index, entry)| {
-            let key = ["client-certificate", "client-certificate-data"];
-            let [path, data] = key.map(|key| text(&entry["user"][key]));
-            (!path.is_empty() || !data.is_empty()).then(|| KubeletUser {
+            let is_embedded = entry["embedded"] == true;
+            let path = if is_embedded { "" } else { text(&entry["path"]) };
+            (is_embedded || !path.is_empty()).then(|| KubeletUser {
                 kubeconfig,
                 name: text(&entry["name"]),
                 path,
-                certificate: Certificate::from_base64(data),
-                route: route!["users", index, "user", key[usize::from(path.is_empty())]],
+                certificate: Certificate::deserialize(&entry["certificate"]).ok(),
+                route: route![
+                    "users",
+                    index,
+                    "user",
+                    if is_embedded { "client-certificate-data" } else { "client-certificate" }
+                ],
             })
         });
         users.filter(KubeletUser::is_kubelet)

@@ -14,6 +14,7 @@ mod pod_security_api_version;
 mod pod_security_config;
 mod pod_security_exempt_user;
 mod pod_security_kube_system;
+mod psp_leftover;
 mod psp_plugin;
 mod resource_quota_order;
 mod shoot_privileged_containers;
@@ -47,6 +48,7 @@ pub static RULES: &[&Rule] = &[
     &kubelet_certificate_expiry::RULE,
     &kubelet_node_name::RULE,
     &psp_plugin::RULE,
+    &psp_leftover::RULE,
     &pod_security_api_version::RULE,
     &pod_security_kube_system::RULE,
     &pod_security_exempt_user::RULE,

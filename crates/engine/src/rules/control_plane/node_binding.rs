@@ -5,11 +5,7 @@ use crate::{
         node,
         rbac::{Bound, Permissions, reported_bindings},
     },
-    model::{
-        node::{NODE_USER_PREFIX, NODES_GROUP},
-        rbac::Principal,
-        request::Request,
-    },
+    model::{rbac::Principal, request::Request},
     rules::{Check, Rule},
     survey::Survey,
 };
@@ -60,12 +56,7 @@ const CONFINED: &[(&[&str], &str, &str, Severity)] = &[
 ];
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let is_kubelet = |bound: &Bound<'_>| match bound.principal {
-        Principal::Group(group) => group == NODES_GROUP,
-        Principal::User(user) => user.starts_with(NODE_USER_PREFIX),
-        Principal::ServiceAccount { .. } => false,
-    };
-    let bounds = reported_bindings(survey.cluster).flat_map(Bound::all_of).filter(is_kubelet);
+    let bounds = reported_bindings(survey.cluster).flat_map(Bound::all_of).filter(|bound| bound.principal.is_kubelet());
     bounds.filter_map(|bound| finding(survey.cluster.view_from(bound.binding), bound)).collect()
 }
 

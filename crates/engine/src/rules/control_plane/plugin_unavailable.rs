@@ -47,7 +47,8 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     for (server, target) in servers(survey) {
         let named = server.named_plugins().filter(|(name, flag)| is_judged(server, name, flag));
         findings.extend(named.filter_map(|(name, flag)| finding(server, target, name, flag)));
-        if let Some(flag) = server.listing("authorization-mode", "Node").filter(|_| target < NODE_CONFINEMENT) {
+        let node = server.listing("authorization-mode", "Node");
+        if let Some(flag) = node.filter(|flag| target < NODE_CONFINEMENT && !flag.is_implied()) {
             let message = format!("Kubernetes {target} has no Node authorizer");
             let finding = Finding::new(&RULE, server, flag.route.clone(), message);
             findings.push(

@@ -22,8 +22,9 @@ The API server accepts such a subject. The account that was meant gets nothing, 
 that name and namespace gets the role. The usual cause is a namespace that was changed everywhere but in the \
 subject.
 
-A set of files is rarely a whole cluster. So an account is reported only when the facts are a cluster's dump, when \
-the input defines other accounts in its namespace, or when it defines an account of that name that no binding names.",
+A set of files is rarely a whole cluster. So this is a warning when the facts are a cluster's dump, when the binding's \
+own file defines other accounts of that namespace, or when an account with nearly that name is in the input. Otherwise \
+it is a note, and an account in a namespace that the input does not touch is not reported.",
     flags: &[],
     bad: "\
 apiVersion: v1
@@ -85,12 +86,16 @@ fn finding(view: View<'_>, bound: Bound<'_>, namesake: Option<&Object<ServiceAcc
     let neighbours = || view.facts.service_accounts.in_namespace(view.source, namespace).take(NEIGHBOURS);
     let similar = namesake.or_else(|| neighbours().find(|account| is_slip(account.name(), name)));
     let is_dump = rbac::is_whole(&view) && !view.facts.service_accounts.is_empty();
-    let is_shared = matches!(namespace, "default" | "kube-system");
-    if similar.is_none() && !is_dump && (is_shared || neighbours().next().is_none()) {
+    let is_beside_others = neighbours().any(|account| Some(account.origin.source) == view.source);
+    let is_likely = similar.is_some() || is_dump || is_beside_others;
+    let is_at_home =
+        namespace == bound.binding.namespace() || view.namespace(namespace).is_some() || neighbours().next().is_some();
+    if !is_likely && (!is_at_home || namespace == "kube-system") {
         return None;
     }
     let state = if is_dump { "does not exist" } else { "is not in the input" };
     let finding = Finding::new(&RULE, bound.binding, bound.place().route, format!("{} {state}", bound.principal))
+        .severity(if is_likely { Severity::Warning } else { Severity::Note })
         .label(format!("whoever creates it gets {}", bound.binding.role_ref));
     Some(match similar {
         Some(account) => finding

@@ -91,8 +91,13 @@ fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
         is_custom(group) && !resource.contains(['/', '*']) && reconciles(operator, group, resource)
     });
     let finalizers = watched.map(|(group, resource)| (group, format!("{resource}/finalizers")));
-    let lacking = finalizers.filter(|(group, finalizers)| operator.grant(&["update"], group, finalizers).is_none());
-    let (groups, resources): (Vec<_>, Vec<_>) = lacking.unzip();
+    let (held, lacking): (Vec<_>, Vec<_>) =
+        finalizers.partition(|(group, finalizers)| operator.grant(&["update"], group, finalizers).is_some());
+    // An author who lists `finalizers` for a few resources of many has chosen the owners, and forgotten none.
+    if lacking.is_empty() || (1..lacking.len()).contains(&held.len()) {
+        return None;
+    }
+    let (groups, resources): (Vec<_>, Vec<_>) = lacking.into_iter().unzip();
     let missing = PolicyRule {
         api_groups: groups.into_iter().unique().cloned().collect(),
         resources: resources.iter().unique().map(Into::into).collect(),
@@ -100,7 +105,7 @@ fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
     };
     let message = format!("{} creates workloads but may not update {}", operator.account, ticked(&missing.resources));
     let label = "owner references to this resource will be refused";
-    (!resources.is_empty()).then(|| operator.lacks(&RULE, grant, &missing, message).label(label))
+    Some(operator.lacks(&RULE, grant, &missing, message).label(label))
 }
 
 /// Whether the operator appears to own the resource, and not merely to read or create it. Reporting its status says

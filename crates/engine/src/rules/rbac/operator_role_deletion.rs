@@ -50,7 +50,7 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
     check: Check::Cluster(check),
 };
 
-const RESOURCES: [&str; 4] = ["roles", "rolebindings", "clusterroles", "clusterrolebindings"];
+const RESOURCES: [&str; 2] = ["roles", "rolebindings"];
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let creates =

@@ -20,7 +20,8 @@ holder to full control.
 
 Limit the rule with `resourceNames`, bind it in fewer namespaces, or move the stronger account to a namespace of its \
 own. A binding that plainly gives everything is not reported. Nor is creating workloads in every namespace, as most \
-operators do, unless the input itself defines the stronger account.",
+operators do, unless the input \
+itself makes a service account cluster-admin.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -62,10 +63,25 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         return Vec::new();
     }
     let paths = PathsToAdmin::new(cluster.view());
-    let hidden =
-        paths.starts().filter(|step| step.lever != Lever::Everything && !rbac::is_stock(step.grant.bound.binding));
-    let in_order = hidden.sorted_by_key(|step| step.grant.bound.place());
+    let telling = paths.starts().filter(|step| is_telling(step, &paths));
+    let in_order = telling.sorted_by_key(|step| step.grant.bound.place());
     in_order.map(|step| finding(cluster, step, &paths)).collect()
+}
+
+fn is_telling<'c>(first: &Step<'c>, paths: &PathsToAdmin<'c>) -> bool {
+    let is_stock = |step: &Step<'_>| rbac::is_stock(step.grant.bound.binding);
+    match first.lever {
+        _ if is_stock(first) => false,
+        Lever::Everything => false,
+        // NodeRestriction limits these, and a kubelet's bindings have a rule of their own.
+        Lever::CreateToken | Lever::CreateWorkload if first.grant.bound.principal.is_kubelet() => false,
+        // Nearly every operator creates workloads in any namespace, and so beside the cluster's own controllers.
+        Lever::CreateWorkload if first.grant.namespace().is_empty() => {
+            let next = paths.path(first.grant.bound.principal).nth(1);
+            next.is_some_and(|next| next.lever == Lever::Everything && !is_stock(next))
+        }
+        _ => true,
+    }
 }
 
 fn finding<'c>(cluster: &Cluster, first: &Step<'c>, paths: &PathsToAdmin<'c>) -> Finding {
@@ -85,6 +101,9 @@ fn finding<'c>(cluster: &Cluster, first: &Step<'c>, paths: &PathsToAdmin<'c>) ->
         Lever::Escalate => "drop `escalate`, and give the holder the permissions that it hands on",
         _ => "limit the rule with `resourceNames`",
     };
+    // Where the next step is a finding itself, mending that one mends this too.
+    let is_derived = paths.path(holder).nth(1).is_some_and(|next| is_telling(next, paths));
+    let finding = if is_derived { finding.severity(Severity::Note) } else { finding };
     let later = paths.path(holder).skip(1).take(STEPS);
     later.fold(finding.label(first.to_string()).help(help), |finding, step| {
         finding.related(step.grant.bound.place(), format!("then {step}"))

@@ -1,0 +1,131 @@
+//! The NodeRestriction admission plugin: a kubelet writes only its own Node, and its own pods' status.
+//!
+//! Refusals are the API server's words.
+
+mod node;
+mod pod;
+mod token;
+
+use super::review::{Refusal, equality::same_except, require};
+use crate::{
+    cluster::View,
+    data::node_features::{EXPANSION_RECOVERY, OWN_CERTIFICATE, RESOURCE_SLICES},
+    model::{
+        certificate::requested_common_name,
+        json::{items, text},
+        node::NODE_USER_PREFIX,
+        review::{Operation, Write},
+    },
+};
+
+type Verdict = Result<(), Refusal>;
+
+/// A write, and the node that makes it.
+#[derive(Clone, Copy)]
+struct NodeWrite<'w> {
+    view: View<'w>,
+    node: &'w str,
+    write: &'w Write,
+}
+
+/// Whether the plugin admits `write`. It restricts nobody but nodes.
+pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+    let Some(node) = write.user.as_node().filter(|_| write.operation != Operation::Connect) else { return Ok(()) };
+    require(!node.is_empty(), || format!("could not determine node from user {:?}", write.user.name))?;
+    let request = NodeWrite { view, node, write };
+    match (write.resource.group.as_str(), write.resource.resource.as_str()) {
+        ("", "pods") => pod::admit(request),
+        ("", "nodes") => node::admit(request),
+        ("", "serviceaccounts") => token::admit(request),
+        ("", "persistentvolumeclaims") => request.claim_status(),
+        ("coordination.k8s.io", "leases") => request.lease(),
+        ("storage.k8s.io", "csinodes") => request.namesake("CSINode"),
+        ("resource.k8s.io", "resourceslices") if view.has(RESOURCE_SLICES) => request.resource_slice(),
+        ("certificates.k8s.io", "certificatesigningrequests") if view.has(OWN_CERTIFICATE) => request.certificate(),
+        ("certificates.k8s.io", "podcertificaterequests") => request.pod_certificate(),
+        _ => Ok(()),
+    }
+}
+
+impl NodeWrite<'_> {
+    fn only(self, operation: Operation) -> Verdict {
+        require(self.write.operation == operation, || self.unexpected_operation())
+    }
+
+    fn unexpected_operation(self) -> String {
+        format!("unexpected operation \"{}\"", format!("{:?}", self.write.operation).to_uppercase())
+    }
+
+    fn claim_status(self) -> Verdict {
+        require(self.write.subresource == "status", || "may only update PVC status".into())?;
+        self.only(Operation::Update)?;
+        let mut writable = vec!["/apiVersion", "/kind", "/metadata/resourceVersion", "/metadata/managedFields"];
+        writable.extend(["/status/capacity", "/status/conditions"]);
+        if self.view.has(EXPANSION_RECOVERY) {
+            writable.extend(["/status/allocatedResources", "/status/allocatedResourceStatuses"]);
+        }
+        require(same_except(self.write.old()?, &self.write.object, &writable), || {
+            format!(
+                "node {:?} is not allowed to update fields other than status.quantity and status.conditions",
+                self.node
+            )
+        })
+    }
+
+    fn lease(self) -> Verdict {
+        require(self.write.namespace == "kube-node-lease", || {
+            "can only access leases in the \"kube-node-lease\" system namespace".into()
+        })?;
+        self.namesake("node lease")
+    }
+
+    fn namesake(self, what: &str) -> Verdict {
+        require(self.write.name() == self.node, || {
+            format!("can only access {what} with the same name as the requesting node")
+        })
+    }
+
+    fn resource_slice(self) -> Verdict {
+        let (verb, slice) = match self.write.operation {
+            Operation::Create => ("create", &self.write.object),
+            Operation::Delete => ("delete", self.write.old()?),
+            _ => return Ok(()),
+        };
+        require(slice["spec"]["nodeName"] == self.node, || {
+            format!("can only {verb} ResourceSlice with the same NodeName as the requesting node")
+        })
+    }
+
+    fn certificate(self) -> Verdict {
+        let spec = &self.write.object["spec"];
+        let signers = ["kubernetes.io/kubelet-serving", "kubernetes.io/kube-apiserver-client-kubelet"];
+        if self.write.operation != Operation::Create
+            || !signers.contains(&text(&spec["signerName"]))
+            || self.view.control_plane.gate("AllowInsecureKubeletCertificateSigningRequests") == Some(true)
+        {
+            return Ok(());
+        }
+        let name = requested_common_name(text(&spec["request"]))
+            .ok_or_else(|| Refusal::Forbidden("unable to parse csr".into()))?;
+        require(name.strip_prefix(NODE_USER_PREFIX) == Some(self.node), || {
+            format!("can only create a node CSR with CN={NODE_USER_PREFIX}{}", self.node)
+        })
+    }
+
+    fn pod_certificate(self) -> Verdict {
+        self.only(Operation::Create)?;
+        let named = &self.write.object["spec"]["nodeName"];
+        require(named == self.node, || {
+            format!("PodCertificateRequest.Spec.NodeName={named}, which is not the requesting node {:?}", self.node)
+        })?;
+        Err(Refusal::Unknown("the remaining checks of a PodCertificateRequest are not modelled".into()))
+    }
+}
+
+/// Whether a reference's UID is that of a fact, which has none when it comes from a manifest.
+fn same_uid(claimed: &str, recorded: &str, object: impl std::fmt::Display) -> Result<bool, Refusal> {
+    match recorded {
+        "" => Err(Refusal::Unknown(format!("{object} has no `metadata.uid` among the facts"))),
+        _ => Ok(claimed == recorded),
+    }
+}

@@ -1,0 +1,62 @@
+//! Configuration that lies outside the object that names it, or inside one of its strings.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use clearance_engine::model::control_plane::kubeconfig;
+use serde::{Deserialize, de::Error};
+use serde_json::{Value, json};
+
+use crate::{Node, Tree, tree::ShapeError};
+
+/// More than any kubeconfig or certificate file holds.
+const CREDENTIAL_BYTES: u64 = 1 << 20;
+
+/// A document's value. Of a kubeconfig only the client certificates are kept, and those in files are read.
+pub(super) fn value(node: Node<'_>, kind: &str, file: Option<&PathBuf>) -> Result<Value, ShapeError> {
+    match kind {
+        "ConfigMap" => kubeadm_config(node),
+        "Config" => {
+            let folder = file.and_then(|file| file.parent()).unwrap_or(Path::new(""));
+            Ok(kubeconfig::certificates(&Value::deserialize(node)?, |path| head(&folder.join(path))))
+        }
+        _ => Value::deserialize(node),
+    }
+}
+
+/// Whether a ConfigMap is the one in which kubeadm keeps the cluster's configuration.
+pub(super) fn is_kubeadm_config(config_map: Node<'_>) -> bool {
+    config_map.at(&["metadata", "name"]).and_then(Node::as_str) == Some("kubeadm-config")
+}
+
+fn kubeadm_config(config_map: Node<'_>) -> Result<Value, ShapeError> {
+    let mut data = json!({});
+    for key in ["ClusterConfiguration", "MasterConfiguration"] {
+        let Some(written) = config_map.at(&["data", key]) else { continue };
+        let broken = |why: String| ShapeError { node: Some(written.index()), ..ShapeError::custom(why) };
+        let tree = Tree::parse(written.as_str().unwrap_or_default()).map_err(|error| broken(error.to_string()))?;
+        if let Some(root) = tree.roots().next() {
+            data[key] = Value::deserialize(root).map_err(|error| broken(error.to_string()))?;
+        }
+    }
+    Ok(json!({"data": data}))
+}
+
+/// Whether a file is a kubeconfig under one of the names that have no manifest's extension.
+pub(crate) fn is_kubeconfig(path: &Path) -> bool {
+    let last_part = path.extension().or(path.file_name()).and_then(|part| part.to_str());
+    let says_so =
+        |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).lines().any(|line| line.trim_end() == "kind: Config");
+    // That a kubelet's cannot be read is worth an error.
+    matches!(last_part, Some("conf" | "kubeconfig")) && head(path).map_or(path.ends_with("kubelet.conf"), says_so)
+}
+
+/// The start of a regular file. A pipe or device would block the run.
+fn head(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    file.take(CREDENTIAL_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
