@@ -49,7 +49,7 @@ fn the_journal_counts_once_in_any_encoding() {
     let journal = format!("node audit[7]: AVC {one}node kernel: audit: type=1400 audit(1.0:1): {one}").repeat(3);
     let utf16 =
         format!("\u{feff}{}", journal.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [journal.into_bytes(), utf16] {
+    for bytes in [journal.replace(' ', "\u{a0}").into_bytes(), journal.into_bytes(), utf16] {
         let log = read(bytes);
         let denial = log.denials().next().unwrap();
         assert_eq!((denial.count, denial.objects.first().unwrap().as_str()), (3, "/a b.txt"));

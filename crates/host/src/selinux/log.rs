@@ -15,6 +15,8 @@ use itertools::Itertools;
 
 /// How many names of objects and of programs a denial keeps.
 const EXAMPLES: usize = 5;
+/// What a space becomes in a log that is pasted from a web page.
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// The denials of one domain on one class of one type.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +66,7 @@ impl Log {
             for line in String::from_utf8_lossy(&line).split('\r') {
                 let Some((prefix, rest)) = line.split_once("avc:") else { continue };
                 if let Some(record) = rest.trim_start().strip_prefix("denied")
-                    && self.add(prefix, record).is_none()
+                    && self.add(prefix, &record.replace(NO_BREAK_SPACE, " ")).is_none()
                 {
                     broken.push(number);
                 }

@@ -29,6 +29,13 @@ const ATTRIBUTES: [&str; 11] = [
     "syslog_client_type",
 ];
 
+/// What every program expects, and container-selinux gives to each of its domains by name.
+const COMMON_RULES: [&str; 3] = [
+    "proc_type (file (getattr open read))",
+    "self (icmp_socket (bind connect create getattr getopt read setopt write))",
+    "self (netlink_route_socket (bind create getattr getopt nlmsg_read read setopt write))",
+];
+
 /// Why no module can be written.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModuleError {
@@ -102,7 +109,9 @@ impl fmt::Display for Module {
         for attribute in ATTRIBUTES {
             writeln!(f, "  (typeattributeset {attribute} (process))")?;
         }
-        writeln!(f, "  (allow process proc_type (file (getattr open read)))")?;
+        for rule in COMMON_RULES {
+            writeln!(f, "  (allow process {rule})")?;
+        }
         for (target, classes) in &self.rules {
             let target = if target == SELF { "process" } else { target };
             for (class, permissions) in classes {
