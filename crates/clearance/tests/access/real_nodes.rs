@@ -84,7 +84,8 @@ fn settle(client: &Client, seed: u64) {
     let name = format!("marker-{seed}");
     let metadata = json!({"name": name, "namespace": "marker"});
     let volumes = json!([{"name": "v", "persistentVolumeClaim": {"claimName": name}}]);
-    let spec = json!({"nodeName": "marker", "containers": [{"name": "c", "image": "app"}], "volumes": volumes});
+    let spec = json!({"nodeName": "marker", "containers": [{"name": "c", "image": "app"}], "volumes": volumes,
+        "automountServiceAccountToken": false});
     client.create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})).expect_success();
     client.create(&cluster::volume(&name, &metadata, "nfs", json!({"server": "s", "path": "/"}))).expect_success();
     client.create(&cluster::attachment(&name, "marker")).expect_success();

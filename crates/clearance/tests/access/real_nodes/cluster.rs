@@ -65,6 +65,8 @@ pub fn random(dice: &mut Dice, minor: u32) -> Vec<Value> {
         let mut spec = pod_spec(dice, 3, minor);
         spec["nodeName"] = json!(dice.one(&["n1", "n1", "n2", "n2", ""]));
         spec["serviceAccountName"] = json!(dice.one(&NAMES));
+        // Before 1.21 the token is a Secret, which only a controller creates.
+        spec["automountServiceAccountToken"] = json!(minor >= 21);
         objects.push(object("v1", "Pod", dice.one(&NAMESPACES), name, spec));
     }
     objects
