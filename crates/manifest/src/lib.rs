@@ -6,16 +6,21 @@
 
 mod decode;
 mod discover;
+mod documents;
+mod edit;
 mod error;
 pub mod limits;
 mod locate;
 mod read;
+mod secrets;
 mod settings_file;
 mod source;
 mod split;
 mod tree;
 
 pub use discover::{Renderer, Unrendered};
+pub use documents::{objects_in, secret_lines};
+pub use edit::{Unsafe, to_yaml};
 pub use error::ReadError;
 pub use locate::{Excerpt, Location};
 pub use read::{Input, Reader, Reading};

@@ -4,7 +4,10 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use clearance_engine::{cluster::Objects, route::SourceId};
@@ -90,8 +93,42 @@ impl Reader {
         reading.first_reported = SourceId(entries.len() as u32 + 1);
         entries.extend(subjects);
 
-        let read =
-            entries.into_par_iter().enumerate().map(|(at, entry)| self.read_entry(SourceId(at as u32 + 1), entry));
+        self.read_all(entries.into_par_iter().map(open), reading)
+    }
+
+    /// Reads `sources` again, each with the text that `revised` gives for it, and then `added`.
+    pub fn reread(
+        &self,
+        sources: &Sources,
+        first_reported: SourceId,
+        revised: impl Fn(SourceId) -> Option<String> + Sync,
+        added: Vec<Input>,
+    ) -> Reading {
+        let known =
+            sources.0.par_iter().enumerate().map(|(position, source)| match revised(SourceId(position as u32 + 1)) {
+                Some(text) => (Source { content: Arc::new(Content::Memory(text.into())), ..source.clone() }, None),
+                None => (source.clone(), None),
+            });
+        let added = added.into_par_iter().map(|input| open(Entry { input, discovered: false }));
+        self.read_all(known.chain(added), Reading { first_reported, ..Reading::default() })
+    }
+
+    fn read_all(
+        &self,
+        opened: impl IndexedParallelIterator<Item = (Source, Option<io::Error>)>,
+        mut reading: Reading,
+    ) -> Reading {
+        let read = opened.enumerate().map(|(position, (source, failure))| {
+            let decoder = Decoder {
+                id: SourceId(position as u32 + 1),
+                source: &source,
+                default_namespace: &self.default_namespace,
+                pods: &self.pods,
+            };
+            let mut harvest = self.read_source(&decoder);
+            harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
+            (source, harvest)
+        });
         for (source, mut harvest) in read.collect::<Vec<_>>() {
             reading.sources.0.push(source);
             if reading.sources.0.len() as u32 >= reading.first_reported.0 {
@@ -102,27 +139,6 @@ impl Reader {
             reading.objects.append(harvest.objects);
         }
         reading
-    }
-
-    fn read_entry(&self, id: SourceId, entry: Entry) -> (Source, Harvest) {
-        let (name, content, path) = match entry.input {
-            Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
-            Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
-            Input::Bytes { name, bytes } => (name, Content::of_stream(bytes.as_slice(), bytes.len()), None),
-        };
-        let (content, failure) =
-            content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
-        let source = Source { name, path, content };
-        let decoder = Decoder {
-            id,
-            source: &source,
-            discovered: entry.discovered,
-            default_namespace: &self.default_namespace,
-            pods: &self.pods,
-        };
-        let mut harvest = self.read_source(&decoder);
-        harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
-        (source, harvest)
     }
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
@@ -151,6 +167,17 @@ impl Reader {
         harvest.sort();
         harvest
     }
+}
+
+/// The source, which is empty if it could not be opened.
+fn open(entry: Entry) -> (Source, Option<io::Error>) {
+    let (name, content, path) = match entry.input {
+        Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
+        Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
+        Input::Bytes { name, bytes } => (name, Content::of_bytes(bytes), None),
+    };
+    let (content, failure) = content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
+    (Source { name, path, discovered: entry.discovered, content: Arc::new(content) }, failure)
 }
 
 /// Reads the items that had to wait for their list's kind.

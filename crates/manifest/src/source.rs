@@ -6,6 +6,7 @@ use std::{
     io::{self, Read, Write},
     ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use clearance_engine::route::SourceId;
@@ -18,13 +19,15 @@ use crate::limits;
 pub(crate) const SMALL_BYTES: u64 = 1 << 20;
 
 /// One input.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// The name shown to the user.
     pub name: String,
     /// `None` where the input is no file.
     pub path: Option<PathBuf>,
-    pub(crate) content: Content,
+    /// Found in a directory, where not every file is meant for a cluster.
+    pub(crate) discovered: bool,
+    pub(crate) content: Arc<Content>,
 }
 
 /// All inputs of a run.
@@ -75,6 +78,13 @@ impl Content {
             }
         }
         Self::of_stream(file, size.min(SMALL_BYTES) as usize)
+    }
+
+    pub fn of_bytes(bytes: Vec<u8>) -> io::Result<Self> {
+        match encoding_rs::Encoding::for_bom(&bytes) {
+            Some(_) => Self::of_stream(bytes.as_slice(), 0),
+            None => Ok(Self::Memory(bytes)),
+        }
     }
 
     pub fn of_stream(stream: impl Read, expected_size: usize) -> io::Result<Self> {

@@ -25,8 +25,6 @@ use crate::{
 pub(crate) struct Decoder<'r> {
     pub id: SourceId,
     pub source: &'r Source,
-    /// Found in a directory, where not every file is meant for a cluster.
-    pub discovered: bool,
     pub default_namespace: &'r str,
     pub pods: &'r PodPool,
 }
@@ -135,7 +133,7 @@ impl Decoder<'_> {
     ) {
         let is_wide = text.contains("k\0i\0n\0d");
         let looks_like_manifest = is_item || is_wide || text.contains("apiVersion") || text.contains("\nkind:");
-        if self.discovered && !looks_like_manifest {
+        if self.source.discovered && !looks_like_manifest {
             harvest.skipped += 1;
             return;
         }

@@ -105,7 +105,7 @@ impl<'c> Context<'c> {
             (false, true) => ["metadata", "spec", "items"].iter().any(|key| root.get(key).is_some()),
             (true, _) => written.workload().is_some() || written.fact().is_some() || written.kind == "List",
         };
-        if meant_as_object || !(self.decoder.discovered || root.is_null()) {
+        if meant_as_object || !(self.decoder.source.discovered || root.is_null()) {
             self.take_object(root, written);
         } else if !root.is_null() {
             self.harvest.skipped += 1;
@@ -117,7 +117,7 @@ impl<'c> Context<'c> {
         match (TypeName::of(item), item_type) {
             (written, _) if !written.is_absent() => self.take_object(item, written),
             (_, None) => self.harvest.untyped_items.push(self.piece.clone()),
-            (_, Some(given)) if given.is_absent() && self.decoder.discovered => self.harvest.skipped += 1,
+            (_, Some(given)) if given.is_absent() && self.decoder.source.discovered => self.harvest.skipped += 1,
             (_, Some(given)) => self.take_object(item, given.clone()),
         }
     }

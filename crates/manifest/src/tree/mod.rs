@@ -1,5 +1,6 @@
 //! One document as a flat list of nodes with their spans, the same for JSON and YAML.
 
+mod block;
 mod build;
 mod deserialize;
 mod json;
@@ -11,6 +12,11 @@ use std::ops::Range;
 pub use deserialize::ShapeError;
 
 use clearance_engine::route::{Route, Step};
+
+/// Whether `text` without quotes is a string, and not a null, boolean or number.
+pub(crate) fn is_plain_string(text: &str) -> bool {
+    scalar::resolve(text).is_none()
+}
 
 /// Text that is not JSON or YAML as `kubectl` reads them.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -79,7 +85,7 @@ impl<'t> Tree<'t> {
         let as_json = text.trim_ascii_start().strip_prefix('{').map(|rest| (rest, json::parse(text)));
         match as_json {
             Some((_, (tree, None))) => (tree, None),
-            _ => match (yaml::parse(text), as_json) {
+            _ => match (block::parse(text).map_or_else(|| yaml::parse(text), Ok), as_json) {
                 (Ok(tree), _) => (tree, None),
                 (Err(_), Some((rest, failed))) if rest.trim_ascii_start().starts_with('"') => failed,
                 (Err(error), _) => (build::Builder::new("").finish(), Some(error)),
@@ -184,6 +190,21 @@ impl<'t> Node<'t> {
         self.slot().flow
     }
 
+    /// Whether the node is written as `*name`, or is the value of an entry that a merge brought in.
+    pub(crate) fn is_alias(self) -> bool {
+        matches!(self.slot().data, Data::Alias(_))
+    }
+
+    /// Whether this key's entry counts: it is no `<<`, and no later key replaces it.
+    pub(crate) fn counts(self) -> bool {
+        !self.slot().replaced
+    }
+
+    /// A mapping's keys and values as they stand in the text.
+    pub(crate) fn written_entries(self) -> impl Iterator<Item = (Self, Self)> {
+        self.all_entries().filter(|(key, _)| !key.slot().merged)
+    }
+
     /// Whether an alias may stand for the node.
     pub fn is_anchored(self) -> bool {
         self.slot().anchored
@@ -209,7 +230,7 @@ impl<'t> Node<'t> {
 
     /// A mapping's keys and values, after merges and with the last of a repeated key. Any other node has none.
     pub fn entries(self) -> impl Iterator<Item = (Self, Self)> {
-        self.all_entries().filter(|(key, _)| !key.slot().replaced)
+        self.all_entries().filter(|(key, _)| key.counts())
     }
 
     /// The key `name` of a mapping, and its value.

@@ -36,6 +36,12 @@ pub fn policy<'c>(view: View<'c>, workload: &Object<Workload>) -> pod_security::
     let configured =
         pod_security::configuration(view).is_some_and(|own| own.defaults.enforce.level != Level::Privileged);
     let enforcing = configured || view.control_plane.gate("OpenShiftPodSecurityAdmission") == Some(true);
+    // A controller labels these three `privileged`.
+    if ["default", "kube-system", "kube-public"].contains(&workload.namespace())
+        && super::is_system_namespace(view, workload)
+    {
+        return pod_security::policy(view, namespace, Modes::default());
+    }
     let defaults = Modes {
         enforce: if enforcing { restricted } else { Standard::default() },
         warn: restricted,

@@ -1,0 +1,81 @@
+//! Outputs and exit statuses.
+
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use crate::{clearance, pod, stream};
+
+const HOSTILE: &str = "a\u{1b}[2J\n::error::[x](y){0}%0A";
+
+fn hostile_run(format: &str) -> String {
+    let mut pod = pod(json!({"hostPID": true}));
+    pod["metadata"]["name"] = json!(HOSTILE);
+    clearance(&["check", "-", "--level", "baseline", "-o", format], &stream(&[pod])).stdout
+}
+
+#[test]
+fn a_name_stays_text_in_every_format() {
+    let text = hostile_run("text");
+    assert!(!text.contains('\u{1b}') && text.contains(r"Pod/a\u{1b}[2J\n::error::"), "{text}");
+    let github = hostile_run("github");
+    assert_eq!(github.lines().filter(|line| line.starts_with("::")).count(), 1);
+    assert!(
+        github.starts_with("::error file=<stdin>,line=15,col=5,title=pod-security::") && github.contains("{0}%250A"),
+        "{github}"
+    );
+    let parse = |format| serde_json::from_str::<serde_json::Value>(&hostile_run(format)).unwrap();
+    assert_eq!(parse("json")["workloads"][0]["name"], HOSTILE);
+    let sarif = parse("sarif");
+    let result = &sarif["runs"][0]["results"][0];
+    assert!(result["message"]["text"].as_str().unwrap().contains(r"\[x\](y){{0}}"));
+    let location = json!({"artifactLocation": {"uri": "%3Cstdin%3E"}, "region": {"startLine": 15, "startColumn": 5}});
+    assert_eq!((&sarif["version"], &result["locations"][0]["physicalLocation"]), (&json!("2.1.0"), &location));
+}
+
+#[test]
+fn unreadable_input_is_status_2_and_hides_nothing() {
+    let run = clearance(&["check", "examples/shop", "missing.yaml", "-", "-o", "json"], "kind: [");
+    assert_eq!((run.status, run.json()["workloads"].as_array().unwrap().len()), (2, 3));
+    assert!(
+        run.stderr.contains("error: <stdin>:1: invalid YAML") && run.stderr.contains("error: missing.yaml: "),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn no_objects_at_all_is_an_error() {
+    let run = clearance(&["check", "-"], "# nothing\n---\n");
+    assert_eq!((run.status, run.stderr.as_str()), (2, "error: found no Kubernetes objects in `-`\n"));
+}
+
+#[test]
+fn only_errors_fail_a_run() {
+    assert_eq!(["examples/shop", "examples/shop/web.yaml"].map(|path| clearance(&["check", path], "").status), [1, 0]);
+}
+
+#[test]
+fn colour_follows_the_environment() {
+    let has_colour = |variables: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_clearance"));
+        command.args(["check", "../../examples/shop"]).env_clear().envs(variables.iter().map(|name| (name, "1")));
+        command.output().unwrap().stdout.contains(&0x1b)
+    };
+    assert_eq!([&[][..], &["CLICOLOR_FORCE"], &["CLICOLOR_FORCE", "NO_COLOR"]].map(has_colour), [false, true, false]);
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    for arguments in [&["check", "../../examples/shop/web.yaml"][..], &["rules"], &["completions", "bash"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = Command::new(env!("CARGO_BIN_EXE_clearance"))
+            .args(arguments)
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{arguments:?}");
+    }
+}

@@ -1,0 +1,147 @@
+//! SecurityContextConstraints, and `why`.
+
+use serde_json::{Value, json};
+
+use crate::{clearance, deployment, namespace, pod, report, rule_names, stream, verdict};
+
+const OPENSHIFT: &str = "--platform openshift";
+
+fn grant(scc: &str, kind: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": scc, "namespace": "shop"},
+        "roleRef": {"kind": "ClusterRole", "name": format!("system:openshift:scc:{scc}")},
+        "subjects": [{"kind": kind, "name": name}],
+    })
+}
+
+fn to_account(scc: &str) -> Value {
+    grant(scc, "ServiceAccount", "default")
+}
+
+fn project() -> Value {
+    namespace(
+        json!({"annotations": {"openshift.io/sa.scc.uid-range": "1000500000/10000", "openshift.io/sa.scc.mcs": "s0:c22,c19"}}),
+    )
+}
+
+#[test]
+fn the_default_scc_fills_in_the_project_s_ids_and_makes_the_pod_restricted() {
+    let verdict = verdict(OPENSHIFT, &[project(), deployment(json!({}))]);
+    assert_eq!(verdict["scc"], json!({"allowed": true, "policy": "restricted-v2", "message": ""}));
+    assert_eq!(verdict["podSecurity"]["leastLevel"], "restricted");
+    let expected = json!({
+        "pod": {"seLinuxOptions": {"level": "s0:c22,c19"}, "fsGroup": 1_000_500_000, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": {"web": {"capabilities": {"drop": ["ALL"]}, "runAsUser": 1_000_500_000, "runAsNonRoot": true, "allowPrivilegeEscalation": false}},
+    });
+    assert_eq!(verdict["securityContexts"], expected);
+}
+
+#[test]
+fn each_release_has_its_own_defaults() {
+    let scc = |release: &str, fields| {
+        verdict(&format!("--openshift-version {release}"), &[pod(fields)])["scc"]["policy"].take()
+    };
+    let inline = || json!({"volumes": [{"name": "keys", "csi": {"driver": "keys.example"}}]});
+    assert_eq!([scc("4.10", json!({})), scc("4.11", json!({}))], ["restricted", "restricted-v2"]);
+    assert_eq!([scc("4.12", inline()), scc("4.13", inline())], [Value::Null, json!("restricted-v2")]);
+    assert_eq!(scc("4.20", json!({"hostUsers": false, "securityContext": {"runAsUser": 1000}})), "restricted-v3");
+}
+
+#[test]
+fn priority_wins_unless_the_pod_is_pinned() {
+    let mut pod = pod(json!({}));
+    assert_eq!(verdict(OPENSHIFT, &[to_account("anyuid"), pod.clone()])["scc"]["policy"], "anyuid");
+    pod["metadata"]["annotations"] = json!({"openshift.io/required-scc": "restricted-v2"});
+    assert_eq!(verdict(OPENSHIFT, &[to_account("anyuid"), pod.clone()])["scc"]["policy"], "restricted-v2");
+    pod["metadata"]["annotations"] = json!({"openshift.io/required-scc": "typo"});
+    assert!(
+        verdict(OPENSHIFT, &[pod])["scc"]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("failed to retrieve the required SCC \"typo\"")
+    );
+}
+
+#[test]
+fn a_grant_to_the_deployer_helps_a_pod_and_not_a_deployment() {
+    let (flags, root) = ("--platform openshift --as dev", || json!({"securityContext": {"runAsUser": 0}}));
+    assert_eq!(verdict(flags, &[grant("anyuid", "User", "dev"), pod(root())])["admitted"], true);
+    let refused = report(flags, &[grant("anyuid", "User", "dev"), deployment(root())]);
+    assert_eq!((&refused["workloads"][0]["admitted"], rule_names(&refused)), (&json!(false), vec!["scc-refused"]));
+    assert!(refused["findings"][0]["notes"].to_string().contains("only its service account counts"));
+    assert!(refused["findings"][0]["help"].as_str().unwrap().ends_with("add-scc-to-user anyuid -z default -n shop"));
+}
+
+#[test]
+fn an_id_from_a_project_range_is_unknown_without_the_namespace() {
+    let admitted = |user: i64, facts: &[Value]| {
+        verdict(OPENSHIFT, &[facts, &[pod(json!({"securityContext": {"runAsUser": user}}))]].concat())["admitted"]
+            .take()
+    };
+    assert_eq!([admitted(1_000_660_000, &[]), admitted(1000, &[])], [Value::Null, json!(false)]);
+    assert_eq!([admitted(1_000_660_000, &[project()]), admitted(1_000_500_001, &[project()])], [false, true]);
+}
+
+#[test]
+fn sccs_are_skipped_only_where_openshift_skips_them() {
+    let mut nameless = pod(json!({"hostPID": true}));
+    nameless["metadata"] = json!({"name": "web"});
+    let is_skipped =
+        |flags: &str, objects: &[Value]| verdict(&format!("{OPENSHIFT} {flags}"), objects)["scc"].is_null();
+    assert!(!is_skipped("", std::slice::from_ref(&nameless)));
+    assert!(is_skipped("-n default", &[nameless]));
+    assert!(is_skipped("", &[pod(json!({"os": {"name": "windows"}}))]));
+    assert!(is_skipped("", &[namespace(json!({"labels": {"openshift.io/run-level": "1"}})), pod(json!({}))]));
+}
+
+#[test]
+fn pod_security_labels_follow_the_widest_scc_in_the_namespace() {
+    let warn = |facts: &[Value]| verdict(OPENSHIFT, &[facts, &[pod(json!({}))]].concat())["podSecurity"]["warn"].take();
+    let opted_out = namespace(json!({"labels": {"security.openshift.io/scc.podSecurityLabelSync": "false"}}));
+    assert_eq!(
+        [warn(&[]), warn(&[to_account("anyuid")]), warn(&[to_account("hostaccess")])],
+        ["restricted:latest", "baseline:latest", "privileged:latest"]
+    );
+    assert_eq!(warn(&[opted_out, to_account("anyuid")]), "restricted:latest");
+}
+
+#[test]
+fn the_host_path_switch_overrides_the_list_of_volumes() {
+    let admitted = |switch: bool, volumes: &str| {
+        let scc = json!({
+            "apiVersion": "security.openshift.io/v1", "kind": "SecurityContextConstraints", "metadata": {"name": "own"},
+            "groups": ["system:authenticated"], "runAsUser": {"type": "RunAsAny"}, "seLinuxContext": {"type": "RunAsAny"},
+            "allowHostDirVolumePlugin": switch, "volumes": ["projected", volumes],
+        });
+        let pod = pod(json!({"volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}]}));
+        verdict("--platform openshift --no-builtin-sccs", &[scc, pod])["admitted"].take()
+    };
+    assert_eq!([admitted(true, "secret"), admitted(false, "hostPath"), admitted(false, "*")], [true, false, false]);
+}
+
+#[test]
+fn why_traces_each_candidate_the_grant_and_the_changes() {
+    let input =
+        stream(&[project(), to_account("nonroot-v2"), deployment(json!({"securityContext": {"runAsUser": 1001}}))]);
+    let run = clearance(&["why", "deploy/web", "-", "--platform", "openshift", "-o", "json"], &input);
+    let path = &run.json()["workloads"][0];
+    let candidate =
+        |name: &str| path["candidates"].as_array().unwrap().iter().find(|one| one["policy"] == name).unwrap();
+    let line_of = |remark: &Value| input.lines().nth(remark["line"].as_u64().unwrap() as usize - 1).unwrap().trim();
+    assert_eq!(
+        ["anyuid", "restricted-v2", "nonroot-v2"].map(|name| &candidate(name)["result"]),
+        ["not-usable", "refuses", "chosen"]
+    );
+    assert_eq!(line_of(&candidate("restricted-v2")["objections"][0]), r#""runAsUser": 1001"#);
+    assert_eq!(line_of(&candidate("nonroot-v2")["grant"]), r#""name": "default""#);
+    assert_eq!(
+        path["mutations"][0],
+        json!({"field": "spec.securityContext.seLinuxOptions.level", "before": null, "after": "s0:c22,c19"})
+    );
+
+    let missing = clearance(&["why", "deploy/wbe", "-"], &input);
+    assert_eq!(
+        (missing.status, missing.stderr.trim()),
+        (2, "error: the input has no workload `deploy/wbe`; the nearest: `deployment/web`")
+    );
+}

@@ -1,0 +1,230 @@
+//! Pod Security and PodSecurityPolicy against real API servers, on seeded random pods and policies.
+
+use clearance_testkit::{ControlPlane, DEFAULT_VERSION, Response, wait_until};
+use fastrand::Rng;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::{
+    report,
+    support::{Dice, assert_balanced, releases},
+};
+
+/// An object that has each of `fields` once in `odds` times, with one of its values.
+fn sparse(dice: &mut Dice, odds: u32, mut base: Value, fields: Value) -> Value {
+    for (key, values) in fields.as_object().unwrap() {
+        if dice.one_in(odds) {
+            base[key] = dice.one(values.as_array().unwrap());
+        }
+    }
+    base
+}
+
+fn random_pod(dice: &mut Dice, namespace: &str) -> Value {
+    let shared = json!({
+        "runAsUser": [0, 1000, 5000], "runAsGroup": [0, 1000], "runAsNonRoot": [true, false],
+        "seccompProfile": [{"type": "Unconfined"}, {"type": "RuntimeDefault"}, {"type": "Localhost", "localhostProfile": "own.json"}],
+        "seLinuxOptions": [{"type": "spc_t"}, {"type": "container_engine_t"}, {"user": "u", "role": "r"}, {"level": "s0:c2,c1"}],
+        "appArmorProfile": [{"type": "Unconfined"}, {"type": "RuntimeDefault"}],
+    });
+    let is_hardened = dice.one_in(2);
+    let hardened = |context: Value| if is_hardened { context } else { json!({}) };
+    let container = |dice: &mut Dice, name: &str| {
+        let base = sparse(
+            dice,
+            25,
+            hardened(json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}})),
+            shared.clone(),
+        );
+        let context = sparse(
+            dice,
+            20,
+            base,
+            json!({
+                "privileged": [true, false], "allowPrivilegeEscalation": [true, false], "readOnlyRootFilesystem": [true, false], "procMount": ["Default", "Unmasked"],
+                "capabilities": [{"add": ["NET_BIND_SERVICE"], "drop": ["ALL"]}, {"add": ["SYS_TIME", "CHOWN"]}, {"drop": ["KILL"]}],
+            }),
+        );
+        sparse(
+            dice,
+            15,
+            json!({"name": name, "image": "app", "securityContext": context}),
+            json!({
+                "ports": [[{"containerPort": 80}], [{"containerPort": 8080, "hostPort": 8080}]],
+                "volumeMounts": [[{"name": "data", "mountPath": "/data"}], [{"name": "data", "mountPath": "/data", "readOnly": true}]],
+            }),
+        )
+    };
+    let base = sparse(
+        dice,
+        20,
+        hardened(json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}})),
+        shared.clone(),
+    );
+    let context = sparse(
+        dice,
+        12,
+        base,
+        json!({
+            "fsGroup": [0, 1000], "supplementalGroups": [[1000], [1, 5000]],
+            "sysctls": [[{"name": "net.ipv4.tcp_rmem", "value": "1"}], [{"name": "kernel.msgmax", "value": "1"}], [{"name": "kernel.shm_rmid_forced", "value": "1"}]],
+        }),
+    );
+    let (kind, source) = dice.one(&[
+        ("hostPath", json!({"path": "/var/log/pods"})),
+        ("nfs", json!({"server": "files", "path": "/"})),
+        ("csi", json!({"driver": "keys.example"})),
+    ]);
+    let volume = if dice.one_in(5) { json!({"name": "data", kind: source}) } else { json!({"name": "data"}) };
+    let mut spec = json!({
+        "securityContext": context, "volumes": [volume],
+        "initContainers": [container(dice, "setup")], "containers": [container(dice, "web"), container(dice, "agent")],
+    });
+    spec["containers"][1] = sparse(
+        dice,
+        15,
+        spec["containers"][1].take(),
+        json!({"livenessProbe": [{"tcpSocket": {"port": 80, "host": "10.0.0.1"}}]}),
+    );
+    let spec = sparse(
+        dice,
+        20,
+        spec,
+        json!({"hostNetwork": [true], "hostPID": [true], "hostUsers": [false], "automountServiceAccountToken": [false]}),
+    );
+    let annotations = sparse(
+        dice,
+        20,
+        json!({}),
+        json!({
+            "container.apparmor.security.beta.kubernetes.io/web": ["unconfined", "runtime/default"],
+            "seccomp.security.alpha.kubernetes.io/pod": ["unconfined", "docker/default"],
+        }),
+    );
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": namespace, "annotations": annotations}, "spec": spec})
+}
+
+/// Each pod that the server found valid, its answer, and our verdict.
+fn compare(
+    flags: &str,
+    facts: &[Value],
+    pods: Vec<Value>,
+    ask: impl Fn(&Value) -> Response,
+) -> Vec<(Value, Response, Value)> {
+    let verdicts = report(flags, &[facts, &pods].concat())["workloads"].as_array().unwrap().clone();
+    let answers = pods.into_iter().zip_eq(verdicts).map(|(pod, ours)| (ask(&pod), pod, ours));
+    answers.filter(|(answer, ..)| answer.status != 422).map(|(answer, pod, ours)| (pod, answer, ours)).collect()
+}
+
+#[test]
+fn pod_security_verdicts_and_words_equal_the_server_s() {
+    for release in releases(DEFAULT_VERSION) {
+        let cluster = ControlPlane::builder().version(&release).start();
+        let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(2)));
+        let (mut facts, mut pods) = (Vec::new(), Vec::new());
+        let versions = ["latest", "v1.0", "v1.18", "v1.22", "v1.25", "v1.31", "v1.33", "v1.99"];
+        for (index, (level, version)) in ["baseline", "restricted"].into_iter().cartesian_product(versions).enumerate()
+        {
+            let name = format!("team-{index}");
+            let labels = json!({"pod-security.kubernetes.io/enforce": level, "pod-security.kubernetes.io/enforce-version": version});
+            client.create_namespace(&name, &labels);
+            facts.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}));
+            pods.extend((0..50).map(|_| random_pod(dice, &name)));
+        }
+        let cases = compare(&format!("--kube-version {release}"), &facts, pods, |pod| client.dry_run().create(pod));
+        for (pod, answer, ours) in &cases {
+            let violations = ours["podSecurity"]["violations"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|one| one.as_str().unwrap())
+                .join(", ");
+            let refusal = format!(
+                "pods \"web\" is forbidden: violates PodSecurity {}: {violations}",
+                ours["podSecurity"]["enforce"]
+            );
+            assert_eq!(ours["admitted"], answer.is_success(), "{release}: {pod}\n{}\n{ours}", answer.message());
+            assert!(
+                answer.is_success() || answer.message() == refusal,
+                "{release}: {pod}\n{}\n{refusal}",
+                answer.message()
+            );
+        }
+        assert_balanced(cases.len(), cases.iter().filter(|(_, answer, _)| answer.is_success()).count());
+    }
+}
+
+fn random_psp(dice: &mut Dice, name: &str) -> Value {
+    let any = json!({"rule": "RunAsAny"});
+    let ranges = |rule: &str| json!({"rule": rule, "ranges": [{"min": 1000, "max": 1999}]});
+    let groups = json!([ranges("MustRunAs"), ranges("MayRunAs")]);
+    let base = json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any, "volumes": ["*"]});
+    let spec = sparse(
+        dice,
+        4,
+        base,
+        json!({
+            "runAsUser": [ranges("MustRunAs"), {"rule": "MustRunAsNonRoot"}], "runAsGroup": groups, "fsGroup": groups, "supplementalGroups": groups,
+            "seLinux": [{"rule": "MustRunAs", "seLinuxOptions": {"level": "s0:c1,c2"}}],
+            "volumes": [["emptyDir", "secret"], ["emptyDir", "hostPath", "csi"], ["emptyDir", "projected", "nfs"]],
+            "allowedHostPaths": [[{"pathPrefix": "/var/log/", "readOnly": true}], [{"pathPrefix": "/var/lo"}], [{"pathPrefix": "/"}]],
+            "allowedCSIDrivers": [[{"name": "other.example"}]], "allowedProcMountTypes": [["Default", "Unmasked"]],
+            "privileged": [true], "hostNetwork": [true], "hostPID": [true], "hostPorts": [[{"min": 1, "max": 1024}]],
+            "allowPrivilegeEscalation": [false], "defaultAllowPrivilegeEscalation": [false], "readOnlyRootFilesystem": [true],
+            "requiredDropCapabilities": [["ALL"], ["KILL"]], "defaultAddCapabilities": [["CHOWN"]], "allowedCapabilities": [["*"], ["SYS_TIME"]],
+            "allowedUnsafeSysctls": [["net.*"]], "forbiddenSysctls": [["kernel.shm*"]],
+        }),
+    );
+    let annotations = sparse(
+        dice,
+        3,
+        json!({"seccomp.security.alpha.kubernetes.io/allowedProfileNames": "*"}),
+        json!({
+            "seccomp.security.alpha.kubernetes.io/allowedProfileNames": ["docker/default", "runtime/default,localhost/own.json"],
+            "seccomp.security.alpha.kubernetes.io/defaultProfileName": ["runtime/default"],
+            "apparmor.security.beta.kubernetes.io/allowedProfileNames": ["runtime/default"],
+            "apparmor.security.beta.kubernetes.io/defaultProfileName": ["runtime/default"],
+        }),
+    );
+    json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy", "metadata": {"name": name, "annotations": annotations}, "spec": spec})
+}
+
+#[test]
+fn the_chosen_psp_and_its_changes_equal_those_of_a_1_24_server() {
+    let cluster =
+        ControlPlane::builder().version("1.24.3").flag("--enable-admission-plugins=PodSecurityPolicy").start();
+    let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(3)));
+    let (mut facts, mut pods) = (Vec::new(), Vec::new());
+    for team in (0..12).map(|index| format!("team-{index}")) {
+        let names = ["a", "b", "c"].map(|suffix| format!("{team}-{suffix}"));
+        let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": "use", "namespace": team}));
+        let rules = json!([
+            {"apiGroups": [dice.one(&["policy", "extensions"])], "resources": ["podsecuritypolicies"], "verbs": ["use"], "resourceNames": names},
+            {"apiGroups": [""], "resources": ["pods"], "verbs": ["create"]},
+        ]);
+        client.create_namespace(&team, &json!({}));
+        facts.extend(names.iter().map(|name| random_psp(dice, name)));
+        facts.push(json!({"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": rules}));
+        facts.push(json!({"apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata, "roleRef": {"kind": "Role", "name": "use"}, "subjects": [{"kind": "User", "name": "dev"}]}));
+        pods.extend((0..50).map(|_| random_pod(dice, &team)));
+    }
+    // Some random policies contradict themselves.
+    facts.retain(|object| client.create(object).is_success());
+    let dev = client.impersonating("dev", &[]).dry_run();
+    wait_until("the last binding counts", || !dev.create(pods.last().unwrap()).message().contains("cannot create"));
+
+    let cases = compare("--kube-version 1.24 --as dev", &facts, pods, |pod| dev.create(pod));
+    for (pod, answer, ours) in &cases {
+        assert_eq!(ours["psp"]["allowed"], answer.is_success(), "{pod}\n{}\n{ours}", answer.message());
+        if answer.is_success() {
+            let (spec, contexts) = (&answer.body["spec"], &ours["securityContexts"]);
+            assert_eq!(ours["psp"]["policy"], answer.body["metadata"]["annotations"]["kubernetes.io/psp"], "{pod}");
+            assert_eq!(
+                (&contexts["pod"], &contexts["containers"]["web"]),
+                (&spec["securityContext"], &spec["containers"][0]["securityContext"]),
+                "{pod}"
+            );
+        }
+    }
+    assert_balanced(cases.len(), cases.iter().filter(|(_, answer, _)| answer.is_success()).count());
+}
