@@ -9,6 +9,7 @@ use clearance::engine::{
     cluster::Cluster,
     gates::rbac,
     model::{request::Request, review::selected_nodes},
+    wording::ticked,
 };
 
 #[derive(clap::Args)]
@@ -66,7 +67,13 @@ impl Arguments {
             verb: verb.to_lowercase(),
             namespace: self.namespace(cluster),
             nodes: self.field_selector.as_deref().map(selected_nodes).unwrap_or_default(),
-            assumptions: target.assumption.iter().cloned().chain(assumptions(cluster)).collect(),
+            assumptions: target
+                .assumption
+                .clone()
+                .into_iter()
+                .chain(listed_in_scc(cluster, &target))
+                .chain(assumptions(cluster))
+                .collect(),
             target,
         })
     }
@@ -84,4 +91,12 @@ pub fn assumptions(cluster: &Cluster) -> impl Iterator<Item = String> {
     let alone =
         unbound.then(|| "no binding is among the facts, so only the built-in ones count: add yours with --with".into());
     alone.into_iter().chain(rbac::assumption(cluster))
+}
+
+/// Admission also honours an SCC's own lists, which no authorizer sees.
+fn listed_in_scc(cluster: &Cluster, target: &Target) -> Option<String> {
+    let scc =
+        cluster.facts.sccs.get(None, "", &target.name).filter(|_| target.resource == "securitycontextconstraints")?;
+    let listed = ticked(scc.users.iter().chain(&scc.groups));
+    (!listed.is_empty()).then(|| format!("beside what the authorizers allow, the SCC itself lists {listed}"))
 }

@@ -119,6 +119,21 @@ fn who_can_finds_the_node_whose_pod_leads_to_a_secret() {
 }
 
 #[test]
+fn of_two_definitions_of_a_pod_the_last_counts() {
+    let pod = |node| {
+        let spec =
+            json!({"nodeName": node, "containers": [{"name": "web"}], "imagePullSecrets": [{"name": "registry"}]});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": spec})
+    };
+    let facts = format!("{}\n{}", pod("old"), pod("new"));
+    for object in ["pod/web", "secret/registry"] {
+        let statuses =
+            ["old", "new"].map(|node| ask(&format!("can-i get {object} --as system:node:{node}"), &facts).status);
+        assert_eq!(statuses, [1, 0], "{object}");
+    }
+}
+
+#[test]
 fn answers_follow_the_configured_authorizers() {
     let with = |mode: &str| {
         let server = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n";
@@ -169,6 +184,20 @@ fn review_answers_what_it_can_and_names_the_line_of_the_rest() {
     assert_says(&run, 2, "<stdin>:2: expected a SubjectAccessReview");
     assert_says(&run, 2, "<stdin>:3: invalid JSON");
     assert_says(&clearance(&["review"], ""), 2, "found no SubjectAccessReview");
+}
+
+#[test]
+fn review_takes_null_for_absent() {
+    let attributes = json!({"verb": "get", "resource": "pods", "name": null});
+    let spec = json!({"user": "system:kube-scheduler", "groups": null, "resourceAttributes": attributes});
+    let run = clearance(&["review"], &json!({"kind": "SubjectAccessReview", "spec": spec}).to_string());
+    assert_eq!(run.json()["status"]["allowed"], true);
+}
+
+#[test]
+fn a_subject_that_names_nobody_is_reported() {
+    let run = clearance(&["check", "-"], &POLICY.replace("{kind: ServiceAccount,", "{kind: serviceaccount,"));
+    assert_says(&run, 0, "warning[binding-missing-account]: the subject `web` names nobody");
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub(crate) fn items(value: &Value) -> &[Value] {
 }
 
 /// To the API server a null field is an absent one.
-pub(crate) fn without_nulls(value: Value) -> Value {
+pub fn without_nulls(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let present = fields.into_iter().filter(|(_, field)| !field.is_null());

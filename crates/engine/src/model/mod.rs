@@ -6,7 +6,7 @@ pub mod certificate;
 pub mod control_plane;
 pub mod custom_resource;
 pub mod document;
-pub(crate) mod json;
+pub mod json;
 pub mod level;
 pub mod node;
 mod object;

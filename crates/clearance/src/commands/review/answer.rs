@@ -8,6 +8,7 @@ use clearance::engine::{
         review,
     },
     model::{
+        json::without_nulls,
         review::{AccessSpec, Write},
         user::User,
     },
@@ -41,12 +42,17 @@ struct AccessStatus {
 
 /// Appends the review in `text` to `out`, on one line and with its answer, or says why it cannot be answered.
 pub fn write(view: View<'_>, text: &str, out: &mut Vec<u8>) -> Result<(), String> {
-    let unreadable = |error: serde_json::Error| format!("the review cannot be read: {error} of this object");
-    let mut envelope: Envelope = serde_json::from_str(text).map_err(unreadable)?;
+    let unreadable = |error: serde_json::Error| format!("the review cannot be read: {error}");
     let whole = || serde_json::from_str::<serde_json::Map<_, _>>(text).map(Value::Object).map_err(unreadable);
+    // Some clients write an absent field as null.
+    let leniently = |_| Envelope::deserialize(without_nulls(whole()?)).map_err(unreadable);
+    let mut envelope: Envelope = serde_json::from_str(text).or_else(leniently)?;
     let written = match (envelope.kind.as_str(), envelope.request.take()) {
         ("AdmissionReview", Some(write)) => {
             let mut review = whole()?;
+            if !review["request"].is_object() || !review["request"]["resource"].is_object() {
+                return Err("`request` and its `resource` must be mappings".into());
+            }
             review["response"] = response(view, &write)?;
             hide_secrets(&mut review["request"]);
             serde_json::to_writer(&mut *out, &review)

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    io::{self, Read},
+    io::{self, BufRead, BufReader, Read},
 };
 
 use clearance::manifest::Tree;
@@ -21,7 +21,7 @@ pub struct Item<'b> {
 
 /// JSON objects one after the other, or YAML documents.
 pub struct Stream<R> {
-    input: R,
+    input: BufReader<R>,
     buffer: Vec<u8>,
     /// How much of the buffer the last batch holds.
     taken: usize,
@@ -34,7 +34,14 @@ pub struct Stream<R> {
 
 impl<R: Read> Stream<R> {
     pub fn new(input: R) -> Self {
-        Self { input, buffer: Vec::new(), taken: 0, line: 1, is_json: false, ended: false }
+        Self {
+            input: BufReader::with_capacity(READ_BYTES, input),
+            buffer: Vec::new(),
+            taken: 0,
+            line: 1,
+            is_json: false,
+            ended: false,
+        }
     }
 
     /// The objects that one more read completes, which may be none. `None` at the end.
@@ -51,17 +58,17 @@ impl<R: Read> Stream<R> {
                 PENDING_BYTES >> 20
             )));
         }
-        self.buffer.resize(pending + READ_BYTES, 0);
-        let read = self.input.read(&mut self.buffer[pending..])?;
-        self.buffer.truncate(pending + read);
-        self.ended = read == 0;
+        let arrived = self.input.fill_buf()?;
+        self.buffer.extend_from_slice(arrived);
+        self.ended = arrived.is_empty();
+        self.input.consume(self.buffer.len() - pending);
         if !self.is_json && self.buffer.starts_with("\u{feff}".as_bytes()) {
             self.buffer.drain(..3);
         }
         self.is_json |= self.buffer.trim_ascii_start().starts_with(b"{");
         Ok(Some(match (self.is_json, self.ended) {
             (true, _) => self.json_objects(),
-            (false, true) => yaml_documents(&String::from_utf8_lossy(&self.buffer)),
+            (false, true) => yaml_documents(&text(&self.buffer)),
             (false, false) => Vec::new(),
         }))
     }
@@ -75,7 +82,7 @@ impl<R: Read> Stream<R> {
             let line = self.line + lines(&unread[..blank]);
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
             let (length, json) = match values.next() {
-                Some(Ok(_)) => (values.byte_offset(), Ok(String::from_utf8_lossy(&rest[..values.byte_offset()]))),
+                Some(Ok(_)) => (values.byte_offset(), Ok(text(&rest[..values.byte_offset()]))),
                 // A broken object ends where a line starts with another.
                 Some(Err(error)) if self.ended || !error.is_eof() => match memchr::memmem::find(rest, b"\n{") {
                     None if !self.ended => return items,
@@ -102,6 +109,11 @@ fn yaml_documents(text: &str) -> Vec<Item<'static>> {
         }
         Err(error) => vec![Item { line: line(error.offset), json: Err(error.to_string()) }],
     }
+}
+
+/// The strict check is much the faster, and nearly always enough.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 fn lines(bytes: &[u8]) -> usize {

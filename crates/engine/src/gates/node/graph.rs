@@ -1,6 +1,8 @@
 //! From a node to its pods, and on to what they refer to.
 
-use foldhash::HashMap;
+use std::{hash::BuildHasher, sync::OnceLock};
+
+use foldhash::{HashMap, HashSet, fast::FixedState};
 use itertools::Itertools;
 
 use super::references::{self, Field, Kind};
@@ -13,14 +15,16 @@ use crate::{
 /// The lookups that make a node's request independent of the cluster's size, built on first use.
 #[derive(Debug)]
 pub(crate) struct Graph {
-    /// Each pod's position among the workloads, by namespace and name. The last definition wins.
-    pods: HashMap<(Text, Text), usize>,
+    /// A hash of each pod's namespace and name, with its position among the workloads; sorted.
+    pods: Vec<(u64, usize)>,
     /// Each node's pods, by namespace and name.
     scheduled: HashMap<Text, Vec<(Text, usize)>>,
     /// The names of the PersistentVolumes whose `claimRef` is each claim.
     volumes: HashMap<(Text, Text), Vec<Text>>,
+    /// A hash of each Secret that any PersistentVolume names.
+    mounted_with: HashSet<u64>,
     /// Each node's Secrets that a PersistentVolume names, which can be in any namespace.
-    volume_secrets: HashMap<Text, std::sync::OnceLock<Vec<VolumeSecret>>>,
+    volume_secrets: HashMap<Text, OnceLock<Vec<VolumeSecret>>>,
 }
 
 /// A Secret, and the pod's volume that leads to it.
@@ -58,23 +62,35 @@ impl Graph {
     }
 
     fn new(cluster: &Cluster) -> Self {
-        let all = || cluster.workloads.iter().enumerate().filter(|(_, workload)| workload.is_pod());
-        let pods: HashMap<_, _> = all().map(|(position, pod)| (key(pod.namespace(), pod.name()), position)).collect();
+        let all = cluster.workloads.iter().enumerate().filter(|(_, workload)| workload.is_pod());
+        let pods =
+            all.map(|(position, pod)| (hash(pod.namespace(), pod.name()), position)).sorted_unstable().collect_vec();
+        let namesakes = pods.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1).flatten();
+        let replaced: HashSet<usize> = namesakes
+            .map(|(_, position)| *position)
+            .filter(|&position| {
+                let pod = &cluster.workloads[position];
+                last_definition(&pods, cluster, pod.namespace(), pod.name()) != Some(position)
+            })
+            .collect();
         let mut scheduled: HashMap<Text, Vec<_>> = HashMap::default();
-        for (position, pod) in all().filter(|(_, pod)| !pod.node_name.is_empty()) {
-            if pods[&key(pod.namespace(), pod.name())] == position {
+        for (position, pod) in cluster.workloads.iter().enumerate() {
+            if pod.is_pod() && !pod.node_name.is_empty() && !replaced.contains(&position) {
                 scheduled.entry(pod.node_name.clone()).or_default().push((pod.meta.namespace.clone(), position));
             }
         }
         scheduled.values_mut().for_each(|pods| pods.sort_unstable());
         let mut volumes: HashMap<_, Vec<_>> = HashMap::default();
+        let mut mounted_with = HashSet::default();
         for volume in cluster.facts.persistent_volumes.iter(None) {
+            mounted_with
+                .extend(references::of_volume(cluster.view(), volume).into_iter().map(|(home, name)| hash(home, name)));
             if let Some(claim) = &volume.spec.claim_ref {
                 volumes.entry(key(&claim.namespace, &claim.name)).or_default().push(volume.meta.name.clone());
             }
         }
         let volume_secrets = scheduled.keys().map(|node| (node.clone(), <_>::default())).collect();
-        Self { pods, scheduled, volumes, volume_secrets }
+        Self { pods, scheduled, volumes, mounted_with, volume_secrets }
     }
 
     /// Calls `visit` with each volume that is bound to a claim of the node's pods.
@@ -121,7 +137,8 @@ impl VolumeSecret {
 
 /// The Pod with this name.
 pub fn pod<'c>(view: View<'c>, namespace: &str, name: &str) -> Option<&'c Object<Workload>> {
-    Graph::of(view.cluster).pods.get(&key(namespace, name)).map(|position| &view.cluster.workloads[*position])
+    let position = last_definition(&Graph::of(view.cluster).pods, view.cluster, namespace, name)?;
+    Some(&view.cluster.workloads[position])
 }
 
 /// The names of the Nodes, and of the nodes that pods are scheduled on, in order.
@@ -146,7 +163,8 @@ pub(super) fn path<'c>(view: View<'c>, node: &str, kind: Kind, namespace: &str, 
         Some(Path { pod, field: Some(field_naming(view, pod, kind, name)?), volume: None })
     });
     direct.or_else(|| {
-        let secrets = (kind == Kind::Secret).then(|| graph.volume_secrets(view, node))?;
+        let secrets = (kind == Kind::Secret && graph.mounted_with.contains(&hash(namespace, name)))
+            .then(|| graph.volume_secrets(view, node))?;
         secrets.iter().find(|secret| secret.namespace == namespace && secret.name == name).map(|found| found.path(view))
     })
 }
@@ -193,4 +211,17 @@ fn volume<'c>(view: View<'c>, name: &str) -> Option<&'c Object<PersistentVolume>
 
 fn key(namespace: &str, name: &str) -> (Text, Text) {
     (namespace.into(), name.into())
+}
+
+fn hash(namespace: &str, name: &str) -> u64 {
+    FixedState::default().hash_one((namespace, name))
+}
+
+fn last_definition(pods: &[(u64, usize)], cluster: &Cluster, namespace: &str, name: &str) -> Option<usize> {
+    let wanted = hash(namespace, name);
+    let up_to_last = pods[..pods.partition_point(|(hash, _)| *hash <= wanted)].iter().rev();
+    up_to_last.take_while(|(hash, _)| *hash == wanted).map(|(_, position)| *position).find(|&position| {
+        let pod = &cluster.workloads[position];
+        pod.namespace() == namespace && pod.name() == name
+    })
 }

@@ -19,6 +19,8 @@ use crate::{
 pub(crate) struct Index {
     /// One for each subject of each binding, sorted.
     entries: Vec<Entry>,
+    /// The position of the first entry with each key.
+    starts: HashMap<u64, usize>,
     /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
     pub(super) selected: HashMap<Text, OnceLock<Vec<Text>>>,
 }
@@ -70,7 +72,8 @@ impl Index {
         entries.sort_unstable();
         let roles = cluster.facts.cluster_roles.definitions().iter().chain(&bootstrap(cluster).roles);
         let selected = roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new()));
-        Self { entries, selected: selected.collect() }
+        let starts = entries.iter().enumerate().rev().map(|(position, entry)| (entry.key, position)).collect();
+        Self { entries, starts, selected: selected.collect() }
     }
 
     /// The bindings in `namespace` that name `principal`; the ClusterRoleBindings if it is empty.
@@ -81,7 +84,7 @@ impl Index {
         namespace: &str,
     ) -> impl Iterator<Item = Bound<'c>> {
         let key = key(principal, namespace);
-        let first = self.entries.partition_point(|entry| entry.key < key);
+        let first = self.starts.get(&key).copied().unwrap_or(self.entries.len());
         self.entries[first..].iter().take_while(move |entry| entry.key == key).filter_map(move |entry| {
             let binding = &entry.list.bindings(view.cluster)[entry.position];
             let bound = Bound::new(binding, entry.subject)?;

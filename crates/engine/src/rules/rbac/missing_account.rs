@@ -7,7 +7,10 @@ use crate::{
     cluster::{Cluster, View},
     finding::{Finding, Severity},
     gates::rbac::{self, Bound},
-    model::{Object, ServiceAccount, rbac::Principal},
+    model::{
+        Object, ServiceAccount,
+        rbac::{Binding, Principal},
+    },
     route,
     rules::{Check, Rule},
     survey::Survey,
@@ -60,7 +63,30 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let is_missing = name != "default" && view.service_account(namespace, name).is_none();
         is_missing.then(|| finding(view, bound, unbound.get(name).copied()))?
     });
-    missing.collect()
+    let nameless = rbac::reported_bindings(cluster).flat_map(|binding| {
+        (0..binding.subjects.len()).filter_map(move |index| invalid_subject(cluster.view_from(binding), binding, index))
+    });
+    missing.chain(nameless).collect()
+}
+
+/// A subject that names nobody, for which the API server refuses the whole binding.
+fn invalid_subject(view: View<'_>, binding: &Object<Binding>, index: usize) -> Option<Finding> {
+    let subject = Some(&binding.subjects[index]).filter(|subject| subject.principal(binding.namespace()).is_none())?;
+    let help = match subject.kind.as_str() {
+        // Kustomize gives such a subject the namespace that it gives the account.
+        "ServiceAccount" if is_unplaced(view, &subject.name) => return None,
+        "ServiceAccount" => "add the account's `namespace`",
+        _ => "the kinds are `User`, `Group` and `ServiceAccount`",
+    };
+    let finding =
+        Finding::new(&RULE, binding, route!["subjects", index], format!("the subject `{}` names nobody", subject.name));
+    Some(finding.label("the API server refuses this binding").help(help))
+}
+
+/// Whether an account of this name names no namespace, and so goes wherever it is applied.
+fn is_unplaced(view: View<'_>, name: &str) -> bool {
+    view.service_account(view.settings.default_namespace(), name)
+        .is_some_and(|account| account.meta.namespace_defaulted)
 }
 
 /// The accounts that no binding names, by name.
@@ -76,11 +102,7 @@ fn unbound_accounts(cluster: &Cluster) -> HashMap<&str, &Object<ServiceAccount>>
 
 fn finding(view: View<'_>, bound: Bound<'_>, namesake: Option<&Object<ServiceAccount>>) -> Option<Finding> {
     let (_, namespace, name) = bound.principal.parts();
-    // An account that names no namespace goes wherever it is applied, which may be where the subject says.
-    if view
-        .service_account(view.settings.default_namespace(), name)
-        .is_some_and(|account| account.meta.namespace_defaulted)
-    {
+    if is_unplaced(view, name) {
         return None;
     }
     let neighbours = || view.facts.service_accounts.in_namespace(view.source, namespace).take(NEIGHBOURS);
