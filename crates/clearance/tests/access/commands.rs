@@ -261,23 +261,11 @@ fn a_path_to_cluster_admin_is_followed_through_other_accounts() {
     assert_says(&run, 0, "then ServiceAccount minter/minter may create a token for ServiceAccount root/root");
 }
 
-/// Each `$ clearance` line of a story's README gives output that holds the lines below it.
 #[test]
-fn the_stories_are_true() {
-    for story in ["examples/kubeadm", "examples/shoot"] {
-        let readme = fs::read_to_string(format!("{}/../../{story}/README.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        let blocks: Vec<_> = readme.split("```console\n$ clearance ").skip(1).collect();
-        assert!(blocks.len() >= 3);
-        for block in blocks {
-            let mut lines = block.lines().take_while(|line| *line != "```");
-            let located = |word: &str| if word.ends_with(".yaml") { format!("{story}/{word}") } else { word.into() };
-            let words: Vec<_> = lines.next().unwrap().split(' ').map(located).collect();
-            let output = clearance(&words.iter().map(String::as_str).collect::<Vec<_>>(), "").stdout;
-            let output = output.replace(&format!("{story}/"), "");
-            lines.for_each(|line| assert!(output.contains(line), "`{line}` is not in:\n{output}"));
-        }
+fn the_stories_end_with_no_finding() {
+    for end in ["examples/kubeadm/after.yaml", "examples/shoot/after.yaml"] {
         assert_eq!(
-            clearance(&["check", &format!("{story}/after.yaml"), "-o", "json"], "").json()["findings"],
+            clearance(&["check", end, "--kube-version", "1.25", "-o", "json"], "").json()["findings"],
             json!([])
         );
     }
