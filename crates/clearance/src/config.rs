@@ -135,6 +135,16 @@ pub enum RuleSetting {
 pub struct Severities(pub BTreeMap<RuleName, RuleSetting>);
 
 impl Severities {
+    /// Turns off every rule whose name is not wanted.
+    pub fn only(is_wanted: impl Fn(&str) -> bool) -> Self {
+        Self(
+            rules::all()
+                .filter(|rule| !is_wanted(rule.name))
+                .map(|rule| (RuleName(rule.name), RuleSetting::Off))
+                .collect(),
+        )
+    }
+
     /// The rules that are not turned off.
     pub fn enabled(&self) -> Vec<&'static Rule> {
         rules::all().filter(|rule| self.0.get(&RuleName(rule.name)) != Some(&RuleSetting::Off)).collect()

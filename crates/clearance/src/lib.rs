@@ -21,6 +21,7 @@
 
 pub mod baseline;
 pub mod config;
+pub mod fix;
 mod load;
 pub mod output;
 mod report;

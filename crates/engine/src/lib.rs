@@ -9,6 +9,7 @@ pub mod data;
 pub mod finding;
 pub mod gates;
 pub mod model;
+pub mod plans;
 pub mod route;
 pub mod rules;
 pub mod survey;

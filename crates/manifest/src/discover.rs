@@ -9,7 +9,7 @@ use clearance_engine::wording::shell_word;
 use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 
-use crate::{ReadError, Tree, decode::control_plane::is_kubeconfig, source::Content};
+use crate::{Input, ReadError, Tree, decode::control_plane::is_kubeconfig};
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -133,7 +133,7 @@ pub(crate) fn renderer_of(path: &Path) -> Option<Unrendered> {
 
 /// The files that a kustomization names: resources, which it may change, and patches, which are no whole objects.
 fn named_files(kustomization: &Path) -> Option<Vec<PathBuf>> {
-    let text = Content::text_of(kustomization).ok()?;
+    let text = Input::Path(kustomization.into()).text().ok()?;
     let tree = Tree::parse(&text).ok()?;
     let strings = (0..).map_while(|index| tree.node(index)).filter_map(|node| node.as_str());
     let folder = folder_of(kustomization);

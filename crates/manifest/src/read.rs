@@ -35,6 +35,16 @@ pub enum Input {
     },
 }
 
+impl Input {
+    /// The whole input as text, for one that is no manifest.
+    pub fn text(self) -> io::Result<String> {
+        match open(Entry { input: self, discovered: false }) {
+            (_, Some(error)) => Err(error),
+            (source, None) => source.content.text(),
+        }
+    }
+}
+
 impl<P: AsRef<Path>> From<P> for Input {
     /// A command-line argument: a path, or `-` for standard input.
     fn from(path: P) -> Self {

@@ -4,15 +4,12 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::{
-    ReadError, Tree,
-    source::{Content, count_lines},
-};
+use crate::{Input, ReadError, Tree, source::count_lines};
 
 /// Reads the one document of `path`. Unlike in a manifest, `1.30` and `off` are strings where a string is expected.
 pub fn read_settings_file<T: DeserializeOwned>(path: &Path) -> Result<T, ReadError> {
     let failure = |line, message| ReadError { file: path.display().to_string(), line, message };
-    let text = Content::text_of(path).map_err(|error| failure(None, error.to_string()))?;
+    let text = Input::Path(path.into()).text().map_err(|error| failure(None, error.to_string()))?;
     let line = |offset: usize| Some(1 + count_lines(&text.as_bytes()[..offset.min(text.trim_end().len())]));
     let mut tree = Tree::parse(&text).map_err(|error| failure(line(error.offset), error.message))?;
     tree.scalars_as_written = true;

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     ops::Range,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -102,13 +102,12 @@ impl Content {
         Ok(Self::File { file: RandomAccessFile::try_new(copy.into_inner()?)?, size })
     }
 
-    /// All of a file that holds one document.
-    pub fn text_of(path: &Path) -> io::Result<String> {
-        let content = Self::of_file(File::open(path)?)?;
-        if content.size() > limits::OBJECT_BYTES {
+    /// All of an input that is not split.
+    pub fn text(&self) -> io::Result<String> {
+        if self.size() > limits::OBJECT_BYTES {
             return Err(io::Error::other(format!("larger than the limit of {} MiB", limits::OBJECT_BYTES >> 20)));
         }
-        Ok(to_text(content.read(0..content.size(), &mut Vec::new())?).into_owned())
+        Ok(to_text(self.read(0..self.size(), &mut Vec::new())?).into_owned())
     }
 
     pub fn size(&self) -> u64 {

@@ -43,6 +43,11 @@ pub fn note(message: impl Display) {
     tell("note", AnsiColor::Green, &message);
 }
 
+/// Prints a line of a command's account of its work.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
+}
+
 fn tell(level: &str, colour: AnsiColor, message: &dyn Display) {
     let style = colour.on_default().bold();
     // With standard error closed there is nobody left to tell.

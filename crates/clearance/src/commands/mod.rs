@@ -5,6 +5,7 @@ mod check;
 mod completions;
 pub mod console;
 mod facts;
+mod fix;
 mod question;
 mod review;
 mod rules;
@@ -30,6 +31,8 @@ enum Command {
     Check(check::Args),
     /// Show one workload's whole path: each gate, each candidate policy, each change
     Why(why::Args),
+    /// Make the least edits and grants that get workloads admitted
+    Fix(fix::Args),
     /// Explain SELinux denials, and write modules
     #[command(subcommand)]
     Selinux(selinux::Command),
@@ -79,6 +82,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => check::run(args),
             Command::Why(args) => why::run(args),
+            Command::Fix(args) => fix::run(args),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),
             Command::CanI(args) => can_i::run(args),

@@ -3,6 +3,7 @@
 
 mod adoption;
 mod documentation;
+mod fixing;
 mod formats;
 mod pod_security;
 mod policies;

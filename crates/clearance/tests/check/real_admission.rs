@@ -20,7 +20,7 @@ fn sparse(dice: &mut Dice, odds: u32, mut base: Value, fields: Value) -> Value {
     base
 }
 
-fn random_pod(dice: &mut Dice, namespace: &str) -> Value {
+pub fn random_pod(dice: &mut Dice, namespace: &str) -> Value {
     let shared = json!({
         "runAsUser": [0, 1000, 5000], "runAsGroup": [0, 1000], "runAsNonRoot": [true, false],
         "seccompProfile": [{"type": "Unconfined"}, {"type": "RuntimeDefault"}, {"type": "Localhost", "localhostProfile": "own.json"}],

@@ -91,9 +91,7 @@ impl<'c> Verdict<'c> {
 
     /// The policy that allows least among all that would admit the pod, usable or not.
     pub fn least_admitting(&self, view: View<'c>) -> Option<&'c Object<Policy>> {
-        let mut all = ordered(view, self.flavour);
-        all.sort_by_cached_key(|policy| (policy.permissiveness(), policy.name()));
-        all.into_iter().find(|policy| policy.defect.is_none() && self.applicant.apply(policy).is_ok())
+        narrowest_first(view, self.flavour).into_iter().find(|policy| self.applicant.apply(policy).is_ok())
     }
 
     /// Why the pod is not admitted, on one line. Empty if it is.
@@ -142,6 +140,14 @@ pub fn ordered(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
     if flavour == Flavour::Scc {
         all.sort_by_cached_key(|scc| (-i64::from(scc.priority), scc.permissiveness()));
     }
+    all
+}
+
+/// Every sound policy, from the one that allows least.
+pub fn narrowest_first(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
+    let mut all = ordered(view, flavour);
+    all.retain(|policy| policy.defect.is_none());
+    all.sort_by_cached_key(|policy| (policy.permissiveness(), policy.name()));
     all
 }
 

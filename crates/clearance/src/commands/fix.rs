@@ -1,0 +1,174 @@
+//! `clearance fix`.
+
+use std::{
+    fs,
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail, ensure};
+use clearance::{
+    engine::{plans::fix::Options, wording::counted},
+    fix::{Fixed, Note, Revision, advice, kustomize},
+    manifest::Input,
+    output::escape::inert,
+};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{
+    Status, console,
+    facts::{Facts, Session},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files or directories, or - to write the fixed stream to standard output [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Change the files, instead of printing a diff
+    #[arg(long, conflicts_with = "from_error")]
+    write: bool,
+    /// Where a workload needs a grant, write an SCC that admits it and nothing more
+    #[arg(long)]
+    custom_scc: bool,
+    /// Leave out the edits that can change how a program runs
+    #[arg(long)]
+    only_safe: bool,
+    /// Read error messages from this file, or -, and print the least rule or edit for each
+    #[arg(long, value_name = "LOG", conflicts_with = "paths")]
+    from_error: Option<PathBuf>,
+    /// With --from-error: the service account of a refused pod
+    #[arg(long, value_name = "NAME", default_value = "default", requires = "from_error")]
+    service_account: String,
+    /// The format
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    /// With -o kustomize: the folder to write the component to
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    facts: Facts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// A unified diff
+    Text,
+    Json,
+    /// A Kustomize component
+    Kustomize,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let options = Options { custom_scc: args.custom_scc, only_safe: args.only_safe };
+    if let Some(log) = &args.from_error {
+        return from_error(log, &args, options);
+    }
+    let is_stream = args.paths.iter().any(|path| path == Path::new("-"));
+    ensure!(
+        !is_stream || (args.paths.len() == 1 && !args.write),
+        "`-` goes with no other path and not with --write; pass facts with --with"
+    );
+    ensure!(args.output == Format::Kustomize || args.out.is_none(), "--out needs -o kustomize");
+    ensure!(
+        args.output != Format::Kustomize || !args.write,
+        "-o kustomize changes no manifest: use --out, not --write"
+    );
+    let session = args.facts.load_subjects(&args.paths)?;
+    ensure!(
+        !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
+        "--custom-scc needs --platform openshift"
+    );
+    let fixed =
+        console::with_progress(|| "fixing".into(), || Fixed::plan(session.loaded, &session.config.rules, options));
+
+    let mut status = Status::failing_if(!fixed.left.is_empty());
+    let mut diffs = String::new();
+    for revision in fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
+        if let Err(error) =
+            if args.write { revision.write() } else { revision.diff().map(|diff| diffs.push_str(&diff)) }
+        {
+            console::error(format_args!("{}: {error}", revision.name));
+            status = Status::Unusable;
+        }
+    }
+    match args.output {
+        Format::Kustomize => write_component(&fixed, args.out.as_deref())?,
+        Format::Json => {
+            let counts = json!({"workloads": fixed.workloads, "admittedBefore": fixed.admitted_before, "admittedAfter": fixed.admitted_after});
+            console::print_json(
+                &json!({"version": 1, "done": fixed.done, "left": fixed.left, "diff": diffs, "summary": counts}),
+            )?;
+        }
+        Format::Text if is_stream => {
+            print_text(&fixed.revisions.first().map_or_else(|| unchanged(&session), |one| Ok(Revision::stream(one)))?)?
+        }
+        Format::Text => print_text(&diffs)?,
+    }
+    if args.output != Format::Json {
+        summarise(&fixed, args.write || is_stream);
+    }
+    Ok(session.finish(status))
+}
+
+fn unchanged(session: &Session) -> anyhow::Result<String> {
+    let source = session
+        .loaded
+        .sources
+        .get(session.loaded.cluster.settings.first_reported)
+        .context("standard input was not read")?;
+    source.text().context("cannot pass the input through")
+}
+
+/// A program gets the exact text, and a terminal no control characters.
+fn print_text(text: &str) -> anyhow::Result<()> {
+    if io::stdout().is_terminal() {
+        return console::print(|out, _| text.lines().try_for_each(|line| writeln!(out, "{}", inert(line))));
+    }
+    console::print(|out, _| out.write_all(text.as_bytes()))
+}
+
+fn write_component(fixed: &Fixed, folder: Option<&Path>) -> anyhow::Result<()> {
+    let files = kustomize::files(fixed);
+    let Some(folder) = folder else {
+        return print_text(&files.iter().map(|(name, text)| format!("# {name}\n{text}")).join(""));
+    };
+    if let Some((name, _)) =
+        files.iter().find(|(name, text)| fs::read_to_string(folder.join(name)).is_ok_and(|old| old != *text))
+    {
+        bail!("{} exists already: remove it, or name another folder", folder.join(name).display());
+    }
+    let written = fs::create_dir_all(folder)
+        .and_then(|()| files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)));
+    written.with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+fn summarise(fixed: &Fixed, is_done: bool) {
+    let list = |verb: &str, notes: &[Note]| {
+        for group in notes.chunk_by(|a, b| (&a.file, &a.object) == (&b.file, &b.object)) {
+            console::say(format_args!("{verb} {} ({})", group[0].object, group[0].file));
+            group.iter().for_each(|note| console::say(format_args!("  {note}")));
+        }
+    };
+    list(if is_done { "fixed" } else { "would fix" }, &fixed.done);
+    list("left", &fixed.left);
+    let (files, workloads) = (counted(fixed.revisions.len(), "file"), counted(fixed.workloads, "workload"));
+    let verb = if is_done { "changed" } else { "to change" };
+    console::say(format_args!(
+        "{files} {verb}; of {workloads}, {} admitted before and {} after",
+        fixed.admitted_before, fixed.admitted_after
+    ));
+}
+
+fn from_error(log: &Path, args: &Args, options: Options) -> anyhow::Result<Status> {
+    let text = Input::from(log).text().with_context(|| format!("cannot read {}", log.display()))?;
+    let session = args.facts.load(&[])?;
+    let advice = advice::for_log(&text, &session.loaded.cluster.settings, &args.service_account, options)?;
+    ensure!(!advice.is_empty(), "found no refusal by RBAC, SCC admission or Pod Security in the text");
+    match args.output {
+        Format::Json => console::print_json(&json!({"version": 1, "advice": advice}))?,
+        Format::Text | Format::Kustomize => print_text(&advice.iter().map(advice::Advice::to_yaml).join("\n"))?,
+    }
+    Ok(session.finish(Status::Clear))
+}

@@ -1,0 +1,107 @@
+//! The least rule or edit for pasted error messages.
+
+use anyhow::ensure;
+use clearance_engine::{
+    cluster::{Platform, Settings},
+    gates::escalation,
+    model::{rbac::Role, user::User},
+    plans::fix::{
+        Options,
+        from_error::{self, Missing, RefusedPod},
+    },
+    version::OpenShiftVersion,
+};
+use clearance_manifest::Input;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Fixed, files::documents};
+use crate::{Loaded, config::Severities, output::escape::inert};
+
+/// What to do about one refusal.
+#[derive(Debug, Serialize)]
+pub struct Advice {
+    pub problem: String,
+    /// Edits to the workload, and assumptions.
+    pub steps: Vec<String>,
+    /// Objects to apply.
+    pub objects: Vec<Value>,
+}
+
+impl Advice {
+    /// The advice as YAML that `kubectl apply` takes: the words are comments.
+    pub fn to_yaml(&self) -> String {
+        let steps = self.steps.iter().map(|step| format!("#   {}\n", inert(step)));
+        format!("# {}\n{}{}", inert(&self.problem), steps.collect::<String>(), documents(&self.objects, "\n"))
+    }
+}
+
+/// The advice for each refusal in `log`. `account` is the service account of a refused pod, which no message names.
+pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) -> anyhow::Result<Vec<Advice>> {
+    let log = from_error::unescape(log);
+    let permissions =
+        from_error::missing_permissions(&log, settings.namespace.as_deref()).into_iter().map(for_permissions);
+    let pods = from_error::refused_pods(&log).into_iter().map(|pod| Ok(for_pod(pod, settings, account, options)));
+    permissions.chain(pods).collect()
+}
+
+fn load(settings: Settings, objects: &[Value]) -> Loaded {
+    Loaded::read(
+        settings,
+        Vec::new(),
+        vec![Input::Bytes { name: "the message".into(), bytes: documents(objects, "\n").into() }],
+    )
+}
+
+fn for_permissions(missing: Missing) -> anyhow::Result<Advice> {
+    let (objects, namespace) = (missing.manifests().to_vec(), missing.namespace.as_deref().unwrap_or_default());
+    // Whoever may create a role with these rules holds them all.
+    let loaded = load(Settings::default(), &objects);
+    let user = User { name: missing.user.clone(), groups: Vec::new() };
+    let holds_rules =
+        escalation::create_role(loaded.cluster.view(), &user, namespace, &Role::new(missing.rules.clone())).is_ok();
+    ensure!(holds_rules, "no role can give {} what the message asks for", missing.user);
+    let scope = if namespace.is_empty() { "cluster-wide".into() } else { format!("in namespace {namespace}") };
+    let steps = missing
+        .namespace_assumed
+        .then(|| "assumed: that namespace, as the message names none; -n names another".into());
+    Ok(Advice {
+        problem: format!("{} lacks permissions {scope}", missing.user),
+        steps: steps.into_iter().collect(),
+        objects,
+    })
+}
+
+fn for_pod(
+    RefusedPod { standard, mut manifest }: RefusedPod,
+    settings: &Settings,
+    account: &str,
+    options: Options,
+) -> Advice {
+    manifest["spec"]["serviceAccountName"] = json!(account);
+    if let Some(namespace) = &settings.namespace {
+        manifest["metadata"]["namespace"] = json!(namespace);
+    }
+    let release = settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+    let platform = if standard.is_some() { Platform::Kubernetes } else { Platform::OpenShift(release) };
+    // The message shows only a part of the pod, too little for an SCC of its own or for the node's gates.
+    let loaded = load(Settings { platform, level: standard, selinux: false, ..settings.clone() }, &[manifest]);
+    let fixed = Fixed::plan(
+        &loaded,
+        &Severities::only(clearance_engine::plans::fix::is_refusal),
+        Options { custom_scc: false, ..options },
+    );
+    let mut steps: Vec<_> = fixed.done.iter().chain(&fixed.left).map(ToString::to_string).collect();
+    let objects: Vec<_> = fixed.revisions.into_iter().flat_map(|revision| revision.grants).collect();
+    if !objects.is_empty() {
+        steps.push(format!("assumed: the default SCCs of OpenShift {release}, and that service account; --service-account names another"));
+    }
+    if steps.is_empty() {
+        steps.push("the message names no field to change; `clearance why` on the manifest shows the cause".into());
+    }
+    Advice {
+        problem: standard.map_or("no SCC admits the pod".into(), |standard| format!("the pod violates {standard}")),
+        steps,
+        objects,
+    }
+}

@@ -1,0 +1,100 @@
+//! The least grant for a workload that no edit gets admitted.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
+
+use super::{Need, Options, Proposal, Target, custom_scc, refused, target};
+use crate::{
+    finding::{Change, Edit, Finding, Fix},
+    gates::{
+        pod_security::{Basis, LABEL_PREFIX},
+        policy::required_scc,
+    },
+    model::{
+        level::Level,
+        policy::Flavour,
+        rbac::{PolicyRule, Principal},
+    },
+    plans::manifests::role_and_binding,
+    route,
+    survey::{Judged, Survey},
+};
+
+/// New objects, with the edits that go with them.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    /// Its edits may be none.
+    pub proposal: Proposal,
+    /// They belong beside the proposal's object.
+    pub objects: Vec<Value>,
+}
+
+/// The grants for the workloads that need nothing else.
+pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec<Grant> {
+    let mut scc_names: HashSet<String> = survey.cluster.facts.sccs.iter(None).map(|scc| scc.name().into()).collect();
+    let mut lowest = HashMap::default();
+    let mut grants = Vec::new();
+    for judged in refused(survey, findings) {
+        let Target { causes, needs } = target(judged, options);
+        match needs.filter(|_| causes.is_empty()) {
+            Some(Need::Policy(policy)) => grants.push(of_policy(judged, policy.flavour, policy.name(), None)),
+            Some(Need::CustomScc) => {
+                let stem = format!("{}-{}", judged.workload.namespace(), judged.workload.name().trim_end_matches('-'));
+                let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+                let name = names.find(|name| scc_names.insert(name.clone())).unwrap_or_default();
+                grants.push(of_policy(judged, Flavour::Scc, &name, custom_scc::manifest(&name, judged)));
+            }
+            Some(Need::Level(level)) => {
+                let standards = &judged.admission.pod_security.policy;
+                let namespace = standards.namespace.filter(|namespace| survey.cluster.is_reported(namespace.origin));
+                if let Some(namespace) = namespace.filter(|_| !matches!(standards.basis, Basis::Requested)) {
+                    let (known, ..) = lowest.get(&namespace.origin).copied().unwrap_or((Level::Restricted, judged));
+                    lowest.extend((level < known).then_some((namespace.origin, (level, judged))));
+                }
+            }
+            None => {}
+        }
+    }
+    grants.extend(lowest.into_values().filter_map(|(level, judged)| of_level(judged, level)));
+    grants.sort_by_key(|grant| grant.proposal.origin);
+    grants
+}
+
+fn of_policy(judged: &Judged<'_>, flavour: Flavour, name: &str, new_scc: Option<Value>) -> Grant {
+    let (workload, account) = (judged.workload, judged.workload.pod.service_account());
+    // Objects without a namespace follow the workload to wherever it is installed.
+    let namespace = if workload.meta.namespace_defaulted { "" } else { workload.namespace() };
+    let role_name = format!("{account}-{}-{name}", if flavour == Flavour::Scc { "scc" } else { "psp" });
+    let rule = PolicyRule::least_for(&flavour.use_request().named(name));
+    let binding = role_and_binding(
+        Some(namespace),
+        &role_name,
+        &[rule],
+        &[Principal::ServiceAccount { namespace, name: account }],
+    );
+
+    let needs_pin = flavour == Flavour::Scc
+        && (new_scc.is_some() || required_scc(&workload.pod).is_some_and(|pinned| pinned != name));
+    let edits = Proposal::pin(judged, name).filter(|_| needs_pin).map(|pin| pin.fix.edits).unwrap_or_default();
+    let summary = format!(
+        "let service account `{account}` use {}{flavour} `{name}`",
+        if new_scc.is_some() { "the new " } else { "" }
+    );
+    let proposal =
+        Proposal { object: workload.full_name(), origin: workload.origin, summary, fix: Fix { edits, risk: None } };
+    Grant { proposal, objects: new_scc.into_iter().chain(binding).collect() }
+}
+
+fn of_level(judged: &Judged<'_>, level: Level) -> Option<Grant> {
+    let namespace = judged.admission.pod_security.policy.namespace?;
+    let place = namespace.place(route!["metadata", "labels", format!("{LABEL_PREFIX}enforce").as_str()]);
+    let fix = Fix {
+        edits: vec![Edit { place, change: Change::Set(json!(level)) }],
+        risk: Some("every pod in the namespace gets that level"),
+    };
+    let summary = format!("enforce `{level}`, which {} needs", judged.title());
+    Some(Grant {
+        proposal: Proposal { object: namespace.full_name(), origin: namespace.origin, summary, fix },
+        objects: Vec::new(),
+    })
+}

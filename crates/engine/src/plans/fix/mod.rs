@@ -1,0 +1,212 @@
+//! The least edits and grants that get workloads admitted and findings cured.
+//!
+//! One edit can bring another objection to light, so the caller applies what is proposed, judges the result, and asks
+//! again. Grants come last, once no edit is left.
+
+mod custom_scc;
+pub mod from_error;
+mod grants;
+
+use foldhash::HashSet;
+pub use grants::{Grant, grants};
+
+use crate::{
+    finding::{Finding, Fix, ObjectName, Severity},
+    gates::{
+        cause::{Cause, Cure},
+        pod_security,
+        policy::{self, Objection, Outcome, Verdict},
+    },
+    model::{
+        Object,
+        level::{Level, Standard},
+        pod::REQUIRED_SCC_ANNOTATION,
+        policy::{Flavour, Policy},
+    },
+    route,
+    route::Origin,
+    survey::{Judged, Survey},
+    wording::{shell_word, ticked},
+};
+
+/// The rules that report a refusal. Their cures depend on each other, and are planned together.
+const REFUSALS: [&str; 3] = ["pod-security", "scc-refused", "psp-refused"];
+/// The rules whose cure is a judgement that only a person can make, or is not needed for anything to work.
+const LEFT_TO_PEOPLE: [&str; 6] = [
+    "pod-security-warn",
+    "selinux-needless-privilege",
+    "node-binding-too-broad",
+    "operator-cannot-delete-roles",
+    "operator-missing-finalizers",
+    "operator-cannot-grant-scc",
+];
+
+/// How far to go.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Write a new SCC where a workload needs a grant, and not a grant of an existing one.
+    pub custom_scc: bool,
+    /// Leave out whatever can change how a program runs.
+    pub only_safe: bool,
+}
+
+/// Edits to one object, for one reason.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub object: ObjectName,
+    pub origin: Origin,
+    pub summary: String,
+    pub fix: Fix,
+}
+
+impl Proposal {
+    fn of_cause(judged: &Judged<'_>, cause: &Cause) -> Option<Self> {
+        let workload = judged.workload;
+        Some(Self {
+            object: workload.full_name(),
+            origin: workload.origin,
+            summary: cause.advice()?,
+            fix: cause.fix(workload)?,
+        })
+    }
+
+    /// Keeps a workload on `scc`, whatever else it may use.
+    pub fn pin(judged: &Judged<'_>, scc: &str) -> Option<Self> {
+        let cause = Cause::set(route!["metadata", "annotations", REQUIRED_SCC_ANNOTATION], scc, None);
+        Some(Self { summary: format!("pin it to SCC `{scc}`"), ..Self::of_cause(judged, &cause)? })
+    }
+}
+
+/// Whether the rule with this name says that a workload is refused.
+pub fn is_refusal(rule: &str) -> bool {
+    REFUSALS.contains(&rule)
+}
+
+/// The workloads that `findings` report as refused, and that an edit could reach.
+fn refused<'s, 'c>(survey: &'s Survey<'c>, findings: &[Finding]) -> impl Iterator<Item = &'s Judged<'c>> + use<'s, 'c> {
+    let origins: HashSet<_> =
+        findings.iter().filter(|one| is_refusal(one.rule.name)).map(|one| one.label.place.origin).collect();
+    survey.reported().filter(move |judged| origins.contains(&judged.workload.origin) && !is_managed(judged))
+}
+
+/// A controller's pod is a copy of a template that is written elsewhere.
+fn is_managed(judged: &Judged<'_>) -> bool {
+    judged.workload.is_pod() && judged.workload.meta.controller().is_some_and(|owner| owner.kind != "Node")
+}
+
+/// The next edits, given the `findings` that are not waived.
+pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec<Proposal> {
+    let managed: HashSet<_> =
+        survey.reported().filter(|judged| is_managed(judged)).map(|judged| judged.workload.origin).collect();
+    let is_wanted = |finding: &&Finding| {
+        finding.severity > Severity::Note
+            && !is_refusal(finding.rule.name)
+            && !LEFT_TO_PEOPLE.contains(&finding.rule.name)
+            && !managed.contains(&finding.label.place.origin)
+    };
+    let cures = findings.iter().filter(is_wanted).filter_map(|finding| {
+        let summary = format!("cure {}: {}", finding.rule.name, finding.message);
+        Some(Proposal {
+            object: finding.object.clone(),
+            origin: finding.label.place.origin,
+            summary,
+            fix: finding.fix.clone()?,
+        })
+    });
+    let admissions = refused(survey, findings).flat_map(|judged| {
+        let causes = target(judged, options).causes;
+        causes.into_iter().filter_map(move |cause| Proposal::of_cause(judged, &cause))
+    });
+    cures.chain(admissions).filter(|proposal| !(options.only_safe && proposal.fix.risk.is_some())).collect()
+}
+
+/// Where a refused workload can be brought by edits alone.
+#[derive(Default)]
+struct Target<'c> {
+    /// What to edit on the way.
+    causes: Vec<Cause>,
+    /// What it must then be granted.
+    needs: Option<Need<'c>>,
+}
+
+enum Need<'c> {
+    Policy(&'c Object<Policy>),
+    CustomScc,
+    Level(Level),
+}
+
+fn target<'c>(judged: &Judged<'c>, options: Options) -> Target<'c> {
+    match &judged.admission.policy {
+        Some(verdict) if matches!(verdict.outcome, Outcome::Refused) => under_policies(judged, verdict, options),
+        Some(verdict) if verdict.allowed() != Some(true) => Target::default(),
+        _ => under_pod_security(judged),
+    }
+}
+
+fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Options) -> Target<'c> {
+    let curable = |objections: &[Objection]| {
+        let is_curable = !objections.iter().any(|objection| objection.takes_grant() || objection.rests_on_assumption);
+        is_curable.then(|| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>())
+    };
+    if let Some(causes) = verdict.closest().first().and_then(|closest| curable(&closest.objections)) {
+        return Target { causes, needs: None };
+    }
+    if options.custom_scc && verdict.flavour == Flavour::Scc {
+        return Target { causes: Vec::new(), needs: Some(Need::CustomScc) };
+    }
+    // An edit that spares a wider policy is worth making.
+    let reachable = policy::narrowest_first(judged.view, verdict.flavour).into_iter().find_map(|policy| {
+        let causes = curable(&verdict.applicant.apply(policy).err().unwrap_or_default())?;
+        Some(Target { causes, needs: Some(Need::Policy(policy)) })
+    });
+    reachable.unwrap_or_default()
+}
+
+/// Hardening a workload that stays at a lower level anyway would only risk breaking it.
+fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
+    let enforced = judged.admission.pod_security.policy.modes.enforce;
+    let reachable = Level::STRICTEST_FIRST.into_iter().filter(|level| *level <= enforced.level).find_map(|level| {
+        let violations =
+            pod_security::evaluate(&judged.admission.pod, Standard { level, ..enforced }, judged.view.kube_version);
+        let causes: Vec<_> = violations.into_iter().flat_map(|violation| violation.causes).collect();
+        let needs = (level < enforced.level).then_some(Need::Level(level));
+        causes.iter().all(|cause| cause.cure != Cure::Grant).then_some(Target { causes, needs })
+    });
+    reachable.unwrap_or_default()
+}
+
+/// Why a workload is still not admitted, and what is left to do. `None` if it is admitted.
+pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
+    let admission = &judged.admission;
+    if admission.admitted() == Some(true) {
+        return None;
+    }
+    if let Some(invalid) = admission.invalid.first() {
+        return Some(format!("it is invalid: {}: {}", invalid.route, invalid.reason));
+    }
+    let reason = match admission.policy.as_ref().filter(|_| !admission.passes_policy()) {
+        Some(verdict) => verdict.message(),
+        None => {
+            let violations = &admission.pod_security.violations;
+            let takes_grant =
+                |violation: &&pod_security::Violation| violation.causes.iter().any(|cause| cause.cure == Cure::Grant);
+            let needed: Vec<_> = violations.iter().filter(takes_grant).collect();
+            let shown = if needed.is_empty() { violations.iter().collect() } else { needed };
+            format!(
+                "`{}` forbids {}",
+                admission.pod_security.policy.modes.enforce,
+                ticked(shown.into_iter().map(|violation| violation.reason))
+            )
+        }
+    };
+    Some(match target(judged, options).needs {
+        _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),
+        Some(Need::Level(level)) => {
+            let (namespace, prefix) = (shell_word(judged.workload.namespace()), pod_security::LABEL_PREFIX);
+            format!(
+                "{reason}; its namespace needs: kubectl label --overwrite namespace {namespace} {prefix}enforce={level}"
+            )
+        }
+        _ => reason,
+    })
+}

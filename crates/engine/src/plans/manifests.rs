@@ -1,0 +1,41 @@
+//! Objects that plans write.
+
+use serde_json::{Value, json};
+
+use crate::model::rbac::{PolicyRule, Principal};
+
+const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+
+/// A role with `rules` and its binding to `subjects`, both called `name`.
+///
+/// With no `namespace` they are cluster-wide. An empty one is left out, for `kubectl` to fill in.
+pub fn role_and_binding(
+    namespace: Option<&str>,
+    name: &str,
+    rules: &[PolicyRule],
+    subjects: &[Principal<'_>],
+) -> [Value; 2] {
+    let with_namespace = |mut value: Value, namespace: &str| {
+        if !namespace.is_empty() {
+            value["namespace"] = json!(namespace);
+        }
+        value
+    };
+    let subject = |principal: &Principal<'_>| match principal.parts() {
+        (kind @ "ServiceAccount", namespace, name) => with_namespace(json!({"kind": kind, "name": name}), namespace),
+        (kind, _, name) => json!({"apiGroup": RBAC_GROUP, "kind": kind, "name": name}),
+    };
+    let (api_version, metadata) =
+        (format!("{RBAC_GROUP}/v1"), with_namespace(json!({"name": name}), namespace.unwrap_or_default()));
+    let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    [
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}),
+        json!({
+            "apiVersion": api_version,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
+            "subjects": subjects.iter().map(subject).collect::<Value>(),
+        }),
+    ]
+}

@@ -1,0 +1,4 @@
+//! Proposals for change, as data. Nothing here applies them.
+
+pub mod fix;
+pub mod manifests;
