@@ -113,7 +113,11 @@ fn compare(
 ) -> Vec<(Value, Response, Value)> {
     let verdicts = report(flags, &[facts, &pods].concat())["workloads"].as_array().unwrap().clone();
     let answers = pods.into_iter().zip_eq(verdicts).map(|(pod, ours)| (ask(&pod), pod, ours));
-    answers.filter(|(answer, ..)| answer.status != 422).map(|(answer, pod, ours)| (pod, answer, ours)).collect()
+    let (invalid, valid): (Vec<_>, Vec<_>) = answers.partition(|(answer, ..)| answer.status == 422);
+    for (answer, pod, ours) in invalid {
+        assert_eq!(ours["admitted"], false, "{pod}\n{}", answer.message());
+    }
+    valid.into_iter().map(|(answer, pod, ours)| (pod, answer, ours)).collect()
 }
 
 #[test]

@@ -4,7 +4,10 @@ use foldhash::HashSet;
 
 use crate::{
     model::{
-        pod::{Container, ContainerSlot, Pod, pod_context},
+        pod::{
+            APPARMOR_CONTAINER_PREFIX, Container, ContainerSlot, Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION,
+            pod_context,
+        },
         security_context::Profile,
         workload::Workload,
     },
@@ -53,12 +56,27 @@ impl Problems {
         }
     }
 
+    /// A profile that is given twice must be the same both times.
+    fn twin(&mut self, kind: &str, annotation: Option<&str>, field: Option<&Profile>, route: impl Fn() -> Route) {
+        if annotation.zip(field).is_some_and(|(name, field)| Profile::from_annotation(name).as_ref() != Some(field)) {
+            self.add(route().to("type"), format!("Forbidden: {kind} type in annotation and field must match"));
+        }
+    }
+
     fn container(&mut self, pod: &Pod, slot: ContainerSlot, container: &Container) {
         let context = &container.security_context;
         self.id(context.run_as_user, || slot.context("runAsUser"));
         self.id(context.run_as_group, || slot.context("runAsGroup"));
         self.profile(context.seccomp_profile.as_ref(), || slot.context("seccompProfile"));
         self.profile(context.app_armor_profile.as_ref(), || slot.context("appArmorProfile"));
+        if !pod.annotations.is_empty() {
+            let annotation = |prefix: &str| pod.annotations.get(&format!("{prefix}{}", container.name));
+            self.twin("seccomp", annotation(SECCOMP_CONTAINER_PREFIX), context.seccomp_profile.as_ref(), || {
+                slot.context("seccompProfile")
+            });
+            let app_armor = annotation(APPARMOR_CONTAINER_PREFIX).filter(|_| !pod.is_windows());
+            self.twin("apparmor", app_armor, context.app_armor_profile.as_ref(), || slot.context("appArmorProfile"));
+        }
         if context.allow_privilege_escalation == Some(false) && context.always_escalates() {
             let other =
                 if context.is_privileged() { "`privileged` to true" } else { "`capabilities.Add` CAP_SYS_ADMIN" };
@@ -94,6 +112,9 @@ pub fn validate(workload: &Workload, pod: &Pod) -> Vec<Invalid> {
     }
     problems.profile(context.seccomp_profile.as_ref(), || pod_context("seccompProfile"));
     problems.profile(context.app_armor_profile.as_ref(), || pod_context("appArmorProfile"));
+    problems.twin("seccomp", pod.annotations.get(SECCOMP_POD_ANNOTATION), context.seccomp_profile.as_ref(), || {
+        pod_context("seccompProfile")
+    });
     for (field, shared) in [("hostNetwork", spec.host_network), ("hostPID", spec.host_pid), ("hostIPC", spec.host_ipc)]
     {
         if shared && pod.has_user_namespace() {

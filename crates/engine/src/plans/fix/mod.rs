@@ -13,14 +13,14 @@ pub use grants::{Grant, grants};
 use crate::{
     finding::{Finding, Fix, ObjectName, Severity},
     gates::{
-        cause::{Cause, Cure},
+        cause::{Cause, Cure, risk},
         pod_security,
         policy::{self, Objection, Outcome, Verdict},
     },
     model::{
         Object,
         level::{Level, Standard},
-        pod::REQUIRED_SCC_ANNOTATION,
+        pod::{Pod, REQUIRED_SCC_ANNOTATION, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context},
         policy::{Flavour, Policy},
     },
     route,
@@ -115,9 +115,20 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
     });
     let admissions = refused(survey, findings).flat_map(|judged| {
         let causes = target(judged, options).causes;
-        causes.into_iter().filter_map(move |cause| Proposal::of_cause(judged, &cause))
+        let twins: Vec<_> = causes.iter().filter_map(|cause| annotation_twin(&judged.workload.pod, cause)).collect();
+        causes.into_iter().chain(twins).filter_map(move |cause| Proposal::of_cause(judged, &cause))
     });
     cures.chain(admissions).filter(|proposal| !(options.only_safe && proposal.fix.risk.is_some())).collect()
+}
+
+/// A seccomp annotation must agree with its field, so it goes when the field changes.
+fn annotation_twin(pod: &Pod, cause: &Cause) -> Option<Cause> {
+    let own = std::iter::once((pod_context("seccompProfile"), SECCOMP_POD_ANNOTATION.to_owned()));
+    let of_containers = pod
+        .containers()
+        .map(|(slot, one)| (slot.context("seccompProfile"), format!("{SECCOMP_CONTAINER_PREFIX}{}", one.name)));
+    let (_, key) = own.chain(of_containers).find(|(field, _)| cause.route.0.starts_with(&field.0))?;
+    pod.annotations.get(&key).map(|_| Cause::remove(route!["metadata", "annotations", key.as_str()], risk::SYSCALLS))
 }
 
 /// Where a refused workload can be brought by edits alone.
