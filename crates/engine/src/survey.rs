@@ -90,6 +90,11 @@ impl<'c> Survey<'c> {
         self.judged.iter().filter(|judged| judged.is_reported())
     }
 
+    /// Every single workload, with its verdict.
+    pub fn each(&self) -> impl Iterator<Item = (&'c Object<Workload>, &Judged<'c>)> {
+        self.cluster.workloads.iter().zip(self.positions.iter().map(|position| &self.judged[*position]))
+    }
+
     /// Every single workload under review, with the position in `judged` of its verdict.
     pub fn each_reported(&self) -> impl Iterator<Item = (&'c Object<Workload>, usize)> {
         let all = self.cluster.workloads.iter().zip(self.positions.iter().copied());

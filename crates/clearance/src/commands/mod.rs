@@ -6,6 +6,7 @@ mod completions;
 pub mod console;
 mod facts;
 mod fix;
+mod migrate;
 mod question;
 mod review;
 mod rules;
@@ -33,6 +34,9 @@ enum Command {
     Why(why::Args),
     /// Make the least edits and grants that get workloads admitted
     Fix(fix::Args),
+    /// Plan a migration, and prove that it breaks nothing or list what it breaks
+    #[command(subcommand)]
+    Migrate(migrate::Command),
     /// Explain SELinux denials, and write modules
     #[command(subcommand)]
     Selinux(selinux::Command),
@@ -83,6 +87,7 @@ impl Cli {
             Command::Check(args) => check::run(args),
             Command::Why(args) => why::run(args),
             Command::Fix(args) => fix::run(args),
+            Command::Migrate(command) => migrate::run(command),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),
             Command::CanI(args) => can_i::run(args),

@@ -91,6 +91,11 @@ macro_rules! fact_kinds {
                 Ok(())
             }
 
+            /// Keeps the facts for whose kind and metadata `keep` holds.
+            pub fn retain_facts(&mut self, mut keep: impl FnMut(&str, &Meta) -> bool) {
+                $(self.$table.retain(|object| keep(object.kind, &object.meta));)*
+            }
+
             /// Takes the facts out, and indexes them.
             pub(super) fn take_facts(&mut self) -> Facts {
                 Facts { $($table: Table::new(std::mem::take(&mut self.$table)),)* }
@@ -98,6 +103,11 @@ macro_rules! fact_kinds {
         }
 
         impl Facts {
+            /// A copy of every definition, to make another cluster of.
+            pub fn to_objects(&self) -> Objects {
+                Objects { $($table: self.$table.definitions().to_vec(),)* ..Objects::default() }
+            }
+
             /// Each object that is defined twice, and differently.
             pub fn conflicts(&self) -> Vec<Conflict> {
                 let mut all = Vec::new();

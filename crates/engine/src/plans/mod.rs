@@ -2,3 +2,4 @@
 
 pub mod fix;
 pub mod manifests;
+pub mod migrate;

@@ -1,0 +1,112 @@
+//! A plan as files: for each step its manifests, and a script of `kubectl` commands.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, bail};
+use clearance::{
+    engine::{
+        plans::migrate::{Action, Plan, Step, Target},
+        wording::{counted, shell_word},
+    },
+    fix::Revision,
+    manifest::{Sources, to_yaml},
+    output::escape::inert,
+};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::{console, text::describe};
+
+/// Writes the plan's files to `folder`, unless that would replace a file with another.
+pub fn write(plan: &Plan, sources: &Sources, folder: &Path) -> anyhow::Result<()> {
+    let files = (1..).zip(&plan.steps).flat_map(|(number, step)| of_step(number, step, sources)).collect_vec();
+    let differs =
+        |(name, text): &&(String, String)| fs::read(folder.join(name)).is_ok_and(|old| old != text.as_bytes());
+    if let Some((name, _)) = files.iter().find(differs) {
+        bail!("{} exists already: remove it, or name another folder", folder.join(name).display());
+    }
+    fs::create_dir_all(folder)
+        .and_then(|()| files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)))
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
+    console::say(format_args!("wrote {} to {}", counted(files.len(), "file"), folder.display()));
+    Ok(())
+}
+
+/// The name and text of each file. No name holds anything from the input.
+fn of_step(number: usize, step: &Step, sources: &Sources) -> Vec<(String, String)> {
+    let stem = format!("{number:02}-{}", step.name);
+    let document = |object: &Value| format!("---\n{}", to_yaml(object));
+    let (mut objects, mut patches, mut files) = (String::new(), String::new(), Vec::new());
+    for action in &step.actions {
+        match action {
+            Action::Apply { object, .. } => objects += &document(object),
+            Action::Patch { target, patch, .. } => patches += &document(&addressed(target, patch)),
+            Action::Manual { attachment: Some(attached), .. } => {
+                files.push((attached.file.into(), to_yaml(&attached.content)));
+            }
+            Action::Manual { .. } | Action::Delete { .. } => {}
+        }
+    }
+    let own =
+        [("yaml", objects), ("patches.yaml", patches), ("diff", diff(step, sources)), ("sh", script(step, &stem))];
+    files.extend(
+        own.into_iter().filter(|(_, text)| !text.is_empty()).map(|(end, text)| (format!("{stem}.{end}"), text)),
+    );
+    files
+}
+
+/// A patch with its target's name, as Kustomize takes it.
+fn addressed(target: &Target, patch: &Value) -> Value {
+    let mut object = json!({"apiVersion": target.api_version, "kind": target.kind, "metadata": {"name": target.name}});
+    if !target.namespace.is_empty() {
+        object["metadata"]["namespace"] = json!(target.namespace);
+    }
+    json_patch::merge(&mut object, patch);
+    object
+}
+
+/// The step's edits to the files in the input.
+fn diff(step: &Step, sources: &Sources) -> String {
+    let by_source = step.edits.iter().into_group_map_by(|edit| edit.place.origin.source);
+    let diffs = by_source.into_iter().sorted_by_key(|(id, _)| *id).filter_map(|(id, edits)| {
+        let source = sources.get(id).filter(|source| source.path.is_some())?;
+        let diff = || {
+            let (name, path) = (source.name.clone(), source.path.clone());
+            let (before, edited) = (source.text()?, source.edited(&edits)?);
+            anyhow::Ok(Revision { name, path, before, edited, grants: Vec::new() }.diff()?)
+        };
+        diff().inspect_err(|error| console::note(format_args!("no diff for {}: {error}", source.name))).ok()
+    });
+    diffs.collect()
+}
+
+/// Its arguments go to every `kubectl`. It fails where something is left to do by hand.
+fn script(step: &Step, stem: &str) -> String {
+    let mut lines = vec!["#!/bin/sh".to_owned(), format!("# {}", inert(&step.title)), "set -eu".into()];
+    lines.extend(step.breaks.iter().map(|breakage| format!("# Not proved safe: {}", inert(&breakage.to_string()))));
+    if step.actions.iter().any(|action| matches!(action, Action::Apply { .. })) {
+        lines.push(format!(r#"kubectl "$@" apply -f "$(dirname "$0")/{stem}.yaml""#));
+    }
+    lines.extend(step.actions.iter().filter_map(|action| match action {
+        Action::Apply { .. } => None,
+        Action::Patch { target, patch_type, patch } => {
+            Some(kubectl(&format!("patch --type={patch_type} -p {}", shell_word(&patch.to_string())), target))
+        }
+        Action::Delete { target } => Some(kubectl("delete --ignore-not-found", target)),
+        Action::Manual { .. } => Some(format!(r"printf '%s\n' {} >&2", shell_word(&inert(&describe(action))))),
+    }));
+    if step.actions.iter().any(|action| matches!(action, Action::Manual { .. })) {
+        lines.push("exit 1".into());
+    }
+    lines.join("\n") + "\n"
+}
+
+fn kubectl(verb: &str, target: &Target) -> String {
+    let resource = format!("{}.{}", target.kind.to_lowercase(), target.group());
+    let namespace = match target.namespace.as_str() {
+        "" => String::new(),
+        namespace => format!(" {}", shell_word(&format!("--namespace={namespace}"))),
+    };
+    let (resource, name) = (shell_word(resource.trim_end_matches('.')), shell_word(&target.name));
+    format!(r#"kubectl "$@" {verb}{namespace} -- {resource} {name}"#)
+}

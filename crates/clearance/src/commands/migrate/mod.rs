@@ -1,0 +1,80 @@
+//! `clearance migrate`.
+
+mod files;
+mod labels;
+mod text;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use clearance::engine::plans::migrate::Plan;
+use serde::Serialize;
+
+use super::{
+    Status, TextOrJson, console,
+    facts::{Facts, Session},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// To the strictest Pod Security level that each namespace can enforce, or to --level
+    Labels(Args),
+}
+
+/// What every migration takes.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, directories or - [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write each step's manifests and commands to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The format
+    #[arg(short, long, default_value = "text")]
+    output: TextOrJson,
+    #[command(flatten)]
+    facts: Facts,
+}
+
+pub fn run(command: Command) -> anyhow::Result<Status> {
+    match command {
+        Command::Labels(args) => labels::run(&args),
+    }
+}
+
+/// What a migration found, which is shown before its plan.
+trait Found: Serialize {
+    fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()>;
+}
+
+#[derive(Serialize)]
+struct Json<'a, F> {
+    version: u32,
+    #[serde(flatten)]
+    found: &'a F,
+    #[serde(flatten)]
+    plan: &'a Plan,
+}
+
+impl Args {
+    fn load(&self) -> anyhow::Result<Session> {
+        self.facts.load_subjects(&self.paths)
+    }
+
+    /// Shows a plan and does with it what the flags ask.
+    fn conclude(&self, session: &Session, found: &impl Found, plan: &Plan) -> anyhow::Result<Status> {
+        match self.output {
+            TextOrJson::Json => console::print_json(&Json { version: 1, found, plan })?,
+            TextOrJson::Text => {
+                console::print(|out, colour| found.write(colour, out).and_then(|()| text::write(plan, colour, out)))?
+            }
+        }
+        if let Some(folder) = &self.out {
+            files::write(plan, &session.loaded.sources, folder)?;
+        }
+        Ok(session.finish(Status::failing_if(!plan.is_safe())))
+    }
+}

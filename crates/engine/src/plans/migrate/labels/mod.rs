@@ -1,0 +1,105 @@
+//! From a namespace's level to a stricter one, by way of `warn` and `audit`.
+
+mod dry_run;
+mod standing;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+pub use standing::{Blocker, Next, Standing};
+
+use super::{
+    Action, Breakage, Plan, Step, Target,
+    rehearsal::{Rehearsal, admissions, scope_notes},
+};
+use crate::{
+    cluster::Cluster,
+    gates::pod_security::LABEL_PREFIX,
+    model::level::{Level, Modes, Standard},
+};
+
+/// While it is `true`, OpenShift overwrites the Pod Security labels of a namespace.
+const SYNC_LABEL: &str = "security.openshift.io/scc.podSecurityLabelSync";
+
+/// What `migrate labels` finds.
+#[derive(Clone, Debug, Serialize)]
+pub struct Labels {
+    pub namespaces: Vec<Standing>,
+}
+
+/// Plans the labels of every namespace under review: the cluster's level setting, else the strictest that holds.
+pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
+    let whole = Rehearsal::new(cluster, cluster.workloads.clone()).cluster();
+    let namespaces = standing::standings(&whole, cluster.settings.level);
+    let mut plan = Plan { steps: Vec::new(), notes: scope_notes(cluster) };
+    if namespaces.iter().any(|standing| cluster.view().namespace(&standing.name).is_none()) {
+        plan.notes.push("a namespace that is not in the input has no Pod Security labels".into());
+    }
+    if cluster.control_plane.plugin("PodSecurity") == Some(false) {
+        plan.notes.push("the API server has Pod Security turned off, so labels do nothing until it is on".into());
+    }
+
+    let moving = || namespaces.iter().filter(|one| one.left_alone.is_none() && one.goal.level != Level::Privileged);
+    let warn = moving().filter_map(|standing| {
+        let mut labels = advisory_labels(standing.modes, standing.goal);
+        if standing.labels.get(SYNC_LABEL) == Some("true") {
+            labels.push((SYNC_LABEL.into(), "false".into()));
+        }
+        relabel(&standing.name, labels).filter(|_| standing.goal != standing.modes.enforce)
+    });
+    let enforce = moving()
+        .filter(|standing| standing.goal != standing.modes.enforce)
+        .filter_map(|standing| relabel(&standing.name, mode_labels("enforce", standing.goal)));
+
+    let mut rehearsal = Rehearsal::of_templates(&whole);
+    let mut before = rehearsal.cluster();
+    for mut step in [
+        Step::new("warn-and-audit", "Warn and audit at the new levels, and watch what that reports", warn.collect()),
+        Step::new("enforce", "Enforce the new levels", enforce.collect()),
+    ] {
+        rehearsal.perform(&step.actions);
+        let after = rehearsal.cluster();
+        step.breaks = newly_refused(&before, &after);
+        plan.push(step);
+        before = after;
+    }
+    (Labels { namespaces }, plan)
+}
+
+/// The two labels that give a mode this standard.
+pub(super) fn mode_labels(mode: &str, standard: Standard) -> Vec<(String, String)> {
+    vec![
+        (format!("{LABEL_PREFIX}{mode}"), standard.level.to_string()),
+        (format!("{LABEL_PREFIX}{mode}-version"), standard.version.to_string()),
+    ]
+}
+
+/// The labels that make a namespace with these `modes` warn and audit at least as strictly as `goal`.
+pub(super) fn advisory_labels(modes: Modes, goal: Standard) -> Vec<(String, String)> {
+    let behind = [("warn", modes.warn), ("audit", modes.audit)].into_iter().filter(|(_, now)| now.level < goal.level);
+    behind.flat_map(|(mode, _)| mode_labels(mode, goal)).collect()
+}
+
+/// The patch that gives a namespace these labels, if there are any.
+pub(super) fn relabel(namespace: &str, labels: Vec<(String, String)>) -> Option<Action> {
+    let labels: Map<_, _> = labels.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
+    let target = Target::new("v1", "Namespace", "", namespace);
+    (!labels.is_empty()).then(|| Action::merge(target, json!({"metadata": {"labels": labels}})))
+}
+
+/// The workloads that Pod Security lets in before and not after, or that it judges anew without knowing their pod.
+fn newly_refused(before: &Cluster, after: &Cluster) -> Vec<Breakage> {
+    let pairs = admissions(before).into_iter().zip(admissions(after));
+    let broken = after.workloads.iter().zip(pairs).filter_map(|(workload, (old, new))| {
+        let enforced = new.pod_security.policy.modes.enforce;
+        if enforced == old.pod_security.policy.modes.enforce || !old.pod_security.allowed() {
+            return None;
+        }
+        if let Some(undecided) = new.policy.as_ref().filter(|verdict| verdict.allowed().is_none()) {
+            return Some(Breakage::unknown(workload.full_name(), undecided.message()));
+        }
+        let violations = itertools::join(&new.pod_security.violations, ", ");
+        (!violations.is_empty())
+            .then(|| Breakage::certain(workload.full_name(), format!("`{enforced}` would refuse it: {violations}")))
+    });
+    broken.collect()
+}
