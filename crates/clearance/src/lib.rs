@@ -20,6 +20,7 @@
 //! ```
 
 pub mod baseline;
+pub mod checkout;
 pub mod config;
 pub mod fix;
 mod load;

@@ -4,15 +4,27 @@ mod commands;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let status = commands::Cli::parse().run().unwrap_or_else(|error| {
-        commands::console::error(format_args!("{error:#}"));
-        commands::Status::Unusable
-    });
+    let matches = commands::Cli::command().bin_name(invoked_as()).get_matches();
+    let status =
+        commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run().unwrap_or_else(|error| {
+            commands::console::error(format_args!("{error:#}"));
+            commands::Status::Unusable
+        });
     ExitCode::from(status as u8)
+}
+
+/// The name for help and errors. `kubectl` and `oc` run a link called `kubectl-clearance` as their own command.
+fn invoked_as() -> &'static str {
+    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    match program.file_stem().and_then(|stem| stem.to_str()) {
+        Some("kubectl-clearance") => "kubectl clearance",
+        Some("oc-clearance") => "oc clearance",
+        _ => "clearance",
+    }
 }

@@ -69,16 +69,33 @@ pub struct Report<'l> {
     pub waived: Vec<Located>,
     /// How many findings a baseline hides.
     pub baselined: usize,
+    /// Only what a change does is reported.
+    pub is_of_change: bool,
 }
 
 impl<'l> Report<'l> {
     /// Judges every workload, and runs the rules that `severities` leaves on.
     pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
         let survey = Survey::new(&loaded.cluster);
-        let findings = severities.apply(rules::run(&survey, &severities.enabled()));
+        let findings = rules::run(&survey, &severities.enabled());
+        Self::of_findings(loaded, survey, severities.apply(findings))
+    }
+
+    /// Reports only what `loaded` does that `before` did not.
+    pub fn of_change(before: &Loaded, loaded: &'l Loaded, severities: &Severities) -> Self {
+        let (earlier, survey, enabled) =
+            (Survey::new(&before.cluster), Survey::new(&loaded.cluster), severities.enabled());
+        let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
+        let mut findings = rules::run(&survey, &enabled);
+        findings.retain(|finding| !known.take(finding));
+        findings.extend(rules::compare(&earlier, &survey, &enabled));
+        Self { is_of_change: true, ..Self::of_findings(loaded, survey, severities.apply(findings)) }
+    }
+
+    fn of_findings(loaded: &'l Loaded, survey: Survey<'l>, findings: Vec<Finding>) -> Self {
         let (waived, findings) =
             Located::all(findings, &loaded.sources).into_iter().partition(|one| one.waiver.is_some());
-        Self { loaded, survey, findings, waived, baselined: 0 }
+        Self { loaded, survey, findings, waived, baselined: 0, is_of_change: false }
     }
 
     /// Hides the findings that `baseline` holds.

@@ -31,13 +31,16 @@ pub struct Unrendered {
 impl Unrendered {
     /// The shell command that writes the folder's manifests to standard output.
     pub fn command(&self) -> String {
-        // Without a leading `./`, Helm takes the path for a repository's chart.
-        let folder = if self.folder.starts_with(".") { self.folder.clone() } else { Path::new(".").join(&self.folder) };
         let program = match self.renderer {
             Renderer::Helm => "helm template",
             Renderer::Kustomize => "kubectl kustomize",
         };
-        format!("{program} {}", shell_word(&folder.to_string_lossy()))
+        format!("{program} {}", shell_word(&self.argument().to_string_lossy()))
+    }
+
+    /// Without a leading `./`, Helm takes a path for a repository's chart, and any program takes `-x` for a flag.
+    pub(crate) fn argument(&self) -> PathBuf {
+        if self.folder.starts_with(".") { self.folder.clone() } else { Path::new(".").join(&self.folder) }
     }
 }
 
@@ -90,7 +93,10 @@ pub(crate) fn list(root: &Path) -> Listing {
         }
     }
     if !kustomized.is_empty() {
-        listing.files.retain(|file| !file.canonicalize().is_ok_and(|file| kustomized.contains(&file)));
+        let is_named = |path: &Path| path.canonicalize().is_ok_and(|path| kustomized.contains(&path));
+        listing.files.retain(|file| !is_named(file));
+        // A base is a part of its overlays.
+        listing.unrendered.retain(|base| !is_named(&base.folder));
     }
     listing.files.sort();
     listing.unrendered.sort();
@@ -137,5 +143,6 @@ fn named_files(kustomization: &Path) -> Option<Vec<PathBuf>> {
     let tree = Tree::parse(&text).ok()?;
     let strings = (0..).map_while(|index| tree.node(index)).filter_map(|node| node.as_str());
     let folder = folder_of(kustomization);
-    Some(strings.filter(|name| name.contains('.')).filter_map(|name| folder.join(name).canonicalize().ok()).collect())
+    let own = folder.canonicalize().ok()?;
+    Some(strings.filter_map(|name| folder.join(name).canonicalize().ok()).filter(|named| *named != own).collect())
 }

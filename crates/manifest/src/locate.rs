@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::{
     Node, Sources, Tree, Value,
+    render::Template,
     secrets::guarded_spans,
     source::{count_lines, to_text},
 };
@@ -18,6 +19,8 @@ const EXCERPT_BYTES: usize = 160;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     pub source: SourceId,
+    /// The file that a rendered object came from, in which `line` then counts.
+    pub template: Option<Box<str>>,
     /// From 1.
     pub line: u32,
     /// In characters, from 1.
@@ -66,6 +69,7 @@ impl Sources {
             let shown = window(&text, &span, line_span.clone(), &guarded);
             Some(Location {
                 source: origin.source,
+                template: None,
                 line: (place.origin.line + line).saturating_sub(lines.around(object.span().start).0),
                 column: lines.column(line_span.start, span.start),
                 excerpt: shown.map(|shown| Excerpt {
@@ -74,12 +78,21 @@ impl Sources {
                 }),
             })
         };
-        places.iter().map(locate).collect()
+        let template = Template::of(self.get(origin.source)?, origin.line);
+        places
+            .iter()
+            .map(|place| {
+                locate(place).map(|found| match &template {
+                    Some(template) => template.relocate(found),
+                    None => found,
+                })
+            })
+            .collect()
     }
 }
 
 fn at_origin(place: &Place) -> Location {
-    Location { source: place.origin.source, line: place.origin.line, column: 1, excerpt: None }
+    Location { source: place.origin.source, template: None, line: place.origin.line, column: 1, excerpt: None }
 }
 
 /// What to point at: a key with its value, or for an absent field the deepest key or item on the way.

@@ -18,6 +18,7 @@ use crate::{
     ReadError, Source, Sources, Unrendered,
     decode::{Decoder, Harvest, PodPool},
     discover,
+    render::{Rendered, Rendering},
     source::{Content, SMALL_BYTES},
     split::{self, Lists, Piece},
 };
@@ -74,7 +75,11 @@ pub struct Reader {
     default_namespace: String,
     bytes_read: AtomicU64,
     pods: PodPool,
+    rendering: Option<Rendering>,
 }
+
+/// A source, which is empty if there is an error.
+type Opened = (Source, Option<io::Error>);
 
 /// An input that is not opened yet.
 struct Entry {
@@ -86,7 +91,18 @@ struct Entry {
 impl Reader {
     /// A reader that puts objects without a namespace into `default_namespace`.
     pub fn new(default_namespace: &str) -> Self {
-        Self { default_namespace: default_namespace.into(), bytes_read: AtomicU64::new(0), pods: PodPool::default() }
+        Self {
+            default_namespace: default_namespace.into(),
+            bytes_read: AtomicU64::new(0),
+            pods: PodPool::default(),
+            rendering: None,
+        }
+    }
+
+    /// Has charts and kustomizations rendered, where the program for them is on the path.
+    #[must_use]
+    pub fn rendering(self, rendering: Option<Rendering>) -> Self {
+        Self { rendering, ..self }
     }
 
     /// The progress of a read on another thread.
@@ -98,12 +114,24 @@ impl Reader {
     pub fn read(&self, facts: Vec<Input>, subjects: Vec<Input>) -> Reading {
         let mut reading = Reading::default();
         let mut seen = HashSet::default();
-        let subjects = expand(subjects, &mut seen, &mut reading);
-        let mut entries = expand(facts, &mut seen, &mut reading);
-        reading.first_reported = SourceId(entries.len() as u32 + 1);
-        entries.extend(subjects);
+        let subjects = self.open_all(subjects, &mut seen, &mut reading);
+        let mut opened = self.open_all(facts, &mut seen, &mut reading);
+        reading.first_reported = SourceId(opened.len() as u32 + 1);
+        opened.extend(subjects);
+        self.read_all(opened.into_par_iter(), reading)
+    }
 
-        self.read_all(entries.into_par_iter().map(open), reading)
+    fn open_all(&self, inputs: Vec<Input>, seen: &mut HashSet<Option<PathBuf>>, reading: &mut Reading) -> Vec<Opened> {
+        let (entries, folders) = expand(inputs, seen, &mut reading.errors);
+        let mut opened: Vec<_> = entries.into_par_iter().map(open).collect();
+        let render = |folder: &Unrendered| self.rendering.as_ref()?.render(folder, &self.default_namespace);
+        for (rendered, folder) in folders.into_par_iter().map(|folder| (render(&folder), folder)).collect::<Vec<_>>() {
+            match rendered {
+                Some(rendered) => opened.push(open_rendered(&folder, rendered)),
+                None => reading.unrendered.push(folder),
+            }
+        }
+        opened
     }
 
     /// Reads `sources` again, each with the text that `revised` gives for it, and then `added`.
@@ -123,11 +151,7 @@ impl Reader {
         self.read_all(known.chain(added), Reading { first_reported, ..Reading::default() })
     }
 
-    fn read_all(
-        &self,
-        opened: impl IndexedParallelIterator<Item = (Source, Option<io::Error>)>,
-        mut reading: Reading,
-    ) -> Reading {
+    fn read_all(&self, opened: impl IndexedParallelIterator<Item = Opened>, mut reading: Reading) -> Reading {
         let read = opened.enumerate().map(|(position, (source, failure))| {
             let decoder = Decoder {
                 id: SourceId(position as u32 + 1),
@@ -179,15 +203,21 @@ impl Reader {
     }
 }
 
-/// The source, which is empty if it could not be opened.
-fn open(entry: Entry) -> (Source, Option<io::Error>) {
+fn open(entry: Entry) -> Opened {
     let (name, content, path) = match entry.input {
         Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
         Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
         Input::Bytes { name, bytes } => (name, Content::of_bytes(bytes), None),
     };
     let (content, failure) = content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
-    (Source { name, path, discovered: entry.discovered, content: Arc::new(content) }, failure)
+    (Source { name, path, discovered: entry.discovered, content: Arc::new(content), templates: Vec::new() }, failure)
+}
+
+fn open_rendered(folder: &Unrendered, rendered: io::Result<Rendered>) -> Opened {
+    let (Rendered { bytes, templates }, failure) =
+        rendered.map_or_else(|error| (Rendered::default(), Some(error)), |ok| (ok, None));
+    let name = format!("{} (rendered)", folder.folder.display());
+    (Source { name, path: None, discovered: false, content: Arc::new(Content::Memory(bytes)), templates }, failure)
 }
 
 /// Reads the items that had to wait for their list's kind.
@@ -206,19 +236,23 @@ fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
     harvest.join(typed)
 }
 
-/// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files.
-fn expand(inputs: Vec<Input>, seen: &mut HashSet<Option<PathBuf>>, reading: &mut Reading) -> Vec<Entry> {
-    let (mut entries, mut files) = (Vec::new(), Vec::new());
+/// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files; and the folders to render.
+fn expand(
+    inputs: Vec<Input>,
+    seen: &mut HashSet<Option<PathBuf>>,
+    errors: &mut Vec<ReadError>,
+) -> (Vec<Entry>, Vec<Unrendered>) {
+    let (mut entries, mut files, mut folders) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs {
         match input {
             Input::Path(path) => {
                 if let Some(unrendered) = discover::renderer_of(&path) {
-                    reading.unrendered.push(unrendered);
+                    folders.push(unrendered);
                 } else if path.is_dir() {
                     let mut listing = discover::list(&path);
                     files.extend(listing.files.into_iter().map(|file| (file, true)));
-                    reading.unrendered.append(&mut listing.unrendered);
-                    reading.errors.append(&mut listing.errors);
+                    folders.append(&mut listing.unrendered);
+                    errors.append(&mut listing.errors);
                 } else {
                     files.push((path, false));
                 }
@@ -227,14 +261,15 @@ fn expand(inputs: Vec<Input>, seen: &mut HashSet<Option<PathBuf>>, reading: &mut
             input => entries.push(Entry { input, discovered: false }),
         }
     }
-    reading.unrendered.dedup();
+    folders.sort();
+    folders.dedup();
     files.sort();
     let here = std::env::current_dir().unwrap_or_default();
     files.retain(|(path, _)| seen.insert(Some(here.join(path))));
     entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));
-    entries
+    (entries, folders)
 }
 
-fn display_name(path: &Path) -> String {
+pub(crate) fn display_name(path: &Path) -> String {
     path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -13,7 +13,7 @@ use clearance_engine::route::SourceId;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use positioned_io::{RandomAccessFile, ReadAt};
 
-use crate::limits;
+use crate::{Location, limits};
 
 /// An input up to this size is held in memory and read by one core.
 pub(crate) const SMALL_BYTES: u64 = 1 << 20;
@@ -28,6 +28,8 @@ pub struct Source {
     /// Found in a directory, where not every file is meant for a cluster.
     pub(crate) discovered: bool,
     pub(crate) content: Arc<Content>,
+    /// Of rendered manifests: the first line of each document, and the file that it came from.
+    pub(crate) templates: Vec<(u32, PathBuf)>,
 }
 
 /// All inputs of a run.
@@ -38,6 +40,11 @@ impl Sources {
     /// The input behind an origin. A built-in object has none.
     pub fn get(&self, id: SourceId) -> Option<&Source> {
         self.0.get((id.0 as usize).checked_sub(1)?)
+    }
+
+    /// The name of the file to show for a location.
+    pub fn file<'s>(&'s self, location: &'s Location) -> &'s str {
+        location.template.as_deref().unwrap_or_else(|| self.name(location.source))
     }
 
     /// The name of the input behind an origin, or `built in`.

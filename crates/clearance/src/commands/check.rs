@@ -1,12 +1,17 @@
 //! `clearance check`.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clearance::{
-    Report,
+    Loaded, Report,
     baseline::Baseline,
+    checkout::Checkout,
     engine::{finding::Severity, wording::counted},
+    manifest::{Reader, Rendering},
     output::{self, Format},
 };
 
@@ -26,14 +31,58 @@ pub struct Args {
     /// Accept all of today's findings, and record them in this baseline
     #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     write_baseline: Option<PathBuf>,
+    /// Report only what has changed since this Git commit, such as origin/main
+    #[arg(long, value_name = "REF", conflicts_with = "write_baseline")]
+    against: Option<String>,
+    /// A values file for each Helm chart. Repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Rendering")]
+    values: Vec<PathBuf>,
+    /// A value for each Helm chart. Repeatable
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Rendering")]
+    set: Vec<String>,
+    /// Do not run helm, kustomize or kubectl
+    #[arg(long, conflicts_with_all = ["values", "set"], help_heading = "Rendering")]
+    no_render: bool,
     #[command(flatten)]
     facts: Facts,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+impl Args {
+    /// `locate` finds each values file.
+    fn rendering(&self, locate: impl Fn(&Path) -> Option<PathBuf>) -> Option<Rendering> {
+        let values =
+            self.values.iter().filter_map(|path| locate(path)).map(|path| format!("--values={}", path.display()));
+        let version = self.facts.named_kube_version().map(|version| format!("--kube-version={version}.0"));
+        let helm_arguments =
+            values.chain(self.set.iter().map(|value| format!("--set={value}"))).chain(version).collect();
+        (!self.no_render).then_some(Rendering { helm_arguments })
+    }
+
+    /// The input as it was at `commit`.
+    fn earlier(&self, commit: &str, current: &Loaded) -> anyhow::Result<Loaded> {
+        ensure!(!self.paths.iter().any(|path| path == Path::new("-")), "--against compares files, not standard input");
+        let paths = if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() };
+        let checkout = Checkout::new(commit, &paths[0])?;
+        let reader = Reader::new(current.cluster.settings.default_namespace())
+            .rendering(self.rendering(|path| checkout.earlier(path)));
+        let earlier = checkout.load(current, &paths, &reader);
+        if !earlier.errors.is_empty() {
+            console::note(format_args!("some of the input could not be read at {commit}, so its objects count as new"));
+        }
+        Ok(earlier)
+    }
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    args.facts.rendering = args.rendering(|path| Some(path.into()));
     let session = args.facts.load_subjects(&args.paths)?;
     let defaults = &session.config.defaults;
-    let mut report = console::with_progress(|| "judging".into(), || Report::new(session.loaded, &session.config.rules));
+    let earlier = args.against.as_ref().map(|commit| args.earlier(commit, session.loaded)).transpose()?;
+    let judge = || match &earlier {
+        Some(earlier) => Report::of_change(earlier, session.loaded, &session.config.rules),
+        None => Report::new(session.loaded, &session.config.rules),
+    };
+    let mut report = console::with_progress(|| "judging".into(), judge);
     match (&args.write_baseline, args.baseline.as_ref().or(defaults.baseline.as_ref())) {
         // A baseline of part of the input would make the rest look new later.
         (Some(_), _) if !session.loaded.errors.is_empty() => {

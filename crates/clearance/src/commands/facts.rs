@@ -12,7 +12,7 @@ use clearance::{
         model::{control_plane::Release, level::Standard, user::User},
         version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
     },
-    manifest::{Input, Reader, Renderer},
+    manifest::{Input, Reader, Renderer, Rendering},
 };
 
 use super::{Status, console};
@@ -53,6 +53,9 @@ pub struct Facts {
     /// The configuration [default: .clearance.yaml here, or above in the same repository]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Set by the commands that only read, and so can use rendered charts.
+    #[arg(skip)]
+    pub(super) rendering: Option<Rendering>,
 }
 
 fn release(text: &str) -> Result<Release, UnsupportedVersion> {
@@ -72,7 +75,7 @@ impl Facts {
         let config = self.config()?;
         let settings = self.settings(&config)?;
         let facts = config.defaults.with.iter().chain(&self.with).map(Input::from).collect();
-        let reader = Reader::new(settings.default_namespace());
+        let reader = Reader::new(settings.default_namespace()).rendering(self.rendering.clone());
         let progress = || format!("read {} MB", reader.bytes_read() / 1_000_000);
         let read = || Loaded::new(settings, reader.read(facts, paths.iter().map(Input::from).collect()));
         Ok(Session { loaded: Box::leak(Box::new(console::with_progress(progress, read))), config })
@@ -88,6 +91,11 @@ impl Facts {
             bail!("found no Kubernetes objects in {}", clearance::engine::wording::ticked(names));
         }
         Ok(session)
+    }
+
+    /// The release that `--kube-version` names.
+    pub fn named_kube_version(&self) -> Option<KubeVersion> {
+        self.kube_version.map(Release::minor)
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {

@@ -6,6 +6,7 @@ mod completions;
 pub mod console;
 mod facts;
 mod fix;
+mod man;
 mod migrate;
 mod question;
 mod review;
@@ -53,6 +54,8 @@ enum Command {
     Rules(rules::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
+    /// Print the manual page
+    Man(man::Args),
 }
 
 /// The exit status. Of two, the greater counts.
@@ -95,6 +98,7 @@ impl Cli {
             Command::Review(args) => review::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Completions(args) => completions::run(args),
+            Command::Man(args) => man::run(args),
         }
     }
 }

@@ -44,7 +44,8 @@ pub struct Args {
     facts: Facts,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    args.facts.rendering = Some(Default::default());
     let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;

@@ -20,7 +20,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
             Severity::Note => "notice",
         };
         let at = &finding.location;
-        let (file, title) = (property(report.loaded.sources.name(at.source)), finding.rule.name);
+        let (file, title) = (property(report.loaded.sources.file(at)), finding.rule.name);
         let body = finding.paragraphs().iter().map(|line| data(line)).join("%0A");
         writeln!(out, "::{command} file={file},line={},col={},title={title}::{body}", at.line, at.column)?;
     }

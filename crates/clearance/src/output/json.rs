@@ -197,8 +197,8 @@ pub(super) struct FindingJson<'a> {
 
 impl<'a> FindingJson<'a> {
     pub(super) fn new(located: &'a Located, sources: &'a Sources) -> Self {
-        let place = |at: &Location, label: &'a str| PlaceJson {
-            file: sources.name(at.source),
+        let place = |at: &'a Location, label: &'a str| PlaceJson {
+            file: sources.file(at),
             line: at.line,
             column: at.column,
             label,

@@ -3,6 +3,7 @@
 pub mod chain;
 pub mod escape;
 mod github;
+mod html;
 mod json;
 pub mod node;
 mod sarif;
@@ -28,6 +29,8 @@ pub enum Format {
     Sarif,
     /// Annotations for GitHub Actions
     Github,
+    /// One self-contained page
+    Html,
 }
 
 /// Writes `report`. Only text has colour.
@@ -37,6 +40,7 @@ pub fn write(report: &Report<'_>, format: Format, colour: bool, out: &mut dyn Wr
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
+        Format::Html => html::write(report, out),
     }
 }
 

@@ -46,7 +46,7 @@ fn describe(rule: &Rule) -> Value {
 }
 
 fn result(finding: &Located, sources: &Sources) -> Value {
-    let at = |at: &Location| physical(sources.name(at.source), json!({"startLine": at.line, "startColumn": at.column}));
+    let at = |at: &Location| physical(sources.file(at), json!({"startLine": at.line, "startColumn": at.column}));
     let related = finding.related().enumerate().map(|(id, (label, location))| {
         let mut related = at(location);
         (related["id"], related["message"]) = (id.into(), message(&label.text));

@@ -32,7 +32,7 @@ pub fn render(finding: &Located, sources: &Sources, colour: bool) -> String {
 }
 
 fn place<'a>(location: &'a Location, label: &'a str, kind: AnnotationKind, sources: &'a Sources) -> Element<'a> {
-    let (path, line) = (inert(sources.name(location.source)), location.line as usize);
+    let (path, line) = (inert(sources.file(location)), location.line as usize);
     let Some(Excerpt { text, span }) = &location.excerpt else {
         return Origin::path(path).line(line).char_column(location.column as usize).into();
     };

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clearance_engine::{finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{escape::inert, snippet, table::Table, write_each};
@@ -13,8 +14,14 @@ pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Resu
     write_each(&report.findings, b"", out, |finding, out| {
         writeln!(out, "{}\n", snippet::render(finding, &report.loaded.sources, colour))
     })?;
-    if report.survey.reported().next().is_some() {
-        workloads(report).write(colour, out)?;
+    let touched: HashSet<_> = report.findings.iter().map(|finding| finding.label.place.origin).collect();
+    let rows = report
+        .survey
+        .reported()
+        .filter(|judged| !report.is_of_change || touched.contains(&judged.workload.origin))
+        .collect_vec();
+    if !rows.is_empty() {
+        workloads(report, &rows).write(colour, out)?;
         writeln!(out)?;
     }
     for assumption in report.survey.reported().flat_map(|judged| judged.admission.assumptions()).unique() {
@@ -23,7 +30,7 @@ pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Resu
     writeln!(out, "{}", total(report))
 }
 
-fn workloads(report: &Report<'_>) -> Table {
+fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
     let flavour = policy::flavour(report.loaded.cluster.view());
     let policy_title = flavour.map(|flavour| if flavour == Flavour::Scc { "SCC" } else { "PSP" });
     let mut table = Table::new(
@@ -32,7 +39,7 @@ fn workloads(report: &Report<'_>) -> Table {
             .chain(policy_title)
             .chain(["VERDICT", "FILE"]),
     );
-    for judged in report.survey.reported() {
+    for judged in rows {
         let (workload, verdict) = (judged.workload, &judged.admission.pod_security);
         let (word, style) = match judged.admission.admitted() {
             Some(true) => ("admitted", Style::new()),

@@ -1,6 +1,7 @@
 //! What is worth telling the user. A rule is one file, and one line in its folder's list.
 
 mod admission;
+mod change;
 mod control_plane;
 mod manifest;
 mod rbac;
@@ -38,14 +39,24 @@ pub enum Check {
     Workload(fn(&Judged<'_>) -> Vec<Finding>),
     /// The whole cluster. Findings about objects that are only facts are dropped afterwards.
     Cluster(fn(&Survey<'_>) -> Vec<Finding>),
+    /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
+    Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
 }
 
 /// Every rule, grouped by gate.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [manifest::RULES, admission::RULES, rbac::RULES, volumes::RULES, selinux::RULES, control_plane::RULES]
-        .into_iter()
-        .flatten()
-        .copied()
+    [
+        manifest::RULES,
+        admission::RULES,
+        rbac::RULES,
+        volumes::RULES,
+        selinux::RULES,
+        control_plane::RULES,
+        change::RULES,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }
 
 /// The rule with this name.
@@ -58,15 +69,23 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     let on_workloads = survey.judged.par_iter().filter(|judged| judged.is_reported()).flat_map_iter(|judged| {
         rules.iter().flat_map(move |rule| match rule.check {
             Check::Workload(check) => check(judged),
-            Check::Cluster(_) => Vec::new(),
+            Check::Cluster(_) | Check::Change(_) => Vec::new(),
         })
     });
     let on_cluster = rules.par_iter().with_max_len(1).flat_map_iter(|rule| match rule.check {
-        Check::Workload(_) => Vec::new(),
+        Check::Workload(_) | Check::Change(_) => Vec::new(),
         Check::Cluster(check) => check(survey),
     });
     let reported = |finding: &Finding| survey.cluster.is_reported(finding.label.place.origin);
     let mut findings: Vec<_> = on_workloads.chain(on_cluster.filter(reported)).collect();
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
+}
+
+/// What `rules` find in a change to the objects under review.
+pub fn compare(before: &Survey<'_>, after: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
+    let findings = rules
+        .iter()
+        .flat_map(|rule| if let Check::Change(check) = rule.check { check(before, after) } else { Vec::new() });
+    findings.filter(|finding| after.cluster.is_reported(finding.label.place.origin)).collect()
 }

@@ -74,7 +74,7 @@ impl Remark {
             place.filter(|place| !place.origin.is_built_in()).and_then(|place| sources.locate(&[&place]).pop());
         Self {
             text: text.to_string(),
-            file: location.as_ref().map(|location| sources.name(location.source).into()),
+            file: location.as_ref().map(|location| sources.file(location).into()),
             line: location.map(|location| location.line),
         }
     }

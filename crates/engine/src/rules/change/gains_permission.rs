@@ -1,0 +1,65 @@
+//! A change gives a subject new permissions.
+
+use crate::{
+    finding::{Finding, Severity},
+    gates::{
+        escalation::uncovered,
+        rbac::{self, Bound, Permissions},
+    },
+    route,
+    rules::{Check, Rule},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "change-gains-permission",
+    severity: Severity::Warning,
+    summary: "A change gives a subject new permissions",
+    explanation: "\
+Reported by `check --against`, here for a change from the good example to the bad one. Only what the subject did not
+already hold counts, whether it comes from a new binding, a new rule or aggregation.
+",
+    flags: &[],
+    bad: "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: web}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+subjects: [{kind: User, name: ci}]
+",
+    good: "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: web}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+subjects: [{kind: User, name: ci}]
+",
+    check: Check::Change(check),
+};
+
+/// More rules than this make a finding unreadable.
+const MOST_SHOWN: usize = 5;
+
+fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
+    let (old, new) = (before.cluster.view(), after.cluster.view());
+    let findings = rbac::bindings(new).flat_map(Bound::all_of).filter_map(|bound| {
+        let (namespace, given) = (bound.binding.namespace(), Permissions::through(new, [bound]));
+        let held = Permissions::of_principals(old, [bound.principal], namespace);
+        let gained = uncovered(&held, given.all().map(|grant| grant.rule()));
+        let scope = if namespace.is_empty() { "cluster-wide".into() } else { format!("in namespace `{namespace}`") };
+        let more =
+            gained.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0).map(|more| format!(", and {more} more"));
+        let listed = itertools::join(gained.iter().take(MOST_SHOWN), ", ") + &more.unwrap_or_default();
+        let message = format!("{} gains, {scope}: {listed}", bound.principal);
+
+        let cause = given.all().find(|grant| !uncovered(&held, [grant.rule()]).is_empty())?;
+        let finding = match after.cluster.is_reported(bound.binding.origin) {
+            true => Finding::new(&RULE, bound.binding, route!["subjects", bound.subject], message)
+                .related(cause.rule_place(), "by this rule"),
+            false => Finding::new(&RULE, cause.source, cause.rule_place().route, message)
+                .related(bound.place(), cause.to_string()),
+        };
+        Some(finding.help("confirm that it needs them"))
+    });
+    findings.collect()
+}

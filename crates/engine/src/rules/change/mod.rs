@@ -1,0 +1,23 @@
+//! Rules on what a change does, which compare the cluster before and after it.
+
+mod gains_permission;
+mod needs_more;
+mod rewrites_volume;
+
+use itertools::Itertools;
+
+use super::Rule;
+use crate::survey::{Judged, Survey};
+
+pub static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
+
+/// Each workload under review after the change, with its earlier self if it has one.
+fn counterparts<'s>(
+    before: &'s Survey<'s>,
+    after: &'s Survey<'s>,
+) -> impl Iterator<Item = (Option<&'s Judged<'s>>, &'s Judged<'s>)> {
+    // Alternative installs define namesakes, which are paired in their order.
+    let mut earlier = before.reported().into_group_map_by(|judged| judged.workload.full_name());
+    earlier.values_mut().for_each(|namesakes| namesakes.reverse());
+    after.reported().map(move |judged| (earlier.get_mut(&judged.workload.full_name()).and_then(Vec::pop), judged))
+}
