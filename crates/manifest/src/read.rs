@@ -163,36 +163,36 @@ impl Reader {
             harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
             (source, harvest)
         });
-        for (source, mut harvest) in read.collect::<Vec<_>>() {
-            reading.sources.0.push(source);
-            if reading.sources.0.len() as u32 >= reading.first_reported.0 {
-                reading.reported_objects += harvest.count;
-            }
-            reading.skipped += harvest.skipped;
-            reading.errors.append(&mut harvest.errors);
-            reading.objects.append(harvest.objects);
-        }
-        reading
+        let (sources, harvests): (Vec<_>, Vec<_>) = read.unzip();
+        let reported = harvests.iter().skip((reading.first_reported.0 as usize).saturating_sub(1));
+        let reported_objects = reported.map(|harvest| harvest.count).sum();
+        let Harvest { objects, skipped, mut errors, .. } = Harvest::concat(harvests);
+        reading.errors.append(&mut errors);
+        Reading { objects, sources: Sources(sources), reported_objects, skipped, ..reading }
     }
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
         let content = &decoder.source.content;
-        let take = |(mut harvest, mut buffer): (Harvest, Vec<u8>), batch: io::Result<Vec<Piece>>| {
+        let take = |buffer: &mut Vec<u8>, batch: io::Result<Vec<Piece>>| {
+            let mut harvest = Harvest::default();
             match batch {
                 Ok(pieces) => {
-                    decoder.take_batch(&pieces, None, &mut buffer, &mut harvest);
+                    decoder.take_batch(&pieces, None, buffer, &mut harvest);
                     self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
                 }
                 Err(error) => harvest.errors.push(decoder.unreadable(&error)),
             }
-            (harvest, buffer)
+            harvest
         };
         if content.size() <= SMALL_BYTES {
-            return split::batches(content, Lists::Whole).fold(Default::default(), take).0;
+            return Harvest::concat(split::batches(content, Lists::Whole).map(|batch| take(&mut Vec::new(), batch)));
         }
         let in_parallel = |lists| {
-            let parts = split::batches(content, lists).par_bridge().fold(Default::default, take);
-            parts.map(|(harvest, _)| harvest).reduce(Harvest::default, Harvest::join)
+            let batches = split::batches(content, lists).enumerate().par_bridge();
+            let mut parts: Vec<_> =
+                batches.map_init(Vec::new, |buffer, (position, batch)| (position, take(buffer, batch))).collect();
+            parts.sort_by_key(|(position, _)| *position);
+            Harvest::concat(parts.into_iter().map(|(_, part)| part))
         };
         let mut harvest = match in_parallel(Lists::Split) {
             harvest if harvest.items_share_anchors => in_parallel(Lists::Whole),
@@ -232,8 +232,8 @@ fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
             part
         })
     });
-    let typed = parts.reduce(Harvest::default, Harvest::join);
-    harvest.join(typed)
+    let typed: Vec<_> = parts.collect();
+    Harvest::concat(std::iter::once(harvest).chain(typed))
 }
 
 /// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files; and the folders to render.

@@ -75,6 +75,15 @@ macro_rules! fact_kinds {
                 $(self.$table.append(&mut other.$table);)*
             }
 
+            /// All of `parts`, in order. Growing step by step would hold a large cluster several times over.
+            pub fn concat(mut parts: Vec<Self>) -> Self {
+                let mut all = if parts.is_empty() { Self::default() } else { parts.remove(0) };
+                all.workloads.reserve_exact(parts.iter().map(|part| part.workloads.len()).sum());
+                $(all.$table.reserve_exact(parts.iter().map(|part| part.$table.len()).sum());)*
+                parts.into_iter().for_each(|part| all.append(part));
+                all
+            }
+
             /// Adds a fact, reading its body from the whole object.
             pub fn push_fact<'de, D: Deserializer<'de>>(
                 &mut self,

@@ -23,15 +23,18 @@ pub(crate) struct Harvest {
 }
 
 impl Harvest {
-    pub fn join(mut self, mut other: Self) -> Self {
-        self.objects.append(other.objects);
-        self.count += other.count;
-        self.skipped += other.skipped;
-        self.errors.append(&mut other.errors);
-        self.lists.append(&mut other.lists);
-        self.untyped_items.append(&mut other.untyped_items);
-        self.items_share_anchors |= other.items_share_anchors;
-        self
+    pub fn concat(parts: impl IntoIterator<Item = Self>) -> Self {
+        let (mut all, mut objects) = (Self::default(), Vec::new());
+        for mut part in parts {
+            objects.push(part.objects);
+            all.count += part.count;
+            all.skipped += part.skipped;
+            all.errors.append(&mut part.errors);
+            all.lists.append(&mut part.lists);
+            all.untyped_items.append(&mut part.untyped_items);
+            all.items_share_anchors |= part.items_share_anchors;
+        }
+        Self { objects: Objects::concat(objects), ..all }
     }
 
     /// Restores the order of the input after a parallel read.

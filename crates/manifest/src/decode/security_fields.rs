@@ -111,6 +111,15 @@ const WRAPPER: Scope = Scope {
     security: &[],
     is_other: Some(|key| {
         matches!(key, "apiVersion" | "kind" | "metadata" | "spec" | "status" | "template" | "selector")
+            || matches!(
+                key,
+                "replicas"
+                    | "strategy"
+                    | "updateStrategy"
+                    | "revisionHistoryLimit"
+                    | "progressDeadlineSeconds"
+                    | "jobTemplate"
+            )
     }),
 };
 
