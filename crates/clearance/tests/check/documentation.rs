@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::{clearance, rule_names};
 
-fn root() -> PathBuf {
+pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use clearance::manifest::{objects_in, to_yaml};
-use clearance_testkit::{ControlPlane, conda_program};
+use clearance_testkit::{ControlPlane, kubectl};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -207,7 +207,7 @@ fn kustomize_builds_the_component_into_admitted_workloads() {
         env!("CARGO_BIN_EXE_clearance"),
         "fix app.yaml --platform openshift -o kustomize --out cleared",
     );
-    let built = run_in(folder.path(), conda_program("kubernetes-client", "1.34.3", "kubectl"), "kustomize .");
+    let built = run_in(folder.path(), kubectl(), "kustomize .");
     assert_eq!(report(OPENSHIFT, &objects_in(&built))["workloads"][0]["scc"]["policy"], "hostmount-anyuid");
 }
 

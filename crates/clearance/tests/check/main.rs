@@ -5,9 +5,11 @@ mod adoption;
 mod documentation;
 mod fixing;
 mod formats;
+mod integrations;
 mod pod_security;
 mod policies;
 mod real_admission;
+mod schemas;
 #[path = "../access/support.rs"]
 #[allow(dead_code, reason = "shared between test programs")]
 mod support;
