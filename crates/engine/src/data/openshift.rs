@@ -55,7 +55,7 @@ const VOLUMES: [(&str, u32); 9] = [
 ];
 
 /// The SCCs that a ClusterRoleBinding gives to everyone who has signed in.
-const BOUND_TO_ALL: [&str; 2] = ["restricted-v2", "restricted-v3"];
+pub(crate) const BOUND_TO_ALL: [&str; 2] = ["restricted-v2", "restricted-v3"];
 
 fn texts<const N: usize>(names: [&str; N]) -> Vec<Text> {
     names.map(Text::from).into()

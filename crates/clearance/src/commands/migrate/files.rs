@@ -19,7 +19,11 @@ use super::{console, text::describe};
 
 /// Writes the plan's files to `folder`, unless that would replace a file with another.
 pub fn write(plan: &Plan, sources: &Sources, folder: &Path) -> anyhow::Result<()> {
-    let files = (1..).zip(&plan.steps).flat_map(|(number, step)| of_step(number, step, sources)).collect_vec();
+    let files =
+        (0..plan.steps.len()).flat_map(|done| of_step(&plan.steps[..done], &plan.steps[done], sources)).collect_vec();
+    if files.is_empty() {
+        return Ok(());
+    }
     let differs =
         |(name, text): &&(String, String)| fs::read(folder.join(name)).is_ok_and(|old| old != text.as_bytes());
     if let Some((name, _)) = files.iter().find(differs) {
@@ -33,8 +37,8 @@ pub fn write(plan: &Plan, sources: &Sources, folder: &Path) -> anyhow::Result<()
 }
 
 /// The name and text of each file. No name holds anything from the input.
-fn of_step(number: usize, step: &Step, sources: &Sources) -> Vec<(String, String)> {
-    let stem = format!("{number:02}-{}", step.name);
+fn of_step(earlier: &[Step], step: &Step, sources: &Sources) -> Vec<(String, String)> {
+    let stem = format!("{:02}-{}", earlier.len() + 1, step.name);
     let document = |object: &Value| format!("---\n{}", to_yaml(object));
     let (mut objects, mut patches, mut files) = (String::new(), String::new(), Vec::new());
     for action in &step.actions {
@@ -47,8 +51,12 @@ fn of_step(number: usize, step: &Step, sources: &Sources) -> Vec<(String, String
             Action::Manual { .. } | Action::Delete { .. } => {}
         }
     }
-    let own =
-        [("yaml", objects), ("patches.yaml", patches), ("diff", diff(step, sources)), ("sh", script(step, &stem))];
+    let own = [
+        ("yaml", objects),
+        ("patches.yaml", patches),
+        ("diff", diff(earlier, step, sources)),
+        ("sh", script(step, &stem)),
+    ];
     files.extend(
         own.into_iter().filter(|(_, text)| !text.is_empty()).map(|(end, text)| (format!("{stem}.{end}"), text)),
     );
@@ -65,14 +73,16 @@ fn addressed(target: &Target, patch: &Value) -> Value {
     object
 }
 
-/// The step's edits to the files in the input.
-fn diff(step: &Step, sources: &Sources) -> String {
+/// The step's edits to the files in the input, as the `earlier` steps leave those.
+fn diff(earlier: &[Step], step: &Step, sources: &Sources) -> String {
     let by_source = step.edits.iter().into_group_map_by(|edit| edit.place.origin.source);
+    let made = earlier.iter().flat_map(|step| &step.edits).into_group_map_by(|edit| edit.place.origin.source);
     let diffs = by_source.into_iter().sorted_by_key(|(id, _)| *id).filter_map(|(id, edits)| {
         let source = sources.get(id).filter(|source| source.path.is_some())?;
         let diff = || {
             let (name, path) = (source.name.clone(), source.path.clone());
-            let (before, edited) = (source.text()?, source.edited(&edits)?);
+            let made = made.get(&id).map_or(&[][..], Vec::as_slice);
+            let (before, edited) = (source.edited(made)?, source.edited(&[made, &edits].concat())?);
             anyhow::Ok(Revision { name, path, before, edited, grants: Vec::new() }.diff()?)
         };
         diff().inspect_err(|error| console::note(format_args!("no diff for {}: {error}", source.name))).ok()

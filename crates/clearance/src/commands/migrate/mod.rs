@@ -1,7 +1,11 @@
 //! `clearance migrate`.
 
+mod audit_log;
 mod files;
+mod grants;
 mod labels;
+mod nodes;
+mod psp;
 mod text;
 
 use std::{
@@ -21,6 +25,18 @@ use super::{
 pub enum Command {
     /// To the strictest Pod Security level that each namespace can enforce, or to --level
     Labels(Args),
+    /// From PodSecurityPolicy to Pod Security and ValidatingAdmissionPolicy
+    Psp(Args),
+    /// From cluster-wide grants of SCCs to a Role and RoleBinding for each namespace and SCC
+    Grants(Args),
+    /// From a permissive binding for kubelets to the Node authorizer
+    Nodes {
+        /// Replay the requests of this API server audit log, or of -. Repeatable
+        #[arg(long, value_name = "FILE")]
+        audit_log: Vec<PathBuf>,
+        #[command(flatten)]
+        args: Args,
+    },
 }
 
 /// What every migration takes.
@@ -42,6 +58,9 @@ pub struct Args {
 pub fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Labels(args) => labels::run(&args),
+        Command::Psp(args) => psp::run(&args),
+        Command::Grants(args) => grants::run(&args),
+        Command::Nodes { audit_log, args } => nodes::run(&args, &audit_log),
     }
 }
 

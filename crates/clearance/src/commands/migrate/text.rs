@@ -6,8 +6,10 @@ use anstyle::{AnsiColor, Style};
 use clearance::{
     engine::{
         plans::migrate::{Action, Certainty, Plan},
+        route::Origin,
         wording::counted,
     },
+    manifest::Sources,
     output::escape::inert,
 };
 
@@ -18,6 +20,11 @@ pub fn section(title: &str, lines: impl Iterator<Item = String>, out: &mut dyn W
         writeln!(out, "\n{}:", inert(title))?;
     }
     lines.try_for_each(|line| writeln!(out, "  {}", inert(&line)))
+}
+
+/// Where an object was read.
+pub fn place(sources: &Sources, origin: Origin) -> String {
+    format!("{}:{}", sources.name(origin.source), origin.line)
 }
 
 /// One action on one line.

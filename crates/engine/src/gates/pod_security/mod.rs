@@ -4,7 +4,7 @@ mod checks;
 mod namespace;
 mod violation;
 
-pub(crate) use checks::{DEFAULT_CAPABILITIES, is_safe_sysctl};
+pub(crate) use checks::{DEFAULT_CAPABILITIES, is_safe_sysctl, safe_sysctls};
 pub use namespace::{Basis, LABEL_PREFIX, Policy, configuration, invalid_labels, labelled_modes, policy};
 use serde::Serialize;
 pub use violation::Violation;

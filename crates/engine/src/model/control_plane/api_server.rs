@@ -142,6 +142,11 @@ impl ApiServer {
         }
     }
 
+    /// Turns an admission plugin on, whatever the other flags say.
+    pub(crate) fn enable(&mut self, plugin: &str) {
+        self.flags.push(Flag::new("enable-admission-plugins", plugin, self.route.clone(), Spelling::Implied));
+    }
+
     /// Where a flag is written, or where it would go.
     pub fn route_of(&self, name: &str) -> Route {
         self.flag(name).map_or(&self.route, |flag| &flag.route).clone()

@@ -1,7 +1,14 @@
 //! Migrations as ordered steps, each proved by running the engine on the cluster as the step would leave it.
 
+mod bindings;
+mod control_plane;
+pub mod grants;
 pub mod labels;
+pub mod nodes;
 mod plan;
+mod proof;
+pub mod psp;
 mod rehearsal;
 
+pub use control_plane::Locate;
 pub use plan::{Action, Attachment, Breakage, Certainty, PatchType, Plan, Step, Target};

@@ -5,7 +5,11 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Text, finding::Edit, model::json::text};
+use crate::{
+    Text,
+    finding::Edit,
+    model::{Object, json::text},
+};
 
 /// Steps to take in order. A cluster that needs no migration has none.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -16,11 +20,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Adds a step, unless it has nothing to do.
-    pub(super) fn push(&mut self, step: Step) {
-        self.steps.extend((!step.actions.is_empty()).then_some(step));
-    }
-
     /// Whether every step is proved to break nothing.
     pub fn is_safe(&self) -> bool {
         self.steps.iter().all(|step| step.breaks.is_empty())
@@ -62,7 +61,6 @@ pub enum Action {
 }
 
 impl Action {
-    #[expect(dead_code, reason = "for the migrations that add objects")]
     pub(super) fn apply(object: Value) -> Self {
         let metadata = &object["metadata"];
         let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
@@ -73,7 +71,6 @@ impl Action {
         Self::Patch { target, patch_type: PatchType::Merge, patch }
     }
 
-    #[expect(dead_code, reason = "for the migrations that add objects")]
     pub(super) fn manual(target: Option<Target>, instruction: impl Into<String>) -> Self {
         Self::Manual { target, instruction: instruction.into(), attachment: None }
     }
@@ -116,6 +113,10 @@ pub struct Target {
 impl Target {
     pub(super) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub(super) fn of<T>(api_version: &str, object: &Object<T>) -> Self {
+        Self::new(api_version, object.kind, object.namespace(), object.name())
     }
 
     /// The API group; empty for the core one.

@@ -1,17 +1,16 @@
 //! A copy of a cluster on which a plan's actions are carried out.
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Target};
 use crate::{
     cluster::{Cluster, FactKind, Objects, Settings},
-    gates::admission::{Admission, admit},
-    model::{Meta, Named, Object, json::text, workload::Workload},
+    model::{Meta, Named, Object, control_plane::Authorizer, json::text, workload::Workload},
     route::{Origin, SourceId},
     survey::Survey,
+    version::KubeVersion,
 };
 
 /// The objects of a cluster in the middle of a plan. Workloads keep their positions throughout.
@@ -19,6 +18,9 @@ use crate::{
 pub(super) struct Rehearsal {
     pub settings: Settings,
     pub objects: Objects,
+    pub authorizers: Vec<Authorizer>,
+    /// The admission plugins that are on, whatever the input says.
+    pub plugins: Vec<&'static str>,
 }
 
 impl Rehearsal {
@@ -33,7 +35,9 @@ impl Rehearsal {
             ..cluster.settings.clone()
         };
         let objects = Objects { workloads, documents: cluster.documents.clone(), ..cluster.facts.to_objects() };
-        Self { settings, objects }
+        let authorizers = cluster.control_plane.authorizers.clone();
+        // With Pod Security off, a proof about labels would say nothing.
+        Self { settings, objects, authorizers, plugins: vec!["PodSecurity"] }
     }
 
     /// `cluster` with one of each set of replicas, and without the revisions that controllers keep for a rollback.
@@ -44,7 +48,17 @@ impl Rehearsal {
 
     /// The cluster that the gates would see now.
     pub fn cluster(&self) -> Cluster {
-        Cluster::new(self.settings.clone(), self.objects.clone())
+        let mut cluster = Cluster::new(self.settings.clone(), self.objects.clone());
+        cluster.control_plane.authorizers.clone_from(&self.authorizers);
+        for server in &mut cluster.control_plane.servers {
+            self.plugins.iter().for_each(|plugin| server.body.enable(plugin));
+        }
+        cluster
+    }
+
+    /// Moves the cluster to another release.
+    pub fn run(&mut self, version: KubeVersion) {
+        (self.settings.kube_version, self.settings.kube_release) = (Some(version), None);
     }
 
     /// Carries out the actions on facts. Those on workloads and on the control plane are their planner's to rehearse.
@@ -142,9 +156,4 @@ pub(super) fn scope_notes(cluster: &Cluster) -> Vec<String> {
         notes.push("old revisions that a Deployment keeps for a rollback do not count".into());
     }
     notes
-}
-
-/// What admission does with each workload, in order.
-pub(super) fn admissions(cluster: &Cluster) -> Vec<Admission<'_>> {
-    cluster.workloads.par_iter().map(|workload| admit(cluster.view_from(workload), workload)).collect()
 }

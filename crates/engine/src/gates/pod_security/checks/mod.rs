@@ -13,7 +13,7 @@ mod volumes;
 use std::ops::Range;
 
 pub(crate) use capabilities::DEFAULT_CAPABILITIES;
-pub(crate) use sysctls::is_safe_sysctl;
+pub(crate) use sysctls::{is_safe_sysctl, safe_sysctls};
 
 use super::violation::{Holder, Violation};
 use crate::{

@@ -27,9 +27,14 @@ const SAFE: &[(&str, u32)] = &[
     ("net.ipv4.tcp_notsent_lowat", 37),
 ];
 
+/// The sysctls that this release counts as safe.
+pub(crate) fn safe_sysctls(version: KubeVersion) -> impl Iterator<Item = &'static str> {
+    SAFE.iter().filter(move |(_, since)| version.0 >= *since).map(|(name, _)| *name)
+}
+
 /// Whether this release counts a sysctl as safe.
 pub(crate) fn is_safe_sysctl(name: &str, version: KubeVersion) -> bool {
-    SAFE.iter().any(|(safe, since)| *safe == name && version.0 >= *since)
+    safe_sysctls(version).any(|safe| safe == name)
 }
 
 pub(super) fn safe_only(pod: &Pod, version: KubeVersion) -> Option<Violation> {

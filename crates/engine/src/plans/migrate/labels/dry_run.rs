@@ -29,8 +29,7 @@ impl DryRun<'_> {
     /// What the API server says to the labels that enforce `new`.
     pub fn warnings(&self, new: Standard) -> Vec<String> {
         let is_relaxed = new.version == self.enforced.version && new.level <= self.enforced.level;
-        let is_off = self.view.control_plane.plugin("PodSecurity") == Some(false);
-        if is_off || is_relaxed || new.level == Level::Privileged {
+        if is_relaxed || new.level == Level::Privileged {
             return Vec::new();
         }
         let configuration = pod_security::configuration(self.view).map(|own| own.body.clone()).unwrap_or_default();

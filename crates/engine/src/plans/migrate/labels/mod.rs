@@ -5,11 +5,13 @@ mod standing;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+pub(super) use standing::standings;
 pub use standing::{Blocker, Next, Standing};
 
 use super::{
-    Action, Breakage, Plan, Step, Target,
-    rehearsal::{Rehearsal, admissions, scope_notes},
+    Action, Plan, Step, Target,
+    proof::{Planner, each_workload, newly_refused},
+    rehearsal::{Rehearsal, scope_notes},
 };
 use crate::{
     cluster::Cluster,
@@ -29,13 +31,13 @@ pub struct Labels {
 /// Plans the labels of every namespace under review: the cluster's level setting, else the strictest that holds.
 pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
     let whole = Rehearsal::new(cluster, cluster.workloads.clone()).cluster();
-    let namespaces = standing::standings(&whole, cluster.settings.level);
-    let mut plan = Plan { steps: Vec::new(), notes: scope_notes(cluster) };
+    let namespaces = standings(&whole, cluster.settings.level);
+    let mut notes = scope_notes(cluster);
     if namespaces.iter().any(|standing| cluster.view().namespace(&standing.name).is_none()) {
-        plan.notes.push("a namespace that is not in the input has no Pod Security labels".into());
+        notes.push("a namespace that is not in the input has no Pod Security labels".into());
     }
     if cluster.control_plane.plugin("PodSecurity") == Some(false) {
-        plan.notes.push("the API server has Pod Security turned off, so labels do nothing until it is on".into());
+        notes.push("the API server has Pod Security turned off, and the proof is for when it is on".into());
     }
 
     let moving = || namespaces.iter().filter(|one| one.left_alone.is_none() && one.goal.level != Level::Privileged);
@@ -50,19 +52,19 @@ pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
         .filter(|standing| standing.goal != standing.modes.enforce)
         .filter_map(|standing| relabel(&standing.name, mode_labels("enforce", standing.goal)));
 
-    let mut rehearsal = Rehearsal::of_templates(&whole);
-    let mut before = rehearsal.cluster();
-    for mut step in [
-        Step::new("warn-and-audit", "Warn and audit at the new levels, and watch what that reports", warn.collect()),
-        Step::new("enforce", "Enforce the new levels", enforce.collect()),
-    ] {
-        rehearsal.perform(&step.actions);
-        let after = rehearsal.cluster();
-        step.breaks = newly_refused(&before, &after);
-        plan.push(step);
-        before = after;
+    let mut planner = Planner::new(Rehearsal::of_templates(&whole), notes);
+    for step in steps(warn.collect(), enforce.collect()) {
+        planner.take(step, each_workload(newly_refused));
     }
-    (Labels { namespaces }, plan)
+    (Labels { namespaces }, planner.plan)
+}
+
+/// The two steps that every change of level takes.
+pub(super) fn steps(warn: Vec<Action>, enforce: Vec<Action>) -> [Step; 2] {
+    [
+        Step::new("warn-and-audit", "Warn and audit at the new levels, and watch what that reports", warn),
+        Step::new("enforce", "Enforce the new levels", enforce),
+    ]
 }
 
 /// The two labels that give a mode this standard.
@@ -84,22 +86,4 @@ pub(super) fn relabel(namespace: &str, labels: Vec<(String, String)>) -> Option<
     let labels: Map<_, _> = labels.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
     let target = Target::new("v1", "Namespace", "", namespace);
     (!labels.is_empty()).then(|| Action::merge(target, json!({"metadata": {"labels": labels}})))
-}
-
-/// The workloads that Pod Security lets in before and not after, or that it judges anew without knowing their pod.
-fn newly_refused(before: &Cluster, after: &Cluster) -> Vec<Breakage> {
-    let pairs = admissions(before).into_iter().zip(admissions(after));
-    let broken = after.workloads.iter().zip(pairs).filter_map(|(workload, (old, new))| {
-        let enforced = new.pod_security.policy.modes.enforce;
-        if enforced == old.pod_security.policy.modes.enforce || !old.pod_security.allowed() {
-            return None;
-        }
-        if let Some(undecided) = new.policy.as_ref().filter(|verdict| verdict.allowed().is_none()) {
-            return Some(Breakage::unknown(workload.full_name(), undecided.message()));
-        }
-        let violations = itertools::join(&new.pod_security.violations, ", ");
-        (!violations.is_empty())
-            .then(|| Breakage::certain(workload.full_name(), format!("`{enforced}` would refuse it: {violations}")))
-    });
-    broken.collect()
 }

@@ -17,10 +17,9 @@ use crate::{
     model::{
         Meta, Object, StringMap,
         level::{Level, Modes, Standard},
-        pod::Pod,
         workload::{WORKLOAD_KINDS, Workload},
     },
-    plans::migrate::rehearsal::is_old_revision,
+    plans::migrate::{proof::stored, rehearsal::is_old_revision},
     survey::Survey,
 };
 
@@ -41,9 +40,9 @@ pub struct Standing {
     /// Why the plan does not label it.
     pub left_alone: Option<&'static str>,
     #[serde(skip)]
-    pub(super) modes: Modes,
+    pub(crate) modes: Modes,
     #[serde(skip)]
-    pub(super) labels: StringMap,
+    pub(crate) labels: StringMap,
 }
 
 /// A level that a namespace cannot enforce yet.
@@ -67,7 +66,7 @@ pub struct Blocker {
 type Member<'a> = (&'a Object<Workload>, &'a Admission<'a>);
 
 /// Each namespace that is under review or has a workload that is, by name. `cluster` has no level setting.
-pub(super) fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<Standing> {
+pub fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<Standing> {
     let survey = Survey::new(cluster);
     let mut namespaces: BTreeMap<&str, Vec<Member<'_>>> = BTreeMap::new();
     let defined = cluster.facts.namespaces.definitions().iter().filter(|one| cluster.is_reported(one.origin));
@@ -94,13 +93,14 @@ fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<S
             && !admission.pod.spec.runtime_class_name.as_ref().is_some_and(|it| exemptions.runtime_classes.contains(it))
     };
     let judged = members.iter().filter(counts).collect_vec();
-    let templates = judged.iter().unique_by(|(_, admission)| std::ptr::from_ref(*admission).addr());
-    let needed =
-        templates.map(|(_, admission)| pod_security::least_level(&admission.pod, version.on(view.kube_version)));
+    let templates = judged.iter().map(|(workload, admission)| stored(workload, admission));
+    let needed = templates
+        .unique_by(|pod| std::ptr::from_ref(*pod))
+        .map(|pod| pod_security::least_level(pod, version.on(view.kube_version)));
     let recommended = needed.min().unwrap_or(Level::Restricted);
 
     let pods = members.iter().filter(|(workload, _)| workload.is_pod());
-    let pods = pods.map(|member| (member.0.name(), stored(member))).collect_vec();
+    let pods = pods.map(|(pod, admission)| (pod.name(), stored(pod, admission))).collect_vec();
     let dry_run = DryRun { view, name, labels: &labels, enforced: modes.enforce, pods: &pods };
     let goal = wanted.unwrap_or(Standard { level: recommended, version });
     let next = Level::STRICTEST_FIRST.into_iter().rfind(|level| *level > recommended).map(|level| {
@@ -131,11 +131,6 @@ fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<S
     }
 }
 
-/// A pod that was read from a server has been through admission already.
-fn stored<'a>((workload, admission): &Member<'a>) -> &'a Pod {
-    if workload.meta.uid.is_empty() { &admission.pod } else { &workload.body.pod }
-}
-
 /// The workloads that `standard` refuses: the dormant ones, then the others. An owner stands for what it has made.
 fn blockers(view: View<'_>, members: &[&Member<'_>], standard: Standard) -> (Vec<Blocker>, Vec<Blocker>) {
     let identity = |(workload, admission): &&&Member<'_>| {
@@ -143,7 +138,7 @@ fn blockers(view: View<'_>, members: &[&Member<'_>], standard: Standard) -> (Vec
         (std::ptr::from_ref(*admission).addr(), owner.unwrap_or_else(|| workload.meta.name.clone()))
     };
     let refused = members.iter().unique_by(identity).filter_map(|(workload, admission)| {
-        let violations = pod_security::evaluate(&admission.pod, standard, view.kube_version);
+        let violations = pod_security::evaluate(stored(workload, admission), standard, view.kube_version);
         (!violations.is_empty()).then_some((*workload, violations))
     });
     let refused = refused.collect_vec();

@@ -1,0 +1,32 @@
+//! `clearance migrate grants`.
+
+use std::io::{self, Write};
+
+use clearance::{
+    engine::plans::migrate::grants::{self, Grants},
+    output::table::Table,
+};
+
+use super::{Args, Found, Status, text::section};
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let session = args.load()?;
+    let (found, plan) = grants::plan(&session.loaded.cluster);
+    args.conclude(&session, &found, &plan)
+}
+
+impl Found for Grants {
+    fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        let mut table = Table::new(["WORKLOAD", "SCC NOW", "SCC AFTER"]);
+        for one in &self.workloads {
+            let [before, after] = [&one.before, &one.after].map(|scc| scc.as_deref().unwrap_or("-"));
+            table.row([&one.workload.to_string(), before, after]);
+        }
+        table.write(colour, out)?;
+        let grants = self.grants.iter().map(|grant| {
+            let scope = if grant.namespace.is_empty() { "every namespace" } else { &grant.namespace };
+            format!("{} in {scope}: {}", grant.scc, grant.subjects.join(", "))
+        });
+        section("New grants", grants, out)
+    }
+}

@@ -1,0 +1,111 @@
+//! Takes steps on a rehearsal, and compares what the gates say before and after each.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Breakage, Plan, Step, rehearsal::Rehearsal};
+use crate::{
+    cluster::Cluster,
+    gates::{
+        admission::{Admission, admit},
+        pod_security,
+    },
+    model::{Object, pod::Pod, workload::Workload},
+};
+
+/// A plan in the making.
+pub(super) struct Planner {
+    /// What is changed here counts as part of the next step.
+    pub rehearsal: Rehearsal,
+    /// The cluster after the steps so far.
+    pub cluster: Cluster,
+    pub plan: Plan,
+}
+
+impl Planner {
+    pub fn new(rehearsal: Rehearsal, notes: Vec<String>) -> Self {
+        Self { cluster: rehearsal.cluster(), rehearsal, plan: Plan { steps: Vec::new(), notes } }
+    }
+
+    /// Adds a step that has something to do, with what `prove` finds between the cluster before it and after it.
+    pub fn take(&mut self, mut step: Step, prove: impl FnOnce(&Cluster, &Cluster) -> Vec<Breakage>) {
+        if step.actions.is_empty() {
+            return;
+        }
+        self.rehearsal.perform(&step.actions);
+        let after = self.rehearsal.cluster();
+        step.breaks.extend(prove(&self.cluster, &after));
+        self.plan.steps.push(step);
+        self.cluster = after;
+    }
+}
+
+/// One workload's admission before and after a step.
+pub(super) struct Outcome<'a> {
+    pub workload: &'a Object<Workload>,
+    pub before: &'a Admission<'a>,
+    pub after: &'a Admission<'a>,
+}
+
+/// What admission does with each workload, in order.
+pub(super) fn admissions(cluster: &Cluster) -> Vec<Admission<'_>> {
+    cluster.workloads.par_iter().map(|workload| admit(cluster.view_from(workload), workload)).collect()
+}
+
+/// The proof that asks `judge` about every workload.
+pub(super) fn each_workload<T: Send>(
+    judge: impl Fn(&Outcome<'_>) -> Option<T> + Sync,
+) -> impl FnOnce(&Cluster, &Cluster) -> Vec<T> {
+    move |before, after| {
+        let pairs = before.workloads.par_iter().zip(&after.workloads);
+        let judged = pairs.filter_map(|(old, workload)| {
+            let (before, after) = (admit(before.view_from(old), old), admit(after.view_from(workload), workload));
+            judge(&Outcome { workload, before: &before, after: &after })
+        });
+        judged.collect()
+    }
+}
+
+/// Whether this is a pod that was read from a server, and so has been through admission already.
+pub(super) fn is_running(workload: &Object<Workload>) -> bool {
+    workload.is_pod() && !workload.meta.uid.is_empty()
+}
+
+/// A workload's pod as the server stores it.
+pub(super) fn stored<'a>(workload: &'a Object<Workload>, admission: &'a Admission<'_>) -> &'a Pod {
+    if is_running(workload) { &workload.body.pod } else { &admission.pod }
+}
+
+/// A workload that Pod Security lets in before and not after, or that it judges anew without knowing its pod.
+pub(super) fn newly_refused(&Outcome { workload, before, after }: &Outcome<'_>) -> Option<Breakage> {
+    let enforced = |admission: &Admission<'_>| admission.pod_security.policy.modes.enforce;
+    let violations = |admission: &Admission<'_>| match admission.pod_security.exemption {
+        Some(_) => Vec::new(),
+        None => pod_security::evaluate(stored(workload, admission), enforced(admission), admission.view.kube_version),
+    };
+    if !violations(before).is_empty() {
+        return None;
+    }
+    let is_open = enforced(before) != enforced(after) && !is_running(workload);
+    if let Some(undecided) = after.policy.as_ref().filter(|verdict| is_open && verdict.allowed().is_none()) {
+        return Some(Breakage::unknown(workload.full_name(), undecided.message()));
+    }
+    let listed = violations(after).iter().join(", ");
+    let reason = format!("`{}` would refuse it: {listed}", enforced(after));
+    (!listed.is_empty()).then(|| Breakage::certain(workload.full_name(), reason))
+}
+
+/// A workload that any part of admission lets in before and not after.
+pub(super) fn no_longer_admitted(outcome: &Outcome<'_>) -> Option<Breakage> {
+    let Outcome { workload, before, after } = outcome;
+    if before.admitted() != Some(true) || after.admitted() == Some(true) {
+        return None;
+    }
+    let name = workload.full_name();
+    match (after.invalid.first(), after.policy.as_ref().filter(|_| !after.passes_policy())) {
+        (Some(invalid), _) => Some(Breakage::certain(name, format!("{}: {}", invalid.route, invalid.reason))),
+        (None, Some(verdict)) if verdict.allowed().is_none() => Some(Breakage::unknown(name, verdict.message())),
+        (None, Some(verdict)) => Some(Breakage::certain(name, verdict.message())),
+        (None, None) => newly_refused(outcome),
+    }
+}
