@@ -36,7 +36,7 @@ impl<'c> Judged<'c> {
     }
 
     /// Runs the node's gates on what admission left.
-    fn after(admission: Arc<Admission<'c>>, workload: &'c Object<Workload>, replicas: usize) -> Self {
+    pub fn after(admission: Arc<Admission<'c>>, workload: &'c Object<Workload>, replicas: usize) -> Self {
         let view = admission.view;
         let volumes = ownership::volumes(view, workload, &admission.pod);
         let selinux = selinux::host_accesses(view, &workload.body.pod, &admission.pod, &volumes);

@@ -12,6 +12,7 @@ use crate::{
         node::{Node, OnNode},
         policy::{Policy, WrittenPsp, WrittenScc},
         rbac::{Binding, Role},
+        snapshot::Snapshot,
         storage::{Claim, CsiDriver, PersistentVolume, StorageClass},
         stray::Stray,
         workload::Workload,
@@ -131,6 +132,7 @@ const NAMESPACED: bool = true;
 const CLUSTER_WIDE: bool = false;
 
 fact_kinds! {
+    snapshots: Snapshot = "clearance.dev", "Snapshot", CLUSTER_WIDE;
     namespaces: Namespace = "", "Namespace", CLUSTER_WIDE;
     service_accounts: ServiceAccount = "", "ServiceAccount", NAMESPACED;
     pod_security_configurations: PodSecurityConfiguration =

@@ -1,11 +1,13 @@
 //! The in-memory cluster that every gate reads.
 
+mod coverage;
 mod kinds;
 mod settings;
 mod table;
 
 use std::{ops::Deref, sync::OnceLock};
 
+pub use coverage::RBAC_KINDS;
 pub use kinds::{FACT_KINDS, FactKind, Facts, Objects};
 pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
@@ -45,7 +47,8 @@ impl Cluster {
     pub fn new(settings: Settings, mut objects: Objects) -> Self {
         let control_plane = ControlPlane::new(&settings, &mut objects);
         let kube_version = control_plane.version;
-        if let Some(release) = settings.openshift().filter(|_| !settings.no_builtin_sccs) {
+        let has_own_sccs = settings.no_builtin_sccs || objects.snapshots.iter().any(|snapshot| snapshot.openshift);
+        if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
             openshift::add_defaults(release, &mut objects);
         }
         let facts = objects.take_facts();

@@ -13,6 +13,7 @@ use crate::{
         Object,
         pod::Pod,
         policy::Flavour,
+        snapshot::Forbidden,
         user::User,
         workload::{Workload, WorkloadKind},
     },
@@ -30,6 +31,8 @@ pub struct Admission<'c> {
     pub pod: Arc<Pod>,
     pub invalid: Vec<Invalid>,
     pub pod_security: pod_security::Verdict<'c>,
+    /// Why the Namespace, whose labels and annotations decide, could not be read.
+    pub unread_namespace: Option<&'c Forbidden>,
 }
 
 impl<'c> Admission<'c> {
@@ -38,7 +41,7 @@ impl<'c> Admission<'c> {
         let by_policy = self.policy.as_ref().map_or(Some(true), policy::Verdict::allowed);
         // Until a policy is chosen, it is not known what it would have filled in for Pod Security.
         if self.invalid.is_empty() {
-            by_policy.map(|allowed| allowed && self.pod_security.allowed())
+            by_policy.filter(|_| self.unread_namespace.is_none()).map(|allowed| allowed && self.pod_security.allowed())
         } else {
             Some(false)
         }
@@ -57,7 +60,8 @@ impl<'c> Admission<'c> {
     /// What was taken for granted because the facts do not say.
     pub fn assumptions(&self) -> Vec<&'static str> {
         let standards = &self.pod_security.policy;
-        let unlabelled = standards.namespace.is_none() && self.view.settings.level.is_none();
+        let unlabelled =
+            standards.namespace.is_none() && self.view.settings.level.is_none() && self.unread_namespace.is_none();
         let too_early = self.view.kube_version.0 < 23 && matches!(standards.basis, pod_security::Basis::Label);
         let allocation = self.policy.as_ref().map(|verdict| &verdict.applicant.allocation);
         let all = [
@@ -80,13 +84,31 @@ pub fn admit<'c>(view: View<'c>, workload: &Object<Workload>) -> Admission<'c> {
 
 /// The same, when it is known who asks for the pod.
 pub fn admit_as<'c>(view: View<'c>, workload: &Object<Workload>, creator: Option<User>) -> Admission<'c> {
-    let (policy, mutated) = policy::judge(view, workload, creator.as_ref()).unzip();
+    let chosen = policy::judge(view, workload, creator.as_ref());
+    after_policy(view, workload, creator, chosen)
+}
+
+/// The rest of admission for a pod that the mutating plugins are done with, as a validating webhook gets it.
+pub fn admit_mutated<'c>(view: View<'c>, pod: &Object<Workload>, creator: User) -> Admission<'c> {
+    after_policy(view, pod, Some(creator), None)
+}
+
+fn after_policy<'c>(
+    view: View<'c>,
+    workload: &Object<Workload>,
+    creator: Option<User>,
+    chosen: Option<(policy::Verdict<'c>, Arc<Pod>)>,
+) -> Admission<'c> {
+    let (policy, mutated) = chosen.unzip();
     let user_namespaces = view.control_plane.gate("UserNamespacesSupport") == Some(true);
     let pod = defaulting::prepare(mutated.unwrap_or_else(|| workload.pod.clone()), view.kube_version, user_namespaces);
     let invalid = validation::validate(workload, &pod);
     let pod_security =
         pod_security::judge(view, label_sync::policy(view, workload), workload.namespace(), creator.as_ref(), &pod);
-    Admission { view, creator, policy, pod, invalid, pod_security }
+    let needs_namespace = view.settings.level.is_none() || view.settings.openshift().is_some();
+    let unread_namespace = (view.cluster.forbidden(&["Namespace"], workload.namespace()))
+        .filter(|_| needs_namespace && pod_security.policy.namespace.is_none());
+    Admission { view, creator, policy, pod, invalid, pod_security, unread_namespace }
 }
 
 fn creator(view: View<'_>, workload: &Object<Workload>) -> Option<User> {

@@ -18,6 +18,9 @@ use crate::{
     },
 };
 
+/// The kinds that tie an object to a node.
+const NODE_GRAPH_KINDS: [&str; 5] = ["Node", "Pod", "PersistentVolume", "VolumeAttachment", "ResourceSlice"];
+
 /// What the API server answers.
 #[derive(Clone, Debug)]
 pub enum Decision<'c> {
@@ -75,10 +78,20 @@ pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Deci
         };
         match verdict {
             Ok(reason) => return Decision::Allowed(reason),
+            Err(_) if lacks_facts(view, authorizer, user, request) => undecided = Some(authorizer.name().into()),
             Err(reason) => reasons.extend((!reason.is_empty()).then_some(reason)),
         }
     }
     undecided.map_or(Decision::Refused(reasons), Decision::Unknown)
+}
+
+/// Whether an object that could not be listed might make `authorizer` allow the request.
+fn lacks_facts(view: View<'_>, authorizer: &Authorizer, user: &User, request: &Request<'_>) -> bool {
+    match authorizer {
+        Authorizer::Rbac => view.forbidden_rbac(request.namespace).is_some(),
+        Authorizer::Node => user.as_node().is_some() && view.forbidden(&NODE_GRAPH_KINDS, "").is_some(),
+        _ => false,
+    }
 }
 
 fn by_rbac<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Result<Grant<'c>, Cow<'static, str>> {
@@ -113,6 +126,9 @@ pub struct Allowed<'c> {
 pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Allowed<'c> {
     let mut allowed = Allowed::default();
     for authorizer in &view.cluster.control_plane.authorizers {
+        if lacks_facts(view, authorizer, &User::node("any"), request) {
+            allowed.undecided.push(authorizer.name());
+        }
         match authorizer {
             Authorizer::AlwaysAllow => allowed.everyone = true,
             Authorizer::AlwaysDeny => {}

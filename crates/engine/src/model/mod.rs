@@ -19,6 +19,7 @@ pub mod request;
 pub mod review;
 pub mod security_context;
 pub mod selector;
+pub mod snapshot;
 pub mod storage;
 pub mod stray;
 pub mod user;

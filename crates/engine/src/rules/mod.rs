@@ -11,6 +11,7 @@ mod volumes;
 use rayon::prelude::*;
 
 use crate::{
+    cluster::{Cluster, RBAC_KINDS},
     finding::{Finding, Severity},
     survey::{Judged, Survey},
 };
@@ -41,6 +42,21 @@ pub enum Check {
     Cluster(fn(&Survey<'_>) -> Vec<Finding>),
     /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
     Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
+}
+
+/// The rules that conclude something from the absence of an object, and the kinds that they must see all of.
+const FROM_ABSENCE: [(&str, &[&str]); 6] = [
+    ("binding-missing-role", &["Role", "ClusterRole"]),
+    ("binding-missing-account", &["ServiceAccount", "Namespace"]),
+    ("operator-cannot-delete-roles", &RBAC_KINDS),
+    ("operator-cannot-grant-scc", &RBAC_KINDS),
+    ("operator-missing-finalizers", &RBAC_KINDS),
+    ("scc-unneeded-grant", &["Pod", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Role", "RoleBinding"]),
+];
+
+/// The rules that do not run, because a kind that they need could not be listed.
+pub fn unanswerable(cluster: &Cluster) -> impl Iterator<Item = &'static str> {
+    FROM_ABSENCE.into_iter().filter(|(_, kinds)| cluster.forbidden(kinds, "").is_some()).map(|(rule, _)| rule)
 }
 
 /// Every rule, grouped by gate.
@@ -74,6 +90,7 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     });
     let on_cluster = rules.par_iter().with_max_len(1).flat_map_iter(|rule| match rule.check {
         Check::Workload(_) | Check::Change(_) => Vec::new(),
+        Check::Cluster(_) if unanswerable(survey.cluster).any(|name| name == rule.name) => Vec::new(),
         Check::Cluster(check) => check(survey),
     });
     let reported = |finding: &Finding| survey.cluster.is_reported(finding.label.place.origin);

@@ -129,7 +129,8 @@ pub fn flavour(view: View<'_>) -> Option<Flavour> {
     if view.settings.openshift().is_some() {
         return Some(Flavour::Scc);
     }
-    let in_use = view.kube_version < PSP_REMOVED && !view.facts.psps.is_empty();
+    let may_have_some = || !view.facts.psps.is_empty() || view.forbidden(&["PodSecurityPolicy"], "").is_some();
+    let in_use = view.kube_version < PSP_REMOVED && may_have_some();
     (in_use && view.control_plane.plugin("PodSecurityPolicy") != Some(false)).then_some(Flavour::Psp)
 }
 
@@ -162,6 +163,11 @@ pub fn judge<'c>(
     let applicant = Applicant::new(view, workload, flavour);
     let mut verdict = Verdict { flavour, applicant, candidates: Vec::new(), outcome: Outcome::Refused };
     let mut pod = workload.pod.clone();
+    let read = [if flavour == Flavour::Scc { "SecurityContextConstraints" } else { "PodSecurityPolicy" }];
+    if let Some(forbidden) = view.forbidden(&read, "").or_else(|| view.forbidden_rbac(workload.namespace())) {
+        verdict.outcome = Outcome::Unknown(forbidden.to_string());
+        return Some((verdict, pod));
+    }
     match eligible(view, &verdict.applicant, flavour) {
         Ok(policies) => {
             let holders = Holders::of_pod(view, flavour, workload.namespace(), &workload.pod, creator);

@@ -97,9 +97,13 @@ impl Index {
 /// Whether no other definition replaces this binding.
 pub(super) fn is_in_force(view: View<'_>, binding: &Object<Binding>) -> bool {
     let facts = &view.facts;
+    // OpenShift's built-in grants stay, for they are added only to a cluster that has no SCCs of its own.
+    let is_superseded = binding.origin.is_built_in() && view.has_listed(binding.kind, binding.namespace());
     let table: &Table<_> =
         if binding.namespace().is_empty() { &facts.cluster_role_bindings } else { &facts.role_bindings };
-    table.get(view.source, binding.namespace(), binding.name()).is_none_or(|winner| std::ptr::eq(winner, binding))
+    table
+        .get(view.source, binding.namespace(), binding.name())
+        .map_or(!is_superseded, |winner| std::ptr::eq(winner, binding))
 }
 
 fn key(principal: Principal<'_>, namespace: &str) -> u64 {

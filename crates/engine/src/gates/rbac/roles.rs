@@ -19,14 +19,18 @@ pub fn role<'c>(view: View<'c>, namespace: &str, reference: &RoleRef) -> Option<
         "ClusterRole" => cluster_role(view, &reference.name),
         "Role" if !namespace.is_empty() => {
             let defined = view.cluster.facts.roles.get(view.source, namespace, &reference.name);
-            defined.or_else(|| bootstrap(&view).role(namespace, &reference.name))
+            defined.or_else(|| built_in(view, namespace, &reference.name))
         }
         _ => None,
     }
 }
 
 fn cluster_role<'c>(view: View<'c>, name: &str) -> Option<&'c Object<Role>> {
-    view.cluster.facts.cluster_roles.get(view.source, "", name).or_else(|| bootstrap(&view).role("", name))
+    view.cluster.facts.cluster_roles.get(view.source, "", name).or_else(|| built_in(view, "", name))
+}
+
+fn built_in(view: View<'_>, namespace: &str, name: &str) -> Option<&'static Object<Role>> {
+    bootstrap(&view).role(namespace, name).filter(|role| !view.has_listed(role.kind, namespace))
 }
 
 /// The roles whose written rules make up `role`: itself, or those that it aggregates, however deeply.

@@ -66,6 +66,9 @@ pub(super) fn admit(view: View<'_>, write: &Write, pod: Pod) -> Result<(), Refus
     let meta = Meta { name: write.name().into(), namespace: write.namespace.clone(), ..Meta::default() };
     let admission =
         admit_as(view, &Object { kind: "Pod", meta, origin: <_>::default(), body }, Some(write.user.clone()));
+    if let Some(forbidden) = admission.unread_namespace {
+        return Err(Refusal::Unknown(format!("the verdict depends on {forbidden}")));
+    }
     if let Some(verdict) = &admission.policy {
         match verdict.outcome {
             Outcome::Admitted(_) => {}

@@ -43,11 +43,17 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let Some(Outcome::Unknown(missing)) = judged.admission.policy.as_ref().map(|verdict| &verdict.outcome) else {
-        return Vec::new();
+    let outcome = judged.admission.policy.as_ref().map(|verdict| &verdict.outcome);
+    let missing = match (judged.admission.unread_namespace, outcome) {
+        (Some(forbidden), _) => forbidden.to_string(),
+        (None, Some(Outcome::Unknown(missing))) => missing.clone(),
+        _ => return Vec::new(),
     };
     let message = format!("whether {} is admitted depends on {missing}", judged.title());
     let finding =
         Finding::new(&RULE, judged.workload, judged.workload.pod_route(&route!["spec", "securityContext"]), message);
-    vec![finding.help("pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in")]
+    vec![finding.help(match judged.view.snapshot() {
+        Some(snapshot) if !snapshot.forbidden.is_empty() => "read the cluster as a user who may list what is missing",
+        _ => "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in",
+    })]
 }
