@@ -57,6 +57,12 @@ impl Baseline {
         writeln!(out)
     }
 
+    /// Each entry: the object's kind, namespace and name, the rule, and the field.
+    pub fn entries(&self) -> impl Iterator<Item = ([&str; 3], &str, &str)> {
+        let all = self.0.iter().flat_map(|(entry, count)| std::iter::repeat_n(entry, *count));
+        all.map(|entry| ([&*entry.kind, &entry.namespace, &entry.name], &*entry.rule, &*entry.field))
+    }
+
     /// Whether the baseline holds `finding`. Each entry accepts one finding, so a second like it is new.
     pub fn take(&mut self, finding: &Finding) -> bool {
         let wanted = entries(finding).counts();

@@ -55,6 +55,8 @@ pub struct Config {
     pub volumes: VolumeSettings,
     #[serde(default)]
     pub selinux_policy: selinux::Policy,
+    #[serde(default)]
+    pub webhook: clearance_live::webhook::Options,
 }
 
 /// Values for the flags that the command line leaves out, under the flags' own names.

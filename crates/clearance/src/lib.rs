@@ -29,6 +29,7 @@ mod report;
 
 pub use clearance_engine as engine;
 pub use clearance_host as host;
+pub use clearance_live as live;
 pub use clearance_manifest as manifest;
 pub use load::Loaded;
 pub use report::{Located, Report};

@@ -9,13 +9,19 @@ use clearance::{
     engine::{
         Text,
         cluster::{Platform, Settings},
-        model::{control_plane::Release, level::Standard, user::User},
+        model::{control_plane::Release, level::Standard, snapshot::Snapshot, user::User},
+        rules,
         version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
+        wording::ticked,
     },
     manifest::{Input, Reader, Renderer, Rendering},
 };
 
-use super::{Status, console};
+use super::{
+    Status,
+    connection::{self, ConnectionArgs},
+    console,
+};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The cluster")]
@@ -23,10 +29,15 @@ pub struct Facts {
     /// Cluster facts that are not under review: a file, a directory or -. Repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
+    /// Cluster facts from a live cluster, which --kubeconfig and --context imply. With no PATH, it is under review
+    #[arg(long)]
+    cluster: bool,
+    #[command(flatten)]
+    pub(super) connection: ConnectionArgs,
     /// The Kubernetes release [default: what the facts say, else the newest]
     #[arg(long, value_name = "1.X", value_parser = release)]
     kube_version: Option<Release>,
-    /// The distribution [default: kubernetes]
+    /// The distribution [default: what a live cluster is, else kubernetes]
     #[arg(long)]
     platform: Option<PlatformName>,
     /// The OpenShift release; implies --platform openshift [default: the newest]
@@ -70,27 +81,65 @@ pub struct Session {
 }
 
 impl Facts {
-    /// Reads the configuration, the facts, and `paths`, whose objects are under review.
-    pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
-        let config = self.config()?;
-        let settings = self.settings(&config)?;
-        let facts = config.defaults.with.iter().chain(&self.with).map(Input::from).collect();
-        let reader = Reader::new(settings.default_namespace()).rendering(self.rendering.clone());
-        let progress = || format!("read {} MB", reader.bytes_read() / 1_000_000);
-        let read = || Loaded::new(settings, reader.read(facts, paths.iter().map(Input::from).collect()));
-        Ok(Session { loaded: Box::leak(Box::new(console::with_progress(progress, read))), config })
+    /// Whether the facts come from a live cluster.
+    pub fn is_live(&self) -> bool {
+        self.cluster || self.connection.is_given()
     }
 
-    /// Like [`Facts::load`] for a command that needs something to review: no path means the working directory.
+    /// Reads the configuration, the facts, and `paths`, whose objects are under review.
+    pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
+        self.read(paths, |_| false)
+    }
+
+    /// Like [`Facts::load`] for a command that needs something to review. No path means the live cluster, or the
+    /// namespace of it that `-n` names; without one, it means the working directory.
     pub fn load_subjects(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
         let here = [PathBuf::from(".")];
-        let session = self.load(if paths.is_empty() { &here } else { paths })?;
+        let (session, place) = if paths.is_empty() && self.is_live() {
+            let session = self.read(&[], |scope| self.namespace.as_ref().is_none_or(|only| only == scope))?;
+            (session, self.namespace.as_ref().map_or("the cluster".into(), |name| format!("namespace `{name}`")))
+        } else {
+            let paths = if paths.is_empty() { &here } else { paths };
+            (self.load(paths)?, ticked(paths.iter().map(|path| path.display())))
+        };
         if session.loaded.objects == 0 && session.loaded.errors.is_empty() {
             session.finish(Status::Unusable);
-            let names = if paths.is_empty() { &here } else { paths }.iter().map(|path| path.display());
-            bail!("found no Kubernetes objects in {}", clearance::engine::wording::ticked(names));
+            bail!("found no Kubernetes objects in {place}");
         }
         Ok(session)
+    }
+
+    /// A live cluster's objects are under review where their namespace `is_reviewed`.
+    fn read(&self, paths: &[PathBuf], is_reviewed: impl Fn(&str) -> bool) -> anyhow::Result<Session> {
+        let config = self.config()?;
+        let mut settings = self.settings(&config)?;
+        let snapshot = self.is_live().then(|| self.connection.snapshot(settings.namespace.as_deref())).transpose()?;
+        let (mut facts, mut subjects) = snapshot.map(|live| live.into_inputs(is_reviewed)).unwrap_or_default();
+        facts.extend(config.defaults.with.iter().chain(&self.with).map(Input::from));
+        subjects.extend(paths.iter().map(Input::from));
+        let reader = Reader::new(settings.default_namespace()).rendering(self.rendering.clone());
+        let progress = || format!("read {} MB", reader.bytes_read() / 1_000_000);
+        let loaded = console::with_progress(progress, || {
+            let reading = reader.read(facts, subjects);
+            if let Some(head) = reading.objects.snapshots.last() {
+                self.follow(head, &config, &mut settings);
+            }
+            Loaded::new(settings, reading)
+        });
+        Ok(Session { loaded: Box::leak(Box::new(loaded)), config })
+    }
+
+    /// Takes from a live cluster the release and the platform that neither a flag nor the configuration names.
+    fn follow(&self, head: &Snapshot, config: &Config, settings: &mut Settings) {
+        let names_openshift = self.openshift_version.or(config.defaults.openshift_version).is_some();
+        if settings.kube_version.is_none() && !names_openshift {
+            settings.kube_version = Some(head.kube_version());
+            settings.kube_release = head.parsed_release().filter(|release| release.minor() == head.kube_version());
+        }
+        let is_plain = self.platform.or(config.defaults.platform) == Some(PlatformName::Kubernetes);
+        if let Some(release) = head.openshift_version().filter(|_| !names_openshift && !is_plain) {
+            settings.platform = Platform::OpenShift(release);
+        }
     }
 
     /// The release that `--kube-version` names.
@@ -145,6 +194,14 @@ impl Session {
             };
             let (folder, command) = (unrendered.folder.display(), unrendered.command());
             console::note(format_args!("{folder} is {what}, and was not read. Run: {command} | clearance check -"));
+        }
+        self.loaded.cluster.snapshot().into_iter().for_each(connection::tell_gaps);
+        let skipped: Vec<_> = rules::unanswerable(&self.loaded.cluster).collect();
+        if !skipped.is_empty() && self.loaded.objects > 0 {
+            console::note(format_args!(
+                "for lack of those permissions, these rules do not run: {}",
+                skipped.join(", ")
+            ));
         }
         self.loaded.errors.iter().for_each(console::error);
         if self.loaded.errors.is_empty() { status } else { Status::Unusable }

@@ -3,7 +3,9 @@
 mod can_i;
 mod check;
 mod completions;
+mod connection;
 pub mod console;
+mod controller;
 mod facts;
 mod fix;
 mod man;
@@ -12,6 +14,8 @@ mod question;
 mod review;
 mod rules;
 mod selinux;
+mod serve;
+mod snapshot;
 mod volumes;
 mod who_can;
 mod why;
@@ -50,6 +54,12 @@ enum Command {
     WhoCan(who_can::Args),
     /// Answer the SubjectAccessReviews and AdmissionReviews on standard input
     Review(review::Args),
+    /// Write a live cluster's facts to a file, for --with
+    Snapshot(snapshot::Args),
+    /// Run the validating admission webhook
+    Serve(serve::Args),
+    /// Run the controller that turns SccGrants into Roles and RoleBindings
+    Controller(controller::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
     /// Print a shell's completion script
@@ -96,6 +106,9 @@ impl Cli {
             Command::CanI(args) => can_i::run(args),
             Command::WhoCan(args) => who_can::run(args),
             Command::Review(args) => review::run(args),
+            Command::Snapshot(args) => snapshot::run(args),
+            Command::Serve(args) => serve::run(args),
+            Command::Controller(args) => controller::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Completions(args) => completions::run(args),
             Command::Man(args) => man::run(args),

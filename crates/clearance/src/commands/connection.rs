@@ -1,0 +1,63 @@
+//! The flags that choose a live cluster.
+
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use clearance::{
+    engine::{model::snapshot, wording::ticked},
+    live::{self, Api, Connection, Snapshot},
+};
+use itertools::Itertools;
+
+use super::console;
+
+#[derive(Clone, clap::Args)]
+pub struct ConnectionArgs {
+    /// The live cluster's kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The live cluster's context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl ConnectionArgs {
+    /// Whether a flag names a cluster.
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    /// Connects, and runs `work` to its end.
+    pub fn run<T, E>(&self, work: impl AsyncFnOnce(Api) -> Result<T, E>) -> anyhow::Result<T>
+    where
+        anyhow::Error: From<E> + From<live::Error> + From<std::io::Error>,
+    {
+        let connection = Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() };
+        live::block_on(async { Ok(work(Api::connect(&connection).await?).await?) })?
+    }
+
+    /// Lists the cluster. What may not be listed across it is listed in `namespace`, or in the context's.
+    pub fn snapshot(&self, namespace: Option<&str>) -> anyhow::Result<Snapshot> {
+        let listed = AtomicUsize::new(0);
+        let progress = || format!("listed {} objects", listed.load(Ordering::Relaxed));
+        let take = async |api: Api| Snapshot::take(&api, namespace.unwrap_or(api.namespace()), &listed).await;
+        console::with_progress(progress, || self.run(take))
+    }
+}
+
+/// Tells where the facts fall short of the cluster that they were read from.
+pub fn tell_gaps(head: &snapshot::Snapshot) {
+    if head.parsed_release().is_none_or(|release| release.minor() != head.kube_version()) {
+        console::note(format_args!("the cluster runs {}, and is judged as {}", head.release, head.kube_version()));
+    }
+    for (except, kinds) in head.forbidden.iter().into_group_map_by(|one| &one.except).into_iter().sorted_by_key(|g| g.0)
+    {
+        let scope = except.as_ref().map(|namespace| format!(" outside namespace `{namespace}`")).unwrap_or_default();
+        let resources = kinds.iter().map(|one| ticked([&one.resource])).join(", ");
+        console::note(format_args!(
+            "the permission `list` is missing{scope} on {resources}; what depends on it is unknown"
+        ));
+    }
+}

@@ -1,0 +1,103 @@
+//! `clearance serve`.
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use anyhow::{Context, bail};
+use clearance::{
+    baseline::Baseline,
+    config::{Config, RuleName, RuleSetting},
+    engine::{
+        cluster::Settings,
+        finding::Severity,
+        rules::{self, Check, Rule},
+    },
+    live::{
+        self, KeyFiles, LogLevel,
+        webhook::{self, Accepted, DEFAULT_RULES, Endpoint, Mode, Options, Policy},
+    },
+};
+
+use super::{Status, connection::ConnectionArgs};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to serve HTTPS on
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "0.0.0.0:8443")]
+    listen: SocketAddr,
+    /// The certificate chain, in PEM. It is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    tls_cert: PathBuf,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE")]
+    tls_key: PathBuf,
+    /// The mode of a namespace that has none of its own: audit, warn or enforce [default: warn]
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// The configuration [default: .clearance.yaml here, or above in the same repository]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Accept the findings that this baseline of `check` holds
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// How long to go on serving after SIGTERM, while the Service forgets this replica
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    shutdown_delay: u16,
+    /// The least severity to log: error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LogLevel,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let config = args.config.or_else(Config::find).map(|path| Config::read(&path)).transpose()?.unwrap_or_default();
+    for rule in config.webhook.waivers.keys() {
+        rule.parse::<RuleName>().map_err(anyhow::Error::msg).context("webhook.waivers")?;
+    }
+    let mut accepted = Accepted::default();
+    if let Some(path) = args.baseline.as_ref().or(config.defaults.baseline.as_ref()) {
+        Baseline::read(path)?.entries().for_each(|(object, rule, field)| accepted.add(object, rule, field));
+    }
+    let policy = Policy {
+        rules: chosen_rules(&config)?,
+        accepted,
+        options: Options { mode: args.mode.unwrap_or(config.webhook.mode), ..config.webhook },
+        settings: Settings {
+            selinux: config.defaults.selinux,
+            selinux_policy: config.selinux_policy,
+            volumes: config.volumes,
+            level: config.defaults.level,
+            ..Settings::default()
+        },
+    };
+    let endpoint = Endpoint {
+        address: args.listen,
+        keys: KeyFiles { certificate: args.tls_cert, key: args.tls_key },
+        shutdown_delay: Duration::from_secs(args.shutdown_delay.into()),
+    };
+    live::log_as_json(args.log_level);
+    args.connection.run(async |api| webhook::serve(api, policy, endpoint, live::terminated()).await)?;
+    Ok(Status::Clear)
+}
+
+/// The usual rules, and those to which the configuration gives a severity.
+fn chosen_rules(config: &Config) -> anyhow::Result<Vec<(&'static Rule, Option<Severity>)>> {
+    let mut chosen = Vec::new();
+    for rule in rules::all() {
+        let severity = match config.rules.0.get(&RuleName(rule.name)) {
+            None if DEFAULT_RULES.contains(&rule.name) => None,
+            None | Some(RuleSetting::Off) => continue,
+            Some(RuleSetting::Note) => Some(Severity::Note),
+            Some(RuleSetting::Warning) => Some(Severity::Warning),
+            Some(RuleSetting::Error) => Some(Severity::Error),
+        };
+        if !matches!(rule.check, Check::Workload(_)) {
+            bail!(
+                "the webhook judges one workload at a time, and rule `{}` needs more; take it out of `rules`",
+                rule.name
+            );
+        }
+        chosen.push((rule, severity));
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,185 @@
+//! Requests to the API server, with the retries that its clients owe it.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{Method, StatusCode, header};
+use itertools::Itertools;
+use kube::{
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
+    core::Status,
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};
+use serde_json::Value;
+
+/// The API server ends a request after a minute itself, so this catches only a dead connection.
+const TIMEOUT: Duration = Duration::from_secs(75);
+/// As many as client-go makes.
+const RETRIES: u32 = 10;
+const LONGEST_PAUSE: u64 = 30;
+
+/// Why a request, or the connection before it, failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot connect to a cluster: {0}")]
+    Credentials(String),
+    #[error("{request}: {cause}")]
+    Failed { request: String, cause: String },
+    #[error("{}", .0.message)]
+    Refused(Box<Status>),
+}
+
+impl Error {
+    /// Whether the API server answered with this status.
+    pub fn is(&self, code: StatusCode) -> bool {
+        matches!(self, Self::Refused(status) if status.code == code.as_u16())
+    }
+
+    pub(crate) fn failed(request: impl Into<String>, cause: &dyn std::error::Error) -> Self {
+        Self::Failed { request: request.into(), cause: root_cause(cause) }
+    }
+}
+
+/// The layers of an HTTP client each wrap an error in words of their own, and only the innermost helps.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// NotFound as `None`. Every other failure stays one.
+pub(crate) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// `text` as one segment of a path, or one value of a query.
+pub(crate) fn encoded(text: &str) -> PercentEncode<'_> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+    percent_encoding::utf8_percent_encode(text, RESERVED)
+}
+
+/// Which cluster to talk to. The default is the one that `kubectl` would choose.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+impl Connection {
+    async fn config(&self) -> Result<Config, String> {
+        let files = self.kubeconfig.clone().map_or_else(usual_kubeconfigs, |file| vec![file]);
+        if files.is_empty() && self.context.is_none() {
+            let unusable = |_| "there is no kubeconfig, and this is no pod; name one with --kubeconfig".to_owned();
+            return Config::incluster().map_err(unusable);
+        }
+        let mut merged = Kubeconfig::default();
+        for file in &files {
+            let read = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
+            merged = read.map_err(|error| match error {
+                // The parser's own words quote the file, credentials and all.
+                kube::config::KubeconfigError::Parse(_) => format!("{} is no valid kubeconfig", file.display()),
+                error => format!("{}: {}", file.display(), root_cause(&error)),
+            })?;
+        }
+        if let Some(wanted) = &self.context
+            && !merged.contexts.iter().any(|context| context.name == *wanted)
+        {
+            let known = merged.contexts.iter().map(|context| &context.name).join(", ");
+            return Err(format!("the kubeconfig has no context `{wanted}`; it has [{known}]"));
+        }
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| error.to_string())
+    }
+}
+
+/// Like `kubectl`, this passes over the files in `KUBECONFIG` that do not exist.
+fn usual_kubeconfigs() -> Vec<PathBuf> {
+    let named = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+    let in_home = || std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect();
+    let files: Vec<_> = named.map_or_else(in_home, |list| std::env::split_paths(&list).collect());
+    files.into_iter().filter(|file| Path::exists(file)).collect()
+}
+
+/// A connection to one API server.
+#[derive(Clone)]
+pub struct Api {
+    pub(crate) client: kube::Client,
+    server: String,
+}
+
+impl Api {
+    /// Finds the credentials. Nothing is sent yet.
+    pub async fn connect(connection: &Connection) -> Result<Self, Error> {
+        let mut config = connection.config().await.map_err(Error::Credentials)?;
+        // kube's own policy waits for minutes on an aggregated API that is down.
+        config.default_retry = false;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = kube::Client::try_from(config).map_err(|error| Error::Credentials(root_cause(&error)))?;
+        Ok(Self { client, server })
+    }
+
+    /// The namespace of the context, or of the pod.
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> Result<Value, Error> {
+        self.json(Method::GET, path, &Value::Null).await
+    }
+
+    /// Sends `body`, unless it is null. A PATCH is a JSON merge patch.
+    pub(crate) async fn json(&self, method: Method, path: &str, body: &Value) -> Result<Value, Error> {
+        let bytes = self.bytes(method, path, body).await?;
+        serde_json::from_slice(&bytes).map_err(|error| Error::failed(format!("the answer to {path}"), &error))
+    }
+
+    pub(crate) async fn bytes(&self, method: Method, path: &str, body: &Value) -> Result<Bytes, Error> {
+        let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
+        let request = || format!("{method} {}{}", self.server, path.split('?').next().unwrap_or(path));
+        let mut retries = 0..RETRIES;
+        loop {
+            let sent = tokio::time::timeout(TIMEOUT, self.send(&method, path, body.clone())).await;
+            let sent = sent.map_err(|elapsed| Error::failed(request(), &elapsed))?;
+            let (head, answer) = sent.map_err(|error| Error::failed(request(), &error))?;
+            if head.status.is_success() {
+                return Ok(answer);
+            }
+            match pause(&head).filter(|_| retries.next().is_some()) {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => return Err(Error::Refused(refusal(head.status, &answer, &request()).boxed())),
+            }
+        }
+    }
+
+    async fn send(&self, method: &Method, path: &str, body: Bytes) -> kube::Result<(http::response::Parts, Bytes)> {
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = (http::Request::builder().method(method).uri(path))
+            .header(header::CONTENT_TYPE, content)
+            .header(header::USER_AGENT, concat!("clearance/", env!("CARGO_PKG_VERSION")))
+            .body(body.into());
+        let (head, body) = self.client.send(request.map_err(kube::Error::HttpError)?).await?.into_parts();
+        Ok((head, body.collect_bytes().await?))
+    }
+}
+
+/// How long to wait before asking again, if the answer invites that.
+fn pause(head: &http::response::Parts) -> Option<Duration> {
+    let asked = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    let seconds = match head.status {
+        StatusCode::TOO_MANY_REQUESTS => asked.unwrap_or(1),
+        status => asked.filter(|_| status.is_server_error())?,
+    };
+    Some(Duration::from_secs(seconds.min(LONGEST_PAUSE)))
+}
+
+/// A proxy on the way answers with no `Status` object.
+fn refusal(code: StatusCode, body: &[u8], request: &str) -> Status {
+    let stated = serde_json::from_slice::<Status>(body).ok().filter(|status| !status.message.is_empty());
+    let stated = stated.filter(|_| code != StatusCode::UNAUTHORIZED);
+    stated.unwrap_or_else(|| Status::failure(&format!("{request}: {code}"), "")).with_code(code.as_u16())
+}

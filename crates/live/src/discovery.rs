@@ -1,0 +1,75 @@
+//! Which release a cluster runs, and which of the kinds that the engine reads it serves.
+
+use clearance_engine::{
+    Text,
+    cluster::FACT_KINDS,
+    model::{
+        snapshot::{Snapshot, SnapshotVersion},
+        workload::WORKLOAD_KINDS,
+    },
+};
+use futures::future::try_join_all;
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{
+    api::{Api, Error, found},
+    json::{items, text},
+    resource::{Resource, group_of, root},
+};
+
+/// The kind whose presence means OpenShift.
+pub(crate) const SCC: &str = "SecurityContextConstraints";
+
+/// What a cluster says about itself.
+pub(crate) struct Discovery {
+    release: Text,
+    pub resources: Vec<Resource>,
+}
+
+impl Discovery {
+    /// Asks about the kinds whose names `is_wanted`.
+    pub async fn of(api: &Api, is_wanted: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let (version, groups) = futures::try_join!(api.get("/version"), api.get("/apis"))?;
+        let facts = FACT_KINDS.iter().map(|kind| (kind.group, kind.name));
+        let workloads = WORKLOAD_KINDS.iter().map(|kind| (group_of(kind.api_version), kind.name));
+        let wanted = facts.chain(workloads).filter(|(_, kind)| is_wanted(kind)).into_group_map();
+        let asked = wanted.into_iter().sorted().map(|(group, kinds)| served(api, versions(&groups, group), kinds));
+        Ok(Self { release: text(&version["gitVersion"]).into(), resources: try_join_all(asked).await?.concat() })
+    }
+
+    pub fn resource(&self, kind: &str) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.kind == kind)
+    }
+
+    /// The head of a snapshot that lacks nothing.
+    pub fn snapshot(&self) -> Snapshot {
+        let (release, openshift) = (self.release.clone(), self.resource(SCC).is_some());
+        Snapshot { version: SnapshotVersion::One, release, openshift, forbidden: Vec::new() }
+    }
+}
+
+/// A group's versions, which the server lists from the most preferred.
+fn versions<'g>(groups: &'g Value, group: &str) -> Vec<&'g str> {
+    let entry = items(&groups["groups"]).iter().find(|entry| entry["name"] == group);
+    let listed = entry.into_iter().flat_map(|entry| items(&entry["versions"])).map(|one| text(&one["groupVersion"]));
+    listed.chain(group.is_empty().then_some("v1")).collect()
+}
+
+async fn served(api: &Api, versions: Vec<&str>, mut kinds: Vec<&'static str>) -> Result<Vec<Resource>, Error> {
+    let mut resources = Vec::new();
+    for version in versions {
+        if kinds.is_empty() {
+            break;
+        }
+        let list = found(api.get(&root(version)).await)?.unwrap_or_default();
+        kinds.retain(|&kind| {
+            let is_it = |entry: &&Value| entry["kind"] == kind && !text(&entry["name"]).contains('/');
+            let Some(entry) = items(&list["resources"]).iter().find(is_it) else { return true };
+            let (plural, namespaced) = (text(&entry["name"]).into(), entry["namespaced"] == true);
+            resources.push(Resource { api_version: version.into(), kind, plural, namespaced });
+            false
+        });
+    }
+    Ok(resources)
+}

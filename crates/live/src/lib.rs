@@ -1,0 +1,18 @@
+//! The engine in a running cluster: reading one, the admission webhook, and the SCC grant controller.
+
+mod api;
+pub mod controller;
+mod discovery;
+mod json;
+mod process;
+mod redact;
+mod resource;
+mod server;
+mod snapshot;
+mod watch;
+pub mod webhook;
+
+pub use api::{Api, Connection, Error};
+pub use process::{LogLevel, block_on, log_as_json, terminated};
+pub use server::{KeyFiles, StartError};
+pub use snapshot::Snapshot;

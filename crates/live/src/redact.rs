@@ -1,0 +1,84 @@
+//! Takes out of an object what no gate reads and what may hold a credential.
+
+use clearance_engine::model::pod::Pod;
+use serde_json::{Map, Value};
+
+use crate::json::{items, text};
+
+/// How the keys begin of the annotations that are read, beside a pod's own.
+const ANNOTATIONS: [&str; 10] = [
+    "waive.clearance.dev/",
+    "protect.clearance.dev/",
+    "openshift.io/sa.scc.",
+    "openshift.io/scc",
+    "seccomp.security.alpha.kubernetes.io/",
+    "apparmor.security.beta.kubernetes.io/",
+    "volume.beta.kubernetes.io/storage-class",
+    "storageclass.kubernetes.io/",
+    "storageclass.beta.kubernetes.io/",
+    "rbac.authorization.kubernetes.io/",
+];
+
+/// Fields of free text: a probe's headers and path, a driver's options, the address of a `gitRepo`.
+const FREE_TEXT: [&str; 4] = ["httpHeaders", "volumeAttributes", "options", "repository"];
+
+/// Mappings whose keys are the user's own, and so are no field names.
+const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
+
+/// Reduces an object of `kind`.
+pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
+    let kept_status: &[&str] = match kind {
+        "Pod" => &["phase", "resourceClaimStatuses"],
+        "Node" => &["nodeInfo"],
+        _ => &[],
+    };
+    keep(object.get_mut("status"), |key| kept_status.contains(&key));
+    object.retain(|key, _| key != "status" || !kept_status.is_empty());
+    match kind {
+        "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
+        "StorageClass" => keep(object.get_mut("parameters"), |key| key.to_ascii_lowercase().ends_with("fstype")),
+        "VolumeAttachment" | "ResourceSlice" => keep(object.get_mut("spec"), |key| key == "nodeName"),
+        "Rollout" | "DeploymentConfig" => keep(object.get_mut("spec"), |key| !["strategy", "triggers"].contains(&key)),
+        _ => {}
+    }
+    fields(object);
+}
+
+fn keep(mapping: Option<&mut Value>, is_kept: impl Fn(&str) -> bool) {
+    if let Some(Value::Object(mapping)) = mapping {
+        mapping.retain(|key, _| is_kept(key));
+    }
+}
+
+fn fields(mapping: &mut Map<String, Value>) {
+    let keeps_command = runs_api_server(mapping);
+    mapping.retain(|key, value| {
+        match (key.as_str(), &mut *value) {
+            ("command" | "args", _) => return keeps_command,
+            ("managedFields", _) => return false,
+            (key, _) if FREE_TEXT.contains(&key) => return false,
+            (key, _) if LABELS.contains(&key) => {}
+            ("annotations", value) => keep(Some(value), |key| {
+                Pod::reads_annotation(key) || ANNOTATIONS.iter().any(|start| key.starts_with(start))
+            }),
+            ("httpGet", value) => keep(Some(value), |key| key == "host" || key == "port"),
+            ("env", Value::Array(variables)) => {
+                variables.iter_mut().for_each(|one| keep(Some(one), |key| key != "value"))
+            }
+            ("mountOptions", Value::Array(options)) => options.retain(|option| text(option).starts_with("context=")),
+            (_, Value::Array(list)) => list.iter_mut().filter_map(Value::as_object_mut).for_each(fields),
+            (_, Value::Object(inner)) => fields(inner),
+            _ => {}
+        }
+        true
+    });
+}
+
+/// The API server's flags are facts, and name their credentials by file.
+fn runs_api_server(container: &Map<String, Value>) -> bool {
+    let Some(image) = container.get("image").and_then(Value::as_str) else { return false };
+    let command = container.get("command").map_or(&[][..], items);
+    let program = |path: &str| path.rsplit('/').next().is_some_and(|name| name.starts_with("kube-apiserver"));
+    let words = || command.iter().map(text);
+    program(image) || words().take(2).any(program) || (image.contains("hyperkube") && words().any(|w| w == "apiserver"))
+}

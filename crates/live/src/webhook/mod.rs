@@ -1,0 +1,211 @@
+//! The validating admission webhook.
+
+mod accepted;
+mod facts;
+mod lookup;
+mod metrics;
+mod options;
+mod review;
+mod verdict;
+
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+pub use accepted::Accepted;
+use clearance_engine::{cluster::Cluster, survey::Judged};
+use facts::Facts;
+use http::{Method, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body;
+use itertools::Itertools;
+use metrics::Metrics;
+pub use options::{Exemptions, Mode, OnUnknown, Options};
+use review::{Answer, Change, Question};
+use tokio::{sync::watch, time::timeout};
+pub use verdict::{DEFAULT_RULES, Policy};
+use verdict::{Violation, judge};
+
+use crate::{
+    api::Api,
+    server::{Handler, KeyFiles, Request, Response, Server, StartError, plain, probe, respond},
+};
+
+/// The API server takes objects of 3 MiB, and a review of an update holds two.
+const BODY_BYTES: usize = 7 << 20;
+const BODY_TIME: Duration = Duration::from_secs(10);
+/// Less than the time-out that the chart gives the webhook, so that the answer is `unknown` and not none.
+const LOOKUP_TIME: Duration = Duration::from_secs(3);
+
+/// Where and how the webhook listens.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub address: SocketAddr,
+    pub keys: KeyFiles,
+    /// How long it goes on serving once told to stop, while the Service forgets it.
+    pub shutdown_delay: Duration,
+}
+
+/// Answers reviews at `/validate` until `stop` ends.
+pub async fn serve(
+    api: Api,
+    policy: Policy,
+    endpoint: Endpoint,
+    stop: impl Future<Output = ()>,
+) -> Result<(), StartError> {
+    let server = Server::bind(endpoint.address, Some(endpoint.keys)).await?;
+    let (publisher, facts) = watch::channel(None);
+    tokio::spawn(facts::maintain(api.clone(), policy.settings.clone(), publisher));
+    let webhook =
+        Arc::new(Webhook { api, policy, facts, metrics: Metrics::new(), is_stopping: AtomicBool::new(false) });
+    let stop = async {
+        stop.await;
+        tracing::info!("stopping");
+        webhook.is_stopping.store(true, Ordering::Relaxed);
+        tokio::time::sleep(endpoint.shutdown_delay).await;
+    };
+    server.serve(webhook.clone(), stop).await;
+    Ok(())
+}
+
+struct Webhook {
+    api: Api,
+    policy: Policy,
+    facts: watch::Receiver<Option<Arc<Facts>>>,
+    metrics: Metrics,
+    is_stopping: AtomicBool,
+}
+
+impl Handler for Webhook {
+    async fn answer(&self, request: Request) -> Response {
+        if request.uri().path() != "/validate" {
+            let is_ready = || self.facts.borrow().is_some() && !self.is_stopping.load(Ordering::Relaxed);
+            return probe(request.uri().path(), is_ready, &self.metrics.registry);
+        }
+        self.validate(request).await.unwrap_or_else(|(status, reason)| {
+            self.count("failed");
+            tracing::warn!(status = status.as_u16(), reason, "cannot review a request");
+            plain(status, reason + "\n")
+        })
+    }
+}
+
+impl Webhook {
+    async fn validate(&self, request: Request) -> Result<Response, (StatusCode, String)> {
+        if request.method() != Method::POST {
+            return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
+        }
+        let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the limit is {} MiB", BODY_BYTES >> 20));
+        if request.body().size_hint().lower() > BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let body = match timeout(BODY_TIME, Limited::new(request.into_body(), BODY_BYTES).collect()).await {
+            Ok(Ok(body)) => body.to_bytes(),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
+            Ok(Err(error)) => return Err((StatusCode::BAD_REQUEST, error.to_string())),
+            Err(_) => return Err((StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into())),
+        };
+        let started = Instant::now();
+        let question =
+            Question::parse(&body).map_err(|why| (StatusCode::BAD_REQUEST, format!("no AdmissionReview: {why}")))?;
+        let mut answer = Answer::allowing(&question.uid);
+        let outcome = match &question.change {
+            Some(change) if self.policy.options.exempts(change.new.namespace(), &change.user) => "exempt",
+            Some(change) if !change.is_inert() => {
+                let facts = self.facts.borrow().clone();
+                let facts =
+                    facts.ok_or_else(|| (StatusCode::SERVICE_UNAVAILABLE, "the facts have not synced".into()))?;
+                let (mode, violations) = self.review(&facts, change).await;
+                self.word(change, mode, &violations, &mut answer)
+            }
+            _ => "allowed",
+        };
+        let bytes = answer.to_bytes().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+        self.count(outcome);
+        self.metrics.seconds.observe(started.elapsed().as_secs_f64());
+        Ok(respond(StatusCode::OK, "application/json", bytes))
+    }
+
+    async fn review(&self, facts: &Facts, change: &Change) -> (Mode, Vec<Violation>) {
+        let judged = judge(&facts.cluster, None, &change.new, &change.user);
+        if !lookup::is_worthwhile(&judged) {
+            return self.decide(facts, None, change, &judged);
+        }
+        let old = change.old.as_ref().map(|old| judge(&facts.cluster, None, old, &change.user));
+        let claims = old.iter().chain([&judged]).flat_map(lookup::claims).unique().collect();
+        let fresh = timeout(LOOKUP_TIME, Box::pin(lookup::fresh(&self.api, facts, &change.new, claims))).await;
+        let fresh =
+            fresh.map_err(|elapsed| elapsed.to_string()).and_then(|fresh| fresh.map_err(|error| error.to_string()));
+        self.metrics.lookups.get_or_create(&[("result", if fresh.is_ok() { "answered" } else { "failed" })]).inc();
+        match fresh {
+            Ok(fresh) => self.decide(
+                facts,
+                Some(&fresh),
+                change,
+                &judge(&facts.cluster, Some(&fresh), &change.new, &change.user),
+            ),
+            Err(error) => {
+                let (mode, mut violations) = self.decide(facts, None, change, &judged);
+                violations.retain(|violation| violation.rule != "unknown");
+                violations
+                    .push(self.policy.unknown(format!("its namespace and storage could not be looked up: {error}")));
+                (mode, violations)
+            }
+        }
+    }
+
+    fn decide(
+        &self,
+        facts: &Facts,
+        fresh: Option<&Cluster>,
+        change: &Change,
+        new: &Judged<'_>,
+    ) -> (Mode, Vec<Violation>) {
+        let old = change.old.as_ref().map(|old| judge(&facts.cluster, fresh, old, &change.user));
+        let namespace = change.new.namespace();
+        let mode = self.policy.options.mode_of(namespace, new.view.namespace(namespace));
+        (mode, self.policy.violations(new, old.as_ref(), &change.user))
+    }
+
+    /// Puts the violations into the answer and the log, and returns the outcome.
+    fn word(&self, change: &Change, mode: Mode, violations: &[Violation], answer: &mut Answer<'_>) -> &'static str {
+        if violations.is_empty() {
+            return "allowed";
+        }
+        let mut refusals = Vec::new();
+        for Violation { rule, is_error, message, help } in violations {
+            self.metrics.violations.get_or_create(&[("rule", *rule)]).inc();
+            match mode {
+                Mode::Enforce if *is_error => refusals.push(format!("[{rule}] {message}; help: {help}")),
+                Mode::Enforce | Mode::Warn => {
+                    answer.warn(&format!("[{rule}] {message}"));
+                    answer.warn(&format!("[{rule}] help: {help}"));
+                }
+                Mode::Audit => {}
+            }
+        }
+        let outcome = match mode {
+            Mode::Audit => "audited",
+            _ if refusals.is_empty() => "warned",
+            _ => {
+                answer.refuse(refusals.join("\n"));
+                "denied"
+            }
+        };
+        let rules = violations.iter().map(|violation| violation.rule).dedup().join(",");
+        let Change { user, new, is_dry_run, .. } = change;
+        let (kind, namespace, name, user) = (new.kind, new.namespace(), new.name(), user.name.as_str());
+        tracing::info!(outcome, rules, kind, namespace, name, user, dry_run = is_dry_run, "a workload has violations");
+        answer.audit(rules);
+        outcome
+    }
+
+    fn count(&self, outcome: &'static str) {
+        self.metrics.reviews.get_or_create(&[("outcome", outcome)]).inc();
+    }
+}

@@ -1,0 +1,161 @@
+//! AdmissionReviews, in and out.
+
+use std::sync::Arc;
+
+use clearance_engine::{
+    Text,
+    finding::WAIVER_PREFIX,
+    model::{
+        Meta, Object, StringMap,
+        pod::{Pod, PodSpec},
+        user::User,
+        workload::{Workload, WorkloadKind},
+    },
+};
+use clearance_manifest::{Node, Tree};
+use serde::{Deserialize, Serialize};
+
+use crate::resource::group_of;
+
+/// The API server cuts a longer warning when there are many.
+const WARNING_CHARACTERS: usize = 256;
+
+/// What the API server asks.
+pub(super) struct Question {
+    pub uid: Text,
+    /// `None` for a request that stores no workload.
+    pub change: Option<Change>,
+}
+
+/// The creation or update of a workload.
+pub(super) struct Change {
+    pub user: User,
+    pub new: Object<Workload>,
+    pub old: Option<Object<Workload>>,
+    pub is_dry_run: bool,
+}
+
+fn text<'t>(node: Node<'t>, keys: &[&str]) -> &'t str {
+    node.at(keys).and_then(Node::as_str).unwrap_or_default()
+}
+
+fn field<'t, T: Deserialize<'t> + Default>(node: Node<'t>, keys: &[&str]) -> Result<T, String> {
+    let read = node.at(keys).map_or_else(|| Ok(T::default()), T::deserialize);
+    read.map_err(|error| format!("{}: {error}", keys.join(".")))
+}
+
+impl Question {
+    pub fn parse(body: &[u8]) -> Result<Self, String> {
+        let body = std::str::from_utf8(body).map_err(|error| error.to_string())?;
+        let tree = Tree::parse(body).map_err(|error| error.message)?;
+        let request = tree.roots().next().and_then(|review| review.get("request"));
+        let request =
+            request.filter(|request| !text(*request, &["uid"]).is_empty()).ok_or("`request.uid` is missing")?;
+        let shape = WorkloadKind::named(text(request, &["kind", "kind"]))
+            .filter(|shape| group_of(shape.api_version) == text(request, &["kind", "group"]));
+        let read = |key| match shape.zip(request.get(key)) {
+            Some((shape, object)) => workload(object, shape, text(request, &["namespace"])),
+            None => Ok(None),
+        };
+        let change = match read("object")? {
+            Some(new) => Some(Change {
+                user: User {
+                    name: text(request, &["userInfo", "username"]).into(),
+                    groups: field(request, &["userInfo", "groups"])?,
+                },
+                new,
+                old: read("oldObject")?,
+                is_dry_run: field(request, &["dryRun"])?,
+            }),
+            None => None,
+        };
+        Ok(Self { uid: text(request, &["uid"]).into(), change })
+    }
+}
+
+/// Only the template's waivers are kept: the pods, which are judged too, get no others.
+fn workload(
+    object: Node<'_>,
+    shape: &'static WorkloadKind,
+    namespace: &str,
+) -> Result<Option<Object<Workload>>, String> {
+    let Some(template) = object.at(shape.template) else { return Ok(None) };
+    let annotations: StringMap = field(template, &["metadata", "annotations"])?;
+    let name = ["name", "generateName"].into_iter().map(|key| text(object, &["metadata", key])).find(|n| !n.is_empty());
+    let meta = Meta {
+        name: name.unwrap_or_default().into(),
+        namespace: namespace.into(),
+        annotations: annotations.iter().filter(|(key, _)| key.starts_with(WAIVER_PREFIX)).collect(),
+        owner_references: field(object, &["metadata", "ownerReferences"])?,
+        ..Meta::default()
+    };
+    let pod = Pod {
+        annotations: annotations.iter().filter(|(key, _)| Pod::reads_annotation(key)).collect(),
+        spec: field::<PodSpec>(template, &["spec"])?,
+    };
+    let body = Workload {
+        shape,
+        api_version: shape.api_version.into(),
+        pod: Arc::new(pod),
+        replicas: field(object, &["spec", "replicas"])?,
+        claim_templates: field(object, &["spec", "volumeClaimTemplates"])?,
+        node_name: text(template, &["spec", "nodeName"]).into(),
+        token_volume: None,
+        generated_claims: StringMap::default(),
+    };
+    Ok(Some(Object { kind: shape.name, meta, origin: <_>::default(), body }))
+}
+
+/// The `response` of a review.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Answer<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Refusal>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audit_annotations: Option<Audit>,
+}
+
+#[derive(Serialize)]
+struct Refusal {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+#[derive(Serialize)]
+struct Audit {
+    violations: String,
+}
+
+impl<'a> Answer<'a> {
+    pub fn allowing(uid: &'a str) -> Self {
+        Self { uid, allowed: true, ..Self::default() }
+    }
+
+    pub fn refuse(&mut self, message: String) {
+        (self.allowed, self.status) = (false, Some(Refusal { code: 403, reason: "Forbidden", message }));
+    }
+
+    /// The API server drops a warning that holds a control character.
+    pub fn warn(&mut self, text: &str) {
+        self.warnings.push(text.chars().filter(|c| !c.is_control()).take(WARNING_CHARACTERS).collect());
+    }
+
+    pub fn audit(&mut self, violations: String) {
+        self.audit_annotations = Some(Audit { violations });
+    }
+
+    /// The whole review.
+    pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(if self.audit_annotations.is_some() { 1024 } else { 192 });
+        bytes.extend(br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":"#);
+        serde_json::to_writer(&mut bytes, self)?;
+        bytes.push(b'}');
+        Ok(bytes)
+    }
+}

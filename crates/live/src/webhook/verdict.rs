@@ -1,0 +1,148 @@
+//! From a change to a workload to the violations that it adds.
+
+use std::sync::Arc;
+
+use clearance_engine::{
+    cluster::{Cluster, Settings},
+    finding::{Finding, Severity},
+    gates::{
+        admission::{admit, admit_mutated},
+        ownership::{self, Missing},
+        selinux,
+    },
+    model::{Object, user::User, workload::Workload},
+    rules::{Check, Rule},
+    survey::Judged,
+};
+use itertools::Itertools;
+
+use super::{
+    accepted::{Accepted, field},
+    options::{OnUnknown, Options},
+    review::Change,
+};
+
+/// The rules that run unless the configuration turns them off.
+pub const DEFAULT_RULES: [&str; 5] =
+    ["fsgroup-shared-volume", "fsgroup-injected", "protected-volume", "fsgroup-sub-path", "fsgroup-unknown-storage"];
+
+/// All that decides a review, beside the cluster's facts.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub options: Options,
+    /// The release and the platform are the cluster's own, whatever these say.
+    pub settings: Settings,
+    /// Each rule that runs, with the severity that replaces its findings' own. Only errors refuse a request.
+    pub rules: Vec<(&'static Rule, Option<Severity>)>,
+    pub accepted: Accepted,
+}
+
+/// One thing to tell a request's author.
+pub(super) struct Violation {
+    pub rule: &'static str,
+    pub is_error: bool,
+    /// What is wrong, and where.
+    pub message: String,
+    pub help: String,
+}
+
+impl Change {
+    /// Whether this is an update that leaves alone all that gates read, as a new label or a scale does.
+    pub fn is_inert(&self) -> bool {
+        self.old.as_ref().is_some_and(|old| old.pod == self.new.pod && old.claim_templates == self.new.claim_templates)
+    }
+}
+
+/// Runs the gates. `fresh` holds newer storage than `cluster`.
+pub(super) fn judge<'c>(
+    cluster: &'c Cluster,
+    fresh: Option<&'c Cluster>,
+    workload: &'c Object<Workload>,
+    author: &User,
+) -> Judged<'c> {
+    let view = cluster.view();
+    let admission =
+        if workload.is_pod() { admit_mutated(view, workload, author.clone()) } else { admit(view, workload) };
+    let mut judged = Judged::after(Arc::new(admission), workload, 1);
+    if let Some(fresh) = fresh {
+        judged.view = fresh.view();
+        judged.volumes = ownership::volumes(judged.view, workload, &judged.admission.pod);
+        judged.selinux =
+            selinux::host_accesses(judged.view, &workload.body.pod, &judged.admission.pod, &judged.volumes);
+    }
+    judged
+}
+
+impl Policy {
+    /// The violations of `new` that `old` lacks, and that no baseline or waiver accepts.
+    pub(super) fn violations(&self, new: &Judged<'_>, old: Option<&Judged<'_>>, author: &User) -> Vec<Violation> {
+        let workload = new.workload;
+        let mut findings = self.findings(new);
+        if let Some(old) = old.filter(|_| !findings.is_empty()) {
+            let mut standing = self.findings(old).iter().map(|finding| identity(finding, old)).counts();
+            findings.retain(|finding| match standing.get_mut(&identity(finding, new)) {
+                Some(left @ 1..) => {
+                    *left -= 1;
+                    false
+                }
+                _ => true,
+            });
+        }
+        findings.retain(|one| one.waiver.is_none() || !self.options.allows_waiver(one.rule.name, workload.namespace()));
+        self.accepted.subtract(workload, author, &mut findings);
+        let before = old.map(unknowns).unwrap_or_default();
+        let unknown = unknowns(new).into_iter().filter(|message| !before.contains(message));
+        findings.into_iter().map(violation).chain(unknown.map(|message| self.unknown(message))).collect()
+    }
+
+    /// The violation of a review that the facts cannot decide.
+    pub(super) fn unknown(&self, message: String) -> Violation {
+        let is_error = self.options.on_unknown == OnUnknown::Deny;
+        Violation { rule: "unknown", is_error, message, help: "create the storage before the workload".into() }
+    }
+
+    fn findings(&self, judged: &Judged<'_>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (rule, severity) in &self.rules {
+            let Check::Workload(check) = rule.check else { continue };
+            findings.extend(
+                check(judged).into_iter().map(|one| Finding { severity: severity.unwrap_or(one.severity), ..one }),
+            );
+        }
+        findings
+    }
+}
+
+/// A claim that does not exist yet may turn out shared or protected.
+fn unknowns(judged: &Judged<'_>) -> Vec<String> {
+    let has_group = judged.admission.pod.spec.security_context.fs_group.is_some();
+    let may_matter = has_group || !judged.view.settings.volumes.protected.is_empty();
+    let missing = judged.volumes.iter().filter(|_| may_matter).filter_map(|volume| volume.binding.as_ref()?.missing);
+    let absent = missing.filter_map(|missing| match missing {
+        Missing::Claim(name) => Some(("PersistentVolumeClaim", name)),
+        Missing::Volume(name) => Some(("PersistentVolume", name)),
+        Missing::Class(name) => Some(("StorageClass", name)),
+        _ => None,
+    });
+    absent.map(|(kind, name)| format!("{kind} `{name}` was not found, so its volume is not judged")).collect()
+}
+
+/// What makes two findings the same violation. Another group, or another volume, makes a new one.
+fn identity(finding: &Finding, judged: &Judged<'_>) -> impl std::hash::Hash + Eq + use<> {
+    let field = field(finding);
+    let group = judged.admission.pod.spec.security_context.fs_group.filter(|_| field.ends_with("fsGroup"));
+    let evidence: Vec<_> = finding.related.iter().map(|label| label.text.clone()).collect();
+    (finding.rule.name, field, finding.message.clone(), group, evidence)
+}
+
+fn violation(finding: Finding) -> Violation {
+    let mut message = format!("{}: {}", finding.label.place.route, finding.message);
+    if let Some(evidence) = finding.related.first() {
+        message.extend([" (", &evidence.text, ")"]);
+    }
+    let mut help = finding.help;
+    if finding.waiver.is_some() {
+        help.push_str("; the administrator allows no waiver of this rule here");
+    }
+    Violation { rule: finding.rule.name, is_error: finding.severity == Severity::Error, message, help }
+}
