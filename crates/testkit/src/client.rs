@@ -53,7 +53,8 @@ impl Response {
 }
 
 impl Client {
-    pub(crate) fn new(url: String, certificate: &[u8], token: String) -> Self {
+    /// A client of the server at `url` that trusts only `certificate`, which is in DER.
+    pub fn new(url: String, certificate: &[u8], token: String) -> Self {
         #[allow(deprecated, reason = "ring builds far faster than aws-lc, and loopback needs no post-quantum keys")]
         let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
@@ -164,7 +165,7 @@ impl Client {
     }
 
     /// Whether the server is up and a read of `path` succeeds.
-    pub(crate) fn answers(&self, path: &str) -> bool {
+    pub fn answers(&self, path: &str) -> bool {
         self.try_send("GET", path, None).is_ok_and(|response| response.is_success())
     }
 
