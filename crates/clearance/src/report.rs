@@ -9,6 +9,8 @@ use clearance_engine::{
 };
 use clearance_manifest::{Location, Sources};
 
+use itertools::Itertools;
+
 use crate::{Loaded, baseline::Baseline, config::Severities};
 
 /// A finding with the locations of its labels. It dereferences to the finding.
@@ -38,11 +40,15 @@ impl Located {
         located
     }
 
-    /// The message, notes and help, for formats that have one text for a finding.
+    /// The message, labels, notes and help, for formats that have one text for a finding.
     pub(crate) fn paragraphs(&self) -> Vec<String> {
         let notes = self.notes.iter().map(|note| format!("note: {note}"));
         let help = (!self.help.is_empty()).then(|| format!("help: {}", self.help));
-        std::iter::once(self.message.clone()).chain(notes).chain(help).collect()
+        let labels = std::iter::once(&self.label)
+            .chain(&self.finding.related)
+            .map(|label| &label.text)
+            .filter(|text| !text.is_empty());
+        std::iter::once(&self.message).chain(labels.unique()).cloned().chain(notes).chain(help).collect()
     }
 
     /// Each related label with its location.

@@ -16,7 +16,9 @@ use positioned_io::{RandomAccessFile, ReadAt};
 use crate::{Location, limits};
 
 /// An input up to this size is held in memory and read by one core.
-pub(crate) const SMALL_BYTES: u64 = 1 << 20;
+///
+/// A fuzzer's inputs are tiny, and should reach the splitters all the same.
+pub(crate) const SMALL_BYTES: u64 = if cfg!(fuzzing) { 512 } else { 1 << 20 };
 
 /// One input.
 #[derive(Clone, Debug)]

@@ -128,6 +128,22 @@ fn text_that_kubectl_would_drop_or_refuse_is_an_error() {
 }
 
 #[test]
+fn a_slip_in_the_kind_does_not_pass_unjudged() {
+    for kind in ["pod", "POD", "Pod.", "Pods", "' Pod '", "Ｐｏｄ"] {
+        assert!(only_error(POD.replace("Pod", kind)).contains("no matches for kind"), "{kind}");
+    }
+    assert!(
+        only_error("apiVersion: rbac.authorisation.k8s.io/v1\nkind: Role\n")
+            .ends_with("did you mean Role of rbac.authorization.k8s.io?")
+    );
+    assert_eq!(read(POD.replace("v1", "Core/v1")).objects.workloads.len(), 1);
+    assert_eq!(
+        read("apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n---\napiVersion: v1\nkind: Service\n").errors,
+        []
+    );
+}
+
+#[test]
 fn limits_are_refused() {
     for open in ["[", "{\"a\":"] {
         assert!(only_error(format!("{{\"kind\":{}", open.repeat(100_000))).contains("nested deeper than the limit"));

@@ -73,6 +73,13 @@ impl Cause {
         }
     }
 
+    /// The field's short name, such as `hostPath` or `capabilities.add`.
+    pub fn field_name(&self) -> String {
+        let lists = ["securityContext", "volumes", "ports", "volumeMounts"].map(Step::from);
+        let steps = self.field().0.into_iter().filter(|step| matches!(step, Step::Key(_)) && !lists.contains(step));
+        Route(steps.collect()).to_string()
+    }
+
     /// The field, from its container or from the pod's `spec`.
     fn field(&self) -> Route {
         let spec_steps = usize::from(self.route.0.first() == Some(&"spec".into()));

@@ -6,14 +6,16 @@ mod object;
 mod olm;
 mod pool;
 mod security_fields;
+mod type_name;
 mod workload;
 
 use std::io;
 
 use clearance_engine::route::SourceId;
 pub(crate) use harvest::Harvest;
-use object::{Context, TypeName};
+use object::Context;
 pub(crate) use pool::PodPool;
+use type_name::TypeName;
 
 use crate::{
     ReadError, Source, SyntaxError, Tree, Value, limits,
@@ -142,6 +144,12 @@ impl Decoder<'_> {
             "; this is UTF-16 without a byte order mark: save it as UTF-8"
         } else if text.lines().any(|line| line.starts_with("<<<<<<<")) {
             "; the file holds a merge conflict"
+        } else if text.lines().any(|line| line.starts_with("```")) {
+            "; remove the Markdown fence around the text"
+        } else if text.contains('\u{a0}') {
+            "; the text has no-break spaces, as from a web page: replace them with spaces"
+        } else if text.lines().any(|line| line.trim_start().starts_with("//") || line.trim_start().starts_with("/*")) {
+            "; neither JSON nor YAML has `//` or `/*` comments"
         } else if text.contains("{{") || text.contains("{%") {
             "; if this is a template, render it first"
         } else {

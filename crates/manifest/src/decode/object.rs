@@ -2,64 +2,17 @@
 
 use clearance_engine::{
     Text,
-    cluster::FactKind,
     model::{
         Meta, Object,
         document::{DOCUMENT_KINDS, Document},
         stray::{Mistake, Stray},
-        workload::WorkloadKind,
     },
     route::Origin,
 };
 use serde::{Deserialize, de::Error};
 
-use super::{Decoder, Harvest, control_plane};
+use super::{Decoder, Harvest, TypeName, control_plane};
 use crate::{Node, Tree, Value, source::count_lines, split::Piece, tree::ShapeError};
-
-/// An object's `apiVersion` and `kind`. A part that is absent is empty.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct TypeName {
-    pub api_version: Text,
-    pub kind: Text,
-}
-
-impl TypeName {
-    pub fn of(object: Node<'_>) -> Self {
-        let field = |name| object.get(name).and_then(Node::as_str).unwrap_or_default().into();
-        Self { api_version: field("apiVersion"), kind: field("kind") }
-    }
-
-    /// The type that a list of this type gives to items that state none.
-    pub fn of_items(self) -> Self {
-        Self { kind: self.kind.strip_suffix("List").unwrap_or(&self.kind).into(), ..self }
-    }
-
-    fn is_absent(&self) -> bool {
-        self.api_version.is_empty() && self.kind.is_empty()
-    }
-
-    fn group(&self) -> &str {
-        group_of(&self.api_version)
-    }
-
-    /// Whether this is the kind that `group` serves now. Many kinds began in `extensions` or in the core group.
-    fn is_in(&self, group: &str) -> bool {
-        [group, "extensions", ""].contains(&self.group())
-    }
-
-    fn workload(&self) -> Option<&'static WorkloadKind> {
-        WorkloadKind::named(&self.kind).filter(|kind| self.is_in(group_of(kind.api_version)))
-    }
-
-    fn fact(&self) -> Option<&'static FactKind> {
-        let mut kinds = clearance_engine::cluster::FACT_KINDS.iter();
-        kinds.find(|kind| kind.name == self.kind && self.is_in(kind.group))
-    }
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
-}
 
 /// One piece while it is decoded.
 pub(super) struct Context<'c> {
@@ -182,6 +135,8 @@ impl<'c> Context<'c> {
             "ClusterServiceVersion"
         } else if type_name.kind == "Secret" {
             "Secret"
+        } else if let Some(slip) = type_name.slip() {
+            return Err(ShapeError { node: node.get("kind").map(Node::index), message: slip });
         } else {
             "Object"
         };

@@ -30,7 +30,11 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
     let objections = closest.first().map_or(&[][..], |candidate| &candidate.objections);
     let mut finding = match closest.first().zip(objections.split_first()) {
         Some((candidate, (first, others))) => {
-            let message = format!("no usable {flavour} admits {title}; the closest is `{}`", candidate.policy.name());
+            let fields = ticked(objections.iter().map(|objection| objection.cause.field_name()).unique());
+            let message = format!(
+                "no usable {flavour} admits {title}; the closest is `{}`, which refuses {fields}",
+                candidate.policy.name()
+            );
             let finding =
                 Finding::new(rule, workload, workload.pod_route(&first.cause.route), message).label(first.to_string());
             others.iter().fold(finding, |finding, other| {
