@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Method, StatusCode, header};
+use http::{Method, StatusCode, header, response::Parts};
 use itertools::Itertools;
 use kube::{
     Config,
@@ -21,6 +21,8 @@ const TIMEOUT: Duration = Duration::from_secs(75);
 /// As many as client-go makes.
 const RETRIES: u32 = 10;
 const LONGEST_PAUSE: u64 = 30;
+
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// Why a request, or the connection before it, failed.
 #[derive(Debug, thiserror::Error)]
@@ -139,15 +141,27 @@ impl Api {
     }
 
     pub(crate) async fn bytes(&self, method: Method, path: &str, body: &Value) -> Result<Bytes, Error> {
+        let content = if method == Method::PATCH { MERGE_PATCH } else { "application/json" };
+        self.exchange(method, path, content, body).await.map(|(_, bytes)| bytes)
+    }
+
+    /// Sends a body of the type `content`, and returns the head and the body of a successful answer.
+    pub(crate) async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        content: &str,
+        body: &Value,
+    ) -> Result<(Parts, Bytes), Error> {
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
         let request = || format!("{method} {}{}", self.server, path.split('?').next().unwrap_or(path));
         let mut retries = 0..RETRIES;
         loop {
-            let sent = tokio::time::timeout(TIMEOUT, self.send(&method, path, body.clone())).await;
+            let sent = tokio::time::timeout(TIMEOUT, self.send(&method, path, content, body.clone())).await;
             let sent = sent.map_err(|elapsed| Error::failed(request(), &elapsed))?;
             let (head, answer) = sent.map_err(|error| Error::failed(request(), &error))?;
             if head.status.is_success() {
-                return Ok(answer);
+                return Ok((head, answer));
             }
             match pause(&head).filter(|_| retries.next().is_some()) {
                 Some(pause) => tokio::time::sleep(pause).await,
@@ -156,8 +170,7 @@ impl Api {
         }
     }
 
-    async fn send(&self, method: &Method, path: &str, body: Bytes) -> kube::Result<(http::response::Parts, Bytes)> {
-        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    async fn send(&self, method: &Method, path: &str, content: &str, body: Bytes) -> kube::Result<(Parts, Bytes)> {
         let request = (http::Request::builder().method(method).uri(path))
             .header(header::CONTENT_TYPE, content)
             .header(header::USER_AGENT, concat!("clearance/", env!("CARGO_PKG_VERSION")))
@@ -168,7 +181,7 @@ impl Api {
 }
 
 /// How long to wait before asking again, if the answer invites that.
-fn pause(head: &http::response::Parts) -> Option<Duration> {
+fn pause(head: &Parts) -> Option<Duration> {
     let asked = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
     let seconds = match head.status {
         StatusCode::TOO_MANY_REQUESTS => asked.unwrap_or(1),

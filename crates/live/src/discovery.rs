@@ -56,6 +56,11 @@ fn versions<'g>(groups: &'g Value, group: &str) -> Vec<&'g str> {
     listed.chain(group.is_empty().then_some("v1")).collect()
 }
 
+/// The entry of an `APIResourceList` that serves `kind` itself, and no subresource.
+pub(crate) fn entry_for<'l>(list: &'l Value, kind: &str) -> Option<&'l Value> {
+    items(&list["resources"]).iter().find(|entry| entry["kind"] == kind && !text(&entry["name"]).contains('/'))
+}
+
 async fn served(api: &Api, versions: Vec<&str>, mut kinds: Vec<&'static str>) -> Result<Vec<Resource>, Error> {
     let mut resources = Vec::new();
     for version in versions {
@@ -64,8 +69,7 @@ async fn served(api: &Api, versions: Vec<&str>, mut kinds: Vec<&'static str>) ->
         }
         let list = found(api.get(&root(version)).await)?.unwrap_or_default();
         kinds.retain(|&kind| {
-            let is_it = |entry: &&Value| entry["kind"] == kind && !text(&entry["name"]).contains('/');
-            let Some(entry) = items(&list["resources"]).iter().find(is_it) else { return true };
+            let Some(entry) = entry_for(&list, kind) else { return true };
             let (plural, namespaced) = (text(&entry["name"]).into(), entry["namespaced"] == true);
             resources.push(Resource { api_version: version.into(), kind, plural, namespaced });
             false

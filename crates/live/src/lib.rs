@@ -1,6 +1,7 @@
 //! The engine in a running cluster: reading one, the admission webhook, and the SCC grant controller.
 
 mod api;
+mod apply;
 pub mod controller;
 mod discovery;
 mod json;
@@ -13,6 +14,7 @@ mod watch;
 pub mod webhook;
 
 pub use api::{Api, Connection, Error};
+pub use apply::{StepError, apply};
 pub use process::{LogLevel, block_on, log_as_json, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;

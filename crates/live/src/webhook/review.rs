@@ -48,11 +48,12 @@ impl Question {
     pub fn parse(body: &[u8]) -> Result<Self, String> {
         let body = std::str::from_utf8(body).map_err(|error| error.to_string())?;
         let tree = Tree::parse(body).map_err(|error| error.message)?;
-        let request = tree.roots().next().and_then(|review| review.get("request"));
-        let request =
-            request.filter(|request| !text(*request, &["uid"]).is_empty()).ok_or("`request.uid` is missing")?;
-        let shape = WorkloadKind::named(text(request, &["kind", "kind"]))
-            .filter(|shape| group_of(shape.api_version) == text(request, &["kind", "group"]));
+        let request = tree.roots().next().and_then(|review| review.get("request")).ok_or("`request` is missing")?;
+        let uid = request.get("uid").and_then(Node::as_str).ok_or("`request.uid` is missing")?;
+        let shape = request.get("kind").and_then(|kind| {
+            WorkloadKind::named(text(kind, &["kind"]))
+                .filter(|shape| group_of(shape.api_version) == text(kind, &["group"]))
+        });
         let read = |key| match shape.zip(request.get(key)) {
             Some((shape, object)) => workload(object, shape, text(request, &["namespace"])),
             None => Ok(None),
@@ -69,7 +70,7 @@ impl Question {
             }),
             None => None,
         };
-        Ok(Self { uid: text(request, &["uid"]).into(), change })
+        Ok(Self { uid: uid.into(), change })
     }
 }
 

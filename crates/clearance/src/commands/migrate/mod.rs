@@ -1,5 +1,6 @@
 //! `clearance migrate`.
 
+mod apply;
 mod audit_log;
 mod files;
 mod grants;
@@ -48,6 +49,12 @@ pub struct Args {
     /// Write each step's manifests and commands to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Make the steps in the live cluster, each after a dry run, up to the first that is unsafe or needs a person
+    #[arg(long, conflicts_with = "paths")]
+    apply: bool,
+    /// With --apply: the manual work of this step is done. Repeatable
+    #[arg(long, value_name = "STEP", requires = "apply")]
+    done: Vec<String>,
     /// The format
     #[arg(short, long, default_value = "text")]
     output: TextOrJson,
@@ -80,6 +87,7 @@ struct Json<'a, F> {
 
 impl Args {
     fn load(&self) -> anyhow::Result<Session> {
+        anyhow::ensure!(!self.apply || self.facts.is_live(), "--apply needs --cluster");
         self.facts.load_subjects(&self.paths)
     }
 
@@ -94,6 +102,7 @@ impl Args {
         if let Some(folder) = &self.out {
             files::write(plan, &session.loaded.sources, folder)?;
         }
-        Ok(session.finish(Status::failing_if(!plan.is_safe())))
+        let status = session.finish(Status::failing_if(!plan.is_safe()));
+        if self.apply { apply::run(self, session, plan) } else { Ok(status) }
     }
 }
