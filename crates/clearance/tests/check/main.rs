@@ -6,6 +6,7 @@ mod documentation;
 mod fixing;
 mod formats;
 mod integrations;
+mod migrate;
 mod pod_security;
 mod policies;
 mod real_admission;

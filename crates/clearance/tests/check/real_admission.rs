@@ -158,7 +158,7 @@ fn pod_security_verdicts_and_words_equal_the_server_s() {
     }
 }
 
-fn random_psp(dice: &mut Dice, name: &str) -> Value {
+pub fn random_psp(dice: &mut Dice, name: &str) -> Value {
     let any = json!({"rule": "RunAsAny"});
     let ranges = |rule: &str| json!({"rule": rule, "ranges": [{"min": 1000, "max": 1999}]});
     let groups = json!([ranges("MustRunAs"), ranges("MayRunAs")]);

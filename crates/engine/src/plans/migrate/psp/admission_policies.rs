@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     PLUGIN,
-    cel::{self, literal},
+    cel::{self, Demand, literal},
     copies, holders, levels, reliance,
 };
 use crate::{
@@ -141,19 +141,25 @@ fn manifests(
 ) -> Vec<Value> {
     let (mut own, mut admits, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
     for (number, (policy, holders)) in policies.iter().zip(profile).enumerate() {
-        let (usable, objections) = (format!("mayUse{number}"), format!("objections{number}"));
-        let Some(checks) = cel::objections(policy) else {
+        let (usable, objections) = (format!("psp{number}_usable"), format!("psp{number}_objections"));
+        let demands = cel::demands(policy);
+        own.push((usable.clone(), may_use(holders)));
+        if demands.is_empty() {
             if holders.contains(&Holder::Anyone) {
                 return Vec::new();
             }
             admits.push(format!("variables.{usable}"));
-            own.push((usable, may_use(holders)));
             continue;
-        };
+        }
+        let mut entries = Vec::new();
+        for Demand { subject, condition, objection } in demands {
+            entries.push(format!("variables.psp{number}_{subject} ? '' : {}", literal(&objection)));
+            own.push((format!("psp{number}_{subject}"), condition));
+        }
         admits.push(format!("(variables.{usable} && size(variables.{objections}) == 0)"));
         let heading = literal(&format!(" {}: [", policy.name()));
         reasons.push(format!("(variables.{usable} ? {heading} + variables.{objections}.join(', ') + ']' : '')"));
-        own.extend([(usable, may_use(holders)), (objections, checks)]);
+        own.push((objections, format!("[{}].filter(m, m != '')", entries.join(", "))));
     }
     let refusal = "no former PodSecurityPolicy admits the pod as it is";
     let explanation = [literal(&format!("{refusal}:"))].into_iter().chain(reasons).join(" + ");

@@ -90,25 +90,35 @@ pub(super) fn with_shared(mut own: Vec<(String, String)>) -> Vec<(String, String
     own
 }
 
-/// The expression for the list of the policy's objections to a pod. `None` for a policy that allows all that one can.
-pub(super) fn objections(policy: &Policy) -> Option<String> {
+/// One thing that a policy asks of a pod.
+pub(super) struct Demand {
+    /// What it is about, as a part of a variable's name.
+    pub subject: String,
+    pub condition: String,
+    pub objection: String,
+}
+
+/// All that a policy asks. Nothing, for one that allows all that a policy can.
+pub(super) fn demands(policy: &Policy) -> Vec<Demand> {
     let mut demands = Demands { policy, entries: Vec::new() };
     demands.privileges();
     demands.host();
     demands.identities();
     demands.profiles();
     demands.volumes();
-    if demands.entries.is_empty() {
-        return None;
-    }
     // No release with these policies keeps their `allowedProcMountTypes`.
-    demands.of_containers("c.?securityContext.?procMount.orValue('Default') == 'Default'", "procMount must be Default");
-    Some(format!("[\n{}\n].filter(m, m != '')", demands.entries.join(",\n")))
+    if !demands.entries.is_empty() {
+        demands.of_containers(
+            "c.?securityContext.?procMount.orValue('Default') == 'Default'",
+            "procMount must be Default",
+        );
+    }
+    demands.entries
 }
 
 struct Demands<'p> {
     policy: &'p Policy,
-    entries: Vec<String>,
+    entries: Vec<Demand>,
 }
 
 fn within(ranges: &[IdRange], id: &str) -> String {
@@ -127,8 +137,10 @@ fn allows_all(names: &[Text]) -> bool {
 }
 
 impl Demands<'_> {
+    /// The objection reads `SUBJECT must …`.
     fn require(&mut self, condition: &str, objection: &str) {
-        self.entries.push(format!("  ({condition}) ? '' : {}", literal(objection)));
+        let subject = objection.split(" must ").next().unwrap_or_default().replace(' ', "_");
+        self.entries.push(Demand { subject, condition: condition.into(), objection: objection.into() });
     }
 
     fn of_containers(&mut self, condition: &str, objection: &str) {
@@ -159,7 +171,7 @@ impl Demands<'_> {
         if !policy.dropped_capabilities.is_empty() {
             let (required, dropped) = (list(&policy.dropped_capabilities), capabilities("drop"));
             let condition = format!("{required}.all(n, {dropped}.exists(d, d == n || d == 'ALL'))");
-            self.of_containers(&condition, &format!("capabilities {required} must be dropped"));
+            self.of_containers(&condition, &format!("dropped capabilities must include {required}"));
         }
     }
 
@@ -168,19 +180,22 @@ impl Demands<'_> {
         let namespaces =
             [("hostNetwork", policy.host_network), ("hostPID", policy.host_pid), ("hostIPC", policy.host_ipc)];
         for (field, _) in namespaces.into_iter().filter(|(_, is_allowed)| !is_allowed) {
-            self.require(&format!("!object.spec.?{field}.orValue(false)"), &format!("{field} is not allowed"));
+            self.require(&format!("!object.spec.?{field}.orValue(false)"), &format!("{field} must be false"));
         }
         if !policy.host_ports.iter().any(|range| range.min <= 1 && range.max >= IdRange::ALL_PORTS.max) {
             let allowed = within(&policy.host_ports, "p.hostPort");
             let condition = format!("c.?ports.orValue([]).all(p, p.?hostPort.orValue(0) == 0 || {allowed})");
-            self.of_containers(&condition, "a host port is not allowed");
+            self.of_containers(
+                &condition,
+                &format!("host ports must be among [{}]", policy.host_ports.iter().join(", ")),
+            );
         }
         if !allows_all(&policy.unsafe_sysctls) || !policy.forbidden_sysctls.is_empty() {
             let (forbidden, allowed) =
                 (matches_pattern(&policy.forbidden_sysctls), matches_pattern(&policy.unsafe_sysctls));
             let (sysctls, safe) = (of_pod("sysctls"), list(safe_sysctls(KubeVersion(0))));
             let condition = format!("{sysctls}.orValue([]).all(s, !{forbidden} && (s.name in {safe} || {allowed}))");
-            self.require(&condition, "a sysctl is not allowed");
+            self.require(&condition, "sysctls must be safe or allowed, and not forbidden");
         }
         let classes = policy.runtime_classes.as_ref().map(|classes| &classes.allowed_runtime_class_names);
         if let Some(allowed) = classes.filter(|names| !allows_all(names)).map(list) {
@@ -240,10 +255,7 @@ impl Demands<'_> {
         if let Some(allowed) = self.policy.allowed_app_armor.as_ref().map(list) {
             let field = profile_name(&inherited("appArmorProfile"));
             let name = format!("variables.annotations[?('{APPARMOR_CONTAINER_PREFIX}' + c.name)].orValue({field})");
-            self.of_containers(
-                &format!("{name} in {allowed}"),
-                &format!("the AppArmor profile must be among {allowed}"),
-            );
+            self.of_containers(&format!("{name} in {allowed}"), &format!("appArmorProfile must be among {allowed}"));
         }
     }
 

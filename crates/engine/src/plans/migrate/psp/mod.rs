@@ -19,7 +19,7 @@ use super::{
     proof::{Outcome, Planner, each_workload, is_running, newly_refused, no_longer_admitted},
     rehearsal::{Rehearsal, scope_notes},
 };
-use crate::{cluster::Cluster, route::SourceId, survey::Survey, version::KubeVersion};
+use crate::{cluster::Cluster, model::control_plane::Installer, route::SourceId, survey::Survey, version::KubeVersion};
 
 const PLUGIN: &str = "PodSecurityPolicy";
 /// The first release that has Pod Security on by default.
@@ -88,6 +88,12 @@ fn rehearsal(cluster: &Cluster) -> Rehearsal {
     rehearsal.run(cluster.kube_version.min(LAST));
     // The plugin is turned off for everyone at once.
     rehearsal.settings.first_reported = SourceId(1);
+    // A static pod's manifest goes to a kubelet and through no admission, so it counts as running already.
+    let static_pods = cluster.control_plane.servers.iter().filter(|server| server.installer == Installer::StaticPod);
+    let static_pods = static_pods.map(|server| server.origin).collect_vec();
+    for pod in rehearsal.objects.workloads.iter_mut().filter(|workload| static_pods.contains(&workload.origin)) {
+        pod.meta.uid = "static".into();
+    }
     let owners = reliance::Owners::of(cluster);
     rehearsal.objects.workloads.retain(|workload| workload.is_pod() || owners.template_of(workload).is_none());
     if cluster.control_plane.plugin(PLUGIN) != Some(false) {
@@ -123,11 +129,13 @@ fn upgrade(planner: &mut Planner, name: &'static str, version: KubeVersion) {
 fn disable(cluster: &Cluster, locate: Locate<'_>) -> Step {
     let step = Step::new("disable-plugin", "Disable the PodSecurityPolicy plugin on every API server", Vec::new());
     let mut step = step.curing(findings(&Survey::new(cluster), &["psp-plugin-enabled"]), locate, |finding| {
-        finding
-            .help
-            .split_once(", then ")
-            .map_or(&*finding.help, |(_, rest)| rest)
-            .replace("it from this flag", "the plugin")
+        let cure = match finding.object.kind {
+            "Shoot" => {
+                "list `{name: PodSecurityPolicy, disabled: true}` in `admissionPlugins`, and let Gardener reconcile"
+            }
+            _ => "take the plugin out of the flag that enables it",
+        };
+        cure.into()
     });
     let restart = "restart each API server without `PodSecurityPolicy` in `--enable-admission-plugins`; \
                    while one still has it, deleting the policies stops every new pod";

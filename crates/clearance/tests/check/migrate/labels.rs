@@ -1,0 +1,76 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{deployment, namespace, pod};
+
+fn labelled(level: &str) -> Value {
+    namespace(json!({"labels": {"pod-security.kubernetes.io/enforce": level}}))
+}
+
+#[test]
+fn the_plan_warns_before_it_enforces_and_is_empty_once_carried_out() {
+    let mut shop = namespace(json!({}));
+    let plan = migrate("labels", &[shop.clone(), deployment(json!({}))]);
+    assert_eq!(step_names(&plan), ["warn-and-audit", "enforce"]);
+    let standing = &plan["namespaces"][0];
+    assert_eq!(
+        [&standing["current"], &standing["recommended"], &standing["next"]["level"]],
+        ["privileged", "baseline", "restricted"]
+    );
+    assert_eq!(standing["next"]["blockers"][0]["name"], "web");
+    for step in step_names(&plan) {
+        shop = with(shop, actions(&plan, step)[0]["patch"].clone());
+    }
+    assert_eq!(shop["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "baseline");
+    assert_eq!(migrate("labels", &[shop, deployment(json!({}))])["steps"], json!([]));
+}
+
+#[test]
+fn a_workload_without_pods_counts_though_a_dry_run_misses_it() {
+    let idle = with(deployment(json!({"hostPID": true})), json!({"spec": {"replicas": 0}}));
+    let plan = migrate("labels --level baseline", std::slice::from_ref(&idle));
+    let standing = &plan["namespaces"][0];
+    assert_eq!((&standing["warnings"], &standing["next"]["blockers"]), (&json!([]), &json!([])));
+    assert_eq!(standing["next"]["dormant"][0]["name"], "web");
+    assert_breaks(&plan, &["enforce certain Deployment shop/web: `baseline:latest` would refuse it: host namespaces"]);
+
+    let owner = json!([{"kind": "Deployment", "name": "web", "controller": true}]);
+    let old = with(idle, json!({"kind": "ReplicaSet", "metadata": {"ownerReferences": owner}}));
+    assert_eq!(migrate("labels", &[old, deployment(json!({}))])["namespaces"][0]["recommended"], "baseline");
+}
+
+#[test]
+fn the_dry_run_has_no_cap_on_pods() {
+    let pods: Vec<_> = (0..3100).rev().map(|at| named(pod(json!({"hostPID": true})), &format!("p{at:04}"))).collect();
+    let heading = r#"existing pods in namespace "shop" violate the new PodSecurity enforce level "baseline:v1.30""#;
+    let warnings = &migrate("labels --level baseline:v1.30", &pods)["namespaces"][0]["warnings"];
+    assert_eq!(*warnings, json!([heading, "p0000 (and 3099 other pods): host namespaces"]));
+}
+
+#[test]
+fn no_level_is_lowered_and_an_exempt_namespace_is_left_alone() {
+    let plan = migrate("labels --level baseline", &[labelled("restricted"), pod(json!({"hostPID": true}))]);
+    assert_eq!((&plan["steps"], &plan["namespaces"][0]["warnings"]), (&json!([]), &json!([])));
+
+    let configuration = json!({"apiVersion": "pod-security.admission.config.k8s.io/v1",
+        "kind": "PodSecurityConfiguration", "exemptions": {"namespaces": ["shop"]}});
+    let plan = migrate("labels --level baseline", &[configuration, pod(json!({"hostPID": true}))]);
+    let ignored =
+        r#"namespace "shop" is exempt from Pod Security, and the policy (enforce=baseline:latest) will be ignored"#;
+    let warning = text(&plan["namespaces"][0]["warnings"][0]);
+    assert_eq!((&plan["steps"], warning), (&json!([]), ignored));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_name_stays_one_argument_in_a_script_and_no_other_file_is_replaced() {
+    let (folder, name) = (tempfile::tempdir().unwrap(), "-a b'\"$(touch owned)\n../x");
+    let out = folder.path().to_str().unwrap();
+    let run = |name: &str| {
+        clearance(&["migrate", "labels", "-", "--out", out], &named(namespace(json!({})), name).to_string())
+    };
+    assert_eq!([run(name).status, run(name).status, run("other").status], [0, 0, 2]);
+    let script = r#"kubectl() { for last; do :; done; printf %s "$last"; }; . ./02-enforce.sh"#;
+    let printed = std::process::Command::new("sh").args(["-c", script]).current_dir(out).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(printed).unwrap(), name);
+}
