@@ -17,6 +17,8 @@ pub const SECCOMP_CONTAINER_PREFIX: &str = "container.seccomp.security.alpha.kub
 pub const APPARMOR_CONTAINER_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
 /// The annotation that pins a pod to one SCC.
 pub const REQUIRED_SCC_ANNOTATION: &str = "openshift.io/required-scc";
+/// The annotation that names the PodSecurityPolicy that admitted a pod.
+pub const PSP_ANNOTATION: &str = "kubernetes.io/psp";
 /// The annotation that marks the API server's copy of a kubelet's static pod.
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 /// The name of the injected token volume, less the random suffix that each pod's has.
@@ -31,9 +33,9 @@ pub struct Pod {
 }
 
 impl Pod {
-    /// Whether any gate reads this annotation.
+    /// Whether any gate or plan reads this annotation.
     pub fn reads_annotation(key: &str) -> bool {
-        [SECCOMP_POD_ANNOTATION, REQUIRED_SCC_ANNOTATION, MIRROR_ANNOTATION].contains(&key)
+        [SECCOMP_POD_ANNOTATION, REQUIRED_SCC_ANNOTATION, PSP_ANNOTATION, MIRROR_ANNOTATION].contains(&key)
             || key.starts_with(SECCOMP_CONTAINER_PREFIX)
             || key.starts_with(APPARMOR_CONTAINER_PREFIX)
     }

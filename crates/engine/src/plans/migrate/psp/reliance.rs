@@ -16,7 +16,12 @@ use crate::{
         defaulting,
         policy::{Mutation, mutations},
     },
-    model::{Object, json::items, pod::Pod, workload::Workload},
+    model::{
+        Object,
+        json::items,
+        pod::{PSP_ANNOTATION, Pod},
+        workload::Workload,
+    },
     plans::migrate::{
         Action, Breakage, PatchType, Step, Target,
         proof::{admissions, is_running},
@@ -25,9 +30,6 @@ use crate::{
     version::KubeVersion,
     wording::ticked,
 };
-
-/// The annotation in which the plugin names the policy that admitted a pod.
-const CHOSEN: &str = "kubernetes.io/psp";
 
 /// One workload and its policy.
 #[derive(Clone, Debug, Serialize)]
@@ -78,7 +80,7 @@ pub(super) fn of(cluster: &Cluster, whole: &Cluster) -> Reliance {
     let owners = Owners::of(whole);
     for (workload, admission) in cluster.workloads.iter().zip(admissions(cluster)) {
         let winner = admission.policy.as_ref().and_then(|verdict| verdict.winner()).map(|one| one.policy.name());
-        let recorded = workload.meta.annotations.get(CHOSEN).filter(|_| is_running(workload));
+        let recorded = workload.body.pod.annotations.get(PSP_ANNOTATION).filter(|_| is_running(workload));
         let filled = if winner.is_some() && !is_running(workload) { filled_in(workload, &admission) } else { vec![] };
         let template = owners.template_of(workload);
         let doubt = if is_running(workload) {
