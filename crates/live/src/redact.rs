@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use crate::json::{items, text};
 
 /// How the keys begin of the annotations that are read, beside a pod's own.
-const ANNOTATIONS: [&str; 10] = [
+const ANNOTATIONS: [&str; 11] = [
+    "kubernetes.io/psp",
     "waive.clearance.dev/",
     "protect.clearance.dev/",
     "openshift.io/sa.scc.",

@@ -120,8 +120,13 @@ impl Webhook {
                 let facts = self.facts.borrow().clone();
                 let facts =
                     facts.ok_or_else(|| (StatusCode::SERVICE_UNAVAILABLE, "the facts have not synced".into()))?;
-                let (mode, violations) = self.review(&facts, change).await;
-                self.word(change, mode, &violations, &mut answer)
+                if self.policy.ignores(&facts.cluster, &change.new) {
+                    "allowed"
+                } else {
+                    // Boxed, so that a request that needs no review does not move the review's large state about.
+                    let (mode, violations) = Box::pin(self.review(&facts, change)).await;
+                    self.word(change, mode, &violations, &mut answer)
+                }
             }
             _ => "allowed",
         };

@@ -7,7 +7,7 @@ use clearance_engine::{
     finding::{Finding, Severity},
     gates::{
         admission::{admit, admit_mutated},
-        ownership::{self, Missing},
+        ownership::{self, Missing, PodVolume, protection},
         selinux,
     },
     model::{Object, user::User, workload::Workload},
@@ -74,6 +74,20 @@ pub(super) fn judge<'c>(
 }
 
 impl Policy {
+    /// Whether no rule can object to a pod, which spares most reviews the gates. The default rules speak only of an
+    /// `fsGroup` or of a protected volume.
+    pub(super) fn ignores(&self, cluster: &Cluster, pod: &Object<Workload>) -> bool {
+        let is_unprotected = |volume: &PodVolume<'_>| {
+            volume.binding.as_ref().is_none_or(|binding| binding.missing.is_none())
+                && protection::labelled(pod, volume).is_empty()
+                && self.settings.volumes.protected.iter().all(|entry| entry.selects(pod, volume) == Some(false))
+        };
+        pod.is_pod()
+            && pod.pod.spec.security_context.fs_group.is_none()
+            && self.rules.iter().all(|(rule, _)| DEFAULT_RULES.contains(&rule.name))
+            && ownership::volumes(cluster.view(), pod, &pod.pod).iter().all(is_unprotected)
+    }
+
     /// The violations of `new` that `old` lacks, and that no baseline or waiver accepts.
     pub(super) fn violations(&self, new: &Judged<'_>, old: Option<&Judged<'_>>, author: &User) -> Vec<Violation> {
         let workload = new.workload;
