@@ -19,6 +19,7 @@ pub struct Builder {
     version: String,
     flags: Vec<String>,
     controllers: Vec<String>,
+    controller_flags: Vec<String>,
 }
 
 impl Builder {
@@ -37,6 +38,12 @@ impl Builder {
     /// Also runs kube-controller-manager with these controllers, such as `clusterrole-aggregation`.
     pub fn controllers(mut self, controllers: &[&str]) -> Self {
         self.controllers.extend(controllers.iter().map(|name| name.to_string()));
+        self
+    }
+
+    /// One more flag of kube-controller-manager.
+    pub fn controller_flag(mut self, flag: impl Into<String>) -> Self {
+        self.controller_flags.push(flag.into());
         self
     }
 
@@ -68,7 +75,12 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// The default version, with no controllers and no extra flags.
     pub fn builder() -> Builder {
-        Builder { version: DEFAULT_VERSION.into(), flags: Vec::new(), controllers: Vec::new() }
+        Builder {
+            version: DEFAULT_VERSION.into(),
+            flags: Vec::new(),
+            controllers: Vec::new(),
+            controller_flags: Vec::new(),
+        }
     }
 
     /// A client that is a member of `system:masters`.
@@ -149,6 +161,7 @@ impl ControlPlane {
             "--leader-elect=false".into(),
             "--kube-api-qps=1000".into(),
         ];
+        arguments.extend_from_slice(&options.controller_flags);
         arguments.extend(insecure_port_off(&options.version, 22, "--port=0"));
         let program = programs::server_program(&options.version, "kube-controller-manager");
         Process::start(&program, &arguments, self.folder().join("kube-controller-manager.log"))

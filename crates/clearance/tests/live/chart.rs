@@ -1,0 +1,42 @@
+//! The chart, and the plain manifests that are rendered from it.
+
+use std::fs;
+
+use crate::support::{clearance, render, root};
+
+const RENDERED: [(&str, &str); 2] = [
+    ("kubernetes.yaml", "openshift=false,webhook.certificate=cert-manager,controller.enabled=false"),
+    ("openshift.yaml", "openshift=true,webhook.certificate=service-ca,controller.sccs={nonroot-v2}"),
+];
+
+#[test]
+fn the_plain_manifests_are_rendered_from_the_chart() {
+    for (file, values) in RENDERED {
+        let (path, expected) = (root().join("deploy").join(file), render(values).expect_success());
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            fs::write(&path, &expected).unwrap();
+        }
+        assert!(fs::read_to_string(path).unwrap() == expected, "run `UPDATE_DOCS=1 cargo test plain_manifests`");
+    }
+}
+
+#[test]
+fn check_finds_nothing_in_the_chart() {
+    let folder = tempfile::tempdir().unwrap();
+    let everything = "controller.sccs={anyuid,nonroot-v2},controller.clusterRoles={view},controller.adoption=true";
+    for (platform, openshift) in [("kubernetes", false), ("openshift", true)] {
+        for values in ["replicas=2", everything] {
+            let rendered = render(&format!("openshift={openshift},{values}")).expect_success();
+            fs::write(folder.path().join("chart.yaml"), rendered).unwrap();
+            let arguments = format!("check chart.yaml --level restricted --platform {platform} -o json");
+            let report = clearance(&folder.path().join("none"), &arguments).json();
+            assert_eq!(report["findings"], serde_json::json!([]), "{platform} {values}");
+            assert_eq!(report["workloads"].as_array().unwrap().len(), 2);
+        }
+    }
+}
+
+#[test]
+fn an_unknown_source_of_certificates_is_refused() {
+    assert!(render("webhook.certificate=acme").stderr.contains("must be generated, cert-manager or service-ca"));
+}

@@ -1,0 +1,13 @@
+//! Live reading, the webhook, the controller and the chart, against a real API server.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a helper of a test fails the test")]
+
+mod chart;
+mod controller;
+mod faults;
+mod migrating;
+mod reading;
+mod retries;
+mod server;
+mod support;
+mod webhook;

@@ -1,0 +1,158 @@
+//! `--cluster` and `snapshot`.
+
+use std::fs;
+
+use clearance_testkit::ControlPlane;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A report without its files and lines, in one order.
+fn verdicts(report: &Value) -> Vec<String> {
+    let workloads = items(&report["workloads"]).iter().map(|workload| {
+        let mut workload = workload.clone();
+        workload.as_object_mut().unwrap().retain(|key, _| key != "file" && key != "line");
+        workload.to_string()
+    });
+    let findings = items(&report["findings"]).iter().map(|one| format!("{} {}", one["rule"], one["message"]));
+    workloads.chain(findings).sorted().collect()
+}
+
+#[test]
+fn a_live_cluster_its_snapshot_and_its_dump_agree() {
+    let cluster = ControlPlane::builder().start();
+    let (admin, kubeconfig) = (cluster.client(), cluster.kubeconfig());
+    create_storage(&admin);
+    admin.create_namespace("shop", &json!({}));
+    admin.create(&claim("shop", "data")).expect_success();
+    // More than one page.
+    for index in 0..520 {
+        let mut spec = pod_spec("data", if index % 100 == 0 { json!({"fsGroup": index + 1}) } else { json!({}) });
+        spec["hostPID"] = (index % 50 == 7).into();
+        admin.create(&pod("shop", &format!("pod-{index}"), &spec)).expect_success();
+    }
+    let mut spec = pod_spec("data", json!({}));
+    spec["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "hunter2"}]);
+    spec["containers"][0]["args"] = json!(["--token=hunter2"]);
+    spec["containers"][0]["livenessProbe"] =
+        json!({"httpGet": {"port": 80, "httpHeaders": [{"name": "Key", "value": "hunter2"}]}});
+    fs::write(cluster.folder().join("web.json"), deployment("shop", "web", &spec).to_string()).unwrap();
+    run_kubectl(&cluster, "apply -f web.json").expect_success();
+    admin.create(&object("v1", "Secret", "shop", "key", json!({"stringData": {"key": "hunter2"}}))).expect_success();
+    let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}});
+    admin.patch("/api/v1/namespaces/shop", &labels).expect_success();
+
+    let live = clearance(&kubeconfig, "check --cluster -o json");
+    assert_eq!((live.status, live.stderr.as_str()), (1, ""));
+    let live = live.json();
+    assert_eq!(items(&live["workloads"]).len(), 521);
+    let rules = items(&live["findings"]).iter().map(|finding| finding["rule"].as_str().unwrap()).counts();
+    assert_eq!((rules["fsgroup-shared-volume"], rules["pod-security"]), (6, 11));
+
+    let kinds = "pods,deploy,ns,sa,pvc,sc,csidrivers,roles,rolebindings,clusterroles,clusterrolebindings";
+    fs::write(cluster.folder().join("dump.json"), run_kubectl(&cluster, &format!("get {kinds} -A -o json")).stdout)
+        .unwrap();
+    assert_eq!(
+        verdicts(&clearance(&kubeconfig, "check dump.json --kube-version 1.34 -o json").json()),
+        verdicts(&live)
+    );
+
+    clearance(&kubeconfig, "snapshot snapshot.json").expect_success();
+    assert_eq!(verdicts(&clearance(&kubeconfig, "check snapshot.json -o json").json()), verdicts(&live));
+    let snapshot = fs::read_to_string(cluster.folder().join("snapshot.json")).unwrap();
+    assert!(snapshot.contains("PASSWORD") && !snapshot.contains("hunter2"));
+    fs::write(cluster.folder().join("later.json"), snapshot.replacen("\"version\": 1", "\"version\": 2", 1)).unwrap();
+    assert!(clearance(&kubeconfig, "check web.json --with later.json").stderr.contains("reads version 1, not 2"));
+
+    // With a path, the cluster is facts only. With a namespace, only that is under review.
+    let one = clearance(&kubeconfig, "check web.json --cluster -o json").json();
+    assert_eq!(
+        items(&one["workloads"]).iter().map(|w| &w["podSecurity"]["enforce"]).collect_vec(),
+        ["baseline:latest"]
+    );
+    assert_eq!(clearance(&kubeconfig, "check --cluster -n default -o json").json()["workloads"], json!([]));
+
+    // A bootstrap binding that is gone from the cluster is not assumed.
+    let question = "can-i create selfsubjectaccessreviews.authorization.k8s.io --as jo --cluster";
+    assert_eq!(clearance(&kubeconfig, question).status, 0);
+    admin.delete(&format!("{RBAC}/clusterrolebindings/system:basic-user")).expect_success();
+    assert!(clearance(&kubeconfig, question).stdout.starts_with("no"));
+}
+
+#[test]
+fn what_may_not_be_listed_is_unknown_and_its_permission_is_named() {
+    let cluster = ControlPlane::builder().start();
+    let admin = cluster.client();
+    admin.create_namespace("shop", &json!({}));
+    admin.create(&pod("shop", "web", &pod_spec("data", json!({"fsGroup": 7})))).expect_success();
+    allow(
+        &admin,
+        "shop",
+        "pods",
+        account("shop", "default"),
+        json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]),
+    );
+    let tenant = kubeconfig_of(&cluster, "shop", "default");
+
+    let run = clearance(&tenant, "check --cluster -n shop -o json");
+    let report = run.json();
+    assert_eq!(report["workloads"][0]["admitted"], Value::Null);
+    assert_eq!(report["workloads"][0]["volumes"][0]["ownership"], "unknown");
+    assert!(
+        report["findings"][0]["message"].as_str().unwrap().contains("the permission `list` on `namespaces`"),
+        "{report}"
+    );
+    assert!(
+        run.stderr.contains("`persistentvolumeclaims`") && run.stderr.contains("outside namespace `shop` on `pods`")
+    );
+    let asked = clearance(&tenant, "can-i get pods --as jo --cluster -n shop");
+    assert!(asked.stdout.starts_with("unknown") && asked.stderr.contains("`rolebindings.rbac.authorization.k8s.io`"));
+    assert!(clearance(&tenant, "who-can get pods --cluster -n shop").stdout.contains("unknown: `RBAC`"));
+
+    // A snapshot keeps what it lacks.
+    clearance(&tenant, "snapshot part.json -n shop").expect_success();
+    assert_eq!(clearance(&tenant, "check part.json -o json").json()["workloads"][0]["admitted"], Value::Null);
+
+    let own = json!([{"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get"]}]);
+    allow(&admin, "shop", "namespace", account("shop", "default"), own);
+    assert_eq!(clearance(&tenant, "check --cluster -n shop -o json").json()["workloads"][0]["admitted"], true);
+
+    // A cluster that serves SCCs is OpenShift, with its own SCCs and no others.
+    serve_sccs(&admin);
+    admin.create(&scc("own", "RunAsAny", &["system:serviceaccount:shop:default"])).expect_success();
+    let whole = clearance(&cluster.kubeconfig(), "check --cluster -o json").json();
+    assert_eq!(whole["workloads"][0]["scc"]["policy"], "own");
+    let partial = clearance(&tenant, "check --cluster -n shop -o json").json();
+    assert_eq!(partial["workloads"][0]["admitted"], Value::Null);
+    assert!(
+        partial["workloads"][0]["scc"]["message"].as_str().unwrap().contains("`list` on `securitycontextconstraints")
+    );
+}
+
+#[test]
+fn credentials_are_found_as_kubectl_finds_them() {
+    let cluster = ControlPlane::builder().start();
+    let mut config: Value = serde_json::from_str(&fs::read_to_string(cluster.kubeconfig()).unwrap()).unwrap();
+    let api_version = "client.authentication.k8s.io/v1";
+    let credential = json!({"apiVersion": api_version, "kind": "ExecCredential", "status": config["users"][0]["user"]});
+    let exec = json!({"apiVersion": api_version, "command": "echo", "args": [credential.to_string()], "interactiveMode": "Never"});
+    config["users"] =
+        json!([{"name": "admin", "user": {"token": "wrong"}}, {"name": "plugin", "user": {"exec": exec}}]);
+    config["contexts"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "plugin", "context": {"cluster": "test", "user": "plugin"}}));
+    let file = cluster.folder().join("two.kubeconfig");
+    fs::write(&file, config.to_string()).unwrap();
+
+    let refused = clearance(&file, "check --cluster");
+    assert!(refused.status == 2 && refused.stderr.contains("401 Unauthorized"), "{}", refused.stderr);
+    clearance(&file, "check --context plugin").expect_success();
+    assert!(clearance(&file, "check --context other").stderr.contains("no context `other`; it has [test, plugin]"));
+    let absent = cluster.folder().join("absent");
+    assert!(clearance(&absent, "check --cluster").stderr.contains("there is no kubeconfig"));
+    clearance(&absent, "check --kubeconfig admin.kubeconfig").expect_success();
+    let list = std::env::join_paths([absent.clone(), cluster.kubeconfig()]).unwrap();
+    assert!(program(&absent).env("KUBECONFIG", list).args(["check", "--cluster"]).output().unwrap().status.success());
+}
