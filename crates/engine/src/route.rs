@@ -71,13 +71,6 @@ impl Route {
         self
     }
 
-    /// This route, less its last step.
-    #[must_use]
-    pub fn parent(mut self) -> Self {
-        self.0.pop();
-        self
-    }
-
     /// This route, continued by `rest`.
     #[must_use]
     pub fn join(mut self, rest: &Route) -> Self {

@@ -10,6 +10,7 @@ mod documents;
 mod edit;
 mod error;
 pub mod limits;
+mod lines;
 mod locate;
 mod read;
 mod render;

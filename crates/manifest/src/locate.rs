@@ -5,12 +5,7 @@ use std::ops::Range;
 use clearance_engine::route::{Place, SourceId, Step};
 use rayon::prelude::*;
 
-use crate::{
-    Node, Sources, Tree, Value,
-    render::Template,
-    secrets::guarded_spans,
-    source::{count_lines, to_text},
-};
+use crate::{Node, Sources, Tree, Value, lines::Lines, render::Template, secrets::guarded_spans, source::to_text};
 
 /// The longest part of a line that an excerpt shows.
 const EXCERPT_BYTES: usize = 160;
@@ -125,31 +120,4 @@ fn window(text: &str, span: &Range<usize>, line: Range<usize>, guarded: &[Range<
         end = text.floor_char_boundary(end.min(start + EXCERPT_BYTES));
     }
     (span.start < end).then_some(start..end)
-}
-
-/// Where the lines of a piece start.
-struct Lines<'t> {
-    text: &'t str,
-    starts: Vec<usize>,
-    is_ascii: bool,
-}
-
-impl<'t> Lines<'t> {
-    fn new(text: &'t str) -> Self {
-        let mut starts = Vec::with_capacity(count_lines(text.as_bytes()) as usize + 1);
-        starts.push(0);
-        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1));
-        Self { text, starts, is_ascii: text.is_ascii() }
-    }
-
-    /// The index and the span, without its line end, of the line that holds `offset`.
-    fn around(&self, offset: usize) -> (u32, Range<usize>) {
-        let index = self.starts.partition_point(|start| *start <= offset) - 1;
-        let (start, next) = (self.starts[index], self.starts.get(index + 1).copied().unwrap_or(self.text.len()));
-        (index as u32, start..start + self.text[start..next].trim_end().len())
-    }
-
-    fn column(&self, line_start: usize, offset: usize) -> u32 {
-        1 + if self.is_ascii { offset - line_start } else { self.text[line_start..offset].chars().count() } as u32
-    }
 }

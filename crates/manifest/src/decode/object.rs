@@ -1,7 +1,10 @@
 //! Tells what each value of a piece is, and files it.
 
+use std::cell::OnceCell;
+
 use clearance_engine::{
     Text,
+    finding::WAIVER_PREFIX,
     model::{
         Meta, Object,
         document::{DOCUMENT_KINDS, Document},
@@ -12,7 +15,7 @@ use clearance_engine::{
 use serde::{Deserialize, de::Error};
 
 use super::{Decoder, Harvest, TypeName, control_plane};
-use crate::{Node, Tree, Value, source::count_lines, split::Piece, tree::ShapeError};
+use crate::{Node, Tree, Value, lines::Lines, source::count_lines, split::Piece, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct Context<'c> {
@@ -21,8 +24,9 @@ pub(super) struct Context<'c> {
     piece: &'c Piece,
     text: &'c str,
     tree: &'c Tree<'c>,
-    /// The last position whose line was counted, and that line.
-    cursor: (usize, u32),
+    lines: OnceCell<Lines<'c>>,
+    /// The last object with a stray key, and what a finding needs of its metadata.
+    stray_owner: Option<(u32, Meta)>,
 }
 
 impl<'c> Context<'c> {
@@ -33,14 +37,16 @@ impl<'c> Context<'c> {
         tree: &'c Tree<'c>,
         harvest: &'c mut Harvest,
     ) -> Self {
-        Self { decoder, harvest, piece, text, tree, cursor: (0, piece.start.line) }
+        Self { decoder, harvest, piece, text, tree, lines: OnceCell::new(), stray_owner: None }
     }
 
-    pub fn origin(&mut self, node: Node<'_>) -> Origin {
-        let ((from, line), to) = (self.cursor, node.span().start);
-        let between = count_lines(&self.text.as_bytes()[from.min(to)..from.max(to)]);
-        let line = if to < from { line - between } else { line.saturating_add(between) };
-        self.cursor = (to, line);
+    pub fn origin(&self, node: Node<'_>) -> Origin {
+        // Most pieces hold one object, at their start, and need no index of lines.
+        let lines_before = match node.span().start {
+            near @ ..256 => count_lines(&self.text.as_bytes()[..near]),
+            far => self.lines.get_or_init(|| Lines::new(self.text)).around(far).0,
+        };
+        let line = self.piece.start.line.saturating_add(lines_before);
         let (offset, length) = (self.piece.start.offset, self.piece.size() as u32);
         Origin { source: self.decoder.id, line, offset, length, node: node.index() }
     }
@@ -184,9 +190,22 @@ impl<'c> Context<'c> {
         Ok(meta)
     }
 
+    fn brief_meta(&self, object: Node<'_>) -> Meta {
+        let Meta { name, namespace, annotations, .. } =
+            self.meta(object, true).or_else(|_| written_meta(object)).unwrap_or_default();
+        Meta {
+            name,
+            namespace,
+            annotations: annotations.iter().filter(|(key, _)| key.starts_with(WAIVER_PREFIX)).collect(),
+            ..Meta::default()
+        }
+    }
+
     /// Records a key of `object` that the cluster will not read as meant.
     pub fn push_stray(&mut self, kind: &'static str, object: Node<'c>, key: Node<'c>, mistake: Mistake) {
-        let meta = self.meta(object, true).or_else(|_| written_meta(object)).unwrap_or_default();
+        let known = self.stray_owner.take().filter(|(index, _)| *index == object.index());
+        let meta = known.map_or_else(|| self.brief_meta(object), |(_, meta)| meta);
+        self.stray_owner = Some((object.index(), meta.clone()));
         let body = Stray { key: key.as_str().unwrap_or_default().into(), mistake };
         let origin = self.origin(key);
         self.harvest.objects.strays.push(Object { kind, meta, origin, body });

@@ -62,7 +62,7 @@ fn reach<'v>(value: &'v mut Value, steps: &[Step]) -> Option<&'v mut Value> {
 fn remove(value: &mut Value, steps: &[Step]) -> bool {
     match (value, steps) {
         (Value::Object(fields), [Step::Key(key), rest @ ..]) => {
-            let Some(inner) = fields.get_mut(key.as_str()) else { return false };
+            let Some(inner) = fields.get_mut(key.as_str()) else { return fields.is_empty() };
             if rest.is_empty() || (remove(inner, rest) && PRUNED.contains(&key.as_str())) {
                 fields.shift_remove(key.as_str());
             }

@@ -50,10 +50,9 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
             let cause = match part {
                 "type" if !found.is_empty() => Cause::needed(route),
                 _ if wanted.is_empty() => Cause::remove(route, risk::CONFINEMENT),
-                "level" if uses_namespace_level(trial) && label.r#type.is_empty() => Cause::remove(
-                    if **label == SeLinuxOptions::default() { route.parent() } else { route },
-                    risk::CONFINEMENT,
-                ),
+                "level" if uses_namespace_level(trial) && label.r#type.is_empty() => {
+                    Cause::remove(route, risk::CONFINEMENT)
+                }
                 "level" if uses_namespace_level(trial) => Cause::needed(route),
                 _ => Cause::set(route, wanted.as_str(), risk::CONFINEMENT),
             };
