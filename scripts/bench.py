@@ -18,8 +18,8 @@ from pathlib import Path
 import synthetic_cluster
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASE = ROOT / "target" / "release"
-CLEARANCE = RELEASE / "clearance"
+CLEARANCE = ROOT / "target/release/clearance"
+SKIP_JSON = ROOT / "scripts/skip-json"
 Command = Sequence[str | Path]
 
 
@@ -86,7 +86,7 @@ def bench_dumps(folder: Path) -> None:
     ours = measure(check(large))
     work = "150,000 pods, JSON"
     row(work, ours, "`jq empty`", measure(["jq", "empty", large], runs=1))
-    row(work, ours, "a `serde_json` pass", measure([RELEASE / "examples" / "skip_json", large], runs=3))
+    row(work, ours, "a `serde_json` pass", measure([SKIP_JSON / "target/release/examples/skip_json", large], runs=3))
     row(work, ours, "without `--platform openshift`", measure([CLEARANCE, "check", large, "-o", "json"]))
     row(work, ours, "15,000 pods", measure(check(small)))
     row(work, ours, "on one core", measure(["taskset", "-c", "0", *check(large)], runs=3))
@@ -142,7 +142,8 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, help="a folder of real manifests")
     parser.add_argument("--data", type=Path, default=ROOT / "target" / "bench", help="where inputs are made and kept")
     options = parser.parse_args()
-    subprocess.run(["cargo", "build", "--release", "--workspace", "--bins", "--examples"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--release", "--examples"], cwd=SKIP_JSON, check=True)
     options.data.mkdir(parents=True, exist_ok=True)
 
     print("| work | clearance | compared with | its cost | ratio |\n| --- | --- | --- | --- | --- |")
