@@ -102,7 +102,11 @@ impl Args {
         if let Some(folder) = &self.out {
             files::write(plan, &session.loaded.sources, folder)?;
         }
-        let status = session.finish(Status::failing_if(!plan.is_safe()));
+        let has_gaps = session.loaded.cluster.snapshot().is_some_and(|live| !live.forbidden.is_empty());
+        let status = session.finish(Status::failing_if(has_gaps || !plan.is_safe()));
+        if has_gaps {
+            console::note("the plan is not proved, because it does not know what could not be listed");
+        }
         if self.apply { apply::run(self, session, plan) } else { Ok(status) }
     }
 }
