@@ -8,7 +8,7 @@ use clearance_engine::{
     gates::{
         admission::{admit, admit_mutated},
         ownership::{self, Missing, PodVolume, protection},
-        selinux,
+        pod_security, selinux,
     },
     model::{Object, user::User, workload::Workload},
     rules::{Check, Rule},
@@ -61,8 +61,16 @@ pub(super) fn judge<'c>(
     author: &User,
 ) -> Judged<'c> {
     let view = cluster.view();
-    let admission =
+    let mut admission =
         if workload.is_pod() { admit_mutated(view, workload, author.clone()) } else { admit(view, workload) };
+    let name = workload.namespace();
+    if let Some(namespace) =
+        fresh.and_then(|fresh| fresh.view().namespace(name)).filter(|_| view.namespace(name).is_none())
+    {
+        // The watch has not delivered the namespace yet, so its labels did not count above.
+        let policy = pod_security::policy(view, Some(namespace), admission.pod_security.policy.modes);
+        admission.pod_security = pod_security::judge(view, policy, name, admission.creator.as_ref(), &admission.pod);
+    }
     let mut judged = Judged::after(Arc::new(admission), workload, 1);
     if let Some(fresh) = fresh {
         judged.view = fresh.view();
