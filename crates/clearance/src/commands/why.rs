@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clearance::{
     engine::{
+        data::api_resources,
         model::{Object, workload::Workload},
         survey::Judged,
+        version::KubeVersion,
         wording::ticked,
     },
     output::why::Path,
@@ -15,19 +17,6 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{Status, TextOrJson, console, facts::Facts};
-
-/// The short names that `kubectl` and `oc` have for kinds of workload.
-const SHORT_NAMES: [(&str, &str); 9] = [
-    ("po", "Pod"),
-    ("deploy", "Deployment"),
-    ("rs", "ReplicaSet"),
-    ("sts", "StatefulSet"),
-    ("ds", "DaemonSet"),
-    ("cj", "CronJob"),
-    ("rc", "ReplicationController"),
-    ("dc", "DeploymentConfig"),
-    ("ro", "Rollout"),
-];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,8 +67,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
 
 fn is_of_kind(workload: &Object<Workload>, written: &str) -> bool {
     let word = written.split('.').next().unwrap_or(written);
-    SHORT_NAMES.contains(&(word, workload.kind))
-        || [word, word.strip_suffix('s').unwrap_or(word)].iter().any(|word| word.eq_ignore_ascii_case(workload.kind))
+    api_resources::built_in(KubeVersion::NEWEST).any(|known| known.is_called(workload.kind) && known.is_called(word))
 }
 
 fn keep_if_any<T>(items: &mut Vec<T>, is_preferred: impl Fn(&T) -> bool) {

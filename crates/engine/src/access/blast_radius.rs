@@ -74,7 +74,7 @@ impl<'c> BlastRadius<'c> {
         }
         let paths = PathsToAdmin::new(view);
         let accounts = reached.iter().filter(|object| object.kind == Kind::ServiceAccount).map(|object| {
-            let user = User::impersonated(&User::service_account(&object.namespace, &object.name).name, &[]);
+            let user = User::signed_in_account(&object.namespace, &object.name);
             let bindings: Vec<_> =
                 user.principals().filter_map(|one| bound.get(&one.to_string())).flatten().copied().collect();
             let rank = |path: &Vec<Step<'_>>| (path[0].lever != Lever::Everything, path.len());

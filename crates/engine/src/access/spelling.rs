@@ -72,10 +72,7 @@ impl Target {
         }
         let custom = view.cluster.facts.custom_resources.iter(None).map(|definition| definition.body.resource());
         let known: Vec<ApiResource<'_>> = api_resources::built_in(view.kube_version).chain(custom).collect();
-        let is_called = |known: &&ApiResource<'_>| {
-            known.plural == name || known.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
-        };
-        let mut called = known.iter().filter(is_called);
+        let mut called = known.iter().filter(|known| known.is_called(name));
         // As in kubectl, the start of a group will do: `roles.rbac`.
         let exact = called.clone().find(|known| group.is_none_or(|group| known.group == group));
         match exact.or_else(|| called.find(|known| known.group.starts_with(&format!("{}.", group.unwrap_or_default()))))

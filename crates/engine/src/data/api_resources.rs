@@ -5,7 +5,7 @@ use crate::version::KubeVersion;
 
 const TABLE: Surveyed = Surveyed(include_str!("../../data/api_resources.tsv"));
 
-/// What discovery does not list: names that exist only in authorization, and OpenShift's.
+/// What discovery does not list: names that exist only in authorization, OpenShift's, and Argo's workload.
 const OTHERS: &str = "\
 \tusers\tUser\tCluster
 \tgroups\tGroup\tCluster
@@ -14,6 +14,7 @@ authentication.k8s.io\tuserextras\tUserExtra\tCluster
 certificates.k8s.io\tsigners\tSigner\tCluster
 policy\tpodsecuritypolicies\tPodSecurityPolicy\tCluster\tpsp
 security.openshift.io\tsecuritycontextconstraints\tSecurityContextConstraints\tCluster\tscc\tsccs
+argoproj.io\trollouts\tRollout\tNamespaced\tro
 apps.openshift.io\tdeploymentconfigs\tDeploymentConfig\tNamespaced\tdc
 build.openshift.io\tbuildconfigs\tBuildConfig\tNamespaced\tbc
 build.openshift.io\tbuilds\tBuild\tNamespaced
@@ -50,6 +51,13 @@ pub struct ApiResource<'r> {
     pub namespaced: bool,
     /// The kind and the short names.
     pub aliases: Vec<&'r str>,
+}
+
+impl ApiResource<'_> {
+    /// Whether `name` is the plural, the kind or a short name.
+    pub fn is_called(&self, name: &str) -> bool {
+        [&self.plural].into_iter().chain(&self.aliases).any(|known| known.eq_ignore_ascii_case(name))
+    }
 }
 
 /// The resources of `version`, in the order in which `kubectl` prefers them.

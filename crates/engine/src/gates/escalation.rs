@@ -56,9 +56,7 @@ pub fn update_role(
     unless_allowed(view, user, &escalate, || {
         holds(view, user, namespace, &role.rules)?;
         if namespace.is_empty() && (role.aggregates() || old.aggregates()) {
-            let everything = [Request::new("*", "*", "*"), Request::for_url("*", "*")];
-            let everything = everything.map(|request| PolicyRule::least_for(&request));
-            holds(view, user, "", &everything).map_err(|_| Refusal::Aggregation)?;
+            holds(view, user, "", &PolicyRule::everything()).map_err(|_| Refusal::Aggregation)?;
         }
         Ok(())
     })

@@ -53,6 +53,11 @@ pub struct PolicyRule {
 }
 
 impl PolicyRule {
+    /// The rules of `cluster-admin`.
+    pub fn everything() -> [Self; 2] {
+        [Request::new("*", "*", "*"), Request::for_url("*", "*")].map(|request| Self::least_for(&request))
+    }
+
     /// The rule that allows `request` and as little else as a rule can.
     pub fn least_for(request: &Request<'_>) -> Self {
         let verbs = vec![request.verb.into()];

@@ -25,6 +25,13 @@ impl User {
         }
     }
 
+    /// A service account as its token identifies it.
+    pub fn signed_in_account(namespace: &str, name: &str) -> Self {
+        let mut user = Self::service_account(namespace, name);
+        user.groups.push(AUTHENTICATED.into());
+        user
+    }
+
     /// The identity that `kubectl --as NAME --as-group GROUP…` has.
     pub fn impersonated(name: &str, groups: &[Text]) -> Self {
         let mut user = Self { name: name.into(), groups: groups.to_vec() };

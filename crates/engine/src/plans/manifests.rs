@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::rbac::{PolicyRule, Principal};
-
-const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+use crate::model::rbac::{PolicyRule, Principal, RBAC_GROUP};
 
 /// A role with `rules` and its binding to `subjects`, both called `name`.
 ///

@@ -1,6 +1,10 @@
 //! The `SccGrant` resource, and the RBAC objects that stand for it.
 
-use clearance_engine::model::{policy::Flavour, rbac::PolicyRule, request::Request};
+use clearance_engine::model::{
+    policy::Flavour,
+    rbac::{PolicyRule, RBAC_GROUP},
+    request::Request,
+};
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time},
     jiff::Timestamp,
@@ -10,7 +14,6 @@ use serde_json::{Value, json};
 
 use crate::resource::Resource;
 
-pub(super) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 pub(super) static GRANTS: Resource = Resource::fixed("clearance.dev/v1alpha1", "SccGrant", "sccgrants");
 pub(super) static ROLES: Resource = Resource::fixed("rbac.authorization.k8s.io/v1", "Role", "roles");
 pub(super) static BINDINGS: Resource = Resource::fixed("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");

@@ -3,7 +3,7 @@
 use clearance_engine::{
     Text,
     cluster::FactKind,
-    model::{Meta, workload::WorkloadKind},
+    model::{Meta, rbac::RBAC_GROUP, workload::WorkloadKind},
 };
 use compact_str::format_compact;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -11,8 +11,6 @@ use serde_json::json;
 
 use super::object::Context;
 use crate::{Node, tree::ShapeError};
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 impl<'c> Context<'c> {
     pub(super) fn take_operator(&mut self, csv: Node<'c>) -> Result<(), ShapeError> {
@@ -35,11 +33,11 @@ impl<'c> Context<'c> {
                 let account = required(entry, "serviceAccountName")?;
                 let name = format_compact!("{}-{account}-{index}", owner.name);
                 let grant = json!({
-                    "roleRef": {"apiGroup": RBAC, "kind": role, "name": name},
+                    "roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": name},
                     "subjects": [{"kind": "ServiceAccount", "namespace": owner.namespace, "name": account}],
                 });
-                self.push_created((RBAC, role), named(name.clone()), entry, entry)?;
-                self.push_created((RBAC, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;
+                self.push_created((RBAC_GROUP, role), named(name.clone()), entry, entry)?;
+                self.push_created((RBAC_GROUP, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;
                 self.push_created(("", "ServiceAccount"), named(account), entry, &json!({}))
                     .map_err(ShapeError::custom)?;
             }

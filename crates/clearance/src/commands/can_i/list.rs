@@ -70,10 +70,7 @@ pub fn print(
 
 /// Each rule that `user` holds with where it comes from, and what may hold more.
 fn rules(view: View<'_>, user: &User, namespace: &str) -> (Vec<(PolicyRule, Link)>, Vec<String>) {
-    let everything = |why: &str| {
-        let requests = [Request::new("*", "*", "*"), Request::for_url("*", "*")];
-        requests.map(|request| (PolicyRule::least_for(&request), Link::plain(why))).to_vec()
-    };
+    let everything = |why: &str| PolicyRule::everything().map(|rule| (rule, Link::plain(why))).to_vec();
     if user.in_group(MASTERS) {
         return (everything("Group system:masters"), Vec::new());
     }

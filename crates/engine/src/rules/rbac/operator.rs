@@ -39,7 +39,7 @@ pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> b
             if let Principal::ServiceAccount { namespace, name } = account
                 && seen.insert((account, scope, view.source))
             {
-                let user = User::impersonated(&User::service_account(namespace, name).name, &[]);
+                let user = User::signed_in_account(namespace, name);
                 // Its own namespace is where an operator with a ClusterRole often has the rest.
                 let held = Permissions::of(view, &user, if scope.is_empty() { namespace } else { scope });
                 // A role that is not in the input may hold what seems to be missing.
