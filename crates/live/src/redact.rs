@@ -29,7 +29,7 @@ const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
 /// Reduces an object of `kind`.
 pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     let kept_status: &[&str] = match kind {
-        "Pod" => &["phase", "resourceClaimStatuses"],
+        "Pod" => &["phase", "resourceClaimStatuses", "extendedResourceClaimStatus"],
         "Node" => &["nodeInfo"],
         _ => &[],
     };
@@ -38,7 +38,9 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     match kind {
         "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
         "StorageClass" => keep(object.get_mut("parameters"), |key| key.to_ascii_lowercase().ends_with("fstype")),
-        "VolumeAttachment" | "ResourceSlice" => keep(object.get_mut("spec"), |key| key == "nodeName"),
+        "VolumeAttachment" | "ResourceSlice" | "PodCertificateRequest" => {
+            keep(object.get_mut("spec"), |key| key == "nodeName")
+        }
         "Rollout" | "DeploymentConfig" => keep(object.get_mut("spec"), |key| !["strategy", "triggers"].contains(&key)),
         _ => {}
     }

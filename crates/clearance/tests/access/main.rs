@@ -3,6 +3,7 @@
 
 mod commands;
 mod control_plane;
+mod newest_nodes;
 mod real_nodes;
 mod real_rbac;
 mod support;

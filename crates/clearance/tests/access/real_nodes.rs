@@ -1,5 +1,6 @@
 //! The Node authorizer and NodeRestriction against a real API server, on seeded random clusters.
 
+mod certificates;
 mod cluster;
 mod writes;
 

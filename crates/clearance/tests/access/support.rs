@@ -96,7 +96,8 @@ impl Case {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
         let message = (response.status == 403).then(|| response.message().into());
         let allowed = response.is_success();
-        (allowed || [403, 404].contains(&response.status)).then_some(Self { review, allowed, message })
+        // NodeRestriction answers a stale UID with an internal error, so that the kubelet tries again.
+        (allowed || [403, 404, 500].contains(&response.status)).then_some(Self { review, allowed, message })
     }
 
     pub fn is_allowed(&self) -> bool {

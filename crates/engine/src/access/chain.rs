@@ -77,6 +77,7 @@ fn path_chain(&Path { pod, field, volume }: &Path<'_>) -> Vec<Link> {
         Field::PullSecret(_) => "the pod pulls images with it".into(),
         Field::Env(_) | Field::EnvFrom(..) => "a container's environment comes from it".into(),
         Field::ResourceClaim(_) => "the pod's `resourceClaims` name it".into(),
+        Field::ExtendedResources => "it was made for the pod's extended resources".into(),
         Field::Volume(index) => format!("the pod's volume `{}` uses {target}", pod.pod.spec.volumes[index].name),
     };
     chain.push(Link::at(pod.pod_place(&field.route()), sentence));

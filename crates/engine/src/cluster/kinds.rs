@@ -149,6 +149,7 @@ fact_kinds! {
     nodes: Node = "", "Node", CLUSTER_WIDE;
     volume_attachments: OnNode = "storage.k8s.io", "VolumeAttachment", CLUSTER_WIDE;
     resource_slices: OnNode = "resource.k8s.io", "ResourceSlice", CLUSTER_WIDE;
+    pod_certificate_requests: OnNode = "certificates.k8s.io", "PodCertificateRequest", NAMESPACED;
 
     claims: Claim = "", "PersistentVolumeClaim", NAMESPACED;
     persistent_volumes: PersistentVolume = "", "PersistentVolume", CLUSTER_WIDE;

@@ -13,7 +13,7 @@ pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
 
 use crate::{
-    data::{node_features::Feature, openshift},
+    data::{feature::Feature, openshift},
     gates::{node, policy, rbac},
     model::{
         Namespace, Object, ServiceAccount, control_plane::ControlPlane, document::Document, stray::Stray,
@@ -78,7 +78,7 @@ impl Cluster {
         View { cluster: self, source: self.is_reported(object.origin).then_some(object.origin.source) }
     }
 
-    /// Whether the API server behaves in this way, by its release or by a feature gate.
+    /// Whether the cluster behaves in this way, by its release or by a feature gate.
     pub fn has(&self, feature: Feature) -> bool {
         let gated = feature.gate.and_then(|gate| self.control_plane.gate(gate));
         gated.unwrap_or(feature.is_default_in(self.kube_version))

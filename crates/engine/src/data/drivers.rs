@@ -133,6 +133,11 @@ impl InTreePlugin {
         PLUGINS.iter().find(|plugin| plugin.key == key)
     }
 
+    /// The CSI driver that takes its volumes over, whether or not a release has done so yet.
+    pub fn successor(&self) -> Option<&'static str> {
+        if let Fate::Migrated(driver, _) = self.fate { Some(driver) } else { None }
+    }
+
     /// The plugin whose volumes this provisioner creates.
     pub fn provisioned_by(provisioner: &str) -> Option<&'static Self> {
         PLUGINS.iter().find(|plugin| plugin.provisioners.contains(&provisioner))

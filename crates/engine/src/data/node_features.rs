@@ -1,34 +1,6 @@
 //! What the Node authorizer and NodeRestriction do differently from release to release.
 
-use crate::version::KubeVersion;
-
-/// A behaviour that only some releases have.
-#[derive(Clone, Copy, Debug)]
-pub struct Feature {
-    /// The first and last minor version that have it by default.
-    minors: (u32, u32),
-    /// The feature gate that turns it on or off, if there is one.
-    pub gate: Option<&'static str>,
-}
-
-impl Feature {
-    /// Whether `version` behaves this way unless a feature gate says otherwise.
-    pub fn is_default_in(self, KubeVersion(minor): KubeVersion) -> bool {
-        (self.minors.0..=self.minors.1).contains(&minor)
-    }
-
-    const fn since(minor: u32) -> Self {
-        Self { minors: (minor, u32::MAX), gate: None }
-    }
-
-    const fn until(self, minor: u32) -> Self {
-        Self { minors: (self.minors.0, minor), ..self }
-    }
-
-    const fn gated(self, gate: &'static str) -> Self {
-        Self { gate: Some(gate), ..self }
-    }
-}
+use super::feature::Feature;
 
 /// A node reads the ConfigMap that its `spec.configSource` names.
 pub const CONFIG_SOURCE: Feature = Feature::since(11).until(21).gated("DynamicKubeletConfig");
@@ -56,8 +28,27 @@ pub const TOKEN_AUDIENCE: Feature = Feature::since(33).gated("ServiceAccountNode
 pub const ACCOUNT_READS: Feature = Feature::since(34).gated("KubeletServiceAccountTokenForCredentialProviders");
 /// Pods have resource claims, which their node reads.
 pub const RESOURCE_CLAIMS: Feature = Feature::since(34).gated("DynamicResourceAllocation");
+/// A mirror pod may have no resource claims. 1.32.6 and 1.33.2 brought this to their releases.
+pub const MIRROR_POD_CLAIMS: Feature = Feature::since(32);
 /// A mirror pod may refer to no API object at all, where earlier releases check four kinds.
 pub const MIRROR_POD_ISOLATION: Feature = Feature::since(34);
+
+/// A node asks for its pods' certificates, and reads their service accounts to do so.
+pub const POD_CERTIFICATES: Feature = Feature::since(37).gated("PodCertificateRequest");
+/// A pod certificate's signer must be one that the pod's volumes ask for, or be granted by RBAC.
+pub const POD_CERTIFICATE_SIGNER: Feature = Feature::since(37);
+
+/// The rules for every node that no surveyed release has by default: verbs, API group and resource.
+pub const LATER_RULES: &[(Feature, &[&str], &str, &str)] = &[
+    (
+        Feature::since(37).gated("ClusterTrustBundle"),
+        &["get", "list", "watch"],
+        "certificates.k8s.io",
+        "clustertrustbundles",
+    ),
+    (POD_CERTIFICATES, &["create"], "certificates.k8s.io", "podcertificaterequests"),
+    (Feature::since(37), &["create", "patch", "update"], "events.k8s.io", "events"),
+];
 
 /// The labels in Kubernetes' own domains that a kubelet may set.
 pub const KUBELET_LABELS: &[&str] = &[
@@ -75,14 +66,3 @@ pub const KUBELET_LABELS: &[&str] = &[
 
 /// The domains in which, with their subdomains, a kubelet may set any label.
 pub const KUBELET_LABEL_DOMAINS: &[&str] = &["kubelet.kubernetes.io", "node.kubernetes.io"];
-
-/// The CSI driver that each in-tree volume type has migrated to.
-pub const MIGRATED_DRIVERS: &[(&str, &str)] = &[
-    ("awsElasticBlockStore", "ebs.csi.aws.com"),
-    ("azureDisk", "disk.csi.azure.com"),
-    ("azureFile", "file.csi.azure.com"),
-    ("cinder", "cinder.csi.openstack.org"),
-    ("gcePersistentDisk", "pd.csi.storage.gke.io"),
-    ("portworxVolume", "pxd.portworx.com"),
-    ("vsphereVolume", "csi.vsphere.vmware.com"),
-];

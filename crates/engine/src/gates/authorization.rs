@@ -18,9 +18,6 @@ use crate::{
     },
 };
 
-/// The kinds that tie an object to a node.
-const NODE_GRAPH_KINDS: [&str; 5] = ["Node", "Pod", "PersistentVolume", "VolumeAttachment", "ResourceSlice"];
-
 /// What the API server answers.
 #[derive(Clone, Debug)]
 pub enum Decision<'c> {
@@ -89,7 +86,7 @@ pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Deci
 fn lacks_facts(view: View<'_>, authorizer: &Authorizer, user: &User, request: &Request<'_>) -> bool {
     match authorizer {
         Authorizer::Rbac => view.forbidden_rbac(request.namespace).is_some(),
-        Authorizer::Node => user.as_node().is_some() && view.forbidden(&NODE_GRAPH_KINDS, "").is_some(),
+        Authorizer::Node => user.as_node().is_some() && view.forbidden(node::deciding_kinds(request), "").is_some(),
         _ => false,
     }
 }

@@ -50,7 +50,7 @@ pub struct ConfigSource {
     pub config_map: Option<Box<NameRef>>,
 }
 
-/// A VolumeAttachment or a ResourceSlice.
+/// A VolumeAttachment, a ResourceSlice or a PodCertificateRequest.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct OnNode {

@@ -16,6 +16,14 @@ pub struct Projection {
     pub secret: Option<Box<NameRef>>,
     pub config_map: Option<Box<NameRef>>,
     pub service_account_token: Option<TokenProjection>,
+    pub pod_certificate: Option<Box<CertificateProjection>>,
+}
+
+/// A projected pod certificate.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CertificateProjection {
+    pub signer_name: Text,
 }
 
 /// A projected service-account token.
@@ -34,6 +42,7 @@ struct WrittenProjection {
     #[serde(rename = "downwardAPI")]
     downward_api: Option<Files>,
     service_account_token: Option<TokenProjection>,
+    pod_certificate: Option<Box<CertificateProjection>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,7 +68,8 @@ struct FieldRef {
 
 impl From<WrittenProjection> for Projection {
     fn from(written: WrittenProjection) -> Self {
-        let WrittenProjection { secret, config_map, downward_api, service_account_token: token } = written;
+        let WrittenProjection { secret, config_map, downward_api, service_account_token: token, pod_certificate } =
+            written;
         let is_namespace = |file: &File| file.path == "namespace" && file.field_ref.field_path == "metadata.namespace";
         let rest_is_token = (token.is_some() || config_map.is_some() || downward_api.is_some())
             && token.as_ref().is_none_or(|token| token.path == "token" && token.audience.is_empty())
@@ -75,6 +85,7 @@ impl From<WrittenProjection> for Projection {
             secret,
             config_map: config_map.map(|map| Box::new(NameRef { name: map.name, ..NameRef::default() })),
             service_account_token: token,
+            pod_certificate,
         }
     }
 }

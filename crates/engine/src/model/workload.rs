@@ -55,6 +55,9 @@ impl WorkloadKind {
     }
 }
 
+/// The key in [`Workload::generated_claims`] of the claim for a pod's extended resources. No claim can have this name.
+pub const EXTENDED_RESOURCES: &str = "/extended";
+
 /// A pod, or a controller with a pod template.
 #[derive(Clone, Debug)]
 pub struct Workload {

@@ -8,7 +8,7 @@ use clearance_engine::{
         pod::{Pod, PodSpec, TOKEN_VOLUME},
         stray::Mistake,
         volume::VolumeSource,
-        workload::{Workload, WorkloadKind},
+        workload::{EXTENDED_RESOURCES, Workload, WorkloadKind},
     },
 };
 use serde::{Deserialize, de::Error};
@@ -76,11 +76,7 @@ impl<'c> Context<'c> {
                 .and_then(|spec| spec.get("nodeName"))
                 .map_or(Ok(Text::default()), Text::deserialize)?,
             token_volume,
-            generated_claims: if spec.resource_claims.is_empty() {
-                StringMap::default()
-            } else {
-                generated_claims(node)
-            },
+            generated_claims: generated_claims(node),
             pod: self.decoder.pods.share(Pod { annotations, spec }),
         };
         let origin = self.origin(node);
@@ -110,10 +106,13 @@ fn unname_token_volume(spec: &mut PodSpec) -> Option<Text> {
     Some(name)
 }
 
-/// The ResourceClaim that a pod's status names for each of its claims.
+/// The ResourceClaim that a pod's status names for each of its claims, and for its extended resources.
 fn generated_claims(pod: Node<'_>) -> StringMap {
-    let statuses = pod.at(&["status", "resourceClaimStatuses"]).into_iter().flat_map(Node::items);
-    statuses
-        .filter_map(|status| Some((status.get("name")?.as_str()?, status.get("resourceClaimName")?.as_str()?)))
+    let Some(status) = pod.get("status") else { return StringMap::default() };
+    let listed = status.get("resourceClaimStatuses").into_iter().flat_map(Node::items);
+    let listed = listed.filter_map(|one| Some((one.get("name")?.as_str()?, one)));
+    listed
+        .chain(status.get("extendedResourceClaimStatus").map(|one| (EXTENDED_RESOURCES, one)))
+        .filter_map(|(key, one)| Some((key, one.get("resourceClaimName")?.as_str()?)))
         .collect()
 }

@@ -130,7 +130,7 @@ pub fn pod_spec(dice: &mut Dice, most: u32, minor: u32) -> Value {
     if dice.one_in(rarity) {
         spec["imagePullSecrets"] = json!([{"name": dice.one(&NAMES)}]);
     }
-    if minor >= 34 && dice.one_in(rarity) {
+    if minor >= 33 && dice.one_in(rarity) {
         let key = dice.one(&["resourceClaimName", "resourceClaimTemplateName"]);
         spec["resourceClaims"] = json!([{"name": "gpu", key: dice.one(&NAMES)}]);
     }

@@ -11,11 +11,12 @@ use std::borrow::Cow;
 pub(crate) use graph::Graph;
 pub use graph::{Path, Reached, field_naming, names, pod, reach};
 pub use references::{Field, Kind};
+pub(super) use resources::deciding_kinds;
 
 use crate::{
     Text,
     cluster::View,
-    data::bootstrap_policy::BootstrapPolicy,
+    data::{bootstrap_policy::BootstrapPolicy, node_features::LATER_RULES},
     finding::ObjectName,
     model::{rbac::PolicyRule, request::Request, user::User},
     route::Place,
@@ -48,14 +49,20 @@ pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Verd
 
 fn decide<'c>(view: View<'c>, node: &str, request: &Request<'_>) -> Verdict<'c> {
     resources::decide(view, node, request).unwrap_or_else(|| {
-        let allowed = fixed_rules(view).iter().any(|rule| rule.allows(request));
+        let allowed = fixed_rules(view).any(|rule| rule.allows(request));
         if allowed { Ok(Access::EveryNode) } else { Err("".into()) }
     })
 }
 
 /// The rules for resources that are not told apart by node. They are compiled in: editing `system:node` changes nothing.
-fn fixed_rules(view: View<'_>) -> &'static [PolicyRule] {
-    BootstrapPolicy::of(view.kube_version).role("", "system:node").map_or(&[], |role| &role.body.rules)
+fn fixed_rules(view: View<'_>) -> impl Iterator<Item = Cow<'static, PolicyRule>> {
+    let surveyed = BootstrapPolicy::of(view.kube_version).role("", "system:node").map(|role| &role.body.rules);
+    let later =
+        LATER_RULES.iter().filter(move |(feature, ..)| view.has(*feature)).map(|(_, verbs, group, resource)| {
+            let verbs = verbs.iter().copied().map(Text::const_new).collect();
+            Cow::Owned(PolicyRule { verbs, ..PolicyRule::least_for(&Request::new("", group, resource)) })
+        });
+    surveyed.into_iter().flatten().map(Cow::Borrowed).chain(later)
 }
 
 /// What every node may do, whatever its name and pods, with a rule for each resource.
@@ -98,7 +105,8 @@ pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Nodes<'c> {
         return Nodes::All;
     }
     let facts = &view.facts;
-    let owners = [&facts.volume_attachments, &facts.resource_slices].map(|table| table.get(None, "", request.name));
+    let tables = [&facts.volume_attachments, &facts.resource_slices, &facts.pod_certificate_requests];
+    let owners = tables.map(|table| table.get(None, request.namespace, request.name));
     let mut candidates: Vec<&str> = names(view);
     candidates.extend(owners.into_iter().flatten().map(|object| object.spec.node_name.as_str()));
     candidates.extend(request.selected_nodes.iter().map(Text::as_str).chain([request.name]));

@@ -11,7 +11,7 @@ use crate::{
         pod::{ContainerSlot, MIRROR_ANNOTATION, Pod},
         storage::PersistentVolume,
         volume::VolumeSource,
-        workload::Workload,
+        workload::{EXTENDED_RESOURCES, Workload},
     },
     route,
     route::Route,
@@ -37,6 +37,8 @@ pub enum Field {
     EnvFrom(ContainerSlot, usize),
     Volume(usize),
     ResourceClaim(usize),
+    /// The claim that the scheduler made for the extended resources which the pod requests.
+    ExtendedResources,
 }
 
 impl Field {
@@ -49,6 +51,7 @@ impl Field {
             Self::EnvFrom(slot, index) => slot.route().to("envFrom").to(index),
             Self::Volume(index) => route!["spec", "volumes", index],
             Self::ResourceClaim(index) => route!["spec", "resourceClaims", index],
+            Self::ExtendedResources => route!["status", "extendedResourceClaimStatus"],
         }
     }
 }
@@ -78,6 +81,9 @@ pub(super) fn of_workload(view: View<'_>, workload: &Object<Workload>, visit: &m
         if let Some(name) = claim.resource_claim_name.as_deref().or(workload.generated_claims.get(&claim.name)) {
             visit(Kind::ResourceClaim, name, Field::ResourceClaim(index));
         }
+    }
+    if let Some(name) = workload.generated_claims.get(EXTENDED_RESOURCES) {
+        visit(Kind::ResourceClaim, name, Field::ExtendedResources);
     }
 }
 

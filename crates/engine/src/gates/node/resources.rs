@@ -3,7 +3,9 @@
 use super::{Access, Kind, Path, Verdict, graph};
 use crate::{
     cluster::{Table, View},
-    data::node_features::{ACCOUNT_READS, CONFIG_SOURCE, RESOURCE_CLAIMS, RESOURCE_SLICES, SELECTORS, SLICE_CLEANUP},
+    data::node_features::{
+        ACCOUNT_READS, CONFIG_SOURCE, POD_CERTIFICATES, RESOURCE_CLAIMS, RESOURCE_SLICES, SELECTORS, SLICE_CLEANUP,
+    },
     model::{node::OnNode, request::Request},
     route,
 };
@@ -31,8 +33,22 @@ pub(super) fn decide<'c>(view: View<'c>, node: &str, request: &Request<'_>) -> O
             ask.get(|| ask.through_pods(Kind::ResourceClaim))
         }
         ("resource.k8s.io", "resourceslices") if view.has(RESOURCE_SLICES) => ask.resource_slice(),
+        ("certificates.k8s.io", "podcertificaterequests") if view.has(POD_CERTIFICATES) => ask.pod_certificate(),
         _ => return None,
     })
+}
+
+/// The kinds whose objects can tie what `request` is for to a node.
+pub(in crate::gates) fn deciding_kinds(request: &Request<'_>) -> &'static [&'static str] {
+    match request.resource {
+        "secrets" | "persistentvolumes" => &["Pod", "PersistentVolume"],
+        "configmaps" => &["Pod", "Node"],
+        "pods" | "persistentvolumeclaims" | "serviceaccounts" | "resourceclaims" => &["Pod"],
+        "volumeattachments" => &["VolumeAttachment"],
+        "resourceslices" => &["ResourceSlice"],
+        "podcertificaterequests" => &["PodCertificateRequest"],
+        _ => &[],
+    }
 }
 
 struct Ask<'c, 'r> {
@@ -66,7 +82,8 @@ impl<'c> Ask<'c, '_> {
 
     fn service_account(&self) -> Verdict<'c> {
         let Request { verb, subresource, name, .. } = *self.request;
-        if verb == "get" && subresource.is_empty() && self.view.has(ACCOUNT_READS) {
+        if verb == "get" && subresource.is_empty() && (self.view.has(ACCOUNT_READS) || self.view.has(POD_CERTIFICATES))
+        {
             return self.read(Kind::ServiceAccount);
         }
         require(verb == "create" && !name.is_empty(), "can only create tokens for individual service accounts")?;
@@ -135,6 +152,18 @@ impl<'c> Ask<'c, '_> {
             _ => Err("only the following verbs are allowed for a ResourceSlice: \
                       get, watch, list, create, update, patch, delete, deletecollection"
                 .into()),
+        }
+    }
+
+    fn pod_certificate(&self) -> Verdict<'c> {
+        let Request { verb, subresource, .. } = *self.request;
+        require(subresource.is_empty(), "nodes may not access the status subresource of PodCertificateRequests")?;
+        match verb {
+            "create" => Ok(Access::EveryNode),
+            "get" => self.related(|| self.tied(&self.view.cluster.facts.pod_certificate_requests)),
+            "list" | "watch" if self.selects_own_node() => Ok(Access::OwnName),
+            "list" | "watch" => Err("can only list/watch podcertificaterequests with nodeName field selector".into()),
+            _ => Err(format!("nodes may not {verb} podcertificaterequests").into()),
         }
     }
 

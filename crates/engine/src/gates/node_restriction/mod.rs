@@ -4,16 +4,22 @@
 
 mod node;
 mod pod;
+mod pod_certificate;
 mod token;
 
-use super::review::{Refusal, equality::same_except, require};
+use super::{
+    authorization::{Decision, authorize},
+    review::{Refusal, equality::same_except, require},
+};
 use crate::{
     cluster::View,
     data::node_features::{EXPANSION_RECOVERY, OWN_CERTIFICATE, RESOURCE_SLICES},
     model::{
+        Object,
         certificate::requested_common_name,
         json::{items, text},
         node::NODE_USER_PREFIX,
+        request::Request,
         review::{Operation, Write},
     },
 };
@@ -42,7 +48,7 @@ pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
         ("storage.k8s.io", "csinodes") => request.namesake("CSINode"),
         ("resource.k8s.io", "resourceslices") if view.has(RESOURCE_SLICES) => request.resource_slice(),
         ("certificates.k8s.io", "certificatesigningrequests") if view.has(OWN_CERTIFICATE) => request.certificate(),
-        ("certificates.k8s.io", "podcertificaterequests") => request.pod_certificate(),
+        ("certificates.k8s.io", "podcertificaterequests") => pod_certificate::admit(request),
         _ => Ok(()),
     }
 }
@@ -53,7 +59,7 @@ impl NodeWrite<'_> {
     }
 
     fn unexpected_operation(self) -> String {
-        format!("unexpected operation \"{}\"", format!("{:?}", self.write.operation).to_uppercase())
+        format!("unexpected operation \"{}\"", self.write.operation)
     }
 
     fn claim_status(self) -> Verdict {
@@ -112,20 +118,28 @@ impl NodeWrite<'_> {
         })
     }
 
-    fn pod_certificate(self) -> Verdict {
-        self.only(Operation::Create)?;
-        let named = &self.write.object["spec"]["nodeName"];
-        require(named == self.node, || {
-            format!("PodCertificateRequest.Spec.NodeName={named}, which is not the requesting node {:?}", self.node)
-        })?;
-        Err(Refusal::Unknown("the remaining checks of a PodCertificateRequest are not modelled".into()))
+    /// Whether the node has a verb that exists only to lift one of this plugin's limits, for one service account.
+    fn is_granted(self, verb: &str, resource: &str, account: &str) -> Result<bool, Refusal> {
+        let Write { resource: written, namespace, user, .. } = self.write;
+        let request = Request { verb, group: &written.group, resource, namespace, name: account, ..Request::default() };
+        match authorize(self.view, user, &request) {
+            Decision::Allowed(_) => Ok(true),
+            Decision::Refused(_) => Ok(false),
+            Decision::Unknown(authorizer) => Err(Refusal::undecided(&authorizer)),
+        }
     }
 }
 
-/// Whether a reference's UID is that of a fact, which has none when it comes from a manifest.
-fn same_uid(claimed: &str, recorded: &str, object: impl std::fmt::Display) -> Result<bool, Refusal> {
-    match recorded {
-        "" => Err(Refusal::Unknown(format!("{object} has no `metadata.uid` among the facts"))),
-        _ => Ok(claimed == recorded),
+/// The first refusal. One that is certain beats an earlier doubt.
+fn all_of(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
+    let refusals = verdicts.into_iter().filter_map(Result::err);
+    refusals.min_by_key(|refusal| matches!(refusal, Refusal::Unknown(_))).map_or(Ok(()), Err)
+}
+
+/// Requires that a reference has the UID of `object`, which has none when it comes from a manifest.
+fn require_uid<T>(claimed: &str, object: &Object<T>, refusal: impl FnOnce(&str) -> String) -> Verdict {
+    match object.meta.uid.as_str() {
+        "" => Err(Refusal::Unknown(format!("{} has no `metadata.uid` among the facts", object.full_name()))),
+        recorded => require(claimed == recorded, || refusal(recorded)),
     }
 }

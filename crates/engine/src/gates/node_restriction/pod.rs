@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{NodeWrite, Verdict, items, same_uid, text};
+use super::{NodeWrite, Verdict, all_of, items, require_uid, text};
 use crate::{
-    data::node_features::{MIRROR_POD_ISOLATION, MIRROR_POD_OWNER, RESOURCE_CLAIMS},
+    data::node_features::{MIRROR_POD_CLAIMS, MIRROR_POD_ISOLATION, MIRROR_POD_OWNER},
     gates::{
         node::{self, Kind, references},
         review::{
@@ -61,10 +61,13 @@ fn status(request: NodeWrite<'_>) -> Verdict {
     require(same_except(&labels(old), &labels(new), &[]), || {
         format!("node {node:?} cannot update labels through pod status")
     })?;
-    let kept = |field: &str| same(&old["status"][field], &new["status"][field]);
-    require(kept("resourceClaimStatuses"), || format!("node {node:?} cannot update resource claim statues"))?;
-    require(kept("extendedResourceClaimStatus"), || {
-        format!("node {node:?} cannot update extended resource claim status")
+    let claim_statuses = [
+        ("resourceClaimStatuses", "resource claim statues"),
+        ("extendedResourceClaimStatus", "extended resource claim status"),
+        ("nodeAllocatableResourceClaimStatuses", "node allocatable resource claim statuses"),
+    ];
+    claim_statuses.into_iter().try_for_each(|(field, what)| {
+        require(same(&old["status"][field], &new["status"][field]), || format!("node {node:?} cannot update {what}"))
     })
 }
 
@@ -81,8 +84,7 @@ fn create(request: NodeWrite<'_>) -> Verdict {
         Some(what) => Err(Refusal::Forbidden(format!("node {node:?} can not create pods that reference {what}"))),
         None => Ok(()),
     };
-    // A certain refusal beats a doubt.
-    if matches!(owned, Err(Refusal::Unknown(_))) { isolated.and(owned) } else { owned.and(isolated) }
+    all_of([owned, isolated])
 }
 
 fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> Verdict {
@@ -95,10 +97,8 @@ fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> Verdi
         format!("node {node:?} must not set blockOwnerDeletion on an owner reference")
     })?;
     let object = view.facts.nodes.get(None, "", node).ok_or_else(|| Refusal::NotFound(format!("node {node:?}")))?;
-    let (claimed, recorded) = (text(&owner["uid"]), &object.meta.uid);
-    require(same_uid(claimed, recorded, object.full_name())?, || {
-        format!("node {node} UID mismatch: expected {claimed} got {recorded}")
-    })
+    let claimed = text(&owner["uid"]);
+    require_uid(claimed, object, |recorded| format!("node {node} UID mismatch: expected {claimed} got {recorded}"))
 }
 
 /// The first kind of API object that a mirror pod refers to.
@@ -111,7 +111,7 @@ fn referenced(NodeWrite { view, .. }: NodeWrite<'_>, spec: &Value) -> Result<Opt
         (references::names_account(&pod), if strict { "serviceaccounts" } else { "a service account" }),
         (kinds.contains(&Kind::Secret), "secrets"),
         (kinds.contains(&Kind::ConfigMap), "configmaps"),
-        (strict && view.has(RESOURCE_CLAIMS) && !pod.spec.resource_claims.is_empty(), "resourceclaims"),
+        (view.has(MIRROR_POD_CLAIMS) && !pod.spec.resource_claims.is_empty(), "resourceclaims"),
     ];
     let in_volume = |source: &VolumeSource| match source {
         VolumeSource::Claim(_) => Some("persistentvolumeclaims"),

@@ -2,18 +2,17 @@
 
 use itertools::Itertools;
 
-use super::{NodeWrite, Verdict, items, same_uid, text};
+use super::{NodeWrite, Verdict, all_of, items, require_uid, text};
 use crate::{
     cluster::View,
-    data::node_features::{MIGRATED_DRIVERS, TOKEN_AUDIENCE},
+    data::{drivers::InTreePlugin, node_features::TOKEN_AUDIENCE},
     gates::{
-        authorization::{Decision, aggregate, authorize},
+        authorization::aggregate,
         node::{self, references::ephemeral_claim},
         review::{Refusal, require},
     },
     model::{
         Object,
-        request::Request,
         review::Operation,
         volume::{Volume, VolumeSource},
         workload::Workload,
@@ -32,21 +31,19 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
     })?;
     require(!uid.is_empty(), || "node requested token with a pod binding without a uid".into())?;
     let pod = node::pod(view, &write.namespace, name).ok_or_else(|| Refusal::NotFound(format!("pod {name:?}")))?;
-    let is_that_pod = same_uid(uid, &pod.meta.uid, pod.full_name());
-    require(is_that_pod != Ok(false), || {
+    let is_that_pod = require_uid(uid, pod, |_| {
         format!(
             "the UID in the bound object reference ({uid}) does not match the UID in record. \
              The object might have been deleted and then recreated"
         )
-    })?;
-    require(pod.node_name == node, || "node requested token bound to a pod scheduled on a different node".into())?;
-    if view.has(TOKEN_AUDIENCE) {
-        audience(request, pod)?;
-    }
-    is_that_pod.map(drop)
+    });
+    let runs_here =
+        require(pod.node_name == node, || "node requested token bound to a pod scheduled on a different node".into());
+    all_of([is_that_pod, runs_here, if view.has(TOKEN_AUDIENCE) { audience(request, pod) } else { Ok(()) }])
 }
 
-fn audience(NodeWrite { view, write, .. }: NodeWrite<'_>, pod: &Object<Workload>) -> Verdict {
+fn audience(request: NodeWrite<'_>, pod: &Object<Workload>) -> Verdict {
+    let NodeWrite { view, write, .. } = request;
     let audiences = items(&write.object["spec"]["audiences"]);
     require(audiences.len() <= 1, || "node may only request 0 or 1 audiences".into())?;
     let audience = audiences.first().map_or("", text);
@@ -56,17 +53,13 @@ fn audience(NodeWrite { view, write, .. }: NodeWrite<'_>, pod: &Object<Workload>
         return Ok(());
     }
     require(errors.is_empty(), || format!("error validating audience {audience:?}: {}", aggregate(&errors)))?;
-    let verb = "request-serviceaccounts-token-audience";
-    let granted = Request { verb, resource: audience, ..Request::default() };
-    match authorize(view, &write.user, &granted.in_namespace(&write.namespace).named(write.name())) {
-        Decision::Allowed(_) => Ok(()),
-        Decision::Unknown(authorizer) => Err(Refusal::undecided(&authorizer)),
-        Decision::Refused(_) => Err(Refusal::Forbidden(format!(
+    require(request.is_granted("request-serviceaccounts-token-audience", audience, write.name())?, || {
+        format!(
             "audience {audience:?} not found in pod spec volume, \
              {} is not authorized to request tokens for this audience",
             write.user.name
-        ))),
-    }
+        )
+    })
 }
 
 /// Whether a volume needs a token for `audience`, itself or through its CSI driver.
@@ -82,8 +75,8 @@ fn asks_for(view: View<'_>, pod: &Object<Workload>, volume: &Volume, audience: &
     };
     let name = match source {
         VolumeSource::Csi(csi) => csi.driver.as_str(),
-        in_tree => match MIGRATED_DRIVERS.iter().find(|(key, _)| *key == in_tree.key()) {
-            Some((_, driver)) => driver,
+        in_tree => match InTreePlugin::keyed(in_tree.key()).and_then(InTreePlugin::successor) {
+            Some(driver) => driver,
             None => return Ok(false),
         },
     };
