@@ -159,3 +159,56 @@ fn pre_releases_are_told_apart() {
         assert_eq!(fired(&["-", "--kube-version", release], &configuration("v1.8.0")), expected, "{release}");
     }
 }
+
+#[test]
+fn a_plugin_of_one_release_is_missing_from_the_next() {
+    let configuration = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n\
+        apiServer: {extraArgs: {disable-admission-plugins: 'JobValidation,PodGroupWorkloadExists'}}\n";
+    let count = |version| fired(&["-", "--kube-version", version], configuration).len();
+    assert_eq!(["1.35", "1.36", "1.37"].map(count), [2, 0, 2]);
+}
+
+fn shoot(version: &str, server: serde_json::Value) -> String {
+    let spec = json!({"kubernetes": {"version": version, "kubeAPIServer": server}});
+    json!({"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Shoot", "metadata": {"name": "shop"}, "spec": spec})
+        .to_string()
+}
+
+#[test]
+fn a_shoot_may_not_even_disable_a_plugin_that_its_release_lacks() {
+    for (plugin, version, is_refused) in [
+        ("PodSecurityPolicy", "1.25.4", false),
+        ("PodSecurityPolicy", "1.30.1", true),
+        ("PersistentVolumeLabel", "1.30.1", false),
+        ("PersistentVolumeLabel", "1.31.1", true),
+    ] {
+        let shoot = shoot(version, json!({"admissionPlugins": [{"name": plugin, "disabled": true}]}));
+        let expected = if is_refused { &["admission-plugin-unavailable"][..] } else { &[] };
+        assert_eq!(fired(&["-"], &shoot), expected, "{plugin} on {version}");
+    }
+}
+
+#[test]
+fn a_shoot_s_webhooks_may_allow_what_rbac_does_not() {
+    let allowed = [json!({}), json!({"structuredAuthorization": {"configMapName": "webhooks"}})].map(|server| {
+        let question = ["can-i", "get", "pods", "--as", "ana", "--with", "-", "-o", "json"];
+        clearance(&question, &shoot("1.33.2", server)).json()["allowed"].take()
+    });
+    assert_eq!(json!(allowed), json!([false, null]));
+}
+
+#[test]
+fn gates_and_an_emulated_release_are_read_as_the_server_reads_them() {
+    for (flag, value, lists_all_pods) in [
+        ("feature-gates", "A=true", false),
+        ("feature-gates", "A=true, AuthorizeNodeWithSelectors=0", true),
+        ("feature-gates", "kube:AuthorizeNodeWithSelectors=False", true),
+        ("emulated-version", "1.31", true),
+        ("emulated-version", "kube=1.32", false),
+    ] {
+        let configuration = json!({"apiVersion": "kubeadm.k8s.io/v1beta3", "kind": "ClusterConfiguration",
+            "kubernetesVersion": "v1.33.4", "apiServer": {"extraArgs": {flag: value}}});
+        let question = ["can-i", "list", "pods", "-A", "--as", "system:node:a", "--with", "-"];
+        assert_eq!(clearance(&question, &configuration.to_string()).status, i32::from(!lists_all_pods), "{value}");
+    }
+}

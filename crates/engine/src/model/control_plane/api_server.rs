@@ -142,6 +142,22 @@ impl ApiServer {
         }
     }
 
+    /// A feature gate's value, if a flag sets it.
+    pub fn gate(&self, name: &str) -> Option<bool> {
+        let gates = self.list("feature-gates").filter_map(|(gate, _)| gate.split_once('='));
+        let (_, value) = gates.filter(|(key, _)| key.trim().trim_start_matches("kube:") == name).last()?;
+        match value.trim() {
+            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The older release that `--emulated-version` makes the server behave as.
+    pub fn emulated(&self) -> Option<Release> {
+        self.list("emulated-version").find_map(|(version, _)| Release::parse(version.trim_start_matches("kube=")))
+    }
+
     /// Turns an admission plugin on, whatever the other flags say.
     pub(crate) fn enable(&mut self, plugin: &str) {
         self.flags.push(Flag::new("enable-admission-plugins", plugin, self.route.clone(), Spelling::Implied));

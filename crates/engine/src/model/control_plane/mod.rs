@@ -100,8 +100,9 @@ impl ControlPlane {
         let shoot = objects.documents.iter().find(is_governing);
         objects.pod_security_configurations.extend(shoot.and_then(shoot::effective_pod_security));
         let server = governing.map(|index| &servers[index].body);
-        let described =
-            server.and_then(|server| server.release).map(|release| release.minor().min(KubeVersion::NEWEST));
+        let described = server
+            .and_then(|server| server.emulated().or(server.release))
+            .map(|release| release.minor().min(KubeVersion::NEWEST));
         let named = settings.kube_version.or(settings.openshift().map(|release| release.kubernetes()));
         let stock = match settings.openshift() {
             Some(_) => vec![Authorizer::Rbac, Authorizer::Node],
@@ -123,8 +124,7 @@ impl ControlPlane {
 
     /// A feature gate's value, if the input sets it.
     pub fn gate(&self, name: &str) -> Option<bool> {
-        let gates = self.server()?.list("feature-gates");
-        gates.filter_map(|(gate, _)| gate.strip_prefix(name)?.strip_prefix('=')?.to_lowercase().parse().ok()).last()
+        self.server()?.gate(name)
     }
 }
 

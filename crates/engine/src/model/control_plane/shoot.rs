@@ -69,7 +69,9 @@ pub(super) fn api_server(shoot: &Object<Document>) -> Object<ApiServer> {
         })
         .collect();
     let implied = |name, value: &str| Flag::new(name, value, plugins_route(), Spelling::Implied);
-    flags.push(implied("authorization-mode", "Node,RBAC"));
+    // Gardener appends the webhooks that the ConfigMap behind this field lists.
+    let has_webhooks = shoot.value["spec"]["kubernetes"]["kubeAPIServer"]["structuredAuthorization"].is_object();
+    flags.push(implied("authorization-mode", if has_webhooks { "Node,RBAC,Webhook" } else { "Node,RBAC" }));
     flags.push(implied("enable-admission-plugins", "NodeRestriction"));
     if release.is_some_and(|release| release.minor() < KubeVersion(25))
         && !plugins(shoot).any(|plugin| plugin.name == "PodSecurityPolicy")

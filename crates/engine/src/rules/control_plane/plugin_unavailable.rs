@@ -45,7 +45,7 @@ apiServer:
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (server, target) in servers(survey) {
-        let named = server.named_plugins().filter(|(name, flag)| is_judged(server, name, flag));
+        let named = server.named_plugins().filter(|(name, flag)| is_judged(server, target, name, flag));
         findings.extend(named.filter_map(|(name, flag)| finding(server, target, name, flag)));
         let node = server.listing("authorization-mode", "Node");
         if let Some(flag) = node.filter(|flag| target < NODE_CONFINEMENT && !flag.is_implied()) {
@@ -59,12 +59,13 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     findings
 }
 
-fn is_judged(server: &ApiServer, name: &str, flag: &Flag) -> bool {
+fn is_judged(server: &ApiServer, target: Release, name: &str, flag: &Flag) -> bool {
     let disables = flag.name.starts_with("disable");
     // A distribution's own plugins have a domain, and an enabled PodSecurityPolicy has a rule of its own.
     let is_elsewhere = name.contains('/') || (name == "PodSecurityPolicy" && !disables);
-    // Gardener drops a disabled plugin that the release lacks.
-    let is_dropped = disables && server.installer == Installer::Gardener;
+    // Gardener dropped this one entry by itself, until before it supported 1.30.
+    let is_dropped =
+        server.installer == Installer::Gardener && name == "PodSecurityPolicy" && target < Release::first_of(30);
     !(flag.is_variable() || flag.is_implied() || is_elsewhere || is_dropped)
 }
 
