@@ -80,16 +80,15 @@ spec:
     )
 }
 
-/// An SCC that allows host paths to pods of the module's type, and a role to grant it with.
+/// An SCC that gives pods the module's type and allows them host paths, and a role to grant it with.
 pub fn scc(module: &Module) -> String {
     let (name, domain) = (&module.name, module.domain());
     format!(
-        r#"# Give the pod the type:
-#   securityContext:
-#     seLinuxOptions:
-#       type: {domain}
-# On OpenShift, also grant this SCC to its service account:
+        r#"# On OpenShift, grant this SCC to the pod's service account:
 #   oc -n NAMESPACE create rolebinding selinux-{name} --clusterrole selinux-{name} --serviceaccount NAMESPACE:ACCOUNT
+# and annotate the pod with `openshift.io/required-scc: selinux-{name}`. Leave `seLinuxOptions` out: the SCC fills in
+# the type and the project's level, and refuses a pod that names only the type.
+# Elsewhere, set `securityContext.seLinuxOptions.type: {domain}`.
 apiVersion: security.openshift.io/v1
 kind: SecurityContextConstraints
 metadata:
