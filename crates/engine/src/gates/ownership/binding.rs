@@ -87,8 +87,13 @@ impl<'c> Binding<'c> {
     }
 
     /// Follows a template, or the claim called `created` if that was already made from it.
-    pub(super) fn of_template(view: View<'c>, namespace: &str, created: &str, template: &'c ClaimTemplate) -> Self {
-        let claim = view.cluster.facts.claims.get(view.source, namespace, created);
+    pub(super) fn of_template(
+        view: View<'c>,
+        namespace: &str,
+        created: Option<&str>,
+        template: &'c ClaimTemplate,
+    ) -> Self {
+        let claim = created.and_then(|name| view.cluster.facts.claims.get(view.source, namespace, name));
         let start = Self { claim, template: Some(template), ..Self::default() };
         match claim {
             Some(claim) => start.follow(view, &claim.spec, &claim.meta.annotations),
@@ -142,7 +147,7 @@ impl<'c> Binding<'c> {
     }
 
     /// Whether the volume has any of these access modes.
-    pub fn has_mode(&self, modes: [&str; 2]) -> bool {
+    pub fn has_mode(&self, modes: &[&str]) -> bool {
         self.access_modes().iter().any(|mode| modes.contains(&mode.as_str()))
     }
 

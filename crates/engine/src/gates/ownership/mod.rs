@@ -17,7 +17,11 @@ pub use storage::{CsiStorage, DriverFacts, Storage};
 
 use crate::{
     cluster::View,
-    data::drivers::PluginKind,
+    data::{
+        drivers::PluginKind,
+        volume_features::{CHANGE_POLICY, MOUNT_GROUP, WALKS_INLINE, WALKS_ONE_POD},
+    },
+    gates::node::references::ephemeral_claim,
     model::{
         Object,
         pod::{Container, ContainerSlot, Pod, VolumeMount},
@@ -67,7 +71,7 @@ pub fn volumes<'c>(view: View<'c>, workload: &'c Object<Workload>, admitted: &Po
     let in_pod = in_pod.map(|(index, volume)| PodVolume::in_pod(view, workload, index, volume));
     let from_templates = templates.iter().enumerate().map(|(index, template)| {
         let name = &template.metadata.name;
-        let binding = Binding::of_template(view, namespace, &format_compact!("{name}-{owner}-0"), template);
+        let binding = Binding::of_template(view, namespace, Some(&format_compact!("{name}-{owner}-0")), template);
         PodVolume::new(name, Declared::AsClaimTemplate(index), Storage::of_binding(view, &binding), Some(binding))
     });
     let mut volumes: Vec<_> = in_pod.chain(from_templates).collect();
@@ -77,22 +81,22 @@ pub fn volumes<'c>(view: View<'c>, workload: &'c Object<Workload>, admitted: &Po
             volume.reason = match () {
                 () if admitted.is_windows() => Reason::Windows,
                 () if !mounted.contains(volume.name) => Reason::NotMounted,
-                () => volume.deciding_fact(),
+                () => volume.deciding_fact(view),
             };
-            volume.ownership = ownership(volume.reason, admitted);
+            volume.ownership = ownership(view, volume.reason, admitted);
         }
     }
     volumes
 }
 
-fn ownership(reason: Reason<'_>, pod: &Pod) -> Ownership {
+fn ownership(view: View<'_>, reason: Reason<'_>, pod: &Pod) -> Ownership {
     match reason {
         Reason::Missing(_) => Ownership::Unknown,
         Reason::MountGroup => Ownership::Delegated,
         Reason::PodLocal => Ownership::Recursive,
         Reason::PluginWalks | Reason::PolicyFile | Reason::OneNodeWithFsType => {
             match pod.spec.security_context.fs_group_change_policy.as_deref() {
-                Some("OnRootMismatch") => Ownership::OnRootMismatch,
+                Some("OnRootMismatch") if view.has(CHANGE_POLICY) => Ownership::OnRootMismatch,
                 _ => Ownership::Recursive,
             }
         }
@@ -113,8 +117,9 @@ impl<'c> PodVolume<'c> {
                 (Some(Binding::of_claim(view, namespace, &claim.claim_name)), claim.read_only)
             }
             VolumeSource::Ephemeral(template) => {
-                let created = format_compact!("{}-{}", workload.name(), volume.name);
-                (Some(Binding::of_template(view, namespace, &created, template)), false)
+                // A controller's pods, and so their claims, have names of their own.
+                let created = workload.is_pod().then(|| ephemeral_claim(workload, &volume.name));
+                (Some(Binding::of_template(view, namespace, created.as_deref(), template)), false)
             }
             VolumeSource::Csi(csi) => (None, csi.read_only),
             VolumeSource::Plugin(_, plugin) => (None, plugin.read_only),
@@ -127,39 +132,60 @@ impl<'c> PodVolume<'c> {
         Self { read_only, ..Self::new(&volume.name, Declared::InPod(index), storage, binding) }
     }
 
-    fn deciding_fact(&self) -> Reason<'c> {
+    fn deciding_fact(&self, view: View<'_>) -> Reason<'c> {
         match self.storage {
             Storage::PodLocal(_) => Reason::PodLocal,
             Storage::Image | Storage::HostPath(_) => Reason::PluginIgnores,
             Storage::Unknown(missing) => Reason::Missing(missing),
             Storage::InTree(plugin) if plugin.kind == PluginKind::Share => Reason::PluginIgnores,
             Storage::InTree(plugin) if plugin.kind == PluginKind::MountGroup => Reason::MountGroup,
-            Storage::Csi(csi) if csi.driver.traits.is_some_and(|traits| traits.mount_group) => Reason::MountGroup,
+            Storage::Csi(csi)
+                if csi.driver.traits.is_some_and(|traits| traits.mount_group) && view.has(MOUNT_GROUP) =>
+            {
+                Reason::MountGroup
+            }
             _ if self.read_only => Reason::ReadOnly,
             Storage::Flex(driver) if driver.fs_group_policy() == Some(FsGroupPolicy::None) => Reason::PolicyNone,
             Storage::InTree(_) | Storage::Flex(_) => Reason::PluginWalks,
-            Storage::Csi(csi) => self.csi_fact(csi),
+            Storage::Csi(csi) => self.csi_fact(view, csi),
         }
     }
 
-    fn csi_fact(&self, CsiStorage { driver, fs_type }: CsiStorage<'c>) -> Reason<'c> {
-        let one_node = self.binding.as_ref().is_none_or(|bound| bound.has_mode(["ReadWriteOnce", "ReadWriteOncePod"]));
+    fn csi_fact(&self, view: View<'_>, csi: CsiStorage<'c>) -> Reason<'c> {
+        let CsiStorage { driver, fs_type, .. } = csi;
         let has_fs_type = fs_type.map(|name| !name.is_empty()).or_else(|| driver.traits?.default_fs_type);
-        match (driver.fs_group_policy(), has_fs_type) {
-            (None, _) => Reason::Missing(Missing::Driver(driver.name)),
-            (Some(FsGroupPolicy::None), _) => Reason::PolicyNone,
-            (Some(FsGroupPolicy::File), _) => Reason::PolicyFile,
-            _ if !one_node => Reason::ManyNodes,
-            (_, Some(true)) => Reason::OneNodeWithFsType,
-            (_, Some(false)) => Reason::NoFsType,
-            (_, None) => Reason::Missing(Missing::FsType(driver.name)),
+        match (driver.fs_group_policy(), self.outside_default_policy(view, csi), has_fs_type) {
+            (None, ..) => Reason::Missing(Missing::Driver(driver.name)),
+            (Some(FsGroupPolicy::None), ..) => Reason::PolicyNone,
+            (Some(FsGroupPolicy::File), ..) => Reason::PolicyFile,
+            (_, Some(reason), _) => reason,
+            (.., Some(true)) => Reason::OneNodeWithFsType,
+            (.., Some(false)) => Reason::NoFsType,
+            (.., None) => Reason::Missing(Missing::FsType(driver.name)),
+        }
+    }
+
+    /// Why the default `fsGroupPolicy` does not take this for a ReadWriteOnce volume.
+    fn outside_default_policy(&self, view: View<'_>, csi: CsiStorage<'_>) -> Option<Reason<'c>> {
+        let Some(binding) = &self.binding else {
+            return (csi.migrated_from.is_none() && !view.has(WALKS_INLINE)).then_some(Reason::Inline);
+        };
+        // Migration makes every writable disk of this type ReadWriteOnce.
+        let is_translated = csi.migrated_from.is_some_and(|plugin| plugin.key == "gcePersistentDisk")
+            && binding.has_mode(&["ReadWriteMany", "ReadWriteOncePod"]);
+        if is_translated || binding.has_mode(&["ReadWriteOnce"]) {
+            None
+        } else if binding.has_mode(&["ReadWriteOncePod"]) {
+            (!view.has(WALKS_ONE_POD)).then_some(Reason::OnePod)
+        } else {
+            Some(Reason::ManyNodes)
         }
     }
 
     /// Whether others use the same files: many nodes may mount the claim, or the pod names a network share itself.
     pub fn is_shared(&self) -> bool {
         match &self.binding {
-            Some(binding) => binding.template.is_none() && binding.has_mode(["ReadWriteMany", "ReadOnlyMany"]),
+            Some(binding) => binding.template.is_none() && binding.has_mode(&["ReadWriteMany", "ReadOnlyMany"]),
             None => self.storage.is_network_file_system(),
         }
     }
@@ -218,11 +244,11 @@ fn csi_assumption(driver: DriverFacts<'_>, reason: Reason<'_>) -> Option<String>
     let source = if driver.is_configured { "as the configuration says" } else { "as its project ships it" };
     match (driver.object, driver.traits) {
         _ if reason == Reason::MountGroup => Some(format!("assumed: `{name}` has VOLUME_MOUNT_GROUP, {source}")),
-        (None, Some(traits)) => Some(format!(
+        (None, Some(traits)) if !driver.has_default_policy => Some(format!(
             "assumed: `{name}` has `fsGroupPolicy: {:?}`, {source}; its CSIDriver is not in the input",
             traits.fs_group_policy
         )),
-        (Some(_), None) => Some(format!("assumed: `{name}` lacks VOLUME_MOUNT_GROUP, which no API object shows")),
+        (_, None) => Some(format!("assumed: `{name}` lacks VOLUME_MOUNT_GROUP, which no API object shows")),
         _ => None,
     }
 }

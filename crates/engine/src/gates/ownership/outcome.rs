@@ -82,6 +82,8 @@ pub enum Reason<'c> {
     PolicyFile,
     NoFsType,
     ManyNodes,
+    OnePod,
+    Inline,
     OneNodeWithFsType,
     Missing(Missing<'c>),
 }
@@ -101,6 +103,8 @@ impl fmt::Display for Reason<'_> {
             Self::PolicyFile => "the driver has `fsGroupPolicy: File`",
             Self::NoFsType => "the driver's `fsGroupPolicy` needs an `fsType`, and the volume has none",
             Self::ManyNodes => "the driver's `fsGroupPolicy` covers only ReadWriteOnce volumes",
+            Self::OnePod => "before 1.32, the driver's `fsGroupPolicy` leaves out ReadWriteOncePod volumes",
+            Self::Inline => "before 1.24, the driver's `fsGroupPolicy` leaves out inline volumes",
             Self::OneNodeWithFsType => "it has an `fsType` and counts as ReadWriteOnce",
             Self::Missing(missing) => return missing.fmt(f),
         })

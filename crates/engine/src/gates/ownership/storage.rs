@@ -5,7 +5,10 @@ use std::fmt;
 use super::{Binding, Missing};
 use crate::{
     cluster::View,
-    data::drivers::{Driver, Fate, InTreePlugin, PluginKind},
+    data::{
+        drivers::{Driver, Fate, InTreePlugin, PluginKind},
+        volume_features::DRIVER_POLICY,
+    },
     model::{
         Object,
         storage::{CsiDriver, FsGroupPolicy, StorageClass},
@@ -34,17 +37,23 @@ pub struct DriverFacts<'c> {
     /// From the configuration, or else the built-in table.
     pub traits: Option<Driver>,
     pub is_configured: bool,
+    /// The kubelet falls back on the default policy: the cluster has no such CSIDriver, or is too old to read it.
+    pub has_default_policy: bool,
 }
 
 impl<'c> DriverFacts<'c> {
     fn new(view: View<'c>, name: &'c str) -> Self {
         let configured = view.settings.volumes.drivers.get(name).copied();
         let object = view.cluster.facts.csi_drivers.get(view.source, "", name);
-        Self { name, object, traits: configured.or_else(|| Driver::shipped(name)), is_configured: configured.is_some() }
+        let traits = configured.or_else(|| Driver::shipped(name));
+        Self { name, object, traits, is_configured: configured.is_some(), has_default_policy: false }
     }
 
     /// The policy of the CSIDriver object, or else the one that the driver is known to have.
     pub fn fs_group_policy(&self) -> Option<FsGroupPolicy> {
+        if self.has_default_policy {
+            return Some(FsGroupPolicy::default());
+        }
         self.object.map(|object| object.spec.fs_group_policy).or(self.traits.map(|traits| traits.fs_group_policy))
     }
 }
@@ -55,6 +64,17 @@ pub struct CsiStorage<'c> {
     pub driver: DriverFacts<'c>,
     /// Empty when the volume has none; `None` when its provisioner will decide.
     pub fs_type: Option<&'c str>,
+    /// The in-tree plugin that the volume is written for.
+    pub migrated_from: Option<&'static InTreePlugin>,
+}
+
+impl<'c> CsiStorage<'c> {
+    fn new(view: View<'c>, driver: &'c str, fs_type: Option<&'c str>) -> Self {
+        let driver = DriverFacts::new(view, driver);
+        let is_unregistered = driver.object.is_none() && !driver.is_configured && view.has_listed("CSIDriver", "");
+        let has_default_policy = is_unregistered || !view.has(DRIVER_POLICY);
+        Self { driver: DriverFacts { has_default_policy, ..driver }, fs_type, migrated_from: None }
+    }
 }
 
 impl<'c> Storage<'c> {
@@ -63,7 +83,7 @@ impl<'c> Storage<'c> {
         match source {
             VolumeSource::Image => Self::Image,
             VolumeSource::HostPath(path) => Self::HostPath(path),
-            VolumeSource::Csi(csi) => Self::csi(view, &csi.driver, Some(&csi.fs_type)),
+            VolumeSource::Csi(csi) => Self::Csi(CsiStorage::new(view, &csi.driver, Some(&csi.fs_type))),
             VolumeSource::Plugin("flexVolume", flex) => Self::Flex(DriverFacts::new(view, &flex.driver)),
             VolumeSource::Plugin(key, fields) => match InTreePlugin::keyed(key) {
                 // The API server defaults only this type's `fsType`.
@@ -101,22 +121,20 @@ impl<'c> Storage<'c> {
             {
                 Self::Unknown(Missing::Provisioned(&class.provisioner))
             }
-            None => Self::csi(view, &class.provisioner, fs_type),
+            None => Self::Csi(CsiStorage::new(view, &class.provisioner, fs_type)),
         }
     }
 
     fn in_tree(view: View<'c>, plugin: &'static InTreePlugin, fs_type: Option<&'c str>) -> Self {
         match plugin.fate {
-            Fate::Migrated(driver, since) if view.kube_version >= since => Self::csi(view, driver, fs_type),
+            Fate::Migrated(driver, since) if view.kube_version >= since => {
+                Self::Csi(CsiStorage { migrated_from: Some(plugin), ..CsiStorage::new(view, driver, fs_type) })
+            }
             Fate::Removed(since) if view.kube_version >= since && plugin.kind == PluginKind::Disk => {
                 Self::Unknown(Missing::Plugin(plugin.key, since))
             }
             _ => Self::InTree(plugin),
         }
-    }
-
-    fn csi(view: View<'c>, driver: &'c str, fs_type: Option<&'c str>) -> Self {
-        Self::Csi(CsiStorage { driver: DriverFacts::new(view, driver), fs_type })
     }
 
     /// The CSI or FlexVolume driver.

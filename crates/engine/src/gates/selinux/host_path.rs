@@ -103,11 +103,16 @@ impl Policy {
 }
 
 impl Labelled {
+    /// What listing a directory takes.
+    pub fn listing(&self) -> Access {
+        Access::new(&self.label, "dir", "open read search")
+    }
+
     /// What reading takes: for a directory, listing it and reading its files.
     pub fn reading(&self) -> Vec<Access> {
         let on = |class, permissions| Access::new(&self.label, class, permissions);
         match self.class {
-            "dir" => vec![on("dir", "open read search"), on("file", "open read")],
+            "dir" => vec![self.listing(), on("file", "open read")],
             "sock_file" => vec![on("sock_file", "write")],
             class => vec![on(class, "open read")],
         }
@@ -126,6 +131,11 @@ impl Labelled {
     /// Whether this is a device node.
     pub fn is_device(&self) -> bool {
         matches!(self.class, "chr_file" | "blk_file")
+    }
+
+    /// Whether this is a folder of device nodes, which have types of their own, and not of files.
+    pub fn is_device_folder(&self) -> bool {
+        self.class == "dir" && self.label == "device_t"
     }
 
     /// Whether this looks like a workload's own data, which may be relabelled, and not like a part of the system.

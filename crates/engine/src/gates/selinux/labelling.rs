@@ -1,18 +1,18 @@
 //! How a persistent volume gets a pod's label.
 
-use super::Process;
+use super::{Process, UNCONFINED};
 use crate::{
     cluster::View,
-    data::drivers::PluginKind,
+    data::{
+        drivers::PluginKind,
+        volume_features::{LABEL_CHANGE_POLICY, LABEL_OPTION_FOR_ALL, LABEL_OPTION_FOR_ONE_POD},
+    },
     gates::ownership::{PodVolume, Storage},
-    model::pod::Pod,
-    version::KubeVersion,
+    model::{
+        pod::{Container, Pod},
+        security_context::SeLinuxOptions,
+    },
 };
-
-/// From this release, a ReadWriteOncePod volume is labelled by a mount option.
-const MOUNT_OPTION_FOR_ONE_POD: KubeVersion = KubeVersion(28);
-/// From this release, every claim is.
-const MOUNT_OPTION_FOR_ALL: KubeVersion = KubeVersion(37);
 
 /// The two ways in which a volume becomes one level's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +23,8 @@ pub enum Labelling {
     MountOption,
 }
 
-/// How `volume` gets the label of `process`. `None` if it keeps its own, or if its storage is not known to have labels.
-pub fn labelling(view: View<'_>, pod: &Pod, volume: &PodVolume<'_>, process: &Process) -> Option<Labelling> {
+/// How `volume` gets the label of `container`. `None` if it keeps its own, or if its storage is not known to have labels.
+pub fn labelling(view: View<'_>, pod: &Pod, container: &Container, volume: &PodVolume<'_>) -> Option<Labelling> {
     let binding = volume.binding.as_deref().copied().unwrap_or_default();
     let (has_labels, takes_mount_option) = match volume.storage {
         Storage::InTree(plugin) => (plugin.kind == PluginKind::Disk, matches!(plugin.key, "iscsi" | "fc" | "rbd")),
@@ -34,19 +34,28 @@ pub fn labelling(view: View<'_>, pod: &Pod, volume: &PodVolume<'_>, process: &Pr
         ),
         _ => return None,
     };
-    if !process.is_confined() || binding.mount_options().iter().any(|option| option.starts_with("context=")) {
+    if binding.mount_options().iter().any(|option| option.starts_with("context=")) {
         return None;
     }
-    let since =
-        if binding.access_modes() == ["ReadWriteOncePod"] { MOUNT_OPTION_FOR_ONE_POD } else { MOUNT_OPTION_FOR_ALL };
+    let is_one_pod = binding.access_modes() == ["ReadWriteOncePod"];
     let by_option = takes_mount_option
         && volume.binding.is_some()
-        && view.kube_version >= since
-        && process.level.is_some()
-        && pod.spec.security_context.se_linux_change_policy.as_deref() != Some("Recursive");
+        && view.has(LABEL_OPTION_FOR_ONE_POD)
+        && (is_one_pod || view.has(LABEL_OPTION_FOR_ALL))
+        && asks_for_mount_option(view, pod, container);
+    // CRI-O spares only a container that names this type, and not one that `privileged` or a host namespace frees.
+    let is_spared = Process::named_type(pod, container).is_some_and(|name| name == UNCONFINED);
     if by_option {
         Some(Labelling::MountOption)
     } else {
-        (has_labels && !volume.read_only).then_some(Labelling::FileByFile)
+        (has_labels && !volume.read_only && !is_spared).then_some(Labelling::FileByFile)
     }
+}
+
+/// To the kubelet, a container's options replace all of the pod's, and any one of them makes a label.
+fn asks_for_mount_option(view: View<'_>, pod: &Pod, container: &Container) -> bool {
+    let context = &pod.spec.security_context;
+    let options = container.security_context.se_linux_options.as_deref().or(context.se_linux_options.as_deref());
+    let opts_out = context.se_linux_change_policy.as_deref() == Some("Recursive") && view.has(LABEL_CHANGE_POLICY);
+    options.is_some_and(|options| *options != SeLinuxOptions::default()) && !opts_out
 }

@@ -38,10 +38,6 @@ impl Process {
     /// What CRI-O gives a container: the pod's options, each replaced by the container's own.
     pub fn of(policy: &Policy, pod: &Pod, container: &Container) -> Self {
         let spec = &pod.spec;
-        let option = |part: fn(&SeLinuxOptions) -> &Text| {
-            let options = [&container.security_context.se_linux_options, &spec.security_context.se_linux_options];
-            options.into_iter().flatten().map(|options| part(options)).find(|value| !value.is_empty()).cloned()
-        };
         let escapes = [
             ("privileged", container.security_context.is_privileged()),
             ("hostPID", spec.host_pid),
@@ -51,15 +47,24 @@ impl Process {
         let unconfined_by = escapes.into_iter().find(|(_, is_set)| *is_set).map(|(field, _)| field);
         let domain = match unconfined_by {
             Some(_) => UNCONFINED.into(),
-            None => option(|options| &options.r#type).unwrap_or(CONTAINER.into()),
+            None => Self::named_type(pod, container).unwrap_or(CONTAINER.into()),
         };
-        Self { domain, level: option(|options| &options.level), unconfined_by }
+        Self { domain, level: option(pod, container, |options| &options.level), unconfined_by }
+    }
+
+    fn named_type(pod: &Pod, container: &Container) -> Option<Text> {
+        option(pod, container, |options| &options.r#type)
     }
 
     /// Whether SELinux limits the process at all.
     pub fn is_confined(&self) -> bool {
         self.domain != UNCONFINED
     }
+}
+
+fn option(pod: &Pod, container: &Container, part: fn(&SeLinuxOptions) -> &Text) -> Option<Text> {
+    let options = [&container.security_context.se_linux_options, &pod.spec.security_context.se_linux_options];
+    options.into_iter().flatten().map(|options| part(options)).find(|value| !value.is_empty()).cloned()
 }
 
 /// One container's mount of a host path. An answer is `None` when the tables lack the domain or the type.
@@ -125,7 +130,9 @@ impl HostAccess<'_> {
     /// What the container needs if it uses the mount as declared.
     pub fn accesses(&self) -> Vec<Access> {
         let mut accesses = self.target.socket.as_ref().map(Socket::connecting).unwrap_or_default();
-        if !self.is_for_socket() {
+        if self.target.is_device_folder() {
+            accesses.push(self.target.listing());
+        } else if !self.is_for_socket() {
             accesses.extend(self.target.reading());
             accesses.extend(self.target.writing().into_iter().filter(|_| !self.read_only));
         }
@@ -155,7 +162,10 @@ impl HostAccess<'_> {
             (_, None) => Some(format!("the tables lack type `{label}`")),
             _ => None,
         };
-        inherited.into_iter().chain(process).collect()
+        let is_listed = self.target.is_device_folder() && self.process.is_confined();
+        let devices =
+            is_listed.then(|| format!("`{path}` can be listed, and its device nodes have types of their own"));
+        inherited.into_iter().chain(process).chain(devices).collect()
     }
 }
 

@@ -44,13 +44,14 @@ const DEFAULT_DEVICES: [&str; 6] = ["/dev/full", "/dev/null", "/dev/random", "/d
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let closed = judged.selinux.iter().flatten().filter(|access| {
-        access.target.is_device()
+        (access.target.is_device() || access.target.is_device_folder())
             && !access.mount.container.security_context.is_privileged()
             && !DEFAULT_DEVICES.contains(&access.target.path.as_str())
     });
     let findings = closed.map(|access| {
-        let message =
-            format!("container `{}` can see `{}`, and cannot open it", access.mount.container.name, access.target.path);
+        let (name, path) = (&access.mount.container.name, &access.target.path);
+        let devices = if access.target.is_device() { "it" } else { "the devices there" };
+        let message = format!("container `{name}` can see `{path}`, and cannot open {devices}");
         Finding::new(&RULE, judged.workload, judged.workload.pod_route(&access.mount.route()), message)
             .label("the device cgroup forbids it, whatever SELinux allows")
             .help("if it opens the device, request that from a device plugin or as a resource claim")

@@ -19,7 +19,7 @@ not look at this: the pod starts, and then gets `Permission denied`, even as roo
 `write` on the file and `connectto` on the process that listens.
 
 The finding names the least cure that covers all of the container's host paths. It is a warning when only writing is
-denied, since the container may never write.",
+denied, since the container may never write, and while admission refuses the pod.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -81,7 +81,7 @@ impl Denied {
     fn of(access: &HostAccess<'_>) -> Option<Self> {
         match (access.connect, access.read, access.write) {
             (Some(false), ..) => Some(Self::Connect),
-            _ if access.is_for_socket() => None,
+            _ if access.is_for_socket() || access.target.is_device_folder() => None,
             (_, Some(false), _) => Some(Self::Read),
             (.., Some(false)) if !access.read_only => Some(Self::Write),
             _ => None,
@@ -119,6 +119,12 @@ fn finding(judged: &Judged<'_>, access: &HostAccess<'_>, denied: Denied, remedy:
         }
         (_, Remedy::UseType(name)) => finding.help(help).fix(shared::set_type(judged, access, name, None)),
         _ => finding.help(help),
+    };
+    let finding = match judged.admission.admitted() {
+        Some(false) => {
+            finding.severity(Severity::Warning).note("admission refuses the pod: this follows once it is admitted")
+        }
+        _ => finding,
     };
     let notes = remedy.caveats().into_iter().chain(access.assumptions()).chain([selinux::basis()]);
     notes.fold(finding, Finding::note)

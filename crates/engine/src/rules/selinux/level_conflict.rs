@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     explanation: "\
 A volume whose files carry labels gets the level of the pod that started last, and the other pods are then denied.
 Where the label is a mount option, the second pod on a node does not start. A pod that names no level gets a random one,
-so even two replicas differ.
+so even two replicas differ. A privileged pod is not denied, and still relabels the volume.
 
 Give every pod that uses the volume the same `seLinuxOptions.level`.",
     flags: &["--selinux"],
@@ -91,7 +91,7 @@ provisioner: ebs.csi.aws.com
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let mut first_users: HashMap<_, (&Judged<'_>, Option<Categories>)> = HashMap::default();
+    let mut first_users: HashMap<_, (&Judged<'_>, Option<Categories>, bool)> = HashMap::default();
     let mut findings = Vec::new();
     for judged in &survey.judged {
         for used in shared::labelled_volumes(judged) {
@@ -99,17 +99,19 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             let level = used.process.level.as_deref().map(Categories::low);
             if level.is_none() {
                 let is_replicated = judged.replicas > 1 || judged.workload.replicas.is_some_and(|count| count > 1);
-                if is_replicated {
+                if is_replicated && used.minds_level() {
                     findings.push(finding(judged, &used, "its own replicas"));
                 }
                 // A dump holds a controller beside what it made, and those are not two users.
-                if is_replicated || judged.workload.meta.controller().is_some() {
+                if (is_replicated && used.minds_level()) || judged.workload.meta.controller().is_some() {
                     continue;
                 }
             }
-            let (first, first_level) = first_users.entry(identity).or_insert((judged, level.clone()));
+            let (first, first_level, first_minds) =
+                first_users.entry(identity).or_insert((judged, level.clone(), used.minds_level()));
             let rival = first.workload.full_name();
-            if (level.is_none() || level != *first_level) && rival != judged.workload.full_name() {
+            let differs = level.is_none() || level != *first_level;
+            if differs && (*first_minds || used.minds_level()) && rival != judged.workload.full_name() {
                 let place = first.workload.place(shared::level_route(first));
                 findings.push(finding(judged, &used, &rival.to_string()).related(place, "runs at another level"));
             }

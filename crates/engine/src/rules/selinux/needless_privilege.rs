@@ -65,6 +65,7 @@ fn finding(judged: &Judged<'_>, accesses: &[HostAccess<'_>]) -> Option<Finding> 
             .iter()
             .any(|volume| volume.binding.is_some() && !matches!(volume.storage, Storage::HostPath(_)))
         || container.volume_mounts.iter().any(|mount| mount.mount_propagation == "Bidirectional")
+        || accesses.iter().any(|access| access.target.is_device_folder())
         || (is_privileged && accesses.iter().any(|access| access.target.path.starts_with("/dev")));
     if explained {
         return None;

@@ -43,6 +43,13 @@ pub struct LabelledVolume<'j, 'c> {
     pub labelling: Labelling,
 }
 
+impl LabelledVolume<'_, '_> {
+    /// Whether another level on the volume keeps this pod from it.
+    pub fn minds_level(&self) -> bool {
+        self.process.is_confined() || self.labelling == Labelling::MountOption
+    }
+}
+
 /// The workload's claims that get its label.
 pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j, 'c>> {
     // A refused pod lacks the level that its SCC would give it.
@@ -55,7 +62,11 @@ pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j
     let labelled = mounts(pod).filter_map(|entry| {
         let volume = unseen.remove(entry.mount.name.as_str())?;
         let process = Process::of(&judged.view.settings.selinux_policy, pod, entry.container);
-        Some(LabelledVolume { volume, labelling: selinux::labelling(judged.view, pod, volume, &process)?, process })
+        Some(LabelledVolume {
+            volume,
+            labelling: selinux::labelling(judged.view, pod, entry.container, volume)?,
+            process,
+        })
     });
     labelled.collect()
 }

@@ -80,8 +80,10 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
 
 /// Host paths and inline CSI volumes mostly hold a system's files or secrets, for which nobody sets an `fsGroup`.
 fn ignores_group(volume: &PodVolume<'_>) -> bool {
-    matches!(volume.reason, Reason::PluginIgnores | Reason::PolicyNone | Reason::NoFsType | Reason::ManyNodes)
-        && (volume.binding.is_some() || matches!(volume.storage, Storage::InTree(_)))
+    matches!(
+        volume.reason,
+        Reason::PluginIgnores | Reason::PolicyNone | Reason::NoFsType | Reason::ManyNodes | Reason::OnePod
+    ) && (volume.binding.is_some() || matches!(volume.storage, Storage::InTree(_)))
 }
 
 fn is_token(volume: &Volume) -> bool {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::evidence;
 use crate::{
+    data::volume_features::CHANGE_POLICY,
     finding::{Change, Edit, Finding, Fix, Severity},
     gates::ownership::Ownership,
     model::pod::pod_context,
@@ -73,7 +74,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let walked = (judged.volumes.iter())
         .filter(|volume| volume.ownership == Ownership::Recursive && !volume.is_shared() && !volume.is_ephemeral());
     let largest = walked.filter_map(|volume| Some((volume.binding.as_ref()?.size(), volume))).max_by_key(|pair| pair.0);
-    let Some((size, volume)) = largest.filter(|(size, _)| *size >= judged.view.settings.volumes.large) else {
+    let is_curable = |size| size >= judged.view.settings.volumes.large && judged.view.has(CHANGE_POLICY);
+    let Some((size, volume)) = largest.filter(|(size, _)| is_curable(*size)) else {
         return Vec::new();
     };
     let message = format!("the kubelet will walk all of {}, {size}, on every start", evidence::subject(volume));
