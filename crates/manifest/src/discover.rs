@@ -98,8 +98,7 @@ pub(crate) fn list(root: &Path) -> Listing {
         // A base is a part of its overlays.
         listing.unrendered.retain(|base| !is_named(&base.folder));
     }
-    listing.files.sort();
-    listing.unrendered.sort();
+
     listing.errors.sort_by(|a, b| a.message.cmp(&b.message));
     listing
 }
@@ -141,7 +140,7 @@ pub(crate) fn renderer_of(path: &Path) -> Option<Unrendered> {
 fn named_files(kustomization: &Path) -> Option<Vec<PathBuf>> {
     let text = Input::Path(kustomization.into()).text().ok()?;
     let tree = Tree::parse(&text).ok()?;
-    let strings = (0..).map_while(|index| tree.node(index)).filter_map(|node| node.as_str());
+    let strings = tree.nodes().filter_map(|node| node.as_str());
     let folder = folder_of(kustomization);
     let own = folder.canonicalize().ok()?;
     Some(strings.filter_map(|name| folder.join(name).canonicalize().ok()).filter(|named| *named != own).collect())

@@ -263,7 +263,7 @@ fn expand(
     }
     folders.sort();
     folders.dedup();
-    files.sort();
+    files.par_sort();
     let here = std::env::current_dir().unwrap_or_default();
     files.retain(|(path, _)| seen.insert(Some(here.join(path))));
     entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));

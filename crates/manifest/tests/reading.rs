@@ -294,3 +294,41 @@ proptest! {
         prop_assert!(reading.sources.locate(&places.iter().collect::<Vec<_>>()).iter().all(|location| location.line <= lines));
     }
 }
+
+/// A pod as a dump has it. Most draws differ only as replicas do.
+fn replica() -> impl Strategy<Value = String> {
+    let mostly = |usual: &'static [&'static str], rare: &'static [&'static str]| prop_oneof![12 => prop::sample::select(usual), 1 => prop::sample::select(rare)];
+    let token = mostly(&["kube-api-access-a", "kube-api-access-bb"], &["kube-api-access", "other"]);
+    let mount = mostly(&[""], &["kube-api-access-a", "other"]);
+    let image = mostly(&["app"], &["app:2", "kube-api-access-a"]);
+    let (profile, key) = (mostly(&["runtime/default"], &["unconfined"]), mostly(&["hostPID"], &["hostPid"]));
+    (token, mount, image, profile, key, mostly(&["Pod"], &["Job"]), 0..200_u8).prop_map(
+        |(token, mount, image, profile, key, kind, number)| {
+            let mounts = json!([{"name": if mount.is_empty() { token } else { mount }}]);
+            let spec = json!({
+                "containers": [{"name": "app", "image": image, "volumeMounts": mounts}],
+                key: true,
+                "nodeName": if number == 0 { json!(0) } else { json!(format!("node-{number}")) },
+                "volumes": [{"name": token, "projected": {}}],
+            });
+            let annotations = json!({"seccomp.security.alpha.kubernetes.io/pod": profile});
+            let metadata = json!({"name": format!("app-{number}"), "annotations": annotations});
+            json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec}).to_string()
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_pod_reads_the_same_after_its_replica_as_alone(pods in prop::collection::vec(replica(), 6)) {
+        let summary = |readings: Vec<Reading>| {
+            let workloads = readings.iter().flat_map(|one| &one.objects.workloads).map(|one| format!("{:?} {:?}", one.meta, one.body));
+            let strays = readings.iter().flat_map(|one| &one.objects.strays).map(|one| one.name().to_owned());
+            let errors = readings.iter().flat_map(|one| &one.errors).map(|error| error.message.clone());
+            workloads.chain(strays).chain(errors).collect::<Vec<_>>()
+        };
+        prop_assert_eq!(summary(vec![read(pods.join("\n---\n"))]), summary(pods.into_iter().map(read).collect()));
+    }
+}

@@ -54,8 +54,7 @@ impl Pod {
 
     /// The same containers in the same order, to be changed.
     pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
-        let spec = &mut self.spec;
-        spec.init_containers.iter_mut().chain(&mut spec.containers).chain(&mut spec.ephemeral_containers)
+        self.spec.containers_mut()
     }
 
     /// The account that the pod runs as.
@@ -134,6 +133,13 @@ pub struct PodSpec {
     pub automount_service_account_token: Option<bool>,
     pub image_pull_secrets: Box<[NameRef]>,
     pub resource_claims: Box<[PodResourceClaim]>,
+}
+
+impl PodSpec {
+    /// Init, ordinary and ephemeral containers, to be changed.
+    pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        self.init_containers.iter_mut().chain(&mut self.containers).chain(&mut self.ephemeral_containers)
+    }
 }
 
 /// A device claim that a pod refers to.

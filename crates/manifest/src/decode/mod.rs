@@ -5,11 +5,12 @@ mod harvest;
 mod object;
 mod olm;
 mod pool;
+mod replica;
 mod security_fields;
 mod type_name;
 mod workload;
 
-use std::io;
+use std::{borrow::Cow, io};
 
 use clearance_engine::route::SourceId;
 pub(crate) use harvest::Harvest;
@@ -29,6 +30,13 @@ pub(crate) struct Decoder<'r> {
     pub source: &'r Source,
     pub default_namespace: &'r str,
     pub pods: &'r PodPool,
+}
+
+/// What a piece leaves for the next, which may be a replica of it.
+#[derive(Default)]
+struct Previous<'t> {
+    tree: Option<Tree<'t>>,
+    pod: Option<replica::Model>,
 }
 
 impl Decoder<'_> {
@@ -69,26 +77,37 @@ impl Decoder<'_> {
                 }
                 Role::List { items } => self.take_list(first, items, harvest),
                 Role::Document | Role::Item => {
-                    self.source.content.read(first.start.offset..last.end, buffer).map(|bytes| {
-                        for piece in run {
-                            let from = (piece.start.offset - first.start.offset) as usize;
-                            self.take_piece(
-                                piece,
-                                &to_text(&bytes[from..][..piece.size() as usize]),
-                                item_type,
-                                harvest,
-                            );
-                        }
-                    })
+                    let bytes = self.source.content.read(first.start.offset..last.end, buffer);
+                    bytes.map(|bytes| self.take_run(run, bytes, item_type, harvest))
                 }
             };
             harvest.errors.extend(read.err().map(|error| self.unreadable(&error)));
         }
     }
 
-    fn take_piece(&self, piece: &Piece, text: &str, item_type: Option<&TypeName>, harvest: &mut Harvest) {
-        let (tree, error) = Tree::parse_prefix(text);
+    /// Decodes neighbours, each with what the one before left. `bytes` start at the first.
+    fn take_run(&self, run: &[Piece], bytes: &[u8], item_type: Option<&TypeName>, harvest: &mut Harvest) {
+        let mut previous = Previous::default();
+        for piece in run {
+            let from = (piece.start.offset - run[0].start.offset) as usize;
+            match to_text(&bytes[from..][..piece.size() as usize]) {
+                Cow::Borrowed(text) => previous = self.take_piece(piece, text, previous, item_type, harvest),
+                Cow::Owned(text) => drop(self.take_piece(piece, &text, Previous::default(), item_type, harvest)),
+            }
+        }
+    }
+
+    fn take_piece<'t>(
+        &self,
+        piece: &Piece,
+        text: &'t str,
+        previous: Previous<'t>,
+        item_type: Option<&TypeName>,
+        harvest: &mut Harvest,
+    ) -> Previous<'t> {
+        let (tree, error) = Tree::parse_after(previous.tree, text);
         let mut context = Context::new(self, piece, text, &tree, harvest);
+        context.previous_pod = previous.pod;
         for root in tree.roots() {
             if piece.role == Role::Item {
                 let item = if root.value() == Value::List { root.items().next() } else { Some(root) };
@@ -97,6 +116,7 @@ impl Decoder<'_> {
                 context.take_document(root);
             }
         }
+        let pod = context.last_pod;
         match error {
             Some(error) if piece.role == Role::Item && error.is_unknown_anchor() => {
                 harvest.items_share_anchors = true;
@@ -104,6 +124,7 @@ impl Decoder<'_> {
             Some(error) => self.take_syntax_error(piece.start.line, text, &error, piece.role == Role::Item, harvest),
             None => {}
         }
+        Previous { tree: Some(tree), pod }
     }
 
     /// Reads what a split list says around its items.

@@ -14,13 +14,16 @@ use clearance_engine::{
 };
 use serde::{Deserialize, de::Error};
 
-use super::{Decoder, Harvest, TypeName, control_plane};
+use super::{Decoder, Harvest, TypeName, control_plane, replica::Model};
 use crate::{Node, Tree, Value, lines::Lines, source::count_lines, split::Piece, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct Context<'c> {
     pub decoder: &'c Decoder<'c>,
     pub harvest: &'c mut Harvest,
+    /// The last pod of the piece before, and of this one.
+    pub previous_pod: Option<Model>,
+    pub last_pod: Option<Model>,
     piece: &'c Piece,
     text: &'c str,
     tree: &'c Tree<'c>,
@@ -37,7 +40,17 @@ impl<'c> Context<'c> {
         tree: &'c Tree<'c>,
         harvest: &'c mut Harvest,
     ) -> Self {
-        Self { decoder, harvest, piece, text, tree, lines: OnceCell::new(), stray_owner: None }
+        Self {
+            decoder,
+            harvest,
+            previous_pod: None,
+            last_pod: None,
+            piece,
+            text,
+            tree,
+            lines: OnceCell::new(),
+            stray_owner: None,
+        }
     }
 
     pub fn origin(&self, node: Node<'_>) -> Origin {

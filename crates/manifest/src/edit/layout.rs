@@ -22,7 +22,7 @@ impl<'t> Layout<'t> {
         let mut layout =
             Self { text, line_end, indentation: Indentation::default(), is_json, comments: comments(text, tree) };
         let step = |shape: Value<'_>| {
-            let entries = nodes(tree).filter(|node| is_json || !node.is_flow()).flat_map(Node::entries);
+            let entries = tree.nodes().filter(|node| is_json || !node.is_flow()).flat_map(Node::entries);
             let mut nested = entries
                 .filter(|(_, value)| value.value() == shape && !value.is_alias() && (is_json || !value.is_flow()));
             nested.find_map(|(key, value)| {
@@ -92,13 +92,9 @@ impl<'t> Layout<'t> {
     }
 }
 
-fn nodes<'t>(tree: &'t Tree<'_>) -> impl Iterator<Item = Node<'t>> {
-    (0..).map_while(|index| tree.node(index))
-}
-
 /// Each comment: from a `#` outside every scalar to the end of its line.
 pub(super) fn comments(text: &str, tree: &Tree<'_>) -> Vec<Range<usize>> {
-    let scalars = nodes(tree).filter(|node| node.is_alias() || !matches!(node.value(), Value::Map | Value::List));
+    let scalars = tree.nodes().filter(|node| node.is_alias() || !matches!(node.value(), Value::Map | Value::List));
     let (mut found, mut from) = (Vec::new(), 0);
     // The entries that a merge brings in repeat earlier spans, and leave `from` where it is.
     for scalar in scalars.map(Node::span).chain(std::iter::once(text.len()..text.len())) {

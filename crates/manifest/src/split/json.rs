@@ -3,6 +3,7 @@
 use wide::u8x16;
 
 use super::{Mark, Piece, Role, Splitter};
+use crate::source::count_lines;
 
 const ITEMS_DEPTH: u32 = 2;
 
@@ -26,7 +27,7 @@ impl Values {
         Self { depth: 0, in_string: false, escaped: false, line: 1, recent: 0, document, inside: None, passed: None }
     }
 
-    /// Passes over 64 bytes at once, unless they hold an escape or might reach the depth of the items.
+    /// Passes over 64 bytes without a backslash at once, unless they reach the depth of the items. It counts no lines.
     #[inline]
     fn skip(&mut self, chunk: &[u8; 64]) -> bool {
         let lanes = chunk.as_chunks::<16>().0;
@@ -39,14 +40,25 @@ impl Values {
         let parity = [1, 2, 4, 8, 16, 32].into_iter().fold(find(0, b'"'), |bits, shift| bits ^ bits << shift);
         let outside = if self.in_string { parity } else { !parity };
         // Brackets and braces differ in one bit.
-        let closed = (find(0x20, b'}') & outside).count_ones();
-        if self.escaped || find(0, b'\\') != 0 || self.depth <= ITEMS_DEPTH + closed {
+        let (opening, closing) = (find(0x20, b'{') & outside, find(0x20, b'}') & outside);
+        if self.escaped || self.reaches_items(opening, closing) {
             return false;
         }
-        self.depth = self.depth - closed + (find(0x20, b'{') & outside).count_ones();
+        self.depth = self.depth + opening.count_ones() - closing.count_ones();
         self.in_string = outside >> 63 == 0;
-        self.line = self.line.saturating_add(find(0, b'\n').count_ones());
+
         true
+    }
+
+    /// Whether the depth is ever that of the items, with brackets at these bits.
+    #[inline]
+    fn reaches_items(&self, opening: u64, closing: u64) -> bool {
+        let each = std::iter::successors(Some(closing), |rest| Some(rest & rest.wrapping_sub(1)));
+        let up_to_each = each.take_while(|rest| *rest != 0).map(|rest| rest ^ (rest - 1));
+        let mut depths =
+            (1..).zip(up_to_each).map(|(closed, bits)| self.depth + (opening & bits).count_ones() - closed);
+        self.depth <= ITEMS_DEPTH + closing.count_ones()
+            && (self.depth <= ITEMS_DEPTH || depths.any(|depth| depth == ITEMS_DEPTH))
     }
 
     fn step(&mut self, byte: u8, offset: u64, pieces: &mut Vec<Piece>) {
@@ -91,10 +103,17 @@ impl Values {
 
 impl Splitter for Values {
     fn feed(&mut self, block: &[u8], offset: u64, pieces: &mut Vec<Piece>) -> usize {
-        for (chunk, offset) in block.chunks(64).zip((offset..).step_by(64)) {
-            if !chunk.try_into().is_ok_and(|whole| self.skip(whole)) {
-                chunk.iter().zip(offset..).for_each(|(byte, offset)| self.step(*byte, offset, pieces));
+        let backslash_from = |from: usize| memchr::memchr(b'\\', &block[from..]).map_or(block.len(), |at| from + at);
+        let (mut done, mut backslash) = (0, backslash_from(0));
+        while done < block.len() {
+            if backslash < done {
+                backslash = backslash_from(done);
             }
+            let chunks = block[done..backslash].as_chunks().0;
+            let skipped = done + 64 * chunks.iter().take_while(|chunk| self.skip(chunk)).count();
+            self.line = self.line.saturating_add(count_lines(&block[done..skipped]));
+            done = block.len().min(skipped + 64);
+            (skipped..done).for_each(|at| self.step(block[at], offset + at as u64, pieces));
         }
         block.len()
     }

@@ -211,7 +211,7 @@ impl<'t> Parser<'t> {
     }
 
     fn plain_leaf(&mut self, text: &str, span: Range<usize>) {
-        let data = scalar::resolve(text).unwrap_or_else(|| self.builder.string(text));
+        let data = scalar::resolve(text).unwrap_or_else(|| self.builder.tree.hold(text));
         self.leaf(data, span);
     }
 
@@ -224,7 +224,7 @@ impl<'t> Parser<'t> {
 
     fn quoted(&mut self) -> Option<()> {
         if let Some((inside, end)) = self.verbatim_quoted() {
-            let data = self.builder.string(inside);
+            let data = self.builder.tree.hold(inside);
             self.leaf(data, self.at..end);
             self.at = end;
             return Some(());
@@ -248,7 +248,7 @@ impl<'t> Parser<'t> {
     /// Has the full parser read one scalar.
     fn delegate(&mut self, span: Range<usize>) -> Option<()> {
         let tree = yaml::parse(self.text.get(span.clone())?).ok()?;
-        let data = self.builder.string(tree.roots().next()?.as_str()?);
+        let data = self.builder.tree.hold(tree.roots().next()?.as_str()?);
         self.leaf(data, span);
         Some(())
     }
@@ -273,7 +273,7 @@ impl<'t> Parser<'t> {
         (self.at, self.line) = (line.min(self.text.len()), line.min(self.text.len()));
         if let "|" | "|-" = header {
             let data =
-                self.builder.string(&content[..content.trim_end_matches('\n').len() + usize::from(header == "|")]);
+                self.builder.tree.hold(&content[..content.trim_end_matches('\n').len() + usize::from(header == "|")]);
             self.leaf(data, start..self.at);
         } else {
             self.delegate(start..self.at)?;
@@ -333,19 +333,6 @@ mod tests {
 
     use super::*;
 
-    fn nodes(tree: &Tree<'_>) -> Vec<String> {
-        let all = (0..).map_while(|index| tree.node(index));
-        all.map(|node| {
-            format!(
-                "{:?} {:?} {:?}",
-                node.value(),
-                node.span(),
-                (node.slot().next, node.slot().replaced, node.is_flow())
-            )
-        })
-        .collect()
-    }
-
     fn documents() -> impl Strategy<Value = String> {
         let indent = prop::sample::select(&["", "", "", "  ", "  ", "    ", " "][..]);
         let lead = prop::sample::select(
@@ -400,7 +387,7 @@ mod tests {
         let outcome = TestRunner::new(config).run(&documents(), |text| {
             if let Some(fast) = parse(&text) {
                 accepted.set(accepted.get() + 1);
-                prop_assert_eq!(Ok(nodes(&fast)), yaml::parse(&text).map(|full| nodes(&full)));
+                prop_assert_eq!(Ok(fast.described()), yaml::parse(&text).map(|full| full.described()));
             }
             Ok(())
         });

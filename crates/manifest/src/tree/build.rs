@@ -23,8 +23,7 @@ pub(super) struct Builder<'t> {
 impl<'t> Builder<'t> {
     pub fn new(text: &'t str) -> Self {
         let slots = Vec::with_capacity((text.len() / 12).min(1 << 12));
-        let tree = Tree { text, slots, decoded: String::new(), repeated: Vec::new(), scalars_as_written: false };
-        Self { tree, open: Vec::with_capacity(16) }
+        Self { tree: Tree { text, slots, ..Tree::default() }, open: Vec::with_capacity(16) }
     }
 
     /// The tree, less a top-level value that is not complete.
@@ -39,18 +38,6 @@ impl<'t> Builder<'t> {
 
     pub fn next_index(&self) -> u32 {
         self.tree.slots.len() as u32
-    }
-
-    /// A string's data, which points into the text where the string is a part of it.
-    #[inline]
-    pub fn string(&mut self, value: &str) -> Data {
-        let from = value.as_ptr().addr().wrapping_sub(self.tree.text.as_ptr().addr());
-        if from < self.tree.text.len() {
-            return Data::Verbatim(from as u32, (from + value.len()) as u32);
-        }
-        let from = self.tree.decoded.len() as u32;
-        self.tree.decoded.push_str(value);
-        Data::Decoded(from, self.tree.decoded.len() as u32)
     }
 
     #[inline]
@@ -70,7 +57,7 @@ impl<'t> Builder<'t> {
 
     #[inline]
     pub fn key(&mut self, name: &str, span: Range<usize>) {
-        let data = self.string(name);
+        let data = self.tree.hold(name);
         self.leaf(data, span);
         if let Some(map) = self.open.last_mut() {
             let ends = name.bytes().next().unwrap_or(0) as usize * 7 + name.bytes().next_back().unwrap_or(0) as usize;

@@ -2,13 +2,24 @@
 
 use jiter::{Jiter, JiterError, Peek};
 
-use super::{Data, SyntaxError, Tree, build::Builder, scalar};
+use super::{Data, SyntaxError, Tree, build::Builder, scalar::decimal};
 
 /// The values of a JSON stream up to the first error, and that error.
 pub(super) fn parse(text: &str) -> (Tree<'_>, Option<SyntaxError>) {
     let mut parser = Parser { text, tokens: Jiter::new(text.as_bytes()), builder: Builder::new(text) };
     let error = parser.stream().err();
     (parser.builder.finish(), error.map(|error| *error))
+}
+
+/// The string, number, boolean or null that starts with `peek`.
+#[inline(always)]
+pub(super) fn scalar(tokens: &mut Jiter<'_>, peek: Peek, tree: &mut Tree<'_>) -> Result<Data, JiterError> {
+    Ok(match peek {
+        Peek::String => tree.hold(tokens.known_str()?),
+        Peek::True | Peek::False => Data::Bool(tokens.known_bool(peek)?),
+        Peek::Null => tokens.known_null().map(|()| Data::Null)?,
+        _ => str::from_utf8(tokens.known_number_bytes(peek)?).ok().and_then(decimal).unwrap_or(Data::Null),
+    })
 }
 
 struct Parser<'t> {
@@ -38,15 +49,9 @@ impl Parser<'_> {
     fn value(&mut self, peek: Peek) -> Result<(), Failure> {
         let start = self.tokens.current_index();
         let data = match peek {
-            Peek::String => self.builder.string(self.tokens.known_str().map_err(invalid)?),
             Peek::Object => return self.object(start),
             Peek::Array => return self.array(start),
-            Peek::True | Peek::False => Data::Bool(self.tokens.known_bool(peek).map_err(invalid)?),
-            Peek::Null => self.tokens.known_null().map(|()| Data::Null).map_err(invalid)?,
-            _ => {
-                self.tokens.known_number_bytes(peek).map_err(invalid)?;
-                scalar::decimal(&self.text[start..self.tokens.current_index()]).unwrap_or(Data::Null)
-            }
+            _ => scalar(&mut self.tokens, peek, &mut self.builder.tree).map_err(invalid)?,
         };
         self.builder.leaf(data, start..self.tokens.current_index());
         Ok(())

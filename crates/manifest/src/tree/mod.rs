@@ -4,6 +4,7 @@ mod block;
 mod build;
 mod deserialize;
 mod json;
+mod replica;
 mod scalar;
 mod yaml;
 
@@ -60,7 +61,7 @@ struct Slot {
 }
 
 /// A parsed document, or a stream of JSON values.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Tree<'t> {
     text: &'t str,
     slots: Vec<Slot>,
@@ -69,6 +70,9 @@ pub struct Tree<'t> {
     repeated: Vec<(u32, u32)>,
     /// Where a string is expected, a number or boolean gives the text that spells it.
     pub(crate) scalars_as_written: bool,
+    is_json: bool,
+    /// Where the tree was made out of the one before it: the nodes that differ, in order. All are scalar values.
+    changed: Option<Vec<u32>>,
 }
 
 impl<'t> Tree<'t> {
@@ -84,13 +88,25 @@ impl<'t> Tree<'t> {
     pub(crate) fn parse_prefix(text: &'t str) -> (Self, Option<SyntaxError>) {
         let as_json = text.trim_ascii_start().strip_prefix('{').map(|rest| (rest, json::parse(text)));
         match as_json {
-            Some((_, (tree, None))) => (tree, None),
+            Some((_, (tree, None))) => (Self { is_json: true, ..tree }, None),
             _ => match (block::parse(text).map_or_else(|| yaml::parse(text), Ok), as_json) {
                 (Ok(tree), _) => (tree, None),
                 (Err(_), Some((rest, failed))) if rest.trim_ascii_start().starts_with('"') => failed,
-                (Err(error), _) => (build::Builder::new("").finish(), Some(error)),
+                (Err(error), _) => (Self::default(), Some(error)),
             },
         }
+    }
+
+    /// Like [`Tree::parse_prefix`], and faster where `text` is much like that of `previous`.
+    pub(crate) fn parse_after(previous: Option<Self>, text: &'t str) -> (Self, Option<SyntaxError>) {
+        previous
+            .and_then(|model| replica::parse(model, text))
+            .map_or_else(|| Self::parse_prefix(text), |tree| (tree, None))
+    }
+
+    /// Every key and value, in the order of the text.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        (0..self.slots.len() as u32).map(|index| Node { tree: self, index })
     }
 
     /// The top-level values. A document of only comments has none.
@@ -111,6 +127,26 @@ impl<'t> Tree<'t> {
         inside.map(|&(key, winner)| (Node { tree: self, index: key }, Node { tree: self, index: winner }))
     }
 
+    /// A string's data, which points into the text where the string is a part of it.
+    #[inline]
+    fn hold(&mut self, value: &str) -> Data {
+        let from = value.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        if from < self.text.len() {
+            return Data::Verbatim(from as u32, (from + value.len()) as u32);
+        }
+        let from = self.decoded.len() as u32;
+        self.decoded.push_str(value);
+        Data::Decoded(from, self.decoded.len() as u32)
+    }
+
+    /// All that a reader can learn of each node, to hold a fast path to a full parser.
+    #[cfg(test)]
+    fn described(&self) -> Vec<String> {
+        let shape = |node: Node<'_>| (node.span(), node.slot().next, node.counts(), node.is_flow());
+        self.nodes().map(|node| format!("{:?} {:?}", node.value(), shape(node))).collect()
+    }
+
+    #[inline]
     fn string(&self, data: Data) -> Option<&str> {
         match data {
             Data::Verbatim(from, to) => self.text.get(from as usize..to as usize),
@@ -140,6 +176,7 @@ pub struct Node<'t> {
 }
 
 impl<'t> Node<'t> {
+    #[inline]
     fn slot(self) -> &'t Slot {
         &self.tree.slots[self.index as usize]
     }
@@ -149,12 +186,29 @@ impl<'t> Node<'t> {
         self.index
     }
 
+    pub(crate) fn tree(self) -> &'t Tree<'t> {
+        self.tree
+    }
+
+    /// Every key and value that is written inside the node.
+    pub(crate) fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index + 1..self.slot().next).map(move |index| Self { index, ..self })
+    }
+
+    /// Those that differ from the previous tree's, if this one was made out of it.
+    pub(crate) fn changed_descendants(self) -> Option<&'t [u32]> {
+        let changed = self.tree.changed.as_ref()?;
+        let before = |index: u32| changed.partition_point(|one| *one < index);
+        Some(&changed[before(self.index)..before(self.slot().next)])
+    }
+
     /// The bytes of the text that the node covers.
     pub fn span(self) -> Range<usize> {
         self.slot().start as usize..self.slot().end as usize
     }
 
     /// The node that an alias stands for, or this one.
+    #[inline]
     pub fn resolved(self) -> Self {
         match self.slot().data {
             Data::Alias(index) => Self { index, ..self },
@@ -163,6 +217,7 @@ impl<'t> Node<'t> {
     }
 
     /// What the node holds.
+    #[inline]
     pub fn value(self) -> Value<'t> {
         match self.resolved().slot().data {
             Data::Null | Data::Alias(_) => Value::Null,
@@ -176,11 +231,13 @@ impl<'t> Node<'t> {
     }
 
     /// The string, if the node is one.
+    #[inline]
     pub fn as_str(self) -> Option<&'t str> {
         self.tree.string(self.resolved().slot().data)
     }
 
     /// Whether the node is null or was left empty.
+    #[inline]
     pub fn is_null(self) -> bool {
         matches!(self.resolved().slot().data, Data::Null)
     }
@@ -210,6 +267,7 @@ impl<'t> Node<'t> {
         self.slot().anchored
     }
 
+    #[inline]
     fn children_if(self, shape: Data) -> Siblings<'t> {
         let node = self.resolved();
         let first = node.index + 1;
@@ -275,6 +333,7 @@ struct Siblings<'t> {
 impl<'t> Iterator for Siblings<'t> {
     type Item = Node<'t>;
 
+    #[inline]
     fn next(&mut self) -> Option<Node<'t>> {
         let node = (!self.indices.is_empty()).then_some(Node { tree: self.tree, index: self.indices.start })?;
         self.indices.start = node.slot().next;

@@ -146,7 +146,7 @@ impl<'t> Composer<'t> {
                 map.merge_key = (text == "<<" && (plain && tag.is_none() || tag == Some("merge"))).then_some(index);
             }
         } else {
-            let data = typed.unwrap_or_else(|| self.builder.string(text));
+            let data = typed.unwrap_or_else(|| self.builder.tree.hold(text));
             self.builder.leaf(data, self.span.clone());
         }
         self.finished(index, anchor, Extent { size: 1 + text.len() as u64 / 64, depth: 0 }, self.span.end)
