@@ -18,7 +18,6 @@ use clearance_engine::{
     survey::Judged,
 };
 use clearance_manifest::{Location, Sources};
-use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -30,6 +29,8 @@ use crate::{Located, Report};
 
 /// The version of the report's format. Keys are only ever added within one.
 const VERSION: u32 = 1;
+/// Bounds the text that is held at a time, however many replicas there are.
+const LONGEST_RUN: usize = 32;
 
 pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let loaded = report.loaded;
@@ -64,32 +65,32 @@ struct Identity<'a> {
     line: u32,
 }
 
-/// Writes each workload as its identity and its template's verdict, which is rendered once for all replicas.
+/// Writes each workload as its identity and its template's verdict, which is rendered once for a run of replicas.
 fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let token_name = format!("\"name\":\"{TOKEN_VOLUME}\"");
-    let render = |judged: &Judged<'_>| {
-        let bytes = if judged.is_reported() { serde_json::to_vec(&VerdictJson::new(judged))? } else { Vec::new() };
-        Ok((memchr::memmem::rfind(&bytes, token_name.as_bytes()), bytes.into_boxed_slice()))
-    };
-    let verdicts = report.survey.judged.par_iter().map(render).collect::<io::Result<Vec<_>>>()?;
-    write_each(&report.survey.each_reported().collect::<Vec<_>>(), b",\n", out, |(workload, position), out| {
-        let (file, line) = (report.loaded.sources.name(workload.origin.source), workload.origin.line);
-        serde_json::to_writer(
-            &mut *out,
-            &Identity { kind: workload.kind, namespace: workload.namespace(), name: workload.name(), file, line },
-        )?;
-        // The two objects become one: a comma replaces the braces between them.
-        out.pop();
-        out.push(b',');
-        match (&verdicts[*position], &workload.token_volume) {
-            ((Some(at), verdict), Some(own_name)) => {
-                out.extend_from_slice(&verdict[1..*at]);
+    let workloads: Vec<_> = report.survey.each_reported().collect();
+    let runs = workloads.chunk_by(|(_, one), (_, next)| one == next).flat_map(|run| run.chunks(LONGEST_RUN));
+    write_each(&runs.collect::<Vec<_>>(), b",\n", out, |run, out| {
+        let verdict = serde_json::to_vec(&VerdictJson::new(&report.survey.judged[run[0].1]))?;
+        let token_at = memchr::memmem::rfind(&verdict, token_name.as_bytes());
+        for (position, (workload, _)) in run.iter().enumerate() {
+            out.extend_from_slice(if position == 0 { b"" } else { b",\n" });
+            let (file, line) = (report.loaded.sources.name(workload.origin.source), workload.origin.line);
+            let (kind, namespace, name) = (workload.kind, workload.namespace(), workload.name());
+            serde_json::to_writer(&mut *out, &Identity { kind, namespace, name, file, line })?;
+            // The two objects become one: a comma replaces the braces between them.
+            out.pop();
+            out.push(b',');
+            if let Some((at, own_name)) = token_at.zip(workload.token_volume.as_ref()) {
+                out.extend_from_slice(&verdict[1..at]);
                 out.extend_from_slice(b"\"name\":");
                 serde_json::to_writer(&mut *out, own_name)?;
-                out.write_all(&verdict[at + token_name.len()..])
+                out.extend_from_slice(&verdict[at + token_name.len()..]);
+            } else {
+                out.extend_from_slice(&verdict[1..]);
             }
-            ((_, verdict), _) => out.write_all(&verdict[1..]),
         }
+        Ok(())
     })
 }
 

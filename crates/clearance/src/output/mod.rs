@@ -14,6 +14,7 @@ pub mod why;
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::Report;
@@ -51,10 +52,9 @@ fn write_each<T: Sync>(
     out: &mut dyn Write,
     render: impl Fn(&T, &mut Vec<u8>) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
-    use rayon::prelude::*;
     let mut skip = separator.len();
-    for batch in items.chunks(8192) {
-        let parts = batch.par_chunks(256).map(|some| {
+    for batch in items.chunks(1024) {
+        let parts = batch.par_chunks(32).map(|some| {
             let mut bytes = Vec::new();
             for item in some {
                 bytes.extend_from_slice(separator);
