@@ -1,5 +1,7 @@
-//! Volume ownership on real trees, SELinux audit logs and SELinux modules.
+//! Volume ownership on real trees, audit logs, and SELinux modules.
 
+pub mod api_audit;
+mod lines;
 pub mod selinux;
 #[cfg(unix)]
 pub mod tree;

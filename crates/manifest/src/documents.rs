@@ -6,17 +6,26 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Tree,
+    SyntaxError, Tree,
     secrets::guarded_spans,
     source::{Content, count_lines},
     split::{self, Lists},
 };
 
-/// Calls `visit` with each document of `text` that can be parsed, its text and its first line.
-fn for_each_document(text: &str, mut visit: impl FnMut(&Tree<'_>, &str, u32)) {
-    for piece in split::batches(&Content::Memory(text.into()), Lists::Whole).flatten().flatten() {
-        let document = text.get(piece.start.offset as usize..piece.end as usize).unwrap_or_default();
-        visit(&Tree::parse_prefix(document).0, document, piece.start.line);
+/// One document, as far as it can be parsed.
+pub(crate) struct Document<'t> {
+    pub text: &'t str,
+    /// Its first line in the whole text.
+    pub line: u32,
+    pub tree: Tree<'t>,
+    pub error: Option<SyntaxError>,
+}
+
+pub(crate) fn for_each_document(whole: &str, mut visit: impl FnMut(Document<'_>)) {
+    for piece in split::batches(&Content::Memory(whole.into()), Lists::Whole).flatten().flatten() {
+        let text = whole.get(piece.start.offset as usize..piece.end as usize).unwrap_or_default();
+        let (tree, error) = Tree::parse_prefix(text);
+        visit(Document { text, line: piece.start.line, tree, error });
     }
 }
 
@@ -29,7 +38,7 @@ pub fn objects_in(text: &str) -> Vec<Value> {
         }
     }
     let mut objects = Vec::new();
-    for_each_document(text, |tree, _, _| {
+    for_each_document(text, |Document { tree, .. }| {
         tree.roots().flat_map(Value::deserialize).for_each(|value| flatten(value, &mut objects))
     });
     objects
@@ -38,15 +47,15 @@ pub fn objects_in(text: &str) -> Vec<Value> {
 /// The lines of `text`, counted from 1, that hold a Secret or a kubeconfig's credentials.
 pub fn secret_lines(text: &str) -> Vec<RangeInclusive<u32>> {
     let mut lines = Vec::new();
-    for_each_document(text, |tree, document, first_line| {
-        let (mut line, mut counted) = (first_line, 0);
+    for_each_document(text, |Document { text, mut line, tree, .. }| {
+        let mut counted = 0;
         let mut line_of = |position: usize| {
-            line += count_lines(&document.as_bytes()[counted..position.max(counted)]);
+            line += count_lines(&text.as_bytes()[counted..position.max(counted)]);
             counted = position.max(counted);
             line
         };
         lines.extend(
-            guarded_spans(tree).into_iter().map(|span| line_of(span.start)..=line_of(span.end.saturating_sub(1))),
+            guarded_spans(&tree).into_iter().map(|span| line_of(span.start)..=line_of(span.end.saturating_sub(1))),
         );
     });
     lines

@@ -18,6 +18,7 @@ mod secrets;
 mod settings_file;
 mod source;
 mod split;
+mod stream;
 mod tree;
 
 pub use discover::{Renderer, Unrendered};
@@ -29,4 +30,5 @@ pub use read::{Input, Reader, Reading};
 pub use render::Rendering;
 pub use settings_file::read_settings_file;
 pub use source::{Source, Sources};
+pub use stream::{Arrived, Stream};
 pub use tree::{Node, SyntaxError, Tree, Value};

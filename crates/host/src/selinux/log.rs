@@ -3,15 +3,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, Read},
 };
 
 use clearance_engine::{
     Text,
     gates::selinux::{Access, Categories, SELF},
 };
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use itertools::Itertools;
+
+use crate::lines;
 
 /// How many names of objects and of programs a denial keeps.
 const EXAMPLES: usize = 5;
@@ -60,10 +61,9 @@ impl Log {
     /// Adds the denials of a text. Returns the numbers of the lines that start a denial and cannot be read.
     pub fn read(&mut self, text: impl Read) -> io::Result<Vec<usize>> {
         let mut broken = Vec::new();
-        let text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(text));
-        for (number, line) in (1..).zip(text.split(b'\n')) {
-            let line = line?;
-            for line in String::from_utf8_lossy(&line).split('\r') {
+        for line in lines::numbered(text) {
+            let (number, line) = line?;
+            for line in line.split('\r') {
                 let Some((prefix, rest)) = line.split_once("avc:") else { continue };
                 if let Some(record) = rest.trim_start().strip_prefix("denied")
                     && self.add(prefix, &record.replace(NO_BREAK_SPACE, " ")).is_none()

@@ -11,16 +11,16 @@
 use std::{
     ffi::OsString,
     fs::File,
-    io::{self, BufRead, BufReader, BufWriter, Write},
+    io::{self, BufWriter, Write},
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use super::{Status, Tree};
+use crate::lines;
 
 const MAGIC: &str = "clearance-snapshot";
 const VERSION: &str = "1";
@@ -66,17 +66,16 @@ impl Snapshot {
     pub fn read(path: &Path) -> Result<Self, SnapshotError> {
         let failed = |error| SnapshotError::Io(path.into(), error);
         let malformed = |line, why| SnapshotError::Malformed(path.into(), line, why);
-        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path).map_err(failed)?);
-        let mut lines = BufReader::new(text).lines();
-        let header = lines.next().and_then(Result::ok).unwrap_or_default();
+        let mut lines = lines::numbered(File::open(path).map_err(failed)?);
+        let (_, header) = lines.next().transpose().map_err(failed)?.unwrap_or_default();
         let root = match header.split_whitespace().collect_tuple() {
             Some((MAGIC, VERSION, root)) => OsString::from_vec(percent_decode_str(root).collect()).into(),
             Some((MAGIC, ..)) => return Err(malformed(1, "this release of clearance reads snapshots of version 1")),
             _ => return Err(malformed(1, "this is not a snapshot from `clearance volumes preview --snapshot`")),
         };
         let mut snapshot = Self { root, paths: Vec::new(), statuses: Vec::new() };
-        for (number, line) in (2..).zip(lines) {
-            let line = line.map_err(failed)?;
+        for line in lines {
+            let (number, line) = line.map_err(failed)?;
             if let Some(count) = line.strip_prefix("end ") {
                 let is_whole = count.trim().parse() == Ok(snapshot.statuses.len());
                 return is_whole

@@ -385,10 +385,7 @@ mod tests {
         let config =
             Config { cases: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
         let outcome = TestRunner::new(config).run(&documents(), |text| {
-            if let Some(fast) = parse(&text) {
-                accepted.set(accepted.get() + 1);
-                prop_assert_eq!(Ok(fast.described()), yaml::parse(&text).map(|full| full.described()));
-            }
+            accepted.set(accepted.get() + usize::from(Tree::assert_block_agrees(&text)));
             Ok(())
         });
         outcome.unwrap();

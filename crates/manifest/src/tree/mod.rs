@@ -1,5 +1,7 @@
 //! One document as a flat list of nodes with their spans, the same for JSON and YAML.
 
+#[cfg(any(test, fuzzing))]
+mod agreement;
 mod block;
 mod build;
 mod deserialize;
@@ -137,13 +139,6 @@ impl<'t> Tree<'t> {
         let from = self.decoded.len() as u32;
         self.decoded.push_str(value);
         Data::Decoded(from, self.decoded.len() as u32)
-    }
-
-    /// All that a reader can learn of each node, to hold a fast path to a full parser.
-    #[cfg(test)]
-    fn described(&self) -> Vec<String> {
-        let shape = |node: Node<'_>| (node.span(), node.slot().next, node.counts(), node.is_flow());
-        self.nodes().map(|node| format!("{:?} {:?}", node.value(), shape(node))).collect()
     }
 
     #[inline]

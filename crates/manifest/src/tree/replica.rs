@@ -98,15 +98,11 @@ mod tests {
         let accepted = std::cell::Cell::new(0);
         let config =
             Config { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-        let outcome = TestRunner::new(config).run(&prop::array::uniform3(document()), |[first, second, third]| {
-            let fast = Tree::parse(&first).ok().and_then(|tree| parse(tree, &second));
-            if let Some(fast) = fast.and_then(|tree| parse(tree, &third)) {
-                accepted.set(accepted.get() + 1);
-                prop_assert_eq!(Ok(fast.described()), Tree::parse(&third).map(|full| full.described()));
-            }
+        let outcome = TestRunner::new(config).run(&prop::array::uniform3(document()), |texts| {
+            accepted.set(accepted.get() + Tree::assert_replicas_agree(texts.iter().map(String::as_str)));
             Ok(())
         });
         outcome.unwrap();
-        assert!(accepted.get() > 1500, "only {} documents took the fast path", accepted.get());
+        assert!(accepted.get() > 3000, "only {} documents took the fast path", accepted.get());
     }
 }

@@ -1,7 +1,6 @@
 //! `clearance migrate`.
 
 mod apply;
-mod audit_log;
 mod files;
 mod grants;
 mod labels;

@@ -1,29 +1,48 @@
 //! `clearance migrate nodes`.
 
 use std::{
+    fs::File,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, bail, ensure};
 use clearance::{
     engine::{
-        plans::migrate::nodes::{self, Nodes},
+        plans::migrate::nodes::{self, Logged, Nodes},
         wording::counted,
     },
+    host::api_audit::ApiAudit,
     output::escape::inert,
 };
 
-use super::{Args, Found, Status, audit_log, text};
+use super::{Args, Found, Status, text};
 
 pub fn run(args: &Args, logs: &[PathBuf]) -> anyhow::Result<Status> {
     let streams = args.paths.iter().chain(logs).filter(|path| *path == Path::new("-"));
     ensure!(streams.count() <= 1, "only one input can be `-`");
-    let log = audit_log::read(logs)?;
+    let log = read_logs(logs)?;
     let session = args.load()?;
     let (found, plan) =
         nodes::plan(&session.loaded.cluster, &log, &|origin| text::place(&session.loaded.sources, origin));
     args.conclude(&session, &found, &plan)
+}
+
+fn read_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(Logged, usize)>> {
+    let mut audit = ApiAudit::default();
+    for path in paths {
+        let read = match path.to_str() {
+            Some("-") => audit.read(io::stdin().lock()),
+            _ => File::open(path).and_then(|file| audit.read(file)),
+        };
+        // A proof must not rest on a part of a log.
+        if let Some(line) = read.with_context(|| format!("cannot read {}", path.display()))? {
+            bail!("{}:{line}: expected an audit event, as JSON on one line", path.display());
+        }
+    }
+    let requests = audit.into_requests();
+    ensure!(paths.is_empty() || !requests.is_empty(), "the audit log holds no request that was answered and allowed");
+    Ok(requests)
 }
 
 impl Found for Nodes {

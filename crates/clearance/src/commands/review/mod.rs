@@ -1,11 +1,11 @@
 //! `clearance review`.
 
 mod answer;
-mod stream;
 
 use std::io;
 
 use anyhow::{Context, ensure};
+use clearance::manifest::Stream;
 use rayon::prelude::*;
 
 use super::{Status, console, facts::Facts};
@@ -20,7 +20,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let session = args.facts.load(&[])?;
     let view = session.loaded.cluster.view();
     let (mut reviews, mut status) = (0, Status::Clear);
-    let mut stream = stream::Stream::new(io::stdin());
+    let mut stream = Stream::new(io::stdin());
     let mut failure = None;
     console::print(|out, _| {
         // Each batch is what has arrived so far, so a caller that waits for an answer gets it.

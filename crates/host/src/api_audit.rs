@@ -1,13 +1,8 @@
 //! The requests that an API server's audit log shows as allowed.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader},
-    path::{Path, PathBuf},
-};
+use std::io::{self, Read};
 
-use anyhow::{Context, ensure};
-use clearance::engine::{
+use clearance_engine::{
     Text,
     model::{StringMap, review::selected_nodes, user::User},
     plans::migrate::nodes::Logged,
@@ -17,6 +12,8 @@ use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+
+use crate::lines;
 
 /// An `audit.k8s.io` Event, or an EventList as a webhook gets it.
 #[derive(Default, Deserialize)]
@@ -60,48 +57,38 @@ struct ResponseStatus {
     code: u16,
 }
 
-#[derive(Default)]
-struct Tally {
+/// The allowed requests of some logs.
+#[derive(Debug, Default)]
+pub struct ApiAudit {
     /// Each request's first position and its count.
     requests: HashMap<Logged, (usize, usize)>,
     /// The watches that have been logged at their start, and will be again at their end.
     open: HashSet<String>,
 }
 
-/// Each distinct request with its count, in the order of the logs.
-pub fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<(Logged, usize)>> {
-    let mut tally = Tally::default();
-    paths.iter().try_for_each(|path| tally.read(path))?;
-    ensure!(
-        paths.is_empty() || !tally.requests.is_empty(),
-        "the audit log holds no request that was answered and allowed"
-    );
-    let ordered = tally.requests.into_iter().sorted_unstable_by_key(|(_, (position, _))| *position);
-    Ok(ordered.map(|(logged, (_, count))| (logged, count)).collect())
-}
-
-impl Tally {
-    fn read(&mut self, path: &Path) -> anyhow::Result<()> {
-        let unreadable = || format!("cannot read {}", path.display());
-        let input: Box<dyn BufRead> = match path.to_str() {
-            Some("-") => Box::new(io::stdin().lock()),
-            _ => Box::new(BufReader::new(File::open(path).with_context(unreadable)?)),
-        };
-        for (number, line) in (1..).zip(input.split(b'\n')) {
-            let line = line.with_context(unreadable)?;
-            if line.trim_ascii().is_empty() {
+impl ApiAudit {
+    /// Adds the events of one log, up to a line that is none. Returns that line's number.
+    pub fn read(&mut self, log: impl Read) -> io::Result<Option<usize>> {
+        for line in lines::numbered(log) {
+            let (number, line) = line?;
+            if line.is_empty() {
                 continue;
             }
             // `oc adm node-logs` puts the node's name first.
-            let json = &line[memchr::memchr(b'{', &line).unwrap_or(0)..];
+            let json = &line[line.find('{').unwrap_or(0)..];
             // The parser's own words could quote a Secret.
             let event =
-                serde_json::from_slice::<Event>(json).ok().filter(|one| one.items.is_some() || !one.verb.is_empty());
-            self.add(event.with_context(|| {
-                format!("{}:{number}: expected an audit event, as JSON on one line", path.display())
-            })?);
+                serde_json::from_str::<Event>(json).ok().filter(|one| one.items.is_some() || !one.verb.is_empty());
+            let Some(event) = event else { return Ok(Some(number)) };
+            self.add(event);
         }
-        Ok(())
+        Ok(None)
+    }
+
+    /// Each distinct request with its count, in the order of the logs.
+    pub fn into_requests(self) -> Vec<(Logged, usize)> {
+        let ordered = self.requests.into_iter().sorted_unstable_by_key(|(_, (position, _))| *position);
+        ordered.map(|(logged, (_, count))| (logged, count)).collect()
     }
 
     fn add(&mut self, event: Event) {
