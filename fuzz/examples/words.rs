@@ -1,0 +1,26 @@
+//! Any text as each notation that flags, labels and configurations use. What is read must print as the same value.
+#![no_main]
+
+use std::{fmt::Display, str::FromStr};
+
+use clearance_engine::{
+    model::{control_plane::Release, level::Standard, quantity::Quantity, review::selected_nodes},
+    version::{KubeVersion, OpenShiftVersion},
+};
+use clearance_host::selinux::ModuleName;
+
+fn round_trip<T: FromStr + Display>(text: &str) {
+    if let Ok(printed) = text.parse::<T>().map(|value| value.to_string()) {
+        assert_eq!(printed.parse::<T>().ok().map(|again| again.to_string()), Some(printed));
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    round_trip::<Standard>(text);
+    round_trip::<KubeVersion>(text);
+    round_trip::<OpenShiftVersion>(text);
+    round_trip::<ModuleName>(text);
+    Release::parse(text).map(|release| release.minor());
+    Quantity::parse(text).map(|size| size.to_string());
+    selected_nodes(text);
+});
