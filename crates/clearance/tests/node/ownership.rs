@@ -127,6 +127,18 @@ fn an_injected_group_is_traced_to_its_scc() {
 }
 
 #[test]
+fn a_supplemental_group_is_no_cure_where_the_scc_adds_a_group_of_its_own() {
+    let share = bound("ReadWriteMany", "csi", json!({"driver": "nfs.csi.k8s.io"}));
+    let objects = [claimant(json!({"fsGroup": 5})), claim(), share];
+    let is_offered = |platform| {
+        let report = check(&objects, "", &["--platform", platform]);
+        let position = rules(&report).iter().position(|rule| *rule == "fsgroup-shared-volume").unwrap();
+        report["findings"][position]["help"].as_str().unwrap().contains("supplementalGroups")
+    };
+    assert_eq!(["kubernetes", "openshift"].map(is_offered), [true, false]);
+}
+
+#[test]
 fn the_shared_volume_example_tells_its_story() {
     let report = clearance(example("shared-volume"), "check . -o json").json();
     let volumes = &report["workloads"][0]["volumes"];

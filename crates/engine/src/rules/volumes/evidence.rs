@@ -1,10 +1,15 @@
 //! The places and cures that several volume rules show.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use crate::{
     finding::{Change, Edit, Finding, Fix},
-    gates::ownership::{Ownership, PodVolume, Storage},
+    gates::{
+        admission::{Admission, admit_as},
+        ownership::{Ownership, PodVolume, Storage},
+    },
     model::pod::pod_context,
     route,
     route::Route,
@@ -19,6 +24,26 @@ pub fn admitted_group(judged: &Judged<'_>) -> Option<i64> {
 /// The `fsGroup` in the manifest.
 pub fn written_group(judged: &Judged<'_>) -> Option<i64> {
     judged.workload.pod.spec.security_context.fs_group
+}
+
+/// The policy that a pod is admitted under, in words.
+pub fn chosen_policy(admission: &Admission<'_>) -> Option<String> {
+    let verdict = admission.policy.as_ref()?;
+    Some(format!("{} `{}`", verdict.flavour, verdict.winner()?.policy.name()))
+}
+
+/// Why the written `fsGroup` cannot simply give way to a supplemental group, for the sake of `volume`.
+pub fn swap_obstacle(judged: &Judged<'_>, volume: &PodVolume<'_>) -> Option<String> {
+    if let Some(other) = dependent_volume(judged, volume) {
+        return Some(format!("volume `{}` needs the `fsGroup`", other.name));
+    }
+    // Without the field the pod may get another policy, so only admission can tell.
+    judged.admission.policy.as_ref()?;
+    let mut without = judged.workload.clone();
+    Arc::make_mut(&mut without.body.pod).spec.security_context.fs_group = None;
+    let admission = admit_as(judged.view, &without, judged.admission.creator.clone());
+    admission.pod.spec.security_context.fs_group?;
+    Some(format!("without the `fsGroup`, {} would add one", chosen_policy(&admission)?))
 }
 
 /// The route from the workload to its `fsGroup`.
@@ -64,7 +89,7 @@ pub fn driver_opt_out(volume: &PodVolume<'_>) -> Option<String> {
 }
 
 /// Another volume that would stop being writable without the `fsGroup`.
-pub fn dependent_volume<'j, 'c>(judged: &'j Judged<'c>, apart_from: &PodVolume<'_>) -> Option<&'j PodVolume<'c>> {
+fn dependent_volume<'j, 'c>(judged: &'j Judged<'c>, apart_from: &PodVolume<'_>) -> Option<&'j PodVolume<'c>> {
     judged.volumes.iter().find(|other| {
         let is_served = other.ownership == Ownership::Delegated || (other.ownership.walks() && !other.is_shared());
         is_served && other.storage.is_persistent() && other.name != apart_from.name

@@ -67,14 +67,9 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let (None, Some(group)) = (evidence::written_group(judged), evidence::admitted_group(judged)) else {
         return Vec::new();
     };
-    let Some((flavour, policy)) =
-        judged.admission.policy.as_ref().and_then(|verdict| Some((verdict.flavour, verdict.winner()?.policy.name())))
-    else {
-        return Vec::new();
-    };
+    let Some(policy) = evidence::chosen_policy(&judged.admission) else { return Vec::new() };
     let findings = evidence::rewritten_shares(judged).map(|volume| {
-        let message =
-            format!("{flavour} `{policy}` adds `fsGroup: {group}`, and the kubelet will apply it to a shared volume");
+        let message = format!("{policy} adds `fsGroup: {group}`, and the kubelet will apply it to a shared volume");
         let finding = Finding::new(&RULE, judged.workload, volume.route(judged.workload), message)
             .label("every file gets that group");
         let opt_out = evidence::driver_opt_out(volume).map(|how| format!("{how}, ")).unwrap_or_default();

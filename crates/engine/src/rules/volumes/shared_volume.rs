@@ -17,7 +17,8 @@ Before the pod starts, the kubelet gives every file on the volume the pod's `fsG
 write it. Other users of the share lose what the old groups gave them, and programs refuse keys that have become
 group-writable. On a share that squashes root the walk fails, and the pod may never start.
 
-`supplementalGroups` gives the process the same group and changes no file. `clearance volumes preview` shows what the
+`supplementalGroups` gives the process the same group and changes no file, unless an SCC then adds an `fsGroup` of its
+own. `clearance volumes preview` shows what the
 walk would do to a real tree.",
     flags: &[],
     bad: r#"apiVersion: v1
@@ -58,8 +59,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let finding = evidence::with_storage(finding, judged, volume);
         let opt_out = evidence::driver_opt_out(volume).map(|how| format!(", or {how}")).unwrap_or_default();
         let alternatives = format!("set `readOnly: true` on volume `{}` if the pod only reads{opt_out}", volume.name);
-        match evidence::dependent_volume(judged, volume) {
-            Some(other) => finding.note(format!("volume `{}` needs the `fsGroup`", other.name)).help(alternatives),
+        match evidence::swap_obstacle(judged, volume) {
+            Some(obstacle) => finding.note(obstacle).help(alternatives),
             None => finding
                 .note(format!("to keep the `fsGroup`, {alternatives}"))
                 .help(format!("use `supplementalGroups: [{group}]`, which grants access and changes no file"))
