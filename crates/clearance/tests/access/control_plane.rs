@@ -212,3 +212,36 @@ fn gates_and_an_emulated_release_are_read_as_the_server_reads_them() {
         assert_eq!(clearance(&question, &configuration.to_string()).status, i32::from(!lists_all_pods), "{value}");
     }
 }
+
+#[test]
+fn an_old_kubeadm_keeps_its_own_authorizers() {
+    let counts = ["v1.16.15", "v1.17.0"].map(|release| {
+        let configuration = json!({"apiVersion": "kubeadm.k8s.io/v1beta2", "kind": "ClusterConfiguration",
+            "kubernetesVersion": release, "apiServer": {"extraArgs": {"authorization-mode": "Webhook"}}});
+        fired(&["-"], &configuration.to_string()).len()
+    });
+    assert_eq!(counts, [0, 1]);
+}
+
+#[test]
+fn putting_node_before_a_webhook_is_a_risk() {
+    let is_risky = |mode: &str| {
+        let arguments = format!("apiServer: {{extraArgs: {{authorization-mode: {mode}}}}}");
+        let run = clearance(
+            &["fix", "-"],
+            &format!("apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\n{arguments}\n"),
+        );
+        assert!(run.stdout.contains("Node,"), "{}", run.stdout);
+        run.stderr.contains("may change behaviour")
+    };
+    assert_eq!(["RBAC", "Webhook"].map(is_risky), [false, true]);
+}
+
+#[test]
+fn a_shoot_that_is_fixed_for_its_upgrade_still_passes_on_its_own_release() {
+    let before = "apiVersion: core.gardener.cloud/v1beta1\nkind: Shoot\nmetadata: {name: shop}\nspec:\n  \
+        kubernetes:\n    version: 1.24.8\n    allowPrivilegedContainers: false\n";
+    let after = clearance(&["fix", "-", "--kube-version", "1.25"], before).stdout;
+    assert!(after.contains("enforce: baseline"), "{after}");
+    assert_eq!(fired(&["-"], &after), [""; 0], "{after}");
+}

@@ -1,5 +1,7 @@
 //! An API server as kubeadm would write it, from `v1alpha1` to `v1beta4`.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -13,10 +15,14 @@ use crate::{
     model::{Object, document::Document},
     route,
     route::Route,
+    version::KubeVersion,
 };
 
 /// The kinds that configure a whole cluster, which are also their keys in the `kubeadm-config` ConfigMap.
 const CLUSTER_KINDS: [&str; 2] = ["ClusterConfiguration", "MasterConfiguration"];
+
+/// The releases whose kubeadm always starts with `Node,RBAC`, and takes only `ABAC` and `Webhook` from the user.
+const KEEPS_OWN_MODES: RangeInclusive<KubeVersion> = KubeVersion(11)..=KubeVersion(16);
 
 pub(super) fn api_server(document: &Object<Document>) -> Option<Object<ApiServer>> {
     if CLUSTER_KINDS.contains(&document.kind) {
@@ -57,7 +63,17 @@ fn read(configuration: &Value, base: &Route) -> ApiServer {
         server.flags.push(Flag::new("authorization-mode", &modes, route, Spelling::Embedded));
     }
     add_defaults(&mut server);
+    if server.release.is_some_and(|release| KEEPS_OWN_MODES.contains(&release.minor())) {
+        keep_own_modes(&mut server);
+    }
     server
+}
+
+fn keep_own_modes(server: &mut ApiServer) {
+    for flag in server.flags.iter_mut().filter(|flag| flag.name == "authorization-mode") {
+        let added = ["ABAC", "Webhook"].into_iter().filter(|mode| flag.value.contains(mode));
+        flag.value = ["Node", "RBAC"].into_iter().chain(added).join(",").into();
+    }
 }
 
 /// An extra argument replaces kubeadm's own flag, and does not add to it.

@@ -43,11 +43,13 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         chain.target >= NODE_CONFINEMENT && !has(Authorizer::Node) && !has(Authorizer::AlwaysAllow)
     };
     let finding = |chain: Chain<'_>| {
+        let has_others = chain.authorizers.iter().any(|(authorizer, _)| *authorizer != Authorizer::Rbac);
+        let risk = has_others.then_some("`Node` and `RBAC` allow requests that the other authorizers refuse today");
         chain
             .finding(&RULE, 0, "kubelets are not confined to what their own pods need")
             .label("`Node` is not among the authorizers")
             .help("put `Node` first, as in `Node,RBAC`")
-            .fix(fix(chain.confined(), None))
+            .fix(fix(chain.confined(), risk))
     };
     Chain::all(survey).filter(lacks_it).map(finding).collect()
 }

@@ -69,8 +69,9 @@ fn finding(shoot: &Object<Document>) -> Option<Finding> {
             finding.help(format!("remove it: {why} takes its place")).fix(Fix { edits: vec![removal], risk: None }),
         );
     }
-    let config = json!({
-        "apiVersion": "pod-security.admission.config.k8s.io/v1",
+    // The change is applied before the upgrade, so the Shoot's own release must read it too.
+    let version = if shoot::release(shoot).is_some_and(|own| own.minor() < KubeVersion(25)) { "v1beta1" } else { "v1" };
+    let config = json!({ "apiVersion": format!("pod-security.admission.config.k8s.io/{version}"),
         "kind": "PodSecurityConfiguration",
         "defaults": {"enforce": "baseline"},
         "exemptions": {"namespaces": ["kube-system"]},
