@@ -19,6 +19,7 @@ mod settings_file;
 mod source;
 mod split;
 mod stream;
+mod template;
 mod tree;
 
 pub use discover::{Renderer, Unrendered};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use clearance_engine::route::{Place, SourceId, Step};
 use rayon::prelude::*;
 
-use crate::{Node, Sources, Tree, Value, lines::Lines, render::Template, secrets::guarded_spans, source::to_text};
+use crate::{Node, Sources, Tree, Value, lines::Lines, secrets::guarded_spans, source::to_text, template::Template};
 
 /// The longest part of a line that an excerpt shows.
 const EXCERPT_BYTES: usize = 160;
@@ -57,12 +57,13 @@ impl Sources {
         let (tree, _) = Tree::parse_prefix(&text);
         let lines = Lines::new(&text);
         let guarded = guarded_spans(&tree);
+        let template = Template::of(self.get(origin.source)?, origin.line);
         let locate = |place: &&Place| {
             let object = tree.node(place.origin.node)?;
             let span = span_of(object, &place.route.0);
             let (line, line_span) = lines.around(span.start);
             let shown = window(&text, &span, line_span.clone(), &guarded);
-            Some(Location {
+            let location = Location {
                 source: origin.source,
                 template: None,
                 line: (place.origin.line + line).saturating_sub(lines.around(object.span().start).0),
@@ -71,18 +72,13 @@ impl Sources {
                     span: span.start - shown.start..span.end.min(shown.end) - shown.start,
                     text: text[shown].into(),
                 }),
+            };
+            Some(match &template {
+                Some(template) => template.relocate(location, object, &place.route.0),
+                None => location,
             })
         };
-        let template = Template::of(self.get(origin.source)?, origin.line);
-        places
-            .iter()
-            .map(|place| {
-                locate(place).map(|found| match &template {
-                    Some(template) => template.relocate(found),
-                    None => found,
-                })
-            })
-            .collect()
+        places.iter().map(locate).collect()
     }
 }
 
@@ -91,7 +87,7 @@ fn at_origin(place: &Place) -> Location {
 }
 
 /// What to point at: a key with its value, or for an absent field the deepest key or item on the way.
-fn span_of(object: Node<'_>, steps: &[Step]) -> Range<usize> {
+pub(crate) fn span_of(object: Node<'_>, steps: &[Step]) -> Range<usize> {
     let (mut key, mut value) = (None, object);
     for step in steps {
         let next = match step {

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::{Input, Location, Renderer, Source, Unrendered, read::display_name, source::count_lines, to_yaml};
+use crate::{Renderer, Unrendered, source::count_lines, to_yaml};
 
 /// Where Kustomize says which file an object came from.
 const ORIGIN_ANNOTATION: &str = "config.kubernetes.io/origin: |";
@@ -92,32 +92,6 @@ fn run(command: &mut Command) -> io::Result<Option<Vec<u8>>> {
             Err(io::Error::other(format!("{} could not render it: {reason}", command.get_program().display())))
         }
         output => output.map(|output| Some(output.stdout)),
-    }
-}
-
-/// The file that one rendered document came from.
-pub(crate) struct Template {
-    name: Box<str>,
-    text: String,
-}
-
-impl Template {
-    /// The template of the document at `line`, if `source` was rendered.
-    pub fn of(source: &Source, line: u32) -> Option<Self> {
-        let (_, path) = source.templates[..source.templates.partition_point(|(first, _)| *first <= line)].last()?;
-        Some(Self { name: display_name(path).into(), text: Input::Path(path.clone()).text().ok()? })
-    }
-
-    /// Moves `location` to the line most like it: the first with the same text, or else the same key, or else line 1.
-    pub fn relocate(&self, location: Location) -> Location {
-        fn content(line: &str) -> &str {
-            line.trim().trim_start_matches("- ")
-        }
-        let shown = location.excerpt.as_ref().map_or("", |excerpt| content(&excerpt.text));
-        let key = shown.split_inclusive(':').next().unwrap_or(shown);
-        let find = |matches: &dyn Fn(&str) -> bool| self.text.lines().map(content).position(matches);
-        let index = find(&|line| line == shown).or_else(|| find(&|line| line.starts_with(key)));
-        Location { template: Some(self.name.clone()), line: index.unwrap_or(0) as u32 + 1, ..location }
     }
 }
 
