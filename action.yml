@@ -12,22 +12,17 @@ runs:
   steps:
     - name: Install clearance
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH/crates/clearance"
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/install"'
     - name: Check
       id: check
       shell: bash
       env:
         TARGET: ${{ inputs.path }}
         ARGUMENTS: ${{ inputs.arguments }}
-      run: |
-        flags=()
-        while IFS= read -r flag; do
-          if [ -n "$flag" ]; then flags+=("$flag"); fi
-        done <<< "$ARGUMENTS"
-        status=0
-        clearance check -o sarif "${flags[@]}" -- "$TARGET" > "$RUNNER_TEMP/clearance.sarif" || status=$?
-        echo "status=$status" >> "$GITHUB_OUTPUT"
-        test -s "$RUNNER_TEMP/clearance.sarif"
+      run: '"$GITHUB_ACTION_PATH/packaging/action/check"'
     - name: Upload the findings
       uses: github/codeql-action/upload-sarif@v4
       with:

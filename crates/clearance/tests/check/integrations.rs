@@ -7,7 +7,7 @@ use clearance::manifest::to_yaml;
 use clearance_testkit::{conda_program, kubectl};
 use serde_json::{Value, json};
 
-use crate::{clearance, deployment, pod, rule_names, stream};
+use crate::{clearance, deployment, documentation::root, pod, rule_names, stream};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_clearance");
 
@@ -66,6 +66,25 @@ fn a_chart_is_rendered_with_its_values_and_a_finding_names_its_template() {
     for (status, _, said) in [run("--no-render"), check(folder.path(), &folder.path().join("nothing"), "app")] {
         assert!(status == 2 && said.contains("Run: helm template ./app | clearance check -"), "{said}");
     }
+}
+
+#[test]
+fn a_finding_in_a_chart_is_at_its_own_object_and_container() {
+    let (folder, helm) = (tempfile::tempdir().unwrap(), conda_program("kubernetes-helm", "4.2.0", "helm"));
+    let pod = |name: &str, agent: &str| {
+        format!(
+            "---\napiVersion: v1\nkind: Pod\nmetadata:\n  name: {{{{ .Release.Name }}}}-{name}\nspec:\n  containers:\n  \
+             {{{{- if false }}}}\n  - {{name: debug, image: debug}}\n  {{{{- end }}}}\n  \
+             - name: app\n    image: {{{{ .Chart.Name }}}}:{{{{ .Chart.Version }}}}\n    securityContext:\n      privileged: {{{{ false }}}}\n  \
+             - name: agent\n    image: agent\n    securityContext:\n      {agent}\n"
+        )
+    };
+    let template = pod("web", "privileged: {{ true }}") + &pod("jobs", "{{- toYaml .Values | nindent 6 }}");
+    let chart = ("Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
+    write(folder.path(), &[chart, ("values.yaml", "privileged: true\n"), ("templates/pods.yaml", &template)]);
+    let mut found = places(&check(folder.path(), &helm, "--level baseline").1);
+    found.sort();
+    assert_eq!(found, ["templates/pods.yaml:18", "templates/pods.yaml:35"]);
 }
 
 #[test]
@@ -129,6 +148,44 @@ fn kubectl_runs_it_as_a_plugin() {
     let output =
         Command::new(kubectl()).args(["clearance", "check", "--help"]).env("PATH", folder.path()).output().unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("Usage: kubectl clearance check"));
+}
+
+/// Runs one of the action's steps as a runner does, and returns whether it succeeded.
+fn action_step(name: &str, runner: &Path, variables: &[(&str, &str)]) -> bool {
+    let files = [("GITHUB_PATH", "path"), ("GITHUB_OUTPUT", "output"), ("RUNNER_TEMP", "")];
+    let path =
+        format!("{}:{}", fs::read_to_string(runner.join("path")).unwrap_or_default().trim(), env::var("PATH").unwrap());
+    let mut step = Command::new(root().join("packaging/action").join(name));
+    step.current_dir(root()).env("PATH", path).envs(files.map(|(name, file)| (name, runner.join(file))));
+    step.envs(variables.iter().copied()).status().unwrap().success()
+}
+
+#[test]
+fn the_action_installs_a_release_and_writes_sarif() {
+    let (runner, server) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let release = server.path().join("shop/clearance/releases/download/v1.0.0");
+    // Packing the program itself would take seconds.
+    write(&release, &[("clearance", &format!("#!/bin/sh\nexec '{PROGRAM}' \"$@\"\n"))]);
+    let pack = "chmod +x clearance && tar -czf clearance-darwin-arm64.tar.gz ./clearance";
+    assert!(Command::new("sh").args(["-c", pack]).current_dir(&release).status().unwrap().success());
+    let url = format!("file://{}", server.path().display());
+    let tag = [("GITHUB_SERVER_URL", url.as_str()), ("REPOSITORY", "shop/clearance"), ("REF", "v1.0.0")];
+    assert!(action_step(
+        "install",
+        runner.path(),
+        &[&tag[..], &[("RUNNER_OS", "macOS"), ("RUNNER_ARCH", "ARM64")]].concat()
+    ));
+
+    let check =
+        |arguments| action_step("check", runner.path(), &[("TARGET", "examples/shop"), ("ARGUMENTS", arguments)]);
+    let read = |name: &str| fs::read_to_string(runner.path().join(name)).unwrap();
+    assert!(check("--level=privileged\n\n--kube-version=1.30\n") && check(""));
+    assert_eq!(read("output"), "status=0\nstatus=1\n");
+    assert_eq!(
+        serde_json::from_str::<Value>(&read("clearance.sarif")).unwrap()["runs"][0]["results"][0]["ruleId"],
+        "pod-security"
+    );
+    assert!(!check("--no-such-flag"), "there is nothing to upload");
 }
 
 #[test]
