@@ -128,6 +128,18 @@ fn text_that_kubectl_would_drop_or_refuse_is_an_error() {
 }
 
 #[test]
+fn scalars_are_refused_and_decoded_as_by_kubectl() {
+    let refused = [(".inf", "infinity"), ("{path: /a?b}", "`?`"), (r#""a\/b""#, "escape"), ("!!binary a*", "base64")];
+    for (value, words) in refused {
+        let error = only_error(format!("{POD}  other: {value}\n"));
+        assert!(error.starts_with("in:9: invalid YAML") && error.contains(words), "{error}");
+    }
+    for value in ["'.inf'", "/a?b", r#""a\\/b""#] {
+        assert!(shares_host_pids(format!("{POD}  other: {value}\n  !!binary aG9zdFBJRA==: true\n")));
+    }
+}
+
+#[test]
 fn a_slip_in_the_kind_does_not_pass_unjudged() {
     for kind in ["pod", "POD", "Pod.", "Pods", "' Pod '", "Ｐｏｄ"] {
         assert!(only_error(POD.replace("Pod", kind)).contains("no matches for kind"), "{kind}");

@@ -206,13 +206,13 @@ impl<'t> Parser<'t> {
             folded.push_str(part);
             end = part_end;
         }
-        self.plain_leaf(if folded.is_empty() { first } else { &folded }, start..end);
-        Some(())
+        self.plain_leaf(if folded.is_empty() { first } else { &folded }, start..end)
     }
 
-    fn plain_leaf(&mut self, text: &str, span: Range<usize>) {
+    fn plain_leaf(&mut self, text: &str, span: Range<usize>) -> Option<()> {
         let data = scalar::resolve(text).unwrap_or_else(|| self.builder.tree.hold(text));
         self.leaf(data, span);
+        (!scalar::is_unbounded(text)).then_some(())
     }
 
     /// The inside of the quotes that open here and where they end, if it is on one line and has no escape.
@@ -293,7 +293,7 @@ impl<'t> Parser<'t> {
                     matches!(byte, b',' | b'[' | b']' | b'{' | b'}' | b':' | b'?' | b'#' | b'\n')
                 });
                 let text = self.text.get(self.at..stop).filter(|_| self.starts_plain())?.trim_ascii_end();
-                self.plain_leaf(text, self.at..self.at + text.len());
+                self.plain_leaf(text, self.at..self.at + text.len())?;
                 self.at = stop;
                 return Some(());
             }
@@ -346,6 +346,7 @@ mod tests {
             "x y",
             "yes",
             "0644",
+            ".inf",
             "-1",
             "a:b",
             "a #c",

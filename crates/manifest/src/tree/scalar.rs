@@ -15,6 +15,12 @@ pub(super) fn resolve(text: &str) -> Option<Data> {
     }
 }
 
+/// Whether `text` spells an infinity or "not a number".
+pub(super) fn is_unbounded(text: &str) -> bool {
+    matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF")
+        || matches!(text, ".nan" | ".NaN" | ".NAN")
+}
+
 fn number(text: &str) -> Option<Data> {
     if text.contains('_') && !text.starts_with('.') {
         return number(&text.replace('_', ""));

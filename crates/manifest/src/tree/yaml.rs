@@ -2,11 +2,12 @@
 
 use std::{io::Read, ops::Range, panic, sync::Once};
 
+use data_encoding::BASE64_MIME_PERMISSIVE;
 use foldhash::HashMap;
 use libyaml_safer::{Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 
 use super::{Data, SyntaxError, Tree, build::Builder, scalar};
-use crate::limits;
+use crate::{limits, source::to_text};
 
 /// Parses one document.
 pub(super) fn parse(text: &str) -> Result<Tree<'_>, SyntaxError> {
@@ -108,7 +109,12 @@ impl<'t> Composer<'t> {
             EventData::DocumentStart { .. } if self.builder.next_index() > 0 => Err(self
                 .error("kubectl ignores this document: separate documents with a line `---` that ends in LF or CRLF")),
             EventData::Scalar { anchor, tag, value, style, .. } => {
-                self.scalar(anchor, tag.as_deref(), &value, style == ScalarStyle::Plain)
+                let tag = tag.as_deref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or("str"));
+                if let Some(problem) = self.refused_by_kubectl(&value, tag, style) {
+                    return Err(self.error(format!("invalid YAML: {problem}")));
+                }
+                let value = if tag == Some("binary") { self.binary(&value)? } else { value };
+                self.scalar(anchor, tag, &value, style == ScalarStyle::Plain)
             }
             EventData::Alias { anchor } => self.alias(&anchor),
             EventData::MappingStart { anchor, style, .. } => self.open(Data::Map, anchor, style == MappingStyle::Flow),
@@ -120,6 +126,27 @@ impl<'t> Composer<'t> {
         }
     }
 
+    /// `kubectl` has an older libyaml, and then needs a value that JSON can hold.
+    fn refused_by_kubectl(&self, value: &str, tag: Option<&str>, style: ScalarStyle) -> Option<&'static str> {
+        let in_flow = || self.open.last().is_some_and(|parent| parent.flow);
+        let escapes_slash = || self.text[self.span.clone()].split(r"\\").any(|part| part.contains(r"\/"));
+        match style {
+            ScalarStyle::Plain if value.contains('?') && in_flow() => {
+                Some("in brackets or braces, text with `?` needs quotes")
+            }
+            ScalarStyle::Plain if tag.is_none() && scalar::is_unbounded(value) && !self.expects_key() => {
+                Some("JSON has no infinity and no NaN: add quotes")
+            }
+            ScalarStyle::DoubleQuoted if escapes_slash() => Some(r"found unknown escape character `\/`"),
+            _ => None,
+        }
+    }
+
+    fn binary(&self, base64: &str) -> Result<String, SyntaxError> {
+        let bytes = BASE64_MIME_PERMISSIVE.decode(base64.as_bytes());
+        Ok(to_text(&bytes.map_err(|_| self.error("invalid YAML: !!binary value contains invalid base64 data"))?).into())
+    }
+
     fn scalar(
         &mut self,
         anchor: Option<String>,
@@ -128,7 +155,6 @@ impl<'t> Composer<'t> {
         plain: bool,
     ) -> Result<(), SyntaxError> {
         let index = self.builder.next_index();
-        let tag = tag.map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or("str"));
         let typed = match (tag, scalar::resolve(text)) {
             (None, typed) => typed.filter(|_| plain),
             (Some("null"), typed @ Some(Data::Null))
