@@ -16,8 +16,12 @@ mod client;
 mod control_plane;
 mod process;
 mod programs;
+mod run;
+mod sampling;
 
 pub use client::{Client, Response};
 pub use control_plane::{Builder, ControlPlane, DEFAULT_VERSION};
 pub use process::{free_port, wait_until};
 pub use programs::{conda_program, kubeadm, kubectl};
+pub use run::Run;
+pub use sampling::{Dice, assert_balanced, releases};

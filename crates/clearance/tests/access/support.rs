@@ -1,62 +1,14 @@
 //! Runs the program, and compares `review` with a real API server.
 
-use std::{
-    fs,
-    io::{Seek, Write},
-    process::Command,
-};
+use std::fs;
 
 use clearance_testkit::{Client, Response};
-use fastrand::Rng;
+pub use clearance_testkit::{Dice, Run, assert_balanced, releases};
 use serde_json::{Value, json};
-
-/// What a run wrote.
-pub struct Run {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Run {
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
-    }
-}
 
 /// Runs `clearance` in the project's root.
 pub fn clearance(arguments: &[&str], input: &str) -> Run {
-    let mut stdin = tempfile::tempfile().unwrap();
-    stdin.write_all(input.as_bytes()).unwrap();
-    stdin.rewind().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_clearance"));
-    command.args(arguments).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).stdin(stdin);
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-}
-
-/// The releases to compare with: `usual`, or the comma-separated list in `CLEARANCE_TEST_RELEASES`.
-pub fn releases(usual: &str) -> Vec<String> {
-    std::env::var("CLEARANCE_TEST_RELEASES").unwrap_or(usual.into()).split(',').map(String::from).collect()
-}
-
-/// Seeded choices.
-pub struct Dice(pub Rng);
-
-impl Dice {
-    pub fn one<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.0.usize(..items.len())].clone()
-    }
-
-    /// From one to `most` different items.
-    pub fn some<T: Clone>(&mut self, items: &[T], most: usize) -> Vec<T> {
-        let count = self.0.usize(1..=most);
-        self.0.choose_multiple(items.iter().cloned(), count)
-    }
-
-    pub fn one_in(&mut self, sides: u32) -> bool {
-        self.0.u32(..sides) == 0
-    }
+    Run::in_project(env!("CARGO_BIN_EXE_clearance"), arguments, input)
 }
 
 /// A user's name and groups.
@@ -127,9 +79,4 @@ pub fn assert_agreement(context: &str, flags: &[&str], facts: &[Value], cases: &
     let differences: Vec<_> = differences.collect();
     let shown = differences[..differences.len().min(4)].join("\n\n");
     assert!(differences.is_empty(), "{context}: {} of {} differ\n{shown}", differences.len(), cases.len());
-}
-
-/// Asserts that neither answer is so rare that agreement would mean little.
-pub fn assert_balanced(cases: usize, allowed: usize) {
-    assert!(allowed * 10 > cases && allowed * 10 < cases * 9, "{allowed} of {cases} cases are allowed");
 }

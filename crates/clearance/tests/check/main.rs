@@ -11,8 +11,6 @@ mod pod_security;
 mod policies;
 mod real_admission;
 mod schemas;
-#[path = "../access/support.rs"]
-#[allow(dead_code, reason = "shared between test programs")]
 mod support;
 
 use serde_json::{Value, json};
