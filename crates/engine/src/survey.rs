@@ -106,7 +106,7 @@ impl<'c> Survey<'c> {
 fn admission_key(workload: &Object<Workload>) -> impl std::hash::Hash + Eq {
     let namespace = (workload.namespace(), workload.meta.namespace_defaulted);
     let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
-    (Arc::as_ptr(&workload.pod), workload.origin.source, namespace, workload.kind, owner)
+    (Arc::as_ptr(&workload.pod), workload.origin.source, namespace, workload.kind, owner, &workload.claim_templates)
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.

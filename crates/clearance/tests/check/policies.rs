@@ -47,6 +47,94 @@ fn each_release_has_its_own_defaults() {
     assert_eq!(scc("4.20", json!({"hostUsers": false, "securityContext": {"runAsUser": 1000}})), "restricted-v3");
 }
 
+fn own_scc(fields: Value) -> Value {
+    let mut scc = json!({
+        "apiVersion": "security.openshift.io/v1", "kind": "SecurityContextConstraints", "metadata": {"name": "own"},
+        "groups": ["system:authenticated"], "runAsUser": {"type": "RunAsAny"}, "seLinuxContext": {"type": "RunAsAny"},
+    });
+    json_patch::merge(&mut scc, &fields);
+    scc
+}
+
+/// The SCC that the last of `objects` gets in each release: its name, `refused`, `invalid` or `skipped`.
+fn scc_in<const N: usize>(releases: [u32; N], objects: &[Value]) -> [String; N] {
+    releases.map(|minor| {
+        let verdict = verdict(&format!("--openshift-version 4.{minor}"), objects);
+        match verdict["scc"]["policy"].as_str() {
+            _ if verdict["scc"].is_null() => "skipped",
+            None => "refused",
+            Some(_) if verdict["admitted"] == false => "invalid",
+            Some(name) => name,
+        }
+        .into()
+    })
+}
+
+#[test]
+fn each_release_has_its_own_plugin() {
+    let annotated = |key: &str, value: &str, fields| {
+        let mut pod = pod(fields);
+        pod["metadata"]["annotations"] = json!({key: value});
+        pod
+    };
+    let pinned = annotated("openshift.io/required-scc", "restricted-v2", json!({}));
+    assert_eq!(scc_in([13, 14], &[to_account("anyuid"), pinned]), ["anyuid", "restricted-v2"]);
+    assert_eq!(scc_in([10, 11], &[pod(json!({"os": {"name": "windows"}}))]), ["restricted", "skipped"]);
+    let demanding = own_scc(json!({"priority": 1, "userNamespaceLevel": "RequirePodLevel"}));
+    assert_eq!(scc_in([17, 18], &[demanding, pod(json!({}))]), ["own", "restricted-v2"]);
+
+    let seccomp = |kind: &str| json!({"securityContext": {"seccompProfile": {"type": kind}}});
+    assert_eq!(scc_in([10, 11, 12], &[pod(seccomp("Unconfined"))]), ["refused", "restricted-v2", "refused"]);
+    let with_privileged = [to_account("privileged"), pod(seccomp("Unconfined"))];
+    assert_eq!(scc_in([10, 12], &with_privileged), ["restricted", "privileged"]);
+    let at_odds = annotated("seccomp.security.alpha.kubernetes.io/pod", "runtime/default", seccomp("Unconfined"));
+    assert_eq!(scc_in([12, 13], &[at_odds]), ["invalid", "restricted-v2"]);
+}
+
+#[test]
+fn a_claim_template_is_a_volume_of_the_pod() {
+    let mut with_claims = deployment(json!({}));
+    with_claims["kind"] = json!("StatefulSet");
+    let without = with_claims.clone();
+    with_claims["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+    let objects = [own_scc(json!({"volumes": ["projected"]})), without, with_claims];
+    let report = report("--platform openshift --no-builtin-sccs", &objects);
+    assert_eq!([0, 1].map(|position| &report["workloads"][position]["admitted"]), [true, false]);
+}
+
+#[test]
+fn an_empty_list_of_groups_counts_in_a_pod_and_not_in_a_template() {
+    let fields = || json!({"hostNetwork": true, "securityContext": {"supplementalGroups": []}});
+    let scc = |workload| scc_in([22], &[to_account("hostnetwork-v2"), workload]);
+    assert_eq!([scc(pod(fields())), scc(deployment(fields()))], [["refused"], ["hostnetwork-v2"]]);
+}
+
+#[test]
+fn a_mirror_pod_is_created_by_its_kubelet() {
+    let mut mirror = pod(json!({"hostPID": true, "nodeName": "a"}));
+    assert_eq!(scc_in([22], std::slice::from_ref(&mirror)), ["refused"]);
+    mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "1"});
+    assert_eq!(scc_in([22], &[mirror]), ["privileged"]);
+}
+
+#[test]
+fn each_release_synchronises_labels_in_its_own_way() {
+    let warn = |minor: u32, facts: &[Value]| {
+        verdict(&format!("--openshift-version 4.{minor}"), &[facts, &[pod(json!({}))]].concat())["podSecurity"]["warn"]
+            .take()
+    };
+    let labelled = [namespace(json!({"labels": {"pod-security.kubernetes.io/warn": "baseline"}}))];
+    assert_eq!(
+        [13, 14, 17].map(|minor| warn(minor, &labelled)),
+        ["restricted:v1.24", "baseline:v1.24", "baseline:latest"]
+    );
+    assert_eq!(warn(22, &[grant("anyuid", "User", "system:serviceaccount:shop:default")]), "restricted:latest");
+    let with_root = namespace(json!({"annotations": {"openshift.io/sa.scc.uid-range": "0/1000"}}));
+    assert_eq!(warn(22, &[with_root]), "baseline:latest");
+    let at_run_level = namespace(json!({"labels": {"openshift.io/run-level": "1"}}));
+    assert_eq!(warn(22, &[at_run_level, to_account("anyuid")]), "baseline:latest");
+}
+
 #[test]
 fn priority_wins_unless_the_pod_is_pinned() {
     let mut pod = pod(json!({}));
@@ -108,11 +196,7 @@ fn pod_security_labels_follow_the_widest_scc_in_the_namespace() {
 #[test]
 fn the_host_path_switch_overrides_the_list_of_volumes() {
     let admitted = |switch: bool, volumes: &str| {
-        let scc = json!({
-            "apiVersion": "security.openshift.io/v1", "kind": "SecurityContextConstraints", "metadata": {"name": "own"},
-            "groups": ["system:authenticated"], "runAsUser": {"type": "RunAsAny"}, "seLinuxContext": {"type": "RunAsAny"},
-            "allowHostDirVolumePlugin": switch, "volumes": ["projected", volumes],
-        });
+        let scc = own_scc(json!({"allowHostDirVolumePlugin": switch, "volumes": ["projected", volumes]}));
         let pod = pod(json!({"volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}]}));
         verdict("--platform openshift --no-builtin-sccs", &[scc, pod])["admitted"].take()
     };

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
-    report,
+    pod, report,
     support::{Dice, assert_balanced, releases},
+    verdict,
 };
 
 /// An object that has each of `fields` once in `odds` times, with one of its values.
@@ -158,6 +159,36 @@ fn pod_security_verdicts_and_words_equal_the_server_s() {
     }
 }
 
+/// The pod that a line of `edge_pods.jsonl` describes. Its keys replace parts of a plain pod.
+fn edge_pod(line: &str) -> Value {
+    let edge: Value = serde_json::from_str(line).unwrap();
+    let mut container =
+        json!({"name": "web", "image": "web", "securityContext": edge["context"], "volumeMounts": edge["mounts"]});
+    json_patch::merge(&mut container, edge.get("container").unwrap_or(&json!({})));
+    let volumes = edge.get("mounts").map(|_| json!([{"name": "data"}]));
+    let mut spec = json!({"securityContext": edge["pod"], "containers": [container], "volumes": volumes});
+    json_patch::merge(&mut spec, edge.get("spec").unwrap_or(&json!({})));
+    let metadata = json!({"name": "web", "namespace": "shop", "annotations": edge["annotations"]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+}
+
+#[test]
+fn a_pod_is_invalid_exactly_where_the_server_says_so() {
+    for release in releases(&format!("1.24.3,{DEFAULT_VERSION}")) {
+        let cluster = ControlPlane::builder().version(&release).start();
+        cluster.client().create_namespace("shop", &json!({}));
+        let answers = include_str!("edge_pods.jsonl").lines().map(|line| {
+            let (pod, flags) = (edge_pod(line), format!("--kube-version {release}"));
+            (line, cluster.client().dry_run().create(&pod), report(&flags, &[pod])["workloads"][0]["admitted"] == true)
+        });
+        let answers = answers.collect_vec();
+        let differing = answers.iter().filter(|(_, answer, ours)| answer.is_success() != *ours);
+        let differing = differing.map(|(line, answer, _)| format!("{line}: {}", answer.message())).join("\n");
+        assert!(differing.is_empty(), "{release}:\n{differing}");
+        assert_balanced(answers.len(), answers.iter().filter(|(.., ours)| *ours).count());
+    }
+}
+
 pub fn random_psp(dice: &mut Dice, name: &str) -> Value {
     let any = json!({"rule": "RunAsAny"});
     let ranges = |rule: &str| json!({"rule": rule, "ranges": [{"min": 1000, "max": 1999}]});
@@ -231,4 +262,30 @@ fn the_chosen_psp_and_its_changes_equal_those_of_a_1_24_server() {
         }
     }
     assert_balanced(cases.len(), cases.iter().filter(|(_, answer, _)| answer.is_success()).count());
+}
+
+#[test]
+fn a_psp_has_its_own_names_for_volumes_and_minds_an_empty_list_of_groups() {
+    let cluster =
+        ControlPlane::builder().version("1.24.3").flag("--enable-admission-plugins=PodSecurityPolicy").start();
+    let client = cluster.client();
+    client.create_namespace("shop", &json!({}));
+    let any = json!({"rule": "RunAsAny"});
+    let spec = json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "volumes": ["projected", "cephFS", "storageos", "vsphereVolume"],
+        "supplementalGroups": {"rule": "MustRunAs", "ranges": [{"min": 1000, "max": 1999}]}});
+    let psp =
+        json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy", "metadata": {"name": "own"}, "spec": spec});
+    client.create(&psp).expect_success();
+    wait_until("the policy counts", || client.dry_run().create(&pod(json!({}))).is_success());
+    let cases = [
+        (json!({"volumes": [{"name": "a", "cephfs": {"monitors": ["a"]}}]}), true),
+        (json!({"volumes": [{"name": "a", "storageos": {"volumeName": "a"}}]}), true),
+        (json!({"volumes": [{"name": "a", "vsphereVolume": {"volumePath": "a"}}]}), true),
+        (json!({"securityContext": {"supplementalGroups": []}}), false),
+    ];
+    for (fields, is_admitted) in cases {
+        let ours = verdict("--kube-version 1.24 --as a --as-group system:masters", &[psp.clone(), pod(fields.clone())]);
+        let real = client.dry_run().create(&pod(fields.clone())).is_success();
+        assert_eq!((real, &ours["admitted"]), (is_admitted, &json!(is_admitted)), "{fields}");
+    }
 }

@@ -36,7 +36,7 @@ pub struct Cluster {
     /// In the order of the input.
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
-    pub(crate) synced_levels: policy::label_sync::Levels,
+    pub(crate) policy_index: policy::Index,
     pub(crate) storage_index: OnceLock<crate::gates::ownership::StorageIndex>,
     pub(crate) rbac_index: OnceLock<rbac::Index>,
     pub(crate) node_graph: OnceLock<node::Graph>,
@@ -61,7 +61,7 @@ impl Cluster {
             documents,
             strays,
             control_plane,
-            synced_levels: Default::default(),
+            policy_index: Default::default(),
             storage_index: OnceLock::new(),
             rbac_index: OnceLock::new(),
             node_graph: OnceLock::new(),

@@ -7,6 +7,7 @@ pub mod drivers;
 pub mod feature;
 pub mod node_features;
 pub mod openshift;
+pub mod pod_features;
 pub mod selinux;
 mod surveyed;
 pub mod volume_features;

@@ -1,29 +1,92 @@
 //! What OpenShift ships: its default SCCs and their grants, and the namespaces that it treats specially.
 //!
-//! The facts are those of openshift/cluster-kube-apiserver-operator and openshift/cluster-policy-controller.
+//! The facts are those of the release branches of openshift/cluster-kube-apiserver-operator,
+//! openshift/apiserver-library-go and openshift/cluster-policy-controller.
+
+use std::sync::OnceLock;
 
 use crate::{
     Text,
     cluster::Objects,
     model::{
         Object,
-        policy::{Flavour, IdRange, Ids, Policy, Profiles},
-        rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
+        level::PolicyVersion,
+        policy::{Flavour, IdRange, Ids, List, Policy, Profiles},
+        rbac::{Binding, PolicyRule, Principal, Role, RoleRef, Subject},
         security_context::SeLinuxOptions,
         user::AUTHENTICATED,
     },
-    version::OpenShiftVersion,
+    version::{KubeVersion, OpenShiftVersion},
 };
 
 /// The namespaces in which no SCC applies.
 pub const RUN_LEVEL_NAMESPACES: [&str; 6] =
     ["default", "kube-system", "kube-public", "openshift", "openshift-infra", "openshift-node"];
 
-/// The first release with Pod Security, which warns and audits at `restricted`. No release enforces it by default.
-pub const POD_SECURITY_SINCE: OpenShiftVersion = OpenShiftVersion(11);
+/// The namespaces of the platform, less their `openshift-`, whose labels are not synchronised even if they ask for it.
+const NEVER_SYNCHRONISED: &str = "\
+    apiserver apiserver-operator authentication authentication-operator cloud-controller-manager \
+    cloud-controller-manager-operator cloud-credential-operator cloud-network-config-controller cluster-csi-drivers \
+    cluster-machine-approver cluster-node-tuning-operator cluster-samples-operator cluster-storage-operator \
+    cluster-version config config-managed config-operator console console-operator console-user-settings \
+    controller-manager controller-manager-operator dns dns-operator etcd etcd-operator host-network image-registry infra \
+    ingress ingress-canary ingress-operator insights kni-infra kube-apiserver kube-apiserver-operator \
+    kube-controller-manager kube-controller-manager-operator kube-scheduler kube-scheduler-operator \
+    kube-storage-version-migrator kube-storage-version-migrator-operator machine-api machine-config-operator marketplace \
+    monitoring multus network-diagnostics network-operator node nutanix-infra oauth-apiserver openstack-infra \
+    operator-lifecycle-manager ovirt-infra sdn service-ca service-ca-operator user-workload-monitoring vsphere-infra";
 
-/// The first release whose SCCs set `runAsNonRoot` for every user but root.
-pub const MARKS_NON_ROOT_SINCE: OpenShiftVersion = OpenShiftVersion(11);
+/// Whether OpenShift derives no Pod Security labels for this namespace, whatever it asks for.
+pub(crate) fn is_never_synchronised(namespace: &str) -> bool {
+    match namespace.strip_prefix("openshift-") {
+        Some(rest) => NEVER_SYNCHRONISED.split(' ').any(|name| name == rest),
+        None => namespace == "kube-node-lease" || RUN_LEVEL_NAMESPACES.contains(&namespace),
+    }
+}
+
+/// Something that only some releases do: the first and the last minor release with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Behaviour(u32, u32);
+
+impl Behaviour {
+    const fn since(minor: u32) -> Self {
+        Self(minor, u32::MAX)
+    }
+}
+
+impl OpenShiftVersion {
+    /// Whether this release behaves in this way.
+    pub fn has(self, Behaviour(first, last): Behaviour) -> bool {
+        (first..=last).contains(&self.0)
+    }
+}
+
+/// An SCC sees seccomp annotations only, and tells `docker/default` from `runtime/default`.
+pub const IGNORES_SECCOMP_FIELDS: Behaviour = Behaviour(9, 10);
+/// An SCC that allows the runtime's default seccomp profile allows every other too.
+pub const TAKES_ANY_SECCOMP_FOR_DEFAULT: Behaviour = Behaviour(11, 11);
+/// An SCC sets `runAsNonRoot` for every user but root.
+pub const MARKS_NON_ROOT: Behaviour = Behaviour::since(11);
+/// No SCC applies to a Windows pod.
+pub const SKIPS_WINDOWS: Behaviour = Behaviour::since(11);
+/// An SCC copies seccomp annotations over their fields.
+pub const WRITES_SECCOMP_FIELDS: Behaviour = Behaviour::since(13);
+/// `openshift.io/required-scc` limits the choice to one SCC.
+pub const REQUIRED_SCC: Behaviour = Behaviour::since(14);
+/// An SCC's `userNamespaceLevel` counts.
+pub const USER_NAMESPACE_LEVEL: Behaviour = Behaviour::since(18);
+
+/// Pod Security warns and audits at `restricted`, and labels are synchronised. No release enforces it by default.
+pub const POD_SECURITY: Behaviour = Behaviour::since(11);
+/// Synchronisation replaces the labels that someone else has set.
+pub const OVERWRITES_LABELS: Behaviour = Behaviour(11, 13);
+/// A controller keeps `default`, `kube-system` and `kube-public` at `privileged`.
+pub const FORCES_PRIVILEGED: Behaviour = Behaviour::since(14);
+
+/// The revision of the Pod Security Standards that synchronised labels name.
+pub(crate) fn synchronised_version(release: OpenShiftVersion) -> PolicyVersion {
+    if release.0 < 17 { PolicyVersion::Pinned(KubeVersion(24)) } else { PolicyVersion::Latest }
+}
 
 /// The sysctls that SCCs came to count as safe, and from which minor release.
 const LATER_SAFE_SYSCTLS: [(&str, u32); 7] = [
@@ -62,7 +125,14 @@ fn texts<const N: usize>(names: [&str; N]) -> Vec<Text> {
 }
 
 /// The default SCCs of a release, by name.
-pub fn default_sccs(OpenShiftVersion(minor): OpenShiftVersion) -> Vec<(&'static str, Policy)> {
+pub fn default_sccs(release: OpenShiftVersion) -> &'static [(&'static str, Policy)] {
+    const NEWEST: u32 = OpenShiftVersion::NEWEST.0;
+    static BY_MINOR: [OnceLock<Vec<(&str, Policy)>>; NEWEST as usize + 1] = [const { OnceLock::new() }; _];
+    let minor = release.0.min(NEWEST);
+    BY_MINOR[minor as usize].get_or_init(|| shipped_in(minor))
+}
+
+fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
     let volumes = |extra: &[&str]| {
         let common = VOLUMES.iter().filter(|(_, since)| minor >= *since).map(|(name, _)| name);
         itertools::sorted(common.chain(extra).copied().map(Text::from)).collect()
@@ -148,8 +218,8 @@ pub fn default_sccs(OpenShiftVersion(minor): OpenShiftVersion) -> Vec<(&'static 
 }
 
 /// The SCC with this name that a release ships.
-pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<Policy> {
-    default_sccs(release).into_iter().find_map(|(shipped, policy)| (shipped == name).then_some(policy))
+pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<&'static Policy> {
+    default_sccs(release).iter().find_map(|(shipped, policy)| (*shipped == name).then_some(policy))
 }
 
 /// Adds a release's SCCs, the ClusterRole for each, and the bindings of those that everyone may use.
@@ -161,7 +231,7 @@ pub(crate) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
     };
     // Until 4.15, the role meant for `hostmount-anyuid` names only an SCC that does not exist.
     add_role("hostmount");
-    for (name, policy) in default_sccs(release) {
+    for (name, policy) in default_sccs(release).iter().cloned() {
         if name != "hostmount-anyuid" || release.0 >= 15 {
             add_role(name);
         }
@@ -178,4 +248,14 @@ pub(crate) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
         }
         objects.sccs.push(Object::built_in("SecurityContextConstraints", "", name, policy));
     }
+}
+
+/// The entries of an SCC's `users` and `groups` that `release` does not ship in the SCC of that name.
+pub fn added_entries(
+    release: OpenShiftVersion,
+    scc: &Object<Policy>,
+) -> impl Iterator<Item = (List, usize, Principal<'_>)> {
+    let shipped = default_scc(release, scc.name());
+    scc.listed()
+        .filter(move |(.., principal)| shipped.is_none_or(|own| own.listed().all(|entry| entry.2 != *principal)))
 }

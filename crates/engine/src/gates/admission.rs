@@ -10,8 +10,8 @@ use super::{
 use crate::{
     cluster::View,
     model::{
-        Object,
-        pod::Pod,
+        Namespace, Object,
+        pod::{MIRROR_ANNOTATION, Pod},
         policy::Flavour,
         snapshot::Forbidden,
         user::User,
@@ -57,6 +57,11 @@ impl<'c> Admission<'c> {
         self.policy.as_ref().filter(|verdict| verdict.flavour == flavour)
     }
 
+    /// The only SCC that was tried, if the pod is pinned to one.
+    pub fn required_scc(&self) -> Option<&str> {
+        self.policy.as_ref()?.applicant.required_scc()
+    }
+
     /// What was taken for granted because the facts do not say.
     pub fn assumptions(&self) -> Vec<&'static str> {
         let standards = &self.pod_security.policy;
@@ -79,42 +84,62 @@ impl<'c> Admission<'c> {
 
 /// Runs a workload's pod through admission.
 pub fn admit<'c>(view: View<'c>, workload: &Object<Workload>) -> Admission<'c> {
-    admit_as(view, workload, creator(view, workload))
+    Submission::of(view, workload).admit()
 }
 
 /// The same, when it is known who asks for the pod.
 pub fn admit_as<'c>(view: View<'c>, workload: &Object<Workload>, creator: Option<User>) -> Admission<'c> {
-    let chosen = policy::judge(view, workload, creator.as_ref());
-    after_policy(view, workload, creator, chosen)
+    Submission { creator, ..Submission::of(view, workload) }.admit()
 }
 
-/// The rest of admission for a pod that the mutating plugins are done with, as a validating webhook gets it.
-pub fn admit_mutated<'c>(view: View<'c>, pod: &Object<Workload>, creator: User) -> Admission<'c> {
-    after_policy(view, pod, Some(creator), None)
+/// A request for a workload's pod. A caller that knows more than the facts replaces what it knows.
+#[derive(Debug)]
+pub struct Submission<'c, 'w> {
+    pub view: View<'c>,
+    pub workload: &'w Object<Workload>,
+    pub namespace: Option<&'c Object<Namespace>>,
+    pub creator: Option<User>,
 }
 
-fn after_policy<'c>(
-    view: View<'c>,
-    workload: &Object<Workload>,
-    creator: Option<User>,
-    chosen: Option<(policy::Verdict<'c>, Arc<Pod>)>,
-) -> Admission<'c> {
-    let (policy, mutated) = chosen.unzip();
-    let user_namespaces = view.control_plane.gate("UserNamespacesSupport") == Some(true);
-    let pod = defaulting::prepare(mutated.unwrap_or_else(|| workload.pod.clone()), view.kube_version, user_namespaces);
-    let invalid = validation::validate(workload, &pod);
-    let pod_security =
-        pod_security::judge(view, label_sync::policy(view, workload), workload.namespace(), creator.as_ref(), &pod);
-    let needs_namespace = view.settings.level.is_none() || view.settings.openshift().is_some();
-    let unread_namespace = (view.cluster.forbidden(&["Namespace"], workload.namespace()))
-        .filter(|_| needs_namespace && pod_security.policy.namespace.is_none());
-    Admission { view, creator, policy, pod, invalid, pod_security, unread_namespace }
+impl<'c, 'w> Submission<'c, 'w> {
+    /// The request as the facts describe it.
+    pub fn of(view: View<'c>, workload: &'w Object<Workload>) -> Self {
+        Self { view, workload, namespace: view.namespace(workload.namespace()), creator: creator(view, workload) }
+    }
+
+    /// Runs every step.
+    pub fn admit(self) -> Admission<'c> {
+        let (view, workload) = (self.view, self.workload);
+        let (policy, mutated) = policy::judge(view, workload, self.namespace, self.creator.as_ref()).unzip();
+        let pod = defaulting::prepare(mutated.unwrap_or_else(|| workload.pod.clone()), view.cluster);
+        let invalid = validation::validate(view.cluster, workload, &pod);
+        Admission { policy, invalid, ..self.judge(pod) }
+    }
+
+    /// Runs only Pod Security, on a pod that the API server has completed and validated, as a validating webhook gets it.
+    pub fn admit_completed(self) -> Admission<'c> {
+        let pod = self.workload.pod.clone();
+        self.judge(pod)
+    }
+
+    fn judge(self, pod: Arc<Pod>) -> Admission<'c> {
+        let Self { view, workload, namespace, creator } = self;
+        let standards = label_sync::policy(view, workload, namespace);
+        let pod_security = pod_security::judge(view, standards, workload.namespace(), creator.as_ref(), &pod);
+        let needs_namespace = view.settings.level.is_none() || view.settings.openshift().is_some();
+        let unread_namespace = (view.cluster.forbidden(&["Namespace"], workload.namespace()))
+            .filter(|_| needs_namespace && namespace.is_none());
+        Admission { view, creator, policy: None, pod, invalid: Vec::new(), pod_security, unread_namespace }
+    }
 }
 
 fn creator(view: View<'_>, workload: &Object<Workload>) -> Option<User> {
     let owner = || WorkloadKind::named(&workload.meta.controller()?.kind)?.controller;
     match workload.shape.controller.or_else(owner) {
         Some(controller) => Some(User::impersonated(controller, &[])),
+        None if workload.pod.annotations.get(MIRROR_ANNOTATION).is_some() && !workload.node_name.is_empty() => {
+            Some(User::node(&workload.node_name))
+        }
         None => view.settings.user.clone(),
     }
 }

@@ -1,52 +1,67 @@
 //! What the API server does to a new pod after mutating admission, and before Pod Security sees it.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use crate::{
+    cluster::Cluster,
+    data::pod_features::{
+        APPARMOR_FIELD, APPARMOR_TO_ANNOTATION, GROUPS_POLICY, POD_OS, PROC_MOUNT, SECCOMP_TO_ANNOTATION,
+        SECCOMP_TO_FIELD, USER_NAMESPACES,
+    },
+    data::volume_features::LABEL_CHANGE_POLICY,
     model::{
-        pod::{APPARMOR_CONTAINER_PREFIX, Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
+        pod::{APPARMOR_CONTAINER_PREFIX, Container, Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
         security_context::Profile,
     },
     version::KubeVersion,
 };
 
-/// The minor versions that copy a seccomp annotation into its field, and those that copy the other way too.
-const SECCOMP_TO_FIELD: Range<u32> = 19..27;
-const SECCOMP_TO_ANNOTATION: Range<u32> = 19..25;
-/// The same for AppArmor.
-const APPARMOR_TO_FIELD: Range<u32> = 30..u32::MAX;
-const APPARMOR_TO_ANNOTATION: Range<u32> = 30..34;
-/// The minor version from which `hostUsers` and `procMount` are on by default. Before, both are dropped.
-const USER_NAMESPACES_SINCE: u32 = 33;
-
-/// The pod as a `server` stores it.
-pub fn prepare(pod: Arc<Pod>, server: KubeVersion, user_namespaces: bool) -> Arc<Pod> {
-    let minor = server.0;
-    let contexts = || pod.containers().map(|(_, container)| &container.security_context);
-    let drops_fields = !user_namespaces
-        && minor < USER_NAMESPACES_SINCE
-        && (pod.spec.host_users.is_some() || contexts().any(|context| context.proc_mount.is_some()));
-    let has_app_armor =
-        pod.spec.security_context.app_armor_profile.is_some() || contexts().any(|own| own.app_armor_profile.is_some());
-    if pod.annotations.is_empty() && !drops_fields && !has_app_armor && !SECCOMP_TO_ANNOTATION.contains(&minor) {
-        return pod;
+/// The pod as `cluster` stores it. It is copied only if it may change.
+pub fn prepare(mut pod: Arc<Pod>, cluster: &Cluster) -> Arc<Pod> {
+    if pod.spec.os.is_some() && !cluster.has(POD_OS) {
+        Arc::make_mut(&mut pod).spec.os = None;
     }
-    let mut pod = Arc::unwrap_or_clone(pod);
-    if drops_fields {
-        pod.spec.host_users = None;
-        let mounts = pod.containers_mut().filter_map(|container| container.security_context.proc_mount.as_mut());
+    if pod.spec.host_users.is_some() && !cluster.has(USER_NAMESPACES) {
+        Arc::make_mut(&mut pod).spec.host_users = None;
+    }
+    if pod.spec.security_context.supplemental_groups_policy.is_some() && !cluster.has(GROUPS_POLICY) {
+        Arc::make_mut(&mut pod).spec.security_context.supplemental_groups_policy = None;
+    }
+    if pod.spec.security_context.se_linux_change_policy.is_some() && !cluster.has(LABEL_CHANGE_POLICY) {
+        Arc::make_mut(&mut pod).spec.security_context.se_linux_change_policy = None;
+    }
+    if pod.containers().any(|(_, one)| one.security_context.proc_mount.is_some()) && !cluster.has(PROC_MOUNT) {
+        let mounts =
+            Arc::make_mut(&mut pod).containers_mut().filter_map(|one| one.security_context.proc_mount.as_mut());
         mounts.for_each(|mount| *mount = "Default".into());
     }
-    if SECCOMP_TO_FIELD.contains(&minor) {
-        align_seccomp(&mut pod, SECCOMP_TO_ANNOTATION.contains(&minor));
+    align_profiles(pod, cluster.kube_version)
+}
+
+/// The pod with its seccomp and AppArmor profiles in the fields and annotations in which `server` keeps them.
+pub fn align_profiles(mut pod: Arc<Pod>, server: KubeVersion) -> Arc<Pod> {
+    let to_annotation = SECCOMP_TO_ANNOTATION.is_default_in(server);
+    if to_annotation || (SECCOMP_TO_FIELD.is_default_in(server) && !pod.annotations.is_empty()) {
+        align_seccomp(Arc::make_mut(&mut pod), to_annotation);
     }
-    if !APPARMOR_TO_FIELD.contains(&minor) {
+    let has_app_armor = pod.spec.security_context.app_armor_profile.is_some()
+        || pod.containers().any(|(_, container)| container.security_context.app_armor_profile.is_some())
+        || pod.annotations.iter().any(|(key, _)| key.starts_with(APPARMOR_CONTAINER_PREFIX));
+    if has_app_armor && !APPARMOR_FIELD.is_default_in(server) {
+        let pod = Arc::make_mut(&mut pod);
         pod.spec.security_context.app_armor_profile = None;
         pod.containers_mut().for_each(|container| container.security_context.app_armor_profile = None);
-    } else if !pod.is_windows() {
-        align_app_armor(&mut pod, APPARMOR_TO_ANNOTATION.contains(&minor));
+    } else if has_app_armor && !pod.is_windows() {
+        align_app_armor(Arc::make_mut(&mut pod), APPARMOR_TO_ANNOTATION.is_default_in(server));
     }
-    Arc::new(pod)
+    pod
+}
+
+/// The annotation of `pod` whose key is `prefix` and the container's name.
+pub(super) fn annotation_of<'p>(pod: &'p Pod, prefix: &str, container: &Container) -> Option<&'p str> {
+    // Most pods have none, and need no key built.
+    pod.annotations.iter().find(|(key, _)| key.starts_with(prefix))?;
+    pod.annotations.get(&[prefix, &container.name].concat())
 }
 
 fn align_seccomp(pod: &mut Pod, to_annotation: bool) {

@@ -1,6 +1,10 @@
 //! Pod Security levels, and the cluster-wide configuration that names them.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    ops::{Index, IndexMut},
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
@@ -113,6 +117,46 @@ impl fmt::Display for Standard {
     }
 }
 
+/// What Pod Security does about a violation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Enforce,
+    Audit,
+    Warn,
+}
+
+impl Mode {
+    /// In the order in which the API server lists them.
+    pub const ALL: [Self; 3] = [Self::Enforce, Self::Audit, Self::Warn];
+
+    /// The label that gives a namespace's level for this mode.
+    pub fn level_label(self) -> &'static str {
+        let version = self.version_label();
+        version.strip_suffix("-version").unwrap_or(version)
+    }
+
+    /// What an invalid value of that label counts as.
+    pub fn level_if_invalid(self) -> Level {
+        if self == Self::Enforce { Level::Restricted } else { Level::Privileged }
+    }
+
+    /// The label that pins its version.
+    pub fn version_label(self) -> &'static str {
+        match self {
+            Self::Enforce => "pod-security.kubernetes.io/enforce-version",
+            Self::Audit => "pod-security.kubernetes.io/audit-version",
+            Self::Warn => "pod-security.kubernetes.io/warn-version",
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// The standard for each of Pod Security's modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "WrittenDefaults")]
@@ -120,6 +164,28 @@ pub struct Modes {
     pub enforce: Standard,
     pub warn: Standard,
     pub audit: Standard,
+}
+
+impl Index<Mode> for Modes {
+    type Output = Standard;
+
+    fn index(&self, mode: Mode) -> &Standard {
+        match mode {
+            Mode::Enforce => &self.enforce,
+            Mode::Audit => &self.audit,
+            Mode::Warn => &self.warn,
+        }
+    }
+}
+
+impl IndexMut<Mode> for Modes {
+    fn index_mut(&mut self, mode: Mode) -> &mut Standard {
+        match mode {
+            Mode::Enforce => &mut self.enforce,
+            Mode::Audit => &mut self.audit,
+            Mode::Warn => &mut self.warn,
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

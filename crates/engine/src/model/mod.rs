@@ -8,6 +8,7 @@ pub mod custom_resource;
 pub mod document;
 pub mod json;
 pub mod level;
+mod lineage;
 pub mod node;
 mod object;
 pub mod pod;

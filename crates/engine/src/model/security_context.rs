@@ -1,5 +1,7 @@
 //! Security contexts, with every field, so that they can be written back as admission leaves them.
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -16,8 +18,8 @@ pub struct PodSecurityContext {
     pub run_as_user: Option<i64>,
     pub run_as_group: Option<i64>,
     pub run_as_non_root: Option<bool>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub supplemental_groups: Vec<i64>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub supplemental_groups: Groups,
     pub supplemental_groups_policy: Option<Text>,
     pub fs_group: Option<i64>,
     pub fs_group_change_policy: Option<Text>,
@@ -25,6 +27,19 @@ pub struct PodSecurityContext {
     pub sysctls: Vec<Sysctl>,
     pub seccomp_profile: Option<Profile>,
     pub app_armor_profile: Option<Profile>,
+}
+
+/// `supplementalGroups`, in which a policy tells an empty list from none. It dereferences to the IDs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Groups(pub Option<Box<[i64]>>);
+
+impl Deref for Groups {
+    type Target = [i64];
+
+    fn deref(&self) -> &[i64] {
+        self.0.as_deref().unwrap_or_default()
+    }
 }
 
 /// A container's `securityContext`.

@@ -13,13 +13,6 @@ use clearance_engine::{
     route::{Route, Step},
 };
 
-/// The kinds whose owner's name is their own less its last part, and the kinds of those owners.
-const MADE_BY: [(&str, &[&str]); 3] = [
-    ("ReplicaSet", &["Deployment", "Rollout"]),
-    ("Job", &["CronJob"]),
-    ("ReplicationController", &["DeploymentConfig"]),
-];
-
 /// The namespaces of the accounts that the cluster's own controllers run as.
 const CONTROLLER_NAMESPACES: [&str; 2] = ["kube-system", "openshift-infra"];
 
@@ -79,9 +72,7 @@ fn lineage<'w>(workload: &'w Object<Workload>, author: &User) -> Vec<(&'w str, &
     let is_controller = author.name == "system:kube-controller-manager"
         || author.as_service_account().is_some_and(|(namespace, _)| CONTROLLER_NAMESPACES.contains(&namespace));
     if let Some(owner) = workload.meta.controller().filter(|_| is_controller) {
-        lineage.push((&owner.kind, &owner.name));
-        let makers = MADE_BY.iter().filter(|(kind, _)| *kind == owner.kind).flat_map(|(_, makers)| *makers);
-        lineage.extend(makers.filter_map(|maker| Some((*maker, owner.name.rsplit_once('-')?.0))));
+        lineage.extend(owner.lineage());
     }
     lineage
 }

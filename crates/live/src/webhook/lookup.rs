@@ -21,7 +21,9 @@ pub(super) fn is_worthwhile(judged: &Judged<'_>) -> bool {
         let missing = volume.binding.as_ref().and_then(|binding| binding.missing);
         missing.is_some() || matches!(volume.reason, Reason::Missing(Missing::Driver(_)))
     });
-    lacks_storage || judged.view.namespace(judged.workload.namespace()).is_none()
+    // OpenShift gives a namespace its IDs a moment after it is created.
+    let lacks_ids = judged.admission.policy.as_ref().is_some_and(|verdict| verdict.applicant.allocation.ids_assumed);
+    lacks_storage || lacks_ids || judged.admission.pod_security.policy.namespace.is_none()
 }
 
 /// The names of the claims that a workload uses.

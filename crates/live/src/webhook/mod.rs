@@ -65,8 +65,8 @@ pub async fn serve(
         Arc::new(Webhook { api, policy, facts, metrics: Metrics::new(), is_stopping: AtomicBool::new(false) });
     let stop = async {
         stop.await;
-        tracing::info!("stopping");
         webhook.is_stopping.store(true, Ordering::Relaxed);
+        tracing::info!("stopping");
         tokio::time::sleep(endpoint.shutdown_delay).await;
     };
     server.serve(webhook.clone(), stop).await;
@@ -123,8 +123,11 @@ impl Webhook {
                 if self.policy.ignores(&facts.cluster, &change.new) {
                     "allowed"
                 } else {
-                    // Boxed, so that a request that needs no review does not move the review's large state about.
-                    let (mode, violations) = Box::pin(self.review(&facts, change)).await;
+                    let (mode, violations) = match self.review(&facts, change) {
+                        Some(verdict) => verdict,
+                        // Boxed, so that a request that needs no lookup does not move a lookup's large state about.
+                        None => Box::pin(self.review_after_lookup(&facts, change)).await,
+                    };
                     self.word(change, mode, &violations, &mut answer)
                 }
             }
@@ -136,14 +139,17 @@ impl Webhook {
         Ok(respond(StatusCode::OK, "application/json", bytes))
     }
 
-    async fn review(&self, facts: &Facts, change: &Change) -> (Mode, Vec<Violation>) {
+    /// `None` where the watches may be behind.
+    fn review(&self, facts: &Facts, change: &Change) -> Option<(Mode, Vec<Violation>)> {
         let judged = judge(&facts.cluster, None, &change.new, &change.user);
-        if !lookup::is_worthwhile(&judged) {
-            return self.decide(facts, None, change, &judged);
-        }
+        (!lookup::is_worthwhile(&judged)).then(|| self.decide(facts, None, change, &judged))
+    }
+
+    async fn review_after_lookup(&self, facts: &Facts, change: &Change) -> (Mode, Vec<Violation>) {
+        let judged = judge(&facts.cluster, None, &change.new, &change.user);
         let old = change.old.as_ref().map(|old| judge(&facts.cluster, None, old, &change.user));
         let claims = old.iter().chain([&judged]).flat_map(lookup::claims).unique().collect();
-        let fresh = timeout(LOOKUP_TIME, Box::pin(lookup::fresh(&self.api, facts, &change.new, claims))).await;
+        let fresh = timeout(LOOKUP_TIME, lookup::fresh(&self.api, facts, &change.new, claims)).await;
         let fresh =
             fresh.map_err(|elapsed| elapsed.to_string()).and_then(|fresh| fresh.map_err(|error| error.to_string()));
         self.metrics.lookups.get_or_create(&[("result", if fresh.is_ok() { "answered" } else { "failed" })]).inc();
@@ -172,8 +178,7 @@ impl Webhook {
         new: &Judged<'_>,
     ) -> (Mode, Vec<Violation>) {
         let old = change.old.as_ref().map(|old| judge(&facts.cluster, fresh, old, &change.user));
-        let namespace = change.new.namespace();
-        let mode = self.policy.options.mode_of(namespace, new.view.namespace(namespace));
+        let mode = self.policy.options.mode_of(change.new.namespace(), new.admission.pod_security.policy.namespace);
         (mode, self.policy.violations(new, old.as_ref(), &change.user))
     }
 
@@ -182,11 +187,14 @@ impl Webhook {
         if violations.is_empty() {
             return "allowed";
         }
-        let mut refusals = Vec::new();
+        let mut refusals = String::new();
         for Violation { rule, is_error, message, help } in violations {
             self.metrics.violations.get_or_create(&[("rule", *rule)]).inc();
             match mode {
-                Mode::Enforce if *is_error => refusals.push(format!("[{rule}] {message}; help: {help}")),
+                Mode::Enforce if *is_error => {
+                    let start = if refusals.is_empty() { "[" } else { "\n[" };
+                    refusals += &[start, rule, "] ", message, "; help: ", help].concat();
+                }
                 Mode::Enforce | Mode::Warn => {
                     answer.warn(&format!("[{rule}] {message}"));
                     answer.warn(&format!("[{rule}] help: {help}"));
@@ -198,7 +206,7 @@ impl Webhook {
             Mode::Audit => "audited",
             _ if refusals.is_empty() => "warned",
             _ => {
-                answer.refuse(refusals.join("\n"));
+                answer.refuse(refusals);
                 "denied"
             }
         };

@@ -6,9 +6,9 @@ use clearance_engine::{
     cluster::{Cluster, Settings},
     finding::{Finding, Severity},
     gates::{
-        admission::{admit, admit_mutated},
+        admission::Submission,
         ownership::{self, Missing, PodVolume, protection},
-        pod_security, selinux,
+        selinux,
     },
     model::{Object, user::User, workload::Workload},
     rules::{Check, Rule},
@@ -53,25 +53,22 @@ impl Change {
     }
 }
 
-/// Runs the gates. `fresh` holds newer storage than `cluster`.
+/// Runs the gates. `fresh` holds a newer namespace and newer storage than `cluster`.
 pub(super) fn judge<'c>(
     cluster: &'c Cluster,
     fresh: Option<&'c Cluster>,
     workload: &'c Object<Workload>,
     author: &User,
 ) -> Judged<'c> {
-    let view = cluster.view();
-    let mut admission =
-        if workload.is_pod() { admit_mutated(view, workload, author.clone()) } else { admit(view, workload) };
-    let name = workload.namespace();
-    if let Some(namespace) =
-        fresh.and_then(|fresh| fresh.view().namespace(name)).filter(|_| view.namespace(name).is_none())
-    {
-        // The watch has not delivered the namespace yet, so its labels did not count above.
-        let policy = pod_security::policy(view, Some(namespace), admission.pod_security.policy.modes);
-        admission.pod_security = pod_security::judge(view, policy, name, admission.creator.as_ref(), &admission.pod);
-    }
-    let mut judged = Judged::after(Arc::new(admission), workload, 1);
+    let mut submission = Submission::of(cluster.view(), workload);
+    submission.namespace =
+        fresh.and_then(|fresh| fresh.view().namespace(workload.namespace())).or(submission.namespace);
+    let admission = Arc::new(if workload.is_pod() {
+        Submission { creator: Some(author.clone()), ..submission }.admit_completed()
+    } else {
+        submission.admit()
+    });
+    let mut judged = Judged::after(admission, workload, 1);
     if let Some(fresh) = fresh {
         judged.view = fresh.view();
         judged.volumes = ownership::volumes(judged.view, workload, &judged.admission.pod);

@@ -118,7 +118,7 @@ fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
         let grant = candidate.grant.iter().filter(|_| candidate.result == Fate::Chosen);
         grant.chain(&candidate.objections).try_for_each(|remark| page.remark(2, remark))?;
     }
-    let untried = if policy::required_scc(&judged.workload.pod).is_some() {
+    let untried = if verdict.applicant.required_scc().is_some() {
         "usable, but not the required SCC"
     } else {
         "usable, but later in the order"

@@ -4,8 +4,9 @@ mod checks;
 mod namespace;
 mod violation;
 
+pub use checks::least_level;
 pub(crate) use checks::{DEFAULT_CAPABILITIES, is_safe_sysctl, safe_sysctls};
-pub use namespace::{Basis, LABEL_PREFIX, Policy, configuration, invalid_labels, labelled_modes, policy};
+pub use namespace::{Basis, Policy, configuration, invalid_labels, labelled_modes, policy};
 use serde::Serialize;
 pub use violation::Violation;
 
@@ -55,14 +56,6 @@ pub enum Exemption {
 /// The violations of `standard` on a `server`, worded and ordered as it does.
 pub fn evaluate(pod: &Pod, standard: Standard, server: KubeVersion) -> Vec<Violation> {
     checks::run(pod, standard.level, standard.version.on(server)).collect()
-}
-
-/// The strictest level that admits `pod` at this revision of the standards.
-pub fn least_level(pod: &Pod, version: KubeVersion) -> Level {
-    Level::STRICTEST_FIRST
-        .into_iter()
-        .find(|level| checks::run(pod, *level, version).next().is_none())
-        .unwrap_or_default()
 }
 
 /// Why the cluster's configuration exempts this pod, if it does.

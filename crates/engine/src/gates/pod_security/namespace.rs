@@ -6,12 +6,9 @@ use crate::{
     cluster::View,
     model::{
         Namespace, Object, StringMap,
-        level::{InvalidStandard, Level, Modes, PodSecurityConfiguration, PolicyVersion, Standard},
+        level::{InvalidStandard, Level, Mode, Modes, PodSecurityConfiguration, PolicyVersion, Standard},
     },
 };
-
-/// What the names of Pod Security's labels start with.
-pub const LABEL_PREFIX: &str = "pod-security.kubernetes.io/";
 
 /// The standards of a namespace, and where the enforced one comes from.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +47,7 @@ pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, plat
     let basis = if let Some(requested) = view.settings.level {
         modes.enforce = requested;
         Basis::Requested
-    } else if namespace.is_some_and(|namespace| label(&namespace.meta.labels, "enforce").is_some()) {
+    } else if namespace.is_some_and(|namespace| namespace.meta.labels.get(Mode::Enforce.level_label()).is_some()) {
         Basis::Label
     } else {
         configuration.map_or(Basis::Default, Basis::Configuration)
@@ -58,39 +55,33 @@ pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, plat
     Policy { modes, basis, namespace }
 }
 
-fn label<'l>(labels: &'l StringMap, name: &str) -> Option<&'l str> {
-    labels.iter().find(|(key, _)| key.strip_prefix(LABEL_PREFIX) == Some(name)).map(|(_, value)| value)
-}
-
 /// The standards that `labels` select. An invalid level fails closed for `enforce` and open for the other modes.
 pub fn labelled_modes(labels: &StringMap, defaults: Modes) -> Modes {
-    let standard = |level: &str, version: &str, default: Standard, if_invalid: Level| Standard {
-        level: label(labels, level).map_or(default.level, |text| text.parse().unwrap_or(if_invalid)),
-        version: label(labels, version).map_or(default.version, |text| text.parse().unwrap_or_default()),
-    };
-    let enforce = standard("enforce", "enforce-version", defaults.enforce, Level::Restricted);
-    let audit = standard("audit", "audit-version", defaults.audit, Level::Privileged);
-    let mut warn = standard("warn", "warn-version", defaults.warn, Level::Privileged);
-    // A namespace that only enforces warns at the same level.
-    let enforces = label(labels, "enforce").is_some_and(|text| Level::from_str(text).is_ok());
-    if enforces && label(labels, "warn").is_none() && enforce.level > warn.level {
-        warn = Standard {
-            level: enforce.level,
-            version: label(labels, "warn-version").map_or(enforce.version, |_| warn.version),
-        };
+    let mut modes = defaults;
+    for mode in Mode::ALL {
+        if let Some(level) = labels.get(mode.level_label()) {
+            modes[mode].level = level.parse().unwrap_or(mode.level_if_invalid());
+        }
+        if let Some(version) = labels.get(mode.version_label()) {
+            modes[mode].version = version.parse().unwrap_or_default();
+        }
     }
-    Modes { enforce, warn, audit }
+    // A namespace that only enforces warns at the same level.
+    let enforces = labels.get(Mode::Enforce.level_label()).is_some_and(|text| Level::from_str(text).is_ok());
+    if enforces && labels.get(Mode::Warn.level_label()).is_none() && modes.enforce.level > modes.warn.level {
+        let version = labels.get(Mode::Warn.version_label()).map_or(modes.enforce.version, |_| modes.warn.version);
+        modes.warn = Standard { level: modes.enforce.level, version };
+    }
+    modes
 }
 
-/// Each Pod Security label whose value the API server does not accept: key, value and reason.
-pub fn invalid_labels(labels: &StringMap) -> impl Iterator<Item = (&str, &str, InvalidStandard)> {
+/// Each Pod Security label whose value the API server does not accept: mode, key, value and reason.
+pub fn invalid_labels(labels: &StringMap) -> impl Iterator<Item = (Mode, &str, &str, InvalidStandard)> {
     labels.iter().filter_map(|(key, value)| {
-        let reason = match key.strip_prefix(LABEL_PREFIX)? {
-            "enforce" | "warn" | "audit" => Level::from_str(value).err(),
-            "enforce-version" | "warn-version" | "audit-version" => PolicyVersion::from_str(value).err(),
-            _ => None,
-        };
-        Some((key, value, reason?))
+        let mode = Mode::ALL.into_iter().find(|mode| [mode.level_label(), mode.version_label()].contains(&key))?;
+        let reason =
+            if key == mode.level_label() { Level::from_str(value).err() } else { PolicyVersion::from_str(value).err() };
+        Some((mode, key, value, reason?))
     })
 }
 
@@ -99,7 +90,7 @@ mod tests {
     use super::*;
 
     fn modes(labels: &[(&str, &str)]) -> [String; 3] {
-        let labels = labels.iter().map(|(key, value)| (format!("{LABEL_PREFIX}{key}"), *value)).collect();
+        let labels = labels.iter().map(|(key, value)| (format!("pod-security.kubernetes.io/{key}"), *value)).collect();
         let Modes { enforce, warn, audit } = labelled_modes(&labels, Modes::default());
         [enforce, warn, audit].map(|standard| standard.to_string())
     }

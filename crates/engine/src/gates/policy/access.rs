@@ -11,7 +11,7 @@ use crate::{
         Object,
         control_plane::Authorizer,
         pod::Pod,
-        policy::{Flavour, Policy},
+        policy::{Flavour, List, Policy},
         request::Request,
         user::{AUTHENTICATED, MASTERS, User},
     },
@@ -30,7 +30,7 @@ pub enum Holder {
 #[derive(Clone, Debug)]
 pub enum Via<'c> {
     /// An entry of the SCC's own `users` or `groups`.
-    Listed(&'static str, usize),
+    Listed(List, usize),
     Binding(Grant<'c>),
     /// The holder may do anything.
     Unlimited,
@@ -48,8 +48,8 @@ impl Access<'_> {
     pub fn explain(&self, policy: &Object<Policy>) -> (Option<Place>, String) {
         match &self.via {
             Via::Listed(list, position) => {
-                let name = &if *list == "users" { &policy.users } else { &policy.groups }[*position];
-                (Some(policy.place(route![*list, *position])), format!("the SCC's `{list}` has {name}"))
+                let (key, name) = (list.key(), &policy.list(*list)[*position]);
+                (Some(policy.place(route![key, *position])), format!("the SCC's `{key}` has {name}"))
             }
             Via::Binding(Grant { bound, role, .. }) => (
                 Some(bound.place()),
@@ -66,6 +66,8 @@ pub struct Holders<'c> {
     flavour: Flavour,
     namespace: Text,
     identities: Vec<(Holder, User, Vec<Grant<'c>>)>,
+    /// No other authorizer has a say, so the rules above decide.
+    only_rbac: bool,
 }
 
 impl<'c> Holders<'c> {
@@ -76,18 +78,13 @@ impl<'c> Holders<'c> {
         namespace: &str,
         identities: impl IntoIterator<Item = (Holder, User)>,
     ) -> Self {
-        let request = flavour.use_request();
-        let is_about_policies = |grant: &Grant<'_>| {
-            let rule = grant.rule();
-            rule.has_verb(request.verb)
-                && rule.has_resource(&request)
-                && flavour.groups().iter().any(|group| rule.has_group(group))
-        };
         let identities = identities.into_iter().map(|(holder, user)| {
-            let grants = Permissions::of(view, &user, namespace).all().filter(is_about_policies).collect();
+            let grants = Permissions::of(view, &user, namespace).all().filter(|one| gives_use(one, flavour)).collect();
             (holder, user, grants)
         });
-        Self { view, flavour, namespace: namespace.into(), identities: identities.collect() }
+        let authorizers = view.control_plane.authorizers.iter();
+        let only_rbac = authorizers.filter(|one| **one != Authorizer::Node).eq([&Authorizer::Rbac]);
+        Self { view, flavour, namespace: namespace.into(), identities: identities.collect(), only_rbac }
     }
 
     /// A pod's service account, then its creator. A creator that is not known is anyone who has signed in.
@@ -109,15 +106,10 @@ impl<'c> Holders<'c> {
     }
 
     fn via(&self, policy: &Object<Policy>, user: &User, grants: &[Grant<'c>]) -> Result<Option<Via<'c>>, Text> {
-        let by_name = policy.users.iter().position(|name| *name == user.name).map(|at| Via::Listed("users", at));
-        let by_group =
-            || policy.groups.iter().position(|group| user.in_group(group)).map(|at| Via::Listed("groups", at));
-        if let listed @ Some(_) = by_name.or_else(by_group) {
+        if let listed @ Some(_) = listed(policy, user) {
             return Ok(listed);
         }
-        let authorizers = &self.view.control_plane.authorizers;
-        let only_rbac = authorizers.iter().filter(|one| **one != Authorizer::Node).eq([&Authorizer::Rbac]);
-        if only_rbac && !user.in_group(MASTERS) {
+        if self.only_rbac && !user.in_group(MASTERS) {
             return Ok(grants.iter().find(|grant| grant.rule().has_name(policy.name())).copied().map(Via::Binding));
         }
         for group in self.flavour.groups() {
@@ -132,4 +124,19 @@ impl<'c> Holders<'c> {
         }
         Ok(None)
     }
+}
+
+/// The entry of an SCC's own lists that names `user`.
+pub(super) fn listed(policy: &Policy, user: &User) -> Option<Via<'static>> {
+    let by_name = policy.users.iter().position(|name| *name == user.name).map(|at| Via::Listed(List::Users, at));
+    by_name
+        .or_else(|| policy.groups.iter().position(|group| user.in_group(group)).map(|at| Via::Listed(List::Groups, at)))
+}
+
+/// Whether a rule lets its holder use the policies that it names.
+pub(super) fn gives_use(grant: &Grant<'_>, flavour: Flavour) -> bool {
+    let (rule, request) = (grant.rule(), flavour.use_request());
+    rule.has_verb(request.verb)
+        && rule.has_resource(&request)
+        && flavour.groups().iter().any(|group| rule.has_group(group))
 }

@@ -66,10 +66,27 @@ impl Allocation {
     }
 }
 
-/// Reads `START/SIZE` or `START-END`.
+/// Reads `START/SIZE` or `START-END`. Like OpenShift, it ignores whatever follows, such as a second block.
 fn block(text: &str) -> Option<IdRange> {
-    let (start, rest) = text.split_once(['/', '-'])?;
-    let number = |digits: &str| digits.trim().parse::<u32>().ok().map(i64::from);
-    let (min, second) = (number(start)?, number(rest)?);
-    Some(IdRange { min, max: if text.contains('/') { min + second - 1 } else { second } })
+    let has_size = text.contains('/');
+    let (start, rest) = text.split_once(if has_size { '/' } else { '-' })?;
+    let number = |digits: &str| digits.parse::<u32>().ok().map(i64::from);
+    let leading = rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?;
+    let (min, second) = (number(start.trim_start())?, number(leading)?);
+    Some(IdRange { min, max: if has_size { min + second - 1 } else { second } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_ends_at_its_last_digit() {
+        for text in ["1000/10", "1000-1009", " 1000/10 ", "1000/10,5000/10"] {
+            assert_eq!(block(text), Some(IdRange { min: 1000, max: 1009 }), "{text}");
+        }
+        for text in ["", "1000", "1000/", "1000 /10", "1000-1009,5000/10"] {
+            assert_eq!(block(text), None, "{text}");
+        }
+    }
 }

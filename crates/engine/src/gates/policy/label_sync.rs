@@ -4,44 +4,58 @@ use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::{Holder, Holders, ordered};
+use super::{Allocation, access, named_namespace, ordered};
 use crate::{
     Text,
     cluster::View,
-    data::openshift::POD_SECURITY_SINCE,
-    gates::pod_security::{self, Basis, DEFAULT_CAPABILITIES, LABEL_PREFIX},
+    data::openshift::{
+        FORCES_PRIVILEGED, OVERWRITES_LABELS, POD_SECURITY, is_never_synchronised, synchronised_version,
+    },
+    gates::{
+        pod_security::{self, Basis, DEFAULT_CAPABILITIES},
+        rbac::{Grant, Permissions},
+    },
     model::{
-        Object,
-        level::{Level, Modes, Standard},
+        Namespace, Object, StringMap,
+        level::{Level, Mode, Modes, Standard},
         policy::{Flavour, Ids, Policy},
         user::User,
-        volume::{PLUGIN_TYPES, policy_name},
+        volume::PLUGIN_TYPES,
         workload::Workload,
     },
     route::SourceId,
     version::KubeVersion,
 };
 
+/// The label with which a namespace asks for synchronisation, or declines it.
+pub const SWITCH_LABEL: &str = "security.openshift.io/scc.podSecurityLabelSync";
+
 /// The level of each namespace so far. Finding one takes a look at every service account there.
 #[derive(Debug, Default)]
-pub(crate) struct Levels(Mutex<HashMap<(Text, Option<SourceId>), Level>>);
+pub(super) struct Levels(Mutex<HashMap<(Text, Option<SourceId>), Level>>);
 
-/// The standards that hold for a workload on this platform.
-pub fn policy<'c>(view: View<'c>, workload: &Object<Workload>) -> pod_security::Policy<'c> {
-    let namespace = view.namespace(workload.namespace());
-    if view.settings.openshift().is_none_or(|release| release < POD_SECURITY_SINCE) {
+/// The standards that hold on this platform for a workload in `namespace`.
+pub fn policy<'c>(
+    view: View<'c>,
+    workload: &Object<Workload>,
+    namespace: Option<&'c Object<Namespace>>,
+) -> pod_security::Policy<'c> {
+    let Some(release) = view.settings.openshift().filter(|release| release.has(POD_SECURITY)) else {
         return pod_security::policy(view, namespace, Modes::default());
+    };
+    let name = named_namespace(view, workload).unwrap_or_default();
+    if ["default", "kube-system", "kube-public"].contains(&name) {
+        let mut policy = pod_security::policy(view, namespace, Modes::default());
+        if release.has(FORCES_PRIVILEGED) {
+            let open = Mode::ALL.into_iter().filter(|mode| *mode != Mode::Enforce || view.settings.level.is_none());
+            open.for_each(|mode| policy.modes[mode].level = Level::Privileged);
+        }
+        return policy;
     }
     let restricted = Standard { level: Level::Restricted, ..Standard::default() };
     let configured =
         pod_security::configuration(view).is_some_and(|own| own.defaults.enforce.level != Level::Privileged);
     let enforcing = configured || view.control_plane.gate("OpenShiftPodSecurityAdmission") == Some(true);
-    // A controller labels these three `privileged`.
-    if ["default", "kube-system", "kube-public"].contains(&workload.namespace())
-        && super::is_system_namespace(view, workload)
-    {
-        return pod_security::policy(view, namespace, Modes::default());
-    }
     let defaults = Modes {
         enforce: if enforcing { restricted } else { Standard::default() },
         warn: restricted,
@@ -49,54 +63,66 @@ pub fn policy<'c>(view: View<'c>, workload: &Object<Workload>) -> pod_security::
     };
     let mut policy = pod_security::policy(view, namespace, defaults);
 
-    let label = |key: &str| namespace.and_then(|namespace| namespace.meta.labels.get(key));
-    let switch = label("security.openshift.io/scc.podSecurityLabelSync");
-    let name = workload.namespace();
-    let is_own = super::is_system_namespace(view, workload) || name == "kube-node-lease";
-    if is_own || switch == Some("false") || (name.starts_with("openshift-") && switch != Some("true")) {
+    let no_labels = StringMap::default();
+    let labels = namespace.map_or(&no_labels, |namespace| &namespace.meta.labels);
+    let is_asked_for = labels.get(SWITCH_LABEL) == Some("true");
+    let is_declined = labels.get(SWITCH_LABEL) == Some("false") || (name.starts_with("openshift-") && !is_asked_for);
+    if is_declined || is_never_synchronised(name) {
         return policy;
     }
-    let level = namespace_level(view, workload);
-    // A label that someone has set is kept, unless the namespace asks for synchronisation.
-    let is_synced = |mode: &str| switch == Some("true") || label(&format!("{LABEL_PREFIX}{mode}")).is_none();
-    for (mode, standard) in [("warn", &mut policy.modes.warn), ("audit", &mut policy.modes.audit)] {
-        standard.level = if is_synced(mode) { level } else { standard.level };
+    let level = namespace_level(view, workload, namespace);
+    let is_written = |label| is_asked_for || release.has(OVERWRITES_LABELS) || labels.get(label).is_none();
+    let syncs_enforce = enforcing && view.settings.level.is_none();
+    for mode in Mode::ALL.into_iter().filter(|mode| *mode != Mode::Enforce || syncs_enforce) {
+        if is_written(mode.level_label()) {
+            policy.modes[mode].level = level;
+        }
+        if is_written(mode.version_label()) {
+            policy.modes[mode].version = synchronised_version(release);
+        }
     }
-    if enforcing && is_synced("enforce") && view.settings.level.is_none() {
-        (policy.modes.enforce.level, policy.basis) = (level, Basis::Synchronised);
+    if syncs_enforce && is_written(Mode::Enforce.level_label()) {
+        policy.basis = Basis::Synchronised;
     }
     policy
 }
 
 /// The level of the widest SCC that any service account in the workload's namespace may use.
-fn namespace_level(view: View<'_>, workload: &Object<Workload>) -> Level {
-    let namespace = workload.namespace();
-    let of_accounts = |names: &mut dyn Iterator<Item = &str>| {
-        let users = names.map(|name| User::impersonated(&User::service_account(namespace, name).name, &[]));
-        let holders = Holders::new(view, Flavour::Scc, namespace, users.map(|user| (Holder::ServiceAccount, user)));
-        let usable = ordered(view, Flavour::Scc).into_iter().filter(|scc| matches!(holders.access(scc), Ok(Some(_))));
-        usable.map(|scc| level_of(scc)).min().unwrap_or(Level::Restricted)
-    };
-    let known = || view.synced_levels.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (Text::from(namespace), view.source);
+fn namespace_level(view: View<'_>, workload: &Object<Workload>, namespace: Option<&Object<Namespace>>) -> Level {
+    let name = workload.namespace();
+    let of_account = |account: &str| account_level(view, name, account, &Allocation::of(namespace));
+    let known = || view.policy_index.levels.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let key = (Text::from(name), view.source);
     let cached = known().get(&key).copied();
     let shared = cached.unwrap_or_else(|| {
-        let level = of_accounts(
-            &mut view.facts.service_accounts.in_namespace(view.source, namespace).map(Object::name).chain(["default"]),
-        );
+        let defined = view.facts.service_accounts.in_namespace(view.source, name).map(Object::name);
+        let level =
+            defined.filter(|account| *account != "default").map(of_account).fold(of_account("default"), Level::min);
         known().insert(key, level);
         level
     });
-    let own = workload.pod.service_account();
-    if view.service_account(namespace, own).is_some() {
-        shared
-    } else {
-        shared.min(of_accounts(&mut [own].into_iter()))
+    match workload.pod.service_account() {
+        own if own == "default" || view.service_account(name, own).is_some() => shared,
+        own => shared.min(of_account(own)),
     }
 }
 
+/// The controller reads SCCs and bindings itself. It asks no authorizer, and misses an account that a binding names as
+/// a `User`.
+fn account_level(view: View<'_>, namespace: &str, account: &str, allocation: &Allocation) -> Level {
+    let user = User::signed_in_account(namespace, account);
+    let counts = |grant: &Grant<'_>| {
+        access::gives_use(grant, Flavour::Scc) && grant.bound.binding.subjects[grant.bound.subject].kind != "User"
+    };
+    let grants: Vec<_> = Permissions::of(view, &user, namespace).all().filter(counts).collect();
+    let usable = ordered(view, Flavour::Scc).into_iter().filter(|scc| {
+        access::listed(scc, &user).is_some() || grants.iter().any(|grant| grant.rule().has_name(scc.name()))
+    });
+    usable.map(|scc| level_of(scc, allocation)).min().unwrap_or(Level::Restricted)
+}
+
 /// The strictest level that admits every pod that `policy` admits, as OpenShift reckons it.
-pub fn level_of(policy: &Policy) -> Level {
+fn level_of(policy: &Policy, allocation: &Allocation) -> Level {
     let all_in = |names: &[Text], allowed: &[&str]| names.iter().all(|name| allowed.contains(&name.as_str()));
     let is_confining = |profile: &Text| {
         matches!(profile.as_str(), "runtime/default" | "docker/default") || profile.starts_with("localhost/")
@@ -117,7 +143,8 @@ pub fn level_of(policy: &Policy) -> Level {
         && policy.seccomp.allowed.iter().all(is_confining)
         && is_plain_label;
     let is_never_root = match &policy.run_as_user {
-        Ids::NonRoot | Ids::Allocated => true,
+        Ids::NonRoot => true,
+        Ids::Allocated => allocation.users.iter().all(|range| range.min > 0),
         Ids::Exactly(user) => *user > 0,
         Ids::Must(ranges) => ranges.iter().all(|range| range.min > 0),
         Ids::Any | Ids::May(_) => false,
@@ -127,7 +154,7 @@ pub fn level_of(policy: &Policy) -> Level {
         && !policy.seccomp.allowed.is_empty()
         && all_in(&policy.allowed_capabilities, &["NET_BIND_SERVICE"])
         && policy.dropped_capabilities.iter().any(|name| name == "ALL")
-        && !PLUGIN_TYPES.iter().any(|key| policy.allows_volume(policy_name(key)));
+        && !PLUGIN_TYPES.iter().any(|key| policy.allows_volume(key));
     match (is_baseline, is_restricted) {
         (false, _) => Level::Privileged,
         (true, false) => Level::Baseline,

@@ -7,6 +7,7 @@ mod access;
 mod allocation;
 pub mod label_sync;
 mod mutation;
+mod order;
 mod strategies;
 
 use std::sync::Arc;
@@ -14,14 +15,16 @@ use std::sync::Arc;
 pub use access::{Access, Holder, Holders, Via};
 pub use allocation::Allocation;
 pub use mutation::{Mutation, mutations};
+pub use order::{narrowest_first, ordered};
 pub use strategies::{Applicant, Objection};
 
 use crate::{
     cluster::View,
-    data::openshift::RUN_LEVEL_NAMESPACES,
+    data::openshift::{IGNORES_SECCOMP_FIELDS, RUN_LEVEL_NAMESPACES, SKIPS_WINDOWS},
+    gates::defaulting,
     model::{
-        Object,
-        pod::{Pod, REQUIRED_SCC_ANNOTATION},
+        Namespace, Object,
+        pod::Pod,
         policy::{Flavour, Policy},
         user::User,
         workload::Workload,
@@ -31,6 +34,13 @@ use crate::{
 
 /// The first release without PodSecurityPolicy.
 const PSP_REMOVED: KubeVersion = KubeVersion(25);
+
+/// What is worked out once for a cluster.
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    orders: order::Orders,
+    levels: label_sync::Levels,
+}
 
 /// A policy that the pod may use, and what it makes of the pod.
 #[derive(Debug)]
@@ -91,7 +101,7 @@ impl<'c> Verdict<'c> {
 
     /// The policy that allows least among all that would admit the pod, usable or not.
     pub fn least_admitting(&self, view: View<'c>) -> Option<&'c Object<Policy>> {
-        narrowest_first(view, self.flavour).into_iter().find(|policy| self.applicant.apply(policy).is_ok())
+        narrowest_first(view, self.flavour).into_iter().find(|policy| self.applicant.satisfies(policy))
     }
 
     /// Why the pod is not admitted, on one line. Empty if it is.
@@ -115,13 +125,20 @@ impl<'c> Verdict<'c> {
 }
 
 /// Whether a workload is in a namespace where OpenShift skips SCC admission.
-///
-/// One that lands in `default` only because nobody named a namespace stands for one in an ordinary project.
 pub fn is_system_namespace(view: View<'_>, workload: &Object<Workload>) -> bool {
-    let name = workload.namespace();
-    let is_ordinary_project = workload.meta.namespace_defaulted && view.settings.namespace.is_none();
-    let run_level = view.namespace(name).and_then(|namespace| namespace.meta.labels.get("openshift.io/run-level"));
-    (RUN_LEVEL_NAMESPACES.contains(&name) && !is_ordinary_project) || matches!(run_level, Some("0" | "1"))
+    is_at_run_level(view, workload, view.namespace(workload.namespace()))
+}
+
+fn is_at_run_level(view: View<'_>, workload: &Object<Workload>, namespace: Option<&Object<Namespace>>) -> bool {
+    let label = namespace.and_then(|namespace| namespace.meta.labels.get("openshift.io/run-level"));
+    matches!(label, Some("0" | "1"))
+        || named_namespace(view, workload).is_some_and(|name| RUN_LEVEL_NAMESPACES.contains(&name))
+}
+
+/// `None` for a workload that lands in `default` only because nobody named a namespace, and so stands for one in an
+/// ordinary project.
+fn named_namespace<'w>(view: View<'_>, workload: &'w Object<Workload>) -> Option<&'w str> {
+    (!workload.meta.namespace_defaulted || view.settings.namespace.is_some()).then(|| workload.namespace())
 }
 
 /// The plugin that this cluster runs, if any.
@@ -134,33 +151,17 @@ pub fn flavour(view: View<'_>) -> Option<Flavour> {
     (in_use && view.control_plane.plugin("PodSecurityPolicy") != Some(false)).then_some(Flavour::Psp)
 }
 
-/// Every policy, in the order in which the plugin tries them.
-pub fn ordered(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
-    let facts = &view.cluster.facts;
-    let mut all: Vec<_> = if flavour == Flavour::Scc { &facts.sccs } else { &facts.psps }.iter(view.source).collect();
-    if flavour == Flavour::Scc {
-        all.sort_by_cached_key(|scc| (-i64::from(scc.priority), scc.permissiveness()));
-    }
-    all
-}
-
-/// Every sound policy, from the one that allows least.
-pub fn narrowest_first(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
-    let mut all = ordered(view, flavour);
-    all.retain(|policy| policy.defect.is_none());
-    all.sort_by_cached_key(|policy| (policy.permissiveness(), policy.name()));
-    all
-}
-
 /// Chooses a policy for the pod that `creator` asks for, and returns the pod as that policy leaves it.
 pub fn judge<'c>(
     view: View<'c>,
     workload: &Object<Workload>,
+    namespace: Option<&Object<Namespace>>,
     creator: Option<&User>,
 ) -> Option<(Verdict<'c>, Arc<Pod>)> {
-    let skips_sccs = || workload.pod.is_windows() || is_system_namespace(view, workload);
+    let skips_windows = view.settings.openshift().is_some_and(|release| release.has(SKIPS_WINDOWS));
+    let skips_sccs = || (skips_windows && workload.pod.is_windows()) || is_at_run_level(view, workload, namespace);
     let flavour = flavour(view).filter(|flavour| *flavour == Flavour::Psp || !skips_sccs())?;
-    let applicant = Applicant::new(view, workload, flavour);
+    let applicant = Applicant::new(view, workload, namespace, flavour);
     let mut verdict = Verdict { flavour, applicant, candidates: Vec::new(), outcome: Outcome::Refused };
     let mut pod = workload.pod.clone();
     let read = [if flavour == Flavour::Scc { "SecurityContextConstraints" } else { "PodSecurityPolicy" }];
@@ -171,7 +172,7 @@ pub fn judge<'c>(
     match eligible(view, &verdict.applicant, flavour) {
         Ok(policies) => {
             let holders = Holders::of_pod(view, flavour, workload.namespace(), &workload.pod, creator);
-            pod = choose(&policies, &holders, &mut verdict).map_or(pod, Arc::new);
+            pod = choose(view, &policies, &holders, &mut verdict).unwrap_or(pod);
         }
         Err(reason) => verdict.outcome = Outcome::Failed(reason),
     }
@@ -181,7 +182,7 @@ pub fn judge<'c>(
 /// The policies to try, or the reason for which OpenShift tries none.
 fn eligible<'c>(view: View<'c>, applicant: &Applicant, flavour: Flavour) -> Result<Vec<&'c Object<Policy>>, String> {
     let mut policies = ordered(view, flavour);
-    if let Some(required) = required_scc(&applicant.pod).filter(|_| flavour == Flavour::Scc) {
+    if let Some(required) = applicant.required_scc() {
         policies.retain(|scc| scc.name() == required);
         if policies.is_empty() {
             let missing = format!("securitycontextconstraints.security.openshift.io {required:?} not found");
@@ -195,35 +196,40 @@ fn eligible<'c>(view: View<'c>, applicant: &Applicant, flavour: Flavour) -> Resu
     policies.iter().find_map(defect).map_or(Ok(policies), Err)
 }
 
-/// The SCC that a pod is pinned to.
-pub fn required_scc(pod: &Pod) -> Option<&str> {
-    pod.annotations.get(REQUIRED_SCC_ANNOTATION).filter(|name| !name.is_empty())
-}
-
 /// The first SCC that admits the pod wins. A PodSecurityPolicy that changes the pod wins only if none admits it as it is.
-fn choose<'c>(policies: &[&'c Object<Policy>], holders: &Holders<'c>, verdict: &mut Verdict<'c>) -> Option<Pod> {
-    let mut chosen = None;
+fn choose<'c>(
+    view: View<'c>,
+    policies: &[&'c Object<Policy>],
+    holders: &Holders<'c>,
+    verdict: &mut Verdict<'c>,
+) -> Option<Arc<Pod>> {
+    let (applicant, mut chosen) = (&verdict.applicant, None);
     for &policy in policies {
         let access = holders.access(policy);
         if matches!(access, Ok(None)) {
             continue;
         }
-        let result = verdict.applicant.apply(policy);
-        let undecided = match (&access, &result) {
-            (_, Err(objections)) if !objections.iter().all(|objection| objection.rests_on_assumption) => None,
-            (Err(authorizer), _) => Some(format!("the policy of the authorizer `{authorizer}`")),
-            (_, Err(_)) => Some("the `openshift.io/sa.scc.*` annotations of its Namespace".to_owned()),
-            (_, Ok(_)) => None,
+        let mut objections = applicant.objections(policy);
+        if are_overlooked(applicant, &objections) && passes_as_stored(view, policies, holders, applicant, policy) {
+            objections.clear();
+        }
+        let might_admit = objections.iter().all(|objection| objection.rests_on_assumption);
+        let undecided = match &access {
+            Err(authorizer) if might_admit => Some(format!("the policy of the authorizer `{authorizer}`")),
+            _ if might_admit && !objections.is_empty() => {
+                Some("the `openshift.io/sa.scc.*` annotations of its Namespace".to_owned())
+            }
+            _ => None,
         };
         if let Some(missing) = undecided {
             verdict.outcome = Outcome::Unknown(missing);
             return None;
         }
         let Ok(Some(access)) = access else { continue };
-        let (pod, objections) = result.map_or_else(|objections| (None, objections), |pod| (Some(pod), Vec::new()));
+        let pod = objections.is_empty().then(|| applicant.completed_by(policy));
         verdict.candidates.push(Candidate { policy, access, objections });
         let Some(pod) = pod else { continue };
-        let is_final = verdict.flavour == Flavour::Scc || pod == *verdict.applicant.pod;
+        let is_final = verdict.flavour == Flavour::Scc || Arc::ptr_eq(&pod, &applicant.pod);
         if is_final || chosen.is_none() {
             (verdict.outcome, chosen) = (Outcome::Admitted(verdict.candidates.len() - 1), Some(pod));
         }
@@ -232,4 +238,24 @@ fn choose<'c>(policies: &[&'c Object<Policy>], holders: &Holders<'c>, verdict: &
         }
     }
     chosen
+}
+
+/// Whether all objections are to seccomp fields, in a release that chooses its SCC without seeing those.
+fn are_overlooked(applicant: &Applicant, objections: &[Objection]) -> bool {
+    let is_to_field = |objection: &Objection| objection.cause.route.0.contains(&"seccompProfile".into());
+    applicant.meets(IGNORES_SECCOMP_FIELDS) && !objections.is_empty() && objections.iter().all(is_to_field)
+}
+
+/// The plugin looks again once the API server has copied the fields to annotations. By then any usable SCC will do, if
+/// it changes nothing.
+fn passes_as_stored<'c>(
+    view: View<'c>,
+    policies: &[&'c Object<Policy>],
+    holders: &Holders<'c>,
+    applicant: &Applicant,
+    chosen: &Policy,
+) -> bool {
+    let stored = applicant.with(defaulting::prepare(applicant.completed_by(chosen), view.cluster));
+    let mut usable = policies.iter().filter(|scc| matches!(holders.access(scc), Ok(Some(_))));
+    usable.any(|scc| stored.satisfies(scc) && stored.completed_by(scc) == stored.pod)
 }

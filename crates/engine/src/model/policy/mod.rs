@@ -9,7 +9,12 @@ pub use psp::WrittenPsp;
 pub use scc::WrittenScc;
 use serde::Deserialize;
 
-use super::{request::Request, security_context::SeLinuxOptions};
+use super::{
+    rbac::Principal,
+    request::Request,
+    security_context::SeLinuxOptions,
+    volume::{PLUGIN_TYPES, policy_name},
+};
 use crate::Text;
 
 /// The two kinds of policy that mutate pods.
@@ -27,6 +32,11 @@ impl Flavour {
             Self::Scc => &["security.openshift.io"],
             Self::Psp => &["policy", "extensions"],
         }
+    }
+
+    /// What a policy of this kind calls the volume type with this key.
+    pub fn volume_name(self, key: &str) -> &str {
+        if self == Self::Scc || key == "cephfs" { policy_name(key) } else { key }
     }
 
     /// The request to use a policy of this kind, which names none yet.
@@ -87,6 +97,25 @@ pub struct Policy {
     pub host_paths: Vec<HostPathPrefix>,
     pub flex_drivers: Vec<Text>,
     pub csi_drivers: Vec<Text>,
+}
+
+/// One of the two lists in which an SCC names who may use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List {
+    Users,
+    Groups,
+}
+
+impl List {
+    /// Its key in the SCC.
+    pub fn key(self) -> &'static str {
+        if self == Self::Users { "users" } else { "groups" }
+    }
+
+    /// Whom an entry of this list names.
+    pub fn principal(self, name: &str) -> Principal<'_> {
+        if self == Self::Users { Principal::user(name) } else { Principal::Group(name) }
+    }
 }
 
 /// Which user or group IDs a policy allows.
@@ -172,13 +201,43 @@ struct Driver {
     driver: Text,
 }
 
+/// The key of every type of volume.
+pub fn volume_types() -> impl Iterator<Item = &'static str> {
+    let core = [
+        "configMap",
+        "csi",
+        "downwardAPI",
+        "emptyDir",
+        "ephemeral",
+        "hostPath",
+        "image",
+        "persistentVolumeClaim",
+        "projected",
+        "secret",
+    ];
+    core.into_iter().chain(PLUGIN_TYPES.iter().copied())
+}
+
 fn driver_names(drivers: Vec<Driver>) -> Vec<Text> {
     drivers.into_iter().map(|entry| entry.driver).collect()
 }
 
 impl Policy {
-    /// Whether the policy allows volumes of this type.
-    pub fn allows_volume(&self, name: &str) -> bool {
+    /// The entries of one of an SCC's lists.
+    pub fn list(&self, list: List) -> &[Text] {
+        if list == List::Users { &self.users } else { &self.groups }
+    }
+
+    /// Each entry of both lists, with its position in its own.
+    pub fn listed(&self) -> impl Iterator<Item = (List, usize, Principal<'_>)> {
+        [List::Users, List::Groups].into_iter().flat_map(|list| {
+            self.list(list).iter().enumerate().map(move |(position, name)| (list, position, list.principal(name)))
+        })
+    }
+
+    /// Whether the policy allows volumes of the type with this key.
+    pub fn allows_volume(&self, key: &str) -> bool {
+        let name = self.flavour.volume_name(key);
         self.volumes.iter().any(|allowed| allowed == name || allowed == "*")
     }
 

@@ -2,11 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Driver, Flavour, IdRange, Ids, Policy, Profiles, Strategy, driver_names};
-use crate::{
-    Text,
-    model::volume::{PLUGIN_TYPES, policy_name},
-};
+use super::{Driver, Flavour, IdRange, Ids, Policy, Profiles, Strategy, driver_names, volume_types};
+use crate::{Text, model::volume::policy_name};
 
 /// The fields of a SecurityContextConstraints object.
 #[derive(Debug, Default, Deserialize)]
@@ -110,20 +107,9 @@ fn groups(strategy: Strategy, name: &str) -> Result<Ids, String> {
 
 /// The volume types, on which `allowHostDirVolumePlugin` has the last word both ways.
 fn volumes(listed: Option<Vec<Text>>, host_paths: bool) -> Vec<Text> {
-    const OTHERS: [&str; 9] = [
-        "configMap",
-        "csi",
-        "downwardAPI",
-        "emptyDir",
-        "ephemeral",
-        "image",
-        "persistentVolumeClaim",
-        "projected",
-        "secret",
-    ];
     let mut types = listed.unwrap_or_else(|| vec!["*".into()]);
     if !host_paths && types.iter().any(|name| name == "*") {
-        types = PLUGIN_TYPES.iter().map(|key| policy_name(key)).chain(OTHERS).map(Text::from).collect();
+        types = volume_types().map(policy_name).map(Text::from).collect();
     }
     types.retain(|name| name != "hostPath");
     types.extend(host_paths.then(|| "hostPath".into()));

@@ -26,6 +26,7 @@ pub(super) fn manifest(name: &str, judged: &Judged<'_>) -> Option<Value> {
     let (pod, spec) = (&*applicant.pod, &applicant.pod.spec);
     let sources = || spec.volumes.iter().map(|volume| &volume.source);
     let mut volumes: BTreeSet<_> = sources().map(|source| policy_name(source.key())).collect();
+    volumes.extend(applicant.gets_claims.then_some("persistentVolumeClaim"));
     volumes.extend(applicant.gets_token_volume.then_some("projected").or(volumes.is_empty().then_some("none")));
     let flex_drivers = sources().filter_map(|source| match source {
         VolumeSource::Plugin("flexVolume", flex) => Some(&flex.driver),

@@ -6,12 +6,9 @@ use serde_json::{Value, json};
 use super::{Need, Options, Proposal, Target, custom_scc, refused, target};
 use crate::{
     finding::{Change, Edit, Finding, Fix},
-    gates::{
-        pod_security::{Basis, LABEL_PREFIX},
-        policy::required_scc,
-    },
+    gates::pod_security::Basis,
     model::{
-        level::Level,
+        level::{Level, Mode},
         policy::Flavour,
         rbac::{PolicyRule, Principal},
     },
@@ -74,7 +71,7 @@ fn of_policy(judged: &Judged<'_>, flavour: Flavour, name: &str, new_scc: Option<
     );
 
     let needs_pin = flavour == Flavour::Scc
-        && (new_scc.is_some() || required_scc(&workload.pod).is_some_and(|pinned| pinned != name));
+        && (new_scc.is_some() || judged.admission.required_scc().is_some_and(|pinned| pinned != name));
     let edits = Proposal::pin(judged, name).filter(|_| needs_pin).map(|pin| pin.fix.edits).unwrap_or_default();
     let summary = format!(
         "let service account `{account}` use {}{flavour} `{name}`",
@@ -87,7 +84,7 @@ fn of_policy(judged: &Judged<'_>, flavour: Flavour, name: &str, new_scc: Option<
 
 fn of_level(judged: &Judged<'_>, level: Level) -> Option<Grant> {
     let namespace = judged.admission.pod_security.policy.namespace?;
-    let place = namespace.place(route!["metadata", "labels", format!("{LABEL_PREFIX}enforce").as_str()]);
+    let place = namespace.place(route!["metadata", "labels", Mode::Enforce.level_label()]);
     let fix = Fix {
         edits: vec![Edit { place, change: Change::Set(json!(level)) }],
         risk: Some("every pod in the namespace gets that level"),

@@ -11,6 +11,7 @@ use foldhash::HashSet;
 pub use grants::{Grant, grants};
 
 use crate::{
+    data::openshift::REQUIRED_SCC,
     finding::{Finding, Fix, ObjectName, Severity},
     gates::{
         cause::{Cause, Cure, risk},
@@ -19,7 +20,7 @@ use crate::{
     },
     model::{
         Object,
-        level::{Level, Standard},
+        level::{Level, Mode, Standard},
         pod::{Pod, REQUIRED_SCC_ANNOTATION, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context},
         policy::{Flavour, Policy},
     },
@@ -70,8 +71,9 @@ impl Proposal {
         })
     }
 
-    /// Keeps a workload on `scc`, whatever else it may use.
+    /// Keeps a workload on `scc`, whatever else it may use. `None` in a release that cannot do that.
     pub fn pin(judged: &Judged<'_>, scc: &str) -> Option<Self> {
+        judged.view.settings.openshift().filter(|release| release.has(REQUIRED_SCC))?;
         let cause = Cause::set(route!["metadata", "annotations", REQUIRED_SCC_ANNOTATION], scc, None);
         Some(Self { summary: format!("pin it to SCC `{scc}`"), ..Self::of_cause(judged, &cause)? })
     }
@@ -167,7 +169,7 @@ fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Optio
     }
     // An edit that spares a wider policy is worth making.
     let reachable = policy::narrowest_first(judged.view, verdict.flavour).into_iter().find_map(|policy| {
-        let causes = curable(&verdict.applicant.apply(policy).err().unwrap_or_default())?;
+        let causes = curable(&verdict.applicant.objections(policy))?;
         Some(Target { causes, needs: Some(Need::Policy(policy)) })
     });
     reachable.unwrap_or_default()
@@ -213,10 +215,8 @@ pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
     Some(match target(judged, options).needs {
         _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),
         Some(Need::Level(level)) => {
-            let (namespace, prefix) = (shell_word(judged.workload.namespace()), pod_security::LABEL_PREFIX);
-            format!(
-                "{reason}; its namespace needs: kubectl label --overwrite namespace {namespace} {prefix}enforce={level}"
-            )
+            let (namespace, label) = (shell_word(judged.workload.namespace()), Mode::Enforce.level_label());
+            format!("{reason}; its namespace needs: kubectl label --overwrite namespace {namespace} {label}={level}")
         }
         _ => reason,
     })

@@ -3,6 +3,7 @@
 use crate::{
     finding::{Finding, Severity},
     gates::pod_security::Basis,
+    model::level::Mode,
     route,
     rules::admission::violation,
     rules::{Check, Rule},
@@ -58,8 +59,9 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         }
         let enforced = format!("enforces `{standard}`");
         findings.push(match (verdict.policy.basis, verdict.policy.namespace) {
-            (Basis::Label, Some(namespace)) => last
-                .related(namespace.place(route!["metadata", "labels", "pod-security.kubernetes.io/enforce"]), enforced),
+            (Basis::Label, Some(namespace)) => {
+                last.related(namespace.place(route!["metadata", "labels", Mode::Enforce.level_label()]), enforced)
+            }
             (Basis::Configuration(defaults), _) => {
                 last.related(defaults.place(route!["defaults", "enforce"]), enforced)
             }

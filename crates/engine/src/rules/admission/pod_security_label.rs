@@ -3,7 +3,7 @@
 use crate::{
     finding::{Finding, Severity},
     gates::pod_security::invalid_labels,
-    model::level::InvalidStandard,
+    model::level::{InvalidStandard, PolicyVersion},
     route,
     rules::{Check, Rule},
     survey::Survey,
@@ -34,11 +34,10 @@ metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let findings = survey.cluster.facts.namespaces.definitions().iter().flat_map(|namespace| {
-        invalid_labels(&namespace.meta.labels).map(move |(key, value, reason)| {
+        invalid_labels(&namespace.meta.labels).map(move |(mode, key, value, reason)| {
             let meaning = match reason {
-                InvalidStandard::Version => "latest",
-                InvalidStandard::Level if key.ends_with("enforce") => "restricted",
-                InvalidStandard::Level => "privileged",
+                InvalidStandard::Version => PolicyVersion::Latest.to_string(),
+                InvalidStandard::Level => mode.level_if_invalid().to_string(),
             };
             let message = format!(
                 "Namespace `{}` is invalid: metadata.labels[{key}]: Invalid value: {value:?}: {reason}",

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     finding::{Finding, Fix},
-    gates::policy::{Holder, Holders, Outcome, Verdict, required_scc},
+    gates::policy::{Holder, Holders, Outcome, Verdict},
     model::{
         Object,
         pod::REQUIRED_SCC_ANNOTATION,
@@ -53,7 +53,7 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
         finding = finding
             .note(format!("also usable, and refusing: {}", ticked(closest[1..].iter().map(|one| one.policy.name()))));
     }
-    if let Some(name) = required_scc(&workload.pod).filter(|_| flavour == Flavour::Scc) {
+    if let Some(name) = verdict.applicant.required_scc() {
         finding = finding.related(workload.place(pin()), format!("only `{name}` is tried"));
     }
     let least = verdict.least_admitting(judged.view);
@@ -79,7 +79,7 @@ fn grant(judged: &Judged<'_>, verdict: &Verdict<'_>, least: &Object<Policy>) -> 
         return advice;
     }
     let pin =
-        if required_scc(&judged.workload.pod).is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
+        if verdict.applicant.required_scc().is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
     let [name, account, namespace] = [name, account, judged.workload.namespace()].map(shell_word);
     format!("{advice}{pin}: oc adm policy add-scc-to-user {name} -z {account} -n {namespace}")
 }

@@ -2,12 +2,12 @@
 
 use crate::{
     cluster::Cluster,
-    data::openshift::default_scc,
+    data::openshift::added_entries,
     finding::Finding,
     gates::rbac::{Bound, Permissions, is_stock, reported_bindings},
     model::{
         Object,
-        policy::{Flavour, Policy},
+        policy::{Flavour, List, Policy},
         rbac::Principal,
     },
     route,
@@ -26,7 +26,7 @@ pub(super) struct SccGrant<'c> {
 pub(super) enum Written<'c> {
     InBinding(Bound<'c>),
     /// In this list of the SCC, at this position.
-    InScc(&'c Object<Policy>, &'static str, usize),
+    InScc(&'c Object<Policy>, List, usize),
 }
 
 impl SccGrant<'_> {
@@ -41,7 +41,7 @@ impl SccGrant<'_> {
     pub fn finding(&self, rule: &'static Rule, message: String) -> Finding {
         match self.written {
             Written::InBinding(bound) => Finding::new(rule, bound.binding, route!["subjects", bound.subject], message),
-            Written::InScc(scc, list, position) => Finding::new(rule, scc, route![list, position], message),
+            Written::InScc(scc, list, position) => Finding::new(rule, scc, route![list.key(), position], message),
         }
     }
 }
@@ -49,20 +49,13 @@ impl SccGrant<'_> {
 /// The entries of `users` and `groups` that OpenShift itself did not put there.
 pub(super) fn listed(cluster: &Cluster) -> impl Iterator<Item = SccGrant<'_>> {
     let reported = cluster.facts.sccs.definitions().iter().filter(|scc| cluster.is_reported(scc.origin));
-    reported.flat_map(|scc| {
-        let release = cluster.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
-        let shipped = default_scc(release, scc.name()).unwrap_or_default();
-        let users = scc.users.iter().enumerate().filter(|(_, name)| !shipped.users.contains(name));
-        let groups = scc.groups.iter().enumerate().filter(|(_, name)| !shipped.groups.contains(name));
-        let grant = |principal, list, position| SccGrant {
+    let release = cluster.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+    reported.flat_map(move |scc| {
+        added_entries(release, scc).map(|(list, position, principal)| SccGrant {
             scc: scc.name(),
             principal,
             written: Written::InScc(scc, list, position),
-        };
-        let users = users.map(|(position, name)| grant(Principal::user(name), "users", position));
-        users
-            .chain(groups.map(|(position, name)| grant(Principal::Group(name), "groups", position)))
-            .collect::<Vec<_>>()
+        })
     })
 }
 

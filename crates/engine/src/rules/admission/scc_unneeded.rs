@@ -4,13 +4,10 @@ use foldhash::HashMap;
 
 use crate::{
     finding::{Finding, Severity},
-    gates::{
-        policy::required_scc,
-        rbac::{Permissions, is_whole},
-    },
+    gates::rbac::{Permissions, is_whole},
     model::{
         policy::Flavour,
-        rbac::Principal,
+        rbac::{Principal, RBAC_GROUP},
         request::Request,
         user::{SERVICE_ACCOUNTS, User},
     },
@@ -93,8 +90,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
 /// Whether the account may need an SCC for pods or grants that it creates.
 fn acts_for_others(survey: &Survey<'_>, namespace: &str, name: &str) -> bool {
     let held = Permissions::of(survey.cluster.view(), &User::service_account(namespace, name), namespace);
-    let made =
-        [("", "pods"), ("apps", "deployments"), ("apps", "daemonsets"), ("rbac.authorization.k8s.io", "rolebindings")];
+    let made = [("", "pods"), ("apps", "deployments"), ("apps", "daemonsets"), (RBAC_GROUP, "rolebindings")];
     made.into_iter().any(|(group, resource)| held.allow(&Request::new("create", group, resource)))
 }
 
@@ -105,11 +101,11 @@ fn unneeded(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'_>]
         workloads.iter().filter(|judged| grant.scope().is_empty() || grant.scope() == judged.workload.namespace())
     {
         let least = judged.admission.verdict_of(Flavour::Scc)?.least_admitting(judged.view)?;
-        let is_pinned = required_scc(&judged.workload.pod) == Some(grant.scc);
+        let is_pinned = judged.admission.required_scc() == Some(grant.scc);
         // A custom SCC is often narrower than its score says.
         let is_needed = least.permissiveness() >= scc.permissiveness()
             || (!scc.origin.is_built_in() && !least.name().starts_with("restricted"));
-        if is_pinned || (is_needed && judged.admission.verdict_of(Flavour::Scc)?.applicant.apply(scc).is_ok()) {
+        if is_pinned || (is_needed && judged.admission.verdict_of(Flavour::Scc)?.applicant.satisfies(scc)) {
             return None;
         }
         enough.push(least.name());

@@ -84,13 +84,33 @@ const CHECKS: &[Check] = &[
     check(&[Restricted], 19..NOW, seccomp::restricted).spares_windows(),
 ];
 
-pub(super) fn run(pod: &Pod, level: Level, version: KubeVersion) -> impl Iterator<Item = Violation> {
-    let applies = move |check: &&Check| {
+fn checks_of(pod: &Pod, level: Level, version: KubeVersion) -> impl Iterator<Item = &'static Check> {
+    CHECKS.iter().filter(move |check| {
         check.levels.contains(&level)
             && check.versions.contains(&version.0)
             && !check.spares.is_some_and(|(since, spared)| version.0 >= since && spared(pod))
+    })
+}
+
+pub(super) fn run(pod: &Pod, level: Level, version: KubeVersion) -> impl Iterator<Item = Violation> {
+    checks_of(pod, level, version).filter_map(move |check| (check.run)(pod, version))
+}
+
+/// The strictest level that admits `pod` at this revision of the standards.
+pub fn least_level(pod: &Pod, version: KubeVersion) -> Level {
+    let fails = |levels: &[Level]| {
+        let mut own = checks_of(pod, levels[0], version).filter(|check| check.levels == levels);
+        own.any(|check| (check.run)(pod, version).is_some())
     };
-    CHECKS.iter().filter(applies).filter_map(move |check| (check.run)(pod, version))
+    if fails(BOTH) {
+        Level::Privileged
+    } else if !fails(&[Restricted]) {
+        Restricted
+    } else if fails(&[Baseline]) {
+        Level::Privileged
+    } else {
+        Baseline
+    }
 }
 
 fn containers(pod: &Pod) -> impl Iterator<Item = (Holder<'_>, &Container)> {

@@ -1,11 +1,11 @@
 //! `capabilities`.
 
 use super::{Objections, Trial};
-use crate::{Text, gates::cause::Cause};
+use crate::{Text, gates::cause::Cause, model::pod::Pod};
 
-pub(super) fn generate(trial: &mut Trial<'_>) {
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
     let policy = trial.policy;
-    for own in trial.pod.containers_mut().map(|container| &mut container.security_context.capabilities) {
+    for own in pod.containers_mut().map(|container| &mut container.security_context.capabilities) {
         let added: Vec<_> = policy
             .added_capabilities
             .iter()
@@ -29,7 +29,7 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
         policy.added_capabilities.contains(name)
             || policy.allowed_capabilities.iter().any(|one| one == "*" || one == name)
     };
-    for (slot, container) in trial.applicant.pod.containers() {
+    for (slot, container) in trial.pod.containers() {
         for (index, name) in
             container.security_context.capabilities.add.iter().enumerate().filter(|(_, name)| !is_allowed(name))
         {

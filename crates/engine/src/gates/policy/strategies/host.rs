@@ -2,18 +2,22 @@
 
 use super::{Objections, Trial};
 use crate::{
+    data::openshift::USER_NAMESPACE_LEVEL,
     gates::cause::Cause,
-    model::policy::{Flavour, IdRange},
+    model::{
+        pod::Pod,
+        policy::{Flavour, IdRange},
+    },
     route,
 };
 
-pub(super) fn generate(trial: &mut Trial<'_>) {
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
     let default = trial.policy.runtime_classes.as_ref().and_then(|classes| classes.default_runtime_class_name.clone());
-    trial.pod.spec.runtime_class_name = trial.pod.spec.runtime_class_name.take().or(default);
+    pod.spec.runtime_class_name = pod.spec.runtime_class_name.take().or(default);
 }
 
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
-    let (policy, pod) = (trial.policy, &trial.pod);
+    let (policy, pod) = (trial.policy, trial.pod);
     let namespaces = [
         ("hostNetwork", "network", pod.spec.host_network && !policy.host_network),
         ("hostPID", "PID", pod.spec.host_pid && !policy.host_pid),
@@ -25,7 +29,7 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
             format!("Invalid value: true: Host {name} is not allowed to be used"),
         );
     }
-    if policy.requires_user_namespace && !pod.has_user_namespace() {
+    if policy.requires_user_namespace && trial.applicant.meets(USER_NAMESPACE_LEVEL) && !pod.has_user_namespace() {
         objections.add(Cause::needed(route!["spec", "hostUsers"]), "Host Users must be set to false");
     }
     for (port, route) in pod.containers().flat_map(|(slot, container)| pod.host_ports(slot, container)) {

@@ -2,11 +2,12 @@
 
 use super::{Objection, Objections, Trial};
 use crate::{
-    data::openshift::MARKS_NON_ROOT_SINCE,
+    data::openshift::MARKS_NON_ROOT,
     gates::cause::{Cause, risk},
     model::{
-        pod::pod_context,
+        pod::{Pod, pod_context},
         policy::{IdRange, Ids},
+        security_context::Groups,
     },
 };
 
@@ -24,17 +25,19 @@ fn default_id(ids: &Ids, allocated: &[IdRange]) -> Option<i64> {
     }
 }
 
-pub(super) fn generate(trial: &mut Trial<'_>) {
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
     let (policy, allocation) = (trial.policy, &trial.applicant.allocation);
-    let marks_non_root = trial.applicant.release >= Some(MARKS_NON_ROOT_SINCE);
-    let own = &mut trial.pod.spec.security_context;
-    if own.supplemental_groups.is_empty() {
-        own.supplemental_groups.extend(default_id(&policy.supplemental_groups, &allocation.groups));
+    let marks_non_root = trial.applicant.meets(MARKS_NON_ROOT);
+    let own = &mut pod.spec.security_context;
+    if let Some(group) =
+        default_id(&policy.supplemental_groups, &allocation.groups).filter(|_| own.supplemental_groups.is_empty())
+    {
+        own.supplemental_groups = Groups(Some([group].into()));
     }
     own.fs_group = own.fs_group.or(default_id(&policy.fs_group, &allocation.groups));
 
     let (pod_user, pod_group, pod_non_root) = (own.run_as_user, own.run_as_group, own.run_as_non_root);
-    for context in trial.pod.containers_mut().map(|container| &mut container.security_context) {
+    for context in pod.containers_mut().map(|container| &mut container.security_context) {
         if context.run_as_user.or(pod_user).is_none() {
             context.run_as_user = default_id(&policy.run_as_user, &allocation.users);
         }
@@ -74,9 +77,8 @@ fn judge(
     Some(Objection { cause: cause(), reason: format!("Invalid value: {id}: {reason}"), rests_on_assumption })
 }
 
-/// What was generated is valid, so only the pod as it was written is looked at.
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
-    let (policy, allocation, written) = (trial.policy, &trial.applicant.allocation, &trial.applicant.pod);
+    let (policy, allocation, written) = (trial.policy, &trial.applicant.allocation, trial.pod);
     let own = &written.spec.security_context;
     let mut check = |ids: &Ids, allocated: &[IdRange], id: Option<i64>, cause: &dyn Fn() -> Cause| {
         id.and_then(|id| judge(trial, ids, allocated, id, cause))
@@ -101,6 +103,12 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
         });
         let group = context.run_as_group.or(own.run_as_group);
         check(&policy.run_as_group, &[], group, &|| drop_group(route("runAsGroup", context.run_as_group.is_some())));
+    }
+    // A template loses an empty list when it is stored. In a pod it stands in the way of the policy's default.
+    let is_emptied = trial.applicant.is_bare && own.supplemental_groups.0.as_deref() == Some(&[]);
+    if is_emptied && matches!(policy.supplemental_groups, Ids::Must(_) | Ids::Allocated) {
+        let reason = "Invalid value: []: unable to validate empty groups against required ranges";
+        objections.add(drop_group(pod_context("supplementalGroups")), reason);
     }
     for (slot, container) in written.containers().filter(|_| policy.run_as_user == Ids::NonRoot) {
         let setting = container.security_context.run_as_non_root;

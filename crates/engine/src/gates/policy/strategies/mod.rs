@@ -1,4 +1,6 @@
-//! What one policy does to one pod. Each strategy first generates what the pod leaves out, then validates the result.
+//! What one policy does to one pod. Each strategy validates the pod as it is written, and generates what it leaves out.
+//!
+//! What is generated is valid, so only a policy that admits the pod needs a copy of it.
 
 mod capabilities;
 mod host;
@@ -14,14 +16,15 @@ use std::{fmt, sync::Arc};
 use super::Allocation;
 use crate::{
     cluster::View,
+    data::openshift::{Behaviour, REQUIRED_SCC},
     gates::cause::{Cause, Cure},
     model::{
-        Object,
-        pod::{MIRROR_ANNOTATION, Pod},
+        Namespace, Object,
+        pod::{MIRROR_ANNOTATION, Pod, REQUIRED_SCC_ANNOTATION},
         policy::{Flavour, Policy},
         workload::Workload,
     },
-    version::OpenShiftVersion,
+    version::{KubeVersion, OpenShiftVersion},
 };
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -56,12 +59,22 @@ pub struct Applicant {
     pub allocation: Allocation,
     /// ServiceAccount admission has added a token volume, which `pod` does not show.
     pub gets_token_volume: bool,
+    /// A StatefulSet's controller has added a volume for each claim template, which `pod` does not show either.
+    pub gets_claims: bool,
+    /// It comes as it was written, and not from a template.
+    is_bare: bool,
+    server: KubeVersion,
     /// `None` on Kubernetes.
     release: Option<OpenShiftVersion>,
 }
 
 impl Applicant {
-    pub(super) fn new(view: View<'_>, workload: &Object<Workload>, flavour: Flavour) -> Self {
+    pub(super) fn new(
+        view: View<'_>,
+        workload: &Object<Workload>,
+        namespace: Option<&Object<Namespace>>,
+        flavour: Flavour,
+    ) -> Self {
         let pod = workload.pod.clone();
         let of_account =
             || view.service_account(workload.namespace(), pod.service_account())?.automount_service_account_token;
@@ -71,50 +84,77 @@ impl Applicant {
             && pod
                 .containers()
                 .any(|(_, container)| container.volume_mounts.iter().all(|mount| mount.mount_path != TOKEN_PATH));
-        let allocation = if flavour == Flavour::Scc {
-            Allocation::of(view.namespace(workload.namespace()))
-        } else {
-            Allocation::default()
-        };
-
-        Self { pod, allocation, gets_token_volume, release: view.settings.openshift() }
+        let allocation = if flavour == Flavour::Scc { Allocation::of(namespace) } else { Allocation::default() };
+        Self {
+            pod,
+            allocation,
+            gets_token_volume,
+            gets_claims: !workload.claim_templates.is_empty(),
+            is_bare: workload.is_pod(),
+            server: view.kube_version,
+            release: view.settings.openshift(),
+        }
     }
 
-    /// The pod as `policy` leaves it, or the policy's objections.
-    pub fn apply(&self, policy: &Policy) -> Result<Pod, Vec<Objection>> {
-        let mut trial = Trial { applicant: self, policy, pod: Pod::clone(&self.pod) };
-        for generate in [
-            ids::generate,
-            selinux::generate,
-            profiles::generate,
-            capabilities::generate,
-            privilege::generate,
-            host::generate,
-        ] {
-            generate(&mut trial);
-        }
-        let validators = [
-            ids::validate,
-            selinux::validate,
-            profiles::validate,
-            capabilities::validate,
-            privilege::validate,
-            host::validate,
-            sysctls::validate,
-            volumes::validate,
-        ];
-        let mut objections = Objections::default();
-        validators.into_iter().for_each(|validate| validate(&trial, &mut objections));
-        if objections.0.is_empty() { Ok(trial.pod) } else { Err(objections.0) }
+    /// Why `policy` refuses the pod; empty if it admits it.
+    pub fn objections(&self, policy: &Policy) -> Vec<Objection> {
+        let (trial, mut objections) = (Trial { applicant: self, policy, pod: &self.pod }, Objections::default());
+        VALIDATORS.iter().for_each(|validate| validate(&trial, &mut objections));
+        objections.0
+    }
+
+    /// Whether `policy` has no objection.
+    pub fn satisfies(&self, policy: &Policy) -> bool {
+        let (trial, mut objections) = (Trial { applicant: self, policy, pod: &self.pod }, Objections::default());
+        VALIDATORS.iter().all(|validate| {
+            validate(&trial, &mut objections);
+            objections.0.is_empty()
+        })
+    }
+
+    /// The pod as `policy` leaves it, which is the same allocation if nothing changes.
+    pub(super) fn completed_by(&self, policy: &Policy) -> Arc<Pod> {
+        let (trial, mut pod) = (Trial { applicant: self, policy, pod: &self.pod }, Pod::clone(&self.pod));
+        GENERATORS.iter().for_each(|generate| generate(&trial, &mut pod));
+        if pod == *self.pod { self.pod.clone() } else { Arc::new(pod) }
+    }
+
+    /// The same request with another pod.
+    pub(super) fn with(&self, pod: Arc<Pod>) -> Self {
+        Self { pod, ..self.clone() }
+    }
+
+    /// The only SCC to try, if the pod names one and this release heeds that.
+    pub fn required_scc(&self) -> Option<&str> {
+        self.pod.annotations.get(REQUIRED_SCC_ANNOTATION).filter(|name| !name.is_empty() && self.meets(REQUIRED_SCC))
+    }
+
+    /// Whether the pod meets an SCC plugin that behaves in this way.
+    pub fn meets(&self, behaviour: Behaviour) -> bool {
+        self.release.is_some_and(|release| release.has(behaviour))
     }
 }
+
+const VALIDATORS: [fn(&Trial<'_>, &mut Objections); 8] = [
+    ids::validate,
+    selinux::validate,
+    profiles::validate,
+    capabilities::validate,
+    privilege::validate,
+    host::validate,
+    sysctls::validate,
+    volumes::validate,
+];
+
+const GENERATORS: [fn(&Trial<'_>, &mut Pod); 6] =
+    [ids::generate, selinux::generate, profiles::generate, capabilities::generate, privilege::generate, host::generate];
 
 /// One policy at work on one pod.
 struct Trial<'t> {
     applicant: &'t Applicant,
     policy: &'t Policy,
-    /// With what the policy has generated so far.
-    pod: Pod,
+    /// As it is written.
+    pod: &'t Pod,
 }
 
 impl Trial<'_> {

@@ -1,11 +1,14 @@
 //! `privileged`, `allowPrivilegeEscalation`, `readOnlyRootFilesystem` and `procMount`.
 
 use super::{Objections, Trial};
-use crate::gates::cause::{Cause, risk};
+use crate::{
+    gates::cause::{Cause, risk},
+    model::pod::Pod,
+};
 
-pub(super) fn generate(trial: &mut Trial<'_>) {
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
     let (policy, is_scc) = (trial.policy, trial.is_scc());
-    for context in trial.pod.containers_mut().map(|container| &mut container.security_context) {
+    for context in pod.containers_mut().map(|container| &mut container.security_context) {
         context.read_only_root_filesystem = context.read_only_root_filesystem.or(policy.read_only_root.then_some(true));
         // Only an SCC holds back a default that would make the pod invalid.
         let default = policy.default_escalation.filter(|_| !(is_scc && context.always_escalates()));

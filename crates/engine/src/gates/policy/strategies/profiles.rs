@@ -3,86 +3,98 @@
 use super::{Objections, Trial};
 use crate::{
     Text,
-    gates::cause::{Cause, risk},
+    data::openshift::{IGNORES_SECCOMP_FIELDS, TAKES_ANY_SECCOMP_FOR_DEFAULT, WRITES_SECCOMP_FIELDS},
+    gates::{
+        cause::{Cause, risk},
+        defaulting::annotation_of,
+    },
     model::{
-        pod::{APPARMOR_CONTAINER_PREFIX, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context},
-        policy::Policy,
+        pod::{
+            APPARMOR_CONTAINER_PREFIX, Container, Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context,
+        },
         security_context::Profile,
     },
     route,
     route::Route,
 };
 
-pub(super) fn generate(trial: &mut Trial<'_>) {
-    let (policy, is_scc, pod) = (trial.policy, trial.is_scc(), &mut trial.pod);
-    let mut annotations = std::mem::take(&mut pod.annotations);
-    let own = &mut pod.spec.security_context.seccomp_profile;
-    let annotated = annotations.get(SECCOMP_POD_ANNOTATION).filter(|name| !name.is_empty()).map(Text::from);
-    let chosen =
-        annotated.or_else(|| own.as_ref().map(Profile::to_annotation)).or_else(|| policy.seccomp.default.clone());
-    if let Some(name) = chosen.filter(|name| !name.is_empty()) {
-        annotations.insert(SECCOMP_POD_ANNOTATION, &name);
-        // A PodSecurityPolicy leaves the field to the API server.
-        if is_scc {
-            *own = Profile::from_annotation(&name);
+/// The pod's seccomp profile: its annotation, else `field`, else the policy's default. Empty if it has none.
+fn pod_profile(trial: &Trial<'_>, field: Option<&Profile>) -> Text {
+    let annotated = trial.pod.annotations.get(SECCOMP_POD_ANNOTATION).filter(|name| !name.is_empty()).map(Text::from);
+    let default = || trial.policy.seccomp.default.clone();
+    annotated.or_else(|| field.map(Profile::to_annotation)).or_else(default).unwrap_or_default()
+}
+
+/// A container's AppArmor profile: its annotation, else the policy's default.
+fn app_armor_profile<'t>(trial: &Trial<'t>, container: &Container) -> Option<&'t str> {
+    let annotated = annotation_of(trial.pod, APPARMOR_CONTAINER_PREFIX, container).filter(|name| !name.is_empty());
+    annotated.or(trial.policy.default_app_armor.as_deref())
+}
+
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
+    let field = trial.pod.spec.security_context.seccomp_profile.as_ref();
+    let name = pod_profile(trial, field.filter(|_| !trial.applicant.meets(IGNORES_SECCOMP_FIELDS)));
+    if !name.is_empty() {
+        pod.annotations.insert(SECCOMP_POD_ANNOTATION, &name);
+    }
+    // The other plugins leave the fields to the API server.
+    if trial.applicant.meets(WRITES_SECCOMP_FIELDS) {
+        if !name.is_empty() {
+            pod.spec.security_context.seccomp_profile = Profile::from_annotation(&name);
+        }
+        for container in pod.containers_mut() {
+            if let Some(name) = annotation_of(trial.pod, SECCOMP_CONTAINER_PREFIX, container) {
+                container.security_context.seccomp_profile = Profile::from_annotation(name);
+            }
         }
     }
-    let has_container_annotations = annotations.iter().any(|(key, _)| key.starts_with(SECCOMP_CONTAINER_PREFIX));
-    for container in pod.containers_mut().filter(|_| is_scc && has_container_annotations) {
-        if let Some(name) = annotations.get(&format!("{SECCOMP_CONTAINER_PREFIX}{}", container.name)) {
-            container.security_context.seccomp_profile = Profile::from_annotation(name);
-        }
+    if trial.policy.default_app_armor.is_some() {
+        let own = trial.pod.containers().filter_map(|(_, container)| {
+            Some((format!("{APPARMOR_CONTAINER_PREFIX}{}", container.name), app_armor_profile(trial, container)?))
+        });
+        pod.annotations = pod.annotations.iter().map(|(key, value)| (key.to_owned(), value)).chain(own).collect();
     }
-    if let Some(default) = &policy.default_app_armor {
-        let keys = pod.containers().map(|(_, container)| format!("{APPARMOR_CONTAINER_PREFIX}{}", container.name));
-        let missing: Vec<_> = keys.filter(|key| annotations.get(key).is_none_or(str::is_empty)).collect();
-        annotations = annotations.iter().chain(missing.iter().map(|key| (key.as_str(), default.as_str()))).collect();
-    }
-    pod.annotations = annotations;
 }
 
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
-    let (pod, written) = (&trial.pod, &trial.applicant.pod);
-    let field_or_annotation = |field: Route, key: &str| match written.annotations.get(key) {
+    let pod = trial.pod;
+    let annotation_or = |key: &str, field: Route| match pod.annotations.get(key) {
         Some(_) => route!["metadata", "annotations", key],
         None => field,
     };
     // Containers without a profile of their own inherit this one, and share its verdict.
-    let of_pod = pod.annotations.get(SECCOMP_POD_ANNOTATION).unwrap_or_default();
-    seccomp(
-        trial.policy,
-        of_pod,
-        || field_or_annotation(pod_context("seccompProfile"), SECCOMP_POD_ANNOTATION),
-        objections,
-    );
+    let of_pod = pod_profile(trial, pod.spec.security_context.seccomp_profile.as_ref());
+    seccomp(trial, &of_pod, || annotation_or(SECCOMP_POD_ANNOTATION, pod_context("seccompProfile")), objections);
+    let annotation_wins =
+        [WRITES_SECCOMP_FIELDS, IGNORES_SECCOMP_FIELDS].into_iter().any(|one| trial.applicant.meets(one));
     for (slot, container) in pod.containers() {
-        let key = || format!("{SECCOMP_CONTAINER_PREFIX}{}", container.name);
-        let annotated =
-            || if written.annotations.is_empty() { None } else { written.annotations.get(&key()).map(Text::from) };
-        if let Some(name) =
-            container.security_context.seccomp_profile.as_ref().map(Profile::to_annotation).or_else(annotated)
-        {
-            seccomp(trial.policy, &name, || field_or_annotation(slot.context("seccompProfile"), &key()), objections);
+        let key = |prefix: &str| format!("{prefix}{}", container.name);
+        let annotated = annotation_of(pod, SECCOMP_CONTAINER_PREFIX, container).map(Text::from);
+        let field = container.security_context.seccomp_profile.as_ref().map(Profile::to_annotation);
+        if let Some(name) = if annotation_wins { annotated.or(field) } else { field.or(annotated) } {
+            let route = || annotation_or(&key(SECCOMP_CONTAINER_PREFIX), slot.context("seccompProfile"));
+            seccomp(trial, &name, route, objections);
         }
         if let Some(allowed) = &trial.policy.allowed_app_armor {
-            let key = format!("{APPARMOR_CONTAINER_PREFIX}{}", container.name);
-            let cause = Cause::needed(route!["metadata", "annotations", key.as_str()]);
-            match pod.annotations.get(&key).unwrap_or_default() {
-                "" => objections.add(cause, "Forbidden: AppArmor profile must be set"),
-                name if allowed.iter().any(|one| one == name) => {}
-                name => objections.add(
-                    cause,
-                    format!("Forbidden: {name} is not an allowed profile. Allowed values: {:?}", allowed.join(",")),
-                ),
-            }
+            let reason = match app_armor_profile(trial, container) {
+                None => "Forbidden: AppArmor profile must be set".into(),
+                Some(name) if allowed.iter().any(|one| one == name) => continue,
+                Some(name) => {
+                    format!("Forbidden: {name} is not an allowed profile. Allowed values: {:?}", allowed.join(","))
+                }
+            };
+            objections
+                .add(Cause::needed(route!["metadata", "annotations", key(APPARMOR_CONTAINER_PREFIX).as_str()]), reason);
         }
     }
 }
 
-fn seccomp(policy: &Policy, name: &str, route: impl FnOnce() -> Route, objections: &mut Objections) {
-    let allowed = &policy.seccomp.allowed;
+fn seccomp(trial: &Trial<'_>, name: &str, route: impl FnOnce() -> Route, objections: &mut Objections) {
+    let (allowed, applicant) = (&trial.policy.seccomp.allowed, trial.applicant);
     let is_default = |name: &str| matches!(name, "runtime/default" | "docker/default");
-    if allowed.iter().any(|one| one == "*" || one == name || (is_default(one) && is_default(name)))
+    let counts_as_default = (is_default(name) && !applicant.meets(IGNORES_SECCOMP_FIELDS))
+        || applicant.meets(TAKES_ANY_SECCOMP_FOR_DEFAULT);
+    if allowed.iter().any(|one| one == "*" || one == name || (is_default(one) && counts_as_default))
         || (allowed.is_empty() && name.is_empty())
     {
         return;

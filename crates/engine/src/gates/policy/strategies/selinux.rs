@@ -3,7 +3,10 @@
 use super::{Objection, Objections, Trial};
 use crate::{
     gates::cause::{Cause, risk},
-    model::{pod::pod_context, security_context::SeLinuxOptions},
+    model::{
+        pod::{Pod, pod_context},
+        security_context::SeLinuxOptions,
+    },
 };
 
 /// Whether the policy takes its level from the namespace.
@@ -21,14 +24,14 @@ fn required(trial: &Trial<'_>) -> Option<SeLinuxOptions> {
 }
 
 /// Containers inherit the pod's label, so none needs its own.
-pub(super) fn generate(trial: &mut Trial<'_>) {
-    if trial.pod.spec.security_context.se_linux_options.is_none() {
-        trial.pod.spec.security_context.se_linux_options = required(trial).map(Box::new);
+pub(super) fn generate(trial: &Trial<'_>, pod: &mut Pod) {
+    if pod.spec.security_context.se_linux_options.is_none() {
+        pod.spec.security_context.se_linux_options = required(trial).map(Box::new);
     }
 }
 
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
-    let written = &trial.applicant.pod;
+    let written = trial.pod;
     let of_pod =
         written.spec.security_context.se_linux_options.as_ref().map(|label| (pod_context("seLinuxOptions"), label));
     let of_containers = written.containers().filter_map(|(slot, container)| {

@@ -9,11 +9,16 @@ use crate::{
     version::KubeVersion,
 };
 
+/// The safe sysctls that the first PodSecurityPolicy plugins refused, and the minor version that first allows each.
+const LATE_IN_PSP: [(&str, u32); 2] = [("net.ipv4.ping_group_range", 18), ("net.ipv4.ip_unprivileged_port_start", 22)];
+
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
     let policy = trial.policy;
-    // Both plugins began with the list that Pod Security began with.
+    // Both plugins came to have the list that Pod Security began with.
+    let is_too_new =
+        |name: &str| LATE_IN_PSP.iter().any(|(late, since)| *late == name && trial.applicant.server.0 < *since);
     let is_safe = |name: &str| {
-        is_safe_sysctl(name, KubeVersion(0))
+        (is_safe_sysctl(name, KubeVersion(0)) && !is_too_new(name))
             || trial.applicant.release.is_some_and(|release| is_later_safe_sysctl(name, release))
     };
     for (index, sysctl) in trial.pod.spec.security_context.sysctls.iter().enumerate() {

@@ -6,7 +6,7 @@ use crate::{
     gates::cause::{Cause, risk},
     model::{
         policy::{Flavour, HostPathPrefix, Policy},
-        volume::{Projection, VolumeSource, policy_name},
+        volume::{Projection, VolumeSource},
     },
     route,
     route::Route,
@@ -15,7 +15,7 @@ use crate::{
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
     let policy = trial.policy;
     for (index, volume) in trial.pod.spec.volumes.iter().enumerate() {
-        let (key, name) = (volume.source.key(), policy_name(volume.source.key()));
+        let (key, name) = (volume.source.key(), policy.flavour.volume_name(volume.source.key()));
         let route = || route!["spec", "volumes", index, key];
         let mut refuse_driver = |allowed: &[Text], driver: &Text, kind: &str| {
             if !allowed.is_empty() && !allowed.contains(driver) {
@@ -29,7 +29,7 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
             // A token used to be a Secret, so policies that allow those allow it still.
             VolumeSource::Projected(sources)
                 if policy.allows_volume("secret") && sources.iter().all(|source| is_token(source, policy)) => {}
-            _ if !policy.allows_volume(name) => objections.add(
+            _ if !policy.allows_volume(key) => objections.add(
                 Cause::needed(route()),
                 format!("Invalid value: {name:?}: {name} volumes are not allowed to be used"),
             ),
@@ -40,6 +40,10 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
             }
             _ => {}
         }
+    }
+    if trial.applicant.gets_claims && !policy.allows_volume("persistentVolumeClaim") {
+        let reason = "persistentVolumeClaim volumes are not allowed to be used, and each claim template makes one";
+        objections.add(Cause::needed(route!["spec", "volumes"]), reason);
     }
     if trial.applicant.gets_token_volume && !policy.allows_volume("projected") && !policy.allows_volume("secret") {
         let cause = Cause::set(route!["spec", "automountServiceAccountToken"], false, risk::NO_TOKEN);

@@ -50,7 +50,9 @@ fn push(list: &mut Value, item: Value) {
 
 fn add_volume(spec: &mut Value, kind: &str) {
     let key = PLUGIN_TYPES.iter().find(|key| policy_name(key) == kind).unwrap_or(&kind);
-    push(&mut spec["volumes"], json!({"name": kind.to_lowercase(), *key: {}}));
+    // No message shows a source's fields, so those that some type requires get stand-ins.
+    let source = json!({"path": "/unknown", "driver": "unknown", "name": "unknown", "secretName": "unknown", "claimName": "unknown"});
+    push(&mut spec["volumes"], json!({"name": kind.to_lowercase(), *key: source}));
 }
 
 /// OpenShift lists every SCC's objections, each with the value that the pod has.

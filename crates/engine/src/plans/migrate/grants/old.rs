@@ -4,19 +4,19 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::{
-    Text,
     cluster::View,
-    data::openshift::{BOUND_TO_ALL, default_scc},
+    data::openshift::{BOUND_TO_ALL, added_entries},
     finding::{Change, Edit},
     gates::rbac::{self, Bound, Permissions, is_stock},
     model::{
         Object,
-        policy::{Flavour, Policy},
+        policy::{Flavour, List},
         rbac::{Binding, PolicyRule, Principal},
         user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
     plans::migrate::{Action, Step, Target},
     route,
+    version::OpenShiftVersion,
 };
 
 /// One SCC that one principal may use everywhere.
@@ -53,17 +53,11 @@ fn is_platforms(principal: Principal<'_>) -> bool {
 
 /// The entries of `users` and `groups` that OpenShift itself did not put there.
 pub(super) fn listed(view: View<'_>) -> Vec<Old<'_>> {
+    let release = view.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
     let all = view.cluster.facts.sccs.iter(None).flat_map(|scc| {
-        let shipped =
-            view.settings.openshift().and_then(|release| default_scc(release, scc.name())).unwrap_or_default();
-        let own = entries(scc).filter(|principal| !is_platforms(*principal) && !entries(&shipped).contains(principal));
-        own.map(|principal| Old { scc: scc.name(), principal, bound: None }).collect_vec()
+        added_entries(release, scc).map(|(.., principal)| Old { scc: scc.name(), principal, bound: None })
     });
-    all.collect()
-}
-
-fn entries(scc: &Policy) -> impl Iterator<Item = Principal<'_>> {
-    scc.users.iter().map(|name| Principal::user(name)).chain(scc.groups.iter().map(|name| Principal::Group(name)))
+    all.filter(|old| !is_platforms(old.principal)).collect()
 }
 
 /// What ClusterRoleBindings give. Those that give other things too cannot go, and are told of in `notes`.
@@ -109,15 +103,14 @@ pub(super) fn withdrawal(view: View<'_>, grants: &[Old<'_>]) -> [Step; 2] {
         grants.iter().filter(|old| old.bound.is_none()).map(|old| (old.scc, old.principal)).collect();
     for scc in view.facts.sccs.iter(None) {
         let mut patch = json!({});
-        let mut keep = |key: &str, names: &[Text], principal: fn(&str) -> Principal<'_>| {
-            let kept = names.iter().filter(|name| !listed.contains(&(scc.name(), principal(name)))).collect_vec();
+        for list in [List::Users, List::Groups] {
+            let names = scc.list(list);
+            let kept = names.iter().filter(|name| !listed.contains(&(scc.name(), list.principal(name)))).collect_vec();
             if kept.len() < names.len() {
-                patch[key] = json!(kept);
-                lists.edits.push(Edit { place: scc.place(route![key]), change: Change::Set(json!(kept)) });
+                patch[list.key()] = json!(kept);
+                lists.edits.push(Edit { place: scc.place(route![list.key()]), change: Change::Set(json!(kept)) });
             }
-        };
-        keep("users", &scc.users, |name| Principal::user(name));
-        keep("groups", &scc.groups, |name| Principal::Group(name));
+        }
         if patch != json!({}) {
             lists.actions.push(Action::merge(Target::of("security.openshift.io/v1", scc), patch));
         }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use crate::{
     cluster::View,
-    gates::pod_security::{self, LABEL_PREFIX},
+    gates::pod_security,
     model::{
         StringMap,
-        level::{Level, Modes, Standard},
+        level::{Level, Mode, Modes, Standard},
         pod::Pod,
     },
     wording::counted,
@@ -60,21 +60,15 @@ impl DryRun<'_> {
     /// The warning for an exempt namespace, unless its labels only repeat the defaults.
     fn ignored(&self, new: Standard, defaults: Modes) -> Option<String> {
         let mut labels = self.labels.clone();
-        super::mode_labels("enforce", new).iter().for_each(|(key, value)| labels.insert(key, value));
+        super::mode_labels(Mode::Enforce, new).iter().for_each(|(key, value)| labels.insert(key, value));
         let modes = pod_security::labelled_modes(&labels, defaults);
-        let all = [
-            ("enforce", modes.enforce, defaults.enforce),
-            ("audit", modes.audit, defaults.audit),
-            ("warn", modes.warn, defaults.warn),
-        ];
-        let is_default = |(_, own, default): &(_, Standard, Standard)| {
-            own == default || own.level.max(default.level) == Level::Privileged
+        let is_default = |mode: Mode| {
+            modes[mode] == defaults[mode] || modes[mode].level.max(defaults[mode].level) == Level::Privileged
         };
-        let is_labelled =
-            |mode| ["", "-version"].iter().any(|suffix| labels.get(&format!("{LABEL_PREFIX}{mode}{suffix}")).is_some());
-        let shown = all.iter().filter(|(mode, own, _)| own.level != Level::Privileged && is_labelled(*mode));
-        let policy = shown.map(|(mode, own, _)| format!("{mode}={own}")).join(", ");
-        (!all.iter().all(is_default)).then(|| {
+        let is_labelled = |mode: Mode| labels.get(mode.level_label()).or(labels.get(mode.version_label())).is_some();
+        let shown = Mode::ALL.into_iter().filter(|mode| modes[*mode].level != Level::Privileged && is_labelled(*mode));
+        let policy = shown.map(|mode| format!("{mode}={}", modes[mode])).join(", ");
+        (!Mode::ALL.into_iter().all(is_default)).then(|| {
             format!("namespace {:?} is exempt from Pod Security, and the policy ({policy}) will be ignored", self.name)
         })
     }

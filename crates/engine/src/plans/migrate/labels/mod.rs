@@ -15,12 +15,10 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
-    gates::pod_security::LABEL_PREFIX,
-    model::level::{Level, Modes, Standard},
+    data::openshift::OVERWRITES_LABELS,
+    gates::policy::label_sync::SWITCH_LABEL,
+    model::level::{Level, Mode, Modes, Standard},
 };
-
-/// While it is `true`, OpenShift overwrites the Pod Security labels of a namespace.
-const SYNC_LABEL: &str = "security.openshift.io/scc.podSecurityLabelSync";
 
 /// What `migrate labels` finds.
 #[derive(Clone, Debug, Serialize)]
@@ -40,17 +38,19 @@ pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
         notes.push("the API server has Pod Security turned off, and the proof is for when it is on".into());
     }
 
+    let always_overwrites = cluster.settings.openshift().is_some_and(|release| release.has(OVERWRITES_LABELS));
     let moving = || namespaces.iter().filter(|one| one.left_alone.is_none() && one.goal.level != Level::Privileged);
     let warn = moving().filter_map(|standing| {
         let mut labels = advisory_labels(standing.modes, standing.goal);
-        if standing.labels.get(SYNC_LABEL) == Some("true") {
-            labels.push((SYNC_LABEL.into(), "false".into()));
+        // OpenShift would put its own labels back.
+        if standing.labels.get(SWITCH_LABEL).map_or(always_overwrites, |switch| switch == "true") {
+            labels.push((SWITCH_LABEL, "false".into()));
         }
         relabel(&standing.name, labels).filter(|_| standing.goal != standing.modes.enforce)
     });
     let enforce = moving()
         .filter(|standing| standing.goal != standing.modes.enforce)
-        .filter_map(|standing| relabel(&standing.name, mode_labels("enforce", standing.goal)));
+        .filter_map(|standing| relabel(&standing.name, mode_labels(Mode::Enforce, standing.goal)));
 
     let mut planner = Planner::new(Rehearsal::of_templates(&whole), notes);
     for step in steps(warn.collect(), enforce.collect()) {
@@ -68,22 +68,19 @@ pub(super) fn steps(warn: Vec<Action>, enforce: Vec<Action>) -> [Step; 2] {
 }
 
 /// The two labels that give a mode this standard.
-pub(super) fn mode_labels(mode: &str, standard: Standard) -> Vec<(String, String)> {
-    vec![
-        (format!("{LABEL_PREFIX}{mode}"), standard.level.to_string()),
-        (format!("{LABEL_PREFIX}{mode}-version"), standard.version.to_string()),
-    ]
+pub(super) fn mode_labels(mode: Mode, standard: Standard) -> Vec<(&'static str, String)> {
+    vec![(mode.level_label(), standard.level.to_string()), (mode.version_label(), standard.version.to_string())]
 }
 
 /// The labels that make a namespace with these `modes` warn and audit at least as strictly as `goal`.
-pub(super) fn advisory_labels(modes: Modes, goal: Standard) -> Vec<(String, String)> {
-    let behind = [("warn", modes.warn), ("audit", modes.audit)].into_iter().filter(|(_, now)| now.level < goal.level);
-    behind.flat_map(|(mode, _)| mode_labels(mode, goal)).collect()
+pub(super) fn advisory_labels(modes: Modes, goal: Standard) -> Vec<(&'static str, String)> {
+    let behind = [Mode::Warn, Mode::Audit].into_iter().filter(|mode| modes[*mode].level < goal.level);
+    behind.flat_map(|mode| mode_labels(mode, goal)).collect()
 }
 
 /// The patch that gives a namespace these labels, if there are any.
-pub(super) fn relabel(namespace: &str, labels: Vec<(String, String)>) -> Option<Action> {
-    let labels: Map<_, _> = labels.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
+pub(super) fn relabel(namespace: &str, labels: Vec<(&str, String)>) -> Option<Action> {
+    let labels: Map<_, _> = labels.into_iter().map(|(key, value)| (key.into(), Value::from(value))).collect();
     let target = Target::new("v1", "Namespace", "", namespace);
     (!labels.is_empty()).then(|| Action::merge(target, json!({"metadata": {"labels": labels}})))
 }

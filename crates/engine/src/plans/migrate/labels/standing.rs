@@ -82,7 +82,7 @@ pub fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<Standing> {
 
 fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<Standard>) -> Standing {
     let newcomer = newcomer(name);
-    let modes = label_sync::policy(view, &newcomer).modes;
+    let modes = label_sync::policy(view, &newcomer, view.namespace(name)).modes;
     let labels = view.namespace(name).map(|namespace| namespace.meta.labels.clone()).unwrap_or_default();
     let version = wanted.unwrap_or(modes.enforce).version;
     let exemptions = pod_security::configuration(view).map(|own| own.exemptions.clone()).unwrap_or_default();
@@ -144,7 +144,7 @@ fn blockers(view: View<'_>, members: &[&Member<'_>], standard: Standard) -> (Vec
     let refused = refused.collect_vec();
     let names: foldhash::HashSet<_> = refused.iter().map(|(workload, _)| (workload.kind, workload.name())).collect();
     let own = refused.into_iter().filter(|(workload, _)| {
-        workload.meta.controller().is_none_or(|owner| !names.contains(&(owner.kind.as_str(), owner.name.as_str())))
+        workload.meta.controller().is_none_or(|owner| !owner.lineage().any(|maker| names.contains(&maker)))
     });
     own.partition_map(|(workload, violations)| {
         let blocker = Blocker { kind: workload.kind, name: workload.name().into(), violations };

@@ -70,7 +70,7 @@ fn refused(cluster: &Cluster, exempt: &[Text], plugin_is_on: bool) -> Vec<Breaka
     let judged = cluster.workloads.iter().zip(admissions(cluster)).filter_map(|(workload, admission)| {
         let is_judged = !reliance::is_settled(workload) && !exempt.contains(&workload.meta.namespace);
         let (name, verdict) = (workload.full_name(), admission.policy.as_ref().filter(|_| is_judged)?);
-        let as_written = defaulting::prepare(workload.pod.clone(), cluster.kube_version, false);
+        let as_written = defaulting::prepare(workload.pod.clone(), cluster);
         let filled = reliance::differences(&as_written, &admission.pod).join(", ");
         match verdict.allowed() {
             Some(true) => (!filled.is_empty()).then(|| Breakage::unknown(name, format!("its policy changes {filled}"))),

@@ -8,26 +8,12 @@ use crate::{
     gates::pod_security::safe_sysctls,
     model::{
         pod::{APPARMOR_CONTAINER_PREFIX, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
-        policy::{HostPathPrefix, IdRange, Ids, Policy},
+        policy::{HostPathPrefix, IdRange, Ids, Policy, volume_types},
         security_context::SeLinuxOptions,
-        volume::{PLUGIN_TYPES, policy_name},
     },
     version::KubeVersion,
 };
 
-/// The volume types beside [`PLUGIN_TYPES`].
-const CORE_TYPES: [&str; 10] = [
-    "configMap",
-    "csi",
-    "downwardAPI",
-    "emptyDir",
-    "ephemeral",
-    "hostPath",
-    "image",
-    "persistentVolumeClaim",
-    "projected",
-    "secret",
-];
 /// Whether the projected volume `v` holds only what the API server injects for a service account's token.
 const IS_TOKEN: &str = "has(v.projected) && v.projected.?sources.orValue([]).all(s, \
     has(s.serviceAccountToken) ? s.serviceAccountToken.path == 'token' && s.serviceAccountToken.?audience.orValue('') == '' : \
@@ -262,7 +248,7 @@ impl Demands<'_> {
     fn volumes(&mut self) {
         let policy = self.policy;
         if !allows_all(&policy.volumes) {
-            let types = CORE_TYPES.iter().chain(PLUGIN_TYPES).filter(|key| policy.allows_volume(policy_name(key)));
+            let types = volume_types().filter(|key| policy.allows_volume(key));
             let token = (policy.allows_volume("secret") && !policy.allows_volume("projected")).then(|| IS_TOKEN.into());
             let condition = any_of(types.map(|key| format!("has(v.{key})")).chain(token));
             self.of_volumes(&condition, &format!("volume types must be among {}", list(&policy.volumes)));

@@ -8,10 +8,10 @@ use super::reliance::is_settled;
 use crate::{
     Text,
     cluster::Cluster,
-    gates::pod_security::{self, LABEL_PREFIX},
+    gates::pod_security,
     model::{
         Object,
-        level::{Level, PodSecurityConfiguration, PolicyVersion, Standard},
+        level::{Level, Mode, PodSecurityConfiguration, PolicyVersion, Standard},
     },
     plans::migrate::{
         Action, Attachment, Step,
@@ -46,14 +46,14 @@ pub(super) fn steps(rehearsal: &Rehearsal, wanted: Option<Standard>) -> (Vec<Nam
         // A pinned version keeps the upgrades from changing what a level means.
         let own = Standard { level: standing.recommended, version: PolicyVersion::Pinned(today.kube_version) };
         let (goal, now) = (wanted.unwrap_or(own), standing.modes.enforce);
-        let is_labelled = standing.labels.get(&format!("{LABEL_PREFIX}enforce")).is_some();
+        let is_labelled = standing.labels.get(Mode::Enforce.level_label()).is_some();
         let level = if is_exempt(&today, &standing.name) {
             None
         } else if goal.level < now.level || (goal.level == now.level && is_labelled) {
             Some(now)
         } else {
             warn.extend(relabel(&standing.name, advisory_labels(standing.modes, goal)));
-            enforce.extend(relabel(&standing.name, mode_labels("enforce", goal)));
+            enforce.extend(relabel(&standing.name, mode_labels(Mode::Enforce, goal)));
             Some(goal)
         };
         levels.push(NamespaceLevel { name: standing.name, level });

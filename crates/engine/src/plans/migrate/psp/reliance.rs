@@ -63,8 +63,8 @@ impl<'c> Owners<'c> {
 
     /// The workload that made this one, if the input has it.
     pub fn template_of(&self, workload: &'c Object<Workload>) -> Option<&'c Object<Workload>> {
-        let owner = workload.meta.controller()?;
-        self.0.get(&(workload.namespace(), &owner.kind, &owner.name)).copied()
+        let mut lineage = workload.meta.controller()?.lineage();
+        lineage.find_map(|(kind, name)| self.0.get(&(workload.namespace(), kind, name)).copied())
     }
 }
 
@@ -197,7 +197,7 @@ pub(super) fn rehearse(workloads: &mut [Object<Workload>], patches: &[Value]) {
 
 /// How the security settings of two admitted pods differ, whichever way each release spells them.
 pub(super) fn differences(before: &Arc<Pod>, after: &Arc<Pod>) -> Vec<String> {
-    let [before, after] = [before, after].map(|pod| defaulting::prepare(pod.clone(), KubeVersion::NEWEST, true));
+    let [before, after] = [before, after].map(|pod| defaulting::align_profiles(pod.clone(), KubeVersion::NEWEST));
     let shown = |value: &Value| if value.is_null() { "unset".into() } else { value.to_string() };
     // An AppArmor annotation has become a field by now.
     let fields = mutations(&before, &after).into_iter().filter(|one| one.route.0.first() != Some(&"metadata".into()));

@@ -1,0 +1,32 @@
+//! What the API server does to a new pod differently from release to release.
+
+use super::feature::Feature;
+
+/// A seccomp annotation is copied into its field.
+pub const SECCOMP_TO_FIELD: Feature = Feature::since(19).until(26);
+/// A seccomp field is copied into its annotation.
+pub const SECCOMP_TO_ANNOTATION: Feature = Feature::since(19).until(24);
+/// `appArmorProfile` exists, and an annotation is copied into it.
+pub const APPARMOR_FIELD: Feature = Feature::since(30);
+/// `appArmorProfile` is copied into its annotation.
+pub const APPARMOR_TO_ANNOTATION: Feature = Feature::since(30).until(33);
+
+/// `os` is kept.
+pub const POD_OS: Feature = Feature::since(24).gated("IdentifyPodOS");
+/// `hostUsers` is kept.
+pub const USER_NAMESPACES: Feature = Feature::since(33).gated("UserNamespacesSupport");
+/// `procMount` is kept.
+pub const PROC_MOUNT: Feature = Feature::since(33).gated("ProcMountType");
+/// `supplementalGroupsPolicy` is kept.
+pub const GROUPS_POLICY: Feature = Feature::since(33).gated("SupplementalGroupsPolicy");
+
+/// `windowsOptions.hostProcess` may be set.
+pub const HOST_PROCESS: Feature = Feature::since(23).gated("WindowsHostProcessContainers");
+/// A sysctl's name may have slashes in place of dots.
+pub const SYSCTL_SLASHES: Feature = Feature::since(25);
+/// A sysctl may not belong to a namespace that the pod shares with its node.
+pub const OWN_SYSCTLS_ONLY: Feature = Feature::since(29);
+/// `procMount: Unmasked` needs a user namespace.
+pub const UNMASKED_IN_USER_NAMESPACE: Feature = Feature::since(30);
+/// A pod in a user namespace may have no block device.
+pub const NO_DEVICES_IN_USER_NAMESPACE: Feature = Feature::since(34);

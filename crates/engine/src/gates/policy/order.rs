@@ -1,0 +1,60 @@
+//! The orders in which policies are tried and recommended.
+
+use std::sync::OnceLock;
+
+use crate::{
+    cluster::{Table, View},
+    model::{
+        Object,
+        policy::{Flavour, Policy},
+    },
+};
+
+/// Every definition of a cluster's policies in each order, sorted on first use.
+#[derive(Debug, Default)]
+pub(super) struct Orders([OnceLock<Sorted>; 2]);
+
+/// Positions in a table's definitions.
+#[derive(Debug)]
+struct Sorted {
+    tried: Vec<usize>,
+    narrowest_first: Vec<usize>,
+    /// Some policy is defined twice, so the file that asks decides which definition counts.
+    has_namesakes: bool,
+}
+
+impl Sorted {
+    fn new(table: &Table<Policy>, flavour: Flavour) -> Self {
+        // Definitions come by name, which these stable sorts keep among equals.
+        let all = table.definitions();
+        let mut tried: Vec<_> = (0..all.len()).collect();
+        let mut narrowest_first = tried.clone();
+        if flavour == Flavour::Scc {
+            tried.sort_by_cached_key(|at| (-i64::from(all[*at].priority), all[*at].permissiveness()));
+        }
+        narrowest_first.retain(|at| all[*at].defect.is_none());
+        narrowest_first.sort_by_cached_key(|at| all[*at].permissiveness());
+        Self { tried, narrowest_first, has_namesakes: table.iter(None).count() < all.len() }
+    }
+}
+
+fn in_order(view: View<'_>, flavour: Flavour, order: fn(&Sorted) -> &[usize]) -> Vec<&Object<Policy>> {
+    let cluster = view.cluster;
+    let table = if flavour == Flavour::Scc { &cluster.facts.sccs } else { &cluster.facts.psps };
+    let sorted = cluster.policy_index.orders.0[flavour as usize].get_or_init(|| Sorted::new(table, flavour));
+    let mut policies: Vec<_> = order(sorted).iter().map(|at| &table.definitions()[*at]).collect();
+    if sorted.has_namesakes {
+        policies.retain(|one| table.get(view.source, "", one.name()).is_some_and(|winner| std::ptr::eq(winner, *one)));
+    }
+    policies
+}
+
+/// Every policy, in the order in which the plugin tries them.
+pub fn ordered(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
+    in_order(view, flavour, |sorted| &sorted.tried)
+}
+
+/// Every sound policy, from the one that allows least.
+pub fn narrowest_first(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
+    in_order(view, flavour, |sorted| &sorted.narrowest_first)
+}
