@@ -1,6 +1,7 @@
 //! Requests to the API server, with the retries that its clients owe it.
 
 use std::{
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -20,7 +21,8 @@ use serde_json::Value;
 const TIMEOUT: Duration = Duration::from_secs(75);
 /// As many as client-go makes.
 const RETRIES: u32 = 10;
-const LONGEST_PAUSE: u64 = 30;
+const USUAL_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 
@@ -159,6 +161,12 @@ impl Api {
         loop {
             let sent = tokio::time::timeout(TIMEOUT, self.send(&method, path, content, body.clone())).await;
             let sent = sent.map_err(|elapsed| Error::failed(request(), &elapsed))?;
+            // A write may have been made all the same.
+            if method == Method::GET && sent.as_ref().is_err_and(|error| is_cut_off(error)) && retries.next().is_some()
+            {
+                tokio::time::sleep(USUAL_PAUSE).await;
+                continue;
+            }
             let (head, answer) = sent.map_err(|error| Error::failed(request(), &error))?;
             if head.status.is_success() {
                 return Ok((head, answer));
@@ -183,11 +191,19 @@ impl Api {
 /// How long to wait before asking again, if the answer invites that.
 fn pause(head: &Parts) -> Option<Duration> {
     let asked = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-    let seconds = match head.status {
-        StatusCode::TOO_MANY_REQUESTS => asked.unwrap_or(1),
-        status => asked.filter(|_| status.is_server_error())?,
-    };
-    Some(Duration::from_secs(seconds.min(LONGEST_PAUSE)))
+    let asked = asked.map(|seconds| Duration::from_secs(seconds).min(LONGEST_PAUSE));
+    match head.status {
+        StatusCode::TOO_MANY_REQUESTS => asked.or(Some(USUAL_PAUSE)),
+        status => asked.filter(|_| status.is_server_error()),
+    }
+}
+
+/// Whether the connection ended in the middle of an exchange, as when an API server behind a balancer restarts.
+fn is_cut_off(error: &(dyn std::error::Error + 'static)) -> bool {
+    let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    matches!(kind, Some(io::ErrorKind::ConnectionReset | io::ErrorKind::UnexpectedEof))
+        || error.downcast_ref::<hyper::Error>().is_some_and(hyper::Error::is_incomplete_message)
+        || error.source().is_some_and(is_cut_off)
 }
 
 /// A proxy on the way answers with no `Status` object.

@@ -15,6 +15,6 @@ pub mod webhook;
 
 pub use api::{Api, Connection, Error};
 pub use apply::{StepError, apply};
-pub use process::{LogLevel, block_on, log_as_json, terminated};
+pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;

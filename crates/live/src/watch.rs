@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
 use kube::{
     api::{ApiResource, DynamicObject},
     runtime::watcher::{self, Event},
@@ -24,7 +24,14 @@ pub(crate) fn watch(api: &Api, resource: &Resource, labels: &str) -> impl Stream
     };
     let config = watcher::Config { label_selector: Some(labels.into()), ..watcher::Config::default() };
     let name = resource.full_name();
-    watcher::watcher(kube::Api::all_with(api.client.clone(), &described), config).filter_map(move |event| {
+    let objects = kube::Api::<DynamicObject>::all_with(api.client.clone(), &described);
+    let start = move || watcher::watcher(objects.clone(), config.clone()).boxed();
+    let events = stream::unfold((start(), start), |(mut events, start)| async move {
+        let event = events.next().await?;
+        let events = if event.as_ref().is_err_and(needs_new_list) { start() } else { events };
+        Some((event, (events, start)))
+    });
+    events.filter_map(move |event| {
         let event = event.map_err(|error| tracing::warn!(resource = name, error = reason(&error), "cannot watch"));
         async move {
             if event.is_err() {
@@ -33,6 +40,17 @@ pub(crate) fn watch(api: &Api, resource: &Resource, labels: &str) -> impl Stream
             event.ok()
         }
     })
+}
+
+/// Whether the server cannot go on from the last revision, as after etcd was restored from a backup. kube lists again
+/// only for a 410 inside the stream, and otherwise asks for that revision for ever.
+fn needs_new_list(error: &watcher::Error) -> bool {
+    match error {
+        watcher::Error::WatchError(status) | watcher::Error::WatchStartFailed(kube::Error::Api(status)) => {
+            status.code == 410 || status.code >= 500
+        }
+        _ => false,
+    }
 }
 
 /// A refusal's own message names the missing permission.

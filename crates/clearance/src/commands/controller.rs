@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    live::log_as_json(args.log_level);
+    let _log = live::Log::as_json(args.log_level);
     args.connection.run(async |api: Api| {
         let options = Options {
             address: args.listen,

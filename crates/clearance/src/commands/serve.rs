@@ -75,7 +75,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         keys: KeyFiles { certificate: args.tls_cert, key: args.tls_key },
         shutdown_delay: Duration::from_secs(args.shutdown_delay.into()),
     };
-    live::log_as_json(args.log_level);
+    let _log = live::Log::as_json(args.log_level);
     args.connection.run(async |api| webhook::serve(api, policy, endpoint, live::terminated()).await)?;
     Ok(Status::Clear)
 }

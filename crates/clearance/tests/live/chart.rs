@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::support::{clearance, render, root};
+use clearance_testkit::ControlPlane;
+
+use crate::support::*;
 
 const RENDERED: [(&str, &str); 2] = [
     ("kubernetes.yaml", "openshift=false,webhook.certificate=cert-manager,controller.enabled=false"),
@@ -39,4 +41,34 @@ fn check_finds_nothing_in_the_chart() {
 #[test]
 fn an_unknown_source_of_certificates_is_refused() {
     assert!(render("webhook.certificate=acme").stderr.contains("must be generated, cert-manager or service-ca"));
+}
+
+#[test]
+fn helm_finds_openshift_keeps_the_keys_in_an_upgrade_and_uninstalls_cleanly() {
+    let cluster = ControlPlane::builder().start();
+    let admin = cluster.client();
+    serve_sccs(&admin);
+    admin.create(&scc("anyuid", "RunAsAny", &[])).expect_success();
+    install(&cluster, "controller.sccs={anyuid}");
+    let role = format!("{RBAC}/clusterroles/clearance-webhook");
+    assert!(admin.get(&role).body["rules"].to_string().contains("securitycontextconstraints"));
+
+    let registration = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/clearance-webhook";
+    let webhook = || admin.get(registration).expect_success()["webhooks"][0].take();
+    let before = webhook();
+    let chart = chart();
+    let upgrade = [
+        "upgrade",
+        "clearance",
+        chart.to_str().unwrap(),
+        "--reuse-values",
+        "--set=webhook.excludedNamespaces={legacy}",
+    ];
+    run_helm(&cluster, &upgrade).expect_success();
+    let after = webhook();
+    assert!(after["namespaceSelector"].to_string().contains("legacy"));
+    assert!(before["clientConfig"]["caBundle"].is_string() && after["clientConfig"] == before["clientConfig"]);
+
+    run_helm(&cluster, &["uninstall", "clearance"]).expect_success();
+    assert_eq!([admin.get(registration).status, admin.get(&role).status], [404, 404]);
 }

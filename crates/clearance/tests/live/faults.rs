@@ -90,7 +90,7 @@ fn the_end_state_is_exact_after_kills_and_a_restart() {
     // The webhook's watches have come back: only they can tell of a new label on a namespace that it knows.
     admin.create(&claim("team-0", "data")).expect_success();
     let attempt = || admin.dry_run().create(&pod("team-0", "reports", &webhook::rewriting()));
-    webhook::assert_denied(&attempt(), "fsgroup-shared-volume");
+    wait_until("the webhook refuses the pod", || attempt().message().contains("[fsgroup-shared-volume]"));
     admin
         .patch("/api/v1/namespaces/team-0", &json!({"metadata": {"labels": {"clearance.dev/mode": "audit"}}}))
         .expect_success();

@@ -4,14 +4,22 @@ use std::{
     fs,
     io::{BufRead, BufReader, Write},
     net::TcpListener,
+    path::{Path, PathBuf},
+    sync::mpsc,
 };
 
+use clearance_testkit::wait_until;
 use serde_json::{Value, json};
 
-use crate::support::{clearance, items, pod, pod_spec};
+use crate::{support::*, webhook::write_keys};
 
-/// Runs `check --cluster` against a server that answers each request for pods with `pods`.
-fn check(mut pods: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> crate::support::Run {
+/// A kubeconfig in `folder` for a server that serves only `kind`, and answers each request for it with `answer`. The
+/// status 0 closes the connection.
+fn stand_in(
+    folder: &Path,
+    kind: &'static str,
+    mut answer: impl FnMut(&str) -> (u16, Value) + Send + 'static,
+) -> PathBuf {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let config = json!({
         "current-context": "test", "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
@@ -25,16 +33,28 @@ fn check(mut pods: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> crate::
             let (code, body) = match head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default() {
                 "/version" => (200, json!({"gitVersion": "v1.34.3"})),
                 "/apis" => (200, json!({"groups": []})),
-                "/api/v1" => (200, json!({"resources": [{"name": "pods", "kind": "Pod", "namespaced": true}]})),
-                path => pods(path.split_once("continue=").map_or("", |(_, token)| token)),
+                "/api/v1" => (
+                    200,
+                    json!({"resources": [{"name": kind.to_lowercase() + "s", "kind": kind, "namespaced": kind == "Pod"}]}),
+                ),
+                path => answer(path),
             };
+            if code == 0 {
+                continue;
+            }
             let pause = if code == 429 { "Retry-After: 0\r\n" } else { "" };
-            write!(stream, "HTTP/1.1 {code} -\r\n{pause}Connection: close\r\n\r\n{body}").ok();
+            write!(stream, "HTTP/1.1 {code} -\r\n{pause}Connection: close\r\n\r\n{body}\n").ok();
         }
     });
+    fs::write(folder.join("config"), config.to_string()).unwrap();
+    folder.join("config")
+}
+
+/// Runs `check --cluster` against a server that answers each continue token with `pods`.
+fn check(mut pods: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("config"), config.to_string()).unwrap();
-    clearance(&folder.path().join("config"), "check --cluster -o json")
+    let by_token = move |path: &str| pods(path.split_once("continue=").map_or("", |(_, token)| token));
+    clearance(&stand_in(folder.path(), "Pod", by_token), "check --cluster -o json")
 }
 
 fn page(name: &str, next: &str) -> (u16, Value) {
@@ -42,10 +62,11 @@ fn page(name: &str, next: &str) -> (u16, Value) {
 }
 
 #[test]
-fn a_list_survives_throttling_and_an_expired_token() {
-    let mut throttled = 0..3;
+fn a_list_survives_throttling_a_lost_connection_and_an_expired_token() {
+    let (mut throttled, mut cut) = (0..3, 0..1);
     let run = check(move |token| match token {
         _ if throttled.next().is_some() => (429, json!({"message": "too many requests"})),
+        _ if cut.next().is_some() => (0, Value::Null),
         "" => page("first", "old"),
         "old" => (410, json!({"message": "too old", "reason": "Expired", "metadata": {"continue": "new"}})),
         _ => page("second", ""),
@@ -62,4 +83,26 @@ fn a_list_that_breaks_off_is_an_error_and_no_smaller_cluster() {
         );
         assert_eq!((run.status, run.stdout.as_str(), run.stderr.trim()), (2, "", "error: broken"));
     }
+}
+
+#[test]
+fn a_watch_whose_revision_the_server_lacks_starts_from_a_new_list() {
+    let (folder, (listed, lists)) = (tempfile::tempdir().unwrap(), mpsc::channel());
+    let kubeconfig = stand_in(folder.path(), "Namespace", move |path| {
+        if path.contains("watch=true") {
+            let status =
+                json!({"kind": "Status", "code": 504, "reason": "Timeout", "message": "Too large resource version"});
+            return (200, json!({"type": "ERROR", "object": status}));
+        }
+        listed.send(()).ok();
+        (200, json!({"metadata": {"resourceVersion": "900"}, "items": []}))
+    });
+    write_keys(folder.path());
+    let mut daemon = Daemon::start(&kubeconfig, "serve --tls-cert tls.crt --tls-key tls.key");
+    daemon.await_log("Too large resource version");
+    let mut count = 0;
+    wait_until("it lists again", || {
+        count += lists.try_iter().count();
+        count > 1
+    });
 }

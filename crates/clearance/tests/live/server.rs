@@ -21,7 +21,7 @@ fn it_serves_only_what_it_knows_and_stops_gracefully() {
     let admin = cluster.client();
     admin.create_namespace("shop", &json!({}));
     let certificate = write_keys(cluster.folder());
-    let arguments = "serve --tls-cert tls.crt --tls-key tls.key --mode enforce --shutdown-delay 3";
+    let arguments = "serve --tls-cert tls.crt --tls-key tls.key --mode enforce --shutdown-delay 6";
     let mut daemon = Daemon::start(&kubeconfig_of(&cluster, "shop", "default"), arguments);
     let url = format!("https://127.0.0.1:{}", daemon.port);
     let trusting = |certificate: &rcgen::Certificate| Client::new(url.clone(), certificate.der(), String::new());

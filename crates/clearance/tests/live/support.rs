@@ -1,44 +1,20 @@
 //! Runs the program, and builds the objects that several tests share.
 
 use std::{
-    fs::{self, File},
+    fs,
+    net::SocketAddr,
     path::{Path, PathBuf},
-    process::{Child, Command, Output},
+    process::{Child, Command},
 };
 
-use clearance_testkit::{Client, ControlPlane, conda_program, free_port, kubectl, wait_until};
+pub use clearance_testkit::Run;
+use clearance_testkit::{Client, ControlPlane, conda_program, kubectl, wait_until};
 use serde_json::{Value, json};
 
 pub const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-/// What a run wrote.
-pub struct Run {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl From<Output> for Run {
-    fn from(output: Output) -> Self {
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
-}
-
-impl Run {
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
-    }
-
-    #[track_caller]
-    pub fn expect_success(self) -> String {
-        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
-        self.stdout
-    }
 }
 
 /// `clearance`, with no way to a cluster but `kubeconfig`.
@@ -55,11 +31,25 @@ pub fn clearance(kubeconfig: &Path, arguments: &str) -> Run {
     program(kubeconfig).args(arguments.split(' ')).output().unwrap().into()
 }
 
+pub fn chart() -> PathBuf {
+    root().join("deploy/chart")
+}
+
+fn helm() -> Command {
+    let mut helm = Command::new(conda_program("kubernetes-helm", "4.2.0", "helm"));
+    helm.arg("--namespace=clearance");
+    helm
+}
+
 /// The chart, rendered for the namespace `clearance` with these `--set` values.
 pub fn render(values: &str) -> Run {
-    let mut helm = Command::new(conda_program("kubernetes-helm", "4.2.0", "helm"));
-    helm.args(["template", "clearance", "--namespace=clearance", "--include-crds", "--set", values]);
-    helm.arg(root().join("deploy/chart")).output().unwrap().into()
+    helm().args(["template", "clearance", "--include-crds", "--set", values]).arg(chart()).output().unwrap().into()
+}
+
+pub fn run_helm(cluster: &ControlPlane, arguments: &[&str]) -> Run {
+    let mut helm = helm();
+    helm.env("KUBECONFIG", cluster.kubeconfig()).env("KUBECACHEDIR", cluster.folder().join("kubectl-cache"));
+    helm.args(arguments).output().unwrap().into()
 }
 
 pub fn run_kubectl(cluster: &ControlPlane, arguments: &str) -> Run {
@@ -68,12 +58,11 @@ pub fn run_kubectl(cluster: &ControlPlane, arguments: &str) -> Run {
     command.arg("--cache-dir=kubectl-cache").args(arguments.split(' ')).output().unwrap().into()
 }
 
-/// Applies the chart. Its namespace enforces `restricted`, so a warning means that its pods would not start.
+/// Installs the chart. Its namespace enforces `restricted`, so a warning means that its pods would not start.
 pub fn install(cluster: &ControlPlane, values: &str) {
     cluster.client().create_namespace("clearance", &json!({"pod-security.kubernetes.io/enforce": "restricted"}));
-    fs::write(cluster.folder().join("chart.yaml"), render(values).expect_success()).unwrap();
-    let applied = run_kubectl(cluster, "apply --warnings-as-errors -f chart.yaml");
-    applied.expect_success();
+    let installed = run_helm(cluster, &["install", "clearance", chart().to_str().unwrap(), "--set", values]);
+    assert!(installed.status == 0 && !installed.stderr.contains("PodSecurity"), "{}", installed.stderr);
 }
 
 /// A kubeconfig for a service account.
@@ -87,16 +76,19 @@ pub fn kubeconfig_of(cluster: &ControlPlane, namespace: &str, account: &str) -> 
 pub struct Daemon {
     pub child: Child,
     pub port: u16,
-    log: PathBuf,
+    log: tempfile::NamedTempFile,
 }
 
 impl Daemon {
     pub fn start(kubeconfig: &Path, arguments: &str) -> Self {
-        let port = free_port();
-        let log = kubeconfig.with_file_name(format!("clearance-{port}.log"));
+        let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = program(kubeconfig);
-        command.args(arguments.split(' ')).arg(format!("--listen=127.0.0.1:{port}"));
-        Self { child: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), port, log }
+        command.args(arguments.split(' ')).arg("--listen=127.0.0.1:0").stderr(log.reopen().unwrap());
+        let mut daemon = Self { child: command.spawn().unwrap(), port: 0, log };
+        daemon.await_log("listening");
+        let first: Value = serde_json::from_str(daemon.log().lines().next().unwrap()).unwrap();
+        daemon.port = first["address"].as_str().unwrap().parse::<SocketAddr>().unwrap().port();
+        daemon
     }
 
     pub fn log(&self) -> String {
@@ -140,13 +132,24 @@ pub fn rbac(kind: &str, namespace: &str, name: &str, fields: Value) -> Value {
     object("rbac.authorization.k8s.io/v1", kind, namespace, name, fields)
 }
 
-/// Gives `subject` these rules in `namespace`, or everywhere if that is empty.
+/// Gives `subject` these rules in `namespace`, or everywhere if that is empty, and waits until the authorizer knows.
 pub fn allow(client: &Client, namespace: &str, name: &str, subject: Value, rules: Value) {
     let (role, binding) =
         if namespace.is_empty() { ("ClusterRole", "ClusterRoleBinding") } else { ("Role", "RoleBinding") };
     client.create(&rbac(role, namespace, name, json!({"rules": rules}))).expect_success();
     let fields = json!({"roleRef": {"kind": role, "name": name}, "subjects": [subject]});
     client.create(&rbac(binding, namespace, name, fields)).expect_success();
+    let first = |key: &str| &rules[0][key][0];
+    let attributes = json!({"namespace": namespace, "verb": first("verbs"), "group": first("apiGroups"),
+        "resource": first("resources"), "name": first("resourceNames")});
+    let (home, who) = (subject["namespace"].as_str().unwrap_or(namespace), subject["name"].as_str().unwrap());
+    let spec = match subject["kind"].as_str() {
+        Some("Group") => json!({"resourceAttributes": attributes, "groups": [who]}),
+        Some("User") => json!({"resourceAttributes": attributes, "user": who}),
+        _ => json!({"resourceAttributes": attributes, "user": format!("system:serviceaccount:{home}:{who}")}),
+    };
+    let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+    wait_until("the binding counts", || client.create(&review).expect_success()["status"]["allowed"] == true);
 }
 
 pub fn account(namespace: &str, name: &str) -> Value {

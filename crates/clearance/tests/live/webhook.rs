@@ -67,7 +67,7 @@ fn the_fs_group_pod_is_refused_and_the_cured_one_is_admitted() {
             "exempt": {"namespaces": ["legacy"], "users": ["backup"]},
         },
     });
-    let webhook = start(&cluster, &config, "");
+    let mut webhook = start(&cluster, &config, "");
 
     // Each namespace and claim is a moment old.
     for index in 0..10 {
@@ -105,10 +105,11 @@ fn the_fs_group_pod_is_refused_and_the_cured_one_is_admitted() {
         let response = admin.create(&pod(name, "reports", &rewriting()));
         assert_eq!((response.status, !response.warnings.is_empty()), (status, warns), "{name}: {response:?}");
     }
+    webhook.await_log(r#""namespace":"quiet""#);
     let logged = webhook
         .log()
         .lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .map_while(|line| serde_json::from_str::<Value>(line).ok())
         .find(|line| line["namespace"] == "quiet");
     assert_eq!(logged.unwrap()["outcome"], "audited");
     admin.impersonating("backup", &["system:masters"]).create(&pod("shop", "backup", &rewriting())).expect_success();
@@ -187,6 +188,22 @@ fn on_openshift_a_template_is_judged_with_the_fs_group_that_its_scc_adds() {
     let _webhook = start(&cluster, &json!({"version": 1}), "--mode enforce");
 
     assert_denied(&admin.create(&deployment("shop", "reports", &pod_spec("data", json!({})))), "fsgroup-injected");
+    // The namespace's own range decides, however new it is.
+    allow(&admin, "", "all", json!({"kind": "Group", "name": "system:serviceaccounts"}), json!([use_scc("adding")]));
+    let asking =
+        |namespace: &str| admin.dry_run().create(&deployment(namespace, "reports", &pod_spec("data", json!({}))));
+    namespace_with_claim(&admin, "known", json!({}));
+    wait_until("the webhook has the binding", || asking("known").status == 403);
+    for index in 1..6 {
+        let (name, first) = (format!("new-{index}"), index * 70_000);
+        let annotations = json!({"openshift.io/sa.scc.uid-range": format!("{first}/10000")});
+        admin
+            .create(&object("v1", "Namespace", "", &name, json!({"metadata": {"annotations": annotations}})))
+            .expect_success();
+        admin.create(&claim(&name, "data")).expect_success();
+        let refusal = asking(&name);
+        assert!(refusal.message().contains(&first.to_string()), "{refusal:?}");
+    }
     // A pod arrives with all that admission adds, and this one has no group.
     admin.create(&pod("shop", "reports", &pod_spec("data", json!({})))).expect_success();
 
