@@ -1,4 +1,4 @@
-//! SecurityContextConstraints, and `why`.
+//! SecurityContextConstraints, what releases change in admission, and `why`.
 
 use serde_json::{Value, json};
 
@@ -107,6 +107,40 @@ fn an_empty_list_of_groups_counts_in_a_pod_and_not_in_a_template() {
     let fields = || json!({"hostNetwork": true, "securityContext": {"supplementalGroups": []}});
     let scc = |workload| scc_in([22], &[to_account("hostnetwork-v2"), workload]);
     assert_eq!([scc(pod(fields())), scc(deployment(fields()))], [["refused"], ["hostnetwork-v2"]]);
+}
+
+#[test]
+fn an_older_psp_plugin_has_a_secret_for_a_token_and_fewer_safe_sysctls() {
+    let any = json!({"rule": "RunAsAny"});
+    let spec =
+        json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any, "volumes": ["projected"]});
+    let psp =
+        json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy", "metadata": {"name": "own"}, "spec": spec});
+    let sysctl = |name: &str| json!({"automountServiceAccountToken": false, "securityContext": {"sysctls": [{"name": name, "value": "1"}]}});
+    let cases = [
+        (json!({}), 21),
+        (sysctl("net.ipv4.ping_group_range"), 18),
+        (sysctl("net.ipv4.ip_unprivileged_port_start"), 22),
+    ];
+    for (fields, since) in cases {
+        let admitted = [since - 1, since].map(|minor| {
+            let flags = format!("--kube-version 1.{minor} --as a --as-group system:masters");
+            verdict(&flags, &[psp.clone(), pod(fields.clone())])["admitted"].take()
+        });
+        assert_eq!(admitted, [false, true], "{fields}");
+    }
+}
+
+#[test]
+fn feature_gates_decide_which_fields_reach_validation() {
+    let admitted = |gates: &str, fields: &Value| {
+        let server = json!({"apiVersion": "kubeadm.k8s.io/v1beta3", "kind": "ClusterConfiguration", "kubernetesVersion": "v1.35.0",
+            "apiServer": {"extraArgs": {"feature-gates": gates}}});
+        verdict("", &[server, pod(fields.clone())])["admitted"].take()
+    };
+    let on_network = json!({"hostUsers": false, "hostNetwork": true});
+    let gates = ["UserNamespacesSupport=true", "UserNamespacesSupport=false", "UserNamespacesHostNetworkSupport=true"];
+    assert_eq!(gates.map(|gates| admitted(gates, &on_network)), [false, true, true]);
 }
 
 #[test]

@@ -11,6 +11,12 @@ pub const APPARMOR_FIELD: Feature = Feature::since(30);
 /// `appArmorProfile` is copied into its annotation.
 pub const APPARMOR_TO_ANNOTATION: Feature = Feature::since(30).until(33);
 
+/// The service account's token comes in a projected volume, and not in a Secret.
+pub const PROJECTED_TOKEN: Feature = Feature::since(21);
+/// The safe sysctls that the first PodSecurityPolicy plugins refused.
+pub const LATER_SAFE_TO_PSP: [(&str, Feature); 2] =
+    [("net.ipv4.ping_group_range", Feature::since(18)), ("net.ipv4.ip_unprivileged_port_start", Feature::since(22))];
+
 /// `os` is kept.
 pub const POD_OS: Feature = Feature::since(24).gated("IdentifyPodOS");
 /// `hostUsers` is kept.
@@ -30,3 +36,5 @@ pub const OWN_SYSCTLS_ONLY: Feature = Feature::since(29);
 pub const UNMASKED_IN_USER_NAMESPACE: Feature = Feature::since(30);
 /// A pod in a user namespace may have no block device.
 pub const NO_DEVICES_IN_USER_NAMESPACE: Feature = Feature::since(34);
+/// A pod in a user namespace may be on its node's network. No release has this by default.
+pub const HOST_NETWORK_IN_USER_NAMESPACE: Feature = Feature::since(u32::MAX).gated("UserNamespacesHostNetworkSupport");

@@ -74,3 +74,22 @@ fn a_name_stays_one_argument_in_a_script_and_no_other_file_is_replaced() {
     let printed = std::process::Command::new("sh").args(["-c", script]).current_dir(out).output().unwrap().stdout;
     assert_eq!(String::from_utf8(printed).unwrap(), name);
 }
+
+#[test]
+fn synchronisation_is_turned_off_where_it_would_replace_the_labels() {
+    let turns_it_off = |release: &str| {
+        let plan = migrate(&format!("labels --openshift-version {release}"), &[crate::deployment(json!({}))]);
+        plan["steps"].to_string().contains(r#"podSecurityLabelSync":"false""#)
+    };
+    assert_eq!(["4.13", "4.14"].map(turns_it_off), [true, false]);
+}
+
+#[test]
+fn a_deployment_stands_for_its_pods_without_the_replica_set_between() {
+    let fields = || json!({"hostPID": true});
+    let owner = json!({"kind": "ReplicaSet", "name": "web-7d4b9", "controller": true});
+    let replica = with(crate::pod(fields()), json!({"metadata": {"name": "web-7d4b9-x", "ownerReferences": [owner]}}));
+    let plan = migrate("labels", &[crate::deployment(fields()), replica]);
+    let blockers: Vec<_> = list(&plan["namespaces"][0]["next"]["blockers"]).iter().map(|one| &one["kind"]).collect();
+    assert_eq!(blockers, ["Deployment"]);
+}

@@ -3,7 +3,10 @@
 use super::Problems;
 use crate::{
     cluster::Cluster,
-    data::{pod_features::UNMASKED_IN_USER_NAMESPACE, volume_features::LABEL_OPTION_FOR_ALL},
+    data::{
+        pod_features::{HOST_NETWORK_IN_USER_NAMESPACE, UNMASKED_IN_USER_NAMESPACE},
+        volume_features::LABEL_OPTION_FOR_ALL,
+    },
     model::pod::{Pod, pod_context},
     route,
     route::Route,
@@ -37,8 +40,8 @@ pub(super) fn validate(cluster: &Cluster, pod: &Pod, problems: &mut Problems) {
     for (field, value, supported) in policies {
         problems.one_of(value.as_deref(), supported, || pod_context(field));
     }
-    for (field, shared) in [("hostNetwork", spec.host_network), ("hostPID", spec.host_pid), ("hostIPC", spec.host_ipc)]
-    {
+    let on_network = spec.host_network && !cluster.has(HOST_NETWORK_IN_USER_NAMESPACE);
+    for (field, shared) in [("hostNetwork", on_network), ("hostPID", spec.host_pid), ("hostIPC", spec.host_ipc)] {
         if shared && pod.has_user_namespace() {
             problems.add(route!["spec", field], "Forbidden: when `hostUsers` is false");
         }

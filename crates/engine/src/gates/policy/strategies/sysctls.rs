@@ -3,20 +3,18 @@
 use super::{Objections, Trial};
 use crate::{
     Text,
-    data::openshift::is_later_safe_sysctl,
+    data::{openshift::is_later_safe_sysctl, pod_features::LATER_SAFE_TO_PSP},
     gates::{cause::Cause, pod_security::is_safe_sysctl},
     model::pod::pod_context,
     version::KubeVersion,
 };
 
-/// The safe sysctls that the first PodSecurityPolicy plugins refused, and the minor version that first allows each.
-const LATE_IN_PSP: [(&str, u32); 2] = [("net.ipv4.ping_group_range", 18), ("net.ipv4.ip_unprivileged_port_start", 22)];
-
 pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
     let policy = trial.policy;
     // Both plugins came to have the list that Pod Security began with.
-    let is_too_new =
-        |name: &str| LATE_IN_PSP.iter().any(|(late, since)| *late == name && trial.applicant.server.0 < *since);
+    let is_too_new = |name: &str| {
+        LATER_SAFE_TO_PSP.iter().any(|(late, safe)| *late == name && !safe.is_default_in(trial.applicant.server))
+    };
     let is_safe = |name: &str| {
         (is_safe_sysctl(name, KubeVersion(0)) && !is_too_new(name))
             || trial.applicant.release.is_some_and(|release| is_later_safe_sysctl(name, release))

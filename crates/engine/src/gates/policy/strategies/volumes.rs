@@ -3,6 +3,7 @@
 use super::{Objections, Trial};
 use crate::{
     Text,
+    data::pod_features::PROJECTED_TOKEN,
     gates::cause::{Cause, risk},
     model::{
         policy::{Flavour, HostPathPrefix, Policy},
@@ -45,9 +46,11 @@ pub(super) fn validate(trial: &Trial<'_>, objections: &mut Objections) {
         let reason = "persistentVolumeClaim volumes are not allowed to be used, and each claim template makes one";
         objections.add(Cause::needed(route!["spec", "volumes"]), reason);
     }
-    if trial.applicant.gets_token_volume && !policy.allows_volume("projected") && !policy.allows_volume("secret") {
+    let token = if PROJECTED_TOKEN.is_default_in(trial.applicant.server) { "projected" } else { "secret" };
+    if trial.applicant.gets_token_volume && !policy.allows_volume(token) && !policy.allows_volume("secret") {
         let cause = Cause::set(route!["spec", "automountServiceAccountToken"], false, risk::NO_TOKEN);
-        objections.add(cause, "projected volumes are not allowed to be used, and the service account's token is one");
+        objections
+            .add(cause, format!("{token} volumes are not allowed to be used, and the service account's token is one"));
     }
 }
 
