@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::{
@@ -71,12 +71,12 @@ impl<'c> Survey<'c> {
         let (groups, positions) = classes(&cluster.workloads, |workload| {
             let owner = workload.meta.controller().filter(|_| workload.is_pod());
             // A workload that is no replica equals only itself.
-            let identity = owner.map(|owner| owner.name.as_str()).ok_or(std::ptr::from_ref(*workload));
+            let identity = owner.map(|owner| owner.name.as_str()).ok_or(std::ptr::from_ref(workload).addr());
             (admission_key(workload), identity, &workload.meta.annotations)
         });
-        let (templates, template_of) = classes(groups.iter().map(|(first, _)| *first), |first| admission_key(first));
+        let (templates, template_of) = classes(&groups, |(first, _)| admission_key(first));
         let admissions: Vec<_> =
-            templates.par_iter().map(|(first, _)| Arc::new(admit(cluster.view_from(first), first))).collect();
+            templates.par_iter().map(|((first, _), _)| Arc::new(admit(cluster.view_from(first), first))).collect();
         let judged = groups
             .par_iter()
             .zip(template_of)
@@ -106,18 +106,30 @@ impl<'c> Survey<'c> {
 fn admission_key(workload: &Object<Workload>) -> impl std::hash::Hash + Eq {
     let namespace = (workload.namespace(), workload.meta.namespace_defaulted);
     let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
-    (Arc::as_ptr(&workload.pod), workload.origin.source, namespace, workload.kind, owner, &workload.claim_templates)
+    (
+        Arc::as_ptr(&workload.pod).addr(),
+        workload.origin.source,
+        namespace,
+        workload.kind,
+        owner,
+        &workload.claim_templates,
+    )
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.
-fn classes<T, K: std::hash::Hash + Eq>(
-    items: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> (Vec<(T, usize)>, Vec<usize>) {
-    let mut known = HashMap::default();
-    let mut classes: Vec<(T, usize)> = Vec::new();
-    let class_of = items.into_iter().map(|item| {
-        let class = *known.entry(key(&item)).or_insert(classes.len());
+fn classes<'i, T: Sync, K: std::hash::Hash + Eq>(
+    items: &'i [T],
+    key: impl Fn(&'i T) -> K + Sync,
+) -> (Vec<(&'i T, usize)>, Vec<usize>) {
+    // Equal items are mostly neighbours, and all cores can find those.
+    let is_like_previous = |at: usize| at > 0 && key(&items[at - 1]) == key(&items[at]);
+    let continues: Vec<_> = (0..items.len()).into_par_iter().with_min_len(1024).map(is_like_previous).collect();
+    let mut known = HashMap::with_capacity(continues.iter().filter(|continues| !**continues).count());
+    let (mut classes, mut class) = (Vec::<(&T, usize)>::new(), 0);
+    let class_of = items.iter().zip(continues).map(|(item, continues)| {
+        if !continues {
+            class = *known.entry(key(item)).or_insert(classes.len());
+        }
         match classes.get_mut(class) {
             Some((_, size)) => *size += 1,
             None => classes.push((item, 1)),

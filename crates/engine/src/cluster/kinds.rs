@@ -69,11 +69,11 @@ macro_rules! fact_kinds {
 
         impl Objects {
             /// Moves all of `other` to the end of these.
-            pub fn append(&mut self, mut other: Self) {
-                self.workloads.append(&mut other.workloads);
-                self.documents.append(&mut other.documents);
-                self.strays.append(&mut other.strays);
-                $(self.$table.append(&mut other.$table);)*
+            pub fn append(&mut self, other: Self) {
+                join(&mut self.workloads, other.workloads);
+                join(&mut self.documents, other.documents);
+                join(&mut self.strays, other.strays);
+                $(join(&mut self.$table, other.$table);)*
             }
 
             /// All of `parts`, in order. Growing step by step would hold a large cluster several times over.
@@ -126,6 +126,15 @@ macro_rules! fact_kinds {
             }
         }
     };
+}
+
+/// Appends `more`, without a copy where `list` has no room at all.
+fn join<T>(list: &mut Vec<T>, mut more: Vec<T>) {
+    if list.capacity() == 0 {
+        *list = more;
+    } else {
+        list.append(&mut more);
+    }
 }
 
 const NAMESPACED: bool = true;

@@ -38,7 +38,7 @@ pub struct Cluster {
     pub strays: Vec<Object<Stray>>,
     pub(crate) policy_index: policy::Index,
     pub(crate) storage_index: OnceLock<crate::gates::ownership::StorageIndex>,
-    pub(crate) rbac_index: OnceLock<rbac::Index>,
+    pub(crate) rbac_lookups: rbac::Lookups,
     pub(crate) node_graph: OnceLock<node::Graph>,
 }
 
@@ -63,7 +63,7 @@ impl Cluster {
             control_plane,
             policy_index: Default::default(),
             storage_index: OnceLock::new(),
-            rbac_index: OnceLock::new(),
+            rbac_lookups: Default::default(),
             node_graph: OnceLock::new(),
         }
     }

@@ -1,8 +1,9 @@
 //! The objects of one kind, indexed by namespace and name.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range, sync::OnceLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::RandomState};
+use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use crate::{Text, model::Object, route::SourceId};
@@ -14,6 +15,9 @@ pub struct Table<T> {
     /// Sorted by namespace, name and origin.
     objects: Vec<Object<T>>,
     namespaces: HashMap<Text, Range<usize>>,
+    /// The definitions of each object, indexed on first use.
+    names: OnceLock<HashTable<Range<usize>>>,
+    hasher: RandomState,
 }
 
 impl<T: Send> Table<T> {
@@ -25,7 +29,7 @@ impl<T: Send> Table<T> {
             start += run.len();
             (run[0].meta.namespace.clone(), start - run.len()..start)
         });
-        Self { namespaces: ranges.collect(), objects }
+        Self { namespaces: ranges.collect(), objects, names: OnceLock::new(), hasher: RandomState::default() }
     }
 }
 
@@ -56,12 +60,19 @@ impl<T> Table<T> {
 
     /// Every definition of one object, from the first source to the last.
     pub fn definitions_of(&self, namespace: &str, name: &str) -> &[Object<T>] {
-        let objects = self.namespace(namespace);
-        let rest = &objects[objects.partition_point(|object| object.name() < name)..];
-        match rest.get(1) {
-            Some(second) if second.name() == name => &rest[..rest.partition_point(|object| object.name() == name)],
-            _ => &rest[..usize::from(rest.first().is_some_and(|first| first.name() == name))],
-        }
+        let key = |range: &Range<usize>| (self.objects[range.start].namespace(), self.objects[range.start].name());
+        let names = self.names.get_or_init(|| {
+            let (mut names, mut start) = (HashTable::with_capacity(self.objects.len()), 0);
+            let hash = |range: &Range<usize>| self.hasher.hash_one(key(range));
+            for run in namesakes(&self.objects) {
+                let range = start..start + run.len();
+                start = range.end;
+                names.insert_unique(hash(&range), range, hash);
+            }
+            names
+        });
+        let found = names.find(self.hasher.hash_one((namespace, name)), |range| key(range) == (namespace, name));
+        found.map_or(&[], |range| &self.objects[range.clone()])
     }
 
     /// Whether no object of this kind is known.

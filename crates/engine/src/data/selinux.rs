@@ -20,9 +20,19 @@ static TYPES: Table = table!("types.tsv");
 impl Table {
     /// The first `N` columns of each row that starts with `key`.
     fn rows<const N: usize>(&'static self, key: &str) -> impl Iterator<Item = [&'static str; N]> {
-        let start = self.0.partition_point(|row| columns::<1>(row)[0] < key);
-        self.0[start..].iter().map(|row| columns(row)).take_while(move |row: &[_; N]| row[0] == key)
+        self.whole_rows(key).map(columns)
     }
+
+    fn whole_rows(&'static self, key: &str) -> impl Iterator<Item = &'static str> {
+        // A tab sorts before every character of a key.
+        let start = self.0.partition_point(|row| *row < key);
+        self.0[start..].iter().copied().take_while(move |row| after(row, key).is_some())
+    }
+}
+
+/// The rest of a row that starts with this column.
+fn after(row: &'static str, column: &str) -> Option<&'static str> {
+    row.strip_prefix(column)?.strip_prefix('\t')
 }
 
 fn columns<const N: usize>(row: &'static str) -> [&'static str; N] {
@@ -74,8 +84,9 @@ impl Grant {
 pub fn grants(domain: &str, target: &str, class: &str) -> Option<Vec<Grant>> {
     has_network(domain)?;
     let [_, like] = TYPES.rows(target).next()?;
-    let grants = ACCESS.rows(like).filter_map(|[_, row_class, domains, boolean, permissions]| {
-        let applies = row_class == class && (domains == "*" || domains.split(' ').any(|listed| listed == domain));
+    let grants = ACCESS.whole_rows(like).filter_map(|row| {
+        let [domains, boolean, permissions] = columns(after(after(row, like)?, class)?);
+        let applies = domains == "*" || domains.split(' ').any(|listed| listed == domain);
         applies.then_some(Grant { boolean: (boolean != "-").then_some(boolean), permissions })
     });
     Some(grants.collect())

@@ -5,13 +5,14 @@ use crate::{
     cluster::View,
     gates::{
         authorization::{Decision, Reason, authorize},
-        rbac::{Grant, Permissions},
+        rbac::{Grant, Index, Permissions},
     },
     model::{
         Object,
         control_plane::Authorizer,
         pod::Pod,
         policy::{Flavour, List, Policy},
+        rbac::PolicyRule,
         request::Request,
         user::{AUTHENTICATED, MASTERS, User},
     },
@@ -79,7 +80,7 @@ impl<'c> Holders<'c> {
         identities: impl IntoIterator<Item = (Holder, User)>,
     ) -> Self {
         let identities = identities.into_iter().map(|(holder, user)| {
-            let grants = Permissions::of(view, &user, namespace).all().filter(|one| gives_use(one, flavour)).collect();
+            let grants = grants_of_use(view, flavour, &user, namespace);
             (holder, user, grants)
         });
         let authorizers = view.control_plane.authorizers.iter();
@@ -133,10 +134,17 @@ pub(super) fn listed(policy: &Policy, user: &User) -> Option<Via<'static>> {
         .or_else(|| policy.groups.iter().position(|group| user.in_group(group)).map(|at| Via::Listed(List::Groups, at)))
 }
 
-/// Whether a rule lets its holder use the policies that it names.
-pub(super) fn gives_use(grant: &Grant<'_>, flavour: Flavour) -> bool {
-    let (rule, request) = (grant.rule(), flavour.use_request());
-    rule.has_verb(request.verb)
-        && rule.has_resource(&request)
-        && flavour.groups().iter().any(|group| rule.has_group(group))
+/// The rules that let `user` use the policies that they name.
+pub(super) fn grants_of_use<'c>(view: View<'c>, flavour: Flavour, user: &User, namespace: &str) -> Vec<Grant<'c>> {
+    let (cluster, request) = (view.cluster, flavour.use_request());
+    let gives_use = |rule: &PolicyRule| {
+        rule.has_verb(request.verb)
+            && rule.has_resource(&request)
+            && flavour.groups().iter().any(|group| rule.has_group(group))
+    };
+    let index = cluster.policy_index.bindings[flavour as usize].get_or_init(|| Index::for_rules(cluster, gives_use));
+    Permissions::within(index, view, user.principals(), namespace)
+        .all()
+        .filter(|grant| gives_use(grant.rule()))
+        .collect()
 }

@@ -11,10 +11,7 @@ use crate::{
     data::openshift::{
         FORCES_PRIVILEGED, OVERWRITES_LABELS, POD_SECURITY, is_never_synchronised, synchronised_version,
     },
-    gates::{
-        pod_security::{self, Basis, DEFAULT_CAPABILITIES},
-        rbac::{Grant, Permissions},
-    },
+    gates::pod_security::{self, Basis, DEFAULT_CAPABILITIES},
     model::{
         Namespace, Object, StringMap,
         level::{Level, Mode, Modes, Standard},
@@ -111,10 +108,8 @@ fn namespace_level(view: View<'_>, workload: &Object<Workload>, namespace: Optio
 /// a `User`.
 fn account_level(view: View<'_>, namespace: &str, account: &str, allocation: &Allocation) -> Level {
     let user = User::signed_in_account(namespace, account);
-    let counts = |grant: &Grant<'_>| {
-        access::gives_use(grant, Flavour::Scc) && grant.bound.binding.subjects[grant.bound.subject].kind != "User"
-    };
-    let grants: Vec<_> = Permissions::of(view, &user, namespace).all().filter(counts).collect();
+    let mut grants = access::grants_of_use(view, Flavour::Scc, &user, namespace);
+    grants.retain(|grant| grant.bound.binding.subjects[grant.bound.subject].kind != "User");
     let usable = ordered(view, Flavour::Scc).into_iter().filter(|scc| {
         access::listed(scc, &user).is_some() || grants.iter().any(|grant| grant.rule().has_name(scc.name()))
     });

@@ -10,7 +10,7 @@ mod mutation;
 mod order;
 mod strategies;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use access::{Access, Holder, Holders, Via};
 pub use allocation::Allocation;
@@ -21,7 +21,7 @@ pub use strategies::{Applicant, Objection};
 use crate::{
     cluster::View,
     data::openshift::{IGNORES_SECCOMP_FIELDS, RUN_LEVEL_NAMESPACES, SKIPS_WINDOWS},
-    gates::defaulting,
+    gates::{defaulting, rbac},
     model::{
         Namespace, Object,
         pod::Pod,
@@ -40,6 +40,8 @@ const PSP_REMOVED: KubeVersion = KubeVersion(25);
 pub(crate) struct Index {
     orders: order::Orders,
     levels: label_sync::Levels,
+    /// For each flavour, the bindings that may give the use of a policy.
+    bindings: [OnceLock<rbac::Index>; 2],
 }
 
 /// A policy that the pod may use, and what it makes of the pod.

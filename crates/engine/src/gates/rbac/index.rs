@@ -2,7 +2,7 @@
 
 use std::{hash::BuildHasher, sync::OnceLock};
 
-use foldhash::{HashMap, fast::FixedState};
+use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use super::{Bound, bootstrap};
 use crate::{
@@ -10,19 +10,25 @@ use crate::{
     cluster::{Cluster, Table, View},
     model::{
         Object,
-        rbac::{Binding, Principal},
+        rbac::{Binding, PolicyRule, Principal},
     },
 };
 
-/// The lookups that make an RBAC decision independent of the number of bindings.
+/// What is worked out once for a cluster.
+#[derive(Debug, Default)]
+pub(crate) struct Lookups {
+    all: OnceLock<Index>,
+    /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
+    pub(super) selected: OnceLock<HashMap<Text, OnceLock<Vec<Text>>>>,
+}
+
+/// Makes an RBAC decision independent of the number of bindings.
 #[derive(Debug)]
 pub(crate) struct Index {
     /// One for each subject of each binding, sorted.
     entries: Vec<Entry>,
     /// The position of the first entry with each key.
     starts: HashMap<u64, usize>,
-    /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
-    pub(super) selected: HashMap<Text, OnceLock<Vec<Text>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,13 +59,22 @@ impl List {
 
 impl Index {
     pub(super) fn of(cluster: &Cluster) -> &Self {
-        cluster.rbac_index.get_or_init(|| Self::new(cluster))
+        cluster.rbac_lookups.all.get_or_init(|| Self::new(cluster, |_| true))
     }
 
-    fn new(cluster: &Cluster) -> Self {
+    /// Only the bindings that may give a rule that `is_wanted`. A question that is asked for every pod takes few.
+    pub(crate) fn for_rules(cluster: &Cluster, is_wanted: impl Fn(&PolicyRule) -> bool) -> Self {
+        let defined = cluster.facts.cluster_roles.definitions().iter().chain(cluster.facts.roles.definitions());
+        let roles = defined.chain(&bootstrap(cluster).roles);
+        let names: HashSet<_> =
+            roles.filter(|role| role.aggregates() || role.rules.iter().any(&is_wanted)).map(Object::name).collect();
+        Self::new(cluster, |binding| names.contains(binding.role_ref.name.as_str()))
+    }
+
+    fn new(cluster: &Cluster, keep: impl Fn(&Binding) -> bool) -> Self {
         let mut entries = Vec::new();
         for list in [List::ClusterWide, List::Namespaced, List::Bootstrap] {
-            for (position, binding) in list.bindings(cluster).iter().enumerate() {
+            for (position, binding) in list.bindings(cluster).iter().enumerate().filter(|(_, binding)| keep(binding)) {
                 entries.extend(Bound::all_of(binding).map(|bound| Entry {
                     key: key(bound.principal, binding.namespace()),
                     list,
@@ -70,10 +85,9 @@ impl Index {
         }
         // Not in parallel: a worker that waited here could steal a task that needs this same index.
         entries.sort_unstable();
-        let roles = cluster.facts.cluster_roles.definitions().iter().chain(&bootstrap(cluster).roles);
-        let selected = roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new()));
+
         let starts = entries.iter().enumerate().rev().map(|(position, entry)| (entry.key, position)).collect();
-        Self { entries, starts, selected: selected.collect() }
+        Self { entries, starts }
     }
 
     /// The bindings in `namespace` that name `principal`; the ClusterRoleBindings if it is empty.

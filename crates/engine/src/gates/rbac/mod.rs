@@ -7,7 +7,7 @@ mod index;
 mod roles;
 
 pub use grant::{Bound, Grant};
-pub(crate) use index::Index;
+pub(crate) use index::{Index, Lookups};
 use itertools::Itertools;
 pub use roles::{role, sources};
 
@@ -43,7 +43,16 @@ impl<'c> Permissions<'c> {
         principals: impl IntoIterator<Item = Principal<'p>> + Clone,
         namespace: &str,
     ) -> Self {
-        let index = Index::of(view.cluster);
+        Self::within(Index::of(view.cluster), view, principals, namespace)
+    }
+
+    /// The same, from the bindings in `index`.
+    pub(crate) fn within<'p>(
+        index: &'c Index,
+        view: View<'c>,
+        principals: impl IntoIterator<Item = Principal<'p>> + Clone,
+        namespace: &str,
+    ) -> Self {
         let mut bounds = Vec::new();
         for scope in ["", namespace].into_iter().dedup() {
             bounds.extend(principals.clone().into_iter().flat_map(|principal| index.naming(view, principal, scope)));

@@ -1,9 +1,11 @@
 //! From a binding to its rules, through aggregation.
 
+use std::sync::OnceLock;
+
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::{bootstrap, index::Index};
+use super::bootstrap;
 use crate::{
     Text,
     cluster::View,
@@ -64,7 +66,11 @@ fn keeps_own_rules(role: &Object<Role>, members: &[&Object<Role>]) -> bool {
 
 /// The other ClusterRoles that `role` selects.
 fn members<'c>(view: View<'c>, role: &Object<Role>) -> Vec<&'c Object<Role>> {
-    let Some(cached) = Index::of(view.cluster).selected.get(role.name()).filter(|_| is_aggregated(role)) else {
+    let selected = view.cluster.rbac_lookups.selected.get_or_init(|| {
+        let roles = view.facts.cluster_roles.definitions().iter().chain(&bootstrap(&view).roles);
+        roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new())).collect()
+    });
+    let Some(cached) = selected.get(role.name()).filter(|_| is_aggregated(role)) else {
         return Vec::new();
     };
     let names = cached.get_or_init(|| selectable(view, role.name()));
