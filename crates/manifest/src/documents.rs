@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::{
     SyntaxError, Tree,
+    content::Content,
     secrets::guarded_spans,
-    source::{Content, count_lines},
-    split::{self, Lists},
+    source::count_lines,
+    split::{Batches, Lists},
 };
 
 /// One document, as far as it can be parsed.
@@ -22,7 +23,9 @@ pub(crate) struct Document<'t> {
 }
 
 pub(crate) fn for_each_document(whole: &str, mut visit: impl FnMut(Document<'_>)) {
-    for piece in split::batches(&Content::Memory(whole.into()), Lists::Whole).flatten().flatten() {
+    let content = Content::Memory(whole.into());
+    let mut batches = Batches::new(&content, Lists::Whole);
+    for piece in std::iter::from_fn(|| batches.next(&mut content.window())).flatten().flatten() {
         let text = whole.get(piece.start.offset as usize..piece.end as usize).unwrap_or_default();
         let (tree, error) = Tree::parse_prefix(text);
         visit(Document { text, line: piece.start.line, tree, error });

@@ -4,6 +4,7 @@
 //! core, the fields that gates read are decoded from it, and the tree is dropped. To locate a finding, the one piece
 //! that it names is parsed again.
 
+mod content;
 mod decode;
 mod discover;
 mod documents;

@@ -51,9 +51,9 @@ impl Sources {
 
     fn locate_in_piece(&self, places: &[&Place]) -> Option<Vec<Location>> {
         let origin = places.first()?.origin;
-        let mut buffer = Vec::new();
+        let mut input = self.get(origin.source)?.content.window();
         let range = origin.offset..origin.offset + u64::from(origin.length);
-        let text = to_text(self.get(origin.source)?.content.read(range, &mut buffer).ok()?);
+        let text = to_text(input.read(range).ok()?);
         let (tree, _) = Tree::parse_prefix(&text);
         let lines = Lines::new(&text);
         let guarded = guarded_spans(&tree);

@@ -5,7 +5,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -16,11 +16,11 @@ use rayon::prelude::*;
 
 use crate::{
     ReadError, Source, Sources, Unrendered,
+    content::{Content, SMALL_BYTES},
     decode::{Decoder, Harvest, PodPool},
     discover,
     render::{Rendered, Rendering},
-    source::{Content, SMALL_BYTES},
-    split::{self, Lists, Piece},
+    split::{Batches, Lists, Piece},
 };
 
 /// Something to read.
@@ -152,6 +152,7 @@ impl Reader {
     }
 
     fn read_all(&self, opened: impl IndexedParallelIterator<Item = Opened>, mut reading: Reading) -> Reading {
+        let first_reported = reading.first_reported;
         let read = opened.enumerate().map(|(position, (source, failure))| {
             let decoder = Decoder {
                 id: SourceId(position as u32 + 1),
@@ -161,39 +162,58 @@ impl Reader {
             };
             let mut harvest = self.read_source(&decoder);
             harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
+            harvest.count = if decoder.id < first_reported { 0 } else { harvest.count };
             (source, harvest)
         });
-        let (sources, harvests): (Vec<_>, Vec<_>) = read.unzip();
-        let reported = harvests.iter().skip((reading.first_reported.0 as usize).saturating_sub(1));
-        let reported_objects = reported.map(|harvest| harvest.count).sum();
-        let Harvest { objects, skipped, mut errors, .. } = Harvest::concat(harvests);
+        // A harvest for each of many small files would be mostly empty space.
+        let gathered = read.fold(<(Vec<_>, Harvest)>::default, |(mut sources, all), (source, harvest)| {
+            sources.push(source);
+            (sources, all.followed_by(harvest))
+        });
+        let (sources, harvests): (Vec<_>, Vec<_>) = gathered.unzip();
+        let Harvest { objects, count: reported_objects, skipped, mut errors, .. } = Harvest::concat(harvests);
         reading.errors.append(&mut errors);
-        Reading { objects, sources: Sources(sources), reported_objects, skipped, ..reading }
+        Reading {
+            objects,
+            sources: Sources(sources.into_iter().flatten().collect()),
+            reported_objects,
+            skipped,
+            ..reading
+        }
     }
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
         let content = &decoder.source.content;
-        let take = |buffer: &mut Vec<u8>, batch: io::Result<Vec<Piece>>| {
-            let mut harvest = Harvest::default();
-            match batch {
-                Ok(pieces) => {
-                    decoder.take_batch(&pieces, None, buffer, &mut harvest);
-                    self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
+        // Cores take turns at splitting, and each decodes what it has split.
+        let work = |shared: &Mutex<(Batches, usize)>| {
+            let (mut input, mut parts) = (content.window(), Vec::new());
+            loop {
+                let mut turn = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let Some(batch) = turn.0.next(&mut input) else { return parts };
+                turn.1 += 1;
+                let (position, mut harvest) = (turn.1, Harvest::default());
+                drop(turn);
+                match batch {
+                    Ok(pieces) => {
+                        decoder.take_batch(&pieces, None, &mut input, &mut harvest);
+                        self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
+                    }
+                    Err(error) => harvest.errors.push(decoder.unreadable(&error)),
                 }
-                Err(error) => harvest.errors.push(decoder.unreadable(&error)),
+                parts.push((position, harvest));
             }
-            harvest
         };
-        if content.size() <= SMALL_BYTES {
-            return Harvest::concat(split::batches(content, Lists::Whole).map(|batch| take(&mut Vec::new(), batch)));
-        }
-        let in_parallel = |lists| {
-            let batches = split::batches(content, lists).enumerate().par_bridge();
+        let on_cores = |cores: usize, lists| {
+            let shared = Mutex::new((Batches::new(content, lists), 0));
             let mut parts: Vec<_> =
-                batches.map_init(Vec::new, |buffer, (position, batch)| (position, take(buffer, batch))).collect();
+                (0..cores).into_par_iter().with_max_len(1).flat_map_iter(|_| work(&shared)).collect();
             parts.sort_by_key(|(position, _)| *position);
             Harvest::concat(parts.into_iter().map(|(_, part)| part))
         };
+        if content.size() <= SMALL_BYTES {
+            return on_cores(1, Lists::Whole);
+        }
+        let in_parallel = |lists| on_cores(rayon::current_num_threads(), lists);
         let mut harvest = match in_parallel(Lists::Split) {
             harvest if harvest.items_share_anchors => in_parallel(Lists::Whole),
             harvest => take_untyped_items(decoder, harvest),
@@ -228,7 +248,7 @@ fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
     let parts = harvest.lists.par_iter().flat_map(|(list, item_type)| {
         untyped[before(list.start.offset)..before(list.end)].par_chunks(128).map(move |batch| {
             let mut part = Harvest::default();
-            decoder.take_batch(batch, Some(item_type), &mut Vec::new(), &mut part);
+            decoder.take_batch(batch, Some(item_type), &mut decoder.source.content.window(), &mut part);
             part
         })
     });

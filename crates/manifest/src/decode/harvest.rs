@@ -26,15 +26,21 @@ impl Harvest {
     pub fn concat(parts: impl IntoIterator<Item = Self>) -> Self {
         let (mut all, mut objects) = (Self::default(), Vec::new());
         for mut part in parts {
-            objects.push(part.objects);
-            all.count += part.count;
-            all.skipped += part.skipped;
-            all.errors.append(&mut part.errors);
-            all.lists.append(&mut part.lists);
-            all.untyped_items.append(&mut part.untyped_items);
-            all.items_share_anchors |= part.items_share_anchors;
+            objects.push(std::mem::take(&mut part.objects));
+            all = all.followed_by(part);
         }
         Self { objects: Objects::concat(objects), ..all }
+    }
+
+    pub fn followed_by(mut self, mut next: Self) -> Self {
+        self.objects.append(next.objects);
+        self.count += next.count;
+        self.skipped += next.skipped;
+        self.errors.append(&mut next.errors);
+        self.lists.append(&mut next.lists);
+        self.untyped_items.append(&mut next.untyped_items);
+        self.items_share_anchors |= next.items_share_anchors;
+        self
     }
 
     /// Restores the order of the input after a parallel read.

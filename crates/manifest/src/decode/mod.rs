@@ -19,7 +19,9 @@ pub(crate) use pool::PodPool;
 use type_name::TypeName;
 
 use crate::{
-    ReadError, Source, SyntaxError, Tree, Value, limits,
+    ReadError, Source, SyntaxError, Tree, Value,
+    content::Window,
+    limits,
     source::{count_lines, to_text},
     split::{Piece, Role},
 };
@@ -53,7 +55,7 @@ impl Decoder<'_> {
         &self,
         pieces: &[Piece],
         item_type: Option<&TypeName>,
-        buffer: &mut Vec<u8>,
+        input: &mut Window<'_>,
         harvest: &mut Harvest,
     ) {
         let is_plain =
@@ -75,9 +77,9 @@ impl Decoder<'_> {
                     harvest.errors.push(self.error(first.start.line, message));
                     continue;
                 }
-                Role::List { items } => self.take_list(first, items, harvest),
+                Role::List { items } => self.take_list(first, items, input, harvest),
                 Role::Document | Role::Item => {
-                    let bytes = self.source.content.read(first.start.offset..last.end, buffer);
+                    let bytes = input.read(first.start.offset..last.end);
                     bytes.map(|bytes| self.take_run(run, bytes, item_type, harvest))
                 }
             };
@@ -128,10 +130,15 @@ impl Decoder<'_> {
     }
 
     /// Reads what a split list says around its items.
-    fn take_list(&self, list: &Piece, items: &std::ops::Range<u64>, harvest: &mut Harvest) -> io::Result<()> {
-        let content = &self.source.content;
-        let mut bytes = content.read(list.start.offset..items.start, &mut Vec::new())?.to_vec();
-        bytes.extend(content.read(items.end..list.end, &mut Vec::new())?);
+    fn take_list(
+        &self,
+        list: &Piece,
+        items: &std::ops::Range<u64>,
+        input: &mut Window<'_>,
+        harvest: &mut Harvest,
+    ) -> io::Result<()> {
+        let mut bytes = input.read(list.start.offset..items.start)?.to_vec();
+        bytes.extend(input.read(items.end..list.end)?);
         let text = to_text(&bytes);
         let item_type = match Tree::parse(&text) {
             Ok(tree) => tree.roots().next().map(|root| TypeName::of(root).of_items()),

@@ -33,8 +33,7 @@ pub enum Unsafe {
 impl Source {
     /// The whole input, without a byte order mark.
     pub fn text(&self) -> Result<String, Unsafe> {
-        let bytes =
-            self.content.read(0..self.content.size(), &mut Vec::new()).map_err(|_| Unsafe::Unreadable)?.to_vec();
+        let bytes = self.content.window().read(0..self.content.size()).map_err(|_| Unsafe::Unreadable)?.to_vec();
         String::from_utf8(bytes).map_err(|_| Unsafe::Encoding)
     }
 

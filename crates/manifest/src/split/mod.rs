@@ -6,8 +6,8 @@ mod yaml;
 use std::{io, ops::Range};
 
 use crate::{
+    content::{Content, SMALL_BYTES, Window},
     limits,
-    source::{Content, SMALL_BYTES},
 };
 
 /// A position in an input.
@@ -67,16 +67,29 @@ trait Splitter {
     fn pending(&self) -> Mark;
 }
 
-/// The pieces of `content`, in batches of about a megabyte. It ends early at a piece past the size limit.
-pub(crate) fn batches(content: &Content, lists: Lists) -> impl Iterator<Item = io::Result<Vec<Piece>>> + Send {
-    let (size, mut offset, mut buffer) = (content.size(), 0, Vec::new());
-    let mut splitter: Option<Box<dyn Splitter + Send>> = None;
-    std::iter::from_fn(move || {
-        let end = size.min(offset + SMALL_BYTES);
-        let block = (offset < size).then(|| content.read(offset..end, &mut buffer))?;
-        let start = std::mem::replace(&mut offset, size);
-        Some(block.map(|block| {
-            let splitter = splitter.get_or_insert_with(|| match block.trim_ascii_start() {
+/// The pieces of an input, in batches of about a megabyte. They end early at a piece past the size limit.
+pub(crate) struct Batches {
+    size: u64,
+    lists: Lists,
+    offset: u64,
+    splitter: Option<Box<dyn Splitter + Send>>,
+}
+
+impl Batches {
+    pub fn new(content: &Content, lists: Lists) -> Self {
+        Self { size: content.size(), lists, offset: 0, splitter: None }
+    }
+
+    /// The next batch. It leaves `input` on those pieces, so that they need not be fetched again.
+    pub fn next(&mut self, input: &mut Window<'_>) -> Option<io::Result<Vec<Piece>>> {
+        let (size, lists) = (self.size, self.lists);
+        let start = Some(std::mem::replace(&mut self.offset, size)).filter(|start| *start < size)?;
+        let end = size.min(start + SMALL_BYTES);
+        let begun = self.splitter.as_ref().map(|splitter| splitter.pending().offset.min(start));
+        let from = begun.filter(|begun| start - begun < SMALL_BYTES).unwrap_or(start);
+        Some(input.read(from..end).map(|bytes| {
+            let block = &bytes[(start - from) as usize..];
+            let splitter = self.splitter.get_or_insert_with(|| match block.trim_ascii_start() {
                 [b'{', ..] if lists == Lists::Split => Box::new(json::Values::new()),
                 _ => Box::new(yaml::Documents::new(lists == Lists::Split, size)),
             });
@@ -87,9 +100,9 @@ pub(crate) fn batches(content: &Content, lists: Lists) -> impl Iterator<Item = i
             } else if done - splitter.pending().offset > limits::OBJECT_BYTES {
                 pieces.push(Piece { start: splitter.pending(), end: done, role: Role::Document });
             } else {
-                offset = done;
+                self.offset = done;
             }
             pieces
         }))
-    })
+    }
 }
