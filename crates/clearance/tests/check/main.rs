@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 mod adoption;
+mod changes;
 mod documentation;
 mod fixing;
 mod formats;

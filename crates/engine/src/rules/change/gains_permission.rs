@@ -6,6 +6,7 @@ use crate::{
         escalation::uncovered,
         rbac::{self, Bound, Permissions},
     },
+    model::{rbac::Principal, user::User},
     route,
     rules::{Check, Rule},
     survey::Survey,
@@ -17,7 +18,8 @@ pub static RULE: Rule = Rule {
     summary: "A change gives a subject new permissions",
     explanation: "\
 Reported by `check --against`, here for a change from the good example to the bad one. Only what the subject did not
-already hold counts, whether it comes from a new binding, a new rule or aggregation.
+already hold counts, whether it comes from a new binding, a new rule or aggregation. A new binding to a role that
+is not in the input is reported as well.
 ",
     flags: &[],
     bad: "
@@ -44,9 +46,22 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
     let (old, new) = (before.cluster.view(), after.cluster.view());
     let findings = rbac::bindings(new).flat_map(Bound::all_of).filter_map(|bound| {
         let (namespace, given) = (bound.binding.namespace(), Permissions::through(new, [bound]));
-        let held = Permissions::of_principals(old, [bound.principal], namespace);
-        let gained = uncovered(&held, given.all().map(|grant| grant.rule()));
+        let held = match bound.principal {
+            Principal::ServiceAccount { namespace: home, name } => {
+                Permissions::of(old, &User::signed_in_account(home, name), namespace)
+            }
+            Principal::User(name) => Permissions::of(old, &User::impersonated(name, &[]), namespace),
+            group => Permissions::of_principals(old, [group], namespace),
+        };
         let scope = if namespace.is_empty() { "cluster-wide".into() } else { format!("in namespace `{namespace}`") };
+        if !given.dangling.is_empty() {
+            let role = &bound.binding.role_ref;
+            let is_new = held.dangling.iter().all(|earlier| earlier.binding.role_ref != *role);
+            let message = format!("{} gains, {scope}: {role}, whose rules are unknown", bound.principal);
+            let finding = Finding::new(&RULE, bound.binding, route!["subjects", bound.subject], message);
+            return is_new.then(|| finding.help("confirm that it needs the role, or pass the role with `--with`"));
+        }
+        let gained = uncovered(&held, given.all().map(|grant| grant.rule()));
         let more =
             gained.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0).map(|more| format!(", and {more} more"));
         let listed = itertools::join(gained.iter().take(MOST_SHOWN), ", ") + &more.unwrap_or_default();

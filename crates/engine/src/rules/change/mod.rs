@@ -11,13 +11,14 @@ use crate::survey::{Judged, Survey};
 
 pub static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
 
-/// Each workload under review after the change, with its earlier self if it has one.
+/// Each workload after the change, with its earlier self if it has one.
 fn counterparts<'s>(
     before: &'s Survey<'s>,
     after: &'s Survey<'s>,
 ) -> impl Iterator<Item = (Option<&'s Judged<'s>>, &'s Judged<'s>)> {
     // Alternative installs define namesakes, which are paired in their order.
-    let mut earlier = before.reported().into_group_map_by(|judged| judged.workload.full_name());
+    let key = |judged: &Judged<'_>| (judged.workload.full_name(), judged.is_reported());
+    let mut earlier = before.judged.iter().into_group_map_by(|judged| key(judged));
     earlier.values_mut().for_each(|namesakes| namesakes.reverse());
-    after.reported().map(move |judged| (earlier.get_mut(&judged.workload.full_name()).and_then(Vec::pop), judged))
+    after.judged.iter().map(move |judged| (earlier.get_mut(&key(judged)).and_then(Vec::pop), judged))
 }

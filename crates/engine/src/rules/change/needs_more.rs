@@ -1,4 +1,4 @@
-//! A change makes a workload need a lower level or a wider SCC.
+//! A change makes a workload need a looser level or a wider SCC.
 
 use crate::{
     finding::{Finding, Severity},
@@ -16,10 +16,10 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "change-needs-more",
     severity: Severity::Warning,
-    summary: "A change makes a workload need a lower level or a wider SCC",
+    summary: "A change makes a workload need a looser level or a wider SCC",
     explanation: "\
 Reported by `check --against`, here for a change from the good example to the bad one. The workload may still be
-admitted, but it now needs a lower Pod Security level, or an SCC that allows more. A new workload is reported unless the
+admitted, but it now needs a looser Pod Security level, or an SCC that allows more. A new workload is reported unless the
 strictest of each admits it.
 ",
     flags: &[],
@@ -42,7 +42,9 @@ spec:
 };
 
 fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
-    let findings = counterparts(before, after).flat_map(|(old, new)| [level(old, new), scc(old, new)]);
+    let findings = counterparts(before, after)
+        .filter(|(_, new)| new.is_reported())
+        .flat_map(|(old, new)| [level(old, new), scc(old, new)]);
     findings.flatten().collect()
 }
 

@@ -2,10 +2,11 @@
 
 use crate::{
     finding::{Finding, Severity},
-    gates::ownership::{Ownership, Reason},
+    gates::ownership::{PodVolume, Reason},
+    route,
     rules::change::counterparts,
     rules::{Check, Rule},
-    survey::Survey,
+    survey::{Judged, Survey},
 };
 
 pub static RULE: Rule = Rule {
@@ -15,7 +16,7 @@ pub static RULE: Rule = Rule {
     explanation: "\
 Reported by `check --against`, here for a change from the good example to the bad one. The kubelet left the volume's
 files alone, and will now change their group. A new `fsGroupPolicy`, driver or class does this to workloads that the
-change does not touch.
+change does not touch. If such a workload is only among the facts, the finding is at the storage.
 ",
     flags: &[],
     bad: "
@@ -52,20 +53,40 @@ spec:
 fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (old, new) in counterparts(before, after) {
-        for volume in
-            new.volumes.iter().filter(|volume| volume.ownership.walks() && !matches!(volume.reason, Reason::PodLocal))
-        {
+        let walked =
+            new.volumes.iter().filter(|volume| volume.ownership.walks() && !matches!(volume.reason, Reason::PodLocal));
+        for volume in walked {
             let was = old.and_then(|old| old.volumes.iter().find(|earlier| earlier.name == volume.name));
-            if was.is_some_and(|was| matches!(was.ownership, Ownership::None | Ownership::Delegated)) {
-                let message = format!(
-                    "the kubelet starts to change the group of every file on volume `{}` of {}",
-                    volume.name,
-                    new.title()
-                );
-                let finding = Finding::new(&RULE, new.workload, volume.route(new.workload), message);
-                findings.push(finding.help("use `supplementalGroups` in place of `fsGroup`; `clearance volumes preview` shows what would change"));
-            }
+            let Some(was) = was.filter(|was| !was.ownership.walks()) else { continue };
+            let files = format!("the group of every file on volume `{}` of {}", volume.name, new.title());
+            let finding = match was.reason {
+                Reason::Missing(missing) => at_cause(new, volume, format!("the kubelet will change {files}"))
+                    .map(|finding| finding.note(format!("whether it did before is unknown: there, {missing}"))),
+                _ => at_cause(new, volume, format!("the kubelet starts to change {files}")),
+            };
+            findings.extend(finding.map(|finding| finding.help(HELP)));
         }
     }
     findings
+}
+
+const HELP: &str =
+    "use `supplementalGroups` in place of `fsGroup`; `clearance volumes preview` shows what would change";
+
+/// A finding at the workload or, if that is only a fact, at the part of its storage that is under review.
+fn at_cause(judged: &Judged<'_>, volume: &PodVolume<'_>, message: String) -> Option<Finding> {
+    let (workload, binding) = (judged.workload, volume.binding.as_deref().copied().unwrap_or_default());
+    if judged.is_reported() {
+        return Some(Finding::new(&RULE, workload, volume.route(workload), message));
+    }
+    let driver = volume.storage.driver().and_then(|driver| driver.object);
+    let candidates = [
+        driver.map(|driver| Finding::new(&RULE, driver, route!["spec", "fsGroupPolicy"], &message)),
+        binding.volume.map(|bound| Finding::new(&RULE, bound, route!["spec"], &message)),
+        binding.class.map(|class| Finding::new(&RULE, class, route!["provisioner"], &message)),
+        binding.claim.map(|claim| Finding::new(&RULE, claim, route!["spec"], &message)),
+    ];
+    let finding =
+        candidates.into_iter().flatten().find(|finding| judged.view.is_reported(finding.label.place.origin))?;
+    Some(finding.related(workload.place(volume.route(workload)), format!("in namespace `{}`", workload.namespace())))
 }

@@ -1,0 +1,62 @@
+//! What `check --against` makes of a change.
+
+use clearance::{Loaded, Report, manifest::Input};
+use serde_json::{Value, json};
+
+use crate::{pod, stream};
+
+/// The object and the message of each finding on the change itself.
+fn changes(facts: &[Value], before: &[Value], after: &[Value]) -> Vec<String> {
+    let input = |objects| vec![Input::Bytes { name: "objects".into(), bytes: stream(objects).into() }];
+    let [before, after] = [before, after].map(|objects| Loaded::read(Default::default(), input(facts), input(objects)));
+    let report = Report::of_change(&before, &after, &Default::default());
+    let found = report.findings.iter().filter(|one| one.rule.name.starts_with("change-"));
+    found.map(|one| format!("{}: {}", one.object, one.message)).collect()
+}
+
+#[test]
+fn a_driver_s_new_policy_names_the_workloads_among_the_facts() {
+    let driver = |policy: &str| {
+        let spec = json!({"fsGroupPolicy": policy});
+        [json!({"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": {"name": "files"}, "spec": spec})]
+    };
+    let running = [pod(json!({
+        "securityContext": {"fsGroup": 2000},
+        "volumes": [{"name": "data", "csi": {"driver": "files"}}],
+        "containers": [{"name": "web", "image": "web", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}],
+    }))];
+    let files = "the group of every file on volume `data` of Pod `web`";
+    assert_eq!(
+        changes(&running, &driver("None"), &driver("File")),
+        [format!("CSIDriver files: the kubelet starts to change {files}")]
+    );
+    assert_eq!(changes(&running, &[], &driver("File")), [format!("CSIDriver files: the kubelet will change {files}")]);
+    assert!(changes(&running, &driver("File"), &driver("File")).is_empty());
+}
+
+fn binding(role: &str, kind: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "RoleBinding",
+        "metadata": {"name": name, "namespace": "shop"},
+        "roleRef": {"kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": kind, "name": name}],
+    })
+}
+
+#[test]
+fn an_account_gains_nothing_that_its_group_held() {
+    let (own, of_group) =
+        (binding("view", "ServiceAccount", "web"), binding("view", "Group", "system:serviceaccounts:shop"));
+    assert_eq!(changes(&[], &[], std::slice::from_ref(&own)).len(), 1);
+    assert!(changes(&[of_group], &[], &[own]).is_empty());
+}
+
+#[test]
+fn a_new_binding_to_an_unknown_role_is_not_passed_over() {
+    let bound = [binding("operator", "User", "jo")];
+    let expected =
+        "RoleBinding shop/jo: User jo gains, in namespace `shop`: ClusterRole operator, whose rules are unknown";
+    assert_eq!(changes(&[], &[], &bound), [expected]);
+    assert!(changes(&[], &bound, &bound).is_empty());
+}
