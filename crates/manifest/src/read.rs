@@ -1,9 +1,7 @@
 //! Inputs to objects, on all cores.
 
 use std::{
-    fs::File,
-    io,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering},
@@ -18,40 +16,10 @@ use crate::{
     ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES},
     decode::{Decoder, Harvest, PodPool},
-    discover,
-    render::{Rendered, Rendering},
+    input::{Entry, Input, Opened, expand, open, open_rendered},
+    render::Rendering,
     split::{Batches, Lists, Piece},
 };
-
-/// Something to read.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// A file or directory.
-    Path(PathBuf),
-    Stdin,
-    /// Text in memory, with the name to show for it.
-    Bytes {
-        name: String,
-        bytes: Vec<u8>,
-    },
-}
-
-impl Input {
-    /// The whole input as text, for one that is no manifest.
-    pub fn text(self) -> io::Result<String> {
-        match open(Entry { input: self, discovered: false }) {
-            (_, Some(error)) => Err(error),
-            (source, None) => source.content.text(),
-        }
-    }
-}
-
-impl<P: AsRef<Path>> From<P> for Input {
-    /// A command-line argument: a path, or `-` for standard input.
-    fn from(path: P) -> Self {
-        if path.as_ref() == Path::new("-") { Self::Stdin } else { Self::Path(path.as_ref().into()) }
-    }
-}
 
 /// All that was read, and all that could not be.
 #[derive(Debug, Default)]
@@ -76,16 +44,6 @@ pub struct Reader {
     bytes_read: AtomicU64,
     pods: PodPool,
     rendering: Option<Rendering>,
-}
-
-/// A source, which is empty if there is an error.
-type Opened = (Source, Option<io::Error>);
-
-/// An input that is not opened yet.
-struct Entry {
-    input: Input,
-    /// Found in a directory, where not every file is meant for a cluster.
-    discovered: bool,
 }
 
 impl Reader {
@@ -223,23 +181,6 @@ impl Reader {
     }
 }
 
-fn open(entry: Entry) -> Opened {
-    let (name, content, path) = match entry.input {
-        Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
-        Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
-        Input::Bytes { name, bytes } => (name, Content::of_bytes(bytes), None),
-    };
-    let (content, failure) = content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
-    (Source { name, path, discovered: entry.discovered, content: Arc::new(content), templates: Vec::new() }, failure)
-}
-
-fn open_rendered(folder: &Unrendered, rendered: io::Result<Rendered>) -> Opened {
-    let (Rendered { bytes, templates }, failure) =
-        rendered.map_or_else(|error| (Rendered::default(), Some(error)), |ok| (ok, None));
-    let name = format!("{} (rendered)", folder.folder.display());
-    (Source { name, path: None, discovered: false, content: Arc::new(Content::Memory(bytes)), templates }, failure)
-}
-
 /// Reads the items that had to wait for their list's kind.
 fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
     let mut untyped = std::mem::take(&mut harvest.untyped_items);
@@ -254,42 +195,4 @@ fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
     });
     let typed: Vec<_> = parts.collect();
     Harvest::concat(std::iter::once(harvest).chain(typed))
-}
-
-/// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files; and the folders to render.
-fn expand(
-    inputs: Vec<Input>,
-    seen: &mut HashSet<Option<PathBuf>>,
-    errors: &mut Vec<ReadError>,
-) -> (Vec<Entry>, Vec<Unrendered>) {
-    let (mut entries, mut files, mut folders) = (Vec::new(), Vec::new(), Vec::new());
-    for input in inputs {
-        match input {
-            Input::Path(path) => {
-                if let Some(unrendered) = discover::renderer_of(&path) {
-                    folders.push(unrendered);
-                } else if path.is_dir() {
-                    let mut listing = discover::list(&path);
-                    files.extend(listing.files.into_iter().map(|file| (file, true)));
-                    folders.append(&mut listing.unrendered);
-                    errors.append(&mut listing.errors);
-                } else {
-                    files.push((path, false));
-                }
-            }
-            Input::Stdin if !seen.insert(None) => {}
-            input => entries.push(Entry { input, discovered: false }),
-        }
-    }
-    folders.sort();
-    folders.dedup();
-    files.par_sort();
-    let here = std::env::current_dir().unwrap_or_default();
-    files.retain(|(path, _)| seen.insert(Some(here.join(path))));
-    entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));
-    (entries, folders)
-}
-
-pub(crate) fn display_name(path: &Path) -> String {
-    path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

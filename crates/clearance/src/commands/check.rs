@@ -74,8 +74,7 @@ impl Args {
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
-    // As a worker, this thread hands nothing over and waits for nothing, which is a good part of a short run.
-    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    args.facts.sizes_threads = true;
     args.facts.rendering = args.rendering(|path| Some(path.into()));
     let session = args.facts.load_subjects(&args.paths)?;
     let defaults = &session.config.defaults;

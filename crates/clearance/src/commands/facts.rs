@@ -67,10 +67,22 @@ pub struct Facts {
     /// Set by the commands that only read, and so can use rendered charts.
     #[arg(skip)]
     pub(super) rendering: Option<Rendering>,
+    /// Set by a command whose work is only as large as this input.
+    #[arg(skip)]
+    pub(super) sizes_threads: bool,
 }
 
 fn release(text: &str) -> Result<Release, UnsupportedVersion> {
     text.parse::<KubeVersion>().map(|minor| Release::parse(text).unwrap_or(minor.into()))
+}
+
+/// Starting a second thread takes longer than checking this much.
+const ONE_THREAD_BYTES: u64 = 16 << 10;
+
+fn start_threads<'i>(inputs: impl Iterator<Item = &'i Input>) {
+    let is_small = inputs.map(Input::size).sum::<Option<u64>>().is_some_and(|size| size <= ONE_THREAD_BYTES);
+    // No number means one for each core. As a worker, this thread hands nothing over and waits for nothing.
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(usize::from(is_small)).use_current_thread().build_global();
 }
 
 /// What a command works with.
@@ -117,6 +129,9 @@ impl Facts {
         let (mut facts, mut subjects) = snapshot.map(|live| live.into_inputs(is_reviewed)).unwrap_or_default();
         facts.extend(config.defaults.with.iter().chain(&self.with).map(Input::from));
         subjects.extend(paths.iter().map(Input::from));
+        if self.sizes_threads {
+            start_threads(facts.iter().chain(&subjects));
+        }
         let reader = Reader::new(settings.default_namespace()).rendering(self.rendering.clone());
         let progress = || format!("read {} MB", reader.bytes_read() / 1_000_000);
         let loaded = console::with_progress(progress, || {
