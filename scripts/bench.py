@@ -7,6 +7,7 @@
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -121,20 +122,36 @@ def bindings(path: Path, count: int) -> None:
     path.write_text("\n".join([*map(binding, range(count)), *map(pod, range(count // 10))]))
 
 
+def applications(path: Path, count: int) -> None:
+    path.mkdir()
+    for name in range(count):
+        others, template = synthetic_cluster.application(random.Random(name), f"app-{name}", "shop")
+        grant = synthetic_cluster.new(
+            f"{synthetic_cluster.RBAC}/v1",
+            "RoleBinding",
+            f"scc-{name}",
+            "shop",
+            roleRef={"kind": "ClusterRole", "name": "system:openshift:scc:nonroot-v2"},
+            subjects=[{"kind": "ServiceAccount", "name": f"app-{name}"}],
+        )
+        (path / f"{name}.json").write_text("\n".join(map(json.dumps, [*others, grant, template])))
+
+
 def bench_growth(folder: Path) -> None:
-    makers: list[tuple[str, Callable[[Path, int], None]]] = [
-        ("findings in one file", findings),
-        ("files", files),
-        ("bindings", bindings),
+    makers: list[tuple[int, str, Callable[[Path, int], None]]] = [
+        (50_000, "findings in one file", findings),
+        (50_000, "files", files),
+        (50_000, "bindings", bindings),
+        (20_000, "applications in one namespace, a file each", applications),
     ]
-    for name, make in makers:
+    for most, name, make in makers:
         costs = []
-        for count in (50_000, 5_000):
+        for count in (most, most // 10):
             path = folder / f"{make.__name__}-{count}"
             if not path.exists():
                 make(path, count)
             costs.append(measure(check(path)))
-        row(f"50,000 {name}", costs[0], "5,000", costs[1])
+        row(f"{most:,} {name}", costs[0], f"{most // 10:,}", costs[1])
 
 
 def main() -> None:

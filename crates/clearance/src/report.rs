@@ -111,6 +111,11 @@ impl<'l> Report<'l> {
         self.baselined += before - self.findings.len();
     }
 
+    /// What any verdict takes for granted because the facts do not say.
+    pub fn assumptions(&self) -> impl Iterator<Item = &'static str> {
+        self.survey.reported().flat_map(|judged| judged.admission.assumptions()).unique()
+    }
+
     /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()

@@ -24,7 +24,7 @@ pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Resu
         workloads(report, &rows).write(colour, out)?;
         writeln!(out)?;
     }
-    for assumption in report.survey.reported().flat_map(|judged| judged.admission.assumptions()).unique() {
+    for assumption in report.assumptions() {
         writeln!(out, "assumed: {}", inert(assumption))?;
     }
     writeln!(out, "{}", total(report))

@@ -227,6 +227,7 @@ fn in_a_browser_the_page_filters_and_hostile_names_stay_text() {
     assert!(
         all.contains("<output>501 of 501</output>")
             && all.contains("Who holds which SCC</h2>")
+            && all.contains("<td class=\"\">a namespace that is not in the input has no Pod Security labels")
             && all.matches("<tr>").count() < 70
     );
     let filtered = document("findings=onerror");

@@ -170,6 +170,33 @@ fn each_release_synchronises_labels_in_its_own_way() {
 }
 
 #[test]
+fn a_synchronised_level_follows_the_accounts_that_exist_and_the_grants_of_the_own_file() {
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "agent", "namespace": "shop"}});
+    let to_agent = |scc: &str| {
+        let mut binding = grant(scc, "ServiceAccount", "agent");
+        binding["metadata"]["name"] = json!("agent");
+        binding
+    };
+    let warn = |files: &[&[Value]]| {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, objects) in files.iter().enumerate() {
+            std::fs::write(folder.path().join(format!("{name}.json")), stream(objects)).unwrap();
+        }
+        let report =
+            clearance(&["check", folder.path().to_str().unwrap(), "--platform=openshift", "-ojson"], "").json();
+        let workloads = report["workloads"].as_array().unwrap().iter();
+        workloads.map(|one| one["podSecurity"]["warn"].as_str().unwrap().replace(":latest", "")).collect::<Vec<_>>()
+    };
+    let (web, agent) = (|| pod(json!({})), pod(json!({"serviceAccountName": "agent"})));
+    assert_eq!(warn(&[&[to_agent("anyuid"), web(), agent]]), ["restricted", "baseline"]);
+    assert_eq!(
+        warn(&[&[account, web()], &[to_agent("privileged"), web()], &[to_agent("anyuid"), web()]]),
+        ["baseline", "privileged", "baseline"]
+    );
+}
+
+#[test]
 fn priority_wins_unless_the_pod_is_pinned() {
     let mut pod = pod(json!({}));
     assert_eq!(verdict(OPENSHIFT, &[to_account("anyuid"), pod.clone()])["scc"]["policy"], "anyuid");

@@ -89,6 +89,16 @@ impl<T> Table<T> {
 pub type Conflict = [Object<()>; 2];
 
 impl<T: PartialEq> Table<T> {
+    /// The sources whose own definition of some object says something else than the last one.
+    pub(crate) fn dissenters(&self) -> impl Iterator<Item = SourceId> {
+        namesakes(&self.objects).filter_map(<[_]>::split_last).flat_map(|(last, earlier)| {
+            let differs = move |other: &&Object<T>| {
+                (&other.body, &other.meta.labels, &other.meta.uid) != (&last.body, &last.meta.labels, &last.meta.uid)
+            };
+            earlier.iter().filter(differs).map(|other| other.origin.source)
+        })
+    }
+
     pub(super) fn conflicts(&self) -> impl Iterator<Item = Conflict> {
         let header = |o: &Object<T>| Object { kind: o.kind, meta: o.meta.clone(), origin: o.origin, body: () };
         namesakes(&self.objects).filter_map(<[_]>::split_last).flat_map(move |(last, earlier)| {

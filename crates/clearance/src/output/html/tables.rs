@@ -31,6 +31,7 @@ pub(super) fn all(report: &Report<'_>) -> Vec<Table> {
         Some(namespaces(report)),
         on_openshift.then(|| scc_holders(report)),
         Some(volumes(report)),
+        assumptions(report),
         unread(report),
     ];
     tables.into_iter().flatten().collect()
@@ -133,6 +134,11 @@ fn volumes(report: &Report<'_>) -> Table {
         columns: &["Namespace", "Workload", "Volume", "fsGroup", "Ownership change"],
         rows: rows.collect(),
     }
+}
+
+fn assumptions(report: &Report<'_>) -> Option<Table> {
+    let rows = report.assumptions().map(|assumption| json!([assumption])).collect_vec();
+    (!rows.is_empty()).then_some(Table { id: "assumptions", title: "What is assumed", columns: &["Assumption"], rows })
 }
 
 fn unread(report: &Report<'_>) -> Option<Table> {

@@ -6,9 +6,12 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use clearance_engine::gates::{
-    pod_security::{Basis, Exemption},
-    policy::{self, Outcome},
+use clearance_engine::{
+    gates::{
+        pod_security::{Basis, Exemption},
+        policy::{self, Outcome},
+    },
+    model::level::Mode,
 };
 use itertools::Itertools;
 use serde_json::Value;
@@ -175,14 +178,10 @@ fn pod_security(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
         Basis::Default => "default",
     };
     page.line(1, format_args!("needs {}; {} is enforced, by {basis}", verdict.least_level, modes.enforce))?;
-    for (mode, standard, violations) in [
-        ("enforce", modes.enforce, &verdict.violations),
-        ("warn", modes.warn, &verdict.warnings),
-        ("audit", modes.audit, &verdict.audited),
-    ] {
-        for violation in violations {
+    for (word, mode) in [("enforce", Mode::Enforce), ("warn", Mode::Warn), ("audit", Mode::Audit)] {
+        for violation in verdict.reported(mode, &path.judged.admission.pod, path.judged.view.kube_version) {
             let place = violation.causes.first().map(|cause| path.judged.workload.pod_place(&cause.route));
-            page.remark(1, &Remark::new(format_args!("{mode} {standard}: {violation}"), place, path.sources))?;
+            page.remark(1, &Remark::new(format_args!("{word} {}: {violation}", modes[mode]), place, path.sources))?;
         }
     }
     Ok(())

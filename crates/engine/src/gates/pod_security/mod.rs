@@ -13,7 +13,7 @@ pub use violation::Violation;
 use crate::{
     cluster::View,
     model::{
-        level::{Level, Standard},
+        level::{Level, Mode, Standard},
         pod::Pod,
         user::User,
     },
@@ -27,10 +27,7 @@ pub struct Verdict<'c> {
     pub exemption: Option<Exemption>,
     /// Against the enforced standard. Any of them refuses the pod.
     pub violations: Vec<Violation>,
-    /// Against the `warn` standard, where that differs from the enforced one.
-    pub warnings: Vec<Violation>,
-    /// Against the `audit` standard, where that differs from both others.
-    pub audited: Vec<Violation>,
+
     /// The strictest level, at the server's version, that admits the pod.
     pub least_level: Level,
 }
@@ -39,6 +36,25 @@ impl Verdict<'_> {
     /// Whether the pod passes.
     pub fn allowed(&self) -> bool {
         self.violations.is_empty()
+    }
+
+    /// What `mode` says of `pod`, less what a louder mode has said.
+    pub fn reported(&self, mode: Mode, pod: &Pod, server: KubeVersion) -> Vec<Violation> {
+        let modes = self.policy.modes;
+        let louder = match mode {
+            Mode::Enforce => return self.violations.clone(),
+            Mode::Warn => &[modes.enforce][..],
+            Mode::Audit => &[modes.enforce, modes.warn],
+        };
+        if self.exemption.is_some() || louder.contains(&modes[mode]) {
+            return Vec::new();
+        }
+        let mut violations = evaluate(pod, modes[mode], server);
+        if !violations.is_empty() {
+            let said: Vec<_> = louder.iter().flat_map(|standard| evaluate(pod, *standard, server)).collect();
+            violations.retain(|violation| !said.contains(violation));
+        }
+        violations
     }
 }
 
@@ -86,15 +102,12 @@ pub fn judge<'c>(
     pod: &Pod,
 ) -> Verdict<'c> {
     let exemption = exemption(view, namespace, creator, pod);
-    let modes = policy.modes;
-    let against = |standard: Standard, covered: &[Standard]| match exemption {
-        None if !covered.contains(&standard) => evaluate(pod, standard, view.kube_version),
-        _ => Vec::new(),
-    };
     Verdict {
-        violations: against(modes.enforce, &[]),
-        warnings: against(modes.warn, &[modes.enforce]),
-        audited: against(modes.audit, &[modes.enforce, modes.warn]),
+        violations: if exemption.is_none() {
+            evaluate(pod, policy.modes.enforce, view.kube_version)
+        } else {
+            Vec::new()
+        },
         least_level: least_level(pod, view.kube_version),
         policy,
         exemption,

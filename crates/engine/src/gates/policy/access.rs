@@ -2,7 +2,7 @@
 
 use crate::{
     Text,
-    cluster::View,
+    cluster::{Cluster, View},
     gates::{
         authorization::{Decision, Reason, authorize},
         rbac::{Grant, Index, Permissions},
@@ -136,15 +136,19 @@ pub(super) fn listed(policy: &Policy, user: &User) -> Option<Via<'static>> {
 
 /// The rules that let `user` use the policies that they name.
 pub(super) fn grants_of_use<'c>(view: View<'c>, flavour: Flavour, user: &User, namespace: &str) -> Vec<Grant<'c>> {
-    let (cluster, request) = (view.cluster, flavour.use_request());
-    let gives_use = |rule: &PolicyRule| {
-        rule.has_verb(request.verb)
-            && rule.has_resource(&request)
-            && flavour.groups().iter().any(|group| rule.has_group(group))
-    };
-    let index = cluster.policy_index.bindings[flavour as usize].get_or_init(|| Index::for_rules(cluster, gives_use));
-    Permissions::within(index, view, user.principals(), namespace)
-        .all()
-        .filter(|grant| gives_use(grant.rule()))
-        .collect()
+    let held = Permissions::within(bindings_of_use(view.cluster, flavour), view, user.principals(), namespace);
+    held.all().filter(|grant| gives_use(grant.rule(), flavour)).collect()
+}
+
+/// The bindings that may give such a rule.
+pub(super) fn bindings_of_use(cluster: &Cluster, flavour: Flavour) -> &Index {
+    cluster.policy_index.bindings[flavour as usize]
+        .get_or_init(|| Index::for_rules(cluster, |rule| gives_use(rule, flavour)))
+}
+
+fn gives_use(rule: &PolicyRule, flavour: Flavour) -> bool {
+    let request = flavour.use_request();
+    rule.has_verb(request.verb)
+        && rule.has_resource(&request)
+        && flavour.groups().iter().any(|group| rule.has_group(group))
 }

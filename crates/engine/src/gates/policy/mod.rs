@@ -7,6 +7,7 @@ mod access;
 mod allocation;
 pub mod label_sync;
 mod mutation;
+mod namespace_level;
 mod order;
 mod strategies;
 
@@ -39,7 +40,7 @@ const PSP_REMOVED: KubeVersion = KubeVersion(25);
 #[derive(Debug, Default)]
 pub(crate) struct Index {
     orders: order::Orders,
-    levels: label_sync::Levels,
+    levels: namespace_level::Levels,
     /// For each flavour, the bindings that may give the use of a policy.
     bindings: [OnceLock<rbac::Index>; 2],
 }

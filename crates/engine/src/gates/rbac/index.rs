@@ -90,6 +90,12 @@ impl Index {
         Self { entries, starts }
     }
 
+    /// Everyone whom any definition of these bindings names.
+    pub(crate) fn principals<'c>(&'c self, cluster: &'c Cluster) -> impl Iterator<Item = Principal<'c>> {
+        let bound = |entry: &Entry| Bound::new(&entry.list.bindings(cluster)[entry.position], entry.subject);
+        self.entries.iter().filter_map(bound).map(|bound| bound.principal)
+    }
+
     /// The bindings in `namespace` that name `principal`; the ClusterRoleBindings if it is empty.
     pub(super) fn naming<'c>(
         &'c self,

@@ -51,7 +51,7 @@ spec:
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let verdict = &judged.admission.pod_security;
     let standard = verdict.policy.modes.enforce;
-    let mut findings = violation::findings(&RULE, judged, &verdict.violations, "violates", standard);
+    let mut findings = violation::findings(&RULE, judged, Mode::Enforce);
     // What all of a workload's violations share is said once.
     if let Some(mut last) = findings.pop() {
         if !judged.workload.is_pod() {

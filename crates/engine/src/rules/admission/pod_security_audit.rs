@@ -2,6 +2,7 @@
 
 use crate::{
     finding::{Finding, Severity},
+    model::level::Mode,
     rules::admission::violation,
     rules::{Check, Rule},
     survey::Judged,
@@ -42,7 +43,5 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let verdict = &judged.admission.pod_security;
-    let new = verdict.audited.iter().filter(|one| !verdict.violations.contains(one) && !verdict.warnings.contains(one));
-    violation::findings(&RULE, judged, new, "would violate", verdict.policy.modes.audit)
+    violation::findings(&RULE, judged, Mode::Audit)
 }

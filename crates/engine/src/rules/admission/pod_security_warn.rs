@@ -2,6 +2,7 @@
 
 use crate::{
     finding::{Finding, Severity},
+    model::level::Mode,
     rules::admission::violation,
     rules::{Check, Rule},
     survey::Judged,
@@ -43,7 +44,5 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let verdict = &judged.admission.pod_security;
-    let new = verdict.warnings.iter().filter(|violation| !verdict.violations.contains(violation));
-    violation::findings(&RULE, judged, new, "would violate", verdict.policy.modes.warn)
+    violation::findings(&RULE, judged, Mode::Warn)
 }

@@ -3,24 +3,21 @@
 use crate::{
     finding::{Finding, Fix},
     gates::{cause::Cause, pod_security::Violation},
-    model::level::Standard,
+    model::level::{Mode, Standard},
     rules::Rule,
     survey::Judged,
 };
 
 /// A finding for each violation, at the fields that cause it.
-pub(super) fn findings<'v>(
-    rule: &'static Rule,
-    judged: &Judged<'_>,
-    violations: impl IntoIterator<Item = &'v Violation>,
-    verb: &str,
-    standard: Standard,
-) -> Vec<Finding> {
+pub(super) fn findings(rule: &'static Rule, judged: &Judged<'_>, mode: Mode) -> Vec<Finding> {
     let workload = judged.workload;
     // A pod that no policy admits lacks what one would have filled in, and never gets this far.
     if !judged.admission.passes_policy() {
         return Vec::new();
     }
+    let verdict = &judged.admission.pod_security;
+    let (standard, verb) =
+        (verdict.policy.modes[mode], if mode == Mode::Enforce { "violates" } else { "would violate" });
     let finding = |violation: &Violation| {
         let (first, others) = violation.causes.split_first()?;
         let message = format!("{} {verb} PodSecurity \"{standard}\": {violation}", judged.title());
@@ -34,14 +31,11 @@ pub(super) fn findings<'v>(
         let help = match (&fix, first.advice()) {
             (Some(Fix { risk: Some(risk), .. }), Some(advice)) => format!("{advice}; {risk}"),
             (Some(_), Some(advice)) => advice,
-            _ => format!(
-                "remove it, or if it is needed, use a namespace at `{}`",
-                judged.admission.pod_security.least_level
-            ),
+            _ => format!("remove it, or if it is needed, use a namespace at `{}`", verdict.least_level),
         };
         Some(finding.help(help).fix(fix))
     };
-    violations.into_iter().filter_map(finding).collect()
+    verdict.reported(mode, &judged.admission.pod, judged.view.kube_version).iter().filter_map(finding).collect()
 }
 
 fn label(cause: &Cause, standard: Standard) -> String {
