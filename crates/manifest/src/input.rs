@@ -64,11 +64,19 @@ pub(crate) struct Entry {
 pub(crate) fn open(entry: Entry) -> Opened {
     let (name, content, path) = match entry.input {
         Input::Path(path) => (display_name(&path), File::open(&path).and_then(Content::of_file), Some(path)),
-        Input::Stdin => ("<stdin>".into(), Content::of_stream(io::stdin(), 0), None),
+        Input::Stdin => ("<stdin>".into(), Content::of_stream(widened_stdin(), 0), None),
         Input::Bytes { name, bytes } => (name, Content::of_bytes(bytes), None),
     };
     let (content, failure) = content.map_or_else(|error| (Content::default(), Some(error)), |content| (content, None));
     (Source { name, path, discovered: entry.discovered, content: Arc::new(content), templates: Vec::new() }, failure)
+}
+
+/// With a pipe's usual 64 KiB, the writer and the readers of a dump mostly wait for each other.
+fn widened_stdin() -> io::Stdin {
+    // This fails where the input is no pipe, which does no harm.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
+    io::stdin()
 }
 
 pub(crate) fn open_rendered(folder: &Unrendered, rendered: io::Result<Rendered>) -> Opened {
