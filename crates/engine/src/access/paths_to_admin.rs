@@ -7,10 +7,9 @@ use foldhash::HashMap;
 use super::Lever;
 use crate::{
     cluster::View,
-    gates::rbac::{self, Grant, Permissions},
+    gates::rbac::{self, Bound, Grant, Permissions, Sieve},
     model::{
-        Object,
-        rbac::{Binding, Principal},
+        rbac::{PolicyRule, Principal},
         user::SERVICE_ACCOUNTS,
     },
 };
@@ -53,8 +52,10 @@ impl<'c> PathsToAdmin<'c> {
     /// Searches backwards from the administrators.
     pub fn new(view: View<'c>) -> Self {
         let (mut direct, mut borrowing) = (Vec::new(), HashMap::<&str, Vec<Step<'c>>>::default());
+        let mut sieve = Sieve::new(|rule| Lever::DIRECT.iter().chain(&Lever::BORROWING).any(|lever| has(rule, *lever)));
         for binding in rbac::bindings(view) {
-            for step in levers(view, binding) {
+            let Some(first) = Bound::all_of(binding).next() else { continue };
+            for step in sieve.grants(view, first).into_iter().flat_map(levers) {
                 if Lever::DIRECT.contains(&step.lever) {
                     direct.push(step);
                 } else {
@@ -123,20 +124,16 @@ impl<'c> PathsToAdmin<'c> {
     }
 }
 
-/// Each lever that each subject of `binding` gets.
-fn levers<'c>(view: View<'c>, binding: &'c Object<Binding>) -> Vec<Step<'c>> {
-    let Some(first) = rbac::Bound::all_of(binding).next() else { return Vec::new() };
+fn has(rule: &PolicyRule, lever: Lever) -> bool {
+    lever.is_in(rule, rule.resource_names.first().map_or("", |any_account| any_account))
+}
+
+/// Each lever that the rule of `grant` gives to each subject of its binding.
+fn levers(grant: Grant<'_>) -> impl Iterator<Item = Step<'_>> {
+    let binding = grant.bound.binding;
     let direct = if binding.namespace().is_empty() { &Lever::DIRECT[..] } else { &[] };
-    let mut steps = Vec::new();
-    for grant in Permissions::through(view, [first]).all() {
-        let any_account = grant.rule().resource_names.first().map_or("", |name| name);
-        for &lever in direct.iter().chain(&Lever::BORROWING).filter(|lever| lever.is_in(grant.rule(), any_account)) {
-            steps.extend(rbac::Bound::all_of(binding).map(|bound| Step {
-                lever,
-                grant: Grant { bound, ..grant },
-                becomes: None,
-            }));
-        }
-    }
-    steps
+    let held = direct.iter().chain(&Lever::BORROWING).filter(move |lever| has(grant.rule(), **lever));
+    held.flat_map(move |&lever| {
+        Bound::all_of(binding).map(move |bound| Step { lever, grant: Grant { bound, ..grant }, becomes: None })
+    })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clearance_engine::{
     gates::{
         policy,
-        rbac::{self, Bound, Permissions},
+        rbac::{self, Bound, Sieve},
     },
     model::{level::Level, policy::Flavour, rbac::Principal},
     survey::Judged,
@@ -90,13 +90,15 @@ fn scc_holders(report: &Report<'_>) -> Table {
             .or_default()
             .extend(listed.map(|holder| json!([scc.name(), holder.to_string(), "all", "the SCC's own list"])));
     }
+    let request = Flavour::Scc.use_request();
+    let mut sieve = Sieve::new(|rule| widest_first.iter().any(|scc| rule.allows(&request.named(scc.name()))));
     for bound in rbac::bindings(view).flat_map(Bound::all_of) {
-        let given = Permissions::through(view, [bound]);
+        let given = sieve.grants(view, bound);
         let scope = Some(bound.binding.namespace()).filter(|scope| !scope.is_empty()).unwrap_or("all");
         for (rank, scc) in widest_first
             .iter()
             .enumerate()
-            .filter(|(_, scc)| given.allow(&Flavour::Scc.use_request().named(scc.name())))
+            .filter(|(_, scc)| given.iter().any(|grant| grant.rule().has_name(scc.name())))
         {
             rows.entry(rank).or_default().push(json!([
                 scc.name(),

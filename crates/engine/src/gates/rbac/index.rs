@@ -4,20 +4,22 @@ use std::{hash::BuildHasher, sync::OnceLock};
 
 use foldhash::{HashMap, HashSet, fast::FixedState};
 
-use super::{Bound, bootstrap};
+use super::{Bound, bootstrap, dissenters, sources};
 use crate::{
     Text,
     cluster::{Cluster, Table, View},
     model::{
         Object,
-        rbac::{Binding, PolicyRule, Principal},
+        rbac::{Binding, PolicyRule, Principal, Role},
     },
+    route::SourceId,
 };
 
 /// What is worked out once for a cluster.
 #[derive(Debug, Default)]
 pub(crate) struct Lookups {
     all: OnceLock<Index>,
+    pub(super) dissenters: OnceLock<HashSet<SourceId>>,
     /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
     pub(super) selected: OnceLock<HashMap<Text, OnceLock<Vec<Text>>>>,
 }
@@ -66,8 +68,13 @@ impl Index {
     pub(crate) fn for_rules(cluster: &Cluster, is_wanted: impl Fn(&PolicyRule) -> bool) -> Self {
         let defined = cluster.facts.cluster_roles.definitions().iter().chain(cluster.facts.roles.definitions());
         let roles = defined.chain(&bootstrap(cluster).roles);
-        let names: HashSet<_> =
-            roles.filter(|role| role.aggregates() || role.rules.iter().any(&is_wanted)).map(Object::name).collect();
+        let has_one = |role: &Object<Role>| role.rules.iter().any(&is_wanted);
+        let aggregates_one =
+            |role| !dissenters(cluster).is_empty() || sources(cluster.view(), role).into_iter().any(has_one);
+        let names: HashSet<_> = roles
+            .filter(|role| has_one(role) || (role.aggregates() && aggregates_one(role)))
+            .map(Object::name)
+            .collect();
         Self::new(cluster, |binding| names.contains(binding.role_ref.name.as_str()))
     }
 

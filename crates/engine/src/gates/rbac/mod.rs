@@ -5,11 +5,14 @@
 mod grant;
 mod index;
 mod roles;
+mod sieve;
 
+use foldhash::HashSet;
 pub use grant::{Bound, Grant};
 pub(crate) use index::{Index, Lookups};
 use itertools::Itertools;
 pub use roles::{role, sources};
+pub use sieve::Sieve;
 
 use crate::{
     cluster::{Cluster, View},
@@ -20,6 +23,7 @@ use crate::{
         request::Request,
         user::User,
     },
+    route::SourceId,
 };
 
 /// Everything that RBAC gives one user in one namespace. Resolve it once to ask many questions.
@@ -174,6 +178,11 @@ pub fn assumption(cluster: &Cluster) -> Option<String> {
         (surveyed != version)
             .then(|| format!("Kubernetes {version} is assumed to have the built-in roles of {surveyed}"))
     }
+}
+
+/// The files in which a ClusterRole may aggregate other rules than it does everywhere else.
+fn dissenters(cluster: &Cluster) -> &HashSet<SourceId> {
+    cluster.rbac_lookups.dissenters.get_or_init(|| cluster.facts.cluster_roles.dissenters().collect())
 }
 
 fn bootstrap_bindings(view: View<'_>) -> impl Iterator<Item = &Object<Binding>> {

@@ -4,7 +4,7 @@ use crate::{
     cluster::Cluster,
     data::openshift::added_entries,
     finding::Finding,
-    gates::rbac::{Bound, Permissions, is_stock, reported_bindings},
+    gates::rbac::{Bound, Grant, Sieve, is_stock, reported_bindings, role},
     model::{
         Object,
         policy::{Flavour, List, Policy},
@@ -63,15 +63,16 @@ pub(super) fn listed(cluster: &Cluster) -> impl Iterator<Item = SccGrant<'_>> {
 pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
     let request = Flavour::Scc.use_request();
     let mut grants: Vec<_> = listed(cluster).collect();
+    let mut sieve = Sieve::new(|rule| {
+        rule.has_verb(request.verb)
+            && rule.has_group(request.group)
+            && rule.resources.iter().any(|name| name == request.resource)
+    });
     for binding in reported_bindings(cluster).filter(|binding| !is_stock(binding)) {
-        let held = Permissions::through(cluster.view_from(binding), Bound::all_of(binding).take(1));
-        let rules = held.all().map(|grant| grant.rule()).filter(|rule| {
-            rule.has_verb(request.verb)
-                && rule.has_group(request.group)
-                && rule.resources.iter().any(|name| name == request.resource)
-        });
+        let view = cluster.view_from(binding);
+        let Some(first) = Bound::all_of(binding).next() else { continue };
         let mut names: Vec<&str> = Vec::new();
-        for rule in rules {
+        for rule in sieve.grants(view, first).iter().map(Grant::rule) {
             names.extend(
                 rule.resource_names
                     .iter()
@@ -80,13 +81,9 @@ pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
             );
         }
         // The role is OpenShift's own, and on another platform it is not among the facts.
-        names.extend(
-            binding
-                .role_ref
-                .name
-                .strip_prefix("system:openshift:scc:")
-                .filter(|_| !held.dangling.is_empty() && cluster.settings.openshift().is_none()),
-        );
+        names.extend(binding.role_ref.name.strip_prefix("system:openshift:scc:").filter(|_| {
+            cluster.settings.openshift().is_none() && role(view, binding.namespace(), &binding.role_ref).is_none()
+        }));
         names.sort_unstable();
         names.dedup();
         for bound in Bound::all_of(binding) {

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     cluster::{Cluster, View},
     finding::{Change, Edit, Finding, Fix},
-    gates::rbac::{self, Bound, Grant, Permissions},
+    gates::rbac::{self, Bound, Grant, Permissions, Sieve},
     model::{
         rbac::{PolicyRule, Principal},
         request::Request,
@@ -27,12 +27,11 @@ pub struct Operator<'c> {
 
 /// Each service account and namespace for which a binding under review has a rule that `is_telling`.
 pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> bool) -> Vec<Operator<'c>> {
-    let (mut operators, mut seen) = (Vec::new(), HashSet::default());
+    let (mut operators, mut seen, mut sieve) = (Vec::new(), HashSet::default(), Sieve::new(is_telling));
     for binding in rbac::reported_bindings(cluster) {
         let (view, scope) = (cluster.view_from(binding), binding.namespace());
-        let role = rbac::role(view, scope, &binding.role_ref).filter(|role| !role.origin.is_built_in());
-        if !role.is_some_and(|role| rbac::sources(view, role).iter().flat_map(|source| &source.rules).any(&is_telling))
-        {
+        let Some(first) = Bound::all_of(binding).next() else { continue };
+        if sieve.grants(view, first).first().is_none_or(|grant| grant.role.origin.is_built_in()) {
             continue;
         }
         for Bound { principal: account, .. } in Bound::all_of(binding) {

@@ -1,6 +1,6 @@
 //! The places and cures that several volume rules show.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use serde_json::json;
 
@@ -32,12 +32,17 @@ pub fn chosen_policy(admission: &Admission<'_>) -> Option<String> {
     Some(format!("{} `{}`", verdict.flavour, verdict.winner()?.policy.name()))
 }
 
-/// Why the written `fsGroup` cannot simply give way to a supplemental group, for the sake of `volume`.
-pub fn swap_obstacle(judged: &Judged<'_>, volume: &PodVolume<'_>) -> Option<String> {
-    if let Some(other) = dependent_volume(judged, volume) {
-        return Some(format!("volume `{}` needs the `fsGroup`", other.name));
+/// For each volume, why the written `fsGroup` cannot simply give way to a supplemental group for its sake.
+pub fn swap_obstacles<'j>(judged: &'j Judged<'_>) -> impl Fn(&PodVolume<'_>) -> Option<String> + 'j {
+    let refilled = LazyCell::new(|| refill(judged));
+    move |volume| match dependent_volume(judged, volume) {
+        Some(other) => Some(format!("volume `{}` needs the `fsGroup`", other.name)),
+        None => refilled.clone(),
     }
-    // Without the field the pod may get another policy, so only admission can tell.
+}
+
+/// Without the field the pod may get another policy, so only admission can tell.
+fn refill(judged: &Judged<'_>) -> Option<String> {
     judged.admission.policy.as_ref()?;
     let mut without = judged.workload.clone();
     Arc::make_mut(&mut without.body.pod).spec.security_context.fs_group = None;

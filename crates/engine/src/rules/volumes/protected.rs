@@ -114,7 +114,7 @@ fn breaches(judged: &Judged<'_>, volume: &PodVolume<'_>, entries: &[Mount<'_>], 
             let finding = breach(evidence::group_route(judged), "`fsGroup` is forbidden");
             let read_only = format!("set `readOnly: true` on volume `{}`", volume.name);
             vec![match evidence::written_group(judged) {
-                Some(group) if evidence::swap_obstacle(judged, volume).is_none() => finding
+                Some(group) if evidence::swap_obstacles(judged)(volume).is_none() => finding
                     .help(format!("use `supplementalGroups: [{group}]`, or {read_only}"))
                     .fix(evidence::swap_for_supplemental_group(judged, Some(GROUP_MUST_HAVE_ACCESS))),
                 Some(_) => finding.help(read_only),

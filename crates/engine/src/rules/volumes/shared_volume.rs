@@ -47,6 +47,7 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let obstacle_to = evidence::swap_obstacles(judged);
     let Some(group) = evidence::written_group(judged) else { return Vec::new() };
     let findings = evidence::rewritten_shares(judged).map(|volume| {
         let message = "the kubelet will change the group of every file on a shared volume";
@@ -59,7 +60,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let finding = evidence::with_storage(finding, judged, volume);
         let opt_out = evidence::driver_opt_out(volume).map(|how| format!(", or {how}")).unwrap_or_default();
         let alternatives = format!("set `readOnly: true` on volume `{}` if the pod only reads{opt_out}", volume.name);
-        match evidence::swap_obstacle(judged, volume) {
+        match obstacle_to(volume) {
             Some(obstacle) => finding.note(obstacle).help(alternatives),
             None => finding
                 .note(format!("to keep the `fsGroup`, {alternatives}"))
