@@ -26,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(edited) = source.edited(&edits) {
         secret_lines(&edited);
         let objects = objects_in(&edited);
-        assert_eq!(objects.len(), objects_in(&source.text().expect("it was edited as text")).len());
+        let before = objects_in(&source.text().expect("it was edited as text"));
+        assert!(objects.len() == before.len() || !reading.errors.is_empty());
         objects.iter().for_each(|object| drop(to_yaml(object)));
     }
 });

@@ -68,6 +68,28 @@ fn encodings_and_line_ends_change_nothing() {
 }
 
 #[test]
+fn a_byte_order_mark_between_joined_files_moves_no_place() {
+    let reading = read(format!("{POD}---\n\u{feff}{POD}  hostname: \"é\"\n  hostPID: true\n"));
+    let location = reading.sources.locate(&[&reading.objects.workloads[1].place(route!["spec", "hostPID"])]).remove(0);
+    let excerpt = location.excerpt.unwrap();
+    assert_eq!((location.line, &excerpt.text[excerpt.span]), (19, "hostPID: true"));
+}
+
+#[test]
+fn a_first_character_near_the_byte_order_mark_is_text() {
+    assert!(shares_host_pids(format!("\u{ff21}: &wide 1\n{POD}  hostPID: true\n")));
+}
+
+#[test]
+fn a_large_stream_may_go_on_in_yaml_after_json() {
+    let first = r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}"#;
+    assert!(shares_host_pids(format!(
+        "{first}\n---\n{POD}  securityContext: {{}}\n  hostPID: true\n#{}",
+        "x".repeat(2 << 20)
+    )));
+}
+
+#[test]
 fn a_merge_takes_its_place_in_the_order_of_keys() {
     let with = |rest: &str| format!("x: [&on {{hostPID: true}}, &off {{hostPID: false}}]\n{POD}{rest}");
     assert!(shares_host_pids(with("  <<: [*on, *off]\n")));

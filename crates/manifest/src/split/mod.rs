@@ -90,7 +90,10 @@ impl Batches {
         Some(input.read(from..end).map(|bytes| {
             let block = &bytes[(start - from) as usize..];
             let splitter = self.splitter.get_or_insert_with(|| match block.trim_ascii_start() {
-                [b'{', ..] if lists == Lists::Split => Box::new(json::Values::new()),
+                // No JSON has a line that starts with dashes.
+                [b'{', ..] if lists == Lists::Split && memchr::memmem::find(block, b"\n---").is_none() => {
+                    Box::new(json::Values::new())
+                }
                 _ => Box::new(yaml::Documents::new(lists == Lists::Split, size)),
             });
             let mut pieces = Vec::new();

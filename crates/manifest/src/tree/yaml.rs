@@ -4,7 +4,7 @@ use std::{io::Read, ops::Range, panic, sync::Once};
 
 use data_encoding::BASE64_MIME_PERMISSIVE;
 use foldhash::HashMap;
-use libyaml_safer::{Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
+use libyaml_safer::{Encoding, Event, EventData, MappingStyle, Mark, Parser, ScalarStyle, SequenceStyle};
 
 use super::{Data, SyntaxError, Tree, build::Builder, scalar};
 use crate::{limits, source::to_text};
@@ -16,7 +16,9 @@ pub(super) fn parse(text: &str) -> Result<Tree<'_>, SyntaxError> {
     // `kubectl` ends the last line too, which shows in a block scalar.
     let line_end: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
     let mut parser = Parser::new();
-    parser.set_input(text.as_bytes().chain(line_end));
+    // Left to guess, it takes any first character from U+F000 to U+FFFF for a broken byte order mark.
+    parser.set_encoding(Encoding::Utf8);
+    parser.set_input(without_mark(text).as_bytes().chain(line_end));
     loop {
         let next = panic::catch_unwind(panic::AssertUnwindSafe(|| parser.parse()));
         let event = next.map_err(|_| composer.error("invalid YAML: a malformed tag"))?;
@@ -40,12 +42,21 @@ fn silence_parser_panics() {
     });
 }
 
+/// A byte order mark starts a document where files were joined.
+fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+fn position(text: &str, mark: Mark) -> usize {
+    text.len() - without_mark(text).len().saturating_sub(mark.index as usize)
+}
+
 fn describe(text: &str, error: &libyaml_safer::Error) -> SyntaxError {
     // A key without its colon or a quote without its end is noticed only later: show where it began.
     let began = error.problem().starts_with("could not find") || error.problem().contains("end of stream");
     let mark = error.context_mark().filter(|_| began).or(error.problem_mark());
     let unprintable = || text.find(|c: char| c.is_control() && !"\t\n\r\u{85}".contains(c));
-    let offset = mark.map(|mark| mark.index as usize).or_else(unprintable).unwrap_or(0).min(text.len());
+    let offset = mark.map(|mark| position(text, mark)).or_else(unprintable).unwrap_or(0);
     let hint = if text.as_bytes().get(offset) == Some(&b'\t') { " (indent with spaces, not tabs)" } else { "" };
     SyntaxError { offset, message: format!("invalid YAML: {}{hint}", error.problem()) }
 }
@@ -103,8 +114,7 @@ impl<'t> Composer<'t> {
     }
 
     fn take(&mut self, event: Event) -> Result<(), SyntaxError> {
-        let position = |index: u64| (index as usize).min(self.text.len());
-        self.span = position(event.start_mark.index)..position(event.end_mark.index);
+        self.span = position(self.text, event.start_mark)..position(self.text, event.end_mark);
         match event.data {
             EventData::DocumentStart { .. } if self.builder.next_index() > 0 => Err(self
                 .error("kubectl ignores this document: separate documents with a line `---` that ends in LF or CRLF")),
