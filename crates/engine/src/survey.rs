@@ -12,7 +12,7 @@ use crate::{
         ownership::{self, PodVolume},
         selinux::{self, HostAccess},
     },
-    model::{Object, workload::Workload},
+    model::{Object, pod::MIRROR_ANNOTATION, workload::Workload},
 };
 
 /// One workload and what the gates do with it. The pods of one controller that share a template count as one.
@@ -106,14 +106,9 @@ impl<'c> Survey<'c> {
 fn admission_key(workload: &Object<Workload>) -> impl std::hash::Hash + Eq {
     let namespace = (workload.namespace(), workload.meta.namespace_defaulted);
     let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
-    (
-        Arc::as_ptr(&workload.pod).addr(),
-        workload.origin.source,
-        namespace,
-        workload.kind,
-        owner,
-        &workload.claim_templates,
-    )
+    let kubelet = workload.pod.annotations.get(MIRROR_ANNOTATION).map(|_| &workload.node_name);
+    let added_volumes = (&workload.claim_templates, workload.token_volume.is_some());
+    (Arc::as_ptr(&workload.pod).addr(), workload.origin.source, namespace, workload.kind, owner, kubelet, added_volumes)
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.

@@ -148,7 +148,10 @@ fn a_mirror_pod_is_created_by_its_kubelet() {
     let mut mirror = pod(json!({"hostPID": true, "nodeName": "a"}));
     assert_eq!(scc_in([22], std::slice::from_ref(&mirror)), ["refused"]);
     mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "1"});
-    assert_eq!(scc_in([22], &[mirror]), ["privileged"]);
+    let mut nowhere = mirror.clone();
+    nowhere["spec"]["nodeName"].take();
+    let both = &report(OPENSHIFT, &[nowhere, mirror])["workloads"];
+    assert_eq!([&both[0]["scc"]["policy"], &both[1]["scc"]["policy"]], [&Value::Null, &json!("privileged")]);
 }
 
 #[test]
