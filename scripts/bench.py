@@ -86,12 +86,13 @@ def bench_dumps(folder: Path) -> None:
     large, small = dump(folder, 150_000, "json"), dump(folder, 15_000, "json")
     ours = measure(check(large))
     work = "150,000 pods, JSON"
-    row(work, ours, "`jq empty`", measure(["jq", "empty", large], runs=1))
+    jq = measure(["jq", "empty", large], runs=1)
+    row(work, ours, "`jq empty`", jq)
     row(work, ours, "a `serde_json` pass", measure([SKIP_JSON / "target/release/examples/skip_json", large], runs=3))
     row(work, ours, "without `--platform openshift`", measure([CLEARANCE, "check", large, "-o", "json"]))
     row(work, ours, "15,000 pods", measure(check(small)))
     row(work, ours, "on one core", measure(["taskset", "-c", "0", *check(large)], runs=3))
-    row("the same from a pipe", measure(check("-"), runs=3, piped=large), "from the file", ours)
+    row("the same from a pipe", measure(check("-"), runs=3, piped=large), "`jq empty`, from the file", jq)
     row("the same as one YAML `List`", measure(check(dump(folder, 150_000, "yaml")), runs=3), "as JSON", ours)
     who_can: Command = [CLEARANCE, "who-can", "use", "scc/anyuid", "--platform", "openshift", "--with", large]
     row("`who-can` on the same", measure(who_can), "`check`", ours)
