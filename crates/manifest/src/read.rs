@@ -185,6 +185,8 @@ impl Reader {
 fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
     let mut untyped = std::mem::take(&mut harvest.untyped_items);
     untyped.sort_by_key(|item| item.start.offset);
+    // A piece that lacks a comma holds several items, and waits once for each.
+    untyped.dedup();
     let before = |offset: u64| untyped.partition_point(|item| item.start.offset < offset);
     let parts = harvest.lists.par_iter().flat_map(|(list, item_type)| {
         untyped[before(list.start.offset)..before(list.end)].par_chunks(128).map(move |batch| {

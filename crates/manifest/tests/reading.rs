@@ -303,6 +303,18 @@ fn the_items_of_a_large_list_may_share_anchors() {
 }
 
 #[test]
+fn a_large_list_that_lacks_a_comma_is_an_error_and_repeats_no_item() {
+    let items: Vec<_> = many_pods(3000).iter().map(Value::to_string).collect();
+    let (before, after) = (items[..2].join(",\n"), items[2..].join(",\n"));
+    let reading = read(format!(r#"{{"apiVersion":"v1","items":[{before}{}{after}],"kind":"PodList"}}"#, '\n'));
+    assert_eq!(reading.objects.workloads.len(), 3000);
+    assert_eq!(
+        reading.errors.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        ["in:3: invalid JSON: expected `,` or `]`"]
+    );
+}
+
+#[test]
 fn a_large_list_that_is_cut_short_is_an_error() {
     let text = serde_json::to_string_pretty(&json!({"kind": "PodList", "apiVersion": "v1", "items": many_pods(2000)}))
         .unwrap();

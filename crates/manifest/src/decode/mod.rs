@@ -119,6 +119,12 @@ impl Decoder<'_> {
             }
         }
         let pod = context.last_pod;
+        // An item that had to wait for its type has been reported already.
+        if let Some(second) = tree.roots().nth(1).filter(|_| piece.role == Role::Item && item_type.is_none()) {
+            let missing =
+                SyntaxError { offset: second.span().start, message: "invalid JSON: expected `,` or `]`".into() };
+            self.take_syntax_error(piece.start.line, text, &missing, true, harvest);
+        }
         match error {
             Some(error) if piece.role == Role::Item && error.is_unknown_anchor() => {
                 harvest.items_share_anchors = true;
