@@ -91,25 +91,26 @@ pub type Conflict = [Object<()>; 2];
 impl<T: PartialEq> Table<T> {
     /// The sources whose own definition of some object says something else than the last one.
     pub(crate) fn dissenters(&self) -> impl Iterator<Item = SourceId> {
-        namesakes(&self.objects).filter_map(<[_]>::split_last).flat_map(|(last, earlier)| {
-            let differs = move |other: &&Object<T>| {
-                (&other.body, &other.meta.labels, &other.meta.uid) != (&last.body, &last.meta.labels, &last.meta.uid)
-            };
-            earlier.iter().filter(differs).map(|other| other.origin.source)
-        })
+        let differing = self.replaced().filter(|[other, last]| {
+            (&other.body, &other.meta.labels, &other.meta.uid) != (&last.body, &last.meta.labels, &last.meta.uid)
+        });
+        differing.map(|[other, _]| other.origin.source)
     }
 
     pub(super) fn conflicts(&self) -> impl Iterator<Item = Conflict> {
-        let header = |o: &Object<T>| Object { kind: o.kind, meta: o.meta.clone(), origin: o.origin, body: () };
-        namesakes(&self.objects).filter_map(<[_]>::split_last).flat_map(move |(last, earlier)| {
-            let differs = move |other: &&Object<T>| {
-                // Of other kinds, labels and annotations seldom change a verdict.
-                let meta_differs =
-                    (&other.meta.labels, &other.meta.annotations) != (&last.meta.labels, &last.meta.annotations);
-                other.body != last.body || (last.kind == "Namespace" && meta_differs)
-            };
-            earlier.iter().filter(differs).map(move |other| [header(other), header(last)])
-        })
+        let differing = self.replaced().filter(|[other, last]| {
+            // Of other kinds, labels and annotations seldom change a verdict.
+            let meta_differs =
+                (&other.meta.labels, &other.meta.annotations) != (&last.meta.labels, &last.meta.annotations);
+            other.body != last.body || (last.kind == "Namespace" && meta_differs)
+        });
+        differing.map(|pair| pair.map(|object| object.with(())))
+    }
+
+    /// Each definition that a later one replaces, with the last of that object.
+    fn replaced(&self) -> impl Iterator<Item = [&Object<T>; 2]> {
+        let runs = namesakes(&self.objects).filter_map(<[_]>::split_last);
+        runs.flat_map(|(last, earlier)| earlier.iter().map(move |other| [other, last]))
     }
 }
 

@@ -178,10 +178,10 @@ fn pod_security(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
         Basis::Default => "default",
     };
     page.line(1, format_args!("needs {}; {} is enforced, by {basis}", verdict.least_level, modes.enforce))?;
-    for (word, mode) in [("enforce", Mode::Enforce), ("warn", Mode::Warn), ("audit", Mode::Audit)] {
+    for mode in [Mode::Enforce, Mode::Warn, Mode::Audit] {
         for violation in verdict.reported(mode, &path.judged.admission.pod, path.judged.view.kube_version) {
             let place = violation.causes.first().map(|cause| path.judged.workload.pod_place(&cause.route));
-            page.remark(1, &Remark::new(format_args!("{word} {}: {violation}", modes[mode]), place, path.sources))?;
+            page.remark(1, &Remark::new(format_args!("{mode} {}: {violation}", modes[mode]), place, path.sources))?;
         }
     }
     Ok(())

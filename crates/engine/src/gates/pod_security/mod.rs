@@ -51,8 +51,8 @@ impl Verdict<'_> {
         }
         let mut violations = evaluate(pod, modes[mode], server);
         if !violations.is_empty() {
-            let said: Vec<_> = louder.iter().flat_map(|standard| evaluate(pod, *standard, server)).collect();
-            violations.retain(|violation| !said.contains(violation));
+            let warned = if mode == Mode::Audit { self.reported(Mode::Warn, pod, server) } else { Vec::new() };
+            violations.retain(|violation| !self.violations.contains(violation) && !warned.contains(violation));
         }
         violations
     }
