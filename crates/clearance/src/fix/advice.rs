@@ -62,14 +62,14 @@ fn for_permissions(missing: Missing) -> anyhow::Result<Advice> {
         escalation::create_role(loaded.cluster.view(), &user, namespace, &Role::new(missing.rules.clone())).is_ok();
     ensure!(holds_rules, "no role can give {} what the message asks for", missing.user);
     let scope = if namespace.is_empty() { "cluster-wide".into() } else { format!("in namespace {namespace}") };
-    let steps = missing
+    let assumed = missing
         .namespace_assumed
         .then(|| "assumed: that namespace, as the message names none; -n names another".into());
-    Ok(Advice {
-        problem: format!("{} lacks permissions {scope}", missing.user),
-        steps: steps.into_iter().collect(),
-        objects,
-    })
+    let unnamed = missing.unnamed().map(|(verb, resource)| {
+        format!("the message names no object, so `{verb}` covers all {resource}; add `resourceNames` to narrow it")
+    });
+    let steps = assumed.into_iter().chain(unnamed).collect();
+    Ok(Advice { problem: format!("{} lacks permissions {scope}", missing.user), steps, objects })
 }
 
 fn for_pod(

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::limits::{RBAC_ENTRIES, digest};
 use crate::model::rbac::{PolicyRule, Principal, RBAC_GROUP};
 
 /// A role with `rules` and its binding to `subjects`, both called `name`.
@@ -36,4 +37,24 @@ pub fn role_and_binding(
             "subjects": subjects.iter().map(subject).collect::<Value>(),
         }),
     ]
+}
+
+/// The same for any number of `subjects`: the role, and as many bindings as they take.
+pub(super) fn role_and_bindings(
+    namespace: Option<&str>,
+    name: &str,
+    rules: &[PolicyRule],
+    subjects: &[Principal<'_>],
+) -> Vec<Value> {
+    let mut objects = Vec::new();
+    for some in subjects.chunks(RBAC_ENTRIES) {
+        let [role, mut binding] = role_and_binding(namespace, name, rules, some);
+        objects.extend(objects.is_empty().then_some(role));
+        // Named by its subjects, so that a later plan takes nobody out of it.
+        if subjects.len() > RBAC_ENTRIES {
+            binding["metadata"]["name"] = json!(format!("{name}:{}", digest(&binding["subjects"].to_string())));
+        }
+        objects.push(binding);
+    }
+    objects
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::{deployment, pod};
 
 /// A policy with these fields, which every service account may use.
-fn policy(name: &str, fields: Value) -> Vec<Value> {
+pub fn policy(name: &str, fields: Value) -> Vec<Value> {
     let any = json!({"rule": "RunAsAny"});
     let spec = json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any, "volumes": ["*"]});
     let rule = json!({"apiGroups": ["policy"], "resources": ["podsecuritypolicies"], "resourceNames": [name], "verbs": ["use"]});
@@ -92,4 +92,17 @@ fn the_plan_starts_where_the_cluster_stands() {
     assert!(steps.contains(&"delete-policies") && !steps.contains(&"disable-plugin"), "{steps:?}");
 
     assert_eq!(plan("", Vec::new(), &[deployment(json!({}))])["steps"], json!([]));
+}
+
+#[test]
+fn a_policy_that_no_expression_can_hold_is_listed_before_anything_is_deleted() {
+    let paths: Value = (0..3000).map(|number| json!({"pathPrefix": format!("/srv/{number}")})).collect();
+    let plan = plan("", policy("paths", json!({"allowedHostPaths": paths})), &[]);
+    assert_breaks(&plan, &["admission-policies unknown policy former-psps: it has no room for `paths`"]);
+}
+
+#[test]
+fn a_copy_of_a_policy_with_the_longest_name_has_a_valid_one() {
+    let plan = plan("", policy(&"a".repeat(253), json!({"readOnlyRootFilesystem": true})), &[]);
+    assert_eq!(text(&actions(&plan, "non-mutating-policies")[0]["target"]["name"]).len(), 253);
 }

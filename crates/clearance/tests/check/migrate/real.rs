@@ -213,3 +213,40 @@ fn the_requests_listed_from_a_real_audit_log_are_those_refused_after_the_plan() 
         assert_eq!(listed.iter().any(|line| line.contains(words)), is_refused(path), "{path}: {listed:#?}");
     }
 }
+
+#[test]
+fn a_server_takes_the_policies_of_thousands_of_holders_and_namespaces() {
+    let account = |namespace: &str, name: &str| json!({"kind": "ServiceAccount", "namespace": namespace, "name": name});
+    let mut objects = psp::policy("host", json!({"hostPID": true}));
+    objects[2]["subjects"] = (0..2500).map(|number| account("shop", &format!("agent-{number}"))).collect();
+    objects.extend(psp::policy("plain", json!({})));
+    objects.extend((0..3100).map(|number| {
+        let team = format!("team-{number}");
+        let binding = cluster_binding("host", "host", json!([account(&team, "agent-0")]));
+        with(binding, json!({"kind": "RoleBinding", "metadata": {"namespace": team}}))
+    }));
+    let out = tempfile::tempdir().unwrap();
+    let plan = migrate(&format!("psp --kube-version 1.24 --out {}", out.path().display()), &objects);
+    assert_breaks(&plan, &[]);
+
+    let cluster = ControlPlane::builder().start();
+    let client = cluster.client();
+    ["shop", "team-999", "zoo"].iter().for_each(|name| client.create_namespace(name, &json!({})));
+    run_script(&cluster, out.path(), &plan, "admission-policies");
+    let answer = |namespace: &str, account: &str| {
+        let own = with(account_object(account), json!({"metadata": {"namespace": namespace}}));
+        client.create(&own);
+        let pod = crate::pod(json!({"hostPID": true, "serviceAccountName": account}));
+        try_pod(&client, &with(pod, json!({"metadata": {"namespace": namespace}})))
+    };
+    for namespace in ["shop", "team-999", "zoo"] {
+        wait_until("others are refused", || answer(namespace, "web").message().contains("hostPID must be false"));
+    }
+    wait_until("holders pass", || {
+        answer("shop", "agent-2499").is_success() && answer("team-999", "agent-0").is_success()
+    });
+}
+
+fn account_object(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
+}

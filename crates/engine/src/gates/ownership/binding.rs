@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::Missing;
+use super::{Missing, available::Available};
 use crate::{
     Text,
     cluster::{Facts, View},
@@ -24,8 +24,8 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
 pub(crate) struct StorageIndex {
     /// By the namespace and name of the claim that the volume is reserved for.
     reserved: HashMap<(Text, Text), Text>,
-    /// By class, the smallest first, as the binder prefers them.
-    available: HashMap<Text, Vec<(Quantity, Text)>>,
+    /// By class.
+    available: HashMap<Text, Available>,
     default_class: Option<Text>,
 }
 
@@ -33,16 +33,16 @@ impl StorageIndex {
     fn new(facts: &Facts) -> Self {
         let mut index = Self::default();
         let named: foldhash::HashSet<_> = facts.claims.iter(None).map(|claim| &claim.spec.volume_name).collect();
-        for volume in facts.persistent_volumes.definitions() {
+        let (volumes, mut unclaimed) = (facts.persistent_volumes.definitions(), HashMap::<_, Vec<_>>::default());
+        for (position, volume) in volumes.iter().enumerate() {
             let name = volume.meta.name.clone();
             if let Some(claim) = &volume.spec.claim_ref {
                 index.reserved.insert((claim.namespace.clone(), claim.name.clone()), name);
             } else if !named.contains(&name) {
-                let of_class = index.available.entry(class_of(volume).into()).or_default();
-                of_class.push((volume.spec.capacity.storage, name));
+                unclaimed.entry(class_of(volume)).or_default().push(position);
             }
         }
-        index.available.values_mut().for_each(|volumes| volumes.sort());
+        index.available.extend(unclaimed.into_iter().map(|(class, at)| (class.into(), Available::new(volumes, at))));
         let defaults = facts.storage_classes.iter(None).filter(|class| {
             DEFAULT_CLASS_ANNOTATIONS.iter().any(|key| class.meta.annotations.get(key) == Some("true"))
         });
@@ -111,9 +111,7 @@ impl<'c> Binding<'c> {
         if spec.volume_name.is_empty() {
             let key = self.claim.map(|claim| (claim.meta.namespace.clone(), claim.meta.name.clone()));
             self.volume = key.and_then(|key| volume(index.reserved.get(&key)?)).or_else(|| {
-                let available = index.available.get(class_name.unwrap_or_default())?;
-                let too_small = available.partition_point(|(size, _)| *size < spec.resources.requests.storage);
-                let found = available[too_small..].iter().filter_map(|(_, name)| volume(name)).find(|v| fits(v, spec));
+                let found = index.available.get(class_name.unwrap_or_default())?.best_for(view, spec);
                 self.volume_is_assumed = found.is_some();
                 found
             });
@@ -162,11 +160,4 @@ impl<'c> Binding<'c> {
         let of_volume = self.volume.map(|volume| &volume.body.spec.mount_options);
         of_volume.or(self.class.map(|class| &class.body.mount_options)).map_or(&[], Vec::as_slice)
     }
-}
-
-fn fits(volume: &Object<PersistentVolume>, claim: &ClaimSpec) -> bool {
-    let is_block = |mode: &Option<Text>| mode.as_deref() == Some("Block");
-    claim.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
-        && is_block(&claim.volume_mode) == is_block(&volume.spec.volume_mode)
-        && claim.selector.as_ref().is_none_or(|selector| selector.matches(&volume.meta.labels))
 }

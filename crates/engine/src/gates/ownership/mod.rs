@@ -1,5 +1,6 @@
 //! What the kubelet does to each volume of a pod that has an `fsGroup`.
 
+mod available;
 mod binding;
 pub mod entry;
 mod outcome;

@@ -142,8 +142,18 @@ pub(super) fn grants_of_use<'c>(view: View<'c>, flavour: Flavour, user: &User, n
 
 /// The bindings that may give such a rule.
 pub(super) fn bindings_of_use(cluster: &Cluster, flavour: Flavour) -> &Index {
-    cluster.policy_index.bindings[flavour as usize]
-        .get_or_init(|| Index::for_rules(cluster, |rule| gives_use(rule, flavour)))
+    cluster.policy_index.bindings[flavour as usize].get_or_init(|| {
+        let policies = if flavour == Flavour::Scc { &cluster.facts.sccs } else { &cluster.facts.psps };
+        let exists = |name: &&str| !policies.definitions_of("", name).is_empty();
+        Index::for_rules(cluster, |rule| gives_use(rule, flavour)).without_repeats(cluster, |rule| {
+            match rule.resource_names.as_slice() {
+                _ if !gives_use(rule, flavour) => Vec::new(),
+                // No policy has the empty name, so it can stand for all.
+                [] => vec![""],
+                names => names.iter().map(Text::as_str).filter(exists).collect(),
+            }
+        })
+    })
 }
 
 fn gives_use(rule: &PolicyRule, flavour: Flavour) -> bool {

@@ -4,7 +4,7 @@ use std::{hash::BuildHasher, sync::OnceLock};
 
 use foldhash::{HashMap, HashSet, fast::FixedState};
 
-use super::{Bound, bootstrap, dissenters, sources};
+use super::{Bound, Permissions, bootstrap, dissenters, sources};
 use crate::{
     Text,
     cluster::{Cluster, Table, View},
@@ -40,6 +40,8 @@ struct Entry {
     list: List,
     position: usize,
     subject: usize,
+    /// It stands for every definition of its binding, which all say the same.
+    is_shared: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,12 +89,42 @@ impl Index {
                     list,
                     position,
                     subject: bound.subject,
+                    is_shared: false,
                 }));
             }
         }
         // Not in parallel: a worker that waited here could steal a task that needs this same index.
         entries.sort_unstable();
+        Self::of_sorted(entries)
+    }
 
+    /// Without the bindings that, seen from any file, give a principal only what earlier ones do. `gifts` tells what a
+    /// rule gives. Many pods of an account that many bindings name then cost their sum, not their product.
+    pub(crate) fn without_repeats(mut self, cluster: &Cluster, gifts: impl Fn(&PolicyRule) -> Vec<&str>) -> Self {
+        let (view, disputed) = (cluster.view(), disputed_names(cluster));
+        let mut given = HashSet::default();
+        self.entries.dedup_by_key(|entry| (entry.key, entry.list, entry.position));
+        self.entries.retain_mut(|entry| {
+            let binding = &entry.list.bindings(cluster)[entry.position];
+            let Some(bound) = Bound::new(binding, entry.subject) else { return false };
+            let role_name = binding.role_ref.name.as_str();
+            let may_differ = [binding.name(), role_name].iter().any(|name| disputed.contains(*name))
+                || (!dissenters(cluster).is_empty()
+                    && super::role(view, binding.namespace(), &binding.role_ref).is_some_and(|role| role.aggregates()));
+            if may_differ || binding.origin.is_built_in() {
+                return true;
+            }
+            entry.is_shared = true;
+            let holder = (entry.key, binding.subjects[entry.subject].kind.as_str());
+            let held = Permissions::through(view, [bound]);
+            let before = given.len();
+            given.extend(held.all().flat_map(|grant| gifts(grant.rule())).map(|gift| (holder, gift)));
+            given.len() > before
+        });
+        Self::of_sorted(self.entries)
+    }
+
+    fn of_sorted(entries: Vec<Entry>) -> Self {
         let starts = entries.iter().enumerate().rev().map(|(position, entry)| (entry.key, position)).collect();
         Self { entries, starts }
     }
@@ -113,7 +145,10 @@ impl Index {
         let key = key(principal, namespace);
         let first = self.starts.get(&key).copied().unwrap_or(self.entries.len());
         self.entries[first..].iter().take_while(move |entry| entry.key == key).filter_map(move |entry| {
-            let binding = &entry.list.bindings(view.cluster)[entry.position];
+            let mut binding = &entry.list.bindings(view.cluster)[entry.position];
+            if entry.is_shared {
+                binding = table_of(view, binding).get(view.source, binding.namespace(), binding.name())?;
+            }
             let bound = Bound::new(binding, entry.subject)?;
             (bound.principal == principal && binding.namespace() == namespace && is_in_force(view, binding))
                 .then_some(bound)
@@ -121,14 +156,28 @@ impl Index {
     }
 }
 
+/// The names of the roles and bindings whose definitions do not all say the same.
+fn disputed_names(Cluster { facts, .. }: &Cluster) -> HashSet<&str> {
+    fn of<T: PartialEq>(table: &Table<T>) -> impl Iterator<Item = &str> {
+        let disputes = table.definitions().array_windows().filter(|[one, next]| {
+            (one.namespace(), one.name()) == (next.namespace(), next.name()) && one.body != next.body
+        });
+        disputes.map(|[one, _]| one.name())
+    }
+    let roles = of(&facts.roles).chain(of(&facts.cluster_roles));
+    roles.chain(of(&facts.role_bindings)).chain(of(&facts.cluster_role_bindings)).collect()
+}
+
+fn table_of<'c>(view: View<'c>, binding: &Object<Binding>) -> &'c Table<Binding> {
+    let facts = &view.cluster.facts;
+    if binding.namespace().is_empty() { &facts.cluster_role_bindings } else { &facts.role_bindings }
+}
+
 /// Whether no other definition replaces this binding.
 pub(super) fn is_in_force(view: View<'_>, binding: &Object<Binding>) -> bool {
-    let facts = &view.facts;
     // OpenShift's built-in grants stay, for they are added only to a cluster that has no SCCs of its own.
     let is_superseded = binding.origin.is_built_in() && view.has_listed(binding.kind, binding.namespace());
-    let table: &Table<_> =
-        if binding.namespace().is_empty() { &facts.cluster_role_bindings } else { &facts.role_bindings };
-    table
+    table_of(view, binding)
         .get(view.source, binding.namespace(), binding.name())
         .map_or(!is_superseded, |winner| std::ptr::eq(winner, binding))
 }

@@ -12,7 +12,7 @@ use crate::{
         policy::Flavour,
         rbac::{PolicyRule, Principal},
     },
-    plans::manifests::role_and_binding,
+    plans::{limits, manifests::role_and_binding},
     route,
     survey::{Judged, Survey},
 };
@@ -29,7 +29,7 @@ pub struct Grant {
 /// The grants for the workloads that need nothing else.
 pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec<Grant> {
     let mut scc_names: HashSet<String> = survey.cluster.facts.sccs.iter(None).map(|scc| scc.name().into()).collect();
-    let mut lowest = HashMap::default();
+    let (mut lowest, mut last_numbers) = (HashMap::default(), HashMap::<_, usize>::default());
     let mut grants = Vec::new();
     for judged in refused(survey, findings) {
         let Target { causes, needs } = target(judged, options);
@@ -37,7 +37,11 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
             Some(Need::Policy(policy)) => grants.push(of_policy(judged, policy.flavour, policy.name(), None)),
             Some(Need::CustomScc) => {
                 let stem = format!("{}-{}", judged.workload.namespace(), judged.workload.name().trim_end_matches('-'));
-                let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+                let number = last_numbers.entry(stem.clone()).or_default();
+                let mut names = std::iter::repeat_with(|| {
+                    *number += 1;
+                    limits::object_name(&if *number == 1 { stem.clone() } else { format!("{stem}-{number}") })
+                });
                 let name = names.find(|name| scc_names.insert(name.clone())).unwrap_or_default();
                 grants.push(of_policy(judged, Flavour::Scc, &name, custom_scc::manifest(&name, judged)));
             }

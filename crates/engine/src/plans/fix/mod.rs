@@ -117,20 +117,24 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
     });
     let admissions = refused(survey, findings).flat_map(|judged| {
         let causes = target(judged, options).causes;
-        let twins: Vec<_> = causes.iter().filter_map(|cause| annotation_twin(&judged.workload.pod, cause)).collect();
+        let twins = annotation_twins(&judged.workload.pod, &causes);
         causes.into_iter().chain(twins).filter_map(move |cause| Proposal::of_cause(judged, &cause))
     });
     cures.chain(admissions).filter(|proposal| !(options.only_safe && proposal.fix.risk.is_some())).collect()
 }
 
 /// A seccomp annotation must agree with its field, so it goes when the field changes.
-fn annotation_twin(pod: &Pod, cause: &Cause) -> Option<Cause> {
+fn annotation_twins(pod: &Pod, causes: &[Cause]) -> Vec<Cause> {
+    let starts = causes.iter().flat_map(|cause| (1..=cause.route.0.len()).map(|length| &cause.route.0[..length]));
+    let changed: HashSet<_> = starts.collect();
     let own = std::iter::once((pod_context("seccompProfile"), SECCOMP_POD_ANNOTATION.to_owned()));
     let of_containers = pod
         .containers()
         .map(|(slot, one)| (slot.context("seccompProfile"), format!("{SECCOMP_CONTAINER_PREFIX}{}", one.name)));
-    let (_, key) = own.chain(of_containers).find(|(field, _)| cause.route.0.starts_with(&field.0))?;
-    pod.annotations.get(&key).map(|_| Cause::remove(route!["metadata", "annotations", key.as_str()], risk::SYSCALLS))
+    own.chain(of_containers)
+        .filter(|(field, key)| changed.contains(&field.0[..]) && pod.annotations.get(key).is_some())
+        .map(|(_, key)| Cause::remove(route!["metadata", "annotations", key.as_str()], risk::SYSCALLS))
+        .collect()
 }
 
 /// Where a refused workload can be brought by edits alone.

@@ -1,5 +1,6 @@
 //! The pod that a refusal describes, rebuilt so that the gates can judge it and `fix` can mend it.
 
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::{pattern, quoted};
@@ -22,7 +23,7 @@ pub struct RefusedPod {
 /// The different pods whose refusals `log` holds.
 pub fn refused_pods(log: &str) -> Vec<RefusedPod> {
     let by_standard = pattern(r#"violates? PodSecurity "([a-z]+:[a-z0-9.]+)": (.*)"#);
-    let mut pods = Vec::new();
+    let (mut pods, mut seen) = (Vec::new(), HashSet::default());
     for line in log.lines() {
         let refused = match (line.split_once(SCC_REFUSAL), by_standard.captures(line)) {
             (Some((_, objections)), _) => RefusedPod { standard: None, manifest: from_objections(objections) },
@@ -32,7 +33,7 @@ pub fn refused_pods(log: &str) -> Vec<RefusedPod> {
             },
             (None, None) => continue,
         };
-        pods.extend((!pods.contains(&refused)).then_some(refused));
+        pods.extend(seen.insert((refused.standard, refused.manifest.to_string())).then_some(refused));
     }
     pods
 }

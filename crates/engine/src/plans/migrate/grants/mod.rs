@@ -29,7 +29,7 @@ use crate::{
         request::Request,
         workload::Workload,
     },
-    plans::manifests::role_and_binding,
+    plans::manifests::role_and_bindings,
     version::OpenShiftVersion,
 };
 
@@ -169,9 +169,12 @@ fn granting<'c>(view: View<'c>, wanted: &Wanted<'c>) -> Step {
         let name = names.find(is_free).unwrap_or_default();
         let present: BTreeSet<_> =
             bindings.get(None, scope, &name).into_iter().flat_map(Bound::all_of).map(|one| one.principal).collect();
-        if !holders.is_subset(&present) {
-            let subjects = holders.union(&present).copied().collect_vec();
-            objects.extend(role_and_binding(Some(scope).filter(|scope| !scope.is_empty()), &name, &rules, &subjects));
+        let parts =
+            bindings.in_namespace(None, scope).filter(|one| one.role_ref.kind == kind && one.role_ref.name == name);
+        let bound: BTreeSet<_> = parts.flat_map(Bound::all_of).map(|one| one.principal).collect();
+        if !holders.is_subset(&bound) {
+            let subjects = holders.difference(&bound).chain(&present).copied().sorted().collect_vec();
+            objects.extend(role_and_bindings(Some(scope).filter(|scope| !scope.is_empty()), &name, &rules, &subjects));
         }
     }
     Step::new("grant", "Grant each SCC where it is used", objects.into_iter().map(Action::apply).collect())

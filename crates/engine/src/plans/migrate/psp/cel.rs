@@ -31,10 +31,8 @@ fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
 }
 
 fn any_of(conditions: impl IntoIterator<Item = String>) -> String {
-    conditions
-        .into_iter()
-        .reduce(|all, next| format!("{all} || {next}"))
-        .map_or("false".into(), |all| format!("({all})"))
+    let all = conditions.into_iter().join(" || ");
+    if all.is_empty() { "false".into() } else { format!("({all})") }
 }
 
 /// An optional field of the pod's security context.

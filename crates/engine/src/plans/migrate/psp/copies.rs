@@ -14,7 +14,8 @@ use crate::{
         rbac::PolicyRule,
     },
     plans::{
-        manifests::role_and_binding,
+        limits,
+        manifests::role_and_bindings,
         migrate::{Action, Step},
     },
 };
@@ -49,16 +50,14 @@ pub(super) fn mutates(policy: &Policy) -> bool {
 pub(super) fn step(cluster: &Cluster) -> Step {
     let mut objects = Vec::new();
     for policy in cluster.facts.psps.iter(None).filter(|policy| mutates(policy)) {
-        let name = format!("{PREFIX}{}", policy.name());
+        let name = limits::object_name(&format!("{PREFIX}{}", policy.name()));
         objects.push(manifest(&name, policy));
         let rule = [PolicyRule::least_for(&Flavour::Psp.use_request().named(&name))];
         for (scope, grants) in holders::grants(cluster.view(), policy.name()) {
             let by_name = grants.iter().filter(|grant| !grant.rule().resource_names.is_empty());
             let subjects = by_name.map(|grant| grant.bound.principal).collect_vec();
-            if !subjects.is_empty() {
-                let namespace = Some(scope).filter(|scope| !scope.is_empty());
-                objects.extend(role_and_binding(namespace, &format!("psp-{name}"), &rule, &subjects));
-            }
+            let namespace = Some(scope).filter(|scope| !scope.is_empty());
+            objects.extend(role_and_bindings(namespace, &format!("psp-{name}"), &rule, &subjects));
         }
     }
     let title = "Add copies of the policies that fill nothing in, which deleting them undoes";

@@ -6,7 +6,9 @@ mod cleanup;
 mod copies;
 mod holders;
 mod levels;
+mod profiles;
 mod reliance;
+mod translation;
 
 use itertools::Itertools;
 pub use levels::NamespaceLevel;
