@@ -21,16 +21,22 @@ spec:
       expression: authorizer.group('rbac.authorization.k8s.io')
     - name: sccs
       expression: authorizer.group('security.openshift.io').resource('securitycontextconstraints')
+    - name: decision
+      expression: >-
+        has(object.spec.scc) ?
+        variables.sccs.namespace(request.namespace).name(object.spec.scc).check('use') :
+        variables.rbac.resource('clusterroles').namespace(request.namespace).name(object.spec.clusterRole).check('bind')
   validations:
-    - expression: >-
-        !has(object.spec.scc) ||
-        variables.sccs.namespace(request.namespace).name(object.spec.scc).check('use').allowed()
+    - expression: "!has(object.spec.scc) || variables.decision.allowed()"
       messageExpression: "'to grant SCC ' + object.spec.scc + ', its author must hold `use` on it'"
       reason: Forbidden
-    - expression: >-
-        !has(object.spec.clusterRole) ||
-        variables.rbac.resource('clusterroles').namespace(request.namespace).name(object.spec.clusterRole).check('bind').allowed()
+    - expression: "!has(object.spec.clusterRole) || variables.decision.allowed()"
       messageExpression: "'to grant ClusterRole ' + object.spec.clusterRole + ', its author must hold `bind` on it'"
+      reason: Forbidden
+    # Or an account could renew its own grant for ever. RBAC's reason names the binding that allowed the request.
+    - expression: >-
+        !variables.decision.reason().matches('allowed by RoleBinding "clearance:(scc|role):')
+      message: the author holds this through a grant, and so cannot grant or extend it
       reason: Forbidden
     - expression: >-
         size(object.spec.?adopt.?roleBindings.orValue([])) == 0 ||

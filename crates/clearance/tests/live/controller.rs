@@ -237,3 +237,55 @@ fn adoption_removes_the_legacy_access_and_never_interrupts_it() {
     await_reason(&admin, &host, "Adopted", "Waiting");
     assert_eq!([subjects(&admin, "wider"), subjects(&admin, "host")], [["job"], ["web"]]);
 }
+
+fn expire(admin: &Client, grant: &Value) {
+    admin.patch(&admin.path(grant), &json!({"spec": {"expiresAt": "2020-01-01T00:00:00Z"}})).expect_success();
+}
+
+#[test]
+fn neither_a_finalizer_nor_a_lost_label_keeps_the_access() {
+    let (controller, admin, cluster) = installed(&[], "replicas=2");
+    let rules =
+        json!([{"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["rolebindings"], "verbs": ["patch"]}]);
+    allow(&admin, "shop", "patcher", json!({"kind": "User", "name": "jo"}), rules);
+    let [held, bare] =
+        ["anyuid", "nonroot"].map(|scc| create(&admin, scc, json!({"serviceAccount": "web", "scc": scc})));
+    for (grant, scc) in [(&held, "anyuid"), (&bare, "nonroot")] {
+        await_reason(&admin, grant, "Ready", "Granted");
+        wait_until("the access is given", || may_use(&admin, "web", scc));
+    }
+    // With no controller to put the label back before the grant ends.
+    drop(controller);
+    let [finalized, unlabelled] =
+        ["anyuid", "nonroot"].map(|scc| path("rolebindings", &format!("clearance:scc:{scc}")));
+    let finalizers = |names: Value| json!({"metadata": {"finalizers": names}});
+    admin.impersonating("jo", &[]).patch(&finalized, &finalizers(json!(["example.com/keep"]))).expect_success();
+    admin.patch(&unlabelled, &json!({"metadata": {"labels": null}})).expect_success();
+    [&held, &bare].iter().for_each(|grant| expire(&admin, grant));
+    let _controller = start(&cluster);
+
+    await_reason(&admin, &bare, "Ready", "Expired");
+    assert_eq!(admin.get(&unlabelled).status, 404);
+    let message = await_reason(&admin, &held, "Ready", "BindingSurvives");
+    assert!(message.contains("names nobody") && message.contains("example.com/keep"), "{message}");
+    wait_until("the access has ended", || !may_use(&admin, "web", "anyuid") && !may_use(&admin, "web", "nonroot"));
+    admin.delete(&admin.path(&held)).expect_success();
+    admin.patch(&finalized, &finalizers(json!(null))).expect_success();
+    await_gone(&admin, &held);
+}
+
+#[test]
+fn an_account_cannot_renew_or_pass_on_what_a_grant_gives_it() {
+    let (_controller, admin, _cluster) = installed(&[], "replicas=2");
+    let rules = json!([{"apiGroups": ["clearance.dev"], "resources": ["sccgrants"], "verbs": ["*"]}]);
+    allow(&admin, "shop", "author", account("shop", "web"), rules);
+    let own =
+        create(&admin, "own", json!({"serviceAccount": "web", "scc": "anyuid", "expiresAt": "2999-01-01T00:00:00Z"}));
+    wait_until("the access is given", || may_use(&admin, "web", "anyuid"));
+    let web = admin.impersonating("system:serviceaccount:shop:web", &[]).dry_run();
+    for account in ["web", "accomplice"] {
+        let again = grant("shop", "again", json!({"serviceAccount": account, "scc": "anyuid"}));
+        wait_until("the policy refuses it", || web.create(&again).message().contains("holds this through a grant"));
+    }
+    assert_eq!(web.patch(&admin.path(&own), &json!({"spec": {"expiresAt": null}})).status, 403);
+}

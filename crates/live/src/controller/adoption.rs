@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
+    access::revoke,
     grant::{BINDINGS, Grant, LABEL, Legacy, ROLES, Target},
     problem::{Place, Problem},
 };
@@ -71,7 +72,7 @@ impl Adoption<'_> {
             return Err(Problem::StillNeeded(format!("RoleBinding `{name}` gives more than this grant, and is kept")));
         }
         if others.is_empty() {
-            return self.at(&BINDINGS, namespace).delete(&binding).await;
+            return revoke(self.at(&BINDINGS, namespace), &mut Some(binding)).await;
         }
         binding["subjects"] = others.into();
         self.at(&BINDINGS, namespace).update(&binding).await.map(drop)

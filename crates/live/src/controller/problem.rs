@@ -24,6 +24,9 @@ pub(super) enum Problem {
     NameTaken(&'static str, String),
     #[error("the administrator has not listed ClusterRole `{0}` as one that may be granted")]
     NotListed(String),
+    /// The access should have ended, and its binding is still there.
+    #[error("RoleBinding `{0}` should be gone, and {1}")]
+    BindingSurvives(String, String),
     #[error("{0}")]
     StillNeeded(String),
     /// Someone else wrote first. The next pass starts from what they wrote.
@@ -40,6 +43,7 @@ impl Problem {
             Self::MissingPermission(_) => "MissingPermission",
             Self::NameTaken(..) => "NameTaken",
             Self::NotListed(_) => "NotListed",
+            Self::BindingSurvives(..) => "BindingSurvives",
             Self::StillNeeded(_) => "StillNeeded",
             Self::Conflict(_) => "Conflict",
             Self::RequestFailed(_) => "RequestFailed",

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use itertools::Itertools;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
     adoption::Adoption,
     grant::{BINDINGS, GRANTS, Grant, ROLES, Target, managed},
     problem::{Place, Problem},
-    status::{ADOPTED, READY, State},
+    status::{ADOPTED, GRANTED, READY, State},
 };
 use crate::{api::Api, json::name, resource::Resource};
 
@@ -54,10 +55,15 @@ impl Reconciler {
             |grant| serde_json::from_value::<Grant>(grant).map_err(|error| Problem::RequestFailed(error.to_string()));
         let mut grants: Vec<_> = listed.into_iter().filter_map(|grant| pass.note(parse(grant))).collect();
         pass.again = (!grants.is_empty()).then_some(RESYNC);
-        match self.read(namespace).await {
-            Ok(Some(accesses)) => self.converge(namespace, &mut grants, accesses, &mut pass).await,
-            // The namespace takes every binding with it, so there is nothing to wait for.
-            Ok(None) => {
+        match self.read(namespace, &grants).await {
+            Ok((false, accesses)) => self.converge(namespace, &mut grants, accesses, &mut pass).await,
+            // The namespace takes every binding with it, and waits for them itself. Until then, they name nobody.
+            Ok((true, accesses)) => {
+                for mut access in accesses.into_values() {
+                    if let Err(problem) = access.converge(&self.api, namespace).await {
+                        tracing::warn!(namespace, %problem, "leaving a binding to the deletion of its namespace");
+                    }
+                }
                 for grant in &mut grants {
                     pass.note(grant.set_finalizer(&self.api, false).await);
                 }
@@ -76,12 +82,17 @@ impl Reconciler {
         Place { api: &self.api, resource, namespace, granting: None }
     }
 
-    /// The controller's objects by name. `None` in a namespace that is being deleted.
-    async fn read(&self, namespace: &str) -> Result<Option<BTreeMap<String, Access>>, Problem> {
+    /// Whether the namespace is being deleted, and the controller's objects by name.
+    async fn read(&self, namespace: &str, grants: &[Grant]) -> Result<(bool, BTreeMap<String, Access>), Problem> {
         let found = self.at(&NAMESPACES, "").get(namespace).await?;
-        if found.is_none_or(|found| !found["metadata"]["deletionTimestamp"].is_null()) {
-            return Ok(None);
+        let is_ending = found.is_none_or(|found| !found["metadata"]["deletionTimestamp"].is_null());
+        match self.accesses(namespace, grants).await {
+            Err(_) if is_ending => Ok((true, BTreeMap::new())),
+            accesses => Ok((is_ending, accesses?)),
         }
+    }
+
+    async fn accesses(&self, namespace: &str, grants: &[Grant]) -> Result<BTreeMap<String, Access>, Problem> {
         let (labels, mut accesses) = (managed(), BTreeMap::<String, Access>::new());
         let lists =
             futures::try_join!(self.at(&ROLES, namespace).list(&labels), self.at(&BINDINGS, namespace).list(&labels));
@@ -92,7 +103,12 @@ impl Reconciler {
         for binding in bindings {
             accesses.entry(name(&binding).into()).or_default().binding.replace(binding);
         }
-        Ok(Some(accesses))
+        for (name, own) in grants.iter().into_group_map_by(|grant| grant.spec.target.object_name()) {
+            let access = accesses.entry(name).or_default();
+            access.target = Some(own[0].spec.target.clone());
+            access.find_unlabelled(&self.api, namespace, own.iter().any(|grant| grant.was_granted())).await?;
+        }
+        Ok(accesses)
     }
 
     async fn converge(
@@ -109,7 +125,6 @@ impl Reconciler {
                 pass.note(grant.set_finalizer(&self.api, true).await);
             }
             let access = accesses.entry(grant.spec.target.object_name()).or_default();
-            access.target = Some(grant.spec.target.clone());
             access.accounts.extend(self.withheld(grant, now).is_none().then(|| grant.spec.service_account.clone()));
         }
         let mut failures = BTreeMap::new();
@@ -126,6 +141,11 @@ impl Reconciler {
             let is_bound = bound[&name].contains(account.as_str());
             let is_revoked = !access.has_orphan() && (!is_bound || access.accounts.contains(account));
             let ready = match (self.withheld(grant, now), failures.get(&name)) {
+                (Some(_), _) if let Some(problem) = access.kept_by_stranger(account) => {
+                    // No watch sees that binding go.
+                    pass.problems.push(problem.clone());
+                    State::Failed(problem)
+                }
                 (Some(_), _) if is_revoked && grant.is_deleted() => {
                     pass.note(grant.set_finalizer(&self.api, false).await);
                     continue;
@@ -135,7 +155,7 @@ impl Reconciler {
                 (_, Some(Problem::Conflict(_))) => continue,
                 (None, Some(Problem::RequestFailed(_))) if is_bound => continue,
                 (_, Some(problem)) => State::Failed(problem.clone()),
-                (_, None) => State::Met("Granted", format!("RoleBinding `{name}` names service account `{account}`")),
+                (_, None) => State::Met(GRANTED, format!("RoleBinding `{name}` names service account `{account}`")),
             };
             grant.spec.expires_at.iter().filter(|end| end.0 > now).for_each(|end| pass.wake_at(end.0));
             let adopted = self.adopt(grant, matches!(ready, State::Met(..)), pass).await;

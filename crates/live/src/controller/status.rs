@@ -17,6 +17,7 @@ use crate::{
 };
 
 pub(super) const READY: &str = "Ready";
+pub(super) const GRANTED: &str = "Granted";
 pub(super) const ADOPTED: &str = "Adopted";
 
 static EVENTS: Resource = Resource::fixed("v1", "Event", "events");
@@ -32,6 +33,11 @@ pub(super) enum State {
 }
 
 impl Grant {
+    /// Whether the last pass left a binding for this grant, under this `spec` or an earlier one.
+    pub fn was_granted(&self) -> bool {
+        self.status.conditions.iter().any(|one| one.type_ == READY && one.reason == GRANTED)
+    }
+
     /// Adds or removes the finalizer.
     pub async fn set_finalizer(&mut self, api: &Api, is_wanted: bool) -> Result<(), Problem> {
         if self.has_finalizer() == is_wanted {
