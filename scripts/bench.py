@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -138,20 +138,78 @@ def applications(path: Path, count: int) -> None:
         (path / f"{name}.json").write_text("\n".join(map(json.dumps, [*others, grant, template])))
 
 
+def stream(path: Path, objects: Iterable[object]) -> None:
+    path.write_text("".join(f"---\n{json.dumps(one, indent=1)}\n" for one in objects))
+
+
+def lone_pod(name: int, **spec: object) -> object:
+    containers = [{"name": "app", "image": f"app:{name}"}]
+    return synthetic_cluster.new("v1", "Pod", f"pod-{name}", "shop", spec={"containers": containers, **spec})
+
+
+def grants(path: Path, count: int) -> None:
+    stream(path, (lone_pod(name, hostPID=True, serviceAccountName=f"account-{name}") for name in range(count)))
+
+
+def containers(path: Path, count: int) -> None:
+    stream(path, [lone_pod(0, containers=[{"name": f"app-{name}", "image": "app"} for name in range(count)])])
+
+
+def errors(path: Path, count: int) -> None:
+    user = 'User "system:serviceaccount:ops:web"'
+    scope = 'in API group "" in the namespace "shop"'
+    path.write_text("".join(f'{user} cannot list resource "kind{name}" {scope}\n' for name in range(count)))
+
+
+def shared_account(path: Path, count: int) -> None:
+    role = {"kind": "ClusterRole", "name": "system:openshift:scc:anyuid"}
+    subjects = [{"kind": "ServiceAccount", "name": "default"}]
+    version = f"{synthetic_cluster.RBAC}/v1"
+    given = (
+        synthetic_cluster.new(version, "RoleBinding", f"b-{name}", "shop", roleRef=role, subjects=subjects)
+        for name in range(count)
+    )
+    stream(path, [*given, *(lone_pod(name, securityContext={"runAsUser": name}) for name in range(count))])
+
+
+def unbound_claims(path: Path, count: int) -> None:
+    objects: list[object] = []
+    for name in range(count):
+        offered = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Ti"}, "nfs": {"path": "/"}}
+        wanted = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": f"{name + 1}Ki"}}}
+        objects += [
+            synthetic_cluster.new("v1", "PersistentVolume", f"volume-{name}", spec=offered),
+            synthetic_cluster.new("v1", "PersistentVolumeClaim", f"claim-{name}", "shop", spec=wanted),
+            lone_pod(name, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": f"claim-{name}"}}]),
+        ]
+    stream(path, objects)
+
+
+def fix(*flags: str) -> Callable[[Path], Command]:
+    return lambda path: [CLEARANCE, "fix", *flags, path]
+
+
+GROWTH: list[tuple[int, str, Callable[[Path, int], None], Callable[[Path], Command]]] = [
+    (50_000, "findings in one file", findings, check),
+    (50_000, "files", files, check),
+    (50_000, "bindings", bindings, check),
+    (20_000, "applications in one namespace, a file each", applications, check),
+    (20_000, "pods of one account, and as many bindings that give it an SCC", shared_account, check),
+    (20_000, "unbound claims, and as many volumes that do not fit", unbound_claims, check),
+    (10_000, "workloads for which `fix` writes a grant", grants, fix("--platform", "openshift")),
+    (10_000, "containers that `fix` edits in one pod", containers, fix("--level", "restricted")),
+    (10_000, "errors for `fix --from-error`", errors, fix("--from-error")),
+]
+
+
 def bench_growth(folder: Path) -> None:
-    makers: list[tuple[int, str, Callable[[Path, int], None]]] = [
-        (50_000, "findings in one file", findings),
-        (50_000, "files", files),
-        (50_000, "bindings", bindings),
-        (20_000, "applications in one namespace, a file each", applications),
-    ]
-    for most, name, make in makers:
+    for most, name, make, command in GROWTH:
         costs = []
         for count in (most, most // 10):
             path = folder / f"{make.__name__}-{count}"
             if not path.exists():
                 make(path, count)
-            costs.append(measure(check(path)))
+            costs.append(measure(command(path)))
         row(f"{most:,} {name}", costs[0], f"{most // 10:,}", costs[1])
 
 

@@ -69,7 +69,7 @@ pub struct ApiAudit {
 impl ApiAudit {
     /// Adds the events of one log, up to a line that is none. Returns that line's number.
     pub fn read(&mut self, log: impl Read) -> io::Result<Option<usize>> {
-        for line in lines::numbered(log) {
+        for line in lines::numbered(log)? {
             let (number, line) = line?;
             if line.is_empty() {
                 continue;

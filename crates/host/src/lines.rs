@@ -2,15 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use crate::log_text;
 
 /// An audit event may hold an object twice, and a webhook's batch many events.
 const LINE_BYTES: usize = 64 << 20;
 
-/// Each line with its number, from 1. UTF-16 is told by its byte order mark, and what is not UTF-8 is replaced.
-pub(crate) fn numbered(input: impl Read) -> impl Iterator<Item = io::Result<(usize, String)>> {
-    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(input));
-    (1..).map_while(move |number| {
+/// Each line of a [`log_text`] with its number, from 1. What is not UTF-8 is replaced.
+pub(crate) fn numbered<'i>(
+    input: impl Read + 'i,
+) -> io::Result<impl Iterator<Item = io::Result<(usize, String)>> + 'i> {
+    let mut text = BufReader::new(log_text::open(input)?);
+    Ok((1..).map_while(move |number| {
         let mut line = Vec::new();
         match text.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line) {
             Ok(0) => None,
@@ -21,7 +23,7 @@ pub(crate) fn numbered(input: impl Read) -> impl Iterator<Item = io::Result<(usi
             )))),
             Err(error) => Some(Err(error)),
         }
-    })
+    }))
 }
 
 #[cfg(test)]
@@ -30,7 +32,7 @@ mod tests {
 
     #[test]
     fn a_line_without_end_is_refused() {
-        let error = numbered(b"a\r\n".chain(io::repeat(0))).find_map(Result::err).unwrap();
+        let error = numbered(b"a\r\n".chain(io::repeat(b'a'))).unwrap().find_map(Result::err).unwrap();
         assert_eq!(error.to_string(), "line 2 is longer than the limit of 64 MiB");
     }
 }

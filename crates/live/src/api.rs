@@ -1,21 +1,14 @@
 //! Requests to the API server, with the retries that its clients owe it.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{io, time::Duration};
 
 use bytes::Bytes;
 use http::{Method, StatusCode, header, response::Parts};
-use itertools::Itertools;
-use kube::{
-    Config,
-    config::{KubeConfigOptions, Kubeconfig},
-    core::Status,
-};
+use kube::core::Status;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};
 use serde_json::Value;
+
+use crate::connection::Connection;
 
 /// The API server ends a request after a minute itself, so this catches only a dead connection.
 const TIMEOUT: Duration = Duration::from_secs(75);
@@ -67,48 +60,6 @@ pub(crate) fn encoded(text: &str) -> PercentEncode<'_> {
     percent_encoding::utf8_percent_encode(text, RESERVED)
 }
 
-/// Which cluster to talk to. The default is the one that `kubectl` would choose.
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-}
-
-impl Connection {
-    async fn config(&self) -> Result<Config, String> {
-        let files = self.kubeconfig.clone().map_or_else(usual_kubeconfigs, |file| vec![file]);
-        if files.is_empty() && self.context.is_none() {
-            let unusable = |_| "there is no kubeconfig, and this is no pod; name one with --kubeconfig".to_owned();
-            return Config::incluster().map_err(unusable);
-        }
-        let mut merged = Kubeconfig::default();
-        for file in &files {
-            let read = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
-            merged = read.map_err(|error| match error {
-                // The parser's own words quote the file, credentials and all.
-                kube::config::KubeconfigError::Parse(_) => format!("{} is no valid kubeconfig", file.display()),
-                error => format!("{}: {}", file.display(), root_cause(&error)),
-            })?;
-        }
-        if let Some(wanted) = &self.context
-            && !merged.contexts.iter().any(|context| context.name == *wanted)
-        {
-            let known = merged.contexts.iter().map(|context| &context.name).join(", ");
-            return Err(format!("the kubeconfig has no context `{wanted}`; it has [{known}]"));
-        }
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| error.to_string())
-    }
-}
-
-/// Like `kubectl`, this passes over the files in `KUBECONFIG` that do not exist.
-fn usual_kubeconfigs() -> Vec<PathBuf> {
-    let named = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let in_home = || std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect();
-    let files: Vec<_> = named.map_or_else(in_home, |list| std::env::split_paths(&list).collect());
-    files.into_iter().filter(|file| Path::exists(file)).collect()
-}
-
 /// A connection to one API server.
 #[derive(Clone)]
 pub struct Api {
@@ -119,7 +70,7 @@ pub struct Api {
 impl Api {
     /// Finds the credentials. Nothing is sent yet.
     pub async fn connect(connection: &Connection) -> Result<Self, Error> {
-        let mut config = connection.config().await.map_err(Error::Credentials)?;
+        let mut config = connection.config().map_err(Error::Credentials)?;
         // kube's own policy waits for minutes on an aggregated API that is down.
         config.default_retry = false;
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();

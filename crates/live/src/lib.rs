@@ -2,6 +2,7 @@
 
 mod api;
 mod apply;
+mod connection;
 pub mod controller;
 mod discovery;
 mod json;
@@ -13,8 +14,9 @@ mod snapshot;
 mod watch;
 pub mod webhook;
 
-pub use api::{Api, Connection, Error};
+pub use api::{Api, Error};
 pub use apply::{StepError, apply};
+pub use connection::Connection;
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;

@@ -26,6 +26,8 @@ const FREE_TEXT: [&str; 4] = ["httpHeaders", "volumeAttributes", "options", "rep
 /// Mappings whose keys are the user's own, and so are no field names.
 const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
 
+const ARCHITECTURES: [&str; 5] = ["-amd64", "-arm64", "-arm", "-ppc64le", "-s390x"];
+
 /// Reduces an object of `kind`.
 pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     let kept_status: &[&str] = match kind {
@@ -77,11 +79,51 @@ fn fields(mapping: &mut Map<String, Value>) {
     });
 }
 
-/// The API server's flags are facts, and name their credentials by file.
+/// The API server's flags are facts, and name their credentials by file. A proxy that is named after it does not.
 fn runs_api_server(container: &Map<String, Value>) -> bool {
+    fn last_part(path: &str) -> &str {
+        path.rsplit('/').next().unwrap_or(path)
+    }
     let Some(image) = container.get("image").and_then(Value::as_str) else { return false };
-    let command = container.get("command").map_or(&[][..], items);
-    let program = |path: &str| path.rsplit('/').next().is_some_and(|name| name.starts_with("kube-apiserver"));
-    let words = || command.iter().map(text);
-    program(image) || words().take(2).any(program) || (image.contains("hyperkube") && words().any(|w| w == "apiserver"))
+    let image = last_part(image).split([':', '@']).next().unwrap_or_default();
+    let image = ARCHITECTURES.iter().find_map(|suffix| image.strip_suffix(suffix)).unwrap_or(image);
+    let [command, arguments] = ["command", "args"].map(|key| container.get(key).map_or(&[][..], items));
+    let words = || command.iter().chain(arguments).map(text).flat_map(str::split_whitespace);
+    let mut programs = words().map(last_part).skip_while(|word| ["go-runner", "hyperkube"].contains(word));
+    match programs.next() {
+        Some("kube-apiserver") => !command.is_empty() || image == "hyperkube",
+        Some("apiserver") => image == "hyperkube",
+        _ if image == "kube-apiserver" => command.is_empty() || programs.any(|word| word == "kube-apiserver"),
+        _ => {
+            let is_named = image.starts_with("kube-apiserver") || programs.any(|word| word == "kube-apiserver");
+            is_named && words().any(|word| word.starts_with("--etcd-servers"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_api_server_keeps_its_arguments() {
+        let cases = [
+            ("registry.example:5000/kube-apiserver-arm64:v1.34.3", json!(null), true),
+            ("custom", json!(["/bin/kube-apiserver"]), true),
+            ("hyperkube:v1.16.0", json!(["/hyperkube", "apiserver"]), true),
+            ("kube-apiserver-fips", json!(["sh", "-c", "exec kube-apiserver --etcd-servers=a"]), true),
+            ("kube-apiserver-proxy:1", json!(null), false),
+            ("proxy", json!(["kube-apiserver-proxy"]), false),
+            ("proxy", json!(["wait-for", "kube-apiserver"]), false),
+            ("kube-apiserver:v1.34.3", json!(["curl"]), false),
+        ];
+        for (image, command, is_kept) in cases {
+            let mut pod =
+                json!({"spec": {"containers": [{"image": image, "command": command, "args": ["--token=a"]}]}});
+            redact("Pod", pod.as_object_mut().unwrap());
+            assert_eq!(pod.to_string().contains("--token"), is_kept, "{image} {command}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use clearance_engine::route::{Place, SourceId, Step};
 use rayon::prelude::*;
 
-use crate::{Node, Sources, Tree, Value, lines::Lines, secrets::guarded_spans, source::to_text, template::Template};
+use crate::{Node, Sources, Tree, Value, lines::Lines, secrets::unquotable_spans, source::to_text, template::Template};
 
 /// The longest part of a line that an excerpt shows.
 const EXCERPT_BYTES: usize = 160;
@@ -56,7 +56,7 @@ impl Sources {
         let text = to_text(input.read(range).ok()?);
         let (tree, _) = Tree::parse_prefix(&text);
         let lines = Lines::new(&text);
-        let guarded = guarded_spans(&tree);
+        let guarded = unquotable_spans(&tree);
         let template = Template::of(self.get(origin.source)?, origin.line);
         let locate = |place: &&Place| {
             let object = tree.node(place.origin.node)?;

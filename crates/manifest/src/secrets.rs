@@ -2,30 +2,68 @@
 
 use std::ops::Range;
 
-use crate::{Node, Tree};
+use crate::{Node, Tree, Value};
 
-/// The spans, in order, of the values that are never shown: the data of Secrets, and credentials in kubeconfigs.
+/// The spans, in order, of the values that are never shown: the data of Secrets, wherever they stand, and credentials in
+/// kubeconfigs.
 pub(crate) fn guarded_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
-    let mut spans = Vec::new();
-    let mut objects: Vec<_> = tree.roots().map(|root| (root, false)).collect();
-    while let Some((node, in_secret_list)) = objects.pop() {
-        let kind = node.get("kind").and_then(Node::as_str);
-        if in_secret_list || kind == Some("Secret") {
-            spans.push(node.span());
-            // Data may be written elsewhere, under an anchor.
-            let data = ["data", "stringData"].into_iter().filter_map(|key| node.get(key));
-            spans.extend(data.flat_map(Node::entries).map(|(_, value)| value.resolved().span()));
-        } else if kind == Some("Config") {
-            let credentials = node.get("users").into_iter().flat_map(Node::items).filter_map(|user| user.get("user"));
-            let entries = credentials.flat_map(Node::entries);
-            let public = |key: Node<'_>| key.as_str().is_some_and(|key| key.starts_with("client-certificate"));
-            spans.extend(
-                entries.filter(|(key, _)| !public(*key)).map(|(key, value)| key.span().start..value.span().end),
-            );
+    merged(tree.nodes().flat_map(secrets_of).collect())
+}
+
+/// Those, and the values of environment variables and of a Template's parameters, which often are passwords.
+pub(crate) fn unquotable_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
+    let variables =
+        tree.nodes().flat_map(|node| ["env", "parameters"].into_iter().flat_map(move |key| values(node, key)));
+    merged(tree.nodes().flat_map(secrets_of).chain(variables).collect())
+}
+
+fn kind(node: Node<'_>) -> Option<&str> {
+    node.get("kind")?.as_str()
+}
+
+fn items<'t>(node: Node<'t>, key: &str) -> impl Iterator<Item = Node<'t>> + use<'t> {
+    node.get(key).into_iter().flat_map(Node::items)
+}
+
+/// The `value` of each item of the list `key`.
+fn values<'t>(node: Node<'t>, key: &str) -> impl Iterator<Item = Range<usize>> + use<'t> {
+    // A repeated key is a finding, which points at the entry that does not count.
+    let entries = items(node, key).flat_map(|item| item.written_entries().chain(item.entries()));
+    entries.filter(|(key, _)| key.as_str() == Some("value")).map(|(_, value)| value.resolved().span())
+}
+
+fn secrets_of(node: Node<'_>) -> Vec<Range<usize>> {
+    match (node.value(), kind(node)) {
+        // A manifest in a string, as in a patch or a ConfigMap.
+        (Value::String(text), _) if text.contains("Secret") && holds_a_secret(text) => vec![node.span()],
+        // Without either key, it is a reference to one.
+        (_, Some("Secret")) if ["data", "stringData"].iter().any(|key| node.entry(key).is_some()) => of_secret(node),
+        (_, Some("Secret")) if node.get("metadata").is_some() => of_secret(node),
+        (_, Some("SecretList")) => items(node, "items").flat_map(of_secret).collect(),
+        (_, Some("Template")) if items(node, "objects").any(|object| kind(object) == Some("Secret")) => {
+            values(node, "parameters").collect()
         }
-        let items = node.items().chain(node.get("items").into_iter().flat_map(Node::items));
-        objects.extend(items.map(|item| (item, kind == Some("SecretList"))));
+        (_, Some("Config")) => {
+            let entries = items(node, "users").filter_map(|user| user.get("user")).flat_map(Node::entries);
+            let public = |key: Node<'_>| key.as_str().is_some_and(|key| key.starts_with("client-certificate"));
+            entries.filter(|(key, _)| !public(*key)).map(|(key, value)| key.span().start..value.span().end).collect()
+        }
+        _ => Vec::new(),
     }
+}
+
+fn holds_a_secret(text: &str) -> bool {
+    let bare = text.replace([' ', '"', '\''], "");
+    bare.contains("kind:Secret") && (bare.contains("data:") || bare.contains("stringData:"))
+}
+
+/// Data may be written elsewhere, under an anchor.
+fn of_secret(secret: Node<'_>) -> Vec<Range<usize>> {
+    let data = ["data", "stringData"].into_iter().filter_map(|key| secret.get(key));
+    data.flat_map(Node::entries).map(|(_, value)| value.resolved().span()).chain([secret.span()]).collect()
+}
+
+fn merged(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|later, earlier| {
         let overlaps = later.start < earlier.end;

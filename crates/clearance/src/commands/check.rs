@@ -1,9 +1,6 @@
 //! `clearance check`.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clearance::{
@@ -11,6 +8,7 @@ use clearance::{
     baseline::Baseline,
     checkout::Checkout,
     engine::{finding::Severity, wording::counted},
+    host::write::{Draft, Replacing},
     manifest::{Reader, Rendering},
     output::{self, Format},
 };
@@ -92,9 +90,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         (Some(path), _) => {
             let baseline = Baseline::of(report.findings.iter().map(|located| &located.finding));
             let mut bytes = Vec::new();
+            let replacing = Replacing::Kind("a baseline", &|old| Baseline::read(old).is_ok());
             baseline
                 .write(&mut bytes)
-                .and_then(|()| fs::write(path, bytes))
+                .and_then(|()| Draft::of_bytes(path, replacing, &bytes)?.commit())
                 .with_context(|| format!("cannot write {}", path.display()))?;
             console::note(format_args!("wrote {} to {}", counted(report.findings.len(), "finding"), path.display()));
             report.subtract(baseline);

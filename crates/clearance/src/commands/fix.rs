@@ -1,16 +1,18 @@
 //! `clearance fix`.
 
 use std::{
-    fs,
-    io::{self, IsTerminal},
+    collections::BTreeMap,
+    fs::File,
+    io::{self, IsTerminal, Read},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use clearance::{
     engine::{plans::fix::Options, wording::counted},
     fix::{Fixed, Note, Revision, advice, kustomize},
-    manifest::Input,
+    host::{log_text, write::write_folder},
+    manifest::limits::OBJECT_BYTES,
     output::escape::inert,
 };
 use itertools::Itertools;
@@ -80,19 +82,22 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
         "--custom-scc needs --platform openshift"
     );
-    let fixed =
+    let mut fixed =
         console::with_progress(|| "fixing".into(), || Fixed::plan(session.loaded, &session.config.rules, options));
 
-    let mut status = Status::failing_if(!fixed.left.is_empty());
-    let mut diffs = String::new();
+    let (mut diffs, mut failures) = (String::new(), BTreeMap::new());
     for revision in fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
         if let Err(error) =
             if args.write { revision.write() } else { revision.diff().map(|diff| diffs.push_str(&diff)) }
         {
             console::error(format_args!("{}: {error}", revision.name));
-            status = Status::Unusable;
+            failures.insert(revision.name.clone(), error.to_string());
         }
     }
+    if args.write && !failures.is_empty() {
+        fixed = Fixed::plan_without(session.loaded, &session.config.rules, options, &failures);
+    }
+    let status = if failures.is_empty() { Status::failing_if(!fixed.left.is_empty()) } else { Status::Unusable };
     match args.output {
         Format::Kustomize => write_component(&fixed, args.out.as_deref())?,
         Format::Json => {
@@ -134,14 +139,8 @@ fn write_component(fixed: &Fixed, folder: Option<&Path>) -> anyhow::Result<()> {
     let Some(folder) = folder else {
         return print_text(&files.iter().map(|(name, text)| format!("# {name}\n{text}")).join(""));
     };
-    if let Some((name, _)) =
-        files.iter().find(|(name, text)| fs::read_to_string(folder.join(name)).is_ok_and(|old| old != *text))
-    {
-        bail!("{} exists already: remove it, or name another folder", folder.join(name).display());
-    }
-    let written = fs::create_dir_all(folder)
-        .and_then(|()| files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)));
-    written.with_context(|| format!("cannot write to {}", folder.display()))
+    let texts = files.iter().map(|(name, text)| (*name, text.as_str())).collect_vec();
+    write_folder(folder, &texts, |_| false).with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 fn summarise(fixed: &Fixed, is_done: bool) {
@@ -161,8 +160,16 @@ fn summarise(fixed: &Fixed, is_done: bool) {
     ));
 }
 
+fn read_log(path: &Path) -> anyhow::Result<String> {
+    let input: Box<dyn Read> = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    log_text::open(input)?.take(OBJECT_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= OBJECT_BYTES, "larger than the limit of {} MiB", OBJECT_BYTES >> 20);
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
 fn from_error(log: &Path, args: &Args, options: Options) -> anyhow::Result<Status> {
-    let text = Input::from(log).text().with_context(|| format!("cannot read {}", log.display()))?;
+    let text = read_log(log).with_context(|| format!("cannot read {}", log.display()))?;
     let session = args.facts.load(&[])?;
     let advice = advice::for_log(&text, &session.loaded.cluster.settings, &args.service_account, options)?;
     ensure!(!advice.is_empty(), "found no refusal by RBAC, SCC admission or Pod Security in the text");

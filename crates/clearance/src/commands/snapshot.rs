@@ -1,12 +1,16 @@
 //! `clearance snapshot`.
 
 use std::{
-    io::{BufWriter, Write},
+    fs::File,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
-use clearance::live::Snapshot;
+use clearance::{
+    host::write::{Draft, Readers, Replacing},
+    live::Snapshot,
+};
 
 use super::{
     Status,
@@ -38,15 +42,15 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Clear)
 }
 
-/// Half a snapshot would pass for a smaller cluster, so the file appears whole or not at all.
-fn replace(file: &Path, snapshot: &Snapshot) -> std::io::Result<()> {
-    if file.exists() && !file.is_file() {
-        return snapshot.write(BufWriter::new(std::fs::File::create(file)?));
-    }
-    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    let mut out = BufWriter::new(draft.as_file());
-    snapshot.write(&mut out).and_then(|()| out.flush())?;
-    drop(out);
-    Ok(draft.persist(file).map(drop)?)
+fn replace(file: &Path, snapshot: &Snapshot) -> io::Result<()> {
+    Draft::new(file, Replacing::Kind("a snapshot", &is_snapshot), Readers::Owner, |out| snapshot.write(out))?.commit()
+}
+
+/// A snapshot starts with an object that says so, however it has been formatted since.
+fn is_snapshot(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(512).read_to_end(&mut head));
+    head.retain(|byte| !byte.is_ascii_whitespace() && *byte != b'"');
+    let head = String::from_utf8_lossy(&head);
+    read.is_ok() && head.contains("apiVersion:clearance.dev/") && head.contains("kind:Snapshot")
 }

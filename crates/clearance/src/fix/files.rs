@@ -1,13 +1,14 @@
 //! A changed input as new text, as a diff, and on disk.
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use clearance_manifest::{Source, secret_lines, to_yaml};
+use clearance_host::write::{Draft, Replacing};
+use clearance_manifest::{Input, Source, objects_in, secret_lines, to_yaml};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use foldhash::HashSet;
 use serde_json::Value;
 use similar::TextDiff;
 
@@ -48,10 +49,7 @@ impl Revision {
 
     /// The edited text, followed by the grants in the same syntax.
     pub fn stream(&self) -> String {
-        let line_end = if self.edited.contains("\r\n") { "\r\n" } else { "\n" };
-        let gap = if self.grants.is_empty() || self.edited.ends_with('\n') { "" } else { line_end };
-        let as_json = || self.grants.iter().map(|object| format!("{object:#}\n")).collect();
-        format!("{}{gap}{}", self.edited, if self.is_json() { as_json() } else { documents(&self.grants, line_end) })
+        followed_by(&self.edited, &self.grants.iter().collect::<Vec<_>>(), !self.grants.is_empty() && self.is_json())
     }
 
     /// A JSON file holds one value, so its grants go into a file beside it.
@@ -60,12 +58,10 @@ impl Revision {
         if self.grants.is_empty() || !self.is_json() {
             return Ok(vec![Target { path, before: Some(self.before.clone()), after: self.stream() }]);
         }
-        let beside = path.with_extension("grants.yaml");
-        let existing = beside.exists().then(|| fs::read_to_string(&beside)).transpose()?;
-        let known = existing.clone().unwrap_or_default();
-        let new = self.grants.iter().filter(|object| !known.contains(&to_yaml(object)));
-        let grants = Target { path: beside, after: format!("{known}{}", documents(new, "\n")), before: existing };
-        let all = [Target { path, before: Some(self.before.clone()), after: self.edited.clone() }, grants];
+        let all = [
+            Target::of_grants(path.with_extension("grants.yaml"), &self.grants)?,
+            Target { path, before: Some(self.before.clone()), after: self.edited.clone() },
+        ];
         Ok(all.into_iter().filter(|target| target.before.as_ref() != Some(&target.after)).collect())
     }
 
@@ -74,13 +70,50 @@ impl Revision {
         self.targets()?.iter().map(Target::diff).collect()
     }
 
-    /// Replaces each file in one step, keeping its mode and encoding.
+    /// Replaces each file in one step, keeping its owner, mode and encoding. If one cannot be, none is.
     pub fn write(&self) -> io::Result<()> {
-        self.targets()?.iter().try_for_each(Target::write)
+        let draft = |target: &Target| match target.draft() {
+            Err(error) if Some(&target.path) != self.path.as_ref() => Err(about(&target.path, &error)),
+            draft => draft,
+        };
+        self.targets()?.iter().map(draft).collect::<io::Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)
     }
 }
 
+fn about(path: &Path, reason: &dyn std::fmt::Display) -> io::Error {
+    io::Error::other(format!("{}: {reason}", path.display()))
+}
+
+/// `text`, and `objects` from a line of their own.
+fn followed_by(text: &str, objects: &[&Value], as_json: bool) -> String {
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let gap = if objects.is_empty() || text.is_empty() || text.ends_with('\n') { "" } else { line_end };
+    let added = match as_json {
+        true => objects.iter().map(|object| format!("{object:#}\n")).collect(),
+        false => documents(objects.iter().copied(), line_end),
+    };
+    format!("{text}{gap}{added}")
+}
+
 impl Target {
+    /// The file at `path` with those of `grants` that it lacks.
+    fn of_grants(path: PathBuf, grants: &[Value]) -> io::Result<Self> {
+        let before = path.is_file().then(|| Input::Path(path.clone()).text()).transpose();
+        let before = before.map_err(|error| about(&path, &error))?;
+        let text = before.as_deref().unwrap_or_default();
+        let mut objects = objects_in(text);
+        let known: HashSet<_> = objects.iter().collect();
+        let new: Vec<_> = grants.iter().filter(|object| !known.contains(object)).collect();
+        let after = followed_by(text, &new, false);
+        let is_blank = text.lines().all(|line| matches!(line.trim(), "" | "---") || line.trim().starts_with('#'));
+        let holds_manifests = is_blank || (!objects.is_empty() && objects.iter().all(|one| one["kind"].is_string()));
+        objects.extend(new.into_iter().cloned());
+        if !holds_manifests || objects_in(&after) != objects {
+            return Err(about(&path, &"the grants cannot be added to what it holds"));
+        }
+        Ok(Self { path, before, after })
+    }
+
     /// The encoding that the file's byte order mark names.
     fn marked_encoding(&self) -> Option<&'static Encoding> {
         Encoding::for_bom(&fs::read(&self.path).ok()?).map(|(encoding, _)| encoding)
@@ -98,7 +131,11 @@ impl Target {
         let (lines, secrets) = (TextDiff::from_lines(&old, &new), secret_lines(before));
         let shows_secret = |radius: &usize| {
             let shown = lines.grouped_ops(*radius).into_iter().flatten().flat_map(|operation| operation.old_range());
-            shown.into_iter().any(|index| secrets.iter().any(|secret| secret.contains(&(index as u32 + 1))))
+            shown.map(|index| index as u32 + 1).any(|line| {
+                secrets
+                    .get(secrets.partition_point(|secret| *secret.end() < line))
+                    .is_some_and(|next| next.contains(&line))
+            })
         };
         let radius = (1..=3).rev().find(|radius| !shows_secret(radius));
         let radius = radius.ok_or_else(|| io::Error::other("the diff would show a line of a Secret: use --write"))?;
@@ -106,9 +143,9 @@ impl Target {
         Ok(lines.unified_diff().context_radius(radius).header(&old_name, &header("b", &self.path)).to_string())
     }
 
-    fn write(&self) -> io::Result<()> {
-        let Some(before) = &self.before else { return fs::write(&self.path, &self.after) };
-        let encode = |text: &str| match self.marked_encoding() {
+    fn draft(&self) -> io::Result<Draft> {
+        let encoding = self.marked_encoding();
+        let encode = |text: &str| match encoding {
             Some(encoding) if encoding == UTF_16LE => {
                 format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
             }
@@ -118,42 +155,30 @@ impl Target {
             Some(_) => format!("\u{feff}{text}").into_bytes(),
             None => text.as_bytes().to_vec(),
         };
-        // A link keeps pointing at the file.
-        let real = self.path.canonicalize()?;
-        match fs::read(&real)? {
-            current if current == encode(&self.after) => return Ok(()),
-            current if current != encode(before) => return Err(io::Error::other("it has changed since it was read")),
-            _ => {}
-        }
-        let mut replacement = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(Path::new(".")))?;
-        replacement.write_all(&encode(&self.after))?;
-        let metadata = fs::metadata(&real)?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away. For anyone else it becomes theirs, as with any editor.
-            let _ = fchown(replacement.as_file(), Some(metadata.uid()), Some(metadata.gid()));
-        }
-        replacement.as_file().set_permissions(metadata.permissions())?;
-        replacement.as_file().sync_all()?;
-        Ok(replacement.persist(&real).map(drop)?)
+        let before = self.before.as_deref().map(encode);
+        Draft::of_bytes(
+            &self.path,
+            before.as_deref().map_or(Replacing::Nothing, Replacing::Content),
+            &encode(&self.after),
+        )
     }
 }
 
 /// A file's name in a diff: relative, and in quotes with C's escapes where git would write it so.
 fn header(side: &str, path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
+    // Git patches no file through a link.
+    let real = path.canonicalize().ok().filter(|real| real.starts_with(&here));
+    let path = real.as_deref().unwrap_or(path);
     let relative = path.strip_prefix(&here).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
-    let name = format!(
-        "{side}/{}",
-        relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").trim_start_matches('/')
-    );
-    let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
-    if name.bytes().all(is_plain) {
-        return name;
+    let mut name = side.as_bytes().to_vec();
+    for part in relative.iter().filter(|part| *part != std::path::MAIN_SEPARATOR_STR) {
+        name.push(b'/');
+        name.extend(part.as_encoded_bytes());
     }
-    let escaped = name
-        .bytes()
-        .map(|byte| if is_plain(byte) || byte == b' ' { char::from(byte).into() } else { format!("\\{byte:03o}") });
-    format!("\"{}\"", escaped.collect::<String>())
+    let is_plain = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
+    let escape =
+        |byte: &u8| if is_plain(byte) || *byte == b' ' { char::from(*byte).into() } else { format!("\\{byte:03o}") };
+    let escaped: String = name.iter().map(escape).collect();
+    if name.iter().all(is_plain) { escaped } else { format!("\"{escaped}\"") }
 }

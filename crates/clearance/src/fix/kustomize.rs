@@ -1,6 +1,7 @@
 //! A fix as a Kustomize component, for manifests that someone else owns.
 
 use clearance_manifest::{objects_in, to_yaml};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{Fixed, files::documents};
@@ -17,10 +18,7 @@ pub fn files(fixed: &Fixed) -> Vec<(&'static str, String)> {
         json!({"target": target(&before), "patch": to_yaml(&json!(json_patch::diff(&before, &after)))})
     });
     let mut component = json!({"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component", "patches": patches.collect::<Value>()});
-    let mut grants: Vec<&Value> = Vec::new();
-    for grant in fixed.revisions.iter().flat_map(|revision| &revision.grants) {
-        grants.extend((!grants.contains(&grant)).then_some(grant));
-    }
+    let grants = fixed.revisions.iter().flat_map(|revision| &revision.grants).unique().collect_vec();
     if grants.is_empty() {
         return vec![("kustomization.yaml", to_yaml(&component))];
     }

@@ -20,6 +20,7 @@ use clearance_engine::{
 };
 use clearance_manifest::{Input, Reader, Unsafe};
 pub use files::Revision;
+use foldhash::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
@@ -72,6 +73,8 @@ struct Standing {
 struct Draft {
     texts: BTreeMap<SourceId, String>,
     grants: BTreeMap<SourceId, Vec<Value>>,
+    /// Each of those as text.
+    granted: HashSet<(SourceId, String)>,
     done: Vec<(SourceId, Note)>,
 }
 
@@ -79,8 +82,8 @@ struct Fixer<'f> {
     original: &'f Loaded,
     severities: &'f Severities,
     options: Options,
-    /// The files that are left as they are.
-    unsafe_files: BTreeMap<SourceId, Unsafe>,
+    /// The files that are left as they are, and why.
+    unsafe_files: BTreeMap<SourceId, String>,
     /// The positions of the workloads that a cure would get refused.
     frozen: BTreeSet<usize>,
 }
@@ -88,8 +91,21 @@ struct Fixer<'f> {
 impl Fixed {
     /// Plans the fix of everything under review. Nothing is written.
     pub fn plan(loaded: &Loaded, severities: &Severities, options: Options) -> Self {
-        let mut fixer =
-            Fixer { original: loaded, severities, options, unsafe_files: BTreeMap::new(), frozen: BTreeSet::new() };
+        Self::plan_without(loaded, severities, options, &BTreeMap::new())
+    }
+
+    /// The same, where the files with these names cannot be changed, each for its reason.
+    #[doc(hidden)]
+    pub fn plan_without(
+        loaded: &Loaded,
+        severities: &Severities,
+        options: Options,
+        unwritable: &BTreeMap<String, String>,
+    ) -> Self {
+        let sources = (1..).map(SourceId).map_while(|id| Some((id, loaded.sources.get(id)?)));
+        let unsafe_files =
+            sources.filter_map(|(id, source)| Some((id, unwritable.get(&source.name)?.clone()))).collect();
+        let mut fixer = Fixer { original: loaded, severities, options, unsafe_files, frozen: BTreeSet::new() };
         // An attempt fails only by setting a file or workload aside, so this ends.
         loop {
             if let Some(fixed) = fixer.attempt() {
@@ -174,8 +190,10 @@ impl Fixer<'_> {
             if is_held_back || self.unsafe_files.contains_key(&grant.proposal.origin.source) {
                 continue;
             }
-            let objects = draft.grants.entry(grant.proposal.origin.source).or_default();
-            let new = grant.objects.into_iter().filter(|object| !objects.contains(object)).collect_vec();
+            let source = grant.proposal.origin.source;
+            let objects = draft.grants.entry(source).or_default();
+            let new =
+                grant.objects.into_iter().filter(|one| draft.granted.insert((source, one.to_string()))).collect_vec();
             proposals.extend((!new.is_empty() || !grant.proposal.fix.edits.is_empty()).then_some(grant.proposal));
             objects.extend(new);
         }
@@ -195,7 +213,7 @@ impl Fixer<'_> {
                 .map_or(Err(Unsafe::Unreadable), |source| source.edited(edits.get(&id).map_or(&[], Vec::as_slice)))
             {
                 Ok(text) => draft.texts.extend([(id, text)]),
-                Err(reason) => self.unsafe_files.extend([(id, reason)]),
+                Err(reason) => self.unsafe_files.extend([(id, reason.to_string())]),
             }
         }
         for Proposal { object, origin, summary, fix } in proposals {

@@ -79,3 +79,16 @@ fn a_closed_pipe_is_quiet() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{arguments:?}");
     }
 }
+
+#[test]
+fn no_excerpt_holds_a_nested_secret_or_the_value_of_a_variable() {
+    let inputs = [
+        "kind: Template\napiVersion: template.openshift.io/v1\nobjects:\n- kind: Secret\n  stringData: {a: CANARY, a: CANARY}",
+        "kind: Pod\napiVersion: v1\nmetadata: {name: web}\n\
+         spec: {hostPID: true, containers: [{name: a, image: a, env: [{name: A, value: CANARY, value: CANARY}]}]}",
+    ];
+    for input in inputs {
+        let run = crate::clearance(&["check", "-", "--level", "baseline"], input);
+        assert!(run.stdout.contains("<stdin>:") && !run.stdout.contains("CANARY"), "{}", run.stdout);
+    }
+}

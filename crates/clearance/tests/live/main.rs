@@ -11,3 +11,5 @@ mod retries;
 mod server;
 mod support;
 mod webhook;
+#[cfg(target_os = "linux")]
+mod writers;

@@ -15,7 +15,7 @@ use crate::{support::*, webhook::write_keys};
 
 /// A kubeconfig in `folder` for a server that serves only `kind`, and answers each request for it with `answer`. The
 /// status 0 closes the connection.
-fn stand_in(
+pub fn stand_in(
     folder: &Path,
     kind: &'static str,
     mut answer: impl FnMut(&str) -> (u16, Value) + Send + 'static,
@@ -105,4 +105,17 @@ fn a_watch_whose_revision_the_server_lacks_starts_from_a_new_list() {
         count += lists.try_iter().count();
         count > 1
     });
+}
+
+#[test]
+fn kubeconfigs_and_proxies_that_kubectl_takes_are_taken() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = stand_in(folder.path(), "Pod", |_| page("web", ""));
+    fs::write(&config, fs::read_to_string(&config).unwrap().replace("http://", "")).unwrap();
+    fs::write(folder.path().join("first"), "current-context: ''").unwrap();
+    let closed = "http://127.0.0.1:1";
+    let variables =
+        [("KUBECONFIG", "first:config"), ("HTTPS_PROXY", closed), ("HTTP_PROXY", closed), ("NO_PROXY", "example,")];
+    let run = Run::from(program(&config).envs(variables).args(["check", "--cluster"]).output().unwrap());
+    assert!(run.expect_success().contains("1 admitted"));
 }

@@ -1,6 +1,6 @@
 //! The webhook as an HTTPS server: readiness, limits, renewal and shutdown.
 
-use std::fs;
+use std::{fs, net::TcpStream};
 
 use clearance_testkit::{Client, ControlPlane, wait_until};
 use serde_json::{Value, json};
@@ -62,6 +62,13 @@ fn it_serves_only_what_it_knows_and_stops_gracefully() {
     }))
     .ok();
     daemon.await_log("the limit is 7 MiB");
+
+    let idle: Vec<_> = (0..400).map(|_| TcpStream::connect(("127.0.0.1", daemon.port)).unwrap()).collect();
+    assert!(trusting(&certificate).answers("/healthz"));
+    let is_open = |stream: &&TcpStream| stream.set_nonblocking(true).and_then(|()| stream.peek(&mut [0])).is_err();
+    wait_until("the surplus is closed", || idle.iter().filter(is_open).count() < 256);
+    assert!(is_open(&&idle[399]));
+    drop(idle);
 
     fs::write(cluster.folder().join("tls.key"), "half written").unwrap();
     daemon.await_log("keeping the old certificate");

@@ -61,7 +61,7 @@ impl Log {
     /// Adds the denials of a text. Returns the numbers of the lines that start a denial and cannot be read.
     pub fn read(&mut self, text: impl Read) -> io::Result<Vec<usize>> {
         let mut broken = Vec::new();
-        for line in lines::numbered(text) {
+        for line in lines::numbered(text)? {
             let (number, line) = line?;
             for line in line.split('\r') {
                 let Some((prefix, rest)) = line.split_once("avc:") else { continue };

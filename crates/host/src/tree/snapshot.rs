@@ -11,7 +11,7 @@
 use std::{
     ffi::OsString,
     fs::File,
-    io::{self, BufWriter, Write},
+    io::{self, Write},
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
 };
@@ -20,7 +20,10 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 use super::{Status, Tree};
-use crate::lines;
+use crate::{
+    lines,
+    write::{Draft, Readers, Replacing},
+};
 
 const MAGIC: &str = "clearance-snapshot";
 const VERSION: &str = "1";
@@ -37,18 +40,17 @@ pub enum SnapshotError {
 
 /// Writes a snapshot, whole or not at all. It never replaces a file, which may be the only way back.
 pub fn write_snapshot(tree: &Tree, path: &Path) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
-    let mut out = BufWriter::with_capacity(1 << 16, file.as_file_mut());
+    Draft::new(path, Replacing::Nothing, Readers::Owner, |out| write_entries(tree, out))?.commit()
+}
+
+fn write_entries(tree: &Tree, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{MAGIC} {VERSION} {}", percent_encode(tree.root.as_os_str().as_bytes(), ESCAPED))?;
     for entry in tree.entries() {
         let Status { inode, uid, gid, mode } = entry.status;
         let (folder, name) = (percent_encode(entry.folder, ESCAPED), percent_encode(entry.name, ESCAPED));
         writeln!(out, "{inode} {uid} {gid} {mode:o} {folder}{name}")?;
     }
-    writeln!(out, "end {}", tree.size())?;
-    out.into_inner()?.sync_all()?;
-    file.persist_noclobber(path)?;
-    Ok(())
+    writeln!(out, "end {}", tree.size())
 }
 
 /// A snapshot that was read in full and found sound.
@@ -66,7 +68,7 @@ impl Snapshot {
     pub fn read(path: &Path) -> Result<Self, SnapshotError> {
         let failed = |error| SnapshotError::Io(path.into(), error);
         let malformed = |line, why| SnapshotError::Malformed(path.into(), line, why);
-        let mut lines = lines::numbered(File::open(path).map_err(failed)?);
+        let mut lines = File::open(path).and_then(lines::numbered).map_err(failed)?;
         let (_, header) = lines.next().transpose().map_err(failed)?.unwrap_or_default();
         let root = match header.split_whitespace().collect_tuple() {
             Some((MAGIC, VERSION, root)) => OsString::from_vec(percent_decode_str(root).collect()).into(),

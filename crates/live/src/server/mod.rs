@@ -1,5 +1,6 @@
 //! The HTTP server of the webhook and of the controller's probes.
 
+mod seats;
 mod tls;
 
 use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
@@ -16,6 +17,7 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family},
     registry::Registry,
 };
+use seats::{Activity, Seats};
 pub use tls::KeyFiles;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -29,6 +31,9 @@ const HANDSHAKE: Duration = Duration::from_secs(10);
 const IDLE: Duration = Duration::from_secs(120);
 /// The longest time-out that a webhook can be given.
 const DRAIN: Duration = Duration::from_secs(30);
+
+/// What a connection reads ahead, and so the limit of a request's head.
+const BUFFER_BYTES: usize = 16 << 10;
 
 pub(crate) type Request = http::Request<Incoming>;
 pub(crate) type Response = http::Response<Full<Bytes>>;
@@ -65,7 +70,7 @@ impl Server {
 
     /// Serves until `stop` ends, and then finishes the requests that are under way.
     pub async fn serve(self, handler: Arc<impl Handler>, stop: impl Future<Output = ()>) {
-        let connections = GracefulShutdown::new();
+        let (connections, mut seats) = (GracefulShutdown::new(), Seats::new());
         let mut stop = std::pin::pin!(stop);
         loop {
             let accepted = tokio::select! {
@@ -82,14 +87,15 @@ impl Server {
                 }
             };
             let (tls, handler, watcher) = (self.tls.clone(), handler.clone(), connections.watcher());
-            tokio::spawn(async move {
-                let Some(tls) = tls else { return converse(stream, handler, watcher).await };
+            let serve = |activity| async move {
+                let Some(tls) = tls else { return converse(stream, handler, watcher, activity).await };
                 match timeout(HANDSHAKE, tls.accept(stream)).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-                    Ok(stream) => converse(stream, handler, watcher).await,
+                    Ok(stream) => converse(stream, handler, watcher, activity).await,
                     Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
                     Err(error) => tracing::warn!(%error, "a TLS handshake failed"),
                 }
-            });
+            };
+            seats.admit(serve).await;
         }
         drop(self.listener);
         if timeout(DRAIN, connections.shutdown()).await.is_err() {
@@ -98,13 +104,19 @@ impl Server {
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, handler: Arc<impl Handler>, watcher: Watcher) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+    handler: Arc<impl Handler>,
+    watcher: Watcher,
+    activity: Arc<Activity>,
+) {
     let service = service_fn(|request| {
+        activity.note();
         let handler = handler.clone();
         async move { Ok::<_, Infallible>(handler.answer(request).await) }
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(BUFFER_BYTES);
     if let Err(error) = watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await {
         tracing::debug!(%error, "a connection ended");
     }

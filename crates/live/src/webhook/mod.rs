@@ -1,6 +1,7 @@
 //! The validating admission webhook.
 
 mod accepted;
+mod body;
 mod facts;
 mod lookup;
 mod metrics;
@@ -18,11 +19,10 @@ use std::{
 };
 
 pub use accepted::Accepted;
+use body::{Bodies, Failure};
 use clearance_engine::{cluster::Cluster, survey::Judged};
 use facts::Facts;
 use http::{Method, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body;
 use itertools::Itertools;
 use metrics::Metrics;
 pub use options::{Exemptions, Mode, OnUnknown, Options};
@@ -36,9 +36,6 @@ use crate::{
     server::{Handler, KeyFiles, Request, Response, Server, StartError, plain, probe, respond},
 };
 
-/// The API server takes objects of 3 MiB, and a review of an update holds two.
-const BODY_BYTES: usize = 7 << 20;
-const BODY_TIME: Duration = Duration::from_secs(10);
 /// Less than the time-out that the chart gives the webhook, so that the answer is `unknown` and not none.
 const LOOKUP_TIME: Duration = Duration::from_secs(3);
 
@@ -61,8 +58,14 @@ pub async fn serve(
     let server = Server::bind(endpoint.address, Some(endpoint.keys)).await?;
     let (publisher, facts) = watch::channel(None);
     tokio::spawn(facts::maintain(api.clone(), policy.settings.clone(), publisher));
-    let webhook =
-        Arc::new(Webhook { api, policy, facts, metrics: Metrics::new(), is_stopping: AtomicBool::new(false) });
+    let webhook = Arc::new(Webhook {
+        api,
+        policy,
+        facts,
+        bodies: Bodies::new(),
+        metrics: Metrics::new(),
+        is_stopping: AtomicBool::new(false),
+    });
     let stop = async {
         stop.await;
         webhook.is_stopping.store(true, Ordering::Relaxed);
@@ -73,10 +76,24 @@ pub async fn serve(
     Ok(())
 }
 
+/// Reads a request's body and judges it as the webhook does, for the fuzzer.
+#[cfg(fuzzing)]
+pub fn review_bytes(policy: &Policy, cluster: &Cluster, body: &[u8]) -> Option<Vec<u8>> {
+    let question = Question::parse(body).ok()?;
+    let mut answer = Answer::allowing(&question.uid);
+    if let Some(change) = question.change.as_ref().filter(|change| !change.is_inert()) {
+        let old = change.old.as_ref().map(|old| judge(cluster, None, old, &change.user));
+        let new = judge(cluster, None, &change.new, &change.user);
+        policy.violations(&new, old.as_ref(), &change.user).iter().for_each(|one| answer.warn(&one.message));
+    }
+    answer.to_bytes().ok()
+}
+
 struct Webhook {
     api: Api,
     policy: Policy,
     facts: watch::Receiver<Option<Arc<Facts>>>,
+    bodies: Bodies,
     metrics: Metrics,
     is_stopping: AtomicBool,
 }
@@ -96,23 +113,14 @@ impl Handler for Webhook {
 }
 
 impl Webhook {
-    async fn validate(&self, request: Request) -> Result<Response, (StatusCode, String)> {
+    async fn validate(&self, request: Request) -> Result<Response, Failure> {
         if request.method() != Method::POST {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "POST an AdmissionReview".into()));
         }
-        let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the limit is {} MiB", BODY_BYTES >> 20));
-        if request.body().size_hint().lower() > BODY_BYTES as u64 {
-            return Err(too_large());
-        }
-        let body = match timeout(BODY_TIME, Limited::new(request.into_body(), BODY_BYTES).collect()).await {
-            Ok(Ok(body)) => body.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
-            Ok(Err(error)) => return Err((StatusCode::BAD_REQUEST, error.to_string())),
-            Err(_) => return Err((StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into())),
-        };
+        let body = self.bodies.read(request.into_body()).await?;
         let started = Instant::now();
-        let question =
-            Question::parse(&body).map_err(|why| (StatusCode::BAD_REQUEST, format!("no AdmissionReview: {why}")))?;
+        let question = Question::parse(&body.bytes)
+            .map_err(|why| (StatusCode::BAD_REQUEST, format!("no AdmissionReview: {why}")))?;
         let mut answer = Answer::allowing(&question.uid);
         let outcome = match &question.change {
             Some(change) if self.policy.options.exempts(change.new.namespace(), &change.user) => "exempt",

@@ -11,6 +11,11 @@ pub(super) struct Layout<'t> {
     pub line_end: &'static str,
     pub indentation: Indentation,
     pub is_json: bool,
+    /// JSON without a space after its colons.
+    pub is_compact: bool,
+    pub is_one_line: bool,
+    /// Where each line starts.
+    lines: Vec<usize>,
     /// In order.
     comments: Vec<Range<usize>>,
 }
@@ -19,8 +24,16 @@ impl<'t> Layout<'t> {
     pub fn new(text: &'t str, tree: &Tree<'_>) -> Self {
         let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let mut layout =
-            Self { text, line_end, indentation: Indentation::default(), is_json, comments: comments(text, tree) };
+        let mut layout = Self {
+            text,
+            line_end,
+            indentation: Indentation::default(),
+            is_json,
+            is_compact: is_json && !text.contains("\": "),
+            is_one_line: !text.trim().contains('\n'),
+            lines: [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect(),
+            comments: comments(text, tree),
+        };
         let step = |shape: Value<'_>| {
             let entries = tree.nodes().filter(|node| is_json || !node.is_flow()).flat_map(Node::entries);
             let mut nested = entries
@@ -40,7 +53,7 @@ impl<'t> Layout<'t> {
     }
 
     pub fn line_start(&self, position: usize) -> usize {
-        self.text[..position].rfind('\n').map_or(0, |newline| newline + 1)
+        self.lines[self.lines.partition_point(|start| *start <= position) - 1]
     }
 
     /// Where the line that holds `position` ends, before its line end.

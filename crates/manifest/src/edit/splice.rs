@@ -108,7 +108,7 @@ impl<'w> Splicer<'_, 'w> {
         if !layout.is_json {
             return emit::flow(value);
         }
-        if !layout.text.trim().contains('\n') {
+        if layout.is_one_line {
             return value.to_string();
         }
         let line = &layout.text[layout.line_start(position)..];
@@ -188,8 +188,7 @@ impl<'w> Splicer<'_, 'w> {
 
     fn flow(&mut self, parts: &[Part], additions: &[Addition<'_>]) -> Option<()> {
         let (layout, first, end) = (&self.layout, parts.first()?.span.start, parts.last()?.span.end);
-        let is_compact = layout.is_json && !layout.text.contains("\": ");
-        let space = if is_compact { "" } else { " " };
+        let space = if layout.is_compact { "" } else { " " };
         let separator = match layout.starts_line(first) {
             true => format!(",{}{}", layout.line_end, &layout.text[layout.line_start(first)..first]),
             false => format!(",{space}"),

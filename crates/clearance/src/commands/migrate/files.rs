@@ -1,14 +1,15 @@
 //! A plan as files: for each step its manifests, and a script of `kubectl` commands.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clearance::{
     engine::{
         plans::migrate::{Action, Plan, Step, Target},
         wording::{counted, shell_word},
     },
     fix::Revision,
+    host::write::write_folder,
     manifest::{Sources, to_yaml},
     output::escape::inert,
 };
@@ -17,23 +18,22 @@ use serde_json::{Value, json};
 
 use super::{console, text::describe};
 
-/// Writes the plan's files to `folder`, unless that would replace a file with another.
+/// Writes the plan's files to `folder`, unless it holds those of another plan.
 pub fn write(plan: &Plan, sources: &Sources, folder: &Path) -> anyhow::Result<()> {
     let files =
         (0..plan.steps.len()).flat_map(|done| of_step(&plan.steps[..done], &plan.steps[done], sources)).collect_vec();
     if files.is_empty() {
         return Ok(());
     }
-    let differs =
-        |(name, text): &&(String, String)| fs::read(folder.join(name)).is_ok_and(|old| old != text.as_bytes());
-    if let Some((name, _)) = files.iter().find(differs) {
-        bail!("{} exists already: remove it, or name another folder", folder.join(name).display());
-    }
-    fs::create_dir_all(folder)
-        .and_then(|()| files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text)))
-        .with_context(|| format!("cannot write to {}", folder.display()))?;
+    let texts = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect_vec();
+    write_folder(folder, &texts, is_of_a_step).with_context(|| format!("cannot write to {}", folder.display()))?;
     console::say(format_args!("wrote {} to {}", counted(files.len(), "file"), folder.display()));
     Ok(())
+}
+
+/// Every step has a script.
+fn is_of_a_step(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'-', ..]) && name.ends_with(".sh")
 }
 
 /// The name and text of each file. No name holds anything from the input.
@@ -95,12 +95,15 @@ fn script(step: &Step, stem: &str) -> String {
     let mut lines = vec!["#!/bin/sh".to_owned(), format!("# {}", inert(&step.title)), "set -eu".into()];
     lines.extend(step.breaks.iter().map(|breakage| format!("# Not proved safe: {}", inert(&breakage.to_string()))));
     if step.actions.iter().any(|action| matches!(action, Action::Apply { .. })) {
-        lines.push(format!(r#"kubectl "$@" apply -f "$(dirname "$0")/{stem}.yaml""#));
+        // On the client's side, `apply` copies each object into an annotation, which holds only 256 KiB.
+        lines.push(format!(r#"kubectl "$@" apply --server-side --force-conflicts -f "$(dirname "$0")/{stem}.yaml""#));
     }
     lines.extend(step.actions.iter().filter_map(|action| match action {
         Action::Apply { .. } => None,
         Action::Patch { target, patch_type, patch } => {
-            Some(kubectl(&format!("patch --type={patch_type} -p {}", shell_word(&patch.to_string())), target))
+            // Through a pipe, since an argument holds only 128 KiB.
+            let command = kubectl(&format!("patch --type={patch_type} --patch-file=/dev/stdin"), target);
+            Some(format!(r"printf '%s\n' {} | {command}", shell_word(&patch.to_string())))
         }
         Action::Delete { target } => Some(kubectl("delete --ignore-not-found", target)),
         Action::Manual { .. } => Some(format!(r"printf '%s\n' {} >&2", shell_word(&inert(&describe(action))))),
