@@ -73,6 +73,8 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             by_account.entry((namespace, account)).or_default().push(judged);
         }
     }
+    // Many bindings may give the same, and each answer takes all of an account's workloads and bindings.
+    let (mut operators, mut answers) = (HashMap::default(), HashMap::default());
     let findings = grants.iter().filter_map(|grant| {
         let (namespace, account) = match grant.principal {
             Principal::ServiceAccount { namespace, name } => (namespace, Some(name)),
@@ -80,9 +82,13 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             Principal::User(_) => return None,
         };
         let workloads = by_account.get(&(namespace, account)).map_or(&[][..], Vec::as_slice);
-        let is_operator = || account.is_some_and(|name| acts_for_others(survey, namespace, name));
-        let is_known = !workloads.is_empty() || is_whole(survey.cluster);
-        if is_known && !is_operator() { unneeded(survey, grant, workloads) } else { None }
+        let is_operator =
+            |name| *operators.entry((namespace, name)).or_insert_with(|| acts_for_others(survey, namespace, name));
+        if (workloads.is_empty() && !is_whole(survey.cluster)) || account.is_some_and(is_operator) {
+            return None;
+        }
+        let question = (namespace, account, grant.scc, grant.scope());
+        Some(unneeded(grant, answers.entry(question).or_insert_with(|| enough(survey, grant, workloads)).as_ref()?))
     });
     findings.collect()
 }
@@ -94,7 +100,8 @@ fn acts_for_others(survey: &Survey<'_>, namespace: &str, name: &str) -> bool {
     made.into_iter().any(|(group, resource)| held.allow(&Request::new("create", group, resource)))
 }
 
-fn unneeded(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'_>]) -> Option<Finding> {
+/// The SCCs that would do for `workloads`, unless one of them needs the granted one.
+fn enough<'c>(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'c>]) -> Option<Vec<&'c str>> {
     let scc = survey.cluster.facts.sccs.get(None, "", grant.scc).filter(|scc| !scc.name().starts_with("restricted"))?;
     let mut enough = Vec::new();
     for judged in
@@ -112,12 +119,16 @@ fn unneeded(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'_>]
     }
     enough.sort_unstable();
     enough.dedup();
+    Some(enough)
+}
+
+fn unneeded(grant: &SccGrant<'_>, enough: &[&str]) -> Finding {
     let finding = grant.finding(&RULE, format!("no workload of {} needs SCC `{}`", grant.principal, grant.scc));
-    Some(match enough.is_empty() {
+    match enough.is_empty() {
         true => finding.label("it runs no workload here").help("remove the grant"),
         false => finding.help(format!(
             "what its workloads ask for is covered by {}; test that no image needs more",
             ticked(enough)
         )),
-    })
+    }
 }
