@@ -1,0 +1,5 @@
+//! Gates and rules on small inputs, in process and with no server.
+#![allow(clippy::unwrap_used, reason = "test helpers")]
+
+mod rules;
+mod support;

@@ -1,0 +1,60 @@
+//! A cluster from text and flags, and findings as text.
+
+use std::fmt::Write;
+
+use clearance_engine::{
+    cluster::{Cluster, Platform, Settings},
+    finding::{Finding, Label},
+    model::user::User,
+};
+use clearance_manifest::{Input, Reader, Sources};
+
+/// Some time in 2026, so that no certificate expires under a test.
+const NOW: i64 = 1_780_000_000;
+
+/// The settings that these flags of `check` stand for.
+fn settings(flags: &[&str]) -> Settings {
+    let (mut settings, mut flags) = (Settings { now: Some(NOW), ..Settings::default() }, flags.iter().copied());
+    while let Some(flag) = flags.next() {
+        let mut value = || flags.next().unwrap();
+        match flag {
+            "--selinux" => settings.selinux = true,
+            "--kube-version" => settings.kube_version = Some(value().parse().unwrap()),
+            "--level" => settings.level = Some(value().parse().unwrap()),
+            "--as" => settings.user = Some(User::impersonated(value(), &[])),
+            "--as-group" => settings.user.as_mut().unwrap().groups.insert(0, value().into()),
+            "--openshift-version" => settings.platform = Platform::OpenShift(value().parse().unwrap()),
+            "--platform" if value() == "openshift" => settings.platform = Platform::OpenShift("4.22".parse().unwrap()),
+            other => panic!("no test knows the flag {other}"),
+        }
+    }
+    settings
+}
+
+pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
+    let reading = Reader::new("default").read(vec![], vec![Input::Bytes { name: "input".into(), bytes: text.into() }]);
+    assert!(reading.errors.is_empty(), "{:?}", reading.errors);
+    let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
+    (Cluster::new(settings, reading.objects), reading.sources)
+}
+
+/// All that each finding says.
+pub fn describe(findings: &[Finding], sources: &Sources) -> String {
+    let at = |Label { place, text }: &Label| {
+        let location = sources.locate(&[place]).remove(0);
+        format!("{}:{} {} {text}", location.line, location.column, place.route)
+    };
+    let mut text = String::new();
+    for finding in findings {
+        let mut line = |line: String| writeln!(text, "{}", line.trim_end()).unwrap();
+        line(format!("{} on {}: {}", finding.severity, finding.object, finding.message));
+        line(format!("  at {}", at(&finding.label)));
+        finding.related.iter().for_each(|label| line(format!("  and {}", at(label))));
+        finding.notes.iter().for_each(|note| line(format!("  note: {note}")));
+        line(format!("  help: {}", finding.help));
+        let edits = finding.fix.iter().flat_map(|fix| &fix.edits);
+        edits.for_each(|edit| line(format!("  fix: {} {:?}", edit.place.route, edit.change)));
+        finding.fix.iter().flat_map(|fix| fix.risk).for_each(|risk| line(format!("  risk: {risk}")));
+    }
+    text
+}
