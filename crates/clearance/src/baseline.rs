@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
-use clearance_engine::{
-    finding::Finding,
-    route::{Route, Step},
-};
+use clearance_engine::finding::{Finding, Identity};
 use clearance_manifest::{ReadError, read_settings_file};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -74,22 +71,12 @@ impl Baseline {
     }
 }
 
-/// A finding's identity, for tools that track findings across runs.
-pub(crate) fn fingerprint(finding: &Finding) -> String {
-    format!("{} {} {}", finding.rule.name, finding.object, field(&finding.label.place.route))
-}
-
 fn entries(finding: &Finding) -> impl Iterator<Item = Entry> {
-    let own = finding.related.iter().filter(|label| label.place.origin == finding.label.place.origin);
-    std::iter::once(&finding.label).chain(own).map(|label| Entry {
-        kind: finding.object.kind.into(),
-        namespace: finding.object.namespace.to_string(),
-        name: finding.object.name.to_string(),
-        rule: finding.rule.name.into(),
-        field: field(&label.place.route),
+    finding.identities().map(|Identity { rule, object, field }| Entry {
+        kind: object.kind.into(),
+        namespace: object.namespace.into(),
+        name: object.name.into(),
+        rule: rule.into(),
+        field,
     })
-}
-
-fn field(route: &Route) -> String {
-    Route(route.0.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect()).to_string()
 }

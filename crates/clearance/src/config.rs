@@ -8,10 +8,10 @@ use std::{
 
 use clearance_engine::{
     Text,
-    finding::{Finding, Severity},
-    gates::{ownership::VolumeSettings, selinux},
+    cluster::{SelinuxSettings, VolumeSettings},
+    finding::{Finding, Rule, Severity},
     model::level::Standard,
-    rules::{self, Rule},
+    rules,
     version::{KubeVersion, OpenShiftVersion},
 };
 use clearance_manifest::{ReadError, read_settings_file};
@@ -54,7 +54,7 @@ pub struct Config {
     #[serde(default)]
     pub volumes: VolumeSettings,
     #[serde(default)]
-    pub selinux_policy: selinux::Policy,
+    pub selinux_policy: SelinuxSettings,
     #[serde(default)]
     pub webhook: clearance_live::webhook::Options,
 }

@@ -25,9 +25,10 @@ impl Loaded {
     }
 
     /// Indexes what a [`Reader`] has read.
-    pub fn new(settings: Settings, reading: Reading) -> Self {
+    pub fn new(settings: Settings, mut reading: Reading) -> Self {
+        let annex = reading.take_annex();
         let Reading { objects, sources, first_reported, reported_objects, skipped, unrendered, errors } = reading;
-        let cluster = Cluster::new(Settings { first_reported, ..settings }, objects);
+        let cluster = Cluster::with_annex(Settings { first_reported, ..settings }, objects, annex);
         Self { cluster, sources, errors, unrendered, objects: reported_objects, skipped }
     }
 }

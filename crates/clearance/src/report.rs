@@ -11,7 +11,7 @@ use clearance_manifest::{Location, Sources};
 
 use itertools::Itertools;
 
-use crate::{Loaded, baseline::Baseline, config::Severities};
+use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
 
 /// A finding with the locations of its labels. It dereferences to the finding.
 #[derive(Debug)]
@@ -113,7 +113,12 @@ impl<'l> Report<'l> {
 
     /// What any verdict takes for granted because the facts do not say.
     pub fn assumptions(&self) -> impl Iterator<Item = &'static str> {
-        self.survey.reported().flat_map(|judged| judged.admission.assumptions()).unique()
+        self.survey.traced().flat_map(|(_, trace)| trace.assumptions()).unique()
+    }
+
+    /// The verdict on each workload under review. The replicas of one template share one.
+    pub fn verdicts(&self) -> impl Iterator<Item = Verdict<'_>> {
+        self.survey.traced().map(|(judged, trace)| Verdict::new(judged, trace))
     }
 
     /// How many findings have this severity.

@@ -1,18 +1,16 @@
-//! What a rule tells the user.
+//! A rule, and what it tells the user.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::released::finding::*;
 use crate::{
     Text,
     model::Object,
-    route::{Place, Route},
-    rules::Rule,
+    route::{Place, Route, Step},
+    survey::{Judged, Survey},
 };
-
-/// The annotation `waive.clearance.dev/RULE: REASON` waives a rule for one object.
-pub const WAIVER_PREFIX: &str = "waive.clearance.dev/";
 
 /// How much a finding matters. Only errors fail a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -29,23 +27,38 @@ impl fmt::Display for Severity {
     }
 }
 
-/// The object that a finding is about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct ObjectName {
-    pub kind: &'static str,
-    /// Empty for a cluster-wide object.
-    pub namespace: Text,
-    pub name: Text,
+/// A rule and its documentation.
+#[derive(Debug)]
+pub struct Rule {
+    /// Stable: configurations, waivers and baselines refer to it.
+    pub name: &'static str,
+    pub severity: Severity,
+    /// One line, without a full stop.
+    pub summary: &'static str,
+    /// Why it matters and what to do, in Markdown.
+    pub explanation: &'static str,
+    /// The flags under which `check` reports the rule for `bad` and not for `good`. A test runs both.
+    pub flags: &'static [&'static str],
+    pub bad: &'static str,
+    pub good: &'static str,
+    pub check: Check,
 }
 
-impl fmt::Display for ObjectName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.namespace.as_str(), self.name.as_str()) {
-            ("", "") => f.write_str(self.kind),
-            ("", name) => write!(f, "{} {name}", self.kind),
-            (namespace, name) => write!(f, "{} {namespace}/{name}", self.kind),
-        }
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
+}
+
+/// What a rule looks at.
+#[derive(Clone, Copy, Debug)]
+pub enum Check {
+    /// One workload at a time.
+    Workload(fn(&Judged<'_>) -> Vec<Finding>),
+    /// The whole cluster. Findings about objects that are only facts are dropped afterwards.
+    Cluster(fn(&Survey<'_>) -> Vec<Finding>),
+    /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
+    Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
 }
 
 /// A few words shown under a place.
@@ -53,42 +66,6 @@ impl fmt::Display for ObjectName {
 pub struct Label {
     pub place: Place,
     pub text: String,
-}
-
-/// A change to one field.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    /// Gives the field this value, creating the mappings that lead to it.
-    Set(serde_json::Value),
-    /// Adds an item to the list, creating it if it is absent.
-    Append(serde_json::Value),
-    /// Removes the field or list item.
-    Remove,
-}
-
-/// A change and the field that it applies to.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Edit {
-    pub place: Place,
-    pub change: Change,
-}
-
-/// The cure of a finding, as data.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fix {
-    pub edits: Vec<Edit>,
-    /// How the edits can change the way the program runs. `None` when they cannot.
-    pub risk: Option<&'static str>,
-}
-
-impl Fix {
-    /// Several fixes as one, with the first risk among them. `None` if there are none.
-    pub fn all(fixes: impl IntoIterator<Item = Self>) -> Option<Self> {
-        fixes.into_iter().reduce(|mut all, fix| {
-            all.edits.extend(fix.edits);
-            Self { risk: all.risk.or(fix.risk), ..all }
-        })
-    }
 }
 
 /// One thing worth telling the user, with its place and its cure.
@@ -110,7 +87,45 @@ pub struct Finding {
     pub waiver: Option<Text>,
 }
 
+/// What a finding is about, in terms that outlast a move of its lines: baselines, SARIF and the webhook all go by it.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub rule: &'static str,
+    pub object: ObjectName,
+    /// Without list positions, which change when an item is added.
+    pub field: String,
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.rule, self.object, self.field)
+    }
+}
+
 impl Finding {
+    /// The identity of the cause.
+    #[doc(hidden)]
+    pub fn identity(&self) -> Identity {
+        self.identity_at(&self.label)
+    }
+
+    /// That, and the identity of each other field of the same object that takes part.
+    #[doc(hidden)]
+    pub fn identities(&self) -> impl Iterator<Item = Identity> {
+        let own = self.related.iter().filter(|label| label.place.origin == self.label.place.origin);
+        std::iter::once(&self.label).chain(own).map(|label| self.identity_at(label))
+    }
+
+    fn identity_at(&self, label: &Label) -> Identity {
+        let keys = label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
+        Identity {
+            rule: self.rule.name,
+            object: self.object.clone(),
+            field: Route(keys.cloned().collect()).to_string(),
+        }
+    }
+
     /// A finding about the field of `object` at `route`.
     pub fn new<T>(rule: &'static Rule, object: &Object<T>, route: Route, message: impl Into<String>) -> Self {
         let waiver = object.meta.waivers().find(|(name, reason)| *name == rule.name && !reason.trim().is_empty());

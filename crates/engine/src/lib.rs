@@ -4,12 +4,17 @@
 //! does, and [`rules`] decide what is worth a [`finding::Finding`]. Nothing here does I/O.
 
 pub mod access;
+#[doc(hidden)]
+pub mod admission;
 pub mod cluster;
+#[doc(hidden)]
+pub mod control_plane;
 pub mod data;
 pub mod finding;
 pub mod gates;
 pub mod model;
 pub mod plans;
+mod released;
 pub mod route;
 pub mod rules;
 pub mod survey;

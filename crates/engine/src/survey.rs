@@ -6,13 +6,13 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::{
+    admission::{Admission, Keyed, Request, Trace},
     cluster::{Cluster, View},
     gates::{
-        admission::{Admission, admit},
         ownership::{self, PodVolume},
         selinux::{self, HostAccess},
     },
-    model::{Object, pod::MIRROR_ANNOTATION, workload::Workload},
+    model::{Object, address::ByAddress, workload::Workload},
 };
 
 /// One workload and what the gates do with it. The pods of one controller that share a template count as one.
@@ -32,7 +32,7 @@ pub struct Judged<'c> {
 impl<'c> Judged<'c> {
     /// Runs one workload through every gate.
     pub fn new(cluster: &'c Cluster, workload: &'c Object<Workload>) -> Self {
-        Self::after(Arc::new(admit(cluster.view_from(workload), workload)), workload, 1)
+        Self::after(Trace::of(Request::of(cluster.view_from(workload), workload)).admission, workload, 1)
     }
 
     /// Runs the node's gates on what admission left.
@@ -63,26 +63,46 @@ pub struct Survey<'c> {
     pub judged: Vec<Judged<'c>>,
     /// For each of the cluster's workloads, its position in `judged`.
     positions: Vec<usize>,
+    /// One for each of `judged`.
+    traces: Vec<Arc<Trace<'c>>>,
 }
 
 impl<'c> Survey<'c> {
     /// Judges every workload.
     pub fn new(cluster: &'c Cluster) -> Self {
-        let (groups, positions) = classes(&cluster.workloads, |workload| {
+        let keyed: Vec<_> = cluster.workloads.par_iter().map(|workload| Keyed::new(cluster, workload)).collect();
+        let (groups, positions) = classes(&keyed, |keyed| {
+            let workload = keyed.workload;
             let owner = workload.meta.controller().filter(|_| workload.is_pod());
             // A workload that is no replica equals only itself.
-            let identity = owner.map(|owner| owner.name.as_str()).ok_or(std::ptr::from_ref(workload).addr());
-            (admission_key(workload), identity, &workload.meta.annotations)
+            let identity = owner.map(|owner| owner.name.as_str()).ok_or(ByAddress(workload));
+            (keyed.key(), identity, &workload.meta.annotations)
         });
-        let (templates, template_of) = classes(&groups, |(first, _)| admission_key(first));
-        let admissions: Vec<_> =
-            templates.par_iter().map(|((first, _), _)| Arc::new(admit(cluster.view_from(first), first))).collect();
-        let judged = groups
-            .par_iter()
-            .zip(template_of)
-            .map(|(&(first, replicas), template)| Judged::after(admissions[template].clone(), first, replicas))
+        let (templates, template_of) = classes(&groups, |(first, _)| first.key());
+        let trace = |first: &Object<Workload>| Arc::new(Trace::of(Request::of(cluster.view_from(first), first)));
+        let traces: Vec<_> = templates.par_iter().map(|((first, _), _)| trace(first.workload)).collect();
+        let traces: Vec<_> = template_of.into_iter().map(|template| traces[template].clone()).collect();
+        let judged = (groups.par_iter().zip(&traces))
+            .map(|(&(first, replicas), trace)| Judged::after(trace.admission.clone(), first.workload, replicas))
             .collect();
-        Self { cluster, judged, positions }
+        Self { cluster, judged, positions, traces }
+    }
+
+    /// The whole trace behind one of `judged`.
+    #[doc(hidden)]
+    pub fn trace(&self, judged: &Judged<'c>) -> Arc<Trace<'c>> {
+        let known = self.judged.element_offset(judged).and_then(|position| self.traces.get(position)).cloned();
+        known.unwrap_or_else(|| Trace::of(Request::of(judged.view, judged.workload)).into())
+    }
+
+    /// The workloads under review with their traces, with replicas counted as one.
+    #[doc(hidden)]
+    pub fn traced(&self) -> impl Iterator<Item = (&Judged<'c>, &Trace<'c>)> {
+        self.traced_with_facts().filter(|(judged, _)| judged.is_reported())
+    }
+
+    pub(crate) fn traced_with_facts(&self) -> impl Iterator<Item = (&Judged<'c>, &Trace<'c>)> {
+        self.judged.iter().zip(self.traces.iter().map(Arc::as_ref))
     }
 
     /// The workloads under review, with replicas counted as one.
@@ -100,15 +120,6 @@ impl<'c> Survey<'c> {
         let all = self.cluster.workloads.iter().zip(self.positions.iter().copied());
         all.filter(|(workload, _)| self.cluster.is_reported(workload.origin))
     }
-}
-
-/// Everything that admission reads from a workload. Readers share identical pods, so the address stands for the pod.
-fn admission_key(workload: &Object<Workload>) -> impl std::hash::Hash + Eq {
-    let namespace = (workload.namespace(), workload.meta.namespace_defaulted);
-    let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
-    let kubelet = workload.pod.annotations.get(MIRROR_ANNOTATION).map(|_| &workload.node_name);
-    let added_volumes = (&workload.claim_templates, workload.token_volume.is_some());
-    (Arc::as_ptr(&workload.pod).addr(), workload.origin.source, namespace, workload.kind, owner, kubelet, added_volumes)
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use itertools::Itertools;
 use serde_with::DeserializeFromStr;
 
 /// A Kubernetes release, `1.MINOR`.
@@ -13,7 +14,7 @@ impl KubeVersion {
     pub const NEWEST: Self = Self(37);
 }
 
-/// An OpenShift release, `4.MINOR`.
+/// An OpenShift release, `4.MINOR`. The numbers go on past 4.23, so that 24 is 5.0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, DeserializeFromStr)]
 pub struct OpenShiftVersion(pub u32);
 
@@ -21,41 +22,43 @@ impl OpenShiftVersion {
     /// The oldest release that is modelled.
     pub const OLDEST: Self = Self(9);
     /// The newest release that is modelled.
-    pub const NEWEST: Self = Self(22);
+    pub const NEWEST: Self = Self::FIFTH;
+    /// The release that is meant where none is named: the last that enforces no Pod Security level by default.
+    #[doc(hidden)]
+    pub const DEFAULT: Self = Self(22);
+    /// 5.0, which has the Kubernetes of 4.23.
+    const FIFTH: Self = Self(24);
 
     /// The Kubernetes release inside this one.
     pub fn kubernetes(self) -> KubeVersion {
-        KubeVersion(self.0 + 13)
+        KubeVersion(self.0 + if self < Self::FIFTH { 13 } else { 12 })
     }
 }
 
 /// A version that is malformed or outside the modelled range.
 #[derive(Debug, thiserror::Error)]
-#[error("expected a version from {major}.{oldest} to {major}.{newest}")]
+#[error("expected a version from {range}")]
 pub struct UnsupportedVersion {
-    major: u32,
-    oldest: u32,
-    newest: u32,
+    range: String,
 }
 
 /// Reads `1.34`, `v1.34.3`, `1.34+` and `v1.34.3-eks-1` alike.
-fn parse_minor(text: &str, supported: UnsupportedVersion) -> Result<u32, UnsupportedVersion> {
-    let mut numbers = text.strip_prefix('v').unwrap_or(text).split(['.', '-', '+']).map(str::parse::<u32>);
-    match (numbers.next(), numbers.next()) {
-        (Some(Ok(major)), Some(Ok(minor)))
-            if major == supported.major && (supported.oldest..=supported.newest).contains(&minor) =>
-        {
-            Ok(minor)
-        }
-        _ => Err(supported),
-    }
+fn parse<V: fmt::Display>(
+    text: &str,
+    modelled: impl DoubleEndedIterator<Item = V> + Clone,
+) -> Result<V, UnsupportedVersion> {
+    let release = text.strip_prefix('v').unwrap_or(text).split(['.', '-', '+']).take(2).join(".");
+    modelled.clone().rfind(|known| known.to_string() == release).ok_or_else(|| {
+        let ends = modelled.clone().take(1).chain(modelled.rev().take(1));
+        UnsupportedVersion { range: ends.format(" to ").to_string() }
+    })
 }
 
 impl FromStr for KubeVersion {
     type Err = UnsupportedVersion;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse_minor(text, UnsupportedVersion { major: 1, oldest: 0, newest: Self::NEWEST.0 }).map(Self)
+        parse(text, (0..=Self::NEWEST.0).map(Self))
     }
 }
 
@@ -63,7 +66,7 @@ impl FromStr for OpenShiftVersion {
     type Err = UnsupportedVersion;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse_minor(text, UnsupportedVersion { major: 4, oldest: Self::OLDEST.0, newest: Self::NEWEST.0 }).map(Self)
+        parse(text, (Self::OLDEST.0..=Self::NEWEST.0).map(Self))
     }
 }
 
@@ -75,7 +78,10 @@ impl fmt::Display for KubeVersion {
 
 impl fmt::Display for OpenShiftVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "4.{}", self.0)
+        match self.0.checked_sub(Self::FIFTH.0) {
+            Some(minor) => write!(f, "5.{minor}"),
+            None => write!(f, "4.{}", self.0),
+        }
     }
 }
 
@@ -89,6 +95,10 @@ mod tests {
             assert_eq!(text.parse::<KubeVersion>().unwrap(), KubeVersion(34));
         }
         assert_eq!("4.20".parse::<OpenShiftVersion>().unwrap().kubernetes(), KubeVersion(33));
+        for text in ["4.23", "5.0"] {
+            let release = text.parse::<OpenShiftVersion>().unwrap();
+            assert_eq!((release.to_string().as_str(), release.kubernetes()), (text, KubeVersion(36)));
+        }
     }
 
     #[test]
@@ -96,6 +106,8 @@ mod tests {
         for text in ["", "1", "2.0", "1.99", "latest"] {
             assert!(text.parse::<KubeVersion>().is_err(), "{text}");
         }
-        assert!("4.8".parse::<OpenShiftVersion>().is_err());
+        for text in ["4.8", "4.24", "5.1"] {
+            assert!(text.parse::<OpenShiftVersion>().is_err(), "{text}");
+        }
     }
 }

@@ -33,15 +33,22 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     let kept_status: &[&str] = match kind {
         "Pod" => &["phase", "resourceClaimStatuses", "extendedResourceClaimStatus"],
         "Node" => &["nodeInfo"],
+        "ResourceQuota" => &["used"],
         _ => &[],
     };
     keep(object.get_mut("status"), |key| kept_status.contains(&key));
     object.retain(|key, _| key != "status" || !kept_status.is_empty());
     match kind {
         "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
-        "StorageClass" => keep(object.get_mut("parameters"), |key| key.to_ascii_lowercase().ends_with("fstype")),
+        "StorageClass" => keep(object.get_mut("parameters"), |key| {
+            key.to_ascii_lowercase().ends_with("fstype") || key.eq_ignore_ascii_case("protocol")
+        }),
         "VolumeAttachment" | "ResourceSlice" | "PodCertificateRequest" => {
             keep(object.get_mut("spec"), |key| key == "nodeName")
+        }
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => {
+            let webhooks = object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
+            webhooks.for_each(|webhook| keep(Some(webhook), |key| key != "clientConfig"));
         }
         "Rollout" | "DeploymentConfig" => keep(object.get_mut("spec"), |key| !["strategy", "triggers"].contains(&key)),
         _ => {}

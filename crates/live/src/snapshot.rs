@@ -5,13 +5,17 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use clearance_engine::model::{
-    snapshot::{self, Forbidden},
-    workload::WorkloadKind,
+use clearance_engine::{
+    cluster::LISTED_ANNOTATION,
+    model::{
+        snapshot::{self, Forbidden},
+        workload::WorkloadKind,
+    },
 };
 use clearance_manifest::Input;
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
+use itertools::Itertools;
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{
@@ -43,7 +47,8 @@ impl Snapshot {
     /// Lists every kind, and counts the objects in `progress`. A kind that may not be listed across the cluster is
     /// listed in `home`.
     pub async fn take(api: &Api, home: &str, progress: &AtomicUsize) -> Result<Self, Error> {
-        let discovery = Discovery::of(api, |_| true).await?;
+        // A cluster has the roles that OLM made for an operator's namespaces, so its groups add nothing.
+        let discovery = Discovery::of(api, |kind| kind != "OperatorGroup").await?;
         let mut head = discovery.snapshot();
         let listings = discovery.resources.into_iter().map(|resource| Listing::take(api, resource, home, progress));
         let mut listings: Vec<_> = stream::iter(listings).buffer_unordered(CONCURRENCY).try_collect().await?;
@@ -83,6 +88,8 @@ impl Snapshot {
 
     fn head_object(&self) -> String {
         let mut object = typed("clearance.dev/v1alpha1", "Snapshot");
+        let listed = self.listings.iter().map(|listing| listing.resource.kind).join(",");
+        object.insert("metadata".into(), json!({"annotations": {LISTED_ANNOTATION: listed}}));
         object.extend(json!(self.head).as_object().cloned().unwrap_or_default());
         format!("{:#}", Value::Object(object))
     }

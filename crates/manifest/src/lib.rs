@@ -14,6 +14,7 @@ mod input;
 pub mod limits;
 mod lines;
 mod locate;
+mod originals;
 mod read;
 mod render;
 mod secrets;

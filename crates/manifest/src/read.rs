@@ -8,7 +8,10 @@ use std::{
     },
 };
 
-use clearance_engine::{cluster::Objects, route::SourceId};
+use clearance_engine::{
+    cluster::{Annex, Objects},
+    route::SourceId,
+};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -17,6 +20,7 @@ use crate::{
     content::{Content, SMALL_BYTES},
     decode::{Decoder, Harvest, PodPool},
     input::{Entry, Input, Opened, expand, open, open_rendered},
+    originals::Contents,
     render::Rendering,
     split::{Batches, Lists, Piece},
 };
@@ -35,6 +39,15 @@ pub struct Reading {
     pub skipped: usize,
     pub unrendered: Vec<Unrendered>,
     pub errors: Vec<ReadError>,
+}
+
+impl Reading {
+    /// Takes out what was read beside `objects`.
+    #[doc(hidden)]
+    pub fn take_annex(&mut self) -> Annex {
+        let contents = Contents(self.sources.0.iter().map(|source| source.content.clone()).collect());
+        Annex { originals: Some(Box::new(contents)), ..std::mem::take(&mut self.sources.1) }
+    }
 }
 
 /// Reads inputs.
@@ -129,11 +142,11 @@ impl Reader {
             (sources, all.followed_by(harvest))
         });
         let (sources, harvests): (Vec<_>, Vec<_>) = gathered.unzip();
-        let Harvest { objects, count: reported_objects, skipped, mut errors, .. } = Harvest::concat(harvests);
+        let Harvest { objects, annex, count: reported_objects, skipped, mut errors, .. } = Harvest::concat(harvests);
         reading.errors.append(&mut errors);
         Reading {
             objects,
-            sources: Sources(sources.into_iter().flatten().collect()),
+            sources: Sources(sources.into_iter().flatten().collect(), annex),
             reported_objects,
             skipped,
             ..reading

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
-use clearance_engine::route::SourceId;
+use clearance_engine::{cluster::Annex, route::SourceId};
 
 use crate::{Location, content::Content};
 
@@ -20,9 +20,9 @@ pub struct Source {
     pub(crate) templates: Vec<(u32, PathBuf)>,
 }
 
-/// All inputs of a run.
+/// All inputs of a run. They carry the annex to a cluster, since a reading has no field for it.
 #[derive(Debug, Default)]
-pub struct Sources(pub(crate) Vec<Source>);
+pub struct Sources(pub(crate) Vec<Source>, pub(crate) Annex);
 
 impl Sources {
     /// The input behind an origin. A built-in object has none.

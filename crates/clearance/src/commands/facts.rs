@@ -9,7 +9,7 @@ use clearance::{
     engine::{
         Text,
         cluster::{Platform, Settings},
-        model::{control_plane::Release, level::Standard, snapshot::Snapshot, user::User},
+        model::{level::Standard, release::Release, snapshot::Snapshot, user::User},
         rules,
         version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
         wording::ticked,
@@ -175,7 +175,7 @@ impl Facts {
                 bail!("--openshift-version needs --platform openshift")
             }
             (Some(PlatformName::Kubernetes), _) | (None, None) => Platform::Kubernetes,
-            (_, release) => Platform::OpenShift(release.unwrap_or(OpenShiftVersion::NEWEST)),
+            (_, release) => Platform::OpenShift(release.unwrap_or(OpenShiftVersion::DEFAULT)),
         };
         let groups = if self.user.is_none() && self.groups.is_empty() { &defaults.groups } else { &self.groups };
         let user = self.user.as_ref().or(defaults.user.as_ref());

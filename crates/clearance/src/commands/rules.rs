@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clearance::{
     config::RuleName,
-    engine::rules::{self, Rule},
+    engine::{finding::Rule, rules},
     output::table::Table,
 };
 use serde_json::{Value, json};

@@ -8,12 +8,12 @@ use clearance::{
     config::{Config, RuleName, RuleSetting},
     engine::{
         cluster::Settings,
-        finding::Severity,
-        rules::{self, Check, Rule},
+        finding::{Check, Rule, Severity},
+        rules,
     },
     live::{
         self, KeyFiles, LogLevel,
-        webhook::{self, Accepted, DEFAULT_RULES, Endpoint, Mode, Options, Policy},
+        webhook::{self, Accepted, DEFAULT_RULES, Endpoint, Enforcement, Mode, Options},
     },
 };
 
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(path) = args.baseline.as_ref().or(config.defaults.baseline.as_ref()) {
         Baseline::read(path)?.entries().for_each(|(object, rule, field)| accepted.add(object, rule, field));
     }
-    let policy = Policy {
+    let policy = Enforcement {
         rules: chosen_rules(&config)?,
         accepted,
         options: Options { mode: args.mode.unwrap_or(config.webhook.mode), ..config.webhook },

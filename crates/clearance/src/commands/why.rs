@@ -11,6 +11,7 @@ use clearance::{
         version::KubeVersion,
         wording::ticked,
     },
+    manifest::to_yaml,
     output::why::Path,
 };
 use itertools::Itertools;
@@ -29,6 +30,9 @@ pub struct Args {
     /// The format
     #[arg(short, long, default_value = "text")]
     output: TextOrJson,
+    /// Print only the whole pod as the cluster would store it, as YAML
+    #[arg(long, conflicts_with = "output")]
+    pod: bool,
     #[command(flatten)]
     facts: Facts,
 }
@@ -54,6 +58,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
     match args.output {
+        _ if args.pod => console::print(|out, _| {
+            paths.iter().filter_map(Path::pod).try_for_each(|pod| write!(out, "---\n{}", to_yaml(pod)))
+        })?,
         TextOrJson::Json => console::print_json(&json!({"version": 1, "workloads": paths}))?,
         TextOrJson::Text => console::print(|out, colour| {
             paths.iter().enumerate().try_for_each(|(position, path)| {
@@ -62,7 +69,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             })
         })?,
     }
-    Ok(session.finish(Status::failing_if(judged.iter().any(|judged| judged.admission.admitted() == Some(false)))))
+    Ok(session.finish(Status::failing_if(paths.iter().any(|path| path.admitted() == Some(false)))))
 }
 
 fn is_of_kind(workload: &Object<Workload>, written: &str) -> bool {

@@ -82,7 +82,7 @@ fn for_pod(
     if let Some(namespace) = &settings.namespace {
         manifest["metadata"]["namespace"] = json!(namespace);
     }
-    let release = settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+    let release = settings.openshift().unwrap_or(OpenShiftVersion::DEFAULT);
     let platform = if standard.is_some() { Platform::Kubernetes } else { Platform::OpenShift(release) };
     // The message shows only a part of the pod, too little for an SCC of its own or for the node's gates.
     let loaded = load(Settings { platform, level: standard, selinux: false, ..settings.clone() }, &[manifest]);

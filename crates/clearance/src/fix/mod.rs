@@ -11,11 +11,11 @@ use std::{
 
 use clearance_engine::{
     Text,
-    finding::{Finding, ObjectName, Severity},
-    model::policy::Flavour,
+    finding::{Finding, Severity},
+    model::{ObjectName, policy::Flavour},
     plans::fix::{self, Options, Proposal},
     route::{Origin, SourceId},
-    rules,
+    rules::{self, roles},
     survey::{Judged, Survey},
 };
 use clearance_manifest::{Input, Reader, Unsafe};
@@ -115,9 +115,9 @@ impl Fixed {
     }
 }
 
-fn standings(survey: &Survey<'_>) -> Vec<Standing> {
-    let standing = |judged: &Judged<'_>| Standing {
-        admitted: judged.admission.admitted() == Some(true),
+fn standings<'c>(survey: &Survey<'c>) -> Vec<Standing> {
+    let standing = |judged: &Judged<'c>| Standing {
+        admitted: survey.trace(judged).admitted() == Some(true),
         scc: judged
             .admission
             .verdict_of(Flavour::Scc)
@@ -257,16 +257,19 @@ impl Fixer<'_> {
             Note { object, file: sources.name(source).into(), text, risk: None }
         };
         let is_waived = |judged: &&Judged<'_>| {
-            judged.workload.meta.waivers().any(|(rule, reason)| fix::is_refusal(rule) && !reason.trim().is_empty())
+            judged
+                .workload
+                .meta
+                .waivers()
+                .any(|(rule, reason)| roles::explains_refusal(rule) && !reason.trim().is_empty())
         };
-        let refused = survey.reported().filter(|judged| !is_waived(judged)).filter_map(|judged| {
+        let refused = survey.traced().filter(|(_, trace)| trace.admitted() != Some(true)).map(|(judged, _)| judged);
+        let refused = refused.filter(|judged| !is_waived(judged)).filter_map(|judged| {
             Some(left(judged.workload.full_name(), judged.workload.origin.source, fix::obstacle(judged, self.options)?))
         });
-        let standing = findings.iter().filter(|finding| {
-            finding.severity == Severity::Error
-                && !fix::is_refusal(finding.rule.name)
-                && finding.rule.name != "invalid-pod"
-        });
+        let standing = findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error && !roles::explains_refusal(finding.rule.name));
         let errors = standing.map(|one| {
             left(one.object.clone(), one.label.place.origin.source, format!("{}: {}", one.rule.name, one.message))
         });

@@ -11,6 +11,7 @@ pub mod snippet;
 pub mod table;
 mod text;
 pub mod why;
+mod workload;
 
 use std::io::{self, Write};
 

@@ -1,16 +1,19 @@
 //! What the node's gates say of a workload, for `check -o json` and `why`.
 
+use std::borrow::Cow;
+
 use clearance_engine::{
     gates::{
         ownership::{Ownership, PodVolume, Reason},
         selinux::{self, HostAccess},
     },
+    model::pod::TOKEN_VOLUME,
     survey::Judged,
 };
 use serde::Serialize;
 
 /// An entry of `volumes`.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct VolumeJson<'a> {
     name: &'a str,
     ownership: Ownership,
@@ -33,6 +36,14 @@ impl<'a> VolumeJson<'a> {
             assumptions: volume.assumptions(),
         };
         judged.volumes.iter().map(entry).collect()
+    }
+
+    /// This entry in a pod whose token volume has this name.
+    pub(super) fn with_token_name(&self, name: Option<&'a str>) -> Cow<'_, Self> {
+        match name.filter(|_| self.name == TOKEN_VOLUME) {
+            Some(name) => Cow::Owned(Self { name, ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 }
 

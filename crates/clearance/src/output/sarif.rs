@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use clearance_engine::rules::{self, Rule};
+use clearance_engine::{finding::Rule, rules};
 use clearance_manifest::{Location, Sources};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::write_each;
-use crate::{Located, Report, baseline::fingerprint};
+use crate::{Located, Report};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -58,7 +58,7 @@ fn result(finding: &Located, sources: &Sources) -> Value {
         "message": message(&finding.paragraphs().join("\n")),
         "locations": [at(&finding.location)],
         "relatedLocations": related.collect::<Value>(),
-        "partialFingerprints": {"objectField/v1": fingerprint(finding)},
+        "partialFingerprints": {"objectField/v1": finding.identity().to_string()},
     });
     if let Some(reason) = &finding.waiver {
         result["suppressions"] = json!([{"kind": "inSource", "justification": reason}]);

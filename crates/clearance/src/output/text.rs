@@ -41,7 +41,8 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
     );
     for judged in rows {
         let (workload, verdict) = (judged.workload, &judged.admission.pod_security);
-        let (word, style) = match judged.admission.admitted() {
+        let trace = report.survey.trace(judged);
+        let (word, style) = match trace.admitted() {
             Some(true) => ("admitted", Style::new()),
             Some(false) => ("refused", AnsiColor::Red.on_default()),
             None => ("unknown", AnsiColor::Yellow.on_default()),
@@ -51,12 +52,19 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
             None => verdict.policy.modes.enforce.to_string().replace(":latest", ""),
         };
         let file = format!("{}:{}", report.loaded.sources.name(workload.origin.source), workload.origin.line);
+        let word = match trace.record.unmodelled.as_slice() {
+            [first, rest @ ..] if trace.admitted() != Some(false) => {
+                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+                format!("{word}, but for webhook {first}{more}")
+            }
+            _ => word.into(),
+        };
         let policy = flavour.map(|_| match &judged.admission.policy {
-            Some(verdict) => verdict.winner().map_or("-", |winner| winner.policy.name()).into(),
+            Some(_) => trace.policy_name().unwrap_or("-").into(),
             None => "skipped".into(),
         });
         let cells = [name(judged), workload.namespace().into(), verdict.least_level.to_string(), enforced];
-        table.styled_row(cells.into_iter().chain(policy).chain([word.into(), file]), style);
+        table.styled_row(cells.into_iter().chain(policy).chain([word, file]), style);
     }
     table
 }
@@ -72,7 +80,7 @@ fn name(judged: &Judged<'_>) -> String {
 /// The run in one line.
 pub(super) fn total(report: &Report<'_>) -> String {
     let with = |verdict| {
-        report.survey.reported().filter(|one| one.admission.admitted() == verdict).map(|one| one.replicas).sum()
+        report.survey.traced().filter(|(_, trace)| trace.admitted() == verdict).map(|(one, _)| one.replicas).sum()
     };
     let [admitted, refused, unknown]: [usize; 3] = [Some(true), Some(false), None].map(with);
     let some = |count: usize, what: &str| (count > 0).then(|| format!("{count} {what}"));

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::{
     Text,
     cluster::View,
-    data::api_resources::{self, ApiResource, SUBRESOURCES},
-    model::{rbac::PolicyRule, request::Request},
+    data::api_resources::{self, SUBRESOURCES},
+    model::{api_resource::ApiResource, rbac::PolicyRule, request::Request},
 };
 
 /// What a request is for.

@@ -1,10 +1,14 @@
 //! How much of a live cluster the facts hold.
 
-use super::Cluster;
+use super::{Cluster, FactKind};
 use crate::model::snapshot::{Forbidden, Snapshot};
 
 /// The kinds that RBAC reads.
 pub const RBAC_KINDS: [&str; 4] = ["ClusterRoleBinding", "ClusterRole", "RoleBinding", "Role"];
+
+/// The annotation of a snapshot's head that names the kinds which were asked for, with commas between them. A snapshot
+/// without it has those that the first release read.
+pub const LISTED_ANNOTATION: &str = "clearance.dev/listed";
 
 impl Cluster {
     /// What the live cluster said about itself, if the facts come from one.
@@ -25,6 +29,14 @@ impl Cluster {
 
     /// Whether the facts hold every object of `kind` in `namespace`, so that no built-in one is assumed.
     pub fn has_listed(&self, kind: &str, namespace: &str) -> bool {
-        self.snapshot().is_some() && self.forbidden(&[kind], namespace).is_none()
+        self.has_asked_for(kind) && self.forbidden(&[kind], namespace).is_none()
+    }
+
+    /// Whether the facts come from a listing that asked for `kind`.
+    pub(crate) fn has_asked_for(&self, kind: &str) -> bool {
+        self.facts.snapshots.definitions().last().is_some_and(|head| {
+            let mut listed = head.meta.annotations.get(LISTED_ANNOTATION).unwrap_or_default().split(',');
+            FactKind::is_in_every_snapshot(kind) || listed.any(|name| name == kind)
+        })
     }
 }

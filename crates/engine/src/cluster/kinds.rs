@@ -1,21 +1,30 @@
 //! The kinds that are cluster facts. A new one is a line of the list at the end.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Deserializer};
 
-use super::table::{Conflict, Table};
+use super::{
+    originals::{Listed, Originals},
+    particulars::Particulars,
+    table::{Conflict, Table},
+};
 use crate::{
     model::{
         Meta, Namespace, Object, ServiceAccount,
+        classes::{PriorityClass, RuntimeClass},
         custom_resource::CustomResource,
         document::Document,
         level::PodSecurityConfiguration,
+        limits::{LimitRange, Quota},
         node::{Node, OnNode},
+        operators::{OperatorGroup, OperatorPermission},
         policy::{Policy, WrittenPsp, WrittenScc},
         rbac::{Binding, Role},
         snapshot::Snapshot,
         storage::{Claim, CsiDriver, PersistentVolume, StorageClass},
         stray::Stray,
-        workload::Workload,
+        webhooks::Webhooks,
+        workload::{Workload, WorkloadKind},
     },
     route::Origin,
 };
@@ -41,15 +50,84 @@ macro_rules! last {
 }
 
 macro_rules! fact_kinds {
-    ($($table:ident: $body:ty $(| $written:ty)? = $group:literal, $name:literal, $scope:ident;)*) => {
+    ($($table:ident: $body:ty $(| $written:ty)? = $group:literal, $name:literal, $scope:ident;)*
+     + $($later:ident: $later_body:ty = $later_group:literal, $later_name:literal, $later_scope:ident;)*) => {
         #[derive(Debug)]
         #[expect(non_camel_case_types, reason = "a macro cannot change the case of a name")]
-        enum TableName { $($table),* }
+        enum TableName { $($table,)* $($later,)* }
 
         /// Every kind that is a cluster fact.
         pub static FACT_KINDS: &[FactKind] = &[
-            $(FactKind { group: $group, name: $name, namespaced: $scope, table: TableName::$table }),*
+            $(FactKind { group: $group, name: $name, namespaced: $scope, table: TableName::$table },)*
+            $(FactKind { group: $later_group, name: $later_name, namespaced: $later_scope, table: TableName::$later },)*
         ];
+
+        const RELEASED_KINDS: &[&str] = &[$($name),*];
+
+        /// What was read beside [`Objects`], whose fields are fixed because programs build it.
+        #[derive(Debug, Default)]
+        pub struct Annex {
+            pub particulars: Vec<(Origin, Particulars)>,
+            pub catalogue: Vec<Listed>,
+            pub operator_permissions: Vec<Object<OperatorPermission>>,
+            pub originals: Option<Box<dyn Originals>>,
+            $(pub $later: Vec<Object<$later_body>>,)*
+        }
+
+        /// The same, indexed.
+        #[derive(Debug)]
+        pub struct Annexed {
+            /// By origin.
+            pub(super) particulars: Vec<(Origin, Particulars)>,
+            /// Every object that is no workload, in the order of the input.
+            pub catalogue: Vec<Listed>,
+            pub(super) originals: Option<Box<dyn Originals>>,
+            $(pub $later: Table<$later_body>,)*
+        }
+
+        impl Annex {
+            /// Moves all that was read into `other` to the end of this.
+            pub fn append(&mut self, other: Self) {
+                join(&mut self.particulars, other.particulars);
+                join(&mut self.catalogue, other.catalogue);
+                join(&mut self.operator_permissions, other.operator_permissions);
+                $(join(&mut self.$later, other.$later);)*
+            }
+
+            /// Adds a fact of any kind, here or to `objects`.
+            pub fn push_fact<'de, D: Deserializer<'de>>(
+                &mut self,
+                objects: &mut Objects,
+                kind: &FactKind,
+                meta: Meta,
+                origin: Origin,
+                object: D,
+            ) -> Result<(), D::Error> {
+                match kind.table {
+                    $(TableName::$later => {
+                        self.$later.push(Object { kind: kind.name, meta, origin, body: <$later_body>::deserialize(object)? })
+                    })*
+                    _ => objects.push_fact(kind, meta, origin, object)?,
+                }
+                Ok(())
+            }
+
+            pub(super) fn index(self) -> Annexed {
+                let Self { mut particulars, mut catalogue, originals, .. } = self;
+                particulars.par_sort_unstable_by_key(|(origin, _)| *origin);
+                catalogue.par_sort_unstable_by_key(|listed| listed.origin);
+                Annexed { particulars, catalogue, originals, $($later: Table::new(self.$later),)* }
+            }
+        }
+
+        impl Annexed {
+            /// Each object that is defined twice, and differently.
+            pub(crate) fn conflicts(&self) -> Vec<Conflict> {
+                let mut all = Vec::new();
+                $(all.extend(self.$later.conflicts());)*
+                all
+            }
+        }
 
         /// Objects as they were read, not yet indexed.
         #[derive(Clone, Debug, Default)]
@@ -85,7 +163,7 @@ macro_rules! fact_kinds {
                 all
             }
 
-            /// Adds a fact, reading its body from the whole object.
+            /// Adds a fact, reading its body from the whole object. A kind that has no list here is left out.
             pub fn push_fact<'de, D: Deserializer<'de>>(
                 &mut self,
                 kind: &FactKind,
@@ -97,6 +175,7 @@ macro_rules! fact_kinds {
                     $(TableName::$table => {
                         self.$table.push(Object { kind: kind.name, meta, origin, body: <last!($body $(, $written)?)>::deserialize(object)?.into() })
                     })*
+                    $(TableName::$later)|* => {}
                 }
                 Ok(())
             }
@@ -164,9 +243,22 @@ fact_kinds! {
     persistent_volumes: PersistentVolume = "", "PersistentVolume", CLUSTER_WIDE;
     storage_classes: StorageClass = "storage.k8s.io", "StorageClass", CLUSTER_WIDE;
     csi_drivers: CsiDriver = "storage.k8s.io", "CSIDriver", CLUSTER_WIDE;
+    +
+    limit_ranges: LimitRange = "", "LimitRange", NAMESPACED;
+    quotas: Quota = "", "ResourceQuota", NAMESPACED;
+    priority_classes: PriorityClass = "scheduling.k8s.io", "PriorityClass", CLUSTER_WIDE;
+    runtime_classes: RuntimeClass = "node.k8s.io", "RuntimeClass", CLUSTER_WIDE;
+    mutating_webhooks: Webhooks = "admissionregistration.k8s.io", "MutatingWebhookConfiguration", CLUSTER_WIDE;
+    validating_webhooks: Webhooks = "admissionregistration.k8s.io", "ValidatingWebhookConfiguration", CLUSTER_WIDE;
+    operator_groups: OperatorGroup = "operators.coreos.com", "OperatorGroup", NAMESPACED;
 }
 
 impl FactKind {
+    /// Whether the first release read this kind, so that every snapshot has it.
+    pub(super) fn is_in_every_snapshot(name: &str) -> bool {
+        RELEASED_KINDS.contains(&name) || WorkloadKind::named(name).is_some()
+    }
+
     /// The kind with this group and name.
     pub fn find(group: &str, name: &str) -> Option<&'static Self> {
         FACT_KINDS.iter().find(|kind| kind.name == name && kind.group == group)

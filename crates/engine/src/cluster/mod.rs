@@ -1,24 +1,40 @@
 //! The in-memory cluster that every gate reads.
 
+mod built_in;
 mod coverage;
+mod derived;
 mod kinds;
+mod operators;
+mod originals;
+mod particulars;
+pub(crate) mod selinux_settings;
 mod settings;
 mod table;
+pub(crate) mod volume_settings;
 
-use std::{ops::Deref, sync::OnceLock};
+use std::{any::Any, ops::Deref, sync::Arc};
 
 pub use coverage::RBAC_KINDS;
+use derived::Derived;
 pub use kinds::{FACT_KINDS, FactKind, Facts, Objects};
+#[doc(hidden)]
+pub use selinux_settings::SelinuxSettings;
 pub use settings::{Platform, Settings};
 pub use table::{Conflict, Table};
+#[doc(hidden)]
+pub use volume_settings::{ProtectedVolumes, VolumeSettings};
+#[doc(hidden)]
+pub use {
+    coverage::LISTED_ANNOTATION,
+    kinds::{Annex, Annexed},
+    originals::{Listed, Originals},
+    particulars::{Details, Flaw, Particulars},
+};
 
 use crate::{
-    data::{feature::Feature, openshift},
-    gates::{node, policy, rbac},
-    model::{
-        Namespace, Object, ServiceAccount, control_plane::ControlPlane, document::Document, stray::Stray,
-        workload::Workload,
-    },
+    control_plane::{ControlPlane, Evidence},
+    data::feature::Feature,
+    model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
     route::{Origin, SourceId},
     version::KubeVersion,
 };
@@ -36,20 +52,42 @@ pub struct Cluster {
     /// In the order of the input.
     pub documents: Vec<Object<Document>>,
     pub strays: Vec<Object<Stray>>,
-    pub(crate) policy_index: policy::Index,
-    pub(crate) storage_index: OnceLock<crate::gates::ownership::StorageIndex>,
-    pub(crate) rbac_lookups: rbac::Lookups,
-    pub(crate) node_graph: OnceLock<node::Graph>,
+    #[doc(hidden)]
+    pub annex: Arc<Annexed>,
+    derived: Derived,
 }
 
 impl Cluster {
     /// Indexes `objects`, which are in the order of the input.
-    pub fn new(settings: Settings, mut objects: Objects) -> Self {
-        let control_plane = ControlPlane::new(&settings, &mut objects);
+    ///
+    /// These hold no whole objects, limits, quotas, classes or webhooks, so no verdict covers those.
+    /// `clearance::Loaded` makes a cluster that has them.
+    pub fn new(settings: Settings, objects: Objects) -> Self {
+        Self::with_annex(settings, objects, Annex::default())
+    }
+
+    /// Indexes all that a reader has read.
+    #[doc(hidden)]
+    pub fn with_annex(settings: Settings, mut objects: Objects, annex: Annex) -> Self {
+        operators::spread_permissions(&annex, &mut objects);
+        Self::sharing(settings, objects, Arc::new(annex.index()))
+    }
+
+    /// A cluster with another one's annex.
+    pub(crate) fn sharing(settings: Settings, mut objects: Objects, annex: Arc<Annexed>) -> Self {
+        let control_plane = ControlPlane::new(&Evidence {
+            documents: &objects.documents,
+            workloads: &objects.workloads,
+            has_nodes: !objects.nodes.is_empty(),
+            first_reported: settings.first_reported,
+            kube_version: settings.kube_version,
+            openshift: settings.openshift(),
+        });
+        objects.pod_security_configurations.extend(control_plane.pod_security(&objects.documents));
         let kube_version = control_plane.version;
         let has_own_sccs = settings.no_builtin_sccs || objects.snapshots.iter().any(|snapshot| snapshot.openshift);
         if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
-            openshift::add_defaults(release, &mut objects);
+            built_in::add_defaults(release, &mut objects);
         }
         let facts = objects.take_facts();
         let Objects { workloads, documents, strays, .. } = objects;
@@ -61,11 +99,27 @@ impl Cluster {
             documents,
             strays,
             control_plane,
-            policy_index: Default::default(),
-            storage_index: OnceLock::new(),
-            rbac_lookups: Default::default(),
-            node_graph: OnceLock::new(),
+            annex,
+            derived: Derived::default(),
         }
+    }
+
+    /// What is known of a workload beside its typed pod.
+    pub(crate) fn particulars(&self, origin: Origin) -> Option<&Particulars> {
+        let all = &self.annex.particulars;
+        all.binary_search_by_key(&origin, |(origin, _)| *origin).ok().map(|at| &all[at].1)
+    }
+
+    /// The whole object at `origin`, as it is written. Each call parses it again.
+    #[doc(hidden)]
+    pub fn original(&self, origin: Origin) -> Option<serde_json::Value> {
+        self.annex.originals.as_ref()?.load(origin)
+    }
+
+    /// This cluster's one value of type `T`, in which a gate keeps what it has worked out.
+    #[doc(hidden)]
+    pub fn derived<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.derived.get()
     }
 
     /// The facts as someone outside any file sees them.

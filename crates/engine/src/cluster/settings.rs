@@ -1,9 +1,9 @@
 //! What the caller says about the cluster, beside its objects.
 
+use super::{SelinuxSettings, VolumeSettings};
 use crate::{
     Text,
-    gates::{ownership::VolumeSettings, selinux},
-    model::{control_plane::Release, level::Standard, user::User},
+    model::{level::Standard, release::Release, user::User},
     route::SourceId,
     version::{KubeVersion, OpenShiftVersion},
 };
@@ -29,7 +29,7 @@ pub struct Settings {
     /// Nodes enforce SELinux, as they always do on OpenShift.
     pub selinux: bool,
     /// Where the nodes' SELinux policy differs from the built-in tables.
-    pub selinux_policy: selinux::Policy,
+    pub selinux_policy: SelinuxSettings,
     /// Further drivers, and protected volumes.
     pub volumes: VolumeSettings,
     /// Judge as if every namespace enforced this.

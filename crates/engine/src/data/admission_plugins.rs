@@ -1,6 +1,6 @@
 //! The admission plugins that each release of kube-apiserver has.
 
-use crate::{model::control_plane::Release, version::KubeVersion};
+use crate::{model::release::Release, version::KubeVersion};
 
 /// The release that brought the Node authorizer and NodeRestriction.
 pub const NODE_CONFINEMENT: Release = Release::beta(7, 1);

@@ -1,6 +1,7 @@
 //! The resources that a cluster serves without any CustomResourceDefinition.
 
 use super::surveyed::Surveyed;
+pub use crate::released::api_resources::*;
 use crate::version::KubeVersion;
 
 const TABLE: Surveyed = Surveyed(include_str!("../../data/api_resources.tsv"));
@@ -42,23 +43,6 @@ pub const SUBRESOURCES: &[&str] = &[
     "status",
     "token",
 ];
-
-/// A resource, and the other names by which people ask for it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ApiResource<'r> {
-    pub group: &'r str,
-    pub plural: &'r str,
-    pub namespaced: bool,
-    /// The kind and the short names.
-    pub aliases: Vec<&'r str>,
-}
-
-impl ApiResource<'_> {
-    /// Whether `name` is the plural, the kind or a short name.
-    pub fn is_called(&self, name: &str) -> bool {
-        [&self.plural].into_iter().chain(&self.aliases).any(|known| known.eq_ignore_ascii_case(name))
-    }
-}
 
 /// The resources of `version`, in the order in which `kubectl` prefers them.
 pub fn built_in<'r>(version: KubeVersion) -> impl Iterator<Item = ApiResource<'r>> {

@@ -3,7 +3,7 @@
 use crate::version::KubeVersion;
 
 /// A behaviour that only some releases have.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Feature {
     /// The first and last minor version that have it by default.
     minors: (u32, u32),

@@ -7,12 +7,11 @@ use std::sync::OnceLock;
 
 use crate::{
     Text,
-    cluster::Objects,
     model::{
         Object,
         level::PolicyVersion,
-        policy::{Flavour, IdRange, Ids, List, Policy, Profiles},
-        rbac::{Binding, PolicyRule, Principal, Role, RoleRef, Subject},
+        policy::{IdRange, Ids, List, Policy, Profiles},
+        rbac::Principal,
         security_context::SeLinuxOptions,
         user::AUTHENTICATED,
     },
@@ -76,8 +75,13 @@ pub const REQUIRED_SCC: Behaviour = Behaviour::since(14);
 /// An SCC's `userNamespaceLevel` counts.
 pub const USER_NAMESPACE_LEVEL: Behaviour = Behaviour::since(18);
 
-/// Pod Security warns and audits at `restricted`, and labels are synchronised. No release enforces it by default.
+/// Pod Security warns and audits at `restricted`, and labels are synchronised.
 pub const POD_SECURITY: Behaviour = Behaviour::since(11);
+/// It enforces them too, unless a feature gate says otherwise.
+pub(crate) const ENFORCES_POD_SECURITY: Behaviour = Behaviour::since(FIRST_ENFORCING.0);
+pub(crate) const FIRST_ENFORCING: OpenShiftVersion = OpenShiftVersion(23);
+/// A CSIDriver's label limits who may mount its inline volumes.
+pub(crate) const INLINE_VOLUME_SECURITY: Behaviour = Behaviour::since(13);
 /// Synchronisation replaces the labels that someone else has set.
 pub const OVERWRITES_LABELS: Behaviour = Behaviour(11, 13);
 /// A controller keeps `default`, `kube-system` and `kube-public` at `privileged`.
@@ -220,34 +224,6 @@ fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
 /// The SCC with this name that a release ships.
 pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<&'static Policy> {
     default_sccs(release).iter().find_map(|(shipped, policy)| (*shipped == name).then_some(policy))
-}
-
-/// Adds a release's SCCs, the ClusterRole for each, and the bindings of those that everyone may use.
-pub(crate) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
-    let role_name = |scc: &str| format!("system:openshift:scc:{scc}");
-    let mut add_role = |scc: &str| {
-        let rule = PolicyRule::least_for(&Flavour::Scc.use_request().named(scc));
-        objects.cluster_roles.push(Object::built_in("ClusterRole", "", &role_name(scc), Role::new(vec![rule])));
-    };
-    // Until 4.15, the role meant for `hostmount-anyuid` names only an SCC that does not exist.
-    add_role("hostmount");
-    for (name, policy) in default_sccs(release).iter().cloned() {
-        if name != "hostmount-anyuid" || release.0 >= 15 {
-            add_role(name);
-        }
-        if BOUND_TO_ALL.contains(&name) {
-            let binding = Binding {
-                role_ref: RoleRef { kind: "ClusterRole".into(), name: role_name(name).into() },
-                subjects: vec![Subject {
-                    kind: "Group".into(),
-                    namespace: Text::default(),
-                    name: AUTHENTICATED.into(),
-                }],
-            };
-            objects.cluster_role_bindings.push(Object::built_in("ClusterRoleBinding", "", &role_name(name), binding));
-        }
-        objects.sccs.push(Object::built_in("SecurityContextConstraints", "", name, policy));
-    }
 }
 
 /// The entries of an SCC's `users` and `groups` that `release` does not ship in the SCC of that name.

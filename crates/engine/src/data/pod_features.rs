@@ -38,3 +38,19 @@ pub const UNMASKED_IN_USER_NAMESPACE: Feature = Feature::since(30);
 pub const NO_DEVICES_IN_USER_NAMESPACE: Feature = Feature::since(34);
 /// A pod in a user namespace may be on its node's network. No release has this by default.
 pub const HOST_NETWORK_IN_USER_NAMESPACE: Feature = Feature::since(u32::MAX).gated("UserNamespacesHostNetworkSupport");
+
+/// An init container may keep running, with `restartPolicy: Always`.
+pub(crate) const SIDECARS: Feature = Feature::since(29).gated("SidecarContainers");
+/// Any container may have a `restartPolicy` of its own.
+pub(crate) const CONTAINER_RESTART: Feature = Feature::since(35).gated("ContainerRestartRules");
+/// A pod's own `resources` are kept.
+pub(crate) const POD_RESOURCES: Feature = Feature::since(34).gated("PodLevelResources");
+/// The name of a variable may hold any printable ASCII character but `=`.
+pub(crate) const FREE_VARIABLE_NAMES: Feature = Feature::since(32).gated("RelaxedEnvironmentVariableValidation");
+/// A toleration may compare numbers. No release has this by default.
+pub(crate) const COMPARING_TOLERATIONS: Feature = Feature::since(u32::MAX).gated("TaintTolerationComparisonOperators");
+/// The `matchLabelKeys` of an affinity are merged into its selector.
+pub(crate) const AFFINITY_LABEL_KEYS: Feature = Feature::since(31).gated("MatchLabelKeysInPodAffinity");
+/// So are those of a topology spread constraint.
+pub(crate) const SPREAD_LABEL_KEYS: Feature =
+    Feature::since(34).gated("MatchLabelKeysInPodTopologySpreadSelectorMerge");

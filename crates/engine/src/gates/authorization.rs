@@ -11,8 +11,8 @@ use super::{
 use crate::{
     Text,
     cluster::View,
+    control_plane::Authorizer,
     model::{
-        control_plane::Authorizer,
         request::Request,
         user::{MASTERS, User},
     },
@@ -101,7 +101,7 @@ fn by_rbac<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Result<Gra
 }
 
 /// Several errors as one, as the API server writes them.
-pub(super) fn aggregate(errors: &[String]) -> String {
+pub(crate) fn aggregate(errors: &[String]) -> String {
     match errors.iter().unique().collect_vec().as_slice() {
         [only] => (*only).clone(),
         several => format!("[{}]", several.iter().join(", ")),

@@ -3,8 +3,11 @@
 use serde_json::Value;
 
 use crate::{
-    finding::{Change, Edit, Fix},
-    model::{Object, workload::Workload},
+    model::{
+        Object,
+        edit::{Change, Edit, Fix},
+        workload::Workload,
+    },
     route::{Route, Step},
 };
 
@@ -106,5 +109,7 @@ pub mod risk {
     pub const CONFINEMENT: &str = "the program will be confined, and may be denied what it did before";
     pub const UNFILTERED: &str = "the program will run without a seccomp filter";
     pub const NO_TOKEN: &str = "the program can no longer call the API server";
+    pub(crate) const LOWER_LIMIT: &str = "the program is slowed or killed if it needs more";
+    pub(crate) const OTHER_NODES: &str = "the pod will run on other nodes";
     pub const READ_ONLY: &str = "the program can no longer write there";
 }

@@ -1,9 +1,9 @@
 //! What the cluster does. Each gate is a pure function of the cluster's facts.
 
-pub mod admission;
 pub mod authorization;
 pub mod cause;
 pub mod defaulting;
+pub(crate) mod equality;
 pub mod escalation;
 pub mod node;
 pub mod node_restriction;
@@ -11,6 +11,9 @@ pub mod ownership;
 pub mod pod_security;
 pub mod policy;
 pub mod rbac;
-pub mod review;
+#[doc(hidden)]
+pub mod refusal;
 pub mod selinux;
 pub mod validation;
+
+pub use crate::released::gates::*;

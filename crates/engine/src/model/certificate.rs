@@ -53,6 +53,6 @@ fn block(pem: &[u8], label: &str) -> Option<Pem> {
 }
 
 /// The bytes behind base64 text.
-pub(super) fn decode(base64: &str) -> Option<Vec<u8>> {
+pub(crate) fn decode(base64: &str) -> Option<Vec<u8>> {
     data_encoding::BASE64_MIME.decode(base64.as_bytes()).ok()
 }

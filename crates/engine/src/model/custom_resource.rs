@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::{Text, data::api_resources::ApiResource};
+use crate::{Text, model::api_resource::ApiResource};
 
 /// A CustomResourceDefinition.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

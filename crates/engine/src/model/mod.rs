@@ -2,21 +2,43 @@
 //!
 //! The types deserialize from the API's own shape. Like the API server, they take an absent field as its zero value.
 
+#[doc(hidden)]
+pub mod address;
+#[doc(hidden)]
+pub mod amount;
+#[doc(hidden)]
+pub mod api_resource;
 pub mod certificate;
-pub mod control_plane;
+mod claim;
+#[doc(hidden)]
+pub mod classes;
 pub mod custom_resource;
+#[doc(hidden)]
+pub mod demands;
 pub mod document;
+#[doc(hidden)]
+pub mod edit;
+#[doc(hidden)]
+pub mod fields;
 pub mod json;
 pub mod level;
+#[doc(hidden)]
+pub mod limits;
 mod lineage;
 pub mod node;
-mod object;
+pub(crate) mod object;
+#[doc(hidden)]
+pub mod operators;
 pub mod pod;
 pub mod policy;
 mod projection;
 pub mod quantity;
 pub mod rbac;
+#[doc(hidden)]
+pub mod release;
 pub mod request;
+#[doc(hidden)]
+pub mod resources;
 pub mod review;
 pub mod security_context;
 pub mod selector;
@@ -25,6 +47,14 @@ pub mod storage;
 pub mod stray;
 pub mod user;
 pub mod volume;
+#[doc(hidden)]
+pub mod webhooks;
 pub mod workload;
+#[doc(hidden)]
+pub mod written;
 
 pub use object::{Meta, NameRef, Named, Namespace, Object, OwnerReference, ServiceAccount, StringMap};
+#[doc(hidden)]
+pub use object::{ObjectName, WAIVER_PREFIX};
+
+pub use crate::released::model::*;

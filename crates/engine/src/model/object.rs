@@ -3,15 +3,17 @@
 use std::{fmt, ops::Deref};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{IgnoredAny, MapAccess, Visitor},
 };
 
 use crate::{
     Text,
-    finding::{ObjectName, WAIVER_PREFIX},
     route::{Origin, Place, Route},
 };
+
+/// The annotation `waive.clearance.dev/RULE: REASON` waives a rule for one object.
+pub const WAIVER_PREFIX: &str = "waive.clearance.dev/";
 
 /// An object of some kind and where it came from. It dereferences to its body.
 #[derive(Clone, Debug)]
@@ -60,6 +62,25 @@ impl<T> Deref for Object<T> {
 
     fn deref(&self) -> &T {
         &self.body
+    }
+}
+
+/// An object's kind, namespace and name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct ObjectName {
+    pub kind: &'static str,
+    /// Empty for a cluster-wide object.
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.namespace.as_str(), self.name.as_str()) {
+            ("", "") => f.write_str(self.kind),
+            ("", name) => write!(f, "{} {name}", self.kind),
+            (namespace, name) => write!(f, "{} {namespace}/{name}", self.kind),
+        }
     }
 }
 

@@ -24,6 +24,17 @@ pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 /// The name of the injected token volume, less the random suffix that each pod's has.
 pub const TOKEN_VOLUME: &str = "kube-api-access";
 
+/// The annotation that names the SCC that admitted a pod.
+pub(crate) const SCC_ANNOTATION: &str = "openshift.io/scc";
+/// Where containers find their account's token.
+pub(crate) const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// Whether this is [`TOKEN_VOLUME`] with a suffix.
+#[doc(hidden)]
+pub fn is_token_name(name: &str) -> bool {
+    name.strip_prefix(TOKEN_VOLUME).is_some_and(|suffix| suffix.starts_with('-'))
+}
+
 /// A pod or pod template. Routes into it start at `metadata` or `spec`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pod {
@@ -35,7 +46,8 @@ pub struct Pod {
 impl Pod {
     /// Whether any gate or plan reads this annotation.
     pub fn reads_annotation(key: &str) -> bool {
-        [SECCOMP_POD_ANNOTATION, REQUIRED_SCC_ANNOTATION, PSP_ANNOTATION, MIRROR_ANNOTATION].contains(&key)
+        [SECCOMP_POD_ANNOTATION, REQUIRED_SCC_ANNOTATION, SCC_ANNOTATION, PSP_ANNOTATION, MIRROR_ANNOTATION]
+            .contains(&key)
             || key.starts_with(SECCOMP_CONTAINER_PREFIX)
             || key.starts_with(APPARMOR_CONTAINER_PREFIX)
     }
@@ -55,6 +67,20 @@ impl Pod {
     /// The same containers in the same order, to be changed.
     pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
         self.spec.containers_mut()
+    }
+
+    /// The container in `slot`.
+    pub(crate) fn container(&self, slot: ContainerSlot) -> Option<&Container> {
+        match slot.list {
+            "initContainers" => self.spec.init_containers.get(slot.index),
+            "containers" => self.spec.containers.get(slot.index),
+            _ => self.spec.ephemeral_containers.get(slot.index),
+        }
+    }
+
+    /// Whether this is the API server's copy of a kubelet's static pod.
+    pub(crate) fn is_mirror(&self) -> bool {
+        self.annotations.get(MIRROR_ANNOTATION).is_some()
     }
 
     /// The account that the pod runs as.

@@ -7,22 +7,16 @@ use serde::{
     de::{Error, Unexpected, Visitor},
 };
 
+use super::amount::{Amount, BINARY_UNITS};
+
 /// A number of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(pub u64);
 
-const BINARY_UNITS: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const DECIMAL_UNITS: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-
 impl Quantity {
     /// Reads the API's notation, rounding up to a whole byte.
     pub fn parse(text: &str) -> Option<Self> {
-        let text = text.trim();
-        let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
-        let power = |units: &[&str]| units.iter().position(|known| *known == unit).map(|power| power as i32);
-        let binary = power(&BINARY_UNITS).map(|power| 1024_f64.powi(power));
-        let scale = binary.or(power(&DECIMAL_UNITS).map(|power| 1000_f64.powi(power - 3)))?;
-        Some(Self((number.parse::<f64>().ok()? * scale).ceil() as u64))
+        text.parse::<Amount>().ok().map(|amount| Self(amount.units().try_into().unwrap_or(0)))
     }
 }
 

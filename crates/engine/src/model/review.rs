@@ -113,6 +113,21 @@ pub struct Write {
 }
 
 impl Write {
+    /// The creation of `pod`.
+    pub(crate) fn of_new_pod(user: User, namespace: &str, pod: Value) -> Self {
+        Self {
+            uid: Text::default(),
+            operation: Operation::Create,
+            resource: GroupResource { group: Text::default(), resource: "pods".into() },
+            subresource: Text::default(),
+            namespace: namespace.into(),
+            name: Text::default(),
+            user,
+            object: pod,
+            old_object: Value::Null,
+        }
+    }
+
     /// The object's name. A create request may have it in the object alone.
     pub fn name(&self) -> &str {
         if self.name.is_empty() { self.object["metadata"]["name"].as_str().unwrap_or_default() } else { &self.name }

@@ -4,11 +4,16 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::control_plane::Release;
+use super::release::Release;
 use crate::{
     Text,
     version::{KubeVersion, OpenShiftVersion},
 };
+
+/// The keys of a workload that a snapshot leaves out, in whole or in part, since they may hold a credential.
+#[doc(hidden)]
+pub const REDACTED_FIELDS: &[&str] =
+    &["annotations", "args", "command", "env", "httpGet", "httpHeaders", "options", "repository", "volumeAttributes"];
 
 /// The head of a listing. With it, the facts hold every object of every kind that is not `forbidden`.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

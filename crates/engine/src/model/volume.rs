@@ -8,7 +8,7 @@ use serde::{
 };
 
 pub use super::projection::{Projection, TokenProjection};
-use super::{NameRef, storage::ClaimTemplate};
+use super::{NameRef, claim::ClaimTemplate};
 use crate::Text;
 
 /// An entry of a pod's `volumes`. Flattened into a PersistentVolume's `spec`, it reads that volume's source.

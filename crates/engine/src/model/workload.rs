@@ -84,6 +84,16 @@ impl Object<Workload> {
         self.shape.controller.is_none()
     }
 
+    /// Whether this was read from a server, and so has been through admission.
+    pub(crate) fn is_stored(&self) -> bool {
+        !self.meta.uid.is_empty()
+    }
+
+    /// Whether this is a stored pod that no controller will create again.
+    pub(crate) fn is_running_alone(&self) -> bool {
+        self.is_pod() && self.is_stored() && self.meta.controller().is_none()
+    }
+
     /// The route from this object to the field at `route` in its pod.
     pub fn pod_route(&self, route: &Route) -> Route {
         Route(self.shape.template.iter().map(|key| Step::from(*key)).chain(route.0.iter().cloned()).collect())

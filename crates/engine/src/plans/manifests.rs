@@ -5,6 +5,28 @@ use serde_json::{Value, json};
 use super::limits::{RBAC_ENTRIES, digest};
 use crate::model::rbac::{PolicyRule, Principal, RBAC_GROUP};
 
+/// A binding's `roleRef`, or its subject for a user or group.
+#[doc(hidden)]
+pub fn reference(kind: &str, name: &str) -> Value {
+    json!({"apiGroup": RBAC_GROUP, "kind": kind, "name": name})
+}
+
+/// An entry of a binding's `subjects`.
+#[doc(hidden)]
+pub fn subject(principal: &Principal<'_>) -> Value {
+    match principal.parts() {
+        (kind @ "ServiceAccount", namespace, name) => with_namespace(json!({"kind": kind, "name": name}), namespace),
+        (kind, _, name) => reference(kind, name),
+    }
+}
+
+fn with_namespace(mut value: Value, namespace: &str) -> Value {
+    if !namespace.is_empty() {
+        value["namespace"] = json!(namespace);
+    }
+    value
+}
+
 /// A role with `rules` and its binding to `subjects`, both called `name`.
 ///
 /// With no `namespace` they are cluster-wide. An empty one is left out, for `kubectl` to fill in.
@@ -14,16 +36,6 @@ pub fn role_and_binding(
     rules: &[PolicyRule],
     subjects: &[Principal<'_>],
 ) -> [Value; 2] {
-    let with_namespace = |mut value: Value, namespace: &str| {
-        if !namespace.is_empty() {
-            value["namespace"] = json!(namespace);
-        }
-        value
-    };
-    let subject = |principal: &Principal<'_>| match principal.parts() {
-        (kind @ "ServiceAccount", namespace, name) => with_namespace(json!({"kind": kind, "name": name}), namespace),
-        (kind, _, name) => json!({"apiGroup": RBAC_GROUP, "kind": kind, "name": name}),
-    };
     let (api_version, metadata) =
         (format!("{RBAC_GROUP}/v1"), with_namespace(json!({"name": name}), namespace.unwrap_or_default()));
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
@@ -33,7 +45,7 @@ pub fn role_and_binding(
             "apiVersion": api_version,
             "kind": format!("{kind}Binding"),
             "metadata": metadata,
-            "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
+            "roleRef": reference(kind, name),
             "subjects": subjects.iter().map(subject).collect::<Value>(),
         }),
     ]

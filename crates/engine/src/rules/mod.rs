@@ -1,62 +1,23 @@
 //! What is worth telling the user. A rule is one file, and one line in its folder's list.
 
-mod admission;
+pub(crate) mod admission;
 mod change;
-mod control_plane;
+pub(crate) mod control_plane;
 mod manifest;
 mod rbac;
+#[doc(hidden)]
+pub mod roles;
 mod selinux;
 mod volumes;
 
 use rayon::prelude::*;
 
-use crate::{
-    cluster::{Cluster, RBAC_KINDS},
-    finding::{Finding, Severity},
-    survey::{Judged, Survey},
-};
-
-/// A rule and its documentation.
-#[derive(Debug)]
-pub struct Rule {
-    /// Stable: configurations, waivers and baselines refer to it.
-    pub name: &'static str,
-    pub severity: Severity,
-    /// One line, without a full stop.
-    pub summary: &'static str,
-    /// Why it matters and what to do, in Markdown.
-    pub explanation: &'static str,
-    /// The flags under which `check` reports the rule for `bad` and not for `good`. A test runs both.
-    pub flags: &'static [&'static str],
-    pub bad: &'static str,
-    pub good: &'static str,
-    pub check: Check,
-}
-
-/// What a rule looks at.
-#[derive(Clone, Copy, Debug)]
-pub enum Check {
-    /// One workload at a time.
-    Workload(fn(&Judged<'_>) -> Vec<Finding>),
-    /// The whole cluster. Findings about objects that are only facts are dropped afterwards.
-    Cluster(fn(&Survey<'_>) -> Vec<Finding>),
-    /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
-    Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
-}
-
-/// The rules that conclude something from the absence of an object, and the kinds that they must see all of.
-const FROM_ABSENCE: [(&str, &[&str]); 6] = [
-    ("binding-missing-role", &["Role", "ClusterRole"]),
-    ("binding-missing-account", &["ServiceAccount", "Namespace"]),
-    ("operator-cannot-delete-roles", &RBAC_KINDS),
-    ("operator-cannot-grant-scc", &RBAC_KINDS),
-    ("operator-missing-finalizers", &RBAC_KINDS),
-    ("scc-unneeded-grant", &["Pod", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Role", "RoleBinding"]),
-];
+pub use crate::released::rules::*;
+use crate::{cluster::Cluster, finding::Finding, survey::Survey};
 
 /// The rules that do not run, because a kind that they need could not be listed.
 pub fn unanswerable(cluster: &Cluster) -> impl Iterator<Item = &'static str> {
-    FROM_ABSENCE.into_iter().filter(|(_, kinds)| cluster.forbidden(kinds, "").is_some()).map(|(rule, _)| rule)
+    roles::FROM_ABSENCE.iter().filter(|(_, kinds)| cluster.forbidden(kinds, "").is_some()).map(|(rule, _)| rule.name)
 }
 
 /// Every rule, grouped by gate.

@@ -1,7 +1,8 @@
 //! Every rule on its own examples. `INSTA_UPDATE=always` rewrites the snapshots.
 
 use clearance_engine::{
-    rules::{self, Check, Rule},
+    finding::{Check, Rule},
+    rules,
     survey::Survey,
 };
 use itertools::Itertools;

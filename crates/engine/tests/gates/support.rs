@@ -32,10 +32,12 @@ fn settings(flags: &[&str]) -> Settings {
 }
 
 pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
-    let reading = Reader::new("default").read(vec![], vec![Input::Bytes { name: "input".into(), bytes: text.into() }]);
+    let mut reading =
+        Reader::new("default").read(vec![], vec![Input::Bytes { name: "input".into(), bytes: text.into() }]);
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);
     let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
-    (Cluster::new(settings, reading.objects), reading.sources)
+    let annex = reading.take_annex();
+    (Cluster::with_annex(settings, reading.objects, annex), reading.sources)
 }
 
 /// All that each finding says.

@@ -1,16 +1,19 @@
 //! The `SccGrant` resource, and the RBAC objects that stand for it.
 
-use clearance_engine::model::{
-    policy::Flavour,
-    rbac::{PolicyRule, RBAC_GROUP},
-    request::Request,
+use clearance_engine::{
+    model::{
+        policy::Flavour,
+        rbac::{PolicyRule, Principal, RBAC_GROUP},
+        request::Request,
+    },
+    plans::manifests,
 };
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time},
     jiff::Timestamp,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::resource::Resource;
 
@@ -117,13 +120,13 @@ impl Target {
 
     pub fn role_ref(&self) -> Value {
         match self {
-            Self::Scc(_) => json!({"apiGroup": RBAC_GROUP, "kind": "Role", "name": self.object_name()}),
-            Self::ClusterRole(name) => json!({"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": name}),
+            Self::Scc(_) => manifests::reference("Role", &self.object_name()),
+            Self::ClusterRole(name) => manifests::reference("ClusterRole", name),
         }
     }
 }
 
 /// A service account as a binding's subject.
 pub(super) fn subject(namespace: &str, account: &str) -> Value {
-    json!({"kind": "ServiceAccount", "name": account, "namespace": namespace})
+    manifests::subject(&Principal::ServiceAccount { namespace, name: account })
 }

@@ -10,7 +10,7 @@ use clearance_engine::{
         user::User,
         workload::{Workload, WorkloadKind},
     },
-    route::{Route, Step},
+    rules::roles,
 };
 
 /// The namespaces of the accounts that the cluster's own controllers run as.
@@ -42,18 +42,12 @@ impl Accepted {
         // A baseline of a live cluster may name both a pod and its controller, for the same finding.
         let mut left: Vec<_> = held.max_by_key(|entries| entries.len()).into_iter().flatten().collect();
         findings.retain(|finding| {
-            let field = field(finding);
+            let field = finding.identity().field;
             let wanted = (of_pod(finding.rule.name), from_pod(workload.shape, &field));
             let position = left.iter().position(|(rule, field)| (rule.as_str(), field.as_str()) == wanted);
             position.map(|position| left.swap_remove(position)).is_none()
         });
     }
-}
-
-/// A finding's field, without list positions.
-pub(super) fn field(finding: &Finding) -> String {
-    let keys = finding.label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
-    Route(keys.cloned().collect()).to_string()
 }
 
 fn from_pod<'f>(shape: &WorkloadKind, field: &'f str) -> &'f str {
@@ -62,7 +56,7 @@ fn from_pod<'f>(shape: &WorkloadKind, field: &'f str) -> &'f str {
 
 /// A pod reaches the webhook with the injected `fsGroup` written in it.
 fn of_pod(rule: &str) -> &str {
-    if rule == "fsgroup-injected" { "fsgroup-shared-volume" } else { rule }
+    if rule == roles::INJECTED_GROUP.name { roles::SHARED_VOLUME.name } else { rule }
 }
 
 /// The kind and name of a workload, and of those that made it. Anyone can write an owner reference, so only a

@@ -28,7 +28,9 @@ use metrics::Metrics;
 pub use options::{Exemptions, Mode, OnUnknown, Options};
 use review::{Answer, Change, Question};
 use tokio::{sync::watch, time::timeout};
-pub use verdict::{DEFAULT_RULES, Policy};
+#[doc(hidden)]
+pub use verdict::Enforcement;
+pub use verdict::{DEFAULT_RULES, Enforcement as Policy};
 use verdict::{Violation, judge};
 
 use crate::{
@@ -51,7 +53,7 @@ pub struct Endpoint {
 /// Answers reviews at `/validate` until `stop` ends.
 pub async fn serve(
     api: Api,
-    policy: Policy,
+    policy: Enforcement,
     endpoint: Endpoint,
     stop: impl Future<Output = ()>,
 ) -> Result<(), StartError> {
@@ -78,7 +80,7 @@ pub async fn serve(
 
 /// Reads a request's body and judges it as the webhook does, for the fuzzer.
 #[cfg(fuzzing)]
-pub fn review_bytes(policy: &Policy, cluster: &Cluster, body: &[u8]) -> Option<Vec<u8>> {
+pub fn review_bytes(policy: &Enforcement, cluster: &Cluster, body: &[u8]) -> Option<Vec<u8>> {
     let question = Question::parse(body).ok()?;
     let mut answer = Answer::allowing(&question.uid);
     if let Some(change) = question.change.as_ref().filter(|change| !change.is_inert()) {
@@ -91,7 +93,7 @@ pub fn review_bytes(policy: &Policy, cluster: &Cluster, body: &[u8]) -> Option<V
 
 struct Webhook {
     api: Api,
-    policy: Policy,
+    policy: Enforcement,
     facts: watch::Receiver<Option<Arc<Facts>>>,
     bodies: Bodies,
     metrics: Metrics,

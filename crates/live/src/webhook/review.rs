@@ -1,15 +1,12 @@
 //! AdmissionReviews, in and out.
 
-use std::sync::Arc;
-
 use clearance_engine::{
     Text,
-    finding::WAIVER_PREFIX,
     model::{
         Meta, Object, StringMap,
-        pod::{Pod, PodSpec},
         user::User,
         workload::{Workload, WorkloadKind},
+        written::Written,
     },
 };
 use clearance_manifest::{Node, Tree};
@@ -80,31 +77,26 @@ fn workload(
     shape: &'static WorkloadKind,
     namespace: &str,
 ) -> Result<Option<Object<Workload>>, String> {
-    let Some(template) = object.at(shape.template) else { return Ok(None) };
-    let annotations: StringMap = field(template, &["metadata", "annotations"])?;
+    let written = Written::new(object, shape).map_err(|error| error.to_string())?;
+    let Some(written) = written.filter(|written| written.template.is_some()) else { return Ok(None) };
     let name = ["name", "generateName"].into_iter().map(|key| text(object, &["metadata", key])).find(|n| !n.is_empty());
+    let is_pod = shape.controller.is_none();
     let meta = Meta {
         name: name.unwrap_or_default().into(),
         namespace: namespace.into(),
-        annotations: annotations.iter().filter(|(key, _)| key.starts_with(WAIVER_PREFIX)).collect(),
+        annotations: if is_pod { field(object, &["metadata", "annotations"])? } else { StringMap::default() },
         owner_references: field(object, &["metadata", "ownerReferences"])?,
         ..Meta::default()
     };
-    let pod = Pod {
-        annotations: annotations.iter().filter(|(key, _)| Pod::reads_annotation(key)).collect(),
-        spec: field::<PodSpec>(template, &["spec"])?,
-    };
-    let body = Workload {
-        shape,
-        api_version: shape.api_version.into(),
-        pod: Arc::new(pod),
-        replicas: field(object, &["spec", "replicas"])?,
-        claim_templates: field(object, &["spec", "volumeClaimTemplates"])?,
-        node_name: text(template, &["spec", "nodeName"]).into(),
-        token_volume: None,
-        generated_claims: StringMap::default(),
-    };
-    Ok(Some(Object { kind: shape.name, meta, origin: <_>::default(), body }))
+    written.decode(meta).map(Some).map_err(|error| error.to_string())
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    response: &'a Answer<'a>,
 }
 
 /// The `response` of a review.
@@ -154,9 +146,8 @@ impl<'a> Answer<'a> {
     /// The whole review.
     pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(if self.audit_annotations.is_some() { 1024 } else { 192 });
-        bytes.extend(br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":"#);
-        serde_json::to_writer(&mut bytes, self)?;
-        bytes.push(b'}');
+        let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response: self };
+        serde_json::to_writer(&mut bytes, &review)?;
         Ok(bytes)
     }
 }

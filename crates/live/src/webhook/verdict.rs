@@ -1,34 +1,34 @@
 //! From a change to a workload to the violations that it adds.
 
-use std::sync::Arc;
-
 use clearance_engine::{
+    admission::{Request, Requester, Trace},
     cluster::{Cluster, Settings},
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::{
-        admission::Submission,
         ownership::{self, Missing, PodVolume, protection},
         selinux,
     },
     model::{Object, user::User, workload::Workload},
-    rules::{Check, Rule},
+    rules::roles,
     survey::Judged,
 };
 use itertools::Itertools;
 
 use super::{
-    accepted::{Accepted, field},
+    accepted::Accepted,
     options::{OnUnknown, Options},
     review::Change,
 };
 
 /// The rules that run unless the configuration turns them off.
-pub const DEFAULT_RULES: [&str; 5] =
-    ["fsgroup-shared-volume", "fsgroup-injected", "protected-volume", "fsgroup-sub-path", "fsgroup-unknown-storage"];
+pub const DEFAULT_RULES: [&str; 5] = {
+    let [a, b, c, d, e] = roles::OF_WEBHOOK;
+    [a.name, b.name, c.name, d.name, e.name]
+};
 
 /// All that decides a review, beside the cluster's facts.
 #[derive(Clone, Debug)]
-pub struct Policy {
+pub struct Enforcement {
     pub options: Options,
     /// The release and the platform are the cluster's own, whatever these say.
     pub settings: Settings,
@@ -60,14 +60,12 @@ pub(super) fn judge<'c>(
     workload: &'c Object<Workload>,
     author: &User,
 ) -> Judged<'c> {
-    let mut submission = Submission::of(cluster.view(), workload);
-    submission.namespace =
-        fresh.and_then(|fresh| fresh.view().namespace(workload.namespace())).or(submission.namespace);
-    let admission = Arc::new(if workload.is_pod() {
-        Submission { creator: Some(author.clone()), ..submission }.admit_completed()
-    } else {
-        submission.admit()
-    });
+    let mut request = Request::of(cluster.view(), workload);
+    request.namespace = fresh.and_then(|fresh| fresh.view().namespace(workload.namespace())).or(request.namespace);
+    if workload.is_pod() {
+        (request.creator, request.requester) = (Some(author.clone()), Requester::Webhook);
+    }
+    let admission = Trace::of(request).admission;
     let mut judged = Judged::after(admission, workload, 1);
     if let Some(fresh) = fresh {
         judged.view = fresh.view();
@@ -78,7 +76,7 @@ pub(super) fn judge<'c>(
     judged
 }
 
-impl Policy {
+impl Enforcement {
     /// Whether no rule can object to a pod, which spares most reviews the gates. The default rules speak only of an
     /// `fsGroup` or of a protected volume.
     pub(super) fn ignores(&self, cluster: &Cluster, pod: &Object<Workload>) -> bool {
@@ -98,8 +96,8 @@ impl Policy {
         let workload = new.workload;
         let mut findings = self.findings(new);
         if let Some(old) = old.filter(|_| !findings.is_empty()) {
-            let mut standing = self.findings(old).iter().map(|finding| identity(finding, old)).counts();
-            findings.retain(|finding| match standing.get_mut(&identity(finding, new)) {
+            let mut standing = self.findings(old).iter().map(|finding| with_values(finding, old)).counts();
+            findings.retain(|finding| match standing.get_mut(&with_values(finding, new)) {
                 Some(left @ 1..) => {
                     *left -= 1;
                     false
@@ -146,12 +144,12 @@ fn unknowns(judged: &Judged<'_>) -> Vec<String> {
     absent.map(|(kind, name)| format!("{kind} `{name}` was not found, so its volume is not judged")).collect()
 }
 
-/// What makes two findings the same violation. Another group, or another volume, makes a new one.
-fn identity(finding: &Finding, judged: &Judged<'_>) -> impl std::hash::Hash + Eq + use<> {
-    let field = field(finding);
-    let group = judged.admission.pod.spec.security_context.fs_group.filter(|_| field.ends_with("fsGroup"));
+/// A finding and its values. Another group, or another volume, in the same field is a new violation.
+fn with_values(finding: &Finding, judged: &Judged<'_>) -> impl std::hash::Hash + Eq + use<> {
+    let identity = finding.identity();
+    let group = judged.admission.pod.spec.security_context.fs_group.filter(|_| identity.field.ends_with("fsGroup"));
     let evidence: Vec<_> = finding.related.iter().map(|label| label.text.clone()).collect();
-    (finding.rule.name, field, finding.message.clone(), group, evidence)
+    (identity, finding.message.clone(), group, evidence)
 }
 
 fn violation(finding: Finding) -> Violation {

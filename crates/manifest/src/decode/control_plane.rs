@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clearance_engine::model::control_plane::kubeconfig;
+use clearance_engine::control_plane::kubeconfig;
 use serde::{Deserialize, de::Error};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! What came of some pieces of one input.
 
-use clearance_engine::cluster::Objects;
+use clearance_engine::cluster::{Annex, Objects};
 use rayon::prelude::*;
 
 use super::TypeName;
@@ -9,6 +9,7 @@ use crate::{ReadError, split::Piece};
 #[derive(Default)]
 pub(crate) struct Harvest {
     pub objects: Objects,
+    pub annex: Annex,
     /// Kubernetes objects of any kind.
     pub count: usize,
     /// Documents that are no Kubernetes objects.
@@ -34,6 +35,7 @@ impl Harvest {
 
     pub fn followed_by(mut self, mut next: Self) -> Self {
         self.objects.append(next.objects);
+        self.annex.append(next.annex);
         self.count += next.count;
         self.skipped += next.skipped;
         self.errors.append(&mut next.errors);

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use clearance_engine::{
     Text,
-    finding::WAIVER_PREFIX,
+    cluster::Listed,
     model::{
-        Meta, Object,
+        Meta, Object, StringMap, WAIVER_PREFIX,
         document::{DOCUMENT_KINDS, Document},
         stray::{Mistake, Stray},
     },
@@ -137,11 +137,11 @@ impl<'c> Context<'c> {
         let document_kind = DOCUMENT_KINDS.iter().find(|known| **known == (type_name.group(), type_name.kind.as_str()));
         let kind = if let Some(shape) = type_name.workload() {
             let meta = self.meta(node, true)?;
-            self.take_workload(node, shape, &type_name.api_version, meta)?;
+            self.take_workload(node, shape, &type_name.api_version, meta, &StringMap::default())?;
             shape.name
         } else if let Some(kind) = type_name.fact() {
             let (meta, origin) = (self.meta(node, kind.namespaced)?, self.origin(node));
-            self.harvest.objects.push_fact(kind, meta, origin, node)?;
+            self.harvest.annex.push_fact(&mut self.harvest.objects, kind, meta, origin, node)?;
             kind.name
         } else if let Some((_, kind)) = document_kind {
             self.take_configuration(node, kind, type_name)?;
@@ -159,6 +159,12 @@ impl<'c> Context<'c> {
         } else {
             "Object"
         };
+        if type_name.workload().is_none() {
+            let [namespace, name] = ["namespace", "name"].map(|key| node.at(&["metadata", key]).and_then(Node::as_str));
+            let [namespace, name] = [namespace, name].map(|text| text.unwrap_or_default().into());
+            let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
+            self.harvest.annex.catalogue.push(Listed { api_version, kind, namespace, name, origin });
+        }
         let tree = self.tree;
         for (key, winner) in tree.repeated_keys(node) {
             let mistake = Mistake::Repeated { winner: self.origin(winner) };

@@ -3,14 +3,20 @@
 use clearance_engine::{
     Text,
     cluster::FactKind,
-    model::{Meta, rbac::RBAC_GROUP, workload::WorkloadKind},
+    model::{
+        Meta, Object,
+        operators::OperatorPermission,
+        rbac::{Principal, RBAC_GROUP},
+        workload::WorkloadKind,
+    },
+    plans::manifests::role_and_binding,
 };
 use compact_str::format_compact;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::json;
 
 use super::object::Context;
-use crate::{Node, tree::ShapeError};
+use crate::{Node, Value, tree::ShapeError};
 
 impl<'c> Context<'c> {
     pub(super) fn take_operator(&mut self, csv: Node<'c>) -> Result<(), ShapeError> {
@@ -20,22 +26,31 @@ impl<'c> Context<'c> {
             (owner.namespace, owner.namespace_defaulted) = (self.decoder.default_namespace.into(), true);
         }
         let listed = |key| csv.at(&["spec", "install", "spec", key]).into_iter().flat_map(Node::items);
-        let named = |name: Text| Meta { name, ..owner.clone() };
+        // What OLM creates is new, even where the ClusterServiceVersion is stored.
+        let named = |name: Text| Meta { name, uid: Text::default(), ..owner.clone() };
 
         let deployment = WorkloadKind::named("Deployment").ok_or_else(|| ShapeError::custom("unknown kind"))?;
+        // OLM copies its annotations to the pods, over their own.
         for entry in listed("deployments") {
-            self.take_workload(entry, deployment, "", named(required(entry, "name")?))?;
+            self.take_workload(entry, deployment, "", named(required(entry, "name")?), &owner.annotations)?;
         }
+        let modes = csv.at(&["spec", "installModes"]).into_iter().flat_map(Node::items);
+        let modes = modes.filter(|mode| mode.get("supported").is_some_and(|flag| flag.value() == Value::Bool(true)));
+        let is_only_global = modes.map(|mode| mode.get("type").and_then(Node::as_str)).eq([Some("AllNamespaces")]);
         for (key, role, binding) in
             [("permissions", "Role", "RoleBinding"), ("clusterPermissions", "ClusterRole", "ClusterRoleBinding")]
         {
             for (index, entry) in listed(key).enumerate() {
                 let account = required(entry, "serviceAccountName")?;
                 let name = format_compact!("{}-{account}-{index}", owner.name);
-                let grant = json!({
-                    "roleRef": {"apiGroup": RBAC_GROUP, "kind": role, "name": name},
-                    "subjects": [{"kind": "ServiceAccount", "namespace": owner.namespace, "name": account}],
-                });
+                let namespace = (key == "permissions").then_some(owner.namespace.as_str());
+                let subject = Principal::ServiceAccount { namespace: &owner.namespace, name: &account };
+                let [_, grant] = role_and_binding(namespace, &name, &[], &[subject]);
+                if namespace.is_some() {
+                    let (meta, origin) = (named(name.clone()), self.origin(entry));
+                    let body = OperatorPermission { is_only_global };
+                    self.harvest.annex.operator_permissions.push(Object { kind: role, meta, origin, body });
+                }
                 self.push_created((RBAC_GROUP, role), named(name.clone()), entry, entry)?;
                 self.push_created((RBAC_GROUP, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;
                 self.push_created(("", "ServiceAccount"), named(account), entry, &json!({}))

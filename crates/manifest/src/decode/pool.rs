@@ -1,26 +1,32 @@
 //! Shares one copy of each distinct pod, so that replicas cost little and are judged once.
 
 use std::{
-    hash::BuildHasher,
+    hash::{BuildHasher, Hash},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use clearance_engine::model::pod::Pod;
+use clearance_engine::{cluster::Details, model::pod::Pod};
 use foldhash::{HashMap, fast::RandomState};
 
 #[derive(Debug, Default)]
 pub(crate) struct PodPool {
-    hasher: RandomState,
-    by_hash: Mutex<HashMap<u64, Arc<Pod>>>,
+    pub typed: Pool<Pod>,
+    pub details: Pool<Details>,
 }
 
-impl PodPool {
-    pub fn share(&self, pod: Pod) -> Arc<Pod> {
-        // Hashing and comparing happen outside the lock. Of two pods with one hash, the second goes unshared.
-        let (hash, pod) = (self.hasher.hash_one(&pod), Arc::new(pod));
+#[derive(Debug, Default)]
+pub(crate) struct Pool<T> {
+    hasher: RandomState,
+    by_hash: Mutex<HashMap<u64, Arc<T>>>,
+}
+
+impl<T: Hash + Eq> Pool<T> {
+    pub fn share(&self, value: T) -> Arc<T> {
+        // Hashing and comparing happen outside the lock. Of two values with one hash, the second goes unshared.
+        let (hash, value) = (self.hasher.hash_one(&value), Arc::new(value));
         let mut known = self.by_hash.lock().unwrap_or_else(PoisonError::into_inner);
-        let first = known.entry(hash).or_insert_with(|| pod.clone()).clone();
+        let first = known.entry(hash).or_insert_with(|| value.clone()).clone();
         drop(known);
-        if first == pod { first } else { pod }
+        if first == value { first } else { value }
     }
 }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use clearance_engine::{
     Text,
+    cluster::Details,
     model::{
         StringMap,
-        pod::{Pod, PodSpec, TOKEN_VOLUME},
+        fields::Digest,
+        pod::{Pod, PodSpec, TOKEN_VOLUME, is_token_name},
         volume::VolumeSource,
     },
 };
@@ -14,14 +16,17 @@ use clearance_engine::{
 use crate::Node;
 
 /// A pod less the one thing in which replicas differ: the random suffix of the injected token volume.
+#[derive(Clone)]
 pub(super) struct SharedPod {
     pub pod: Arc<Pod>,
     pub token_volume: Option<Text>,
+    pub spec: Digest,
+    pub stored_details: Option<Arc<Details>>,
 }
 
 /// The pod of the previous piece.
 pub(super) struct Model {
-    pod: Arc<Pod>,
+    shared: SharedPod,
     spec: u32,
     /// The nodes that name the token volume.
     token_names: Vec<u32>,
@@ -29,10 +34,10 @@ pub(super) struct Model {
 
 impl Model {
     /// `renamed` is how many names [`unname_token_volume`] replaced. If other text looks like one, there is no model.
-    pub fn new(pod: &Arc<Pod>, spec: Node<'_>, renamed: usize) -> Option<Self> {
+    pub fn new(shared: &SharedPod, spec: Node<'_>, renamed: usize) -> Option<Self> {
         let token_names: Vec<_> =
             spec.descendants().filter(|node| node.as_str().is_some_and(is_token_name)).map(Node::index).collect();
-        (token_names.len() == renamed).then(|| Self { pod: pod.clone(), spec: spec.index(), token_names })
+        (token_names.len() == renamed).then(|| Self { shared: shared.clone(), spec: spec.index(), token_names })
     }
 
     /// The same pod, if `spec` differs from the previous piece's only in its node and its token volume.
@@ -45,13 +50,9 @@ impl Model {
             Some(first) => Some(first.filter(|name| is_token_name(name) && names.all(|other| other == first))?),
             None => None,
         };
-        (is_replica && *annotations == self.pod.annotations)
-            .then(|| SharedPod { pod: self.pod.clone(), token_volume: token_volume.map(Text::from) })
+        (is_replica && *annotations == self.shared.pod.annotations)
+            .then(|| SharedPod { token_volume: token_volume.map(Text::from), ..self.shared.clone() })
     }
-}
-
-fn is_token_name(name: &str) -> bool {
-    name.strip_prefix(TOKEN_VOLUME).is_some_and(|suffix| suffix.starts_with('-'))
 }
 
 /// Takes the suffix off the token volume. Returns its name, and in how many places that stood.

@@ -1,16 +1,17 @@
-//! Pods and controllers.
+//! Pods and controllers, with one copy of what several have in common.
 
 use clearance_engine::{
-    Text,
-    finding::WAIVER_PREFIX,
+    cluster::Particulars,
+    gates::validation,
     model::{
-        Meta, Named, Object, StringMap,
+        Meta, Object, StringMap,
         pod::{Pod, PodSpec},
         stray::Mistake,
-        workload::{EXTENDED_RESOURCES, Workload, WorkloadKind},
+        workload::WorkloadKind,
+        written::{PodMeta, Written},
     },
 };
-use serde::{Deserialize, de::Error};
+use serde::de::Error;
 
 use super::{
     object::Context,
@@ -19,80 +20,47 @@ use super::{
 };
 use crate::{Node, tree::ShapeError};
 
-/// The value behind `keys`, or the default where it is absent. Each step on the way must be a mapping.
-fn field<'t, T: Deserialize<'t> + Default>(mut node: Node<'t>, keys: &[&str]) -> Result<T, ShapeError> {
-    for key in keys {
-        Named::deserialize(node)?;
-        match node.get(key) {
-            Some(inner) => node = inner,
-            None => return Ok(T::default()),
-        }
-    }
-    T::deserialize(node)
-}
-
 impl<'c> Context<'c> {
+    /// `imposed` are annotations that replace the template's own.
     pub(super) fn take_workload(
         &mut self,
         node: Node<'c>,
         shape: &'static WorkloadKind,
         api_version: &str,
         mut meta: Meta,
+        imposed: &StringMap,
     ) -> Result<(), ShapeError> {
-        let is_pod = shape.controller.is_none();
-        field::<Named>(node, if is_pod { &[] } else { shape.template })?;
-        let template = node.at(shape.template);
-        if template.is_none() && node.at(&["spec", "workloadRef"]).is_some() {
-            // A Rollout that borrows a Deployment's template, which is judged there.
-            return Ok(());
-        }
-        let annotations = match template.filter(|_| !is_pod) {
-            Some(template) => field(template, &["metadata", "annotations"])?,
-            None => std::mem::take(&mut meta.annotations),
-        };
-        // A dump holds many pods, so each keeps only what gates and rules read.
-        let waivers =
-            annotations.iter().chain(meta.annotations.iter()).filter(|(key, _)| key.starts_with(WAIVER_PREFIX));
-        (meta.annotations, meta.labels) = (waivers.collect(), StringMap::default());
-        let annotations = annotations.iter().filter(|(key, _)| Pod::reads_annotation(key)).collect();
-
-        let spec_node = template.and_then(|template| template.get("spec"));
-        let model = self.previous_pod.take().filter(|_| is_pod);
-        let shared = match model.as_ref().zip(spec_node).and_then(|(model, spec)| model.share(spec, &annotations)) {
+        let Some(written) = Written::new(node, shape)? else { return Ok(()) };
+        let PodMeta { read_annotations, labels, annotations } = written.reduce(&mut meta, imposed)?;
+        // Only a stored pod's details are those of its replicas: the others' include the flaws of its own name.
+        let is_stored = !meta.uid.is_empty();
+        let model = self.previous_pod.take().filter(|_| shape.controller.is_none());
+        let replica = model.as_ref().zip(written.spec).and_then(|(model, spec)| model.share(spec, &read_annotations));
+        let shared = match replica {
             Some(shared) => {
                 self.last_pod = model;
                 Some(shared)
             }
-            None => self.decode_pod(node, shape, annotations)?,
+            None => self.decode_pod(written, read_annotations, is_stored)?,
         };
-        let Some(SharedPod { pod, token_volume }) = shared else { return Ok(()) };
-        let body = Workload {
-            shape,
-            api_version: api_version.into(),
-            replicas: if is_pod { None } else { field(node, &["spec", "replicas"])? },
-            claim_templates: if is_pod { Box::default() } else { field(node, &["spec", "volumeClaimTemplates"])? },
-            node_name: spec_node
-                .and_then(|spec| spec.get("nodeName"))
-                .map_or(Ok(Text::default()), Text::deserialize)?,
-            token_volume,
-            generated_claims: generated_claims(node),
-            pod,
-        };
-        let origin = self.origin(node);
+        let Some(SharedPod { pod, token_volume, spec, stored_details }) = shared else { return Ok(()) };
+        let details = stored_details.filter(|_| is_stored);
+        let details =
+            details.unwrap_or_else(|| self.decoder.pods.details.share(validation::details(written, is_stored)));
+        let (body, origin) = (written.workload(api_version, pod, token_volume)?, self.origin(node));
+        self.harvest.annex.particulars.push((origin, Particulars { details, spec, labels, annotations }));
         self.harvest.objects.workloads.push(Object { kind: shape.name, meta, origin, body });
         Ok(())
     }
 
-    /// The pod of the workload at `node`, unless that is only a patch.
+    /// The pod of a workload, unless that is only a patch.
     fn decode_pod(
         &mut self,
-        node: Node<'c>,
-        shape: &WorkloadKind,
+        written: Written<Node<'c>>,
         annotations: StringMap,
+        is_stored: bool,
     ) -> Result<Option<SharedPod>, ShapeError> {
-        let template = node.at(shape.template);
-        let spec_node = template.and_then(|template| template.get("spec"));
-        let mut spec = spec_node.map_or(Ok(PodSpec::default()), PodSpec::deserialize)?;
+        let (Written { shape, object: node, template, .. }, mut spec) = (written, written.pod_spec()?);
         if is_patch(node, shape, &spec) {
             let kind_key = node.entry("kind").map_or(node, |(key, _)| key);
             self.push_stray(shape.name, node, kind_key, Mistake::Patch);
@@ -100,18 +68,23 @@ impl<'c> Context<'c> {
         }
         if spec.containers.is_empty() {
             let error = ShapeError::custom("a pod needs at least one entry in `spec.containers`");
-            return Err(ShapeError { node: spec_node.or(template).map(Node::index), ..error });
+            return Err(ShapeError { node: written.spec.or(template).map(Node::index), ..error });
         }
         let strays = self.harvest.objects.strays.len();
         security_fields::inspect(node, shape, &mut |key, mistake| self.push_stray(shape.name, node, key, mistake));
 
-        let is_pod = shape.controller.is_none();
+        let (is_pod, pools) = (shape.controller.is_none(), self.decoder.pods);
         let (token_volume, renamed) = is_pod.then(|| unname_token_volume(&mut spec)).flatten().unzip();
-        let pod = self.decoder.pods.share(Pod { annotations, spec });
+        let shared = SharedPod {
+            pod: pools.typed.share(Pod { annotations, spec }),
+            token_volume,
+            spec: written.spec_digest(),
+            stored_details: is_stored.then(|| pools.details.share(validation::details(written, true))),
+        };
         // Each replica must report its own stray keys.
-        let sound_spec = spec_node.filter(|_| is_pod && self.harvest.objects.strays.len() == strays);
-        self.last_pod = sound_spec.and_then(|spec| Model::new(&pod, spec, renamed.unwrap_or(0)));
-        Ok(Some(SharedPod { pod, token_volume }))
+        let sound_spec = written.spec.filter(|_| is_pod && self.harvest.objects.strays.len() == strays);
+        self.last_pod = sound_spec.and_then(|spec| Model::new(&shared, spec, renamed.unwrap_or(0)));
+        Ok(Some(shared))
     }
 }
 
@@ -120,15 +93,4 @@ fn is_patch(node: Node<'_>, shape: &WorkloadKind, spec: &PodSpec) -> bool {
     let needs_selector = matches!(shape.name, "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet");
     let partial = spec.containers.is_empty() || spec.containers.iter().any(|container| container.image.is_empty());
     needs_selector && partial && node.get("spec").is_some_and(|spec| spec.get("selector").is_none())
-}
-
-/// The ResourceClaim that a pod's status names for each of its claims, and for its extended resources.
-fn generated_claims(pod: Node<'_>) -> StringMap {
-    let Some(status) = pod.get("status") else { return StringMap::default() };
-    let listed = status.get("resourceClaimStatuses").into_iter().flat_map(Node::items);
-    let listed = listed.filter_map(|one| Some((one.get("name")?.as_str()?, one)));
-    listed
-        .chain(status.get("extendedResourceClaimStatus").map(|one| (EXTENDED_RESOURCES, one)))
-        .filter_map(|(key, one)| Some((key, one.get("resourceClaimName")?.as_str()?)))
-        .collect()
 }

@@ -10,7 +10,7 @@ mod splice;
 
 use std::collections::BTreeMap;
 
-use clearance_engine::finding::Edit;
+use clearance_engine::model::edit::Edit;
 pub use emit::to_yaml;
 use serde::Deserialize;
 use serde_json::Value;

@@ -5,6 +5,7 @@ mod agreement;
 mod block;
 mod build;
 mod deserialize;
+mod fields;
 mod json;
 mod node;
 mod replica;

@@ -8,9 +8,9 @@ use clearance::{
         Text,
         access::Link,
         cluster::View,
+        control_plane::Authorizer,
         gates::{node, rbac::Permissions},
         model::{
-            control_plane::Authorizer,
             rbac::PolicyRule,
             request::Request,
             user::{MASTERS, User},

@@ -68,7 +68,7 @@ fn namespaces(report: &Report<'_>) -> Table {
             restricted,
             baseline,
             privileged,
-            count(&|one| one.admission.admitted() == Some(false))
+            count(&|one| report.survey.trace(one).admitted() == Some(false))
         ])
     });
     let columns =

@@ -5,36 +5,76 @@ mod text;
 use std::io::{self, Write};
 
 use clearance_engine::{
+    admission::{FieldChange, Request, Requester, StageName, Trace},
     gates::policy::{self, Holder, Outcome, Verdict},
     model::{Object, policy::Policy},
     route::Place,
     survey::Judged,
 };
 use clearance_manifest::Sources;
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::Error};
 use serde_json::Value;
 
-use super::json::VerdictJson;
+use super::workload::Rendered;
 
 /// A workload's path. It serializes as an entry of `check`'s `workloads`, with the trace added.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Path<'a> {
-    #[serde(skip)]
     judged: &'a Judged<'a>,
-    #[serde(skip)]
     sources: &'a Sources,
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-    file: &'a str,
-    line: u32,
-    creator: Option<&'a str>,
-    service_account: &'a str,
+    trace: Trace<'a>,
     candidates: Vec<Candidate<'a>>,
     mutations: Vec<Mutation>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PathJson<'a> {
+    /// Parsed again, since rendered parts cannot be flattened.
     #[serde(flatten)]
-    verdict: VerdictJson<'a>,
+    entry: Value,
+    creator: Option<&'a str>,
+    service_account: &'a str,
+    candidates: &'a [Candidate<'a>],
+    mutations: &'a [Mutation],
+    changes: Vec<Change<'a>>,
+    pod: Option<&'a Value>,
+    redacted: &'a [&'a str],
+}
+
+/// A field of the whole pod that a stage set.
+#[derive(Serialize)]
+struct Change<'a> {
+    stage: StageName,
+    policy: Option<&'a str>,
+    field: String,
+    before: &'a Value,
+    after: &'a Value,
+}
+
+impl Serialize for Path<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (workload, record) = (self.judged.workload, &self.trace.record);
+        let entry = Rendered::new(self.judged, &self.trace)
+            .and_then(|rendered| serde_json::to_value(rendered.entry(workload, self.sources)));
+        let changes = record.changes.iter().map(|FieldChange { stage, policy, route, before, after }| Change {
+            stage: *stage,
+            policy: policy.as_deref(),
+            field: route.to_string(),
+            before,
+            after,
+        });
+        let path = PathJson {
+            entry: entry.map_err(S::Error::custom)?,
+            creator: self.creator(),
+            service_account: workload.pod.service_account(),
+            candidates: &self.candidates,
+            mutations: &self.mutations,
+            changes: changes.collect(),
+            pod: self.pod(),
+            redacted: Request::of(self.judged.view, workload).redacted(),
+        };
+        path.serialize(serializer)
+    }
 }
 
 /// One policy, and what came of it.
@@ -95,19 +135,28 @@ impl<'a> Path<'a> {
         Self {
             judged,
             sources,
-            kind: workload.kind,
-            namespace: workload.namespace(),
-            name: workload.name(),
-            file: sources.name(workload.origin.source),
-            line: workload.origin.line,
-            creator: admission.creator.as_ref().map(|user| user.name.as_str()),
-            service_account: workload.pod.service_account(),
+            trace: Trace::of(Request { requester: Requester::Explainer, ..Request::of(judged.view, workload) }),
             candidates: admission.policy.as_ref().map_or_else(Vec::new, |verdict| candidates(judged, verdict, sources)),
             mutations: mutations
                 .map(|one| Mutation { field: one.route.to_string(), before: one.before, after: one.after })
                 .collect(),
-            verdict: VerdictJson::new(judged),
         }
+    }
+
+    /// Whether the pod is created. `None` where the facts cannot decide it.
+    #[doc(hidden)]
+    pub fn admitted(&self) -> Option<bool> {
+        self.trace.admitted()
+    }
+
+    /// The whole pod as the cluster would store it.
+    #[doc(hidden)]
+    pub fn pod(&self) -> Option<&Value> {
+        self.trace.record.pod.as_deref()
+    }
+
+    fn creator(&self) -> Option<&str> {
+        self.trace.admission.creator.as_ref().map(|user| user.name.as_str())
     }
 
     /// Writes the path for people.

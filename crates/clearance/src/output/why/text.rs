@@ -7,6 +7,7 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use clearance_engine::{
+    admission::{FieldChange, StageName, stages},
     gates::{
         pod_security::{Basis, Exemption},
         policy::{self, Outcome},
@@ -52,37 +53,73 @@ impl Page<'_> {
 }
 
 pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    let (page, admission) = (&mut Page { out, colour }, &path.judged.admission);
-    page.styled(
-        0,
-        Style::new().bold(),
-        format_args!("{} ({}:{})", path.judged.workload.full_name(), path.file, path.line),
-    )?;
-    page.line(1, format_args!("pod created by: {}", path.creator.unwrap_or("any signed-in user")))?;
-    page.line(1, format_args!("runs as service account: {}", path.service_account))?;
+    let (page, workload, trace) = (&mut Page { out, colour }, path.judged.workload, &path.trace);
+    let (file, line) = (path.sources.name(workload.origin.source), workload.origin.line);
+    page.styled(0, Style::new().bold(), format_args!("{} ({file}:{line})", workload.full_name()))?;
+    page.line(1, format_args!("pod created by: {}", path.creator().unwrap_or("any signed-in user")))?;
+    page.line(1, format_args!("runs as service account: {}", workload.pod.service_account()))?;
     policies(path, page)?;
     mutations(path, page)?;
-    if !admission.invalid.is_empty() {
-        page.heading("Validation: refused")?;
-    }
-    for invalid in &admission.invalid {
-        let place = path.judged.workload.pod_place(&invalid.route);
-        page.remark(1, &Remark::new(format_args!("{}: {}", invalid.route, invalid.reason), Some(place), path.sources))?;
-    }
-    if admission.passes_policy() {
+    additions(path, page)?;
+    other_stages(path, page)?;
+    if trace.admission.passes_policy() {
         pod_security(path, page)?;
     }
     node_gates(path, page)?;
-    page.heading(match admission.admitted() {
+    page.heading(match trace.admitted() {
         Some(true) => "Verdict: admitted",
         Some(false) => "Verdict: refused",
         None => "Verdict: unknown",
     })?;
-    admission.assumptions().into_iter().try_for_each(|assumption| page.line(1, format_args!("assumed: {assumption}")))
+    if let Some((stage, _)) = trace.refusal() {
+        page.line(1, format_args!("first by: {stage}"))?;
+    }
+    trace.record.unmodelled.iter().try_for_each(|name| page.line(1, format_args!("not covered: webhook {name}")))?;
+    trace.assumptions().into_iter().try_for_each(|assumption| page.line(1, format_args!("assumed: {assumption}")))
+}
+
+/// The stages that have a section of their own.
+const TOLD_APART: [StageName; 3] = [stages::pod_security::NAME, stages::policy::SCC_NAME, stages::policy::PSP_NAME];
+
+/// What the other stages set, by who set it.
+fn additions(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    let changes = path.trace.record.changes.iter().filter(|change| !TOLD_APART.contains(&change.stage));
+    let by_maker = changes.chunk_by(|change| (change.stage, &change.policy));
+    for (position, ((stage, policy), changes)) in by_maker.into_iter().enumerate() {
+        if position == 0 {
+            page.heading("Filled in")?;
+        }
+        page.line(1, policy.as_ref().map_or_else(|| stage.to_string(), |policy| format!("{stage} `{policy}`")))?;
+        for FieldChange { route, after, .. } in changes {
+            let name = ["name", "key"].into_iter().find_map(|key| after[key].as_str());
+            match (after, name) {
+                (Value::Null, _) => page.styled(2, BAD, format_args!("- {route}"))?,
+                (_, Some(name)) => page.styled(2, GOOD, format_args!("+ {route}: {name}"))?,
+                _ => page.styled(2, GOOD, format_args!("+ {route}: {after}"))?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn other_stages(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    for (stage, denial) in path.trace.refusals().filter(|(stage, _)| !TOLD_APART.contains(stage)) {
+        let by = denial.policy.as_ref().map(|policy| format!(" by `{policy}`")).unwrap_or_default();
+        page.heading(format_args!("{stage}: refused{by}"))?;
+        if denial.grounds.is_empty() {
+            page.line(1, &denial.message)?;
+        }
+        for ground in &denial.grounds {
+            let place = path.judged.workload.pod_place(&ground.cause.route);
+            page.remark(1, &Remark::new(&ground.text, Some(place), path.sources))?;
+        }
+    }
+    let mut unknowns = path.trace.unknowns().filter(|(stage, _)| !TOLD_APART[1..].contains(stage));
+    unknowns.try_for_each(|(stage, missing)| page.heading(format_args!("{stage}: the verdict depends on {missing}")))
 }
 
 fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
-    if path.judged.admission.admitted() == Some(false) {
+    if path.trace.admitted() == Some(false) {
         return Ok(());
     }
     let gates = [
@@ -107,6 +144,10 @@ fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let flavour = verdict.flavour;
     match (&verdict.outcome, verdict.winner()) {
         (_, Some(winner)) => page.heading(format_args!("{flavour}: {}", winner.policy.name()))?,
+        (Outcome::Admitted(_), None) => {
+            let name = path.trace.policy_name().unwrap_or("not recorded");
+            return page.heading(format_args!("{flavour}: {name}, through whoever created this running pod"));
+        }
         (Outcome::Refused, _) => page.heading(format_args!("{flavour}: refused"))?,
         _ => page.heading(format_args!("{flavour}: {}", verdict.message()))?,
     }

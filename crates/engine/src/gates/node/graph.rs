@@ -58,7 +58,7 @@ pub struct Reached<'c> {
 
 impl Graph {
     pub(super) fn of(cluster: &Cluster) -> &Self {
-        cluster.node_graph.get_or_init(|| Self::new(cluster))
+        cluster.derived::<OnceLock<Self>>().get_or_init(|| Self::new(cluster))
     }
 
     fn new(cluster: &Cluster) -> Self {

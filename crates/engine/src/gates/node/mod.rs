@@ -8,7 +8,6 @@ mod resources;
 
 use std::borrow::Cow;
 
-pub(crate) use graph::Graph;
 pub use graph::{Path, Reached, field_naming, names, pod, reach};
 pub use references::{Field, Kind};
 pub(super) use resources::deciding_kinds;
@@ -17,8 +16,7 @@ use crate::{
     Text,
     cluster::View,
     data::{bootstrap_policy::BootstrapPolicy, node_features::LATER_RULES},
-    finding::ObjectName,
-    model::{rbac::PolicyRule, request::Request, user::User},
+    model::{ObjectName, rbac::PolicyRule, request::Request, user::User},
     route::Place,
 };
 

@@ -9,7 +9,8 @@ mod token;
 
 use super::{
     authorization::{Decision, authorize},
-    review::{Refusal, equality::same_except, require},
+    equality::same_except,
+    refusal::{Refusal, require},
 };
 use crate::{
     cluster::View,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{NodeWrite, Verdict};
 use crate::{
     data::node_features::{KUBELET_LABEL_DOMAINS, KUBELET_LABELS, NODE_OWNERS},
-    gates::review::{equality::same, require},
+    gates::{equality::same, refusal::require},
     model::review::Operation,
 };
 

@@ -7,12 +7,9 @@ use super::{NodeWrite, Verdict, all_of, items, require_uid, text};
 use crate::{
     data::node_features::{MIRROR_POD_CLAIMS, MIRROR_POD_ISOLATION, MIRROR_POD_OWNER},
     gates::{
+        equality::{same, same_except},
         node::{self, Kind, references},
-        review::{
-            Refusal,
-            equality::{same, same_except},
-            require,
-        },
+        refusal::{Refusal, require},
     },
     model::{
         pod::{MIRROR_ANNOTATION, Pod, PodSpec},

@@ -5,7 +5,7 @@ use crate::{
     data::node_features::{POD_CERTIFICATE_SIGNER, POD_CERTIFICATES},
     gates::{
         node,
-        review::{Refusal, require},
+        refusal::{Refusal, require},
     },
     model::{Object, pod::MIRROR_ANNOTATION, review::Operation, volume::VolumeSource, workload::Workload},
 };

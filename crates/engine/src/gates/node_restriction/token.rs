@@ -9,7 +9,7 @@ use crate::{
     gates::{
         authorization::aggregate,
         node::{self, references::ephemeral_claim},
-        review::{Refusal, require},
+        refusal::{Refusal, require},
     },
     model::{
         Object,

@@ -1,5 +1,7 @@
 //! From a claim to the PersistentVolume or StorageClass behind it.
 
+use std::sync::OnceLock;
+
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
@@ -103,7 +105,7 @@ impl<'c> Binding<'c> {
 
     fn follow(mut self, view: View<'c>, spec: &'c ClaimSpec, annotations: &'c StringMap) -> Self {
         let facts = &view.cluster.facts;
-        let index = view.cluster.storage_index.get_or_init(|| StorageIndex::new(facts));
+        let index = view.cluster.derived::<OnceLock<StorageIndex>>().get_or_init(|| StorageIndex::new(facts));
         let volume = |name: &str| facts.persistent_volumes.get(view.source, "", name);
         let named_class = annotations.get(LEGACY_CLASS_ANNOTATION).or(spec.storage_class_name.as_deref());
         let class_name = named_class.or(index.default_class.as_deref());

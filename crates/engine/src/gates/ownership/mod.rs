@@ -5,17 +5,15 @@ mod binding;
 pub mod entry;
 mod outcome;
 pub mod protection;
-mod settings;
 mod storage;
 
 pub use binding::Binding;
-pub(crate) use binding::StorageIndex;
 use compact_str::format_compact;
 use foldhash::HashSet;
 pub use outcome::{Missing, Ownership, Reason};
-pub use settings::VolumeSettings;
 pub use storage::{CsiStorage, DriverFacts, Storage};
 
+pub use crate::released::ownership::*;
 use crate::{
     cluster::View,
     data::{
@@ -186,7 +184,7 @@ impl<'c> PodVolume<'c> {
     /// Whether others use the same files: many nodes may mount the claim, or the pod names a network share itself.
     pub fn is_shared(&self) -> bool {
         match &self.binding {
-            Some(binding) => binding.template.is_none() && binding.has_mode(&["ReadWriteMany", "ReadOnlyMany"]),
+            Some(binding) => !self.is_ephemeral() && binding.has_mode(&["ReadWriteMany", "ReadOnlyMany"]),
             None => self.storage.is_network_file_system(),
         }
     }

@@ -1,11 +1,10 @@
 //! Limits that an administrator puts on volumes, in the configuration or with labels.
 
-use serde::Deserialize;
-
 use super::PodVolume;
+pub use crate::released::protection::*;
 use crate::{
     Text,
-    model::{Meta, Object, StringMap, selector::LabelSelector, workload::Workload},
+    model::{Meta, Object, StringMap, workload::Workload},
     route,
     route::Place,
 };
@@ -14,29 +13,6 @@ const FORBID_FS_GROUP: &str = "protect.clearance.dev/forbid-fs-group";
 const REQUIRE_READ_ONLY: &str = "protect.clearance.dev/require-read-only";
 const REQUIRE_SUB_PATH: &str = "protect.clearance.dev/require-sub-path";
 const EXEMPT: &str = "protect.clearance.dev/exempt";
-
-/// An entry of `volumes.protected`. A volume is selected if it meets every criterion that is given.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub struct ProtectedVolumes {
-    /// What findings call this entry.
-    pub name: Text,
-    pub claims: Vec<Text>,
-    pub persistent_volumes: Vec<Text>,
-    pub storage_classes: Vec<Text>,
-    /// CSI or FlexVolume drivers.
-    pub drivers: Vec<Text>,
-    /// Matches the labels of the claim, the volume or the class.
-    pub selector: Option<LabelSelector>,
-    /// The namespaces of the workloads that it applies to; all if empty.
-    pub namespaces: Vec<Text>,
-    pub forbid_fs_group: bool,
-    pub require_read_only: bool,
-    /// The folder that every mount must stay in. `{namespace}` stands for the workload's.
-    pub require_sub_path: Option<Text>,
-    /// `NAMESPACE` or `NAMESPACE/SERVICE-ACCOUNT`.
-    pub exempt: Vec<Text>,
-}
 
 /// One limit on the use of a volume.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

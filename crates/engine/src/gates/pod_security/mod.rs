@@ -1,15 +1,18 @@
 //! Pod Security admission.
 
 mod checks;
-mod namespace;
+pub(crate) mod namespace;
 mod violation;
 
 pub use checks::least_level;
 pub(crate) use checks::{DEFAULT_CAPABILITIES, is_safe_sysctl, safe_sysctls};
-pub use namespace::{Basis, Policy, configuration, invalid_labels, labelled_modes, policy};
+#[doc(hidden)]
+pub use namespace::Standards;
+pub use namespace::{Basis, configuration, invalid_labels, labelled_modes, policy};
 use serde::Serialize;
 pub use violation::Violation;
 
+pub use crate::released::pod_security::*;
 use crate::{
     cluster::View,
     model::{
@@ -23,7 +26,7 @@ use crate::{
 /// What Pod Security says of a pod.
 #[derive(Debug)]
 pub struct Verdict<'c> {
-    pub policy: Policy<'c>,
+    pub policy: Standards<'c>,
     pub exemption: Option<Exemption>,
     /// Against the enforced standard. Any of them refuses the pod.
     pub violations: Vec<Violation>,
@@ -96,7 +99,7 @@ pub fn exemption(view: View<'_>, namespace: &str, creator: Option<&User>, pod: &
 /// Judges a pod that `creator` makes in `namespace`, which has this `policy`.
 pub fn judge<'c>(
     view: View<'c>,
-    policy: Policy<'c>,
+    policy: Standards<'c>,
     namespace: &str,
     creator: Option<&User>,
     pod: &Pod,

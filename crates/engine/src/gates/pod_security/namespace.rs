@@ -12,7 +12,7 @@ use crate::{
 
 /// The standards of a namespace, and where the enforced one comes from.
 #[derive(Clone, Copy, Debug)]
-pub struct Policy<'c> {
+pub struct Standards<'c> {
     pub modes: Modes,
     pub basis: Basis<'c>,
     /// `None` where the facts lack the Namespace.
@@ -40,7 +40,7 @@ pub fn configuration(view: View<'_>) -> Option<&Object<PodSecurityConfiguration>
 }
 
 /// The policy of `namespace`, where the platform's own default is `platform_default`.
-pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, platform_default: Modes) -> Policy<'c> {
+pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, platform_default: Modes) -> Standards<'c> {
     let configuration = configuration(view);
     let defaults = configuration.map_or(platform_default, |configuration| configuration.defaults);
     let mut modes = namespace.map_or(defaults, |namespace| labelled_modes(&namespace.meta.labels, defaults));
@@ -52,7 +52,7 @@ pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, plat
     } else {
         configuration.map_or(Basis::Default, Basis::Configuration)
     };
-    Policy { modes, basis, namespace }
+    Standards { modes, basis, namespace }
 }
 
 /// The standards that `labels` select. An invalid level fails closed for `enforce` and open for the other modes.

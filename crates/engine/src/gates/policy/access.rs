@@ -3,13 +3,13 @@
 use crate::{
     Text,
     cluster::{Cluster, View},
+    control_plane::Authorizer,
     gates::{
         authorization::{Decision, Reason, authorize},
         rbac::{Grant, Index, Permissions},
     },
     model::{
         Object,
-        control_plane::Authorizer,
         pod::Pod,
         policy::{Flavour, List, Policy},
         rbac::PolicyRule,
@@ -142,7 +142,7 @@ pub(super) fn grants_of_use<'c>(view: View<'c>, flavour: Flavour, user: &User, n
 
 /// The bindings that may give such a rule.
 pub(super) fn bindings_of_use(cluster: &Cluster, flavour: Flavour) -> &Index {
-    cluster.policy_index.bindings[flavour as usize].get_or_init(|| {
+    cluster.derived::<super::Index>().bindings[flavour as usize].get_or_init(|| {
         let policies = if flavour == Flavour::Scc { &cluster.facts.sccs } else { &cluster.facts.psps };
         let exists = |name: &&str| !policies.definitions_of("", name).is_empty();
         Index::for_rules(cluster, |rule| gives_use(rule, flavour)).without_repeats(cluster, |rule| {

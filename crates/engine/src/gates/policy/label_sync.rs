@@ -4,7 +4,8 @@ use super::{named_namespace, namespace_level::namespace_level};
 use crate::{
     cluster::View,
     data::openshift::{
-        FORCES_PRIVILEGED, OVERWRITES_LABELS, POD_SECURITY, is_never_synchronised, synchronised_version,
+        ENFORCES_POD_SECURITY, FORCES_PRIVILEGED, OVERWRITES_LABELS, POD_SECURITY, is_never_synchronised,
+        synchronised_version,
     },
     gates::pod_security::{self, Basis},
     model::{
@@ -17,19 +18,27 @@ use crate::{
 /// The label with which a namespace asks for synchronisation, or declines it.
 pub const SWITCH_LABEL: &str = "security.openshift.io/scc.podSecurityLabelSync";
 
+const OPEN_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+/// Whether a controller keeps the labels of the workload's namespace at `privileged`.
+pub(crate) fn is_forced_open(view: View<'_>, workload: &Object<Workload>) -> bool {
+    view.settings.openshift().is_some_and(|release| release.has(FORCES_PRIVILEGED))
+        && named_namespace(view, workload).is_some_and(|name| OPEN_NAMESPACES.contains(&name))
+}
+
 /// The standards that hold on this platform for a workload in `namespace`.
 pub fn policy<'c>(
     view: View<'c>,
     workload: &Object<Workload>,
     namespace: Option<&'c Object<Namespace>>,
-) -> pod_security::Policy<'c> {
+) -> pod_security::Standards<'c> {
     let Some(release) = view.settings.openshift().filter(|release| release.has(POD_SECURITY)) else {
         return pod_security::policy(view, namespace, Modes::default());
     };
     let name = named_namespace(view, workload).unwrap_or_default();
-    if ["default", "kube-system", "kube-public"].contains(&name) {
+    if OPEN_NAMESPACES.contains(&name) {
         let mut policy = pod_security::policy(view, namespace, Modes::default());
-        if release.has(FORCES_PRIVILEGED) {
+        if is_forced_open(view, workload) {
             let open = Mode::ALL.into_iter().filter(|mode| *mode != Mode::Enforce || view.settings.level.is_none());
             open.for_each(|mode| policy.modes[mode].level = Level::Privileged);
         }
@@ -38,7 +47,8 @@ pub fn policy<'c>(
     let restricted = Standard { level: Level::Restricted, ..Standard::default() };
     let configured =
         pod_security::configuration(view).is_some_and(|own| own.defaults.enforce.level != Level::Privileged);
-    let enforcing = configured || view.control_plane.gate("OpenShiftPodSecurityAdmission") == Some(true);
+    let gate = view.control_plane.gate("OpenShiftPodSecurityAdmission");
+    let enforcing = configured || gate.unwrap_or(release.has(ENFORCES_POD_SECURITY));
     let defaults = Modes {
         enforce: if enforcing { restricted } else { Standard::default() },
         warn: restricted,

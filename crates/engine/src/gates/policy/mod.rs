@@ -92,6 +92,11 @@ impl<'c> Verdict<'c> {
         if let Outcome::Admitted(position) = self.outcome { self.candidates.get(position) } else { None }
     }
 
+    /// Whether this is a running pod, which someone who is not known got admitted.
+    pub(crate) fn is_taken_as_admitted(&self) -> bool {
+        self.allowed() == Some(true) && self.winner().is_none()
+    }
+
     /// The candidates that object, with the one that is easiest to satisfy first.
     pub fn closest(&self) -> Vec<&Candidate<'c>> {
         let mut objecting: Vec<_> =

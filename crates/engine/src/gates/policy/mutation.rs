@@ -24,7 +24,9 @@ pub fn mutations(written: &Pod, admitted: &Pod) -> Vec<Mutation> {
     let (before, after) = (&written.spec, &admitted.spec);
     compare(route!["spec", "securityContext"], &before.security_context, &after.security_context, &mut found);
     compare(route!["spec", "runtimeClassName"], &before.runtime_class_name, &after.runtime_class_name, &mut found);
-    for ((slot, before), (_, after)) in written.containers().zip(admitted.containers()) {
+    for (slot, before, after) in
+        written.containers().filter_map(|(slot, one)| Some((slot, one, admitted.container(slot)?)))
+    {
         compare(slot.route().to("securityContext"), &before.security_context, &after.security_context, &mut found);
     }
     // A seccomp annotation only repeats its field.

@@ -41,7 +41,7 @@ pub(super) fn namespace_level(
     workload: &Object<Workload>,
     namespace: Option<&Object<Namespace>>,
 ) -> Level {
-    let (name, levels) = (workload.namespace(), &view.policy_index.levels);
+    let (name, levels) = (workload.namespace(), &view.derived::<super::Index>().levels);
     let allocates_root = Allocation::of(namespace).users.iter().any(|range| range.min <= 0);
     let of_account = |account: &str| account_level(view, name, account, allocates_root);
     let exists = |account: &str| view.service_account(name, account).is_some();

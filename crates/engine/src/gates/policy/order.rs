@@ -41,7 +41,8 @@ impl Sorted {
 fn in_order(view: View<'_>, flavour: Flavour, order: fn(&Sorted) -> &[usize]) -> Vec<&Object<Policy>> {
     let cluster = view.cluster;
     let table = if flavour == Flavour::Scc { &cluster.facts.sccs } else { &cluster.facts.psps };
-    let sorted = cluster.policy_index.orders.0[flavour as usize].get_or_init(|| Sorted::new(table, flavour));
+    let sorted =
+        cluster.derived::<super::Index>().orders.0[flavour as usize].get_or_init(|| Sorted::new(table, flavour));
     let mut policies: Vec<_> = order(sorted).iter().map(|at| &table.definitions()[*at]).collect();
     if sorted.has_namesakes {
         policies.retain(|one| table.get(view.source, "", one.name()).is_some_and(|winner| std::ptr::eq(winner, *one)));

@@ -63,7 +63,7 @@ impl List {
 
 impl Index {
     pub(super) fn of(cluster: &Cluster) -> &Self {
-        cluster.rbac_lookups.all.get_or_init(|| Self::new(cluster, |_| true))
+        cluster.derived::<Lookups>().all.get_or_init(|| Self::new(cluster, |_| true))
     }
 
     /// Only the bindings that may give a rule that `is_wanted`. A question that is asked for every pod takes few.

@@ -19,6 +19,7 @@ use crate::{
     data::bootstrap_policy::BootstrapPolicy,
     model::{
         Object,
+        address::ByAddress,
         rbac::{Binding, Principal, Role},
         request::Request,
         user::User,
@@ -65,7 +66,7 @@ impl<'c> Permissions<'c> {
         bounds.sort_by_key(|Bound { binding, subject, .. }| {
             (binding.origin.is_built_in(), binding.namespace(), binding.name(), *subject)
         });
-        bounds.dedup_by_key(|bound| std::ptr::from_ref(bound.binding));
+        bounds.dedup_by_key(|bound| ByAddress(bound.binding));
         Self::through(view, bounds)
     }
 
@@ -182,7 +183,7 @@ pub fn assumption(cluster: &Cluster) -> Option<String> {
 
 /// The files in which a ClusterRole may aggregate other rules than it does everywhere else.
 fn dissenters(cluster: &Cluster) -> &HashSet<SourceId> {
-    cluster.rbac_lookups.dissenters.get_or_init(|| cluster.facts.cluster_roles.dissenters().collect())
+    cluster.derived::<Lookups>().dissenters.get_or_init(|| cluster.facts.cluster_roles.dissenters().collect())
 }
 
 fn bootstrap_bindings(view: View<'_>) -> impl Iterator<Item = &Object<Binding>> {

@@ -66,7 +66,7 @@ fn keeps_own_rules(role: &Object<Role>, members: &[&Object<Role>]) -> bool {
 
 /// The other ClusterRoles that `role` selects.
 fn members<'c>(view: View<'c>, role: &Object<Role>) -> Vec<&'c Object<Role>> {
-    let selected = view.cluster.rbac_lookups.selected.get_or_init(|| {
+    let selected = view.cluster.derived::<super::index::Lookups>().selected.get_or_init(|| {
         let roles = view.facts.cluster_roles.definitions().iter().chain(&bootstrap(&view).roles);
         roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new())).collect()
     });

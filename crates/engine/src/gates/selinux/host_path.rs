@@ -2,11 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{
-    policy::{Access, Policy},
-    remedy::is_generic,
-};
-use crate::{Text, data::selinux as tables};
+use super::{policy::Access, remedy::is_generic};
+use crate::{Text, cluster::SelinuxSettings, data::selinux as tables};
 
 /// Well-known sockets, and the domains that listen on them.
 const LISTENERS: &[(&str, &str)] = &[
@@ -62,7 +59,7 @@ fn parent(path: &str) -> Option<&str> {
     (path != "/").then(|| &path[..path.rfind('/').unwrap_or(0).max(1)])
 }
 
-impl Policy {
+impl SelinuxSettings {
     /// Looks a path up. `declared` is the `type` of its `hostPath`.
     pub fn label(&self, path: &str, declared: &str) -> Labelled {
         let path = normalized(path);

@@ -10,10 +10,11 @@ use foldhash::HashMap;
 pub use host_path::{Labelled, Socket};
 pub use labelling::{Labelling, labelling};
 pub use level::Categories;
-pub use policy::{Access, CONTAINER, Policy, SELF, UNCONFINED};
+pub use policy::{Access, CONTAINER, SELF, UNCONFINED};
 pub use remedy::{CONFINED_TYPES, Need, Obstacle, Remedy, is_generic, stand_in};
 
 use super::ownership::{Mount, PodVolume, Storage, mounts};
+pub use crate::released::selinux::*;
 use crate::{
     Text,
     cluster::View,

@@ -1,10 +1,6 @@
 //! Questions to the node's policy.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
-
-use crate::{Text, data::selinux as tables};
+use crate::{Text, cluster::SelinuxSettings, data::selinux as tables};
 
 /// The domain of an ordinary container.
 pub const CONTAINER: &str = "container_t";
@@ -12,26 +8,6 @@ pub const CONTAINER: &str = "container_t";
 pub const UNCONFINED: &str = "spc_t";
 /// The target that stands for the asking domain itself.
 pub const SELF: &str = "self";
-
-/// Where the nodes differ from the built-in tables: the `selinux-policy` section of the configuration.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Policy {
-    /// The real type of a host path, and of what lies below it.
-    pub paths: BTreeMap<Text, Text>,
-    pub booleans: BTreeMap<Text, bool>,
-    /// The domain of the process that listens on a socket, by the socket's path.
-    pub listeners: BTreeMap<Text, Text>,
-    /// CRI-O's `hostnetwork_disable_selinux`.
-    pub host_network_unconfined: bool,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        let (paths, booleans, listeners) = Default::default();
-        Self { paths, booleans, listeners, host_network_unconfined: true }
-    }
-}
 
 /// Permissions on one class of one type.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,7 +61,7 @@ impl Access {
     }
 }
 
-impl Policy {
+impl SelinuxSettings {
     /// Whether a boolean is on.
     pub fn is_on(&self, boolean: &str) -> bool {
         self.booleans.get(boolean).copied().or_else(|| tables::boolean_default(boolean)).unwrap_or(false)

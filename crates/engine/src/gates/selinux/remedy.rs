@@ -4,8 +4,8 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::policy::{Access, CONTAINER, Policy};
-use crate::data::selinux as tables;
+use super::policy::{Access, CONTAINER};
+use crate::{cluster::SelinuxSettings, data::selinux as tables};
 
 /// The confined types that container-selinux ships for special jobs, the least powerful first.
 pub const CONFINED_TYPES: [&str; 5] = [
@@ -64,7 +64,7 @@ pub fn is_generic(label: &str) -> bool {
     matches!(label, "unlabeled_t" | "default_t" | "mnt_t" | "file_t")
 }
 
-impl Policy {
+impl SelinuxSettings {
     /// The least remedy that covers all of `needs`, or `None` if nothing is in the way.
     ///
     /// No change of policy overcomes a level, so a need of that kind asks for [`Remedy::MatchLevel`] as well.

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::{Need, Options, Proposal, Target, custom_scc, refused, target};
 use crate::{
-    finding::{Change, Edit, Finding, Fix},
+    finding::Finding,
     gates::pod_security::Basis,
     model::{
+        edit::{Change, Edit, Fix},
         level::{Level, Mode},
         policy::Flavour,
         rbac::{PolicyRule, Principal},

@@ -11,36 +11,30 @@ use foldhash::HashSet;
 pub use grants::{Grant, grants};
 
 use crate::{
+    admission::{
+        Request, Trace,
+        stages::{self, validation},
+    },
     data::openshift::REQUIRED_SCC,
-    finding::{Finding, Fix, ObjectName, Severity},
+    finding::{Finding, Severity},
     gates::{
         cause::{Cause, Cure, risk},
         pod_security,
         policy::{self, Objection, Outcome, Verdict},
     },
     model::{
-        Object,
+        Object, ObjectName,
+        edit::Fix,
         level::{Level, Mode, Standard},
         pod::{Pod, REQUIRED_SCC_ANNOTATION, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context},
         policy::{Flavour, Policy},
     },
     route,
     route::Origin,
+    rules::{admission::invalid_pod, roles},
     survey::{Judged, Survey},
     wording::{shell_word, ticked},
 };
-
-/// The rules that report a refusal. Their cures depend on each other, and are planned together.
-const REFUSALS: [&str; 3] = ["pod-security", "scc-refused", "psp-refused"];
-/// The rules whose cure is a judgement that only a person can make, or is not needed for anything to work.
-const LEFT_TO_PEOPLE: [&str; 6] = [
-    "pod-security-warn",
-    "selinux-needless-privilege",
-    "node-binding-too-broad",
-    "operator-cannot-delete-roles",
-    "operator-missing-finalizers",
-    "operator-cannot-grant-scc",
-];
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,9 +73,9 @@ impl Proposal {
     }
 }
 
-/// Whether the rule with this name says that a workload is refused.
+/// Whether the rule with this name says that a workload is refused on security grounds.
 pub fn is_refusal(rule: &str) -> bool {
-    REFUSALS.contains(&rule)
+    roles::SECURITY_REFUSALS.iter().any(|refusal| refusal.name == rule)
 }
 
 /// The workloads that `findings` report as refused, and that an edit could reach.
@@ -103,7 +97,7 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
     let is_wanted = |finding: &&Finding| {
         finding.severity > Severity::Note
             && !is_refusal(finding.rule.name)
-            && !LEFT_TO_PEOPLE.contains(&finding.rule.name)
+            && !roles::LEFT_TO_PEOPLE.contains(&finding.rule)
             && !managed.contains(&finding.label.place.origin)
     };
     let cures = findings.iter().filter(is_wanted).filter_map(|finding| {
@@ -120,7 +114,20 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
         let twins = annotation_twins(&judged.workload.pod, &causes);
         causes.into_iter().chain(twins).filter_map(move |cause| Proposal::of_cause(judged, &cause))
     });
-    cures.chain(admissions).filter(|proposal| !(options.only_safe && proposal.fix.risk.is_some())).collect()
+    let invalid: HashSet<_> =
+        findings.iter().filter(|one| one.rule == &invalid_pod::RULE).map(|one| one.label.place.origin).collect();
+    let invalid =
+        survey.traced().filter(|(judged, _)| invalid.contains(&judged.workload.origin) && !is_managed(judged));
+    let corrections = invalid.flat_map(|(judged, trace)| {
+        let grounds =
+            trace.refusals().filter(|(stage, _)| *stage == validation::NAME).flat_map(|(_, denial)| &denial.grounds);
+        grounds.filter_map(|ground| Proposal::of_cause(judged, &ground.cause))
+    });
+    cures
+        .chain(admissions)
+        .chain(corrections)
+        .filter(|proposal| !(options.only_safe && proposal.fix.risk.is_some()))
+        .collect()
 }
 
 /// A seccomp annotation must agree with its field, so it goes when the field changes.
@@ -194,16 +201,13 @@ fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
 
 /// Why a workload is still not admitted, and what is left to do. `None` if it is admitted.
 pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
-    let admission = &judged.admission;
-    if admission.admitted() == Some(true) {
-        return None;
+    let (admission, trace) = (&judged.admission, Trace::of(Request::of(judged.view, judged.workload)));
+    let obstacle = trace.obstacle()?;
+    if let Some((_, denial)) = trace.refusals().find(|(stage, _)| *stage == validation::NAME) {
+        return Some(format!("it is invalid: {}", denial.message));
     }
-    if let Some(invalid) = admission.invalid.first() {
-        return Some(format!("it is invalid: {}: {}", invalid.route, invalid.reason));
-    }
-    let reason = match admission.policy.as_ref().filter(|_| !admission.passes_policy()) {
-        Some(verdict) => verdict.message(),
-        None => {
+    let reason = match trace.refusal() {
+        Some((stages::pod_security::NAME, _)) => {
             let violations = &admission.pod_security.violations;
             let takes_grant =
                 |violation: &&pod_security::Violation| violation.causes.iter().any(|cause| cause.cure == Cure::Grant);
@@ -215,6 +219,7 @@ pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
                 ticked(shown.into_iter().map(|violation| violation.reason))
             )
         }
+        _ => obstacle,
     };
     Some(match target(judged, options).needs {
         _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),

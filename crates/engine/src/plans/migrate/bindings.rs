@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Action, Step, Target};
 use crate::{
-    finding::{Change, Edit},
     gates::rbac::is_stock,
     model::{
         Object,
+        edit::{Change, Edit},
         rbac::{Binding, RBAC_GROUP, Subject},
     },
     route,

@@ -2,10 +2,9 @@
 
 use super::{Action, Step};
 use crate::{
-    finding::Finding,
-    model::control_plane::Installer,
+    control_plane::Installer,
+    finding::{Check, Finding, Rule},
     route::Origin,
-    rules::{self, Check},
     survey::Survey,
 };
 
@@ -13,7 +12,7 @@ use crate::{
 pub type Locate<'a> = &'a dyn Fn(Origin) -> String;
 
 /// What these rules find in the cluster's own control plane, and not in those that it hosts.
-pub(super) fn findings(survey: &Survey<'_>, names: &[&str]) -> Vec<Finding> {
+pub(super) fn findings(survey: &Survey<'_>, rules: &[&Rule]) -> Vec<Finding> {
     let plane = &survey.cluster.control_plane;
     let is_hosted = |origin: Origin| {
         let others = plane.servers.iter().filter(|server| server.origin == origin);
@@ -22,7 +21,7 @@ pub(super) fn findings(survey: &Survey<'_>, names: &[&str]) -> Vec<Finding> {
                 && plane.server().is_none_or(|own| own.installer != server.installer)
         })
     };
-    let found = names.iter().filter_map(|name| rules::named(name)).flat_map(|rule| match rule.check {
+    let found = rules.iter().flat_map(|rule| match rule.check {
         Check::Cluster(check) => check(survey),
         _ => Vec::new(),
     });

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Text,
-    finding::Edit,
-    model::{Object, json::text},
+    model::{Object, edit::Edit, json::text},
 };
 
 /// Steps to take in order. A cluster that needs no migration has none.

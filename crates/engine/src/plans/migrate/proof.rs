@@ -5,11 +5,9 @@ use rayon::prelude::*;
 
 use super::{Breakage, Plan, Step, rehearsal::Rehearsal};
 use crate::{
+    admission::{Admission, Request, Trace, stages, submission::admit},
     cluster::Cluster,
-    gates::{
-        admission::{Admission, admit},
-        pod_security,
-    },
+    gates::pod_security,
     model::{Object, pod::Pod, workload::Workload},
 };
 
@@ -45,11 +43,16 @@ pub(super) struct Outcome<'a> {
     pub workload: &'a Object<Workload>,
     pub before: &'a Admission<'a>,
     pub after: &'a Admission<'a>,
+    traces: [&'a Trace<'a>; 2],
 }
 
 /// What admission does with each workload, in order.
 pub(super) fn admissions(cluster: &Cluster) -> Vec<Admission<'_>> {
     cluster.workloads.par_iter().map(|workload| admit(cluster.view_from(workload), workload)).collect()
+}
+
+fn trace<'c>(cluster: &'c Cluster, workload: &Object<Workload>) -> Trace<'c> {
+    Trace::of(Request::of(cluster.view_from(workload), workload))
 }
 
 /// The proof that asks `judge` about every workload.
@@ -59,8 +62,8 @@ pub(super) fn each_workload<T: Send>(
     move |before, after| {
         let pairs = before.workloads.par_iter().zip(&after.workloads);
         let judged = pairs.filter_map(|(old, workload)| {
-            let (before, after) = (admit(before.view_from(old), old), admit(after.view_from(workload), workload));
-            judge(&Outcome { workload, before: &before, after: &after })
+            let (before, after) = (trace(before, old), trace(after, workload));
+            judge(&Outcome { workload, before: &before.admission, after: &after.admission, traces: [&before, &after] })
         });
         judged.collect()
     }
@@ -77,7 +80,7 @@ pub(super) fn stored<'a>(workload: &'a Object<Workload>, admission: &'a Admissio
 }
 
 /// A workload that Pod Security lets in before and not after, or that it judges anew without knowing its pod.
-pub(super) fn newly_refused(&Outcome { workload, before, after }: &Outcome<'_>) -> Option<Breakage> {
+pub(super) fn newly_refused(&Outcome { workload, before, after, .. }: &Outcome<'_>) -> Option<Breakage> {
     let enforced = |admission: &Admission<'_>| admission.pod_security.policy.modes.enforce;
     let violations = |admission: &Admission<'_>| match admission.pod_security.exemption {
         Some(_) => Vec::new(),
@@ -97,15 +100,12 @@ pub(super) fn newly_refused(&Outcome { workload, before, after }: &Outcome<'_>) 
 
 /// A workload that any part of admission lets in before and not after.
 pub(super) fn no_longer_admitted(outcome: &Outcome<'_>) -> Option<Breakage> {
-    let Outcome { workload, before, after } = outcome;
-    if before.admitted() != Some(true) || after.admitted() == Some(true) {
-        return None;
-    }
-    let name = workload.full_name();
-    match (after.invalid.first(), after.policy.as_ref().filter(|_| !after.passes_policy())) {
-        (Some(invalid), _) => Some(Breakage::certain(name, format!("{}: {}", invalid.route, invalid.reason))),
-        (None, Some(verdict)) if verdict.allowed().is_none() => Some(Breakage::unknown(name, verdict.message())),
-        (None, Some(verdict)) => Some(Breakage::certain(name, verdict.message())),
-        (None, None) => newly_refused(outcome),
+    let [before, after] = outcome.traces;
+    let (name, obstacle) =
+        (outcome.workload.full_name(), after.obstacle().filter(|_| before.admitted() == Some(true))?);
+    match after.refusal() {
+        Some((stages::pod_security::NAME, _)) => newly_refused(outcome),
+        Some(_) => Some(Breakage::certain(name, obstacle)),
+        None => Some(Breakage::unknown(name, obstacle)),
     }
 }

@@ -1,13 +1,17 @@
 //! A copy of a cluster on which a plan's actions are carried out.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Target};
 use crate::{
-    cluster::{Cluster, FactKind, Objects, Settings},
-    model::{Meta, Named, Object, control_plane::Authorizer, json::text, workload::Workload},
+    admission::{self, Stage},
+    cluster::{Annexed, Cluster, FactKind, Objects, Settings},
+    control_plane::Authorizer,
+    model::{Meta, Named, Object, json::text, workload::Workload},
     route::{Origin, SourceId},
     survey::Survey,
     version::KubeVersion,
@@ -21,6 +25,8 @@ pub(super) struct Rehearsal {
     pub authorizers: Vec<Authorizer>,
     /// The admission plugins that are on, whatever the input says.
     pub plugins: Vec<&'static str>,
+    annex: Arc<Annexed>,
+    stages: &'static [&'static dyn Stage],
 }
 
 impl Rehearsal {
@@ -37,7 +43,8 @@ impl Rehearsal {
         let objects = Objects { workloads, documents: cluster.documents.clone(), ..cluster.facts.to_objects() };
         let authorizers = cluster.control_plane.authorizers.clone();
         // With Pod Security off, a proof about labels would say nothing.
-        Self { settings, objects, authorizers, plugins: vec!["PodSecurity"] }
+        let (annex, stages) = (cluster.annex.clone(), admission::installed(cluster));
+        Self { settings, objects, authorizers, plugins: vec!["PodSecurity"], annex, stages }
     }
 
     /// `cluster` with one of each set of replicas, and without the revisions that controllers keep for a rollback.
@@ -48,7 +55,8 @@ impl Rehearsal {
 
     /// The cluster that the gates would see now.
     pub fn cluster(&self) -> Cluster {
-        let mut cluster = Cluster::new(self.settings.clone(), self.objects.clone());
+        let mut cluster = Cluster::sharing(self.settings.clone(), self.objects.clone(), self.annex.clone());
+        admission::install(&cluster, self.stages);
         cluster.control_plane.authorizers.clone_from(&self.authorizers);
         for server in &mut cluster.control_plane.servers {
             self.plugins.iter().for_each(|plugin| server.body.enable(plugin));

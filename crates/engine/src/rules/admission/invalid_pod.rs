@@ -1,8 +1,9 @@
 //! The API server's validation refuses the pod.
 
 use crate::{
-    finding::{Finding, Severity},
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
+    gates::validation,
+    route::Route,
     survey::Judged,
 };
 
@@ -11,8 +12,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The API server's validation refuses the pod",
     explanation: "\
-Some settings contradict each other or name something that the pod lacks, whatever the policy. Only the fields that
-gates read are validated: `clearance` is no schema checker.
+Some settings are malformed, contradict each other or name something that the pod lacks, whatever the policy. A
+request may also be above a limit that a LimitRange filled in. The common fields are validated, and not every one.
 ",
     flags: &[],
     bad: "
@@ -40,10 +41,18 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let workload = judged.workload;
-    let findings = judged.admission.invalid.iter().map(|invalid| {
-        let message = format!("{} is invalid: {}: {}", judged.title(), invalid.route, invalid.reason);
-        Finding::new(&RULE, workload, workload.pod_route(&invalid.route), message)
+    if workload.is_running_alone() {
+        return Vec::new();
+    }
+    let finding = |place, field: &Route, reason: &str| {
+        Finding::new(&RULE, workload, place, format!("{} is invalid: {field}: {reason}", judged.title()))
             .help("correct the field: no grant admits an invalid pod")
-    });
-    findings.collect()
+    };
+    let particulars = judged.view.cluster.particulars(workload.origin).into_iter();
+    let own = particulars.flat_map(|particulars| validation::flaws(judged.view.cluster, &particulars.details));
+    let own =
+        own.filter(|flaw| flaw.is_of_controller).map(|flaw| finding(flaw.route.clone(), &flaw.route, &flaw.reason));
+    let of_pod = judged.admission.invalid.iter();
+    own.chain(of_pod.map(|invalid| finding(workload.pod_route(&invalid.route), &invalid.route, &invalid.reason)))
+        .collect()
 }

@@ -1,23 +1,33 @@
-//! Rules on Pod Security, SCCs and PodSecurityPolicies.
+//! Rules on what the stages of admission refuse, and on the grants of SCCs.
 
-mod invalid_pod;
-mod pod_security;
+pub(crate) mod account_refused;
+pub(crate) mod inline_volume;
+pub(crate) mod invalid_pod;
+pub(crate) mod limit_range;
+pub(crate) mod mirror_pod;
+pub(crate) mod pod_security;
 mod pod_security_audit;
 mod pod_security_label;
-mod pod_security_warn;
-mod psp_refused;
+pub(crate) mod pod_security_warn;
+pub(crate) mod priority_refused;
+pub(crate) mod psp_refused;
+pub(crate) mod quota_refused;
+mod quota_too_small;
 mod refusal;
+pub(crate) mod runtime_class_refused;
 mod scc_for_everyone;
 mod scc_grants;
 mod scc_listed_subject;
 mod scc_platform;
-mod scc_refused;
+pub(crate) mod scc_refused;
 mod scc_skipped;
-mod scc_unneeded;
+pub(crate) mod scc_unneeded;
+mod stage_refusal;
+mod stage_undecided;
 mod undecided;
 mod violation;
 
-use super::Rule;
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &invalid_pod::RULE,
@@ -27,7 +37,16 @@ pub static RULES: &[&Rule] = &[
     &pod_security_label::RULE,
     &scc_refused::RULE,
     &psp_refused::RULE,
+    &limit_range::RULE,
+    &quota_refused::RULE,
+    &quota_too_small::RULE,
+    &account_refused::RULE,
+    &priority_refused::RULE,
+    &runtime_class_refused::RULE,
+    &inline_volume::RULE,
+    &mirror_pod::RULE,
     &undecided::RULE,
+    &stage_undecided::RULE,
     &scc_skipped::RULE,
     &scc_platform::RULE,
     &scc_unneeded::RULE,

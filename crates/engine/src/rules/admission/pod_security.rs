@@ -1,12 +1,11 @@
 //! Pod Security refuses the pod.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::pod_security::Basis,
     model::level::Mode,
     route,
     rules::admission::violation,
-    rules::{Check, Rule},
     survey::Judged,
 };
 
@@ -52,6 +51,10 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let verdict = &judged.admission.pod_security;
     let standard = verdict.policy.modes.enforce;
     let mut findings = violation::findings(&RULE, judged, Mode::Enforce);
+    if judged.workload.is_running_alone() && judged.view.settings.level.is_none() {
+        let note = "the pod is running, so it was admitted; it would be refused if it were created again";
+        findings = findings.into_iter().map(|finding| finding.severity(Severity::Warning).note(note)).collect();
+    }
     // What all of a workload's violations share is said once.
     if let Some(mut last) = findings.pop() {
         if !judged.workload.is_pod() {

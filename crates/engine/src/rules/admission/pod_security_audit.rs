@@ -1,10 +1,9 @@
 //! The pod violates the level that its namespace audits.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::level::Mode,
     rules::admission::violation,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

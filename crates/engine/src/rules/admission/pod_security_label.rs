@@ -1,11 +1,10 @@
 //! A namespace's Pod Security label is invalid.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::pod_security::invalid_labels,
     model::level::{InvalidStandard, PolicyVersion},
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,10 +1,9 @@
 //! The pod violates the level at which its namespace warns.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::level::Mode,
     rules::admission::violation,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

@@ -1,9 +1,9 @@
 //! No PodSecurityPolicy that the pod may use admits it.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::policy::Flavour,
-    rules::{Check, Rule, admission::refusal},
+    rules::admission::refusal,
     survey::Judged,
 };
 

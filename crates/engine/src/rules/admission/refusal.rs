@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use crate::{
-    finding::{Finding, Fix},
+    finding::{Finding, Rule},
     gates::policy::{Holder, Holders, Outcome, Verdict},
     model::{
         Object,
+        edit::Fix,
         pod::REQUIRED_SCC_ANNOTATION,
         policy::{Flavour, Policy},
     },
     route,
-    rules::Rule,
     survey::Judged,
     wording::{shell_word, ticked},
 };

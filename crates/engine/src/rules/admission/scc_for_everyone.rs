@@ -2,12 +2,12 @@
 
 use crate::{
     data::openshift::default_scc,
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::{
         rbac::Principal,
         user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
-    rules::{Check, Rule, admission::scc_grants},
+    rules::admission::scc_grants,
     survey::Survey,
     version::OpenShiftVersion,
 };

@@ -3,7 +3,7 @@
 use crate::{
     cluster::Cluster,
     data::openshift::added_entries,
-    finding::Finding,
+    finding::{Finding, Rule},
     gates::rbac::{Bound, Grant, Sieve, is_stock, reported_bindings, role},
     model::{
         Object,
@@ -11,7 +11,6 @@ use crate::{
         rbac::Principal,
     },
     route,
-    rules::Rule,
     version::OpenShiftVersion,
 };
 
@@ -49,7 +48,7 @@ impl SccGrant<'_> {
 /// The entries of `users` and `groups` that OpenShift itself did not put there.
 pub(super) fn listed(cluster: &Cluster) -> impl Iterator<Item = SccGrant<'_>> {
     let reported = cluster.facts.sccs.definitions().iter().filter(|scc| cluster.is_reported(scc.origin));
-    let release = cluster.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+    let release = cluster.settings.openshift().unwrap_or(OpenShiftVersion::DEFAULT);
     reported.flat_map(move |scc| {
         added_entries(release, scc).map(|(list, position, principal)| SccGrant {
             scc: scc.name(),

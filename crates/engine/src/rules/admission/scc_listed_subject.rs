@@ -2,8 +2,8 @@
 
 use crate::{
     data::openshift::default_scc,
-    finding::{Finding, Severity},
-    rules::{Check, Rule, admission::scc_grants},
+    finding::{Check, Finding, Rule, Severity},
+    rules::admission::scc_grants,
     survey::Survey,
     version::OpenShiftVersion,
 };

@@ -1,9 +1,8 @@
 //! SCCs are in the input, but the platform is not OpenShift.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,10 +1,9 @@
 //! A workload is in a namespace where no SCC applies.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::policy::is_system_namespace,
     route,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

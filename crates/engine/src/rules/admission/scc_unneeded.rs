@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac::{Permissions, is_whole},
     model::{
         policy::Flavour,
@@ -11,10 +11,7 @@ use crate::{
         request::Request,
         user::{SERVICE_ACCOUNTS, User},
     },
-    rules::{
-        Check, Rule,
-        admission::scc_grants::{self, SccGrant},
-    },
+    rules::admission::scc_grants::{self, SccGrant},
     survey::{Judged, Survey},
     wording::ticked,
 };

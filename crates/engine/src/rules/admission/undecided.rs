@@ -1,10 +1,10 @@
 //! The facts cannot decide which policy admits the pod.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::policy::Outcome,
     route,
-    rules::{Check, Rule},
+    route::Route,
     survey::Judged,
 };
 
@@ -43,17 +43,22 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let outcome = judged.admission.policy.as_ref().map(|verdict| &verdict.outcome);
-    let missing = match (judged.admission.unread_namespace, outcome) {
+    let admission = &judged.admission;
+    let missing = match (admission.unread_namespace, admission.policy.as_ref().map(|verdict| &verdict.outcome)) {
+        _ if judged.workload.is_running_alone() => return Vec::new(),
         (Some(forbidden), _) => forbidden.to_string(),
         (None, Some(Outcome::Unknown(missing))) => missing.clone(),
         _ => return Vec::new(),
     };
+    let help = "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in";
+    vec![finding(&RULE, judged, route!["spec", "securityContext"], &missing, help)]
+}
+
+/// The finding for a verdict that depends on what is `missing`.
+pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, field: Route, missing: &str, help: &str) -> Finding {
     let message = format!("whether {} is admitted depends on {missing}", judged.title());
-    let finding =
-        Finding::new(&RULE, judged.workload, judged.workload.pod_route(&route!["spec", "securityContext"]), message);
-    vec![finding.help(match judged.view.snapshot() {
+    Finding::new(rule, judged.workload, judged.workload.pod_route(&field), message).help(match judged.view.snapshot() {
         Some(snapshot) if !snapshot.forbidden.is_empty() => "read the cluster as a user who may list what is missing",
-        _ => "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in",
-    })]
+        _ => help,
+    })
 }

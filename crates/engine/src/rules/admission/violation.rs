@@ -1,10 +1,12 @@
 //! Findings from Pod Security's violations, which its three modes share.
 
 use crate::{
-    finding::{Finding, Fix},
+    finding::{Finding, Rule},
     gates::{cause::Cause, pod_security::Violation},
-    model::level::{Mode, Standard},
-    rules::Rule,
+    model::{
+        edit::Fix,
+        level::{Mode, Standard},
+    },
     survey::Judged,
 };
 

@@ -1,14 +1,13 @@
 //! A change gives a subject new permissions.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::{
         escalation::uncovered,
         rbac::{self, Bound, Permissions},
     },
     model::{rbac::Principal, user::User},
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -6,7 +6,7 @@ mod rewrites_volume;
 
 use itertools::Itertools;
 
-use super::Rule;
+use crate::finding::Rule;
 use crate::survey::{Judged, Survey};
 
 pub static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];

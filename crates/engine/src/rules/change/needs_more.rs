@@ -1,7 +1,7 @@
 //! A change makes a workload need a looser level or a wider SCC.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::pod_security,
     model::{
         level::{Level, Standard},
@@ -9,7 +9,6 @@ use crate::{
     },
     route,
     rules::change::counterparts,
-    rules::{Check, Rule},
     survey::{Judged, Survey},
 };
 

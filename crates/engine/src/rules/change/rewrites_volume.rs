@@ -1,11 +1,10 @@
 //! A change makes the kubelet start rewriting a volume.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::{PodVolume, Reason},
     route,
     rules::change::counterparts,
-    rules::{Check, Rule},
     survey::{Judged, Survey},
 };
 

@@ -2,9 +2,8 @@ use itertools::Itertools;
 
 use super::{documents, servers};
 use crate::{
-    finding::{Finding, Severity},
-    model::control_plane::kubeconfig::kubelet_users,
-    rules::{Check, Rule},
+    control_plane::kubeconfig::kubelet_users,
+    finding::{Check, Finding, Rule, Severity},
     survey::Survey,
 };
 

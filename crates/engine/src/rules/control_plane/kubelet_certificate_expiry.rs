@@ -1,7 +1,6 @@
 use crate::{
-    finding::{Finding, Severity},
-    model::control_plane::kubeconfig::{KubeletUser, kubelet_users},
-    rules::{Check, Rule},
+    control_plane::kubeconfig::{KubeletUser, kubelet_users},
+    finding::{Check, Finding, Rule, Severity},
     survey::Survey,
 };
 

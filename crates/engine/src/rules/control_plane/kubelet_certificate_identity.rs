@@ -1,11 +1,10 @@
 use crate::{
-    finding::{Finding, Severity},
+    control_plane::kubeconfig::{KubeletUser, kubelet_users},
+    finding::{Check, Finding, Rule, Severity},
     model::{
-        control_plane::kubeconfig::{KubeletUser, kubelet_users},
         node::{NODE_USER_PREFIX, NODES_GROUP},
         user::MASTERS,
     },
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,14 +1,10 @@
 use crate::{
-    finding::{Finding, Severity},
-    model::{
-        Object,
-        control_plane::{
-            kubeconfig::{KubeletUser, kubelet_users},
-            registered_name,
-        },
-        node::NODE_USER_PREFIX,
+    control_plane::{
+        kubeconfig::{KubeletUser, kubelet_users},
+        registered_name,
     },
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
+    model::{Object, node::NODE_USER_PREFIX},
     survey::Survey,
 };
 

@@ -1,35 +1,37 @@
 //! Rules on API servers, kubelet credentials and Gardener Shoots.
 
-mod always_allow;
+pub(crate) mod always_allow;
 mod configuration_unknown;
-mod kubelet_certificate_expiry;
-mod kubelet_certificate_identity;
-mod kubelet_node_name;
-mod node_authorizer_missing;
+pub(crate) mod kubelet_certificate_expiry;
+pub(crate) mod kubelet_certificate_identity;
+pub(crate) mod kubelet_node_name;
+pub(crate) mod node_authorizer_missing;
 mod node_authorizer_order;
-mod node_binding;
-mod node_restriction_off;
+pub(crate) mod node_binding;
+pub(crate) mod node_restriction_off;
 mod plugin_unavailable;
 mod pod_security_api_version;
 mod pod_security_config;
 mod pod_security_exempt_user;
 mod pod_security_kube_system;
 mod psp_leftover;
-mod psp_plugin;
+pub(crate) mod psp_plugin;
 mod resource_quota_order;
 mod shoot_privileged_containers;
 mod shoot_required_plugin;
 
 use itertools::Itertools;
 
-use super::Rule;
+use crate::finding::Rule;
 use crate::{
     cluster::Cluster,
-    finding::{Edit, Finding, Fix},
+    control_plane::{ApiServer, Authorizer},
+    finding::Finding,
     model::{
         Object,
-        control_plane::{ApiServer, Authorizer, Release},
         document::Document,
+        edit::{Edit, Fix},
+        release::Release,
     },
     route::Route,
     survey::Survey,

@@ -1,9 +1,8 @@
 use super::{Chain, fix};
 use crate::{
+    control_plane::Authorizer,
     data::admission_plugins::NODE_CONFINEMENT,
-    finding::{Finding, Severity},
-    model::control_plane::Authorizer,
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
     survey::Survey,
 };
 

@@ -1,8 +1,7 @@
 use super::{Chain, fix};
 use crate::{
-    finding::{Finding, Severity},
-    model::control_plane::Authorizer,
-    rules::{Check, Rule},
+    control_plane::Authorizer,
+    finding::{Check, Finding, Rule, Severity},
     survey::Survey,
 };
 

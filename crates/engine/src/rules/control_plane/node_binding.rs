@@ -1,12 +1,15 @@
 use crate::{
     cluster::View,
-    finding::{Change, Edit, Finding, Fix, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::{
         node,
         rbac::{Bound, Permissions, reported_bindings},
     },
-    model::{rbac::Principal, request::Request},
-    rules::{Check, Rule},
+    model::{
+        edit::{Change, Edit, Fix},
+        rbac::Principal,
+        request::Request,
+    },
     survey::Survey,
 };
 

@@ -2,13 +2,10 @@ use itertools::Itertools;
 
 use super::{fix, servers};
 use crate::{
+    control_plane::{ApiServer, Installer},
     data::admission_plugins::NODE_CONFINEMENT,
-    finding::{Finding, Severity},
-    model::{
-        Object,
-        control_plane::{ApiServer, Installer},
-    },
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
+    model::Object,
     survey::Survey,
 };
 

@@ -2,13 +2,10 @@ use itertools::Itertools;
 
 use super::{fix, servers};
 use crate::{
+    control_plane::{ApiServer, Flag, Installer},
     data::admission_plugins::{self, NODE_CONFINEMENT, PLUGINS, VERIFIED_UP_TO},
-    finding::{Finding, Severity},
-    model::{
-        Object,
-        control_plane::{ApiServer, Flag, Installer, Release},
-    },
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
+    model::{Object, release::Release},
     survey::Survey,
 };
 

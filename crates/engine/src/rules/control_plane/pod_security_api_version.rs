@@ -2,10 +2,10 @@ use serde_json::json;
 
 use super::{documents, fix, pod_security_config::Written};
 use crate::{
-    finding::{Change, Finding, Severity},
-    model::control_plane::shoot,
+    control_plane::shoot,
+    finding::{Check, Finding, Rule, Severity},
+    model::edit::Change,
     route,
-    rules::{Check, Rule},
     survey::Survey,
     version::KubeVersion,
 };

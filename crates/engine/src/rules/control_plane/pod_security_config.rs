@@ -2,10 +2,14 @@
 
 use super::{documents, target};
 use crate::{
-    finding::{Change, Edit, Finding},
-    model::{Object, control_plane::shoot, level::PodSecurityConfiguration},
+    control_plane::shoot,
+    finding::{Finding, Rule},
+    model::{
+        Object,
+        edit::{Change, Edit},
+        level::PodSecurityConfiguration,
+    },
     route::Route,
-    rules::Rule,
     survey::Survey,
     version::KubeVersion,
 };

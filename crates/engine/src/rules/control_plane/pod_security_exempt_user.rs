@@ -1,9 +1,8 @@
 use super::pod_security_config::Written;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::workload::WORKLOAD_KINDS,
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

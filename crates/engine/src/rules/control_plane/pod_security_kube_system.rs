@@ -2,10 +2,9 @@ use serde_json::json;
 
 use super::{fix, pod_security_config::Written};
 use crate::{
-    finding::{Change, Finding, Severity},
-    model::level::Level,
+    finding::{Check, Finding, Rule, Severity},
+    model::{edit::Change, level::Level},
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,7 +1,6 @@
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     route,
-    rules::{Check, Rule},
     survey::Survey,
     version::KubeVersion,
 };

@@ -3,12 +3,13 @@ use serde_json::json;
 
 use super::{fix, servers};
 use crate::{
-    finding::{Change, Edit, Finding, Severity},
+    control_plane::{ApiServer, Flag, Installer},
+    finding::{Check, Finding, Rule, Severity},
     model::{
         Object,
-        control_plane::{ApiServer, Flag, Installer, Release},
+        edit::{Change, Edit},
+        release::Release,
     },
-    rules::{Check, Rule},
     survey::Survey,
     version::KubeVersion,
 };

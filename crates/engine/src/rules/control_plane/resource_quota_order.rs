@@ -2,12 +2,9 @@ use itertools::Itertools;
 
 use super::{fix, servers};
 use crate::{
-    finding::{Finding, Severity},
-    model::{
-        Object,
-        control_plane::{ApiServer, Release},
-    },
-    rules::{Check, Rule},
+    control_plane::ApiServer,
+    finding::{Check, Finding, Rule, Severity},
+    model::{Object, release::Release},
     survey::Survey,
     wording::ticked,
 };

@@ -2,10 +2,14 @@ use serde_json::json;
 
 use super::{documents, target};
 use crate::{
-    finding::{Change, Edit, Finding, Fix, Severity},
-    model::{Object, control_plane::shoot, document::Document},
+    control_plane::shoot,
+    finding::{Check, Finding, Rule, Severity},
+    model::{
+        Object,
+        document::Document,
+        edit::{Change, Edit, Fix},
+    },
     route,
-    rules::{Check, Rule},
     survey::Survey,
     version::KubeVersion,
 };

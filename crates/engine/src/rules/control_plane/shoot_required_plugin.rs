@@ -1,9 +1,13 @@
 use super::documents;
 use crate::{
+    control_plane::shoot,
     data::admission_plugins,
-    finding::{Change, Edit, Finding, Fix, Severity},
-    model::{Object, control_plane::shoot, document::Document},
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
+    model::{
+        Object,
+        document::Document,
+        edit::{Change, Edit, Fix},
+    },
     survey::Survey,
 };
 

@@ -1,9 +1,8 @@
 //! Two files define the same cluster fact differently.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 
@@ -35,8 +34,8 @@ metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     // Replacing a built-in or `--with` fact is what the input is for.
-    let conflicts =
-        survey.cluster.facts.conflicts().into_iter().filter(|[other, _]| survey.cluster.is_reported(other.origin));
+    let conflicts = survey.cluster.facts.conflicts().into_iter().chain(survey.cluster.annex.conflicts());
+    let conflicts = conflicts.filter(|[other, _]| survey.cluster.is_reported(other.origin));
     let findings = conflicts.map(|[other, last]| {
         let label = if other.origin.source == last.origin.source {
             "replaced"

@@ -1,10 +1,9 @@
 //! A key is given twice, and the last one silently wins.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::stray::Mistake,
     route::{Place, Route},
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,10 +1,9 @@
 //! A security field is misspelt, or stands where the API has no such field.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::stray::Mistake,
     route::Route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -7,7 +7,7 @@ mod partial_workload;
 mod removed_api;
 mod waiver;
 
-use super::Rule;
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &misplaced_field::RULE,

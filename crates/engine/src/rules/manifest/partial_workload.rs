@@ -1,10 +1,9 @@
 //! A controller is incomplete, as a patch is, and was not judged.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::stray::Mistake,
     route::Route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,9 +1,8 @@
 //! The cluster does not serve a workload's API version.
 
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     route,
-    rules::{Check, Rule},
     survey::Judged,
     version::KubeVersion,
 };

@@ -1,10 +1,9 @@
 //! A waiver gives no reason, or names no rule.
 
 use crate::{
-    finding::WAIVER_PREFIX,
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
+    model::WAIVER_PREFIX,
     route, rules,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

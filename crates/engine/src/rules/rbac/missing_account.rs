@@ -5,14 +5,13 @@ use foldhash::{HashMap, HashSet};
 use super::{NEIGHBOURS, is_slip};
 use crate::{
     cluster::{Cluster, View},
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac::{self, Bound},
     model::{
         Object, ServiceAccount,
         rbac::{Binding, Principal},
     },
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

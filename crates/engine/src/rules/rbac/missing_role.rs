@@ -3,14 +3,13 @@ use foldhash::HashMap;
 use super::{NEIGHBOURS, is_slip};
 use crate::{
     cluster::View,
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac,
     model::{
         Object,
         rbac::{Binding, Role},
     },
     route,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,14 +1,14 @@
 //! Rules on roles and bindings.
 
-mod missing_account;
-mod missing_role;
+pub(crate) mod missing_account;
+pub(crate) mod missing_role;
 mod operator;
-mod operator_finalizers;
-mod operator_role_deletion;
-mod operator_scc_use;
+pub(crate) mod operator_finalizers;
+pub(crate) mod operator_role_deletion;
+pub(crate) mod operator_scc_use;
 mod path_to_admin;
 
-use super::Rule;
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &missing_role::RULE,

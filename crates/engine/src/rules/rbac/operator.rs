@@ -6,15 +6,15 @@ use serde_json::json;
 
 use crate::{
     cluster::{Cluster, View},
-    finding::{Change, Edit, Finding, Fix},
+    finding::{Finding, Rule},
     gates::rbac::{self, Bound, Grant, Permissions, Sieve},
     model::{
+        edit::{Change, Edit, Fix},
         rbac::{PolicyRule, Principal},
         request::Request,
         user::User,
     },
     route,
-    rules::Rule,
 };
 
 /// A service account, in a namespace where a binding under review gives it a telling rule.

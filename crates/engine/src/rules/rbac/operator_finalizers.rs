@@ -2,10 +2,9 @@ use itertools::{Itertools, iproduct};
 
 use super::operator::{self, Operator};
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac::Grant,
     model::{rbac::PolicyRule, request::Request},
-    rules::{Check, Rule},
     survey::Survey,
     wording::ticked,
 };

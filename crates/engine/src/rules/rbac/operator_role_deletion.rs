@@ -1,11 +1,10 @@
 use super::operator::{self, Operator};
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     model::{
         rbac::{PolicyRule, RBAC_GROUP},
         request::Request,
     },
-    rules::{Check, Rule},
     survey::Survey,
     wording::ticked,
 };

@@ -1,12 +1,11 @@
 use super::operator::{self, Operator};
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac::Grant,
     model::{
         rbac::{PolicyRule, RBAC_GROUP},
         request::Request,
     },
-    rules::{Check, Rule},
     survey::Survey,
     wording::ticked,
 };

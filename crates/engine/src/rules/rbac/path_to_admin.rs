@@ -3,9 +3,8 @@ use itertools::Itertools;
 use crate::{
     access::{Lever, PathsToAdmin, Step},
     cluster::Cluster,
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::rbac,
-    rules::{Check, Rule},
     survey::Survey,
 };
 

@@ -1,8 +1,7 @@
 //! A host device that no SELinux type can open.
 
 use crate::{
-    finding::{Finding, Severity},
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
     survey::Judged,
 };
 

@@ -2,9 +2,8 @@
 
 use super::shared;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::selinux::{self, HostAccess, Need, Remedy},
-    rules::{Check, Rule},
     survey::Judged,
     wording::shell_word,
 };
@@ -120,7 +119,7 @@ fn finding(judged: &Judged<'_>, access: &HostAccess<'_>, denied: Denied, remedy:
         (_, Remedy::UseType(name)) => finding.help(help).fix(shared::set_type(judged, access, name, None)),
         _ => finding.help(help),
     };
-    let finding = match judged.admission.admitted() {
+    let finding = match judged.admission.passes_security() {
         Some(false) => {
             finding.severity(Severity::Warning).note("admission refuses the pod: this follows once it is admitted")
         }

@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::shared::{self, LabelledVolume};
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::selinux::{Categories, Labelling},
-    rules::{Check, Rule},
     survey::{Judged, Survey},
 };
 

@@ -4,11 +4,11 @@ mod host_device;
 mod host_path;
 mod level_conflict;
 mod mount_suffix;
-mod needless_privilege;
+pub(crate) mod needless_privilege;
 mod shared;
 mod slow_relabel;
 
-use super::Rule;
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &host_path::RULE,

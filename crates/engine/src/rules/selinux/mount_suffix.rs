@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::{
-    finding::{Change, Edit, Finding, Fix, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::mounts,
-    rules::{Check, Rule},
+    model::edit::{Change, Edit, Fix},
     survey::Judged,
 };
 

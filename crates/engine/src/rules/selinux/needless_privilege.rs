@@ -2,12 +2,11 @@
 
 use super::shared;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::{
         ownership::Storage,
         selinux::{self, CONFINED_TYPES, CONTAINER, HostAccess, Process},
     },
-    rules::{Check, Rule},
     survey::Judged,
 };
 

@@ -4,12 +4,14 @@ use foldhash::HashMap;
 use serde_json::json;
 
 use crate::{
-    finding::{Change, Edit, Fix},
     gates::{
         ownership::{PodVolume, mounts},
         selinux::{self, HostAccess, Labelling, Process},
     },
-    model::pod::pod_context,
+    model::{
+        edit::{Change, Edit, Fix},
+        pod::pod_context,
+    },
     route::Route,
     survey::Judged,
 };

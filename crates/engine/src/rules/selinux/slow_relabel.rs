@@ -2,9 +2,8 @@
 
 use super::shared;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::selinux::Labelling,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

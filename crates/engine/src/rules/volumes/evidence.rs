@@ -5,12 +5,13 @@ use std::{cell::LazyCell, sync::Arc};
 use serde_json::json;
 
 use crate::{
-    finding::{Change, Edit, Finding, Fix},
-    gates::{
-        admission::{Admission, admit_as},
-        ownership::{Ownership, PodVolume, Storage},
+    admission::{Admission, admit_as},
+    finding::Finding,
+    gates::ownership::{Ownership, PodVolume, Storage},
+    model::{
+        edit::{Change, Edit, Fix},
+        pod::pod_context,
     },
-    model::pod::pod_context,
     route,
     route::Route,
     survey::Judged,

@@ -2,8 +2,7 @@
 
 use super::evidence;
 use crate::{
-    finding::{Finding, Severity},
-    rules::{Check, Rule},
+    finding::{Check, Finding, Rule, Severity},
     survey::Judged,
 };
 

@@ -2,15 +2,15 @@
 
 mod conflict;
 mod evidence;
-mod injected;
+pub(crate) mod injected;
 mod no_effect;
-mod protected;
-mod shared_volume;
+pub(crate) mod protected;
+pub(crate) mod shared_volume;
 mod slow_start;
-mod sub_path;
-mod unknown_storage;
+pub(crate) mod sub_path;
+pub(crate) mod unknown_storage;
 
-use super::Rule;
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &shared_volume::RULE,

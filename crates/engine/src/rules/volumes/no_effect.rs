@@ -2,13 +2,12 @@
 
 use super::evidence;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::{Ownership, PodVolume, Reason, Storage},
     model::{
         pod::TOKEN_VOLUME,
         volume::{Volume, VolumeSource},
     },
-    rules::{Check, Rule},
     survey::Judged,
     version::KubeVersion,
 };

@@ -5,14 +5,16 @@ use serde_json::json;
 
 use super::evidence::{self, GROUP_MUST_HAVE_ACCESS};
 use crate::{
-    finding::{Change, Edit, Finding, Fix, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::{
         Mount, Ownership, PodVolume, mounts,
         protection::{self, Limit, Protection},
     },
-    model::pod::VolumeMount,
+    model::{
+        edit::{Change, Edit, Fix},
+        pod::VolumeMount,
+    },
     route::Route,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

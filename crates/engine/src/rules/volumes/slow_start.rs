@@ -5,10 +5,12 @@ use serde_json::json;
 use super::evidence;
 use crate::{
     data::volume_features::CHANGE_POLICY,
-    finding::{Change, Edit, Finding, Fix, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::Ownership,
-    model::pod::pod_context,
-    rules::{Check, Rule},
+    model::{
+        edit::{Change, Edit, Fix},
+        pod::pod_context,
+    },
     survey::Judged,
 };
 

@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::evidence;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::mounts,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

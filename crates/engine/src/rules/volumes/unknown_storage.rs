@@ -2,9 +2,8 @@
 
 use super::evidence;
 use crate::{
-    finding::{Finding, Severity},
+    finding::{Check, Finding, Rule, Severity},
     gates::ownership::Ownership,
-    rules::{Check, Rule},
     survey::Judged,
 };
 

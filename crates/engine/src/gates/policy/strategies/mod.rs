@@ -20,14 +20,12 @@ use crate::{
     gates::cause::{Cause, Cure},
     model::{
         Namespace, Object,
-        pod::{MIRROR_ANNOTATION, Pod, REQUIRED_SCC_ANNOTATION},
+        pod::{MIRROR_ANNOTATION, Pod, REQUIRED_SCC_ANNOTATION, TOKEN_PATH},
         policy::{Flavour, Policy},
         workload::Workload,
     },
     version::{KubeVersion, OpenShiftVersion},
 };
-
-const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// A field that a policy refuses. It is displayed as `field: reason`.
 #[derive(Clone, Debug, PartialEq)]

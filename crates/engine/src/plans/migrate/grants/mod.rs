@@ -15,15 +15,14 @@ use super::{
     rehearsal::{Rehearsal, scope_notes},
 };
 use crate::{
+    admission::Admission,
     cluster::{Cluster, Platform, View},
-    finding::ObjectName,
     gates::{
-        admission::Admission,
         policy::{self, Holders},
         rbac::{self, Bound},
     },
     model::{
-        Object,
+        Object, ObjectName,
         policy::Flavour,
         rbac::{PolicyRule, Principal},
         request::Request,
@@ -108,7 +107,7 @@ pub fn plan(input: &Cluster) -> (Grants, Plan) {
 fn on_openshift(cluster: &Cluster, notes: &mut Vec<String>) -> Rehearsal {
     let mut rehearsal = Rehearsal::of_templates(cluster);
     if cluster.settings.openshift().is_none() {
-        let release = OpenShiftVersion::NEWEST;
+        let release = OpenShiftVersion::DEFAULT;
         notes.push(format!("the cluster is taken to run OpenShift {release}; name another with `--openshift-version`"));
         rehearsal.settings.platform = Platform::OpenShift(release);
         rehearsal.settings.no_builtin_sccs = cluster.settings.no_builtin_sccs;
@@ -186,7 +185,7 @@ fn scc_of<'c>(admission: &Admission<'c>) -> Option<&'c str> {
 
 /// A workload that a step gets refused, or gives another SCC.
 fn is_moved(outcome: &Outcome<'_>) -> Option<Breakage> {
-    let Outcome { workload, before, after } = outcome;
+    let Outcome { workload, before, after, .. } = outcome;
     let verdict = before.verdict_of(Flavour::Scc)?;
     no_longer_admitted(outcome).or_else(|| match (scc_of(before), scc_of(after)) {
         (Some(old), Some(new)) if old != new => {

@@ -6,12 +6,13 @@ use serde_json::json;
 use crate::{
     cluster::View,
     data::openshift::{BOUND_TO_ALL, added_entries},
-    finding::{Change, Edit},
     gates::rbac::{self, Bound, Permissions, is_stock},
     model::{
         Object,
+        address::ByAddress,
+        edit::{Change, Edit},
         policy::{Flavour, List},
-        rbac::{Binding, PolicyRule, Principal},
+        rbac::{PolicyRule, Principal},
         user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
     plans::migrate::{Action, Step, Target},
@@ -53,7 +54,7 @@ fn is_platforms(principal: Principal<'_>) -> bool {
 
 /// The entries of `users` and `groups` that OpenShift itself did not put there.
 pub(super) fn listed(view: View<'_>) -> Vec<Old<'_>> {
-    let release = view.settings.openshift().unwrap_or(OpenShiftVersion::NEWEST);
+    let release = view.settings.openshift().unwrap_or(OpenShiftVersion::DEFAULT);
     let all = view.cluster.facts.sccs.iter(None).flat_map(|scc| {
         added_entries(release, scc).map(|(.., principal)| Old { scc: scc.name(), principal, bound: None })
     });
@@ -116,8 +117,7 @@ pub(super) fn withdrawal(view: View<'_>, grants: &[Old<'_>]) -> [Step; 2] {
         }
     }
     let mut bindings = Step::new("remove-bindings", "Remove the cluster-wide bindings", Vec::new());
-    let address = |binding: &Object<Binding>| std::ptr::from_ref(binding);
-    for (_, run) in &grants.iter().filter_map(|old| old.bound).chunk_by(|bound| address(bound.binding)) {
+    for (_, run) in &grants.iter().filter_map(|old| old.bound).chunk_by(|bound| ByAddress(bound.binding)) {
         let run = run.collect_vec();
         let positions: foldhash::HashSet<_> = run.iter().map(|bound| bound.subject).collect();
         bindings.unbind(run[0].binding, |position| positions.contains(&position));

@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod standing;
+mod upgrade;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -52,7 +53,11 @@ pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
         .filter(|standing| standing.goal != standing.modes.enforce)
         .filter_map(|standing| relabel(&standing.name, mode_labels(Mode::Enforce, standing.goal)));
 
-    let mut planner = Planner::new(Rehearsal::of_templates(&whole), notes);
+    let rehearsal = Rehearsal::of_templates(&whole);
+    if cluster.settings.openshift().is_some() {
+        notes.extend(upgrade::notes(rehearsal.clone()));
+    }
+    let mut planner = Planner::new(rehearsal, notes);
     for step in steps(warn.collect(), enforce.collect()) {
         planner.take(step, each_workload(newly_refused));
     }

@@ -8,14 +8,15 @@ use serde::Serialize;
 
 use super::dry_run::DryRun;
 use crate::{
+    admission::Admission,
     cluster::{Cluster, View},
     gates::{
-        admission::Admission,
         pod_security::{self, Violation},
         policy::{self, label_sync},
     },
     model::{
         Meta, Object, StringMap,
+        address::ByAddress,
         level::{Level, Modes, Standard},
         workload::{WORKLOAD_KINDS, Workload},
     },
@@ -95,7 +96,7 @@ fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<S
     let judged = members.iter().filter(counts).collect_vec();
     let templates = judged.iter().map(|(workload, admission)| stored(workload, admission));
     let needed = templates
-        .unique_by(|pod| std::ptr::from_ref(*pod))
+        .unique_by(|pod| ByAddress(*pod))
         .map(|pod| pod_security::least_level(pod, version.on(view.kube_version)));
     let recommended = needed.min().unwrap_or(Level::Restricted);
 
@@ -132,10 +133,10 @@ fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<S
 }
 
 /// The workloads that `standard` refuses: the dormant ones, then the others. An owner stands for what it has made.
-fn blockers(view: View<'_>, members: &[&Member<'_>], standard: Standard) -> (Vec<Blocker>, Vec<Blocker>) {
-    let identity = |(workload, admission): &&&Member<'_>| {
+fn blockers<'a>(view: View<'_>, members: &[&Member<'a>], standard: Standard) -> (Vec<Blocker>, Vec<Blocker>) {
+    let identity = |(workload, admission): &&&Member<'a>| {
         let owner = workload.meta.controller().map(|owner| owner.name.clone());
-        (std::ptr::from_ref(*admission).addr(), owner.unwrap_or_else(|| workload.meta.name.clone()))
+        (ByAddress(*admission), owner.unwrap_or_else(|| workload.meta.name.clone()))
     };
     let refused = members.iter().unique_by(identity).filter_map(|(workload, admission)| {
         let violations = pod_security::evaluate(stored(workload, admission), standard, view.kube_version);

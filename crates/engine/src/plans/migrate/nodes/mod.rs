@@ -13,16 +13,20 @@ use serde::Serialize;
 use super::{Action, Breakage, Locate, Plan, Step, control_plane::findings, proof::Planner, rehearsal::Rehearsal};
 use crate::{
     cluster::Cluster,
+    control_plane::{Authorizer, kubeconfig::kubelet_users},
     data::admission_plugins::NODE_CONFINEMENT,
     finding::{Finding, Severity},
     gates::rbac::{self, Bound},
     model::{
-        control_plane::{Authorizer, kubeconfig::kubelet_users},
         node::{NODE_USER_PREFIX, NODES_GROUP},
         rbac::Principal,
         user::User,
     },
     route::SourceId,
+    rules::control_plane::{
+        always_allow, kubelet_certificate_expiry, kubelet_certificate_identity, kubelet_node_name,
+        node_authorizer_missing, node_binding, node_restriction_off,
+    },
     survey::Survey,
     wording::counted,
 };
@@ -60,7 +64,7 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
     };
     let restart = |finding: &Finding| format!("{}, and restart each API server", finding.help);
 
-    let mut authorizer = curing("node-authorizer", "Add the Node authorizer", "node-authorizer-missing", &restart);
+    let mut authorizer = curing("node-authorizer", "Add the Node authorizer", &node_authorizer_missing::RULE, &restart);
     if cluster.kube_version < NODE_CONFINEMENT.minor() {
         let release = NODE_CONFINEMENT.minor();
         authorizer
@@ -79,11 +83,11 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
     // The gates are asked about each kubelet under the identity that this gives it.
     planner.take(credentials(&survey, log, &is_holder, locate), |_, _| Vec::new());
 
-    let mut restriction = curing("node-restriction", "Turn NodeRestriction on", "node-restriction-off", &restart);
+    let mut restriction = curing("node-restriction", "Turn NodeRestriction on", &node_restriction_off::RULE, &restart);
     restriction.actions.extend(is_undescribed.then(|| unseen("`NodeRestriction` in `--enable-admission-plugins`")));
     planner.take(restriction, |_, after| replay::restricted(after, log));
 
-    let mut last = curing("tighten", "Take the permissive grants away", "authorizer-always-allow", &restart);
+    let mut last = curing("tighten", "Take the permissive grants away", &always_allow::RULE, &restart);
     if !last.actions.is_empty() {
         let rest = plane.authorizers.iter().filter(|one| **one != Authorizer::AlwaysAllow).cloned();
         let chain = [Authorizer::Node].into_iter().chain(rest).chain([Authorizer::Rbac]);
@@ -117,7 +121,7 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
 /// The subjects that give a kubelet what the Node authorizer withholds, or anyone the old role of kubelets.
 fn permissive<'c>(survey: &Survey<'c>) -> Vec<Bound<'c>> {
     let too_broad: HashSet<_> =
-        findings(survey, &["node-binding-too-broad"]).into_iter().map(|one| one.label.place).collect();
+        findings(survey, &[&node_binding::RULE]).into_iter().map(|one| one.label.place).collect();
     let has_old_role = |bound: &Bound<'_>| {
         let role = &bound.binding.role_ref;
         // A service account with this role is some agent, and no kubelet.
@@ -131,9 +135,11 @@ fn permissive<'c>(survey: &Survey<'c>) -> Vec<Bound<'c>> {
 
 /// The certificates in the input, and the users in the log, that are not a node's.
 fn credentials(survey: &Survey<'_>, log: &Log, is_holder: &dyn Fn(&User) -> bool, locate: Locate<'_>) -> Step {
-    let mut flawed =
-        findings(survey, &["kubelet-certificate-identity", "kubelet-node-name", "kubelet-certificate-expiry"]);
-    flawed.retain(|one| one.severity == Severity::Error || one.rule.name == "kubelet-node-name");
+    let mut flawed = findings(
+        survey,
+        &[&kubelet_certificate_identity::RULE, &kubelet_node_name::RULE, &kubelet_certificate_expiry::RULE],
+    );
+    flawed.retain(|one| one.severity == Severity::Error || one.rule == &kubelet_node_name::RULE);
     let mut step = Step::new("kubelet-credentials", "Give each kubelet a node's identity", Vec::new()).curing(
         flawed,
         locate,

@@ -9,7 +9,7 @@ use crate::{
     gates::{
         authorization::{Decision, authorize},
         node, node_restriction,
-        review::Refusal,
+        refusal::Refusal,
     },
     model::{request::Request, review::Write, user::User},
     plans::migrate::Breakage,

@@ -6,9 +6,12 @@ use serde_json::json;
 
 use crate::{
     cluster::Cluster,
-    finding::{Change, Edit},
     gates::rbac::{self, is_stock},
-    model::{policy::Flavour, rbac::PolicyRule},
+    model::{
+        edit::{Change, Edit},
+        policy::Flavour,
+        rbac::PolicyRule,
+    },
     plans::migrate::{Action, Step, Target, bindings::target},
     route,
 };

@@ -37,7 +37,8 @@ pub(super) fn steps(rehearsal: &Rehearsal, wanted: Option<Standard>) -> (Vec<Nam
     // A workload that the policies refuse must not lower its namespace's level.
     let (today, mut admitted) = (rehearsal.cluster(), rehearsal.clone());
     let counted = today.workloads.iter().zip(admissions(&today));
-    let counted = counted.filter(|(workload, admission)| is_settled(workload) || admission.admitted() != Some(false));
+    let counted =
+        counted.filter(|(workload, admission)| is_settled(workload) || admission.passes_security() != Some(false));
     admitted.objects.workloads = counted.map(|(workload, _)| workload.clone()).collect();
     let inhabited: HashSet<_> = admitted.objects.workloads.iter().map(|workload| workload.namespace()).collect();
 

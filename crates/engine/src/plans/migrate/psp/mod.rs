@@ -21,7 +21,10 @@ use super::{
     proof::{Outcome, Planner, each_workload, is_running, newly_refused, no_longer_admitted},
     rehearsal::{Rehearsal, scope_notes},
 };
-use crate::{cluster::Cluster, model::control_plane::Installer, route::SourceId, survey::Survey, version::KubeVersion};
+use crate::{
+    cluster::Cluster, control_plane::Installer, route::SourceId, rules::control_plane::psp_plugin, survey::Survey,
+    version::KubeVersion,
+};
 
 const PLUGIN: &str = "PodSecurityPolicy";
 /// The first release that has Pod Security on by default.
@@ -130,7 +133,7 @@ fn upgrade(planner: &mut Planner, name: &'static str, version: KubeVersion) {
 
 fn disable(cluster: &Cluster, locate: Locate<'_>) -> Step {
     let step = Step::new("disable-plugin", "Disable the PodSecurityPolicy plugin on every API server", Vec::new());
-    let mut step = step.curing(findings(&Survey::new(cluster), &["psp-plugin-enabled"]), locate, |finding| {
+    let mut step = step.curing(findings(&Survey::new(cluster), &[&psp_plugin::RULE]), locate, |finding| {
         let cure = match finding.object.kind {
             "Shoot" => {
                 "list `{name: PodSecurityPolicy, disabled: true}` in `admissionPlugins`, and let Gardener reconcile"
@@ -147,12 +150,12 @@ fn disable(cluster: &Cluster, locate: Locate<'_>) -> Step {
 
 /// A workload that a step gets refused, or leaves with another security context.
 fn is_disturbed(outcome: &Outcome<'_>) -> Option<Breakage> {
-    let Outcome { workload, before, after } = outcome;
+    let Outcome { workload, before, after, .. } = outcome;
     if reliance::is_settled(workload) {
         return newly_refused(outcome).filter(|_| is_running(workload));
     }
     no_longer_admitted(outcome).or_else(|| {
-        let both_run = before.admitted() == Some(true) && after.admitted() == Some(true);
+        let both_run = before.passes_security() == Some(true) && after.passes_security() == Some(true);
         let changes = reliance::differences(&before.pod, &after.pod).iter().join(", ");
         let reason = format!("its security context would change: {changes}");
         (both_run && !changes.is_empty()).then(|| Breakage::certain(workload.full_name(), reason))

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{cel, holders};
 use crate::{
     cluster::Cluster,
+    control_plane::Authorizer,
     model::{
         Object,
-        control_plane::Authorizer,
         policy::Policy,
         rbac::{PolicyRule, Principal},
         request::Request,

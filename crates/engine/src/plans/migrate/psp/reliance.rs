@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 
 use super::copies;
 use crate::{
+    admission::Admission,
     cluster::Cluster,
-    finding::{Change, Edit, ObjectName},
     gates::{
-        admission::Admission,
         defaulting,
         policy::{Mutation, mutations},
     },
     model::{
-        Object,
+        Object, ObjectName,
+        edit::{Change, Edit},
         json::items,
         pod::{PSP_ANNOTATION, Pod},
         workload::Workload,

@@ -4,24 +4,24 @@ mod api_server;
 mod container;
 mod kubeadm;
 pub mod kubeconfig;
-mod release;
 pub mod shoot;
 
 pub use api_server::{ApiServer, Flag, Installer};
 pub use kubeadm::registered_name;
-pub use release::Release;
 
-use super::{
-    Object,
-    document::Document,
-    json::{items, text},
-};
 use crate::{
     Text,
-    cluster::{Objects, Settings},
+    model::{
+        Object,
+        document::Document,
+        json::{items, text},
+        level::PodSecurityConfiguration,
+        release::Release,
+        workload::Workload,
+    },
     route,
-    route::Route,
-    version::KubeVersion,
+    route::{Route, SourceId},
+    version::{KubeVersion, OpenShiftVersion},
 };
 
 /// One link of the chain of authorizers.
@@ -77,44 +77,56 @@ pub struct ControlPlane {
     pub version: KubeVersion,
 }
 
+/// What says something about the control plane.
+pub(crate) struct Evidence<'e> {
+    pub documents: &'e [Object<Document>],
+    pub workloads: &'e [Object<Workload>],
+    pub has_nodes: bool,
+    pub first_reported: SourceId,
+    /// The releases that the caller named.
+    pub kube_version: Option<KubeVersion>,
+    pub openshift: Option<OpenShiftVersion>,
+}
+
 impl ControlPlane {
-    /// Reads the control plane from `objects`, and fills the gaps with a stock cluster's. A Shoot's configuration of
-    /// Pod Security is added to them.
-    pub(crate) fn new(settings: &Settings, objects: &mut Objects) -> Self {
-        let from_documents = objects.documents.iter().filter_map(|document| match document.kind {
+    /// Reads the control plane from `evidence`, and fills the gaps with a stock cluster's.
+    pub(crate) fn new(evidence: &Evidence<'_>) -> Self {
+        let from_documents = evidence.documents.iter().filter_map(|document| match document.kind {
             "Shoot" => Some(shoot::api_server(document)),
             _ => kubeadm::api_server(document),
         });
         let mut servers: Vec<_> =
-            objects.workloads.iter().filter_map(container::api_server).chain(from_documents).collect();
+            evidence.workloads.iter().filter_map(container::api_server).chain(from_documents).collect();
         servers.sort_by_key(|server| server.origin);
         // A cluster with Nodes of its own may host other clusters' API servers and Shoots.
         let is_own = |server: &Object<ApiServer>| {
-            objects.nodes.is_empty() || matches!(server.installer, Installer::StaticPod | Installer::Kubeadm)
+            !evidence.has_nodes || matches!(server.installer, Installer::StaticPod | Installer::Kubeadm)
         };
         let governing = (0..servers.len())
             .filter(|&index| is_own(&servers[index]))
-            .max_by_key(|&index| (servers[index].origin.source >= settings.first_reported, servers[index].installer));
-        let is_governing =
-            |shoot: &&Object<Document>| governing.is_some_and(|index| servers[index].origin == shoot.origin);
-        let shoot = objects.documents.iter().find(is_governing);
-        objects.pod_security_configurations.extend(shoot.and_then(shoot::effective_pod_security));
+            .max_by_key(|&index| (servers[index].origin.source >= evidence.first_reported, servers[index].installer));
         let server = governing.map(|index| &servers[index].body);
         let described = server
             .and_then(|server| server.emulated().or(server.release))
             .map(|release| release.minor().min(KubeVersion::NEWEST));
-        let named = settings.kube_version.or(settings.openshift().map(|release| release.kubernetes()));
-        let stock = match settings.openshift() {
+        let named = evidence.kube_version.or(evidence.openshift.map(|release| release.kubernetes()));
+        let stock = match evidence.openshift {
             Some(_) => vec![Authorizer::Rbac, Authorizer::Node],
             None => vec![Authorizer::Node, Authorizer::Rbac],
         };
-        let authorizers = authorizers(server, &objects.documents).unwrap_or(stock);
+        let authorizers = authorizers(server, evidence.documents).unwrap_or(stock);
         Self { version: named.or(described).unwrap_or(KubeVersion::NEWEST), servers, governing, authorizers }
     }
 
     /// The description that stands for this cluster: what runs beats what is planned, then the last one wins.
     pub fn server(&self) -> Option<&Object<ApiServer>> {
         self.governing.map(|index| &self.servers[index])
+    }
+
+    /// The configuration of Pod Security, if a Shoot among `documents` stands for this cluster.
+    pub(crate) fn pod_security(&self, documents: &[Object<Document>]) -> Option<Object<PodSecurityConfiguration>> {
+        let origin = self.server()?.origin;
+        shoot::effective_pod_security(documents.iter().find(|shoot| shoot.origin == origin)?)
     }
 
     /// Whether an admission plugin is on, if the input says.

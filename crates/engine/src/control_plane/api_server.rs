@@ -6,8 +6,10 @@ use super::{Authorizer, Release};
 use crate::{
     Text,
     data::admission_plugins,
-    finding::{Change, Edit},
-    model::Object,
+    model::{
+        Object,
+        edit::{Change, Edit},
+    },
     route::Route,
     version::KubeVersion,
 };

@@ -1,0 +1,147 @@
+//! An entry of the JSON report's `workloads`.
+
+use clearance_engine::{
+    admission::{PolicyResult, Trace},
+    gates::pod_security::{Exemption, Violation},
+    model::{
+        Object,
+        level::{Level, Standard},
+        pod::Pod,
+        policy::Flavour,
+        security_context::PodSecurityContext,
+        workload::Workload,
+    },
+    survey::Judged,
+};
+use clearance_manifest::Sources;
+use serde::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::node::{HostAccessJson, VolumeJson};
+use crate::verdict::Refusal;
+
+/// What the gates say of a template. The larger parts are rendered once for all of its replicas.
+pub(super) struct Rendered<'a> {
+    trace: &'a Trace<'a>,
+    pod_security: Box<RawValue>,
+    security_contexts: Box<RawValue>,
+    scc: Box<RawValue>,
+    psp: Box<RawValue>,
+    volumes: Vec<VolumeJson<'a>>,
+    selinux: Box<RawValue>,
+    assumptions: Box<RawValue>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct WorkloadJson<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+    admitted: Option<bool>,
+    refusal: Option<Refusal<'a>>,
+    policies: &'a [PolicyResult],
+    unmodelled: &'a [&'a str],
+    pod_security: &'a RawValue,
+    scc: &'a RawValue,
+    psp: &'a RawValue,
+    security_contexts: &'a RawValue,
+    volumes: Volumes<'a>,
+    selinux: &'a RawValue,
+    assumptions: &'a RawValue,
+}
+
+/// A template's volumes, with one replica's name for its token volume.
+struct Volumes<'a>(&'a [VolumeJson<'a>], Option<&'a str>);
+
+impl Serialize for Volumes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(|volume| volume.with_token_name(self.1)))
+    }
+}
+
+impl<'a> Rendered<'a> {
+    pub fn new(judged: &'a Judged<'_>, trace: &'a Trace<'a>) -> serde_json::Result<Self> {
+        let (pod, verdict) = (&trace.admission.pod, &trace.admission.pod_security);
+        let modes = verdict.policy.modes;
+        Ok(Self {
+            trace,
+            pod_security: to_raw_value(&PodSecurityJson {
+                enforce: modes.enforce,
+                allowed: verdict.allowed(),
+                violations: &verdict.violations,
+                least_level: verdict.least_level,
+                warn: modes.warn,
+                audit: modes.audit,
+                exempt: verdict.exemption,
+            })?,
+            security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
+            scc: to_raw_value(&PolicyJson::of(trace, Flavour::Scc))?,
+            psp: to_raw_value(&PolicyJson::of(trace, Flavour::Psp))?,
+            volumes: VolumeJson::all(judged),
+            selinux: to_raw_value(&HostAccessJson::all(judged))?,
+            assumptions: to_raw_value(&trace.assumptions())?,
+        })
+    }
+
+    /// The entry of one replica.
+    pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
+        WorkloadJson {
+            kind: workload.kind,
+            namespace: workload.namespace(),
+            name: workload.name(),
+            file: sources.name(workload.origin.source),
+            line: workload.origin.line,
+            admitted: self.trace.admitted(),
+            refusal: Refusal::of(self.trace),
+            policies: &self.trace.record.policies,
+            unmodelled: &self.trace.record.unmodelled,
+            pod_security: &self.pod_security,
+            scc: &self.scc,
+            psp: &self.psp,
+            security_contexts: &self.security_contexts,
+            volumes: Volumes(&self.volumes, workload.token_volume.as_deref()),
+            selinux: &self.selinux,
+            assumptions: &self.assumptions,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PodSecurityJson<'a> {
+    enforce: Standard,
+    allowed: bool,
+    violations: &'a [Violation],
+    least_level: Level,
+    warn: Standard,
+    audit: Standard,
+    exempt: Option<Exemption>,
+}
+
+#[derive(Serialize)]
+struct PolicyJson<'a> {
+    allowed: Option<bool>,
+    policy: Option<&'a str>,
+    message: String,
+}
+
+impl<'a> PolicyJson<'a> {
+    fn of(trace: &'a Trace<'_>, flavour: Flavour) -> Option<Self> {
+        let verdict = trace.admission.verdict_of(flavour)?;
+        Some(Self { allowed: verdict.allowed(), policy: trace.policy_name(), message: verdict.message() })
+    }
+}
+
+#[derive(Serialize)]
+struct ContextsJson<'a> {
+    pod: &'a PodSecurityContext,
+    #[serde(serialize_with = "contexts_by_name")]
+    containers: &'a Pod,
+}
+
+fn contexts_by_name<S: Serializer>(pod: &Pod, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pod.containers().map(|(_, container)| (&container.name, &container.security_context)))
+}

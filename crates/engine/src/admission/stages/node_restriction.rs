@@ -1,0 +1,52 @@
+//! NodeRestriction: a kubelet may create only its own mirror pods.
+
+use crate::{
+    admission::{
+        draft::Draft,
+        record::{Denial, Ground, Ruling, StageName},
+        request::Request,
+        stage::{Reads, Stage},
+    },
+    cluster::View,
+    gates::{cause::Cause, node_restriction, refusal::Refusal},
+    model::{Object, review::Write, workload::Workload},
+    route,
+};
+
+pub const NAME: StageName = StageName("NodeRestriction");
+
+pub(in crate::admission) struct NodeRestriction;
+
+impl Stage for NodeRestriction {
+    fn name(&self) -> StageName {
+        NAME
+    }
+
+    fn reads(&self, view: View<'_>, pod: &Object<Workload>) -> Reads {
+        let is_of_node =
+            || pod.pod.is_mirror() || view.settings.user.as_ref().is_some_and(|user| user.as_node().is_some());
+        if pod.is_pod() && !pod.is_stored() && is_of_node() { Reads::IDENTITY } else { Reads::TYPED }
+    }
+
+    fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
+        let workload = request.workload;
+        let node = request.creator.as_ref().filter(|user| user.as_node().is_some() && !workload.is_stored());
+        let Some((node, pod)) = node.and_then(|node| Some((node, request.load()?))) else { return Ruling::Pass };
+        let refuse = |failure, text| {
+            let ground = Ground { cause: Cause::needed(route!["metadata"]), text, set_by: None };
+            Ruling::Refuse(Denial { failure, ..Denial::on(None, vec![ground]) })
+        };
+        match node_restriction::admit(request.view, &Write::of_new_pod(node.clone(), workload.namespace(), pod)) {
+            Ok(()) => Ruling::Pass,
+            // Files seldom hold Nodes, where the facts of a review are all that there is.
+            Err(Refusal::NotFound(_)) if request.object.is_none() && !request.view.has_listed("Node", "") => {
+                draft.assume("the Node of a mirror pod exists");
+                Ruling::Pass
+            }
+            Err(Refusal::Unknown(why)) => Ruling::Unknown(why),
+            Err(Refusal::NotFound(object)) => refuse(Refusal::NotFound, object),
+            Err(Refusal::Malformed(why)) => refuse(Refusal::Malformed, why),
+            Err(Refusal::Forbidden(why) | Refusal::Invalid(why)) => refuse(Refusal::Forbidden, why),
+        }
+    }
+}

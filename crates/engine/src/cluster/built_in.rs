@@ -1,0 +1,42 @@
+//! The objects that an OpenShift release ships.
+
+use super::Objects;
+use crate::{
+    Text,
+    data::openshift::{BOUND_TO_ALL, default_sccs},
+    model::{
+        Object,
+        policy::Flavour,
+        rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
+        user::AUTHENTICATED,
+    },
+    version::OpenShiftVersion,
+};
+
+/// Adds a release's SCCs, the ClusterRole for each, and the bindings of those that everyone may use.
+pub(super) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
+    let role_name = |scc: &str| format!("system:openshift:scc:{scc}");
+    let mut add_role = |scc: &str| {
+        let rule = PolicyRule::least_for(&Flavour::Scc.use_request().named(scc));
+        objects.cluster_roles.push(Object::built_in("ClusterRole", "", &role_name(scc), Role::new(vec![rule])));
+    };
+    // Until 4.15, the role meant for `hostmount-anyuid` names only an SCC that does not exist.
+    add_role("hostmount");
+    for (name, policy) in default_sccs(release).iter().cloned() {
+        if name != "hostmount-anyuid" || release.0 >= 15 {
+            add_role(name);
+        }
+        if BOUND_TO_ALL.contains(&name) {
+            let binding = Binding {
+                role_ref: RoleRef { kind: "ClusterRole".into(), name: role_name(name).into() },
+                subjects: vec![Subject {
+                    kind: "Group".into(),
+                    namespace: Text::default(),
+                    name: AUTHENTICATED.into(),
+                }],
+            };
+            objects.cluster_role_bindings.push(Object::built_in("ClusterRoleBinding", "", &role_name(name), binding));
+        }
+        objects.sccs.push(Object::built_in("SecurityContextConstraints", "", name, policy));
+    }
+}

@@ -1,0 +1,14 @@
+//! What others work out once for a cluster, such as an index. The cluster holds it without knowing its type.
+
+use std::{any::Any, sync::OnceLock};
+
+/// One value of each type. It only grows, so reading takes no lock.
+#[derive(Debug, Default)]
+pub(super) struct Derived(OnceLock<Box<(Box<dyn Any + Send + Sync>, Derived)>>);
+
+impl Derived {
+    pub fn get<T: Any + Default + Send + Sync>(&self) -> &T {
+        let (value, rest) = &**self.0.get_or_init(|| Box::new((Box::new(T::default()), Self::default())));
+        value.downcast_ref().unwrap_or_else(|| rest.get())
+    }
+}

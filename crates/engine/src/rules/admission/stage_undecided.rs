@@ -1,0 +1,54 @@
+//! The facts cannot decide a stage other than those that judge security settings.
+
+use super::undecided;
+use crate::{
+    admission::stages::{pod_security, policy},
+    finding::{Check, Finding, Rule, Severity},
+    route,
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "stage-unknown",
+    severity: Severity::Warning,
+    summary: "A stage of admission needs a fact that the input lacks",
+    explanation: "\
+The pod may be refused, and `admitted` is `null`. The finding names what is missing, such as the CSIDriver of an inline
+volume, or quotas that could not be listed.
+",
+    flags: &["--platform", "openshift"],
+    bad: "
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  volumes: [{name: keys, csi: {driver: secrets.example}}]
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata:
+  name: secrets.example
+  labels: {security.openshift.io/csi-ephemeral-volume-profile: restricted}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  volumes: [{name: keys, csi: {driver: secrets.example}}]
+  containers: [{name: web, image: web}]
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let findings = survey.traced().filter(|(_, trace)| trace.admitted().is_none()).flat_map(|(judged, trace)| {
+        let told = [pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME];
+        trace.unknowns().filter(move |(stage, _)| !told.contains(stage)).map(|(stage, missing)| {
+            undecided::finding(&RULE, judged, route!["spec"], missing, "pass the missing facts with `--with`")
+                .label(format!("{stage} cannot decide"))
+        })
+    });
+    findings.collect()
+}
