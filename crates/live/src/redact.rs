@@ -21,7 +21,7 @@ const ANNOTATIONS: [&str; 11] = [
 ];
 
 /// Fields of free text: a probe's headers and path, a driver's options, the address of a `gitRepo`.
-const FREE_TEXT: [&str; 4] = ["httpHeaders", "volumeAttributes", "options", "repository"];
+const FREE_TEXT: [&str; 3] = ["httpHeaders", "options", "repository"];
 
 /// Mappings whose keys are the user's own, and so are no field names.
 const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
@@ -40,9 +40,7 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     object.retain(|key, _| key != "status" || !kept_status.is_empty());
     match kind {
         "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
-        "StorageClass" => keep(object.get_mut("parameters"), |key| {
-            key.to_ascii_lowercase().ends_with("fstype") || key.eq_ignore_ascii_case("protocol")
-        }),
+        "StorageClass" => keep(object.get_mut("parameters"), |key| decides_ownership(key)),
         "VolumeAttachment" | "ResourceSlice" | "PodCertificateRequest" => {
             keep(object.get_mut("spec"), |key| key == "nodeName")
         }
@@ -54,6 +52,12 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
         _ => {}
     }
     fields(object);
+}
+
+/// Whether this parameter of a class or attribute of a volume says what `fsGroup` does.
+fn decides_ownership(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    key.ends_with("fstype") || ["protocol", "fsgroupchangepolicy"].contains(&key.as_str())
 }
 
 fn keep(mapping: Option<&mut Value>, is_kept: impl Fn(&str) -> bool) {
@@ -68,6 +72,7 @@ fn fields(mapping: &mut Map<String, Value>) {
         match (key.as_str(), &mut *value) {
             ("command" | "args", _) => return keeps_command,
             ("managedFields", _) => return false,
+            ("volumeAttributes", value) => keep(Some(value), decides_ownership),
             (key, _) if FREE_TEXT.contains(&key) => return false,
             (key, _) if LABELS.contains(&key) => {}
             ("annotations", value) => keep(Some(value), |key| {

@@ -9,8 +9,8 @@ use crate::{
     SyntaxError, Tree,
     content::Content,
     secrets::guarded_spans,
-    source::count_lines,
     split::{Batches, Lists},
+    text::count_lines,
 };
 
 /// One document, as far as it can be parsed.

@@ -23,6 +23,7 @@ mod source;
 mod split;
 mod stream;
 mod template;
+mod text;
 mod tree;
 
 pub use discover::{Renderer, Unrendered};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::source::count_lines;
+use crate::text::count_lines;
 
 /// Where the lines of a piece start.
 pub(crate) struct Lines<'t> {

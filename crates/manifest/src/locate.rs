@@ -5,7 +5,7 @@ use std::ops::Range;
 use clearance_engine::route::{Place, SourceId, Step};
 use rayon::prelude::*;
 
-use crate::{Node, Sources, Tree, Value, lines::Lines, secrets::unquotable_spans, source::to_text, template::Template};
+use crate::{Node, Sources, Tree, Value, lines::Lines, secrets::unquotable_spans, template::Template, text::to_text};
 
 /// The longest part of a line that an excerpt shows.
 const EXCERPT_BYTES: usize = 160;

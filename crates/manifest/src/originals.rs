@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clearance_engine::{cluster::Originals, route::Origin};
 use serde::Deserialize;
 
-use crate::{Tree, content::Content, source::to_text};
+use crate::{Tree, content::Content, text::to_text};
 
 /// The bytes of every input, by its number less one.
 #[derive(Debug)]

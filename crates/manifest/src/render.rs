@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::{Renderer, Unrendered, source::count_lines, to_yaml};
+use crate::{Renderer, Unrendered, text::count_lines, to_yaml};
 
 /// Where Kustomize says which file an object came from.
 const ORIGIN_ANNOTATION: &str = "config.kubernetes.io/origin: |";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::{Input, ReadError, Tree, source::count_lines};
+use crate::{Input, ReadError, Tree, text::count_lines};
 
 /// Reads the one document of `path`. Unlike in a manifest, `1.30` and `off` are strings where a string is expected.
 pub fn read_settings_file<T: DeserializeOwned>(path: &Path) -> Result<T, ReadError> {

@@ -1,6 +1,6 @@
 //! The inputs of a run, by name.
 
-use std::{borrow::Cow, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use clearance_engine::{cluster::Annex, route::SourceId};
 
@@ -39,14 +39,4 @@ impl Sources {
     pub fn name(&self, id: SourceId) -> &str {
         self.get(id).map_or("built in", |source| &source.name)
     }
-}
-
-/// Bytes as text. Like `kubectl`, it replaces what is not UTF-8.
-pub(crate) fn to_text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
-}
-
-/// The number of line ends in `bytes`.
-pub(crate) fn count_lines(bytes: &[u8]) -> u32 {
-    memchr::memchr_iter(b'\n', bytes).count() as u32
 }

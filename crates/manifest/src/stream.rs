@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     documents::for_each_document,
-    source::{count_lines, to_text},
+    text::{count_lines, to_text},
 };
 
 const READ_BYTES: usize = 1 << 20;

@@ -32,7 +32,7 @@ impl<'a> VolumeJson<'a> {
             name: volume.name,
             ownership: volume.ownership,
             shared: volume.is_shared(),
-            reason: (!matches!(volume.reason, Reason::NoFsGroup | Reason::PodLocal)).then(|| volume.reason.to_string()),
+            reason: (!matches!(volume.reason, Reason::NoFsGroup | Reason::PodLocal)).then(|| volume.explanation()),
             assumptions: volume.assumptions(),
         };
         judged.volumes.iter().map(entry).collect()
@@ -85,7 +85,7 @@ impl<'a> HostAccessJson<'a> {
 /// The ownership gate as lines of text: one for each volume, then its assumptions. The lines are not yet escaped.
 pub fn ownership_lines(judged: &Judged<'_>) -> Vec<String> {
     let lines = judged.volumes.iter().flat_map(|volume| {
-        let PodVolume { name, storage, ownership, reason, .. } = volume;
+        let (PodVolume { name, storage, ownership, .. }, reason) = (volume, volume.explanation());
         let shared = if volume.is_shared() { ", shared" } else { "" };
         [format!("`{name}` ({storage}{shared}): {ownership}, as {reason}")].into_iter().chain(volume.assumptions())
     });

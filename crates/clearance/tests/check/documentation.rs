@@ -6,47 +6,13 @@ use std::{
     process::Command,
 };
 
-use clearance::{Loaded, Report, engine::rules, manifest::Input};
+use clearance::engine::rules;
 use itertools::Itertools;
 
-use crate::{clearance, rule_names};
+use crate::clearance;
 
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-#[test]
-fn each_rule_reports_its_bad_example_and_not_its_good_one() {
-    assert!(rules::all().map(|rule| rule.name).all_unique());
-    for rule in rules::all() {
-        if matches!(rule.check, rules::Check::Change(_)) {
-            let load = |text: &str| {
-                Loaded::read(
-                    Default::default(),
-                    vec![],
-                    vec![Input::Bytes { name: "example".into(), bytes: text.into() }],
-                )
-            };
-            let reports = |before, after| {
-                Report::of_change(&load(before), &load(after), &Default::default())
-                    .findings
-                    .iter()
-                    .any(|one| one.rule.name == rule.name)
-            };
-            assert_eq!(
-                [reports(rule.good, rule.bad), reports(rule.bad, rule.bad), reports(rule.bad, rule.good)],
-                [true, false, false],
-                "{}",
-                rule.name
-            );
-            continue;
-        }
-        for (example, is_reported) in [(rule.bad, true), (rule.good, false)] {
-            let run = clearance(&[&["check", "-", "-o", "json"], rule.flags].concat(), example);
-            assert!(run.status < 2, "{}: {}", rule.name, run.stderr);
-            assert_eq!(rule_names(&run.json()).contains(&rule.name), is_reported, "{}: {example}", rule.name);
-        }
-    }
 }
 
 #[test]

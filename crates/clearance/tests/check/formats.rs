@@ -19,15 +19,15 @@ fn a_name_stays_text_in_every_format() {
     let text = hostile_run("text");
     assert!(!text.contains('\u{1b}') && text.contains(r"Pod/a\u{1b}[2J\n::error::"), "{text}");
     let github = hostile_run("github");
-    assert_eq!(github.lines().filter(|line| line.starts_with("::")).count(), 1);
+    assert_eq!(github.lines().filter(|line| line.starts_with("::")).count(), 2, "the name is invalid, too");
     assert!(
-        github.starts_with("::error file=<stdin>,line=15,col=5,title=pod-security::") && github.contains("{0}%250A"),
+        github.contains("\n::error file=<stdin>,line=15,col=5,title=pod-security::") && github.contains("{0}%250A"),
         "{github}"
     );
     let parse = |format| serde_json::from_str::<serde_json::Value>(&hostile_run(format)).unwrap();
     assert_eq!(parse("json")["workloads"][0]["name"], HOSTILE);
     let sarif = parse("sarif");
-    let result = &sarif["runs"][0]["results"][0];
+    let result = &sarif["runs"][0]["results"][1];
     assert!(result["message"]["text"].as_str().unwrap().contains(r"\[x\](y){{0}}"));
     let location = json!({"artifactLocation": {"uri": "%3Cstdin%3E"}, "region": {"startLine": 15, "startColumn": 5}});
     assert_eq!((&sarif["version"], &result["locations"][0]["physicalLocation"]), (&json!("2.1.0"), &location));

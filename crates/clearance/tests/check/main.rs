@@ -11,6 +11,7 @@ mod migrate;
 mod pod_security;
 mod policies;
 mod real_admission;
+mod real_chain;
 mod schemas;
 mod support;
 

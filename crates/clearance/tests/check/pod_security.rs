@@ -55,15 +55,16 @@ fn a_configuration_gives_defaults_and_exemptions() {
 fn every_kind_of_workload_is_judged_at_the_line_of_its_cause() {
     let template = json!({"spec": pod(json!({"hostIPC": true}))["spec"]});
     let usual = json!({"spec": {"template": template}});
+    let job = json!({"spec": {"template": {"spec": pod(json!({"hostIPC": true, "restartPolicy": "Never"}))["spec"]}}});
     let kinds = [
         ("apps/v1", "ReplicaSet", usual.clone()),
         ("apps/v1", "StatefulSet", usual.clone()),
         ("apps/v1", "DaemonSet", usual.clone()),
-        ("batch/v1", "Job", usual.clone()),
+        ("batch/v1", "Job", job.clone()),
         ("v1", "ReplicationController", usual.clone()),
         ("apps.openshift.io/v1", "DeploymentConfig", usual.clone()),
         ("argoproj.io/v1alpha1", "Rollout", usual.clone()),
-        ("batch/v1", "CronJob", json!({"spec": {"jobTemplate": usual}})),
+        ("batch/v1", "CronJob", json!({"spec": {"jobTemplate": job}})),
         ("v1", "PodTemplate", json!({"template": template})),
     ];
     for (api_version, kind, mut object) in kinds {

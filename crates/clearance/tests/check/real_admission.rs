@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// An object that has each of `fields` once in `odds` times, with one of its values.
-fn sparse(dice: &mut Dice, odds: u32, mut base: Value, fields: Value) -> Value {
+pub fn sparse(dice: &mut Dice, odds: u32, mut base: Value, fields: Value) -> Value {
     for (key, values) in fields.as_object().unwrap() {
         if dice.one_in(odds) {
             base[key] = dice.one(values.as_array().unwrap());

@@ -49,7 +49,8 @@ fn the_configurations_in_the_manual_fit_their_schema() {
             .flat_map(|rest| objects_in(rest.split("```").next().unwrap()))
             .collect::<Vec<_>>()
     };
-    let configurations: Vec<_> = pages.flat_map(blocks).filter(|block| block["version"] == 1).collect();
+    let configurations: Vec<_> =
+        pages.flat_map(blocks).filter(|block| block["version"] == 1 && block["kind"].is_null()).collect();
     assert!(configurations.len() >= 3);
     configurations.iter().for_each(|configuration| validate(configuration).unwrap());
 }

@@ -34,32 +34,72 @@ const fn share(fs_group_policy: FsGroupPolicy) -> Driver {
 
 const MOUNT_GROUP: Driver = Driver { mount_group: true, ..share(ReadWriteOnceWithFSType) };
 
-/// A name that starts with a dot stands for every driver that ends with it: Rook prefixes its namespace.
+const EXT4: Option<bool> = Some(true);
+
+/// The driver that walks a share itself if that is NFS.
+pub(crate) const AZURE_FILES: &str = "file.csi.azure.com";
+
+/// Each as the manifests of its own repository have it.
 const DRIVERS: &[(&str, Driver)] = &[
-    (".cephfs.csi.ceph.com", Driver { se_linux_labels: true, ..share(File) }),
-    (".rbd.csi.ceph.com", disk(File, None)),
-    ("cinder.csi.openstack.org", disk(ReadWriteOnceWithFSType, Some(true))),
-    ("csi.hetzner.cloud", disk(File, Some(true))),
+    ("cephfs.csi.ceph.com", Driver { se_linux_labels: true, ..share(File) }),
+    ("nfs.csi.ceph.com", share(File)),
+    ("rbd.csi.ceph.com", disk(File, EXT4)),
+    ("cinder.csi.openstack.org", disk(ReadWriteOnceWithFSType, EXT4)),
+    ("csi.hetzner.cloud", disk(File, EXT4)),
     ("disk.csi.azure.com", disk(File, None)),
-    ("ebs.csi.aws.com", disk(File, Some(true))),
+    ("ebs.csi.aws.com", disk(File, EXT4)),
     ("efs.csi.aws.com", share(ReadWriteOnceWithFSType)),
-    ("file.csi.azure.com", MOUNT_GROUP),
+    (AZURE_FILES, MOUNT_GROUP),
     ("filestore.csi.storage.gke.io", share(File)),
     ("fsx.csi.aws.com", share(ReadWriteOnceWithFSType)),
-    ("gcsfuse.csi.storage.gke.io", MOUNT_GROUP),
+    ("gcsfuse.csi.storage.gke.io", Driver { fs_group_policy: FsGroupPolicy::None, ..MOUNT_GROUP }),
     ("hostpath.csi.k8s.io", disk(File, None)),
     ("nfs.csi.k8s.io", share(File)),
     ("nfs.manila.csi.openstack.org", share(FsGroupPolicy::None)),
-    ("pd.csi.storage.gke.io", disk(ReadWriteOnceWithFSType, None)),
+    ("pd.csi.storage.gke.io", disk(ReadWriteOnceWithFSType, EXT4)),
     ("secrets-store.csi.k8s.io", disk(ReadWriteOnceWithFSType, None)),
     ("smb.csi.k8s.io", MOUNT_GROUP),
 ];
 
+/// As openshift/csi-operator ships them.
+const ON_OPENSHIFT: &[(&str, Driver)] = &[
+    ("cinder.csi.openstack.org", disk(File, EXT4)),
+    ("disk.csi.azure.com", disk(File, EXT4)),
+    ("ebs.csi.aws.com", disk(File, EXT4)),
+    (AZURE_FILES, Driver { fs_group_policy: FsGroupPolicy::None, ..MOUNT_GROUP }),
+    ("manila.csi.openstack.org", share(FsGroupPolicy::None)),
+    ("pd.csi.storage.gke.io", disk(File, EXT4)),
+];
+
+/// Those whose own CSIDriver has `seLinuxMount: true`. So has each disk that OpenShift ships.
+const WITH_SELINUX_MOUNT: [&str; 4] =
+    ["cephfs.csi.ceph.com", "nfs.csi.ceph.com", "rbd.csi.ceph.com", "csi.hetzner.cloud"];
+
+/// Rook and OpenShift Data Foundation put their namespace before the name of a Ceph driver.
+fn is_called(known: &str, name: &str) -> bool {
+    name.strip_suffix(known)
+        .is_some_and(|prefix| prefix.is_empty() || (prefix.ends_with('.') && known.ends_with(".ceph.com")))
+}
+
+fn find(table: &[(&str, Driver)], name: &str) -> Option<Driver> {
+    table.iter().find(|(known, _)| is_called(known, name)).map(|(_, driver)| *driver)
+}
+
 impl Driver {
     /// What the project of this name ships.
     pub fn shipped(name: &str) -> Option<Self> {
-        let matches = |known: &str| known == name || (known.starts_with('.') && name.ends_with(known));
-        DRIVERS.iter().find(|(known, _)| matches(known)).map(|(_, driver)| *driver)
+        find(DRIVERS, name)
+    }
+
+    /// The same, or what OpenShift ships in its place.
+    pub(crate) fn shipped_on(is_openshift: bool, name: &str) -> Option<Self> {
+        find(ON_OPENSHIFT, name).filter(|_| is_openshift).or_else(|| Self::shipped(name))
+    }
+
+    /// Whether the CSIDriver that is shipped lets the kubelet mount with an SELinux context.
+    pub(crate) fn ships_selinux_mount(is_openshift: bool, name: &str) -> bool {
+        WITH_SELINUX_MOUNT.iter().any(|known| is_called(known, name))
+            || (is_openshift && find(ON_OPENSHIFT, name).is_some_and(|driver| !driver.network_file_system))
     }
 }
 

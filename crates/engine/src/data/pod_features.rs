@@ -19,6 +19,8 @@ pub const LATER_SAFE_TO_PSP: [(&str, Feature); 2] =
 
 /// `os` is kept.
 pub const POD_OS: Feature = Feature::since(24).gated("IdentifyPodOS");
+/// It is dropped, and so limits no other field.
+pub(crate) const WITHOUT_POD_OS: Feature = Feature::since(0).until(23);
 /// `hostUsers` is kept.
 pub const USER_NAMESPACES: Feature = Feature::since(33).gated("UserNamespacesSupport");
 /// `procMount` is kept.

@@ -8,6 +8,7 @@ use clearance_engine::{
     model::user::User,
 };
 use clearance_manifest::{Input, Reader, Sources};
+use serde_json::{Value, json};
 
 /// Some time in 2026, so that no certificate expires under a test.
 const NOW: i64 = 1_780_000_000;
@@ -29,6 +30,22 @@ fn settings(flags: &[&str]) -> Settings {
         }
     }
     settings
+}
+
+/// `base`, with `patch` merged into it.
+pub fn with(mut base: Value, patch: Value) -> Value {
+    json_patch::merge(&mut base, &patch);
+    base
+}
+
+/// A pod `web` in namespace `shop`, with these fields in its `spec`.
+pub fn pod(fields: Value) -> Value {
+    let spec = with(json!({"containers": [{"name": "web", "image": "web"}]}), fields);
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop"}, "spec": spec})
+}
+
+pub fn stream(objects: &[Value]) -> String {
+    objects.iter().map(|object| format!("{object}\n")).collect()
 }
 
 pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {

@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use packed::Packed;
 use positioned_io::{RandomAccessFile, ReadAt};
 
-use crate::{limits, source::to_text};
+use crate::{limits, text::to_text};
 
 /// An input up to this size is held in memory and read by one core.
 ///

@@ -22,8 +22,8 @@ use crate::{
     ReadError, Source, SyntaxError, Tree, Value,
     content::Window,
     limits,
-    source::{count_lines, to_text},
     split::{Piece, Role},
+    text::{count_lines, to_text},
 };
 
 /// Decodes the pieces of one input.

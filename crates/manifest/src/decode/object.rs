@@ -15,7 +15,7 @@ use clearance_engine::{
 use serde::{Deserialize, de::Error};
 
 use super::{Decoder, Harvest, TypeName, control_plane, replica::Model};
-use crate::{Node, Tree, Value, lines::Lines, source::count_lines, split::Piece, tree::ShapeError};
+use crate::{Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct Context<'c> {

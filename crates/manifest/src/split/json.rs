@@ -3,7 +3,7 @@
 use wide::u8x16;
 
 use super::{Mark, Piece, Role, Splitter};
-use crate::source::count_lines;
+use crate::text::count_lines;
 
 const ITEMS_DEPTH: u32 = 2;
 

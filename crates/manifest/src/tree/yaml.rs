@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use libyaml_safer::{Encoding, Event, EventData, MappingStyle, Mark, Parser, ScalarStyle, SequenceStyle};
 
 use super::{Data, SyntaxError, Tree, build::Builder, scalar};
-use crate::{limits, source::to_text};
+use crate::{limits, text::to_text};
 
 /// Parses one document.
 pub(super) fn parse(text: &str) -> Result<Tree<'_>, SyntaxError> {

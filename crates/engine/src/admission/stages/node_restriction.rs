@@ -36,13 +36,17 @@ impl Stage for NodeRestriction {
             let ground = Ground { cause: Cause::needed(route!["metadata"]), text, set_by: None };
             Ruling::Refuse(Denial { failure, ..Denial::on(None, vec![ground]) })
         };
-        match node_restriction::admit(request.view, &Write::of_new_pod(node.clone(), workload.namespace(), pod)) {
-            Ok(()) => Ruling::Pass,
+        let (view, write) = (request.view, Write::of_new_pod(node.clone(), workload.namespace(), pod));
+        let verdict = match node_restriction::admit(view, &write) {
             // Files seldom hold Nodes, where the facts of a review are all that there is.
-            Err(Refusal::NotFound(_)) if request.object.is_none() && !request.view.has_listed("Node", "") => {
+            Err(Refusal::NotFound(_)) if request.object.is_none() && !view.has_listed("Node", "") => {
                 draft.assume("the Node of a mirror pod exists");
-                Ruling::Pass
+                node_restriction::admit_past_owner(view, &write)
             }
+            verdict => verdict,
+        };
+        match verdict {
+            Ok(()) => Ruling::Pass,
             Err(Refusal::Unknown(why)) => Ruling::Unknown(why),
             Err(Refusal::NotFound(object)) => refuse(Refusal::NotFound, object),
             Err(Refusal::Malformed(why)) => refuse(Refusal::Malformed, why),

@@ -54,6 +54,11 @@ pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
     }
 }
 
+/// The rest of the verdict on a new mirror pod, where [`admit`] stopped at a Node that the facts lack.
+pub(crate) fn admit_past_owner(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+    pod::isolated(NodeWrite { view, node: write.user.as_node().unwrap_or_default(), write })
+}
+
 impl NodeWrite<'_> {
     fn only(self, operation: Operation) -> Verdict {
         require(self.write.operation == operation, || self.unexpected_operation())

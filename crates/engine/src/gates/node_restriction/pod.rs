@@ -77,11 +77,16 @@ fn create(request: NodeWrite<'_>) -> Verdict {
         format!("node {node:?} can only create pods with spec.nodeName set to itself")
     })?;
     let owned = owner(request, items(&pod["metadata"]["ownerReferences"]));
-    let isolated = match referenced(request, &pod["spec"])? {
-        Some(what) => Err(Refusal::Forbidden(format!("node {node:?} can not create pods that reference {what}"))),
+    all_of([owned, isolated(request)])
+}
+
+pub(super) fn isolated(request: NodeWrite<'_>) -> Verdict {
+    match referenced(request, &request.write.object["spec"])? {
+        Some(what) => {
+            Err(Refusal::Forbidden(format!("node {:?} can not create pods that reference {what}", request.node)))
+        }
         None => Ok(()),
-    };
-    all_of([owned, isolated])
+    }
 }
 
 fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> Verdict {

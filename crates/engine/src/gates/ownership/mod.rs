@@ -1,6 +1,7 @@
 //! What the kubelet does to each volume of a pod that has an `fsGroup`.
 
 mod available;
+mod azure_files;
 mod binding;
 pub mod entry;
 mod outcome;
@@ -82,7 +83,8 @@ pub fn volumes<'c>(view: View<'c>, workload: &'c Object<Workload>, admitted: &Po
                 () if !mounted.contains(volume.name) => Reason::NotMounted,
                 () => volume.deciding_fact(view),
             };
-            volume.ownership = ownership(view, volume.reason, admitted);
+            let by_driver = (volume.reason == Reason::MountGroup).then(|| azure_files::own_walk(view, volume));
+            volume.ownership = by_driver.flatten().unwrap_or_else(|| ownership(view, volume.reason, admitted));
         }
     }
     volumes
@@ -178,6 +180,20 @@ impl<'c> PodVolume<'c> {
             (!view.has(WALKS_ONE_POD)).then_some(Reason::OnePod)
         } else {
             Some(Reason::ManyNodes)
+        }
+    }
+
+    /// Whether the driver has a change policy of its own, and the kubelet no say.
+    pub(crate) fn is_up_to_driver(&self) -> bool {
+        self.reason == Reason::MountGroup && self.ownership != Ownership::Delegated
+    }
+
+    /// Why it has its ownership, in words.
+    #[doc(hidden)]
+    pub fn explanation(&self) -> String {
+        match self.is_up_to_driver() {
+            true => "with `protocol: nfs`, the driver walks the share by its own `fsGroupChangePolicy`".into(),
+            false => self.reason.to_string(),
         }
     }
 

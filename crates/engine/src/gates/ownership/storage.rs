@@ -45,8 +45,17 @@ impl<'c> DriverFacts<'c> {
     fn new(view: View<'c>, name: &'c str) -> Self {
         let configured = view.settings.volumes.drivers.get(name).copied();
         let object = view.cluster.facts.csi_drivers.get(view.source, "", name);
-        let traits = configured.or_else(|| Driver::shipped(name));
+        let traits = configured.or_else(|| Driver::shipped_on(view.settings.openshift().is_some(), name));
         Self { name, object, traits, is_configured: configured.is_some(), has_default_policy: false }
+    }
+
+    /// The `seLinuxMount` of the CSIDriver object, or else of the one that is shipped.
+    pub(crate) fn has_selinux_mount(&self, view: View<'_>) -> bool {
+        let shipped = || Driver::ships_selinux_mount(view.settings.openshift().is_some(), self.name);
+        self.object.map_or_else(
+            || !self.has_default_policy && !self.is_configured && shipped(),
+            |object| object.spec.se_linux_mount,
+        )
     }
 
     /// The policy of the CSIDriver object, or else the one that the driver is known to have.

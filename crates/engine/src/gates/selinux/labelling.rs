@@ -30,7 +30,7 @@ pub fn labelling(view: View<'_>, pod: &Pod, container: &Container, volume: &PodV
         Storage::InTree(plugin) => (plugin.kind == PluginKind::Disk, matches!(plugin.key, "iscsi" | "fc" | "rbd")),
         Storage::Csi(csi) => (
             csi.driver.traits.map_or(matches!(csi.fs_type, Some("ext3" | "ext4" | "xfs")), |t| t.se_linux_labels),
-            csi.driver.object.is_some_and(|driver| driver.spec.se_linux_mount),
+            csi.driver.has_selinux_mount(view),
         ),
         _ => return None,
     };

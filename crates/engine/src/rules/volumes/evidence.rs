@@ -88,6 +88,9 @@ pub fn with_storage(finding: Finding, judged: &Judged<'_>, volume: &PodVolume<'_
 /// How the owner of the storage turns the walk off for every pod.
 pub fn driver_opt_out(volume: &PodVolume<'_>) -> Option<String> {
     match volume.storage {
+        _ if volume.is_up_to_driver() => {
+            Some("set `fsGroupChangePolicy: None` beside the storage's `protocol: nfs`".into())
+        }
         Storage::Csi(csi) => Some(format!("set `fsGroupPolicy: None` on CSIDriver `{}`", csi.driver.name)),
         Storage::Flex(driver) => Some(format!("have `{}` answer `FSGroup: false` to `init`", driver.name)),
         _ => None,

@@ -49,7 +49,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let obstacle_to = evidence::swap_obstacles(judged);
     let Some(group) = evidence::written_group(judged) else { return Vec::new() };
     let findings = evidence::rewritten_shares(judged).map(|volume| {
-        let message = "the kubelet will change the group of every file on a shared volume";
+        let walker = if volume.is_up_to_driver() { "driver" } else { "kubelet" };
+        let message = format!("the {walker} will change the group of every file on a shared volume");
         let finding = Finding::new(&RULE, judged.workload, evidence::group_route(judged), message).label(match volume
             .ownership
         {
@@ -57,8 +58,13 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             _ => "applied on each mount",
         });
         let finding = evidence::with_storage(finding, judged, volume);
-        let opt_out = evidence::driver_opt_out(volume).map(|how| format!(", or {how}")).unwrap_or_default();
-        let alternatives = format!("set `readOnly: true` on volume `{}` if the pod only reads{opt_out}", volume.name);
+        let alternatives = match evidence::driver_opt_out(volume) {
+            Some(how) if volume.is_up_to_driver() => how,
+            opt_out => {
+                let opt_out = opt_out.map(|how| format!(", or {how}")).unwrap_or_default();
+                format!("set `readOnly: true` on volume `{}` if the pod only reads{opt_out}", volume.name)
+            }
+        };
         match obstacle_to(volume) {
             Some(obstacle) => finding.note(obstacle).help(alternatives),
             None => finding

@@ -74,7 +74,8 @@ provisioner: ebs.csi.aws.com
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     // An ephemeral volume starts empty, and a shared one has a rule of its own.
     let walked = (judged.volumes.iter())
-        .filter(|volume| volume.ownership == Ownership::Recursive && !volume.is_shared() && !volume.is_ephemeral());
+        .filter(|volume| volume.ownership == Ownership::Recursive && !volume.is_shared() && !volume.is_ephemeral())
+        .filter(|volume| !volume.is_up_to_driver());
     let largest = walked.filter_map(|volume| Some((volume.binding.as_ref()?.size(), volume))).max_by_key(|pair| pair.0);
     let is_curable = |size| size >= judged.view.settings.volumes.large && judged.view.has(CHANGE_POLICY);
     let Some((size, volume)) = largest.filter(|(size, _)| is_curable(*size)) else {

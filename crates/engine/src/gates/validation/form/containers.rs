@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{field::Field, names};
 use crate::{
-    data::pod_features::{CONTAINER_RESTART, FREE_VARIABLE_NAMES, SIDECARS},
+    data::pod_features::{CONTAINER_RESTART, FREE_VARIABLE_NAMES, SIDECARS, WITHOUT_POD_OS},
     model::fields::{Fields, Held},
 };
 
@@ -41,6 +41,29 @@ pub(super) fn validate<'t, N: Fields<'t>>(spec: &Field<'_, N>) {
         }
     });
     resources(spec);
+    if spec.node.field("os").is_some_and(|os| os.text("name") == "windows") {
+        on_windows(spec);
+    }
+}
+
+/// The fields that a Windows pod may not have and that the typed pod does not show.
+fn on_windows<'t, N: Fields<'t>>(spec: &Field<'_, N>) {
+    let forbid = |holder: &Field<'_, N>, key| {
+        holder.flaw_unless(WITHOUT_POD_OS, key, "Forbidden: cannot be set for a windows pod")
+    };
+    if spec.has("shareProcessNamespace") {
+        forbid(spec, "shareProcessNamespace");
+    }
+    let is_empty = |capabilities: N| ["add", "drop"].iter().all(|key| capabilities.each(key).next().is_none());
+    for list in ["initContainers", "containers"] {
+        spec.each(list, |container| {
+            container.with("securityContext", |context| {
+                if context.node.field("capabilities").is_some_and(is_empty) {
+                    forbid(context, "capabilities");
+                }
+            });
+        });
+    }
 }
 
 fn common<'t, N: Fields<'t>>(container: &Field<'_, N>, is_on_host: bool, taken: &mut HostPorts<'t>) {
