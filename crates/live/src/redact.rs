@@ -40,7 +40,7 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     object.retain(|key, _| key != "status" || !kept_status.is_empty());
     match kind {
         "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
-        "StorageClass" => keep(object.get_mut("parameters"), |key| decides_ownership(key)),
+        "StorageClass" => keep(object.get_mut("parameters"), decides_ownership),
         "VolumeAttachment" | "ResourceSlice" | "PodCertificateRequest" => {
             keep(object.get_mut("spec"), |key| key == "nodeName")
         }

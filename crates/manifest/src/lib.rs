@@ -20,6 +20,7 @@ mod render;
 mod secrets;
 mod settings_file;
 mod source;
+mod span;
 mod split;
 mod stream;
 mod template;

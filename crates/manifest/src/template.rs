@@ -3,7 +3,7 @@
 use clearance_engine::route::Step;
 
 use crate::{
-    Input, Location, Node, Source, documents::for_each_document, input::display_name, lines::Lines, locate::span_of,
+    Input, Location, Node, Source, documents::for_each_document, input::display_name, lines::Lines, span::span_of,
 };
 
 /// The file that one rendered document came from.

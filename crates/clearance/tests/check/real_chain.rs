@@ -62,16 +62,12 @@ fn random_pod(dice: &mut Dice, namespace: &str) -> Value {
         "volumes": [[{"name": "a"}, {"name": "b", "secret": {"secretName": "b"}}, {"name": "c", "emptyDir": {"sizeLimit": "0.5Gi"}}]],
     });
     let spec = json!({"containers": [container(dice, "web")]});
-    let spec = sparse(
-        dice,
-        12,
-        sparse(dice, 3, spec, choices),
-        json!({"resources": [{"limits": {"cpu": 2}}], "priority": [0]}),
-    );
+    let spec = sparse(dice, 3, spec, choices);
+    let spec = sparse(dice, 12, spec, json!({"resources": [{"limits": {"cpu": 2}}], "priority": [0]}));
     named("v1", "Pod", namespace, json!({"metadata": {"labels": {"app": "web"}}, "spec": spec}))
 }
 
-/// A namespace with its accounts, a LimitRange and a quota, once the server goes by them.
+/// A namespace with an account, a LimitRange and a quota, once the server goes by them.
 fn furnish(client: &Client, dice: &mut Dice, namespace: &str) -> Vec<Value> {
     client.create_namespace(namespace, &json!({}));
     let bounds = json!({
@@ -92,7 +88,6 @@ fn furnish(client: &Client, dice: &mut Dice, namespace: &str) -> Vec<Value> {
     let facts = [
         named("v1", "ResourceQuota", namespace, json!({"spec": spec, "status": status})),
         named("v1", "ServiceAccount", namespace, account),
-        named("v1", "ServiceAccount", namespace, json!({"metadata": {"name": "default"}})),
         named("v1", "LimitRange", namespace, json!({"spec": {"limits": [container, of_pod]}})),
     ];
     facts.iter().for_each(|fact| _ = client.create(fact).expect_success());
@@ -152,8 +147,7 @@ fn malformed_fields_are_refused_as_the_server_refuses_them() {
     let cluster = ControlPlane::builder().version(DEFAULT_VERSION).start();
     let client = cluster.client();
     client.create_namespace("shop", &json!({}));
-    client.create(&named("v1", "ServiceAccount", "shop", json!({"metadata": {"name": "default"}}))).expect_success();
-    let (lines, mut admitted) = (include_str!("forms.txt").lines(), 0);
+    let (lines, mut admitted, mut disagreements) = (include_str!("forms.txt").lines(), 0, Vec::new());
     for (kind, patch) in lines.clone().map(|line| line.split_once(' ').unwrap()) {
         let patch: Value = serde_json::from_str(patch).unwrap();
         let patched = |mut base: Value, key: &str| {
@@ -175,8 +169,11 @@ fn malformed_fields_are_refused_as_the_server_refuses_them() {
         };
         let object = patched(object, "object");
         let (answer, ours) = (client.dry_run().create(&object), crate::verdict("--kube-version 1.34", &[object]));
-        assert_eq!(ours["admitted"], answer.is_success(), "{patch}\n{}\n{}", answer.message(), ours["refusal"]);
+        if ours["admitted"] != answer.is_success() {
+            disagreements.push(format!("{patch}: {} / {}", answer.message(), ours["refusal"]));
+        }
         admitted += usize::from(answer.is_success());
     }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
     assert_balanced(lines.count(), admitted);
 }

@@ -85,7 +85,11 @@ fn what_may_not_be_listed_is_unknown_and_its_permission_is_named() {
     let cluster = ControlPlane::builder().start();
     let admin = cluster.client();
     admin.create_namespace("shop", &json!({}));
-    admin.create(&pod("shop", "web", &pod_spec("data", json!({"fsGroup": 7})))).expect_success();
+    // A bare pod that runs was admitted, whatever is unknown. A controller's will be created again.
+    let mut replica = pod("shop", "web", &pod_spec("data", json!({"fsGroup": 7})));
+    replica["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": true}]);
+    admin.create(&replica).expect_success();
     allow(
         &admin,
         "shop",
@@ -99,10 +103,9 @@ fn what_may_not_be_listed_is_unknown_and_its_permission_is_named() {
     let report = run.json();
     assert_eq!(report["workloads"][0]["admitted"], Value::Null);
     assert_eq!(report["workloads"][0]["volumes"][0]["ownership"], "unknown");
-    assert!(
-        report["findings"][0]["message"].as_str().unwrap().contains("the permission `list` on `namespaces`"),
-        "{report}"
-    );
+    for resource in ["namespaces", "limitranges", "resourcequotas"] {
+        assert!(report["findings"].to_string().contains(&format!("the permission `list` on `{resource}`")), "{report}");
+    }
     assert!(
         run.stderr.contains("`persistentvolumeclaims`") && run.stderr.contains("outside namespace `shop` on `pods`")
     );
@@ -116,6 +119,9 @@ fn what_may_not_be_listed_is_unknown_and_its_permission_is_named() {
 
     let own = json!([{"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get"]}]);
     allow(&admin, "shop", "namespace", account("shop", "default"), own);
+    assert_eq!(clearance(&tenant, "check --cluster -n shop -o json").json()["workloads"][0]["admitted"], Value::Null);
+    let limits = json!([{"apiGroups": [""], "resources": ["limitranges", "resourcequotas"], "verbs": ["list"]}]);
+    allow(&admin, "shop", "limits", account("shop", "default"), limits);
     assert_eq!(clearance(&tenant, "check --cluster -n shop -o json").json()["workloads"][0]["admitted"], true);
 
     // A cluster that serves SCCs is OpenShift, with its own SCCs and no others.
@@ -128,6 +134,38 @@ fn what_may_not_be_listed_is_unknown_and_its_permission_is_named() {
     assert!(
         partial["workloads"][0]["scc"]["message"].as_str().unwrap().contains("`list` on `securitycontextconstraints")
     );
+}
+
+#[test]
+fn a_cluster_and_its_snapshot_give_their_quotas_classes_and_webhooks() {
+    let cluster = ControlPlane::builder().start();
+    let (admin, kubeconfig) = (cluster.client(), cluster.kubeconfig());
+    admin.create_namespace("shop", &json!({}));
+    let quota = object("v1", "ResourceQuota", "shop", "team", json!({"spec": {"hard": {"pods": 1}}}));
+    admin.create(&quota).expect_success();
+    admin.patch(&format!("{}/status", admin.path(&quota)), &json!({"status": {"used": {"pods": 1}}})).expect_success();
+    let webhook = json!({
+        "name": "mesh.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+        "clientConfig": {"url": "https://127.0.0.1:1/private-path"},
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+    });
+    let webhooks = json!({"webhooks": [webhook]});
+    admin
+        .create(&object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "", "mesh", webhooks))
+        .expect_success();
+    let pods = ["hostname", "serviceAccountName", "priorityClassName", "runtimeClassName"].map(|field| {
+        pod("shop", "web", &json!({field: "own", "containers": [{"name": "app", "image": "app"}]})).to_string()
+    });
+    std::fs::write(cluster.folder().join("pods.json"), pods.join("\n")).unwrap();
+    clearance(&kubeconfig, "snapshot facts.json").expect_success();
+    assert!(!std::fs::read_to_string(cluster.folder().join("facts.json")).unwrap().contains("private-path"));
+    for facts in ["--cluster", "--with facts.json"] {
+        let report = clearance(&kubeconfig, &format!("check pods.json {facts} -o json")).json();
+        let stages: Vec<_> =
+            report["workloads"].as_array().unwrap().iter().map(|one| &one["refusal"]["stage"]).collect();
+        assert_eq!(stages, ["ResourceQuota", "ServiceAccount", "Priority", "RuntimeClass"], "{facts}");
+        assert_eq!(report["workloads"][0]["unmodelled"], json!(["mesh.example.com"]), "{facts}");
+    }
 }
 
 #[test]

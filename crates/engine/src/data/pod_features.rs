@@ -43,8 +43,8 @@ pub const HOST_NETWORK_IN_USER_NAMESPACE: Feature = Feature::since(u32::MAX).gat
 
 /// An init container may keep running, with `restartPolicy: Always`.
 pub(crate) const SIDECARS: Feature = Feature::since(29).gated("SidecarContainers");
-/// Any container may have a `restartPolicy` of its own.
-pub(crate) const CONTAINER_RESTART: Feature = Feature::since(35).gated("ContainerRestartRules");
+/// Any container may have a `restartPolicy` of its own. 1.34 drops it by default.
+pub(crate) const CONTAINER_RESTART: Feature = Feature::since(34);
 /// A pod's own `resources` are kept.
 pub(crate) const POD_RESOURCES: Feature = Feature::since(34).gated("PodLevelResources");
 /// The name of a variable may hold any printable ASCII character but `=`.

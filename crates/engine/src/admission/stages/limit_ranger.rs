@@ -107,6 +107,9 @@ struct Bounds<'r> {
     limit: &'r Limit,
 }
 
+/// Holds the resources of a container or pod to one bound on one of them.
+type Test = fn(&str, &str, Amount, &Resources) -> Option<Breach>;
+
 /// What is wrong, the list in which it is, and the nearest value that is right.
 type Breach = (String, Side, Option<Amount>);
 
@@ -114,7 +117,7 @@ impl Bounds<'_> {
     /// `container` is the route to the one container that has `own`. No single field cures a pod's total.
     fn check(&self, own: &Resources, container: Option<Route>) -> Vec<Ground> {
         let Limit { r#type: subject, min, max, max_limit_request_ratio, .. } = self.limit;
-        let checks: [(_, &ResourceList, fn(&str, &str, Amount, &Resources) -> Option<Breach>); 3] = [
+        let checks: [(_, &ResourceList, Test); 3] = [
             ("min", min, below),
             ("max", max, above),
             ("maxLimitRequestRatio", max_limit_request_ratio, too_far_apart),

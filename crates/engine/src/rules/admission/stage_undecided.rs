@@ -1,5 +1,7 @@
 //! The facts cannot decide a stage other than those that judge security settings.
 
+use itertools::Itertools;
+
 use super::undecided;
 use crate::{
     admission::stages::{pod_security, policy},
@@ -43,12 +45,14 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let findings = survey.traced().filter(|(_, trace)| trace.admitted().is_none()).flat_map(|(judged, trace)| {
-        let told = [pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME];
-        trace.unknowns().filter(move |(stage, _)| !told.contains(stage)).map(|(stage, missing)| {
-            undecided::finding(&RULE, judged, route!["spec"], missing, "pass the missing facts with `--with`")
-                .label(format!("{stage} cannot decide"))
-        })
+    let told = [pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME];
+    let findings = survey.traced().filter(|(_, trace)| trace.admitted().is_none()).filter_map(|(judged, trace)| {
+        let (stages, missing): (Vec<_>, Vec<_>) = trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
+        stages.first()?;
+        let missing = missing.iter().unique().join(", and on ");
+        let finding =
+            undecided::finding(&RULE, judged, route!["spec"], &missing, "pass the missing facts with `--with`");
+        Some(finding.label(format!("{} cannot decide", stages.iter().unique().format(" and "))))
     });
     findings.collect()
 }
