@@ -1,0 +1,356 @@
+//! From text to a tree, refusing what the API server refuses.
+
+use cel::{
+    common::ast::{
+        CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedEntryExpr, IdedExpr, LiteralValue, operators as op,
+    },
+    parser::PrattParser,
+};
+use clearance_engine::{route::Place, version::KubeVersion};
+
+use super::{
+    library::{self, Form, Since},
+    tree::{Access, Constant, Fold, Global, Item, Loop, Node},
+};
+use crate::{
+    data::{Fault, Opaque},
+    field::{Compiled, Field},
+    text::{duration, regexes},
+};
+
+const MOST_NODES: usize = 10_000;
+const DEEPEST: usize = 250;
+const TYPES: [&str; 11] =
+    ["bool", "int", "uint", "double", "string", "bytes", "list", "map", "null_type", "type", "optional_type"];
+
+/// Whose libraries an expression may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// Those that this release has.
+    Kubernetes(KubeVersion),
+    Kyverno,
+}
+
+/// The names that an expression may use.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub dialect: Dialect,
+    pub has_params: bool,
+    pub variables: Vec<String>,
+}
+
+/// The type that an expression must have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Expected {
+    Bool,
+    Anything,
+}
+
+/// An expression of a policy.
+pub(crate) struct Program {
+    pub(super) root: Node,
+    pub source: String,
+    pub place: Place,
+}
+
+impl Environment {
+    pub fn compile(&self, field: &Field<'_>, expected: Expected) -> Compiled<Program> {
+        let source = field.required_text()?;
+        let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
+        let parsed = parser.max_expression_node_count(MOST_NODES).parse(source).map_err(|errors| {
+            let first = errors.errors.first();
+            first.map_or_else(String::new, |error| format!("{}:{}: {}", error.pos.0, error.pos.1, error.msg))
+        });
+        let root = parsed.and_then(|tree| Lowering { environment: self, locals: Vec::new(), depth: 0 }.node(&tree));
+        let root = root.map_err(|reason| field.invalid(format!("the expression does not compile: {reason}")))?;
+        if expected == Expected::Bool && self.dialect != Dialect::Kyverno && is_never_bool(&root) {
+            return Err(field.invalid("the expression must evaluate to bool; compare a field with `== true`"));
+        }
+        Ok(Program { root, source: source.into(), place: field.place.clone() })
+    }
+}
+
+/// The cases of a wrong type that need no type checker. A field of an object is `dyn`, which the server refuses.
+fn is_never_bool(node: &Node) -> bool {
+    fn is_dynamic(node: &Node) -> bool {
+        match node {
+            Node::Select(operand, _, Access::Plain) => is_dynamic(operand),
+            Node::Global(global) => matches!(global, Global::Object | Global::OldObject | Global::Params),
+            _ => false,
+        }
+    }
+    match node {
+        Node::Constant(constant) => !matches!(constant, Constant::Bool(_)),
+        Node::List(_) | Node::Map(_) | Node::Select(_, _, Access::Optional) => true,
+        Node::Loop(fold) => !matches!(fold.fold, Fold::All | Fold::Exists | Fold::ExistsOne),
+        Node::Call(function, _) => [op::ADD, op::SUBSTRACT, op::MULTIPLY, op::DIVIDE, "size"].contains(&function.name),
+        other => is_dynamic(other),
+    }
+}
+
+type Lowered<T = Node> = Result<T, String>;
+
+struct Lowering<'e> {
+    environment: &'e Environment,
+    locals: Vec<&'e str>,
+    depth: usize,
+}
+
+fn undeclared<T>(name: &str) -> Lowered<T> {
+    Err(format!("undeclared reference to '{name}'"))
+}
+
+fn identifier(expression: &IdedExpr) -> Lowered<&str> {
+    if let Expr::Ident(name) = &expression.expr { Ok(name) } else { Err("argument must be a simple name".into()) }
+}
+
+fn arguments(expression: &IdedExpr) -> &[IdedExpr] {
+    if let Expr::Call(call) = &expression.expr { &call.args } else { &[] }
+}
+
+impl<'e> Lowering<'e> {
+    fn node(&mut self, expression: &'e IdedExpr) -> Lowered {
+        if self.depth >= DEEPEST {
+            return Err(format!("expression recursion limit exceeded: {DEEPEST}"));
+        }
+        self.depth += 1;
+        let node = match &expression.expr {
+            Expr::Literal(literal) => Ok(Node::Constant(constant(literal))),
+            Expr::Ident(name) => self.name(name),
+            Expr::Select(select) => {
+                self.select(&select.operand, &select.field, if select.test { Access::Test } else { Access::Plain })
+            }
+            Expr::Call(call) => self.call(call),
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension),
+            Expr::List(list) => (list.elements.iter().enumerate())
+                .map(|(index, item)| {
+                    Ok(Item { node: self.node(item)?, is_optional: list.optional_indices.contains(&index) })
+                })
+                .collect::<Lowered<_>>()
+                .map(Node::List),
+            Expr::Map(map) => self.entries(&map.entries),
+            Expr::Struct(object) if matches!(object.type_name.split('.').next(), Some("Object" | "JSONPatch")) => {
+                self.entries(&object.entries)
+            }
+            Expr::Struct(object) => undeclared(&object.type_name),
+            Expr::Unspecified => Err("an expression is missing".into()),
+        };
+        self.depth -= 1;
+        node
+    }
+
+    fn within(&mut self, locals: &[&'e str], expression: &'e IdedExpr) -> Lowered {
+        self.locals.extend(locals);
+        let node = self.node(expression);
+        self.locals.truncate(self.locals.len() - locals.len());
+        node
+    }
+
+    /// The name that `expression` is, unless a loop has bound it.
+    fn free_name(&self, expression: &'e IdedExpr) -> Option<&'e str> {
+        identifier(expression).ok().filter(|name| !self.locals.contains(name))
+    }
+
+    fn name(&self, name: &str) -> Lowered {
+        if let Some(slot) = self.locals.iter().rposition(|local| *local == name) {
+            return Ok(Node::Local(slot));
+        }
+        Ok(Node::Global(match name {
+            "object" => Global::Object,
+            "oldObject" => Global::OldObject,
+            "request" => Global::Request,
+            "namespaceObject" => Global::NamespaceObject,
+            "authorizer" => Global::Authorizer,
+            "params" if self.environment.has_params => Global::Params,
+            "exceptions" if self.environment.dialect == Dialect::Kyverno => Global::Exceptions,
+            "variables" => return Ok(Node::Unknown(Fault::lacks("`variables` as a whole"))),
+            _ => match TYPES.iter().find(|known| **known == name) {
+                Some(name) => return Ok(Node::Constant(Constant::Opaque(Opaque::Type(name)))),
+                None => return undeclared(name),
+            },
+        }))
+    }
+
+    fn select(&mut self, operand: &'e IdedExpr, field: &str, access: Access) -> Lowered {
+        match self.free_name(operand) {
+            Some("variables") => {
+                let position = self.environment.variables.iter().position(|name| name == field);
+                let variable = Node::Variable(position.ok_or_else(|| format!("undefined field '{field}'"))?);
+                match access {
+                    Access::Plain => Ok(variable),
+                    Access::Test => Ok(Node::Constant(Constant::Bool(true))),
+                    Access::Optional => self.function("optional.of", Form::Global, vec![variable]),
+                }
+            }
+            Some("authorizer") if field == "requestResource" => Ok(Node::Global(Global::RequestResource)),
+            _ => Ok(Node::Select(Box::new(self.node(operand)?), field.into(), access)),
+        }
+    }
+
+    fn entries(&mut self, entries: &'e [IdedEntryExpr]) -> Lowered {
+        let entry = |entry: &'e IdedEntryExpr| {
+            let (key, value, is_optional) = match &entry.expr {
+                EntryExpr::MapEntry(entry) => (self.node(&entry.key)?, &entry.value, entry.optional),
+                EntryExpr::StructField(field) => {
+                    let name = field.field.strip_prefix("__").and_then(|name| name.strip_suffix("__"));
+                    (Node::Constant(Constant::Text(name.unwrap_or(&field.field).into())), &field.value, field.optional)
+                }
+            };
+            Ok((key, Item { node: self.node(value)?, is_optional }))
+        };
+        entries.iter().map(entry).collect::<Lowered<_>>().map(Node::Map)
+    }
+
+    /// The parser has expanded a standard macro, and its step tells which.
+    fn comprehension(&mut self, comprehension: &'e ComprehensionExpr) -> Lowered {
+        let appended = |sum: &'e IdedExpr| match arguments(sum).get(1).map(|list| &list.expr) {
+            Some(Expr::List(list)) => list.elements.first(),
+            _ => None,
+        };
+        let step = &comprehension.loop_step;
+        let operator = if let Expr::Call(call) = &step.expr { call.func_name.as_str() } else { "" };
+        let (fold, test, yields) = match (operator, arguments(step)) {
+            (op::LOGICAL_AND, [_, test]) => (Fold::All, Some(test), None),
+            (op::LOGICAL_OR, [_, test]) => (Fold::Exists, Some(test), None),
+            (op::CONDITIONAL, [test, sum, _]) if appended(sum).is_none() => (Fold::ExistsOne, Some(test), None),
+            (op::CONDITIONAL, [test, sum, _]) => (Fold::List, Some(test), appended(sum)),
+            _ => (Fold::List, None, appended(step)),
+        };
+        self.fold(fold, &comprehension.iter_range, &[&comprehension.iter_var], test, yields)
+    }
+
+    fn fold(
+        &mut self,
+        fold: Fold,
+        range: &'e IdedExpr,
+        locals: &[&'e str],
+        test: Option<&'e IdedExpr>,
+        yields: Option<&'e IdedExpr>,
+    ) -> Lowered {
+        let range = self.node(range)?;
+        let test = test.map(|test| self.within(locals, test)).transpose()?;
+        let yields = yields.map(|yields| self.within(locals, yields)).transpose()?;
+        Ok(Node::Loop(Box::new(Loop { fold, range, binds_two: locals.len() == 2, test, yields })))
+    }
+
+    fn call(&mut self, call: &'e CallExpr) -> Lowered {
+        let name = call.func_name.as_str();
+        if let Some(target) = &call.target {
+            return self.method(target, name, &call.args);
+        }
+        let mut pair = |left, right| Lowered::Ok(Box::new([self.node(left)?, self.node(right)?]));
+        Ok(match (name, call.args.as_slice()) {
+            (op::LOGICAL_AND | op::LOGICAL_OR, [left, right]) => {
+                Node::Logic(name == op::LOGICAL_OR, pair(left, right)?)
+            }
+            (op::INDEX, [operand, index]) => Node::Index(pair(operand, index)?, Access::Plain),
+            (op::OPT_INDEX, [operand, index]) => Node::Index(pair(operand, index)?, Access::Optional),
+            (op::OPT_SELECT, [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }]) => {
+                self.offered(Since::Release(28), ".?")?;
+                self.select(operand, field.inner(), Access::Optional)?
+            }
+            (op::CONDITIONAL, [test, yes, no]) => {
+                Node::If(Box::new([self.node(test)?, self.node(yes)?, self.node(no)?]))
+            }
+            (_, arguments) => {
+                let arguments = self.nodes(arguments)?;
+                self.function(name, Form::Global, arguments)?
+            }
+        })
+    }
+
+    fn nodes(&mut self, expressions: impl IntoIterator<Item = &'e IdedExpr>) -> Lowered<Vec<Node>> {
+        expressions.into_iter().map(|expression| self.node(expression)).collect()
+    }
+
+    fn method(&mut self, target: &'e IdedExpr, name: &str, arguments: &'e [IdedExpr]) -> Lowered {
+        if let Some(namespace) = self.free_name(target).filter(|namespace| self.name(namespace).is_err()) {
+            if let ("cel", "bind", [local, value, body]) = (namespace, name, arguments) {
+                self.offered(Since::Kyverno, "cel.bind")?;
+                return Ok(Node::Bind(Box::new([self.node(value)?, self.within(&[identifier(local)?], body)?])));
+            }
+            let arguments = self.nodes(arguments)?;
+            return self.function(&format!("{namespace}.{name}"), Form::Global, arguments);
+        }
+        let fold = match name {
+            "all" => Some(Fold::All),
+            "exists" => Some(Fold::Exists),
+            "exists_one" | "existsOne" => Some(Fold::ExistsOne),
+            "transformList" => Some(Fold::List),
+            "transformMap" => Some(Fold::Map),
+            "transformMapEntry" => Some(Fold::MapEntries),
+            _ => None,
+        };
+        match (name, fold, arguments) {
+            (_, Some(fold), [key, value, rest @ ..]) if matches!(rest.len(), 1 | 2) => {
+                self.offered(Since::Release(32), name)?;
+                let tests = matches!(fold, Fold::All | Fold::Exists | Fold::ExistsOne);
+                let test = rest.first().filter(|_| tests || rest.len() == 2);
+                self.fold(fold, target, &[identifier(key)?, identifier(value)?], test, rest.last().filter(|_| !tests))
+            }
+            ("sortBy", _, [item, key]) => {
+                self.offered(Since::Release(34), name)?;
+                self.fold(Fold::Sorted, target, &[identifier(item)?], None, Some(key))
+            }
+            ("optMap" | "optFlatMap", _, [local, body]) => {
+                let parts = Box::new([self.node(target)?, self.within(&[identifier(local)?], body)?]);
+                Ok(Node::MapOptional { wraps: name == "optMap", parts })
+            }
+            ("or" | "orValue", _, [other]) => Ok(Node::Fallback {
+                unwraps: name == "orValue",
+                parts: Box::new([self.node(target)?, self.node(other)?]),
+            }),
+            _ => {
+                let arguments = self.nodes([target].into_iter().chain(arguments))?;
+                match arguments.first() {
+                    Some(Node::Unknown(fault)) => Ok(Node::Unknown(fault.clone())),
+                    _ => self.function(name, Form::Member, arguments),
+                }
+            }
+        }
+    }
+
+    fn offered(&self, since: Since, name: &str) -> Lowered<()> {
+        match (self.environment.dialect, since) {
+            (Dialect::Kubernetes(_), Since::Kyverno) => undeclared(name),
+            (Dialect::Kubernetes(release), Since::Release(minor)) if release.0 < minor => Err(format!(
+                "undeclared reference to '{name}', which a new policy may use from Kubernetes 1.{}",
+                minor + 1
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn function(&self, name: &str, form: Form, arguments: Vec<Node>) -> Lowered {
+        let Some(function) = library::find(name, form, arguments.len()) else {
+            return match library::beyond_reach(name) {
+                Some(fault) if self.environment.dialect == Dialect::Kyverno => Ok(Node::Unknown(fault)),
+                _ if library::has(name) => Err(format!("found no matching overload for '{name}'")),
+                _ => undeclared(name),
+            };
+        };
+        self.offered(function.since, name)?;
+        if let Some(Node::Constant(Constant::Text(literal))) = arguments.last() {
+            match name {
+                "matches" if matches!(regexes::compile(literal), Err(Fault::Error(_))) => {
+                    return Err("invalid matches argument".into());
+                }
+                "duration" if duration::parse(literal).is_none() => return Err("invalid duration argument".into()),
+                _ => {}
+            }
+        }
+        Ok(Node::Call(function, arguments))
+    }
+}
+
+fn constant(literal: &LiteralValue) -> Constant {
+    match literal {
+        LiteralValue::Null => Constant::Null,
+        LiteralValue::Boolean(flag) => Constant::Bool(*flag.inner()),
+        LiteralValue::Int(number) => Constant::Int(*number.inner()),
+        LiteralValue::UInt(number) => Constant::Uint(*number.inner()),
+        LiteralValue::Double(number) => Constant::Float(*number.inner()),
+        LiteralValue::String(text) => Constant::Text(text.inner().into()),
+        LiteralValue::Bytes(bytes) => Constant::Opaque(Opaque::Bytes(bytes.inner().into())),
+    }
+}

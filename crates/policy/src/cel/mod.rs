@@ -1,0 +1,16 @@
+//! CEL as Kubernetes and Kyverno have it.
+//!
+//! The `cel` crate parses. Its evaluator has no cost limit and no notion of a value that is unknown, and it copies
+//! its input, so the tree is evaluated here.
+
+mod compile;
+mod cost;
+mod evaluate;
+mod library;
+mod loops;
+mod operators;
+mod tree;
+
+pub(crate) use compile::{Dialect, Environment, Expected, Program};
+pub(crate) use cost::Budget;
+pub(crate) use evaluate::{Bindings, Evaluator};

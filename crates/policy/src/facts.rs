@@ -1,0 +1,79 @@
+//! What a policy may ask about the cluster. It reads nothing else: no file and no network.
+
+use clearance_engine::model::{pod::Pod, request::Request as Access, user::User};
+use serde_json::Value;
+
+use crate::data::{Fallible, Fault};
+
+/// A kind of object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort<'s> {
+    Kind { group: &'s str, kind: &'s str },
+    Resource { group: &'s str, plural: &'s str },
+}
+
+/// The Roles, as `namespace:name`, and the ClusterRoles that are bound to a user.
+#[derive(Default)]
+pub struct Roles {
+    pub roles: Vec<String>,
+    pub cluster_roles: Vec<String>,
+}
+
+/// The cluster around a request.
+pub trait Facts {
+    /// One object. `namespace` is disregarded for a kind that has none.
+    fn get(&self, sort: Sort<'_>, namespace: &str, name: &str) -> Option<&Value>;
+
+    /// The objects in `namespace`, or in all if it is empty.
+    fn list(&self, sort: Sort<'_>, namespace: &str) -> Vec<&Value>;
+
+    /// Whether an object that is not among the facts is not in the cluster either.
+    fn is_complete(&self, sort: Sort<'_>) -> bool;
+
+    /// Every object, for Gatekeeper's inventory.
+    fn inventory(&self) -> &crate::gatekeeper::Inventory;
+
+    fn allows(&self, user: &User, access: &Access<'_>) -> bool;
+
+    fn roles_of(&self, user: &User) -> Roles;
+
+    /// Fills in the API's defaults, as the server does after each mutation.
+    fn fill_defaults(&self, object: &mut Value);
+
+    /// The pod that Pod Security sees in the `metadata` and `spec` of `template`.
+    fn pod(&self, template: &Value) -> Option<Pod>;
+}
+
+impl<'s> Sort<'s> {
+    pub(crate) const CONFIG_MAP: Self = Self::Kind { group: "", kind: "ConfigMap" };
+
+    pub(crate) fn name(self) -> &'s str {
+        let (Self::Kind { kind: name, .. } | Self::Resource { plural: name, .. }) = self;
+        name
+    }
+
+    /// The object, or nothing if the cluster is known to lack it.
+    pub(crate) fn look_up<'f>(self, facts: &'f dyn Facts, namespace: &str, name: &str) -> Fallible<Option<&'f Value>> {
+        match facts.get(self, namespace, name) {
+            None if !facts.is_complete(self) && namespace.is_empty() => {
+                Err(Fault::needs(format_args!("{} `{name}`", self.name())))
+            }
+            None if !facts.is_complete(self) => Err(Fault::needs(format_args!("{} `{namespace}/{name}`", self.name()))),
+            found => Ok(found),
+        }
+    }
+
+    /// The objects in `namespace`. Facts that hold any of a kind are taken to hold them all.
+    pub(crate) fn look_through<'f>(self, facts: &'f dyn Facts, namespace: &str) -> Fallible<Vec<&'f Value>> {
+        let found = facts.list(self, namespace);
+        if found.is_empty() && !facts.is_complete(self) && facts.list(self, "").is_empty() {
+            return Err(Fault::needs(format_args!("the cluster's list of {}", self.name())));
+        }
+        Ok(found)
+    }
+}
+
+/// The group and version in `apps/v1`.
+pub(crate) fn group_and_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}

@@ -1,0 +1,12 @@
+//! Gatekeeper: templates, their constraints, mutators and expansion.
+
+mod constraint;
+mod expansion;
+mod matching;
+mod mutation;
+mod rego;
+mod system;
+mod template;
+
+pub use rego::Inventory;
+pub(crate) use system::Gatekeeper;

@@ -1,0 +1,6 @@
+//! Assign, AssignMetadata, AssignImage and ModifySet.
+
+mod location;
+mod mutator;
+
+pub(super) use mutator::Mutator;

@@ -1,0 +1,124 @@
+//! Bounds on the built-in functions whose result can be far larger than their arguments.
+
+use std::cell::Cell;
+
+use regorus::{
+    Value,
+    rvm::Program,
+    unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span},
+};
+
+/// What they may make in one evaluation, in bytes.
+const ALLOWANCE: usize = 64 << 20;
+const ITEM: usize = size_of::<Value>();
+
+thread_local! {
+    /// Nothing, once it is overdrawn.
+    static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+macro_rules! guarded {
+    ($($name:literal => $estimate:expr,)*) => {
+        fn guard(name: &str, arity: u8) -> Option<BuiltinFcn> {
+            match name {
+                $($name => Some((|span, written, arguments, strict| call($name, $estimate, span, written, arguments, strict), arity)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+guarded! {
+    "array.concat" => |arguments| arguments.iter().filter_map(|list| Some(list.as_array().ok()?.len() * ITEM)).sum(),
+    "base64.encode" => total,
+    "base64url.encode" => total,
+    "base64url.encode_no_pad" => total,
+    "bits.lsh" => |arguments| number(arguments, 1) as usize,
+    "concat" => product,
+    "hex.encode" => total,
+    "json.marshal" => total,
+    "json.marshal_with_options" => product,
+    "numbers.range" => range,
+    "numbers.range_step" => range,
+    "regex.replace" => product,
+    "regex.split" => |arguments| total(arguments).saturating_mul(ITEM),
+    "replace" => product,
+    "split" => |arguments| total(arguments).saturating_mul(ITEM),
+    "sprintf" => formatted,
+    "strings.replace_n" => product,
+    "walk" => |arguments| total(arguments).saturating_mul(ITEM),
+}
+
+/// Puts a guard before each of those that `program` calls.
+pub(super) fn install(program: &mut Program) {
+    for (info, function) in program.builtin_info_table.iter().zip(&mut program.resolved_builtins) {
+        *function = guard(&info.name, function.1).unwrap_or(*function);
+    }
+}
+
+/// Runs `work`. Nothing, if it wanted more than the allowance.
+pub(super) fn within_allowance<T>(work: impl FnOnce() -> T) -> Option<T> {
+    LEFT.set(Some(ALLOWANCE));
+    let result = work();
+    LEFT.get().map(|_| result)
+}
+
+fn call(
+    name: &str,
+    estimate: fn(&[Value]) -> usize,
+    span: &Span,
+    written: &[Ref<Expr>],
+    arguments: &[Value],
+    strict: bool,
+) -> anyhow::Result<Value> {
+    LEFT.set(LEFT.get().and_then(|left| left.checked_sub(estimate(arguments))));
+    match BUILTINS.get(name).filter(|_| LEFT.get().is_some()) {
+        Some((function, _)) => function(span, written, arguments, strict),
+        None => Ok(Value::Undefined),
+    }
+}
+
+/// The size of `value` written out. Its parts may be shared, so counting stops at the allowance.
+fn size(value: &Value) -> usize {
+    let (mut size, mut waiting) = (0, vec![value]);
+    while let Some(value) = waiting.pop().filter(|_| size <= ALLOWANCE) {
+        let before = waiting.len();
+        match value {
+            Value::String(text) => size += text.len(),
+            Value::Array(items) => waiting.extend(items.iter()),
+            Value::Set(items) => waiting.extend(items.iter()),
+            Value::Object(map) => waiting.extend(map.iter().flat_map(<[_; 2]>::from)),
+            _ => {}
+        }
+        size += 1 + (waiting.len() - before) * 8;
+    }
+    size
+}
+
+fn total(arguments: &[Value]) -> usize {
+    arguments.iter().map(size).sum()
+}
+
+/// For a function that may repeat one argument for each part of another.
+fn product(arguments: &[Value]) -> usize {
+    let mut sizes: Vec<_> = arguments.iter().map(size).collect();
+    sizes.sort_unstable();
+    sizes.iter().rev().take(2).fold(1, |product, size| product.saturating_mul(*size))
+}
+
+fn number(arguments: &[Value], position: usize) -> f64 {
+    arguments.get(position).and_then(|value| value.as_f64().ok()).unwrap_or_default()
+}
+
+fn range(arguments: &[Value]) -> usize {
+    ((number(arguments, 1) - number(arguments, 0)).abs() as usize).saturating_mul(ITEM)
+}
+
+/// A number in the format may be a width.
+fn formatted(arguments: &[Value]) -> usize {
+    let format = arguments.first().and_then(|format| format.as_string().ok()).map_or("", |format| format);
+    let clauses = format.split('%').skip(1).map(|clause| clause.split(char::is_alphabetic).next().unwrap_or_default());
+    let widths =
+        clauses.flat_map(|clause| clause.split(|c: char| !c.is_ascii_digit())).filter(|digits| !digits.is_empty());
+    widths.fold(total(arguments), |sum, digits| sum.saturating_add(digits.parse().unwrap_or(usize::MAX)))
+}

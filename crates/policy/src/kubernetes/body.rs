@@ -1,0 +1,175 @@
+//! The expressions of a policy: conditions, variables, validations and mutations.
+
+use serde_json::Value;
+
+use crate::{
+    cel::{Bindings, Budget, Environment, Evaluator, Expected, Program},
+    data::{Fallible, Fault, Meter},
+    field::{Compiled, Field},
+    patch::{
+        apply_configuration::{self, Atomics},
+        json_patch::{self, Missing},
+    },
+    request::Review,
+    verdict::Objection,
+};
+
+const LONGEST_MESSAGE: usize = 5 * 1024;
+
+#[derive(Default)]
+pub(crate) struct Body {
+    pub variables: Vec<Program>,
+    conditions: Vec<Program>,
+    validations: Vec<Validation>,
+    annotations: Vec<Program>,
+    pub patches: Vec<Patch>,
+}
+
+struct Validation {
+    test: Program,
+    message: String,
+    message_expression: Option<Program>,
+}
+
+pub(crate) struct Patch {
+    pub program: Program,
+    is_json_patch: bool,
+}
+
+/// Where a kind keeps the parts of a body that not all keep alike.
+pub(crate) struct Layout<'d> {
+    pub conditions: Field<'d>,
+    pub validations: Field<'d>,
+}
+
+impl Body {
+    /// Compiles the fields of `spec`, which are named as in a ValidatingAdmissionPolicy.
+    pub fn of(spec: &Field<'_>, environment: Environment) -> Compiled<Self> {
+        Self::default().with(
+            spec,
+            Layout { conditions: spec.get("matchConditions"), validations: spec.get("validations") },
+            environment,
+        )
+    }
+
+    /// Adds to the variables that `environment` already names.
+    pub fn with(mut self, spec: &Field<'_>, layout: Layout<'_>, mut environment: Environment) -> Compiled<Self> {
+        self.variables.extend(spec.get("variables").each(|variable| {
+            let program = environment.compile(&variable.get("expression"), Expected::Anything)?;
+            environment.variables.push(variable.get("name").required_text()?.into());
+            Ok(program)
+        })?);
+        let anything = |field: &Field<'_>| environment.compile(field, Expected::Anything);
+        let test = |holder: &Field<'_>| environment.compile(&holder.get("expression"), Expected::Bool);
+        self.conditions = layout.conditions.each(|condition| test(&condition))?;
+        self.validations = layout.validations.each(|validation| {
+            let message_expression = validation.find("messageExpression").filter(|field| field.value != "");
+            let message_expression = message_expression.as_ref().map(anything).transpose()?;
+            Ok(Validation {
+                test: test(&validation)?,
+                message: validation.text("message").trim().into(),
+                message_expression,
+            })
+        })?;
+        self.annotations =
+            spec.get("auditAnnotations").each(|annotation| anything(&annotation.get("valueExpression")))?;
+        self.patches = spec.get("mutations").each(|mutation| {
+            let is_json_patch = match mutation.text("patchType") {
+                "JSONPatch" => true,
+                "ApplyConfiguration" => false,
+                _ => return Err(mutation.get("patchType").invalid("expected `ApplyConfiguration` or `JSONPatch`")),
+            };
+            let holder = mutation.get(if is_json_patch { "jsonPatch" } else { "applyConfiguration" });
+            Ok(Patch { program: anything(&holder.get("expression"))?, is_json_patch })
+        })?;
+        Ok(self)
+    }
+
+    /// Gives `message` to the validations that have none.
+    pub fn with_message(mut self, message: &str) -> Self {
+        let silent = self.validations.iter_mut().filter(|validation| validation.message.is_empty());
+        silent.for_each(|validation| validation.message = message.trim().into());
+        self
+    }
+
+    /// Whether every condition holds. One that is false decides, whatever is wrong with the others.
+    pub fn applies<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>) -> Result<bool, Objection> {
+        let Some(first) = self.conditions.first() else { return Ok(true) };
+        let meter = Meter::default();
+        let mut evaluator = Evaluator::new(review, bindings, Budget::Conditions, &meter);
+        let mut blamed = &first.place;
+        let tests = self
+            .conditions
+            .iter()
+            .map(|condition| evaluator.holds(condition).inspect_err(|_| blamed = &condition.place));
+        crate::selector::all(tests).map_err(|fault| Objection::fault(fault, blamed))
+    }
+
+    /// What each validation objects to, in order.
+    pub fn objections<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>, budget: Budget) -> Vec<Objection> {
+        match self.applies(review, bindings) {
+            Ok(true) => {}
+            other => return other.err().into_iter().collect(),
+        }
+        let meter = Meter::default();
+        let mut evaluator = Evaluator::new(review, bindings, budget, &meter);
+        let mut objections: Vec<_> =
+            self.validations.iter().filter_map(|validation| validation.objection(&mut evaluator)).collect();
+        if budget != Budget::Unlimited {
+            // An annotation's value decides nothing, but an error in it does.
+            let faults = self.annotations.iter().filter_map(|program| Some((evaluator.run(program).err()?, program)));
+            let errors = faults.filter(|(fault, _)| !fault.is_unknown());
+            objections.extend(errors.map(|(fault, program)| Objection::fault(fault, &program.place)));
+        }
+        objections
+    }
+}
+
+impl Validation {
+    fn objection<'a>(&'a self, evaluator: &mut Evaluator<'a>) -> Option<Objection> {
+        let result = evaluator.holds(&self.test);
+        if result == Ok(true) {
+            return None;
+        }
+        let route = evaluator.route();
+        if let Err(fault) = result {
+            return Some(Objection { route, ..Objection::fault(fault, &self.test.place) });
+        }
+        let computed = self.message_expression.as_ref().and_then(|program| evaluator.run(program).ok());
+        let computed = computed.as_ref().and_then(|message| message.as_str()).map(str::trim);
+        let message = match computed
+            .filter(|message| (1..=LONGEST_MESSAGE).contains(&message.len()) && !message.contains('\n'))
+        {
+            Some(computed) => computed.into(),
+            None if self.message.is_empty() => format!("failed expression: {}", self.test.source.trim()),
+            None => self.message.clone(),
+        };
+        Some(Objection::failure(message, &self.test.place, route))
+    }
+}
+
+impl Patch {
+    /// The request's object after this patch, or nothing if a `test` of it did not hold.
+    pub fn apply<'a>(
+        &'a self,
+        review: &'a Review<'a>,
+        bindings: Bindings<'a>,
+        atomics: Atomics,
+    ) -> Result<Option<Value>, Objection> {
+        let meter = Meter::default();
+        let patched = || -> Fallible<_> {
+            let patch = Evaluator::new(review, bindings, Budget::Policy, &meter).run(&self.program)?.to_json(&meter)?;
+            let mut object = review.request.object.clone();
+            if !self.is_json_patch {
+                apply_configuration::apply(&mut object, patch, atomics, &meter)?;
+            } else if !json_patch::apply(&mut object, &patch, Missing::Fails, &meter)
+                .map_err(|fault| fault.within("JSON Patch"))?
+            {
+                return Ok(None);
+            }
+            review.facts.fill_defaults(&mut object);
+            Ok(Some(object))
+        };
+        patched().map_err(|fault: Fault| Objection::fault(fault, &self.program.place))
+    }
+}

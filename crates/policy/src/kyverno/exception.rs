@@ -1,0 +1,66 @@
+//! The two kinds called PolicyException.
+
+use serde_json::Value;
+
+use super::{conditions::Conditions, matching::Match, rules::Exclusion, scope::Scope};
+use crate::{
+    cel::{Dialect, Environment},
+    data::{Fallible, Fault, json},
+    field::{Compiled, Field},
+    kubernetes::body::Body,
+    text::wildcard,
+};
+
+/// An exception to the rules of a ClusterPolicy or Policy.
+pub(crate) struct RuleException {
+    /// Each policy, as `name` or `namespace/name`, with wildcards for its rules.
+    rules: Vec<(String, Vec<String>)>,
+    matching: Match,
+    conditions: Conditions,
+    /// If there are any, only these parts of a `podSecurity` rule are excepted.
+    pub(super) controls: Vec<Exclusion>,
+}
+
+impl RuleException {
+    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+        let spec = document.get("spec");
+        Ok(Self {
+            rules: spec
+                .get("exceptions")
+                .each(|one| Ok((one.get("policyName").required_text()?.into(), one.get("ruleNames").read()?)))?,
+            matching: Match::compile(&spec.get("match"))?,
+            conditions: Conditions::compile(&spec.get("conditions"))?,
+            controls: spec.get("podSecurity").read()?,
+        })
+    }
+
+    pub(super) fn covers<'a>(&'a self, policy: &str, rule: &str, scope: &mut Scope<'a>) -> Fallible<bool> {
+        Ok(self.rules.iter().any(|(name, rules)| name == policy && wildcard::matches_any(rules, rule))
+            && self.matching.matches(scope.review)?
+            && Fault::overlook(self.conditions.hold(scope))? == Some(true))
+    }
+}
+
+/// An exception to a ValidatingPolicy or MutatingPolicy.
+pub(crate) struct CelException {
+    /// Each policy's kind and name.
+    pub(super) policies: Vec<(String, String)>,
+    pub(super) body: Body,
+    /// If there are any of these two, the policy still runs, and finds them in `exceptions`.
+    pub(super) images: Vec<Value>,
+    pub(super) values: Vec<Value>,
+}
+
+impl CelException {
+    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+        let spec = document.get("spec");
+        Ok(Self {
+            policies: spec
+                .get("policyRefs")
+                .each(|one| Ok((one.text("kind").into(), one.get("name").required_text()?.into())))?,
+            body: Body::of(&spec, Environment { dialect: Dialect::Kyverno, has_params: false, variables: Vec::new() })?,
+            images: json::items(spec.value, &["images"]).into(),
+            values: json::items(spec.value, &["allowedValues"]).into(),
+        })
+    }
+}

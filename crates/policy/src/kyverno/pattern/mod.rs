@@ -1,0 +1,11 @@
+//! A `pattern` with its anchors.
+
+mod cure;
+mod matcher;
+mod references;
+mod tree;
+
+pub(super) use cure::cure;
+pub(super) use matcher::{Mismatch, Miss, compare};
+pub(super) use references::with_references_resolved;
+pub(super) use tree::{Anchor, Pattern};

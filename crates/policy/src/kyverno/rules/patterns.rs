@@ -1,0 +1,125 @@
+//! `pattern` and `anyPattern`.
+
+use clearance_engine::route::{Place, Route, Step};
+use itertools::Itertools;
+
+use super::status::Status;
+use crate::{
+    data::{Fallible, Fault, Trail, Val, json},
+    field::{Compiled, Field},
+    kyverno::{
+        pattern::{self, Mismatch, Miss, Pattern},
+        scope::Scope,
+        template::Template,
+    },
+    verdict::{Objection, Outcome},
+};
+
+/// Patterns of which one must match.
+pub(super) struct Patterns {
+    alternatives: Vec<(Source, Place)>,
+    is_any: bool,
+    /// The keys from the object to what is compared.
+    template: &'static [&'static str],
+}
+
+enum Source {
+    Fixed(Pattern),
+    WithVariables(Template),
+}
+
+/// An alternative that was missed.
+struct Missed<'p> {
+    mismatch: Box<Mismatch>,
+    place: &'p Place,
+    cure: Vec<(Route, serde_json::Value)>,
+}
+
+impl Patterns {
+    pub fn compile(holder: &Field<'_>, template: &'static [&'static str]) -> Compiled<Option<Self>> {
+        let compile = |field: Field<'_>| {
+            let resolved = pattern::with_references_resolved(field.value).map_err(|reason| field.invalid(reason))?;
+            let source = match Template::compile(&field.standing_for(&resolved))? {
+                Template::Constant(value) => Source::Fixed(Pattern::of(&value)),
+                template => Source::WithVariables(template),
+            };
+            Ok((source, field.place))
+        };
+        Ok(match (holder.find("pattern"), holder.find("anyPattern")) {
+            (Some(one), _) => Some(Self { alternatives: vec![compile(one)?], is_any: false, template }),
+            (None, Some(any)) => Some(Self { alternatives: any.each(compile)?, is_any: true, template }),
+            (None, None) => None,
+        })
+    }
+
+    pub fn run<'a>(
+        &'a self,
+        scope: &mut Scope<'a>,
+        element: Option<&Val<'a>>,
+        rule: &str,
+        message: &'a Template,
+    ) -> Status {
+        if scope.review.request.operation == "DELETE" && element.is_none() {
+            return Status::Skip;
+        }
+        let mut missed = Vec::new();
+        for (source, place) in &self.alternatives {
+            match self.compare(source, place, scope, element) {
+                Ok(None) => return Status::Pass,
+                Ok(Some(one)) if matches!(one.mismatch.miss, Miss::Skips { .. }) => {}
+                Ok(Some(one)) => missed.push(one),
+                Err(fault) => return Status::fault(fault.within("variable substitution failed"), place),
+            }
+        }
+        let fault = missed
+            .iter()
+            .find_map(|one| if let Miss::Fault(fault) = &one.mismatch.miss { Some((fault, one.place)) } else { None });
+        if let Some((fault, place)) = fault {
+            return Status::fault(Fault::clone(fault), place);
+        }
+        let paths = missed.iter().map(|one| &one.mismatch.in_object).unique().join(" and at ");
+        let Some(shown) = missed.into_iter().min_by_key(|one| one.cure.is_empty()) else { return Status::Skip };
+        let message = match message.wording(&mut scope.search()) {
+            words if words.is_empty() => format!("validation error: rule {rule} failed at {paths}"),
+            words => words,
+        };
+        let Mismatch { miss, in_object, in_pattern } = *shown.mismatch;
+        Status::Objects(Objection {
+            outcome: if miss == Miss::Undecided && !self.is_any { Outcome::Error } else { Outcome::Fail },
+            message,
+            place: Place { origin: shown.place.origin, route: shown.place.route.clone().join(&in_pattern) },
+            route: Some(in_object),
+            cure: shown.cure,
+        })
+    }
+
+    fn compare<'a>(
+        &self,
+        source: &'a Source,
+        place: &'a Place,
+        scope: &mut Scope<'a>,
+        element: Option<&Val<'a>>,
+    ) -> Fallible<Option<Missed<'a>>> {
+        let filled;
+        let pattern = match source {
+            Source::Fixed(pattern) => pattern,
+            Source::WithVariables(template) => {
+                filled = Pattern::of(&template.fill(&mut scope.search())?.to_json(scope.meter)?);
+                &filled
+            }
+        };
+        let object = scope.review.request.object;
+        let subject = element.cloned().map_or_else(|| Val::of(json::at(object, self.template)), Ok)?;
+        let Err(mut mismatch) = pattern::compare(pattern, &subject, scope.meter) else { return Ok(None) };
+        let mut cure = Vec::new();
+        if !matches!(mismatch.miss, Miss::Skips { .. }) {
+            let start = match element {
+                Some(element) => Trail::default().entering(element).route_in(object),
+                None => Some(Route(self.template.iter().copied().map(Step::from).collect())),
+            };
+            cure.extend(start.iter().flat_map(|start| pattern::cure(pattern, &subject, start, scope.meter)));
+            mismatch.in_object = start.map(|start| start.join(&mismatch.in_object)).unwrap_or_default();
+        }
+        Ok(Some(Missed { mismatch, place, cure }))
+    }
+}

@@ -1,0 +1,147 @@
+//! `validate.podSecurity`: our own Pod Security checks, less what the rule and its exceptions exclude.
+
+use clearance_engine::{
+    gates::pod_security::evaluate,
+    model::level::{Level, Standard},
+    route::{Place, Route, Step},
+    version::KubeVersion,
+};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::status::Status;
+use crate::{
+    data::{Fault, json},
+    field::{Compiled, Field},
+    kyverno::scope::{containers, template_keys},
+    request::Review,
+    text::wildcard,
+    verdict::Objection,
+};
+
+/// What `latest` means to the library inside Kyverno.
+const LATEST: KubeVersion = KubeVersion(34);
+
+/// Each control, and words in the reasons of its checks.
+const CONTROLS: [(&str, &str); 15] = [
+    ("AppArmor", "AppArmor"),
+    ("Capabilities", "capabilities"),
+    ("Host Namespaces", "host namespaces"),
+    ("Host Ports", "hostPort"),
+    ("HostPath Volumes", "hostPath"),
+    ("HostProcess", "hostProcess"),
+    ("Privilege Escalation", "allowPrivilegeEscalation"),
+    ("Privileged Containers", "privileged"),
+    ("/proc Mount Type", "procMount"),
+    ("Running as Non-root", "runAsNonRoot"),
+    ("Running as Non-root user", "runAsUser"),
+    ("Seccomp", "seccompProfile"),
+    ("SELinux", "seLinuxOptions"),
+    ("Sysctls", "sysctls"),
+    ("Volume Types", "volume types"),
+];
+
+pub(super) struct PodSecurity {
+    standard: Standard,
+    exclusions: Vec<Exclusion>,
+    place: Place,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Exclusion {
+    control_name: String,
+    /// With none, it is about the pod's own fields.
+    images: Vec<String>,
+    restricted_field: String,
+    values: Vec<String>,
+}
+
+fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
+    steps.iter().fold(pod, |value, step| match step {
+        Step::Key(key) => &value[key.as_str()],
+        Step::Index(index) => &value[index],
+    })
+}
+
+impl Exclusion {
+    fn covers(&self, reason: &str, route: &Route, pod: &Value) -> bool {
+        let is_control = CONTROLS.iter().any(|(name, words)| *name == self.control_name && reason.contains(words));
+        let is_holder = match &route.0[..] {
+            [_, Step::Key(list), Step::Index(_), ..] if list.to_lowercase().ends_with("containers") => {
+                wildcard::matches_any(&self.images, json::text(value_at(pod, &route.0[..3]), &["image"]))
+            }
+            _ => self.images.is_empty(),
+        };
+        let general = route.0.iter().fold(String::new(), |path, step| match step {
+            Step::Index(_) => path + "[*]",
+            Step::Key(key) if key.contains('/') => format!("{path}[{key}]"),
+            Step::Key(key) => format!("{path}.{key}"),
+        });
+        let (general, field) = (general.trim_start_matches('.'), self.restricted_field.as_str());
+        let is_field = general.starts_with(field) || field.starts_with(general);
+        let found = field.strip_prefix(general).map_or(Vec::new(), |rest| rest.split('.').skip(1).collect());
+        let is_value = match json::at(value_at(pod, &route.0), &found) {
+            Value::String(text) => wildcard::matches_any(&self.values, text),
+            scalar @ (Value::Bool(_) | Value::Number(_)) => wildcard::matches_any(&self.values, &scalar.to_string()),
+            _ => true,
+        };
+        is_control && is_holder && is_field && (self.values.is_empty() || is_value)
+    }
+}
+
+/// The fields that Kyverno blames. For a setting that nobody has, those are each container's, not the pod's.
+fn blamed(route: &Route, pod: &Value) -> Vec<Route> {
+    match &route.0[..] {
+        [_, Step::Key(context), Step::Key(setting), ..]
+            if context == "securityContext" && value_at(pod, &route.0).is_null() =>
+        {
+            let all = containers(pod, "Pod")
+                .flat_map(|(list, all)| all.iter().enumerate().map(move |(index, one)| (list, index, one)));
+            let lacking = all.filter(|(.., one)| one["securityContext"][setting.as_str()].is_null());
+            lacking
+                .map(|(list, index, _)| clearance_engine::route!["spec", list, index].join(&Route(route.0[1..].into())))
+                .collect()
+        }
+        _ => vec![route.clone()],
+    }
+}
+
+impl PodSecurity {
+    pub fn compile(field: &Field<'_>) -> Compiled<Self> {
+        let written = format!("{}:{}", field.text("level"), field.value["version"].as_str().unwrap_or("latest"));
+        let standard = written.parse().map_err(|error| field.invalid(format!("`{written}` {error}")))?;
+        Ok(Self { standard, exclusions: field.get("exclude").read()?, place: field.place.clone() })
+    }
+
+    pub fn run(&self, review: &Review<'_>, rule: &str, excepted: &[&Exclusion]) -> Status {
+        let keys = template_keys(review.request.kind);
+        let written = json::at(review.request.object, keys.unwrap_or_default());
+        let (Some(keys), Some(pod)) = (keys, review.facts.pod(written)) else {
+            return Status::fault(Fault::error("could not find correct resource type"), &self.place);
+        };
+        let mut violations = evaluate(&pod, self.standard, LATEST);
+        if self.standard.level == Level::Restricted {
+            // Kyverno keeps the checks of `baseline` that a stricter one replaces.
+            violations.extend(evaluate(&pod, Standard { level: Level::Baseline, ..self.standard }, LATEST));
+        }
+        let is_excluded = |reason, route: &Route| {
+            self.exclusions.iter().chain(excepted.iter().copied()).any(|one| one.covers(reason, route, written))
+        };
+        let standing = violations.iter().filter_map(|violation| {
+            let mut causes = violation.causes.iter();
+            let cause = causes.find(|cause| {
+                !blamed(&cause.route, written).iter().all(|route| is_excluded(violation.reason, route))
+            })?;
+            Some((violation, &cause.route))
+        });
+        let standing: Vec<_> = standing.collect();
+        let Some((_, route)) = standing.first() else { return Status::Pass };
+        let reasons = standing.iter().map(|(violation, _)| violation.to_string()).unique().join(", ");
+        let message =
+            format!("Validation rule '{rule}' failed. It violates PodSecurity \"{}\": {reasons}", self.standard);
+        let route = Route(keys.iter().copied().map(Step::from).collect()).join(route);
+        Status::Objects(Objection::failure(message, &self.place, Some(route)))
+    }
+}

@@ -1,0 +1,176 @@
+//! A policy's rules, run in order.
+
+use clearance_engine::Text;
+use serde_json::Value;
+
+use super::{
+    Exclusion, autogen,
+    rule::{Rule, Work},
+    status::Status,
+    validate::Check,
+};
+use crate::{
+    data::{Fallible, Meter},
+    field::{Compiled, Field},
+    kyverno::{RuleException, scope::Scope},
+    request::{Request, Review},
+    verdict::{Action, Author, Engine, Mutated, Objection, Outcome, Verdict},
+};
+
+pub(crate) struct RulePolicy {
+    name: Text,
+    /// Empty for a ClusterPolicy.
+    namespace: Text,
+    /// What an exception calls it.
+    key: String,
+    ignores_errors: bool,
+    /// `applyRules: One`.
+    stops_at_first: bool,
+    rules: Vec<Rule>,
+}
+
+impl RulePolicy {
+    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+        let (spec, controllers) = (document.get("spec"), autogen::controllers(document.value));
+        let rules = spec.get("rules").each(|rule| {
+            let mut rules = Vec::from_iter(Rule::compile(&spec, &rule, &[])?);
+            for generated in autogen::generate(rule.value, &controllers) {
+                rules.extend(Rule::compile(&spec, &rule.standing_for(&generated.rule), generated.template)?);
+            }
+            Ok(rules)
+        })?;
+        let (name, namespace) =
+            (document.name(), if document.text("kind") == "Policy" { document.namespace() } else { "" });
+        let failure_policy =
+            spec.get("webhookConfiguration").find("failurePolicy").unwrap_or_else(|| spec.get("failurePolicy"));
+        Ok(Self {
+            name: name.into(),
+            namespace: namespace.into(),
+            key: if namespace.is_empty() { name.into() } else { format!("{namespace}/{name}") },
+            ignores_errors: failure_policy.value == "Ignore",
+            stops_at_first: spec.text("applyRules") == "One",
+            rules: rules.into_iter().flatten().collect(),
+        })
+    }
+
+    /// The positions of the mutating rules, or the validating ones, that could match an object of the request's kind.
+    pub fn rules_for(&self, request: &Request<'_>, mutating: bool) -> Vec<usize> {
+        let is_wanted = |rule: &Rule| matches!(rule.work, Work::Mutate(_)) == mutating && rule.matching.is_for(request);
+        (0..self.rules.len()).filter(|position| is_wanted(&self.rules[*position])).collect()
+    }
+
+    fn author<'p>(&'p self, rule: &'p Rule, action: Action) -> Author<'p> {
+        Author {
+            engine: Engine::Kyverno,
+            policy: &self.name,
+            part: &rule.name,
+            action,
+            ignores_errors: self.ignores_errors,
+        }
+    }
+
+    /// Whether `rule` is to run, and if so which controls of Pod Security are excepted.
+    fn opens<'a>(
+        &self,
+        rule: &'a Rule,
+        exceptions: &'a [RuleException],
+        scope: &mut Scope<'a>,
+    ) -> Fallible<Option<Vec<&'a Exclusion>>> {
+        let is_in_namespace = self.namespace.is_empty() || self.namespace == scope.review.request.namespace;
+        if !is_in_namespace {
+            return Ok(None);
+        }
+        // Preconditions that do not hold decide, even where it is unknown whether the rule matches.
+        let matches = rule.matches(scope.review);
+        if matches == Ok(false) || !rule.prelude.passes(scope).or_else(|fault| matches.clone().and(Err(fault)))? {
+            return Ok(None);
+        }
+        matches?;
+        let mut controls = Vec::new();
+        for exception in exceptions {
+            if exception.covers(&self.key, &rule.name, scope)? {
+                if exception.controls.is_empty() || !matches!(rule.work, Work::Validate(Check::PodSecurity(_), _)) {
+                    return Ok(None);
+                }
+                controls.extend(&exception.controls);
+            }
+        }
+        Ok(Some(controls))
+    }
+
+    fn status(&self, rule: &Rule, check: &Check, review: &Review<'_>, exceptions: &[RuleException]) -> Status {
+        let meter = Meter::default();
+        let mut scope = Scope::new(review, &meter);
+        match self.opens(rule, exceptions, &mut scope) {
+            Ok(Some(controls)) => check.run(&mut scope, &rule.name, &controls),
+            Ok(None) => Status::Skip,
+            Err(fault) => Status::Objects(Objection::fault(fault, &rule.place)),
+        }
+    }
+
+    /// Whether this is an update of an object that would fail the rule if it were created.
+    fn failed_before(&self, rule: &Rule, check: &Check, review: &Review<'_>, exceptions: &[RuleException]) -> bool {
+        let Request { operation: "UPDATE", old_object: object @ Value::Object(_), .. } = review.request else {
+            return false;
+        };
+        let creation = Review::new(
+            Request { operation: "CREATE", object, old_object: &Value::Null, ..review.request },
+            review.facts,
+        );
+        matches!(self.status(rule, check, &creation, exceptions), Status::Objects(old) if old.outcome == Outcome::Fail)
+    }
+
+    pub fn validate(
+        &self,
+        positions: &[usize],
+        review: &Review<'_>,
+        exceptions: &[RuleException],
+        verdicts: &mut Vec<Verdict>,
+    ) {
+        for rule in positions.iter().map(|position| &self.rules[*position]) {
+            let Work::Validate(check, enforcement) = &rule.work else { continue };
+            let objection = match self.status(rule, check, review, exceptions) {
+                Status::Skip => continue,
+                Status::Pass => None,
+                Status::Objects(objection) => Some(objection),
+            };
+            let verdict = objection.map(|objection| match enforcement.action(review) {
+                Ok(action) => self.author(rule, action).verdict(objection),
+                Err(fault) => self.author(rule, Action::Deny).verdict(Objection::fault(fault, &rule.place)),
+            });
+            let is_new = |verdict: &Verdict| {
+                let is_spared =
+                    rule.allows_existing && verdict.outcome == Outcome::Fail && verdict.action == Action::Deny;
+                !(is_spared && self.failed_before(rule, check, review, exceptions))
+            };
+            verdicts.extend(verdict.filter(is_new));
+            if self.stops_at_first {
+                break;
+            }
+        }
+    }
+
+    pub fn mutate(
+        &self,
+        positions: &[usize],
+        received: &Review<'_>,
+        exceptions: &[RuleException],
+        mutated: &mut Mutated,
+    ) {
+        let (original, before) = (received.request.object, mutated.mutations.len());
+        for rule in positions.iter().map(|position| &self.rules[*position]) {
+            let Work::Mutate(change) = &rule.work else { continue };
+            let result = {
+                let (review, meter) = (received.of(mutated.latest(original)), Meter::default());
+                let mut scope = Scope::new(&review, &meter);
+                let opens = self.opens(rule, exceptions, &mut scope);
+                opens.and_then(|opens| opens.map(|_| change.applied(&mut scope, &rule.prelude)).transpose())
+            };
+            let result = result.map_err(|fault| Objection::fault(fault, &rule.place));
+            mutated.record(self.author(rule, Action::Deny), &rule.place, original, result);
+            if self.stops_at_first && mutated.mutations.len() > before {
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! One rule: whom it is for, and what must hold before it runs.
+
+use clearance_engine::{Text, route::Place};
+
+use super::{enforcement::Enforcement, mutate::Change, prelude::Prelude, validate::Check};
+use crate::{
+    data::Fallible,
+    field::{Compiled, Field},
+    kyverno::matching::Match,
+    request::Review,
+    selector::all,
+};
+
+pub(super) struct Rule {
+    pub name: Text,
+    pub place: Place,
+    pub matching: Match,
+    excluding: Match,
+    pub prelude: Prelude,
+    pub work: Work,
+    /// `allowExistingViolations`, which a rule in CEL does not heed.
+    pub allows_existing: bool,
+}
+
+pub(super) enum Work {
+    Validate(Check, Enforcement),
+    Mutate(Change),
+}
+
+impl Rule {
+    /// Nothing for a rule that generates or changes other objects, which does not bear on the request.
+    pub fn compile(spec: &Field<'_>, rule: &Field<'_>, template: &'static [&'static str]) -> Compiled<Option<Self>> {
+        let work = match rule.find("mutate") {
+            Some(mutate) if mutate.find("targets").is_some() || spec.value["admission"] == false => return Ok(None),
+            Some(mutate) => Work::Mutate(Change::compile(&mutate, template)?),
+            None if rule.find("generate").is_some() => return Ok(None),
+            None => Work::Validate(Check::of_rule(rule, template)?, Enforcement::compile(spec, rule)?),
+        };
+        let matching = Match::compile(&rule.get("match"))?;
+        if matching.is_empty() {
+            return Err(rule.get("match").invalid("a rule needs a `match`"));
+        }
+        Ok(Some(Self {
+            name: rule.get("name").required_text()?.into(),
+            place: rule.place.clone(),
+            matching,
+            excluding: Match::compile(&rule.get("exclude"))?,
+            prelude: Prelude::compile(rule)?,
+            work,
+            allows_existing: rule.value["validate"]["allowExistingViolations"] != false
+                && rule.value["validate"]["cel"].is_null(),
+        }))
+    }
+
+    pub fn matches(&self, review: &Review<'_>) -> Fallible<bool> {
+        match self.matching.matches(review) {
+            Ok(false) => Ok(false),
+            included => all([included, self.excluding.matches(review).map(|excluded| !excluded)]),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! How a check ends.
+
+use clearance_engine::route::Place;
+
+use crate::{
+    data::Fault,
+    verdict::{Objection, Outcome},
+};
+
+pub(super) enum Status {
+    Pass,
+    /// It does not apply.
+    Skip,
+    Objects(Objection),
+}
+
+impl Status {
+    pub fn fault(fault: Fault, place: &Place) -> Self {
+        Self::Objects(Objection::fault(fault, place))
+    }
+
+    /// The first objection that is certain, or else one that is unknown. Later checks are not run.
+    pub fn of_all(statuses: impl Iterator<Item = Self>) -> Self {
+        let mut result = Self::Skip;
+        for status in statuses {
+            match (status, &result) {
+                (Self::Objects(objection), _) if objection.outcome != Outcome::Unknown => {
+                    return Self::Objects(objection);
+                }
+                (Self::Skip, _) | (_, Self::Objects(_)) => {}
+                (status, _) => result = status,
+            }
+        }
+        result
+    }
+}

@@ -1,0 +1,108 @@
+//! An apply configuration, merged as server-side apply merges it.
+
+use serde_json::Value;
+
+use super::list_keys::{ListType, is_atomic_map, is_built_in, is_same, list_type};
+use crate::data::{Fallible, Fault, Meter, fail};
+
+/// What to do with a field that can only be replaced as a whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Atomics {
+    Refuse,
+    Replace,
+}
+
+struct Merge<'m> {
+    atomics: Atomics,
+    has_schema: bool,
+    meter: &'m Meter,
+}
+
+pub(crate) fn apply(object: &mut Value, patch: Value, atomics: Atomics, meter: &Meter) -> Fallible<()> {
+    if !patch.is_object() {
+        fail!("an apply configuration must be an Object");
+    }
+    Merge { atomics, has_schema: is_built_in(object), meter }.value(object, patch, "", "")
+}
+
+impl Merge<'_> {
+    fn replace(&self, live: &mut Value, patch: Value, field: &str) -> Fallible<()> {
+        if self.atomics == Atomics::Refuse {
+            fail!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {field}");
+        }
+        *live = patch;
+        Ok(())
+    }
+
+    fn value(&self, live: &mut Value, patch: Value, parent: &str, field: &str) -> Fallible<()> {
+        match patch {
+            Value::Object(_) if self.has_schema && is_atomic_map(parent, field) => self.replace(live, patch, field),
+            Value::Object(_) => self.fields(live, patch, field),
+            Value::Array(_) if !self.has_schema && parent != "metadata" => {
+                Err(Fault::needs(format_args!("the schema of the custom resource's list `{field}`")))
+            }
+            Value::Array(items) => match list_type(parent, field) {
+                ListType::Atomic => self.replace(live, items.into(), field),
+                kind => self.list(live, items, kind, field),
+            },
+            Value::Null => Ok(()),
+            scalar => {
+                *live = scalar;
+                Ok(())
+            }
+        }
+    }
+
+    fn fields(&self, live: &mut Value, patch: Value, field: &str) -> Fallible<()> {
+        if !live.is_object() {
+            *live = Value::Object(Default::default());
+        }
+        let Value::Object(patch) = patch else { fail!("an item of `{field}` must be an object") };
+        let mut present = patch.into_iter().filter(|(_, value)| !value.is_null());
+        present.try_for_each(|(key, value)| self.value(&mut live[&key], value, field, &key))
+    }
+
+    /// The patch's items come in its own order. Those only in the live list stay before the shared item that they
+    /// preceded, and so before new items.
+    fn list(&self, live: &mut Value, patch: Vec<Value>, kind: ListType, field: &str) -> Fallible<()> {
+        let same = |left: &Value, right: &Value| match kind {
+            ListType::Keyed(keys) => is_same(keys, left, right),
+            _ => left == right,
+        };
+        let old = if let Value::Array(items) = live.take() { items } else { Vec::new() };
+        self.meter.spend((old.len() + patch.len()).saturating_mul(patch.len()))?;
+        for (index, item) in patch.iter().enumerate() {
+            if let ListType::Keyed([key, ..]) = kind
+                && item.get(key).is_none()
+            {
+                fail!("an item of `{field}` omits key field \"{key}\"");
+            }
+            if patch[..index].iter().any(|earlier| same(earlier, item)) {
+                fail!("`{field}` has duplicate entries for a key");
+            }
+        }
+        let partners: Vec<_> = old.iter().map(|item| patch.iter().position(|other| same(item, other))).collect();
+        let (mut merged, mut next_old) = (Vec::new(), 0);
+        let mut keep_until = |merged: &mut Vec<Value>, stop: &dyn Fn(usize) -> bool| {
+            while next_old < old.len() && !partners[next_old].is_some_and(stop) {
+                merged.extend(partners[next_old].is_none().then(|| old[next_old].clone()));
+                next_old += 1;
+            }
+        };
+        for (index, item) in patch.into_iter().enumerate() {
+            let next_shared = partners.iter().flatten().filter(|partner| **partner >= index).min().copied();
+            keep_until(&mut merged, &|partner| Some(partner) == next_shared);
+            let mut target =
+                partners.iter().position(|partner| *partner == Some(index)).map_or(Value::Null, |at| old[at].clone());
+            match kind {
+                ListType::Keyed(_) if !is_atomic_map("", field) => self.fields(&mut target, item, field)?,
+                ListType::Keyed(_) => self.replace(&mut target, item, field)?,
+                _ => target = item,
+            }
+            merged.push(target);
+        }
+        keep_until(&mut merged, &|_| false);
+        *live = merged.into();
+        Ok(())
+    }
+}

@@ -1,0 +1,6 @@
+//! The ways in which a policy writes a change to an object.
+
+pub(crate) mod apply_configuration;
+pub(crate) mod json_patch;
+mod list_keys;
+pub(crate) mod strategic;

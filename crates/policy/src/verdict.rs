@@ -1,0 +1,142 @@
+//! What policies say of a request.
+
+use clearance_engine::{
+    Text,
+    route::{Place, Route},
+};
+use serde_json::Value;
+
+use crate::data::Fault;
+
+/// Who evaluates a policy, in the order in which the API server asks them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Engine {
+    MutatingAdmissionPolicy,
+    ValidatingAdmissionPolicy,
+    Gatekeeper,
+    Kyverno,
+}
+
+/// How a policy was not passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    Fail,
+    Error,
+    Unknown,
+}
+
+/// What the cluster does about it, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Action {
+    Audit,
+    Warn,
+    Deny,
+}
+
+/// A policy that a request does not pass.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub engine: Engine,
+    pub policy: Text,
+    /// The rule of a Kyverno policy, or the binding of an admission policy.
+    pub part: Text,
+    pub outcome: Outcome,
+    pub action: Action,
+    pub message: String,
+    /// The field of the policy that decided.
+    pub place: Place,
+    /// The field of the object, where that is known.
+    pub route: Option<Route>,
+    /// The fields to set, where the policy spells them out.
+    pub cure: Vec<(Route, Value)>,
+}
+
+/// One change to the object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mutation {
+    pub engine: Engine,
+    pub policy: Text,
+    pub part: Text,
+    pub place: Place,
+    /// The whole object afterwards.
+    pub object: Value,
+}
+
+/// What the mutating policies of one engine did.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mutated {
+    pub mutations: Vec<Mutation>,
+    /// Those that failed, or whose effect is unknown.
+    pub verdicts: Vec<Verdict>,
+}
+
+impl Mutated {
+    /// The object so far, which was `original`.
+    pub(crate) fn latest<'v>(&'v self, original: &'v Value) -> &'v Value {
+        self.mutations.last().map_or(original, |mutation| &mutation.object)
+    }
+
+    /// Keeps what `author` made of the object, if that is a change.
+    pub(crate) fn record(
+        &mut self,
+        author: Author<'_>,
+        place: &Place,
+        original: &Value,
+        result: Result<Option<Value>, Objection>,
+    ) {
+        match result {
+            Ok(Some(object)) if object != *self.latest(original) => {
+                let (engine, policy, part) = (author.engine, author.policy.into(), author.part.into());
+                self.mutations.push(Mutation { engine, policy, part, place: place.clone(), object });
+            }
+            Ok(_) => {}
+            Err(objection) => self.verdicts.push(author.verdict(objection)),
+        }
+    }
+}
+
+/// A verdict before it is known whose it is.
+#[derive(Debug)]
+pub(crate) struct Objection {
+    pub outcome: Outcome,
+    pub message: String,
+    pub place: Place,
+    pub route: Option<Route>,
+    pub cure: Vec<(Route, Value)>,
+}
+
+impl Objection {
+    pub fn failure(message: String, place: &Place, route: Option<Route>) -> Self {
+        Self { outcome: Outcome::Fail, message, place: place.clone(), route, cure: Vec::new() }
+    }
+
+    /// Of the objections of an engine that stops at its first, the one to report. What is unknown hides no failure.
+    pub fn decisive(objections: Vec<Self>) -> Option<Self> {
+        objections.into_iter().min_by_key(|objection| objection.outcome == Outcome::Unknown)
+    }
+
+    pub fn fault(fault: Fault, place: &Place) -> Self {
+        let outcome = if fault.is_unknown() { Outcome::Unknown } else { Outcome::Error };
+        Self { outcome, ..Self::failure(fault.to_string(), place, None) }
+    }
+}
+
+/// The policy that speaks, and what follows from its objections.
+#[derive(Clone, Copy)]
+pub(crate) struct Author<'p> {
+    pub engine: Engine,
+    pub policy: &'p str,
+    pub part: &'p str,
+    pub action: Action,
+    /// Whether its `failurePolicy` is `Ignore`.
+    pub ignores_errors: bool,
+}
+
+impl Author<'_> {
+    pub fn verdict(self, objection: Objection) -> Verdict {
+        let Objection { outcome, message, place, route, cure } = objection;
+        let action = if outcome == Outcome::Error && self.ignores_errors { Action::Audit } else { self.action };
+        let (policy, part) = (self.policy.into(), self.part.into());
+        Verdict { engine: self.engine, policy, part, outcome, action, message, place, route, cure }
+    }
+}
