@@ -1,0 +1,100 @@
+//! The files of a test, and its objects as the facts of a cluster.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use clearance_engine::{
+    model::{request::Request as Access, user::User},
+    route::Origin,
+    version::KubeVersion,
+};
+use clearance_policy::{Facts, Inventory, PolicySet, Request, Roles, Sort, guessed_plural};
+use serde_json::Value;
+
+/// Every file called `name` under `folder`, in order.
+pub fn named(name: &str, folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    entries.sort();
+    let within = |path: PathBuf| if path.is_dir() { named(name, &path) } else { Vec::from_iter(path.ends_with(name).then_some(path)) };
+    entries.into_iter().flat_map(within).collect()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn objects(file: &Path) -> Vec<Value> {
+    clearance_manifest::objects_in(&fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display())))
+}
+
+/// The objects in the file, or each of the files, that `names` gives relative to `test`.
+pub fn beside(test: &Path, names: &Value) -> Vec<Value> {
+    let names = if names.is_string() { std::slice::from_ref(names) } else { items(names) };
+    names.iter().flat_map(|name| objects(&test.with_file_name(text(name)))).collect()
+}
+
+pub fn compile(documents: &[Value]) -> PolicySet {
+    PolicySet::compile(documents.iter().map(|document| (Origin::default(), document)), KubeVersion::NEWEST)
+}
+
+pub fn creation<'r>(object: &'r Value, resource: &'r str) -> Request<'r> {
+    Request {
+        operation: "CREATE",
+        user: None,
+        api_version: text(&object["apiVersion"]),
+        kind: text(&object["kind"]),
+        resource,
+        subresource: "",
+        namespace: text(&object["metadata"]["namespace"]),
+        object,
+        old_object: &Value::Null,
+    }
+}
+
+#[derive(Default)]
+pub struct Given {
+    pub objects: Vec<Value>,
+    pub roles: Value,
+    pub inventory: OnceLock<Inventory>,
+}
+
+impl Facts for Given {
+    fn get(&self, sort: Sort<'_>, namespace: &str, name: &str) -> Option<&Value> {
+        self.list(sort, namespace).into_iter().find(|object| object["metadata"]["name"] == name)
+    }
+
+    fn list(&self, sort: Sort<'_>, namespace: &str) -> Vec<&Value> {
+        let is_sort = |kind: &str| match sort {
+            Sort::Kind { kind: wanted, .. } => kind == wanted,
+            Sort::Resource { plural, .. } => guessed_plural(kind) == plural,
+        };
+        let is_inside = |own: &Value| namespace.is_empty() || own.is_null() || own == namespace;
+        self.objects.iter().filter(|object| is_sort(text(&object["kind"])) && is_inside(&object["metadata"]["namespace"])).collect()
+    }
+
+    fn is_complete(&self, _: Sort<'_>) -> bool {
+        false
+    }
+
+    fn inventory(&self) -> &Inventory {
+        self.inventory.get_or_init(|| Inventory::new(&self.objects))
+    }
+
+    fn allows(&self, _: &User, _: &Access<'_>) -> bool {
+        false
+    }
+
+    fn roles_of(&self, _: &User) -> Roles {
+        let names = |key| items(&self.roles[key]).iter().map(|name| text(name).into()).collect();
+        Roles { roles: names("roles"), cluster_roles: names("clusterRoles") }
+    }
+
+    fn fill_defaults(&self, _: &mut Value) {}
+}
