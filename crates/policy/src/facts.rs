@@ -1,6 +1,6 @@
 //! What a policy may ask about the cluster. It reads nothing else: no file and no network.
 
-use clearance_engine::model::{pod::Pod, request::Request as Access, user::User};
+use clearance_engine::model::{request::Request as Access, user::User};
 use serde_json::Value;
 
 use crate::data::{Fallible, Fault};
@@ -27,21 +27,19 @@ pub trait Facts {
     /// The objects in `namespace`, or in all if it is empty.
     fn list(&self, sort: Sort<'_>, namespace: &str) -> Vec<&Value>;
 
-    /// Whether an object that is not among the facts is not in the cluster either.
-    fn is_complete(&self, sort: Sort<'_>) -> bool;
+    /// Whether the facts hold this object if the cluster does. An empty `namespace` or `name` stands for any.
+    fn is_complete(&self, sort: Sort<'_>, namespace: &str, name: &str) -> bool;
 
     /// Every object, for Gatekeeper's inventory.
     fn inventory(&self) -> &crate::gatekeeper::Inventory;
 
-    fn allows(&self, user: &User, access: &Access<'_>) -> bool;
+    /// The error is what the answer depends on.
+    fn allows(&self, user: &User, access: &Access<'_>) -> Result<bool, String>;
 
     fn roles_of(&self, user: &User) -> Roles;
 
     /// Fills in the API's defaults, as the server does after each mutation.
     fn fill_defaults(&self, object: &mut Value);
-
-    /// The pod that Pod Security sees in the `metadata` and `spec` of `template`.
-    fn pod(&self, template: &Value) -> Option<Pod>;
 }
 
 impl<'s> Sort<'s> {
@@ -55,10 +53,11 @@ impl<'s> Sort<'s> {
     /// The object, or nothing if the cluster is known to lack it.
     pub(crate) fn look_up<'f>(self, facts: &'f dyn Facts, namespace: &str, name: &str) -> Fallible<Option<&'f Value>> {
         match facts.get(self, namespace, name) {
-            None if !facts.is_complete(self) && namespace.is_empty() => {
+            None if facts.is_complete(self, namespace, name) => Ok(None),
+            None if namespace.is_empty() => {
                 Err(Fault::needs(format_args!("{} `{name}`", self.name())))
             }
-            None if !facts.is_complete(self) => Err(Fault::needs(format_args!("{} `{namespace}/{name}`", self.name()))),
+            None => Err(Fault::needs(format_args!("{} `{namespace}/{name}`", self.name()))),
             found => Ok(found),
         }
     }
@@ -66,10 +65,20 @@ impl<'s> Sort<'s> {
     /// The objects in `namespace`. Facts that hold any of a kind are taken to hold them all.
     pub(crate) fn look_through<'f>(self, facts: &'f dyn Facts, namespace: &str) -> Fallible<Vec<&'f Value>> {
         let found = facts.list(self, namespace);
-        if found.is_empty() && !facts.is_complete(self) && facts.list(self, "").is_empty() {
+        if found.is_empty() && !facts.is_complete(self, namespace, "") && facts.list(self, "").is_empty() {
             return Err(Fault::needs(format_args!("the cluster's list of {}", self.name())));
         }
         Ok(found)
+    }
+}
+
+/// The plural of a kind whose definition is not known, by the rule that `kubectl` falls back on.
+pub fn guessed_plural(kind: &str) -> String {
+    let kind = kind.to_ascii_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if kind.ends_with('s') => kind + "es",
+        _ => kind + "s",
     }
 }
 

@@ -84,7 +84,7 @@ impl<'d> Field<'d> {
         if !self.is_present() {
             return Ok(T::default());
         }
-        let value = clearance_engine::model::without_nulls(self.value.clone());
+        let value = clearance_engine::model::json::without_nulls(self.value.clone());
         T::deserialize(value).map_err(|error| self.invalid(error))
     }
 

@@ -1,7 +1,22 @@
 //! The kinds that are policies, or steer them.
 
+use crate::verdict::Engine;
+
+/// The API groups that have such kinds.
+pub const POLICY_GROUPS: [&str; 9] = [
+    "admissionregistration.k8s.io",
+    "kyverno.io",
+    "policies.kyverno.io",
+    "templates.gatekeeper.sh",
+    "constraints.gatekeeper.sh",
+    "mutations.gatekeeper.sh",
+    "expansion.gatekeeper.sh",
+    "config.gatekeeper.sh",
+    "syncset.gatekeeper.sh",
+];
+
 /// What a kind is to us, in the order of compiling: a policy comes before what refers to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Role {
     Validating,
     Mutating,
@@ -32,10 +47,25 @@ impl Role {
             ("constraints.gatekeeper.sh", _)
             | ("mutations.gatekeeper.sh", "Assign" | "AssignImage" | "AssignMetadata" | "ModifySet")
             | ("expansion.gatekeeper.sh", "ExpansionTemplate")
-            | ("config.gatekeeper.sh", "Config") => Self::Gatekeeper,
+            | ("syncset.gatekeeper.sh", "SyncSet")
+ | ("config.gatekeeper.sh", "Config") => Self::Gatekeeper,
             _ => return None,
         })
     }
+
+    pub fn engine(self) -> Engine {
+        match self {
+            Self::Validating | Self::ValidatingBinding => Engine::ValidatingAdmissionPolicy,
+            Self::Mutating | Self::MutatingBinding => Engine::MutatingAdmissionPolicy,
+            Self::KyvernoRules | Self::KyvernoCel | Self::RuleException | Self::CelException => Engine::Kyverno,
+            Self::Template | Self::Gatekeeper => Engine::Gatekeeper,
+        }
+    }
+}
+
+/// Whether this is a kind of policy that is in no namespace.
+pub(crate) fn is_cluster_wide(group: &str, kind: &str) -> bool {
+    is_policy(group, kind) && !kind.starts_with("Namespaced") && !["Policy", "PolicyException", "Config"].contains(&kind)
 }
 
 /// Whether objects of this kind are policies, or steer them.

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 mod cel;
+mod cluster;
 mod data;
 mod facts;
 mod field;
@@ -11,6 +12,7 @@ mod gatekeeper;
 mod kinds;
 mod kubernetes;
 mod kyverno;
+mod needs;
 mod patch;
 mod request;
 mod selector;
@@ -18,11 +20,12 @@ mod set;
 mod text;
 mod verdict;
 
-pub use data::json::hidden;
-pub use facts::{Facts, Roles, Sort};
+pub use cluster::install;
+pub use facts::{Facts, Roles, Sort, guessed_plural};
 pub use field::Invalid;
 pub use gatekeeper::Inventory;
-pub use kinds::is_policy;
+pub use kinds::{POLICY_GROUPS, is_policy};
+pub use needs::{Need, needs};
 pub use request::Request;
 pub use set::{Pass, PolicySet};
 pub use verdict::{Action, Engine, Mutated, Mutation, Outcome, Verdict};

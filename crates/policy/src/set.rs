@@ -133,6 +133,16 @@ impl PolicySet {
         }
     }
 
+    /// Whether `engine` has any policy that changes objects.
+    pub fn mutates(&self, engine: Engine) -> bool {
+        match engine {
+            Engine::MutatingAdmissionPolicy => !self.mutating.is_empty(),
+            Engine::ValidatingAdmissionPolicy => false,
+            Engine::Gatekeeper => self.gatekeeper.mutates(),
+            Engine::Kyverno => self.rule_policies.iter().any(|policy| policy.mutates) || self.cel_policies.iter().any(CelPolicy::mutates),
+        }
+    }
+
     pub fn mutate(&self, engine: Engine, pass: Pass, request: Request<'_>, facts: &dyn Facts) -> Mutated {
         let (selection, review, mut mutated) =
             (self.selection(&request), Review::new(request, facts), Mutated::default());

@@ -60,6 +60,16 @@ pub struct Mutation {
     pub place: Place,
     /// The whole object afterwards.
     pub object: Value,
+    ignores_errors: bool,
+}
+
+impl Mutation {
+    /// The verdict on a change that the API server cannot take.
+    pub(crate) fn undone(self, reason: String) -> Verdict {
+        let Self { engine, policy, part, place, ignores_errors, .. } = &self;
+        let author = Author { engine: *engine, policy, part, action: Action::Deny, ignores_errors: *ignores_errors };
+        author.verdict(Objection::fault(Fault::Error(reason), place))
+    }
 }
 
 /// What the mutating policies of one engine did.
@@ -87,7 +97,7 @@ impl Mutated {
         match result {
             Ok(Some(object)) if object != *self.latest(original) => {
                 let (engine, policy, part) = (author.engine, author.policy.into(), author.part.into());
-                self.mutations.push(Mutation { engine, policy, part, place: place.clone(), object });
+                self.mutations.push(Mutation { engine, policy, part, place: place.clone(), object, ignores_errors: author.ignores_errors });
             }
             Ok(_) => {}
             Err(objection) => self.verdicts.push(author.verdict(objection)),

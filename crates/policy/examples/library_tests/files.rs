@@ -79,7 +79,7 @@ impl Facts for Given {
         self.objects.iter().filter(|object| is_sort(text(&object["kind"])) && is_inside(&object["metadata"]["namespace"])).collect()
     }
 
-    fn is_complete(&self, _: Sort<'_>) -> bool {
+    fn is_complete(&self, _: Sort<'_>, _: &str, _: &str) -> bool {
         false
     }
 
@@ -87,8 +87,8 @@ impl Facts for Given {
         self.inventory.get_or_init(|| Inventory::new(&self.objects))
     }
 
-    fn allows(&self, _: &User, _: &Access<'_>) -> bool {
-        false
+    fn allows(&self, _: &User, _: &Access<'_>) -> Result<bool, String> {
+        Ok(false)
     }
 
     fn roles_of(&self, _: &User) -> Roles {

@@ -183,10 +183,7 @@ impl<'a> Evaluator<'a> {
             plain => (plain, access),
         };
         let found = match (operand, key) {
-            (Val::Map(Map::Json(map)), Val::Str(key)) => match self.trail.read(map, key) {
-                Some(_) if access == Access::Test => Some(Val::Null),
-                found => found.map(Val::of).transpose()?,
-            },
+            (Val::Map(Map::Json(map)), Val::Str(key)) => self.trail.read(map, key).map(Val::of).transpose()?,
             (Val::Map(map), _) => map.find(key, self.meter)?,
             (Val::List(list), _) => {
                 let index = operators::position(key)?;

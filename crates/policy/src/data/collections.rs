@@ -109,11 +109,6 @@ impl<'a> Map<'a> {
         }
     }
 
-    /// Whether `key` is there, even with a hidden value.
-    pub fn has(&self, key: &str) -> bool {
-        !matches!(self.get(key), Ok(None))
-    }
-
     /// The value at a key of any type.
     pub fn find(&self, key: &Val<'a>, meter: &Meter) -> Fallible<Option<Val<'a>>> {
         let Self::Built(built) = self else { return key.as_str().map_or(Ok(None), |key| self.get(key)) };

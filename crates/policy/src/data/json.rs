@@ -8,8 +8,8 @@ use super::{Fallible, Fault};
 
 const HIDDEN: &str = "\0needs ";
 
-/// Stands for a value that exists and is not known. Whatever reads it is unknown, and names `what`.
-pub fn hidden(what: impl Display) -> Value {
+/// Stands for a value that is not known, if there is one at all. Whatever reads it is unknown, and names `what`.
+pub(crate) fn hidden(what: impl Display) -> Value {
     Value::String(format!("{HIDDEN}{what}"))
 }
 

@@ -13,4 +13,4 @@ pub(crate) use fault::{Fallible, Fault, fail};
 pub(crate) use meter::Meter;
 pub(crate) use opaque::{Check, Opaque};
 pub(crate) use trail::Trail;
-pub(crate) use val::{Str, Val};
+pub(crate) use val::Val;

@@ -72,6 +72,10 @@ impl Gatekeeper {
             || !json::at(review.namespace(), &["metadata", "labels", IGNORE_LABEL]).is_null()
     }
 
+    pub fn mutates(&self) -> bool {
+        !self.mutators.is_empty()
+    }
+
     pub fn mutate(&self, review: &Review<'_>) -> Mutated {
         if self.mutators.is_empty() || self.passes_over(review, "mutation-webhook") {
             Mutated::default()

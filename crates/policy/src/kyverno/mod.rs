@@ -15,6 +15,7 @@ mod scope;
 mod template;
 
 pub(crate) use cel_policy::CelPolicy;
+pub(crate) use context::addressed;
 pub(crate) use exception::{CelException, RuleException};
 pub(crate) use filters::is_filtered_out;
 pub(crate) use rules::RulePolicy;

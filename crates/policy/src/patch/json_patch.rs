@@ -30,12 +30,9 @@ pub(crate) fn apply(object: &mut Value, patch: &Value, missing: Missing, meter: 
                 add(object, &path, value.clone())
             }
             "remove" => remove(object, &path).map(drop).or((missing == Missing::IsForgiven).then_some(())),
-            "replace" => match find(object, &path) {
-                Some(found) => Some(drop(std::mem::replace(found, value.clone()))),
-                // The server's version of the library takes an absent key for a null.
-                None if missing == Missing::Fails && in_map(object, &path) => add(object, &path, value.clone()),
-                None => None,
-            },
+            // The server's version of the library takes an absent key for a null.
+            "replace" if missing == Missing::Fails && in_map(object, &path) => add(object, &path, value.clone()),
+            "replace" => find(object, &path).map(|found| *found = value.clone()),
             "move" => {
                 remove(object, &steps(json::text(operation, &["from"]))?).and_then(|moved| add(object, &path, moved))
             }

@@ -43,7 +43,7 @@ fn check<'a>(arguments: &[Val<'a>], context: Context<'a>) -> Fallible<Val<'a>> {
     let (verb, url) = (text(&arguments[1])?, path.as_deref());
     let access = Request { verb, group, resource, subresource, namespace, name, url, selected_nodes: &[] };
     context.meter.spend(10_000)?;
-    Ok(Opaque::Decision(context.review.facts.allows(user, &access)).into())
+    Ok(Opaque::Decision(context.review.facts.allows(user, &access).map_err(Fault::needs)?).into())
 }
 
 fn reason<'a>(allowed: bool) -> Fallible<Val<'a>> {

@@ -49,7 +49,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
 fn is_in<'a>(arguments: &[Val<'a>], context: Context<'a>) -> Fallible<Val<'a>> {
     Ok(Val::Bool(match arguments {
         [item, Val::List(list)] => list.contains(item, context.meter)?,
-        [Val::Str(key), Val::Map(map @ crate::data::Map::Json(_))] => map.has(key),
         [key, Val::Map(map)] => map.find(key, context.meter)?.is_some(),
         _ => return Err(no_overload()),
     }))

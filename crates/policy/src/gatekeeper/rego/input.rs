@@ -43,6 +43,8 @@ fn convert(value: &Value, key: &str, hidden: &mut Vec<(String, Fault)>) -> Rego 
             text.as_str().into()
         }
         Value::Array(items) => items.iter().map(|item| convert(item, key, hidden)).collect::<Vec<_>>().into(),
+        // A Secret's keys are its owner's own, and no code names them.
+        Value::Object(map) if matches!(key, "data" | "stringData") => object(map.iter().map(|(name, item)| (name.as_str().into(), convert(item, key, hidden)))),
         Value::Object(map) => object(map.iter().map(|(key, item)| (key.as_str().into(), convert(item, key, hidden)))),
     }
 }

@@ -134,12 +134,7 @@ impl<'p> Matcher<'p> {
 
     fn entry(&mut self, entry: &'p Entry, map: &Map<'_>) -> Compared {
         let is_any = matches!(&entry.pattern, Pattern::Leaf(leaf) if leaf == "*");
-        let (key, value) = match field(entry, map) {
-            // A value that is hidden is there all the same.
-            Err(_) if entry.anchor == Anchor::None && is_any => return Ok(()),
-            Err(_) if entry.anchor == Anchor::Negation => (None, Some(Val::Null)),
-            found => found?,
-        };
+        let (key, value) = field(entry, map)?;
         let result = match (entry.anchor, value) {
             (Anchor::Condition, None) => Err(Miss::Skips { is_direct: true }.into()),
             (Anchor::Condition | Anchor::Global, Some(value)) => match self.value(&entry.pattern, &value) {

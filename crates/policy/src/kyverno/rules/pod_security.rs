@@ -1,8 +1,10 @@
 //! `validate.podSecurity`: our own Pod Security checks, less what the rule and its exceptions exclude.
 
+use std::sync::Arc;
+
 use clearance_engine::{
     gates::pod_security::evaluate,
-    model::level::{Level, Standard},
+    model::{Meta, level::{Level, Standard}, pod::Pod, workload::WORKLOAD_KINDS, written::Written},
     route::{Place, Route, Step},
     version::KubeVersion,
 };
@@ -56,6 +58,11 @@ pub(crate) struct Exclusion {
     images: Vec<String>,
     restricted_field: String,
     values: Vec<String>,
+}
+
+fn typed(pod: &Value) -> Option<Arc<Pod>> {
+    let meta = Meta::deserialize(&pod["metadata"]).unwrap_or_default();
+    Some(Written::new(pod, &WORKLOAD_KINDS[0]).ok()??.decode(meta).ok()?.body.pod)
 }
 
 fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
@@ -118,7 +125,7 @@ impl PodSecurity {
     pub fn run(&self, review: &Review<'_>, rule: &str, excepted: &[&Exclusion]) -> Status {
         let keys = template_keys(review.request.kind);
         let written = json::at(review.request.object, keys.unwrap_or_default());
-        let (Some(keys), Some(pod)) = (keys, review.facts.pod(written)) else {
+        let (Some(keys), Some(pod)) = (keys, typed(written)) else {
             return Status::fault(Fault::error("could not find correct resource type"), &self.place);
         };
         let mut violations = evaluate(&pod, self.standard, LATEST);

@@ -26,6 +26,7 @@ pub(crate) struct RulePolicy {
     ignores_errors: bool,
     /// `applyRules: One`.
     stops_at_first: bool,
+    pub mutates: bool,
     rules: Vec<Rule>,
 }
 
@@ -49,6 +50,7 @@ impl RulePolicy {
             key: if namespace.is_empty() { name.into() } else { format!("{namespace}/{name}") },
             ignores_errors: failure_policy.value == "Ignore",
             stops_at_first: spec.text("applyRules") == "One",
+            mutates: rules.iter().flatten().any(|rule| matches!(rule.work, Work::Mutate(_))),
             rules: rules.into_iter().flatten().collect(),
         })
     }

@@ -1,0 +1,92 @@
+//! From the engines' verdicts to what the trace records: one result for each policy.
+
+use clearance_engine::{
+    admission::{Denial, PolicyOutcome, PolicyResult, Ruling, StageName, stages},
+    gates::cause::Cause,
+    route::{Route, Step},
+};
+use serde_json::Value;
+
+use crate::{Action, Engine, Outcome, Verdict};
+
+const RISK: &str = "the policy asks for this value, and the program may rely on the old one";
+
+pub(super) fn stage_name(engine: Engine) -> StageName {
+    match engine {
+        Engine::MutatingAdmissionPolicy => stages::MUTATING_POLICY,
+        Engine::ValidatingAdmissionPolicy => stages::VALIDATING_POLICY,
+        Engine::Gatekeeper => stages::GATEKEEPER,
+        Engine::Kyverno => stages::KYVERNO,
+    }
+}
+
+/// The part of `route` below `template`, if it goes through there.
+fn inside(route: &Route, template: &[&str]) -> Option<Route> {
+    let (start, rest) = route.0.split_at_checked(template.len())?;
+    start.iter().zip(template).all(|(step, key)| matches!(step, Step::Key(own) if own == key)).then(|| Route(rest.into()))
+}
+
+/// `template` leads from the object that was judged to its pod, if it has one.
+fn result(verdict: Verdict, template: Option<&[&str]>) -> PolicyResult {
+    let place = verdict.route.unwrap_or_default();
+    let in_pod = template.filter(|template| inside(&place, template).is_some());
+    let placed = |route: &Route| inside(route, in_pod.unwrap_or_default());
+    let cure = |(route, value): (Route, Value)| Some(if value.is_null() { Cause::remove(placed(&route)?, RISK) } else { Cause::set(placed(&route)?, value, RISK) });
+    PolicyResult {
+        engine: stage_name(verdict.engine),
+        policy: verdict.policy,
+        result: match verdict.outcome {
+            Outcome::Fail => PolicyOutcome::Fail,
+            Outcome::Error => PolicyOutcome::Error,
+            Outcome::Unknown => PolicyOutcome::Unknown,
+        },
+        message: verdict.message,
+        is_enforced: verdict.action == Action::Deny,
+        source: verdict.place,
+        causes: placed(&place).map(Cause::needed).into_iter().chain(verdict.cure.into_iter().filter_map(cure)).collect(),
+        is_of_pod: in_pod.is_some(),
+    }
+}
+
+/// What the user most needs to hear of: a refusal, then what may be one, then a certain objection.
+fn weight(result: &PolicyResult) -> (bool, bool) {
+    (result.is_enforced, result.result != PolicyOutcome::Unknown)
+}
+
+/// Adds `verdicts` on one object to `results`, which may hold those on the controller that made it.
+pub(super) fn record(results: &mut Vec<PolicyResult>, verdicts: Vec<Verdict>, template: Option<&[&str]>) {
+    let earlier = results.len();
+    for new in verdicts.into_iter().map(|verdict| result(verdict, template)) {
+        let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine) else {
+            results.push(new);
+            continue;
+        };
+        let known = &mut results[position];
+        let is_plainer = known.result == PolicyOutcome::Error && new.result == PolicyOutcome::Fail;
+        if weight(&new) > weight(known) || weight(&new) == weight(known) && is_plainer {
+            *known = new;
+        } else if position >= earlier && weight(&new) == weight(known) && new.result == known.result {
+            if !known.message.contains(&new.message) {
+                known.message = format!("{}; {}", known.message.trim_end_matches('.'), new.message);
+            }
+            let is_alike = known.is_of_pod == new.is_of_pod;
+            known.causes.extend(new.causes.into_iter().skip(1).filter(|_| is_alike));
+        }
+    }
+}
+
+/// How the stage ends, in the words of its engine.
+pub(super) fn ruling(verdicts: &[Verdict], unknown: fn(String) -> Ruling) -> Ruling {
+    let enforced = || verdicts.iter().filter(|verdict| verdict.action == Action::Deny);
+    if let Some(Verdict { engine, policy, part, message, .. }) = enforced().find(|verdict| verdict.outcome != Outcome::Unknown) {
+        let words = match engine {
+            Engine::MutatingAdmissionPolicy => format!("policy '{policy}' with binding '{part}' denied request: {message}"),
+            Engine::ValidatingAdmissionPolicy => format!("ValidatingAdmissionPolicy '{policy}' with binding '{part}' denied request: {message}"),
+            Engine::Gatekeeper => format!("[{policy}] {message}"),
+            Engine::Kyverno if part.is_empty() => format!("Policy {policy} failed: {message}"),
+            Engine::Kyverno => format!("{policy}: {part}: {message}"),
+        };
+        return Ruling::Refuse(Denial::new(Some(policy), words));
+    }
+    enforced().next().map_or(Ruling::Pass, |verdict| unknown(format!("policy `{}`, which {}", verdict.policy, verdict.message)))
+}
