@@ -9,7 +9,7 @@ use std::{
 use clearance_engine::{
     Text,
     cluster::{SelinuxSettings, VolumeSettings},
-    finding::{Finding, Rule, Severity},
+    finding::{Finding, POLICY_PREFIX, Rule, Severity},
     model::level::Standard,
     rules,
     version::{KubeVersion, OpenShiftVersion},
@@ -107,7 +107,7 @@ impl Config {
     }
 }
 
-/// The name of a rule that exists.
+/// The name of a rule that exists, or `policy.NAME` for what one policy of the cluster says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, DeserializeFromStr)]
 pub struct RuleName(pub &'static str);
 
@@ -115,6 +115,9 @@ impl FromStr for RuleName {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
+        if name.starts_with(POLICY_PREFIX) {
+            return Ok(Self(name.to_owned().leak()));
+        }
         rules::named(name).map(|rule| Self(rule.name)).ok_or_else(|| {
             let nearest = rules::all().min_by_key(|rule| strsim::osa_distance(rule.name, name));
             format!("no rule is named `{name}`; the nearest is `{}`", nearest.map_or("", |rule| rule.name))
@@ -154,14 +157,18 @@ impl Severities {
 
     /// Gives each finding its configured severity.
     pub fn apply(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        for finding in &mut findings {
-            finding.severity = match self.0.get(&RuleName(finding.rule.name)) {
+        let of_policies: BTreeMap<_, _> =
+            self.0.iter().filter_map(|(name, setting)| Some((name.0.strip_prefix(POLICY_PREFIX)?, setting))).collect();
+        findings.retain_mut(|finding| {
+            let of_policy = finding.policy().and_then(|name| of_policies.get(name).copied());
+            finding.severity = match of_policy.or(self.0.get(&RuleName(finding.rule.name))) {
                 Some(RuleSetting::Note) => Severity::Note,
                 Some(RuleSetting::Warning) => Severity::Warning,
                 Some(RuleSetting::Error) => Severity::Error,
-                Some(RuleSetting::Off) | None => continue,
+                Some(RuleSetting::Off) | None => finding.severity,
             };
-        }
+            of_policy != Some(&RuleSetting::Off)
+        });
         findings
     }
 }

@@ -29,6 +29,7 @@ impl Loaded {
         let annex = reading.take_annex();
         let Reading { objects, sources, first_reported, reported_objects, skipped, unrendered, errors } = reading;
         let cluster = Cluster::with_annex(Settings { first_reported, ..settings }, objects, annex);
+        clearance_policy::install(&cluster);
         Self { cluster, sources, errors, unrendered, objects: reported_objects, skipped }
     }
 }

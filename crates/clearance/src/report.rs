@@ -8,7 +8,7 @@ use clearance_engine::{
     survey::Survey,
 };
 use clearance_manifest::{Location, Sources};
-
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
@@ -94,7 +94,11 @@ impl<'l> Report<'l> {
         let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
         let mut findings = rules::run(&survey, &enabled);
         findings.retain(|finding| !known.take(finding));
-        findings.extend(rules::compare(&earlier, &survey, &enabled));
+        let of_change = rules::compare(&earlier, &survey, &enabled);
+        // What a policy newly refuses is told once.
+        let told: HashSet<_> = of_change.iter().filter_map(|one| Some((&one.object, one.policy()?))).collect();
+        findings.retain(|one| one.policy().is_none_or(|policy| !told.contains(&(&one.object, policy))));
+        findings.extend(of_change);
         Self { is_of_change: true, ..Self::of_findings(loaded, survey, severities.apply(findings)) }
     }
 

@@ -87,13 +87,19 @@ pub struct Finding {
     pub waiver: Option<Text>,
 }
 
+/// Before a policy's name, in a waiver or in the configuration, where a rule's name would stand.
+#[doc(hidden)]
+pub const POLICY_PREFIX: &str = "policy.";
+/// How the message opens of a finding that speaks for a policy. `Finding` can take no new field for the name.
+pub(crate) const POLICY_OPENING: &str = "policy `";
+
 /// What a finding is about, in terms that outlast a move of its lines: baselines, SARIF and the webhook all go by it.
 #[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     pub rule: &'static str,
     pub object: ObjectName,
-    /// Without list positions, which change when an item is added.
+    /// Without list positions, which change when an item is added. For a policy's finding, the policy.
     pub field: String,
 }
 
@@ -117,12 +123,20 @@ impl Finding {
         std::iter::once(&self.label).chain(own).map(|label| self.identity_at(label))
     }
 
+    /// The cluster's own policy that this finding speaks for.
+    #[doc(hidden)]
+    pub fn policy(&self) -> Option<&str> {
+        Some(self.message.strip_prefix(POLICY_OPENING)?.split_once('`')?.0)
+    }
+
     fn identity_at(&self, label: &Label) -> Identity {
         let keys = label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
         Identity {
             rule: self.rule.name,
             object: self.object.clone(),
-            field: Route(keys.cloned().collect()).to_string(),
+            field: self
+                .policy()
+                .map_or_else(|| Route(keys.cloned().collect()).to_string(), |name| format!("{POLICY_PREFIX}{name}")),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::{io, time::Duration};
 
 use bytes::Bytes;
+use clearance_engine::model::user::{AUTHENTICATED, SERVICE_ACCOUNTS, User};
 use http::{Method, StatusCode, header, response::Parts};
 use kube::core::Status;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};
@@ -17,6 +18,8 @@ const RETRIES: u32 = 10;
 const USUAL_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
+/// How many requests of one kind of work are under way at once.
+pub(crate) const CONCURRENCY: usize = 8;
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// Why a request, or the connection before it, failed.
@@ -65,6 +68,7 @@ pub(crate) fn encoded(text: &str) -> PercentEncode<'_> {
 pub struct Api {
     pub(crate) client: kube::Client,
     server: String,
+    impersonated: Option<User>,
 }
 
 impl Api {
@@ -75,7 +79,11 @@ impl Api {
         config.default_retry = false;
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let client = kube::Client::try_from(config).map_err(|error| Error::Credentials(root_cause(&error)))?;
-        Ok(Self { client, server })
+        Ok(Self { client, server, impersonated: None })
+    }
+
+    pub(crate) fn impersonating(&self, user: &User) -> Self {
+        Self { impersonated: Some(user.clone()), ..self.clone() }
     }
 
     /// The namespace of the context, or of the pod.
@@ -130,7 +138,15 @@ impl Api {
     }
 
     async fn send(&self, method: &Method, path: &str, content: &str, body: Bytes) -> kube::Result<(Parts, Bytes)> {
-        let request = (http::Request::builder().method(method).uri(path))
+        let mut request = http::Request::builder().method(method).uri(path);
+        if let Some(user) = &self.impersonated {
+            // The server adds the implied groups itself, and naming one would take a permission more.
+            let named = user.groups.iter().filter(|name| *name != AUTHENTICATED && !name.starts_with(SERVICE_ACCOUNTS));
+            request = named.fold(request.header("Impersonate-User", user.name.as_str()), |request, group| {
+                request.header("Impersonate-Group", group.as_str())
+            });
+        }
+        let request = request
             .header(header::CONTENT_TYPE, content)
             .header(header::USER_AGENT, concat!("clearance/", env!("CARGO_PKG_VERSION")))
             .body(body.into());

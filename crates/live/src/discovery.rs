@@ -8,7 +8,9 @@ use clearance_engine::{
         workload::WORKLOAD_KINDS,
     },
 };
+use clearance_policy::lasting_kind;
 use futures::future::try_join_all;
+use http::StatusCode;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -24,6 +26,8 @@ pub(crate) const SCC: &str = "SecurityContextConstraints";
 /// What a cluster says about itself.
 pub(crate) struct Discovery {
     release: Text,
+    /// The answer to `/apis`.
+    pub groups: Value,
     pub resources: Vec<Resource>,
 }
 
@@ -35,7 +39,8 @@ impl Discovery {
         let workloads = WORKLOAD_KINDS.iter().map(|kind| (group_of(kind.api_version), kind.name));
         let wanted = facts.chain(workloads).filter(|(_, kind)| is_wanted(kind)).into_group_map();
         let asked = wanted.into_iter().sorted().map(|(group, kinds)| served(api, versions(&groups, group), kinds));
-        Ok(Self { release: text(&version["gitVersion"]).into(), resources: try_join_all(asked).await?.concat() })
+        let resources = try_join_all(asked).await?.concat();
+        Ok(Self { release: text(&version["gitVersion"]).into(), groups, resources })
     }
 
     pub fn resource(&self, kind: &str) -> Option<&Resource> {
@@ -59,6 +64,26 @@ fn versions<'g>(groups: &'g Value, group: &str) -> Vec<&'g str> {
 /// The entry of an `APIResourceList` that serves `kind` itself, and no subresource.
 pub(crate) fn entry_for<'l>(list: &'l Value, kind: &str) -> Option<&'l Value> {
     items(&list["resources"]).iter().find(|entry| entry["kind"] == kind && !text(&entry["name"]).contains('/'))
+}
+
+/// Every kind of `group`, each in its most preferred version.
+pub(crate) async fn all_served(api: &Api, groups: &Value, group: &str) -> Result<Vec<Resource>, Error> {
+    let mut resources = Vec::<Resource>::new();
+    for version in versions(groups, group) {
+        let list = match api.get(&root(version)).await {
+            // An aggregated API that is down serves nothing.
+            Err(error) if error.is(StatusCode::SERVICE_UNAVAILABLE) => continue,
+            list => found(list)?.unwrap_or_default(),
+        };
+        for entry in items(&list["resources"]) {
+            let (kind, plural, namespaced) = (text(&entry["kind"]), text(&entry["name"]), entry["namespaced"] == true);
+            if !plural.contains('/') && !resources.iter().any(|known| known.kind == kind) {
+                let kind = lasting_kind(kind);
+                resources.push(Resource { api_version: version.into(), kind, plural: plural.into(), namespaced });
+            }
+        }
+    }
+    Ok(resources)
 }
 
 async fn served(api: &Api, versions: Vec<&str>, mut kinds: Vec<&'static str>) -> Result<Vec<Resource>, Error> {

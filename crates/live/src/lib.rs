@@ -5,7 +5,9 @@ mod apply;
 mod connection;
 pub mod controller;
 mod discovery;
+mod dry_run;
 mod json;
+mod policies;
 mod process;
 mod redact;
 mod resource;
@@ -17,6 +19,8 @@ pub mod webhook;
 pub use api::{Api, Error};
 pub use apply::{StepError, apply};
 pub use connection::Connection;
+#[doc(hidden)]
+pub use dry_run::{Sender, ask_server};
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;

@@ -54,6 +54,15 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     fields(object);
 }
 
+/// Reduces a policy, or an object that one looks up. Any of its fields may decide a verdict.
+pub(crate) fn redact_metadata(object: &mut Map<String, Value>) {
+    let Some(Value::Object(metadata)) = object.get_mut("metadata") else { return };
+    metadata.shift_remove("managedFields");
+    keep(metadata.get_mut("annotations"), |key| {
+        key == "pod-policies.kyverno.io/autogen-controllers" || key.starts_with("waive.clearance.dev/")
+    });
+}
+
 /// Whether this parameter of a class or attribute of a volume says what `fsGroup` does.
 fn decides_ownership(key: &str) -> bool {
     let key = key.to_ascii_lowercase();

@@ -6,6 +6,7 @@ use std::{
 };
 
 use clearance_engine::{
+    admission::policies::LISTED_POLICIES,
     cluster::LISTED_ANNOTATION,
     model::{
         snapshot::{self, Forbidden},
@@ -13,26 +14,28 @@ use clearance_engine::{
     },
 };
 use clearance_manifest::Input;
+use clearance_policy::is_policy;
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use itertools::Itertools;
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{
-    api::{Api, Error, found},
+    api::{Api, CONCURRENCY, Error, found},
     discovery::Discovery,
     json::{items, name, namespace, text},
-    redact::redact,
+    policies::{self, LookedUp},
+    redact::{redact, redact_metadata},
     resource::Resource,
 };
-
-/// How many kinds are listed at once.
-const CONCURRENCY: usize = 8;
 
 /// All that the engine reads of a cluster, without anything that may hold a credential.
 pub struct Snapshot {
     head: snapshot::Snapshot,
     listings: Vec<Listing>,
+    /// The objects that policies look up, as indented JSON, and how far each look-up went.
+    looked_up: Vec<String>,
+    extents: Vec<String>,
 }
 
 /// The objects of one kind, each as indented JSON.
@@ -47,14 +50,33 @@ impl Snapshot {
     /// Lists every kind, and counts the objects in `progress`. A kind that may not be listed across the cluster is
     /// listed in `home`.
     pub async fn take(api: &Api, home: &str, progress: &AtomicUsize) -> Result<Self, Error> {
+        Self::take_for(api, home, &[], progress).await
+    }
+
+    /// The same, with the objects that `more_policies` look up, which the cluster need not have.
+    #[doc(hidden)]
+    pub async fn take_for(
+        api: &Api,
+        home: &str,
+        more_policies: &[Value],
+        progress: &AtomicUsize,
+    ) -> Result<Self, Error> {
         // A cluster has the roles that OLM made for an operator's namespaces, so its groups add nothing.
         let discovery = Discovery::of(api, |kind| kind != "OperatorGroup").await?;
         let mut head = discovery.snapshot();
-        let listings = discovery.resources.into_iter().map(|resource| Listing::take(api, resource, home, progress));
+        let resources = discovery.resources.into_iter().chain(policies::kinds(api, &discovery.groups).await?);
+        let listings = resources.map(|resource| Listing::take(api, resource, home, progress));
         let mut listings: Vec<_> = stream::iter(listings).buffer_unordered(CONCURRENCY).try_collect().await?;
-        listings.sort_by_key(|listing| listing.resource.kind);
+        listings.sort_by_key(|listing| (listing.resource.kind, listing.resource.api_version.clone()));
         head.forbidden = listings.iter().filter_map(|listing| listing.forbidden.clone()).collect();
-        Ok(Self { head, listings })
+
+        let of_policies = listings.iter().filter(|one| is_policy(one.resource.group(), one.resource.kind));
+        let stored = of_policies.flat_map(|one| &one.objects).filter_map(|(_, json)| serde_json::from_str(json).ok());
+        let all = stored.chain(more_policies.iter().cloned()).collect_vec();
+        let listed = listings.iter().map(|listing| &listing.resource).collect_vec();
+        let answers = policies::look_up(api, &discovery.groups, &all, &listed).await?;
+        let extents = answers.iter().map(|answer| answer.extent.clone()).unique().collect();
+        Ok(Self { head, listings, looked_up: answers.into_iter().flat_map(texts).unique().collect(), extents })
     }
 
     /// The release, and what could not be listed.
@@ -65,14 +87,20 @@ impl Snapshot {
     /// Writes one `List`.
     pub fn write(&self, out: impl Write) -> io::Result<()> {
         let objects = self.listings.iter().flat_map(|listing| &listing.objects).map(|(_, json)| json.as_str());
-        write_list([self.head_object().as_str()].into_iter().chain(objects), out)
+        write_list(
+            [self.head_object().as_str()].into_iter().chain(objects).chain(self.looked_up.iter().map(String::as_str)),
+            out,
+        )
     }
 
     /// The inputs that are only facts, and those whose namespace `is_reviewed`. That is empty for a cluster-wide
     /// object other than a Namespace.
     pub fn into_inputs(self, is_reviewed: impl Fn(&str) -> bool) -> (Vec<Input>, Vec<Input>) {
         let mut facts = vec![Input::Bytes { name: "cluster".into(), bytes: self.head_object().into() }];
-        let mut subjects = Vec::new();
+        let (mut subjects, mut bytes) = (Vec::new(), Vec::new());
+        if !self.looked_up.is_empty() && write_list(self.looked_up.iter().map(String::as_str), &mut bytes).is_ok() {
+            facts.push(Input::Bytes { name: "cluster/looked-up".into(), bytes });
+        }
         for Listing { resource, objects, .. } in self.listings {
             let (reviewed, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|(scope, _)| is_reviewed(scope));
             for (inputs, objects) in [(&mut facts, others), (&mut subjects, reviewed)] {
@@ -88,7 +116,8 @@ impl Snapshot {
 
     fn head_object(&self) -> String {
         let mut object = typed("clearance.dev/v1alpha1", "Snapshot");
-        let listed = self.listings.iter().map(|listing| listing.resource.kind).join(",");
+        let kinds = self.listings.iter().map(|listing| listing.resource.kind);
+        let listed = kinds.chain([LISTED_POLICIES]).chain(self.extents.iter().map(String::as_str)).join(",");
         object.insert("metadata".into(), json!({"annotations": {LISTED_ANNOTATION: listed}}));
         object.extend(json!(self.head).as_object().cloned().unwrap_or_default());
         format!("{:#}", Value::Object(object))
@@ -105,6 +134,16 @@ fn write_list<'o>(objects: impl Iterator<Item = &'o str>, mut out: impl Write) -
 
 fn typed(api_version: &str, kind: &str) -> Map<String, Value> {
     Map::from_iter([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())])
+}
+
+fn texts(LookedUp { resource, objects, .. }: LookedUp) -> impl Iterator<Item = String> {
+    objects.into_iter().filter_map(move |item| {
+        let Value::Object(fields) = item else { return None };
+        let mut object = typed(&resource.api_version, resource.kind);
+        object.extend(fields);
+        redact_metadata(&mut object);
+        serde_json::to_string_pretty(&object).ok()
+    })
 }
 
 impl Listing {
@@ -167,6 +206,11 @@ fn prepare(resource: &Resource, item: Value) -> Option<(String, String)> {
     let Value::Object(fields) = item else { return None };
     let mut object = typed(&resource.api_version, resource.kind);
     object.extend(fields);
-    redact(resource.kind, &mut object);
+    if is_policy(resource.group(), resource.kind) {
+        object.shift_remove("status");
+        redact_metadata(&mut object);
+    } else {
+        redact(resource.kind, &mut object);
+    }
     Some((scope, serde_json::to_string_pretty(&object).ok()?))
 }

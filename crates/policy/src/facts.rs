@@ -3,7 +3,10 @@
 use clearance_engine::model::{request::Request as Access, user::User};
 use serde_json::Value;
 
-use crate::data::{Fallible, Fault};
+use crate::{
+    data::{Fallible, Fault},
+    inventory::Inventory,
+};
 
 /// A kind of object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +33,11 @@ pub trait Facts {
     /// Whether the facts hold this object if the cluster does. An empty `namespace` or `name` stands for any.
     fn is_complete(&self, sort: Sort<'_>, namespace: &str, name: &str) -> bool;
 
+    /// Whether `object` was given by the user, and not picked out of a cluster that may have more of its kind.
+    fn is_given(&self, object: &Value) -> bool;
+
     /// Every object, for Gatekeeper's inventory.
-    fn inventory(&self) -> &crate::gatekeeper::Inventory;
+    fn inventory(&self) -> &Inventory;
 
     /// The error is what the answer depends on.
     fn allows(&self, user: &User, access: &Access<'_>) -> Result<bool, String>;
@@ -54,18 +60,17 @@ impl<'s> Sort<'s> {
     pub(crate) fn look_up<'f>(self, facts: &'f dyn Facts, namespace: &str, name: &str) -> Fallible<Option<&'f Value>> {
         match facts.get(self, namespace, name) {
             None if facts.is_complete(self, namespace, name) => Ok(None),
-            None if namespace.is_empty() => {
-                Err(Fault::needs(format_args!("{} `{name}`", self.name())))
-            }
+            None if namespace.is_empty() => Err(Fault::needs(format_args!("{} `{name}`", self.name()))),
             None => Err(Fault::needs(format_args!("{} `{namespace}/{name}`", self.name()))),
             found => Ok(found),
         }
     }
 
-    /// The objects in `namespace`. Facts that hold any of a kind are taken to hold them all.
+    /// The objects in `namespace`. A user who gives any of a kind is taken to give them all.
     pub(crate) fn look_through<'f>(self, facts: &'f dyn Facts, namespace: &str) -> Fallible<Vec<&'f Value>> {
         let found = facts.list(self, namespace);
-        if found.is_empty() && !facts.is_complete(self, namespace, "") && facts.list(self, "").is_empty() {
+        let has_given = |objects: &[&Value]| objects.iter().any(|object| facts.is_given(object));
+        if !has_given(&found) && !facts.is_complete(self, namespace, "") && !has_given(&facts.list(self, "")) {
             return Err(Fault::needs(format_args!("the cluster's list of {}", self.name())));
         }
         Ok(found)

@@ -29,11 +29,19 @@ impl Need {
             "ConfigMap" | "configmaps" => name.is_empty(),
             called => ["Secret", "secrets", ""].contains(&called),
         };
-        (!is_withheld).then(|| Self { group: group.into(), called: sort.name().into(), namespace: namespace.into(), name: name.into() })
+        (!is_withheld).then(|| Self {
+            group: group.into(),
+            called: sort.name().into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        })
     }
 
     fn of_params(kind: &Value, reference: &Value) -> Option<Self> {
-        let sort = Sort::Kind { group: group_and_version(json::text(kind, &["apiVersion"])).0, kind: json::text(kind, &["kind"]) };
+        let sort = Sort::Kind {
+            group: group_and_version(json::text(kind, &["apiVersion"])).0,
+            kind: json::text(kind, &["kind"]),
+        };
         Self::of(sort, json::text(reference, &["namespace"]), json::text(reference, &["name"]))
     }
 }
@@ -45,16 +53,23 @@ pub fn needs(policies: &[Value]) -> BTreeSet<Need> {
         let (spec, kind) = (&policy["spec"], json::text(policy, &["kind"]));
         gather(spec, &mut needs);
         if let Some(bound) = kind.strip_suffix("Binding") {
-            let policy = policies.iter().find(|one| one["kind"] == bound && one["metadata"]["name"] == spec["policyName"]);
+            let policy =
+                policies.iter().find(|one| one["kind"] == bound && one["metadata"]["name"] == spec["policyName"]);
             needs.extend(policy.and_then(|policy| Need::of_params(&policy["spec"]["paramKind"], &spec["paramRef"])));
         }
-        let synced = json::items(spec, &["sync", "syncOnly"]).iter().chain(json::items(spec, &["gvks"]));
-        needs.extend(synced.filter_map(|one| Need::of(Sort::Kind { group: json::text(one, &["group"]), kind: json::text(one, &["kind"]) }, "", "")));
+        needs.extend(synced(policy).filter_map(|sort| Need::of(sort, "", "")));
         if json::text(policy, &["apiVersion"]).contains("kyverno.io/") {
             needs.extend(Need::of(Sort::CONFIG_MAP, "kyverno", "kyverno"));
         }
     }
     needs
+}
+
+/// The kinds that a Config or a SyncSet puts into Gatekeeper's inventory.
+pub(crate) fn synced(document: &Value) -> impl Iterator<Item = Sort<'_>> {
+    let entries =
+        json::items(document, &["spec", "sync", "syncOnly"]).iter().chain(json::items(document, &["spec", "gvks"]));
+    entries.map(|one| Sort::Kind { group: json::text(one, &["group"]), kind: json::text(one, &["kind"]) })
 }
 
 fn gather(value: &Value, needs: &mut BTreeSet<Need>) {
@@ -70,14 +85,20 @@ fn gather(value: &Value, needs: &mut BTreeSet<Need>) {
             needs.extend(value.get("paramRef").and_then(|reference| Need::of_params(&value["paramKind"], reference)));
             map.values().for_each(|item| gather(item, needs));
         }
-        Value::String(text) => needs.extend(["resource.Get(", "resource.List("].into_iter().flat_map(|call| text.split(call).skip(1)).filter_map(of_call)),
+        Value::String(text) => needs.extend(
+            ["resource.Get(", "resource.List("]
+                .into_iter()
+                .flat_map(|call| text.split(call).skip(1))
+                .filter_map(of_call),
+        ),
         _ => {}
     }
 }
 
 /// The look-up whose arguments in CEL `text` starts with.
 fn of_call(text: &str) -> Option<Need> {
-    let literal = |argument: &str| argument.trim().strip_prefix(['\'', '"'])?.strip_suffix(['\'', '"']).map(str::to_owned);
+    let literal =
+        |argument: &str| argument.trim().strip_prefix(['\'', '"'])?.strip_suffix(['\'', '"']).map(str::to_owned);
     let mut arguments = text.split(')').next()?.split(',').map(literal);
     let (api_version, plural) = (arguments.next()??, arguments.next()??);
     let [namespace, name] = [(); 2].map(|()| arguments.next().flatten().unwrap_or_default());

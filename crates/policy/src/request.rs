@@ -49,10 +49,6 @@ impl<'r> Request<'r> {
         json::revealed(json::text(self.subject(), &["metadata", "name"]))
     }
 
-    pub(crate) fn labels(&self) -> &'r Value {
-        json::at(self.subject(), &["metadata", "labels"])
-    }
-
     pub(crate) fn is_for_namespace(&self) -> bool {
         self.kind == "Namespace" && self.api_version == "v1"
     }

@@ -15,6 +15,7 @@ use crate::{
     kyverno::{self, CelException, CelPolicy, RuleException, RulePolicy},
     request::{Request, Review},
     verdict::{Engine, Mutated, Verdict},
+    webhooks,
 };
 
 /// Whether mutation runs for the first time, or again because the object changed.
@@ -139,8 +140,15 @@ impl PolicySet {
             Engine::MutatingAdmissionPolicy => !self.mutating.is_empty(),
             Engine::ValidatingAdmissionPolicy => false,
             Engine::Gatekeeper => self.gatekeeper.mutates(),
-            Engine::Kyverno => self.rule_policies.iter().any(|policy| policy.mutates) || self.cel_policies.iter().any(CelPolicy::mutates),
+            Engine::Kyverno => {
+                self.rule_policies.iter().any(|policy| policy.mutates)
+                    || self.cel_policies.iter().any(CelPolicy::mutates)
+            }
         }
+    }
+
+    pub(crate) fn reads_inventory(&self) -> bool {
+        self.gatekeeper.reads_inventory
     }
 
     pub fn mutate(&self, engine: Engine, pass: Pass, request: Request<'_>, facts: &dyn Facts) -> Mutated {
@@ -148,6 +156,8 @@ impl PolicySet {
             (self.selection(&request), Review::new(request, facts), Mutated::default());
         match engine {
             _ if request.object.is_null() => {}
+            Engine::Gatekeeper | Engine::Kyverno
+                if webhooks::pass_over(engine, "MutatingWebhookConfiguration", &review) => {}
             Engine::MutatingAdmissionPolicy => {
                 let policies = selection.mutating.iter().map(|position| &self.mutating[*position]);
                 for policy in policies.filter(|policy| pass == Pass::First || policy.is_reinvoked) {
@@ -175,6 +185,8 @@ impl PolicySet {
     pub fn validate(&self, engine: Engine, request: Request<'_>, facts: &dyn Facts) -> Vec<Verdict> {
         let (selection, review, mut verdicts) = (self.selection(&request), Review::new(request, facts), Vec::new());
         match engine {
+            Engine::Gatekeeper | Engine::Kyverno
+                if webhooks::pass_over(engine, "ValidatingWebhookConfiguration", &review) => {}
             // The API server's own policies never judge each other.
             Engine::ValidatingAdmissionPolicy if !request.kind.contains("AdmissionPolicy") => {
                 selection

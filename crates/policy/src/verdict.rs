@@ -2,6 +2,7 @@
 
 use clearance_engine::{
     Text,
+    admission::{StageName, stages},
     route::{Place, Route},
 };
 use serde_json::Value;
@@ -15,6 +16,20 @@ pub enum Engine {
     ValidatingAdmissionPolicy,
     Gatekeeper,
     Kyverno,
+}
+
+impl Engine {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::MutatingAdmissionPolicy, Self::ValidatingAdmissionPolicy, Self::Gatekeeper, Self::Kyverno];
+
+    pub(crate) fn stage(self) -> StageName {
+        match self {
+            Self::MutatingAdmissionPolicy => stages::MUTATING_POLICY,
+            Self::ValidatingAdmissionPolicy => stages::VALIDATING_POLICY,
+            Self::Gatekeeper => stages::GATEKEEPER,
+            Self::Kyverno => stages::KYVERNO,
+        }
+    }
 }
 
 /// How a policy was not passed.
@@ -97,7 +112,14 @@ impl Mutated {
         match result {
             Ok(Some(object)) if object != *self.latest(original) => {
                 let (engine, policy, part) = (author.engine, author.policy.into(), author.part.into());
-                self.mutations.push(Mutation { engine, policy, part, place: place.clone(), object, ignores_errors: author.ignores_errors });
+                self.mutations.push(Mutation {
+                    engine,
+                    policy,
+                    part,
+                    place: place.clone(),
+                    object,
+                    ignores_errors: author.ignores_errors,
+                });
             }
             Ok(_) => {}
             Err(objection) => self.verdicts.push(author.verdict(objection)),

@@ -13,7 +13,7 @@ use clearance::{
     output::{self, Format},
 };
 
-use super::{Status, console, facts::Facts};
+use super::{Status, ask_server::AskServer, console, facts::Facts};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +43,8 @@ pub struct Args {
     no_render: bool,
     #[command(flatten)]
     facts: Facts,
+    #[command(flatten)]
+    ask_server: AskServer,
 }
 
 impl Args {
@@ -75,6 +77,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.facts.sizes_threads = true;
     args.facts.rendering = args.rendering(|path| Some(path.into()));
     let session = args.facts.load_subjects(&args.paths)?;
+    args.ask_server.run(&args.facts, &session, |_| true)?;
     let defaults = &session.config.defaults;
     let earlier = args.against.as_ref().map(|commit| args.earlier(commit, session.loaded)).transpose()?;
     let judge = || match &earlier {

@@ -6,10 +6,15 @@ use std::{
 };
 
 use clearance::{
-    engine::{model::snapshot, wording::ticked},
-    live::{self, Api, Connection, Snapshot},
+    engine::{
+        cluster::Cluster,
+        model::{Object, snapshot, workload::Workload},
+        wording::ticked,
+    },
+    live::{self, Api, Connection, Sender, Snapshot},
 };
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::console;
 
@@ -39,11 +44,24 @@ impl ConnectionArgs {
     }
 
     /// Lists the cluster. What may not be listed across it is listed in `namespace`, or in the context's.
-    pub fn snapshot(&self, namespace: Option<&str>) -> anyhow::Result<Snapshot> {
+    /// `policies` are not the cluster's own, and what they look up is fetched too.
+    pub fn snapshot(&self, namespace: Option<&str>, policies: &[Value]) -> anyhow::Result<Snapshot> {
         let listed = AtomicUsize::new(0);
         let progress = || format!("listed {} objects", listed.load(Ordering::Relaxed));
-        let take = async |api: Api| Snapshot::take(&api, namespace.unwrap_or(api.namespace()), &listed).await;
+        let take =
+            async |api: Api| Snapshot::take_for(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await;
         console::with_progress(progress, || self.run(take))
+    }
+
+    /// Gives `cluster` the server's answer to a dry run of each pod under review that is wanted.
+    pub fn ask_server(&self, cluster: &Cluster, is_wanted: impl Fn(&Object<Workload>) -> bool) -> anyhow::Result<()> {
+        let ask = || self.run(async |api| live::ask_server(&api, cluster, &is_wanted).await);
+        if console::with_progress(|| "asking the server".into(), ask)? == Sender::Oneself {
+            console::note(
+                "you may not impersonate the pods' creators, so your own SCCs and exemptions count in the dry runs",
+            );
+        }
+        Ok(())
     }
 }
 

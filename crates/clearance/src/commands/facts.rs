@@ -85,6 +85,12 @@ fn start_threads<'i>(inputs: impl Iterator<Item = &'i Input>) {
     let _ = rayon::ThreadPoolBuilder::new().num_threads(usize::from(is_small)).use_current_thread().build_global();
 }
 
+/// The policies at those of `paths` that can be read twice, which a pipe cannot.
+fn policies_in<'p>(paths: impl Iterator<Item = &'p PathBuf>, settings: &Settings) -> Vec<serde_json::Value> {
+    let inputs = paths.filter(|path| path.is_file() || path.is_dir()).map(Input::from).collect();
+    clearance_policy::policies_of(&Loaded::read(settings.clone(), inputs, Vec::new()).cluster)
+}
+
 /// What a command works with.
 pub struct Session {
     pub config: Config,
@@ -125,7 +131,9 @@ impl Facts {
     fn read(&self, paths: &[PathBuf], is_reviewed: impl Fn(&str) -> bool) -> anyhow::Result<Session> {
         let config = self.config()?;
         let mut settings = self.settings(&config)?;
-        let snapshot = self.is_live().then(|| self.connection.snapshot(settings.namespace.as_deref())).transpose()?;
+        let own_policies = || policies_in(config.defaults.with.iter().chain(&self.with).chain(paths), &settings);
+        let list = || self.connection.snapshot(settings.namespace.as_deref(), &own_policies());
+        let snapshot = self.is_live().then(list).transpose()?;
         let (mut facts, mut subjects) = snapshot.map(|live| live.into_inputs(is_reviewed)).unwrap_or_default();
         facts.extend(config.defaults.with.iter().chain(&self.with).map(Input::from));
         subjects.extend(paths.iter().map(Input::from));

@@ -1,5 +1,6 @@
 //! The commands, a file each.
 
+mod ask_server;
 mod can_i;
 mod check;
 mod completions;

@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let snapshot = args.connection.snapshot(args.namespace.as_deref())?;
+    let snapshot = args.connection.snapshot(args.namespace.as_deref(), &[])?;
     match args.file.filter(|file| file != Path::new("-")) {
         Some(file) => replace(&file, &snapshot).with_context(|| format!("cannot write {}", file.display()))?,
         None => console::print(|out, _| snapshot.write(out))?,

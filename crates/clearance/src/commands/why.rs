@@ -17,7 +17,7 @@ use clearance::{
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Status, TextOrJson, console, facts::Facts};
+use super::{Status, TextOrJson, ask_server::AskServer, console, facts::Facts};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,8 @@ pub struct Args {
     pod: bool,
     #[command(flatten)]
     facts: Facts,
+    #[command(flatten)]
+    ask_server: AskServer,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
@@ -55,6 +57,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         let hint = if nearest.is_empty() { String::new() } else { format!("; the nearest: {}", ticked(nearest)) };
         bail!("the input has no workload `{}`{hint}", args.workload);
     }
+    args.ask_server.run(&args.facts, &session, |workload| named.iter().any(|one| one.origin == workload.origin))?;
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
     match args.output {

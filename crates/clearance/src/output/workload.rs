@@ -1,5 +1,7 @@
 //! An entry of the JSON report's `workloads`.
 
+use std::sync::Arc;
+
 use clearance_engine::{
     admission::{PolicyResult, Trace},
     gates::pod_security::{Exemption, Violation},
@@ -42,7 +44,7 @@ pub(super) struct WorkloadJson<'a> {
     line: u32,
     admitted: Option<bool>,
     refusal: Option<Refusal<'a>>,
-    policies: &'a [PolicyResult],
+    policies: &'a [Arc<PolicyResult>],
     unmodelled: &'a [&'a str],
     pod_security: &'a RawValue,
     scc: &'a RawValue,

@@ -6,6 +6,7 @@ mod chart;
 mod controller;
 mod faults;
 mod migrating;
+mod policies;
 mod reading;
 mod retries;
 mod server;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::{
     draft::Draft,
     places::Places,
+    policies,
     record::{Record, Ruling, StageName, Step},
     request::{Request, Requester},
     stage::{Reads, Stage},
@@ -42,6 +43,7 @@ const ORDER: &[Slot] = &[
     Slot::Open(stages::KYVERNO),
     Slot::BuiltIn(&stages::webhooks::Webhooks),
     Slot::BuiltIn(&stages::resource_quota::ResourceQuota),
+    Slot::BuiltIn(&stages::server::Server),
 ];
 
 #[derive(Default)]
@@ -104,6 +106,7 @@ pub(super) fn run<'c>(request: Request<'c, '_>) -> (Admission<'c>, Record<'c>) {
     if has_moved || is_replaced {
         Places::new(&workload.pod, &admission.pod).lead_home(&mut admission, &mut record);
     }
+    policies::share(view.cluster, &mut record.policies);
     (admission, record)
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    record::{FieldChange, Record, StageName},
+    record::{FieldChange, Record, Ruling, StageName},
     request::{Request, Requester},
     whole,
 };
@@ -43,8 +43,12 @@ pub struct Draft<'c> {
     pub(super) stage: StageName,
     /// A policy has replaced the pod, so its containers and volumes may have moved.
     pub(super) is_replaced: bool,
+    /// How many of the steps are about the controller's own object.
+    pub(super) controller_steps: usize,
     /// Mutation is running for the second time.
     pub is_reinvoked: bool,
+    /// The pod as the last mutating webhook first left it.
+    pub left_by_webhooks: Option<Value>,
     pub record: Record<'c>,
     pub(super) standards: Standards<'c>,
     pub(super) policy: Option<policy::Verdict<'c>>,
@@ -69,7 +73,9 @@ impl<'c> Draft<'c> {
             keeps_changes: request.requester == Requester::Explainer,
             stage: StageName(""),
             is_replaced: false,
+            controller_steps: 0,
             is_reinvoked: false,
+            left_by_webhooks: None,
             record: Record::default(),
             standards: label_sync::policy(view, workload, request.namespace),
             policy: None,
@@ -103,6 +109,12 @@ impl<'c> Draft<'c> {
     /// Whether the pod has all that an SCC or PodSecurityPolicy would fill in. If not, it never reaches validation.
     pub fn is_complete(&self) -> bool {
         self.policy.as_ref().is_none_or(|verdict| verdict.allowed() == Some(true))
+    }
+
+    /// Whether some stage may have changed the object in a way that is not known.
+    pub fn is_in_doubt(&self) -> bool {
+        self.policy.as_ref().is_some_and(|verdict| verdict.allowed().is_none())
+            || self.record.steps.iter().any(|step| matches!(step.ruling, Ruling::UnknownChange(_)))
     }
 
     /// States what is taken for granted.
@@ -163,6 +175,7 @@ impl<'c> Draft<'c> {
 
     /// Goes on from the controller to the pod that it makes.
     pub(super) fn make_pod(&mut self) {
+        self.controller_steps = self.record.steps.len();
         if let Some(controller) = &self.controller {
             self.whole = Some(whole::pod_of(self.cluster, self.shape, controller));
         }

@@ -6,6 +6,7 @@
 mod chain;
 mod draft;
 mod places;
+pub mod policies;
 mod record;
 mod request;
 pub mod review;

@@ -39,7 +39,13 @@ impl Places {
         let causes = (candidates.flat_map(|candidate| &mut candidate.objections).map(|one| &mut one.cause))
             .chain(admission.pod_security.violations.iter_mut().flat_map(|violation| &mut violation.causes))
             .chain(grounds.map(|ground| &mut ground.cause))
-            .chain(record.policies.iter_mut().filter_map(|result| result.cause.as_mut()));
+            .chain(
+                record
+                    .policies
+                    .iter_mut()
+                    .filter(|result| result.is_of_pod)
+                    .flat_map(|result| &mut Arc::make_mut(result).causes),
+            );
         for Cause { route, cure } in causes {
             if !self.translate(route) {
                 *cure = Cure::Grant;

@@ -1,6 +1,6 @@
 //! What stages say, as values.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -87,7 +87,7 @@ pub struct Step {
 }
 
 /// A validating policy that an object does not pass, whatever its action.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct PolicyResult {
     pub engine: StageName,
     pub policy: Text,
@@ -98,10 +98,19 @@ pub struct PolicyResult {
     pub is_enforced: bool,
     /// The field of the policy.
     #[serde(skip)]
-    pub source: Option<Place>,
-    /// The field that it objects to, from the pod.
+    pub source: Place,
+    /// The field that it objects to, and then the edits that it spells out.
     #[serde(skip)]
-    pub cause: Option<Cause>,
+    pub causes: Vec<Cause>,
+    /// Their routes start at the pod, and not at the object.
+    #[serde(skip)]
+    pub is_of_pod: bool,
+}
+
+impl PolicyResult {
+    pub fn is_refusal(&self) -> bool {
+        self.is_enforced && self.result != PolicyOutcome::Unknown
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -135,13 +144,15 @@ pub struct Charge<'c> {
 pub struct Record<'c> {
     /// In the order in which they ran.
     pub steps: Vec<Step>,
-    pub policies: Vec<PolicyResult>,
+    pub policies: Vec<Arc<PolicyResult>>,
     /// The webhooks that would be called.
     pub unmodelled: Vec<&'c str>,
     pub assumptions: Vec<&'static str>,
     pub charges: Vec<Charge<'c>>,
     /// The SCC or PodSecurityPolicy that a running pod names, where its own account may not use that.
     pub admitted_under: Option<Text>,
+    /// The fields in which a dry run's pod differs from the model's.
+    pub set_by_server: Vec<Route>,
     /// These two are kept only for an explainer.
     pub changes: Vec<FieldChange>,
     pub pod: Option<Box<Value>>,

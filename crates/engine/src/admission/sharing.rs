@@ -26,7 +26,9 @@ impl<'c> Keyed<'c> {
             Some(own) if workload.is_pod() && !reads.overlaps(Reads::IDENTITY) => {
                 let parts =
                     [(Reads::SPEC, own.spec), (Reads::LABELS, own.labels), (Reads::ANNOTATIONS, own.annotations)];
-                Some(Digest::of(parts.map(|(part, digest)| reads.overlaps(part).then_some(digest))))
+                let owner =
+                    workload.meta.controller().filter(|_| reads.overlaps(Reads::OWNER)).map(|owner| &owner.name);
+                Some(Digest::of((parts.map(|(part, digest)| reads.overlaps(part).then_some(digest)), owner)))
             }
             _ => None,
         };

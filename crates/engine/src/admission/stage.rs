@@ -25,6 +25,8 @@ impl Reads {
     pub const SPEC: Self = Self(4);
     /// The name, the node, or anything else that sets one replica apart.
     pub const IDENTITY: Self = Self(8);
+    /// The name of a pod's controller.
+    pub const OWNER: Self = Self(16);
 
     /// Whether this takes in any of `other`.
     pub fn overlaps(self, other: Self) -> bool {

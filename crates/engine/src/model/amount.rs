@@ -45,6 +45,12 @@ impl Amount {
         self.nanos
     }
 
+    /// Another value, in this one's notation.
+    #[must_use]
+    pub fn with_nanos(self, nanos: i128) -> Self {
+        Self { nanos: nanos.clamp(-LARGEST, LARGEST), ..self }
+    }
+
     /// The value in whole units, rounded away from zero.
     pub fn units(self) -> i128 {
         self.rounded_to(NANOS).nanos / NANOS

@@ -4,6 +4,8 @@ pub(crate) mod admission;
 mod change;
 pub(crate) mod control_plane;
 mod manifest;
+#[doc(hidden)]
+pub mod policies;
 mod rbac;
 #[doc(hidden)]
 pub mod roles;
@@ -25,6 +27,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
         manifest::RULES,
         admission::RULES,
+        policies::RULES,
         rbac::RULES,
         volumes::RULES,
         selinux::RULES,
@@ -54,8 +57,8 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
         Check::Cluster(_) if unanswerable(survey.cluster).any(|name| name == rule.name) => Vec::new(),
         Check::Cluster(check) => check(survey),
     });
-    let reported = |finding: &Finding| survey.cluster.is_reported(finding.label.place.origin);
-    let mut findings: Vec<_> = on_workloads.chain(on_cluster.filter(reported)).collect();
+    let mut findings: Vec<_> =
+        on_workloads.chain(on_cluster.filter(|finding| is_told(survey.cluster, finding))).collect();
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
 }
@@ -65,5 +68,9 @@ pub fn compare(before: &Survey<'_>, after: &Survey<'_>, rules: &[&'static Rule])
     let findings = rules
         .iter()
         .flat_map(|rule| if let Check::Change(check) = rule.check { check(before, after) } else { Vec::new() });
-    findings.filter(|finding| after.cluster.is_reported(finding.label.place.origin)).collect()
+    findings.filter(|finding| is_told(after.cluster, finding)).collect()
+}
+
+fn is_told(cluster: &Cluster, finding: &Finding) -> bool {
+    cluster.is_reported(finding.label.place.origin) || roles::ABOUT_FACTS_TOO.contains(&finding.rule)
 }

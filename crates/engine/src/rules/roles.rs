@@ -1,6 +1,6 @@
 //! The rules that other code treats in a way of their own.
 
-use super::{admission, control_plane, rbac, selinux, volumes};
+use super::{admission, control_plane, policies, rbac, selinux, volumes};
 use crate::{cluster::RBAC_KINDS, finding::Rule};
 
 /// Those that report a refusal on security grounds. Their cures depend on each other, and are planned together.
@@ -8,7 +8,8 @@ pub(crate) static SECURITY_REFUSALS: [&Rule; 3] =
     [&admission::pod_security::RULE, &admission::scc_refused::RULE, &admission::psp_refused::RULE];
 
 /// Those that report any other refusal.
-pub(crate) static OTHER_REFUSALS: [&Rule; 8] = [
+pub(crate) static OTHER_REFUSALS: [&Rule; 9] = [
+    &policies::refused::RULE,
     &admission::invalid_pod::RULE,
     &admission::limit_range::RULE,
     &admission::quota_refused::RULE,
@@ -28,6 +29,9 @@ pub(crate) static LEFT_TO_PEOPLE: [&Rule; 6] = [
     &rbac::operator_finalizers::RULE,
     &rbac::operator_scc_use::RULE,
 ];
+
+/// Those that are reported of an object that is only a fact, too.
+pub(super) static ABOUT_FACTS_TOO: [&Rule; 2] = [&policies::invalid::RULE, &policies::new_refusal::RULE];
 
 /// Those that conclude something from the absence of an object, and the kinds that they must see all of.
 pub(super) static FROM_ABSENCE: [(&Rule, &[&str]); 6] = [

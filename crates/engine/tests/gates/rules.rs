@@ -20,10 +20,15 @@ fn says(rule: &'static Rule, before: &str, text: &str) -> String {
     describe(&findings, &sources)
 }
 
+/// The rules on policies need the engines, and are tested with them.
+fn own_rules() -> impl Iterator<Item = &'static Rule> {
+    rules::all().filter(|rule| !rules::policies::RULES.contains(rule))
+}
+
 #[test]
 fn each_rule_says_this_of_its_bad_example() {
     assert!(rules::all().map(|rule| rule.name).all_unique());
-    for rule in rules::all() {
+    for rule in own_rules() {
         let said = says(rule, rule.good, rule.bad);
         assert_ne!(said, "", "{}", rule.name);
         insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
@@ -34,7 +39,7 @@ fn each_rule_says_this_of_its_bad_example() {
 
 #[test]
 fn no_rule_speaks_of_its_good_example() {
-    for rule in rules::all() {
+    for rule in own_rules() {
         assert_eq!(says(rule, rule.bad, rule.good), "", "{}", rule.name);
         if matches!(rule.check, Check::Change(_)) {
             assert_eq!(says(rule, rule.bad, rule.bad), "", "{} without a change", rule.name);

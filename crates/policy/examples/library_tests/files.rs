@@ -18,7 +18,9 @@ use serde_json::Value;
 pub fn named(name: &str, folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     entries.sort();
-    let within = |path: PathBuf| if path.is_dir() { named(name, &path) } else { Vec::from_iter(path.ends_with(name).then_some(path)) };
+    let within = |path: PathBuf| {
+        if path.is_dir() { named(name, &path) } else { Vec::from_iter(path.ends_with(name).then_some(path)) }
+    };
     entries.into_iter().flat_map(within).collect()
 }
 
@@ -31,7 +33,9 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 pub fn objects(file: &Path) -> Vec<Value> {
-    clearance_manifest::objects_in(&fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display())))
+    clearance_manifest::objects_in(
+        &fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display())),
+    )
 }
 
 /// The objects in the file, or each of the files, that `names` gives relative to `test`.
@@ -76,11 +80,18 @@ impl Facts for Given {
             Sort::Resource { plural, .. } => guessed_plural(kind) == plural,
         };
         let is_inside = |own: &Value| namespace.is_empty() || own.is_null() || own == namespace;
-        self.objects.iter().filter(|object| is_sort(text(&object["kind"])) && is_inside(&object["metadata"]["namespace"])).collect()
+        self.objects
+            .iter()
+            .filter(|object| is_sort(text(&object["kind"])) && is_inside(&object["metadata"]["namespace"]))
+            .collect()
     }
 
     fn is_complete(&self, _: Sort<'_>, _: &str, _: &str) -> bool {
         false
+    }
+
+    fn is_given(&self, _: &Value) -> bool {
+        true
     }
 
     fn inventory(&self) -> &Inventory {

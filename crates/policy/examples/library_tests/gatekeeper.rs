@@ -37,14 +37,20 @@ fn answer(file: &Path, case: &Value, policies: &PolicySet) -> Answer {
     let review = &document["request"];
     let object = if review.is_null() { document } else { &review["object"] };
     let groups = items(&review["userInfo"]["groups"]).iter().map(|group| text(group).into()).collect();
-    let (user, resource) = (User { name: text(&review["userInfo"]["username"]).into(), groups }, guessed_plural(text(&object["kind"])));
+    let (user, resource) =
+        (User { name: text(&review["userInfo"]["username"]).into(), groups }, guessed_plural(text(&object["kind"])));
     let operation = review["operation"].as_str().unwrap_or("CREATE");
-    let request = Request { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };
+    let request =
+        Request { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };
     let verdicts = policies.validate(Engine::Gatekeeper, request, &given);
     match verdicts.iter().find(|verdict| verdict.outcome == Outcome::Unknown) {
         Some(unknown) => Answer::Unknown(unknown.message.clone()),
         None if items(&case["assertions"]).iter().all(|assertion| holds(assertion, &verdicts)) => Answer::Right,
-        None => Answer::Wrong(format!("{:?} against {}", verdicts.iter().map(|one| &one.message).collect::<Vec<_>>(), case["assertions"])),
+        None => Answer::Wrong(format!(
+            "{:?} against {}",
+            verdicts.iter().map(|one| &one.message).collect::<Vec<_>>(),
+            case["assertions"]
+        )),
     }
 }
 

@@ -25,7 +25,13 @@ pub fn run(file: &Path, tally: &mut Tally) {
     let (variables, who, resources) = (first("variables"), first("userinfo"), beside(file, &document["resources"]));
     let mut facts = [items(&first("context")["spec"]["resources"]), items(&variables["namespaces"])].concat();
     let bare = resources.iter().map(|resource| json!({"name": namespace_of(resource)}));
-    facts.extend(items(&variables["namespaceSelector"]).iter().cloned().chain(bare).map(|metadata| json!({"kind": "Namespace", "metadata": metadata})));
+    facts.extend(
+        items(&variables["namespaceSelector"])
+            .iter()
+            .cloned()
+            .chain(bare)
+            .map(|metadata| json!({"kind": "Namespace", "metadata": metadata})),
+    );
     let groups = items(&who["userInfo"]["groups"]).iter().map(|group| text(group).into()).collect();
     let test = Test {
         file,
@@ -38,10 +44,14 @@ pub fn run(file: &Path, tally: &mut Tally) {
         for name in items(&result["resources"]).iter().map(text) {
             let is_named = |one: &&Value| {
                 let own = text(&one["metadata"]["name"]);
-                text(&result["kind"]).ends_with(text(&one["kind"])) && (name == own || name == format!("{}/{own}", namespace_of(one)))
+                text(&result["kind"]).ends_with(text(&one["kind"]))
+                    && (name == own || name == format!("{}/{own}", namespace_of(one)))
             };
             for resource in resources.iter().filter(is_named) {
-                tally.count(&format!("{} {} {name}", file.display(), text(&result["rule"])), test.answer(result, resource));
+                tally.count(
+                    &format!("{} {} {name}", file.display(), text(&result["rule"])),
+                    test.answer(result, resource),
+                );
             }
         }
     }
@@ -60,7 +70,8 @@ fn in_namespace(resource: &Value) -> Value {
 /// `value` without what is empty, which `kyverno test` does not compare.
 fn tidy(value: &Value) -> Option<Value> {
     match value {
-        Value::Object(map) => Some(map.iter().filter_map(|(key, item)| Some((key.clone(), tidy(item)?))).collect()).filter(|map| *map != json!({})),
+        Value::Object(map) => Some(map.iter().filter_map(|(key, item)| Some((key.clone(), tidy(item)?))).collect())
+            .filter(|map| *map != json!({})),
         Value::Array(items) => Some(items.iter().filter_map(tidy).collect()).filter(|list| *list != json!([])),
         other => (!other.is_null()).then(|| other.clone()),
     }
@@ -85,9 +96,13 @@ fn stand_in(holder: &mut Value, values: &Value) {
 
 impl Test<'_> {
     fn is_generation(&self, result: &Value) -> bool {
-        let policies = self.policies.iter().filter(|policy| text(&result["policy"]).ends_with(text(&policy["metadata"]["name"])));
+        let policies =
+            self.policies.iter().filter(|policy| text(&result["policy"]).ends_with(text(&policy["metadata"]["name"])));
         policies.into_iter().any(|policy| {
-            policy["kind"] == "GeneratingPolicy" || items(&policy["spec"]["rules"]).iter().any(|rule| rule["name"] == result["rule"] && !rule["generate"].is_null())
+            policy["kind"] == "GeneratingPolicy"
+                || items(&policy["spec"]["rules"])
+                    .iter()
+                    .any(|rule| rule["name"] == result["rule"] && !rule["generate"].is_null())
         })
     }
 
@@ -95,11 +110,17 @@ impl Test<'_> {
     fn values(&self, result: &Value, resource: &Value) -> Value {
         let own = items(&self.variables["policies"]).iter().filter(|policy| policy["name"] == result["policy"]);
         let holders = own.flat_map(|policy| {
-            let for_resource = items(&policy["resources"]).iter().filter(|one| one["name"] == resource["metadata"]["name"]);
+            let for_resource =
+                items(&policy["resources"]).iter().filter(|one| one["name"] == resource["metadata"]["name"]);
             items(&policy["rules"]).iter().chain(for_resource)
         });
         let mut tree = json!({});
-        for (path, value) in [&self.variables["globalValues"]].into_iter().chain(holders.map(|holder| &holder["values"])).filter_map(Value::as_object).flatten() {
+        for (path, value) in [&self.variables["globalValues"]]
+            .into_iter()
+            .chain(holders.map(|holder| &holder["values"]))
+            .filter_map(Value::as_object)
+            .flatten()
+        {
             *path.split('.').fold(&mut tree, |inner, key| &mut inner[key]) = value.clone();
         }
         tree
@@ -107,7 +128,10 @@ impl Test<'_> {
 
     fn answer(&self, result: &Value, resource: &Value) -> Answer {
         let (values, mut policies) = (self.values(result, resource), self.policies.clone());
-        policies.iter_mut().filter_map(|policy| policy.pointer_mut("/spec/rules")).for_each(|rules| stand_in(rules, &values));
+        policies
+            .iter_mut()
+            .filter_map(|policy| policy.pointer_mut("/spec/rules"))
+            .for_each(|rules| stand_in(rules, &values));
         let policies = compile(&policies);
         if let Some(invalid) = policies.invalid.first() {
             return Answer::Wrong(format!("{}: {}", invalid.place.route, invalid.message));
@@ -118,21 +142,30 @@ impl Test<'_> {
         let request = Request { operation, user: Some(&self.user), old_object, ..creation(&object, &plural) };
         let mutated = policies.mutate(Engine::Kyverno, Pass::First, request, &self.given);
         let patched = mutated.mutations.last().map_or(&object, |last| &last.object);
-        let verdicts = [mutated.verdicts.clone(), policies.validate(Engine::Kyverno, Request { object: patched, ..request }, &self.given)].concat();
+        let verdicts = [
+            mutated.verdicts.clone(),
+            policies.validate(Engine::Kyverno, Request { object: patched, ..request }, &self.given),
+        ]
+        .concat();
         let is_own = |verdict: &&Verdict| {
             let rule = verdict.part.trim_start_matches("autogen-").trim_start_matches("cronjob-");
-            text(&result["policy"]).ends_with(&*verdict.policy) && (verdict.part.is_empty() || [rule, &verdict.part].contains(&text(&result["rule"])))
+            text(&result["policy"]).ends_with(&*verdict.policy)
+                && (verdict.part.is_empty() || [rule, &verdict.part].contains(&text(&result["rule"])))
         };
         let expected_patch = beside(self.file, &result["patchedResources"]);
-        let is_same = |one: &&Value| one["metadata"]["name"] == object["metadata"]["name"] && one["kind"] == object["kind"];
-        let is_as_expected = expected_patch.iter().find(is_same).map(|expected| tidy(&in_namespace(expected)) == tidy(patched));
+        let is_same =
+            |one: &&Value| one["metadata"]["name"] == object["metadata"]["name"] && one["kind"] == object["kind"];
+        let is_as_expected =
+            expected_patch.iter().find(is_same).map(|expected| tidy(&in_namespace(expected)) == tidy(patched));
         match (verdicts.iter().find(is_own), text(&result["result"]), is_as_expected) {
             (Some(verdict), ..) if verdict.outcome == Outcome::Unknown => Answer::Unknown(verdict.message.clone()),
             (Some(verdict), "fail", _) if verdict.outcome == Outcome::Fail => Answer::Right,
             (Some(verdict), "error", _) if verdict.outcome == Outcome::Error => Answer::Right,
             (None, "pass" | "skip", None | Some(true)) | (None, "fail", Some(false)) => Answer::Right,
             (None, _, Some(false)) => Answer::Wrong(format!("patched to {patched}")),
-            (verdict, expected, _) => Answer::Wrong(format!("expected {expected}, got {:?}", verdict.map(|one| (one.outcome, &one.message)))),
+            (verdict, expected, _) => {
+                Answer::Wrong(format!("expected {expected}, got {:?}", verdict.map(|one| (one.outcome, &one.message))))
+            }
         }
     }
 }

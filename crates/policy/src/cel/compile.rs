@@ -11,11 +11,13 @@ use clearance_engine::{route::Place, version::KubeVersion};
 use super::{
     library::{self, Form, Since},
     tree::{Access, Constant, Fold, Global, Item, Loop, Node},
+    types,
 };
 use crate::{
     data::{Fault, Opaque},
     field::{Compiled, Field},
-    text::{duration, regexes},
+    strings::regexes,
+    text::duration,
 };
 
 const MOST_NODES: usize = 10_000;
@@ -57,34 +59,25 @@ impl Environment {
     pub fn compile(&self, field: &Field<'_>, expected: Expected) -> Compiled<Program> {
         let source = field.required_text()?;
         let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
-        let parsed = parser.max_expression_node_count(MOST_NODES).parse(source).map_err(|errors| {
-            let first = errors.errors.first();
-            first.map_or_else(String::new, |error| format!("{}:{}: {}", error.pos.0, error.pos.1, error.msg))
-        });
-        let root = parsed.and_then(|tree| Lowering { environment: self, locals: Vec::new(), depth: 0 }.node(&tree));
-        let root = root.map_err(|reason| field.invalid(format!("the expression does not compile: {reason}")))?;
-        if expected == Expected::Bool && self.dialect != Dialect::Kyverno && is_never_bool(&root) {
+        let root = match parser.max_expression_node_count(MOST_NODES).parse(source) {
+            Ok(tree) => Lowering { environment: self, locals: Vec::new(), depth: 0 }.node(&tree),
+            Err(errors) if errors.errors.iter().any(|error| error.msg.contains("count exceeds limit")) => {
+                Ok(Node::Unknown(Fault::lacks(format_args!("an expression of more than {MOST_NODES} parts"))))
+            }
+            Err(errors) => Err(errors
+                .errors
+                .iter()
+                .take(1)
+                .map(|error| format!("{}:{}: {}", error.pos.0, error.pos.1, error.msg))
+                .collect()),
+        };
+        let invalid = |reason| field.invalid(format!("the expression does not compile: {reason}"));
+        let root = root.map_err(invalid)?;
+        let result = if self.dialect == Dialect::Kyverno { None } else { types::check(&root).map_err(invalid)? };
+        if expected == Expected::Bool && result.is_some_and(|name| name != "bool") {
             return Err(field.invalid("the expression must evaluate to bool; compare a field with `== true`"));
         }
         Ok(Program { root, source: source.into(), place: field.place.clone() })
-    }
-}
-
-/// The cases of a wrong type that need no type checker. A field of an object is `dyn`, which the server refuses.
-fn is_never_bool(node: &Node) -> bool {
-    fn is_dynamic(node: &Node) -> bool {
-        match node {
-            Node::Select(operand, _, Access::Plain) => is_dynamic(operand),
-            Node::Global(global) => matches!(global, Global::Object | Global::OldObject | Global::Params),
-            _ => false,
-        }
-    }
-    match node {
-        Node::Constant(constant) => !matches!(constant, Constant::Bool(_)),
-        Node::List(_) | Node::Map(_) | Node::Select(_, _, Access::Optional) => true,
-        Node::Loop(fold) => !matches!(fold.fold, Fold::All | Fold::Exists | Fold::ExistsOne),
-        Node::Call(function, _) => [op::ADD, op::SUBSTRACT, op::MULTIPLY, op::DIVIDE, "size"].contains(&function.name),
-        other => is_dynamic(other),
     }
 }
 

@@ -10,6 +10,7 @@ mod library;
 mod loops;
 mod operators;
 mod tree;
+mod types;
 
 pub(crate) use compile::{Dialect, Environment, Expected, Program};
 pub(crate) use cost::Budget;

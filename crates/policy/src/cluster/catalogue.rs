@@ -12,10 +12,11 @@ use clearance_engine::{
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::concealment;
+use super::{concealment, sets::Sets};
 use crate::{
     facts::{Sort, group_and_version, guessed_plural},
-    gatekeeper::Inventory,
+    inventory::Inventory,
+    needs::synced,
 };
 
 /// The objects of one kind.
@@ -58,12 +59,19 @@ fn entries(cluster: &Cluster) -> impl Iterator<Item = Entry<'_>> {
         origin: one.origin,
     });
     let others = cluster.annex.catalogue.iter();
-    workloads.chain(others.map(|one| Entry { api_version: &one.api_version, kind: &one.kind, namespace: &one.namespace, name: &one.name, origin: one.origin }))
+    workloads.chain(others.map(|one| Entry {
+        api_version: &one.api_version,
+        kind: &one.kind,
+        namespace: &one.namespace,
+        name: &one.name,
+        origin: one.origin,
+    }))
 }
 
 /// The resources that the cluster serves.
 pub(super) fn resources(cluster: &Cluster) -> impl Iterator<Item = ApiResource<'_>> {
-    api_resources::built_in(cluster.kube_version).chain(cluster.facts.custom_resources.iter(None).map(|definition| definition.body.resource()))
+    api_resources::built_in(cluster.kube_version)
+        .chain(cluster.facts.custom_resources.iter(None).map(|definition| definition.body.resource()))
 }
 
 impl Catalogue {
@@ -71,9 +79,11 @@ impl Catalogue {
         cluster.derived::<Self>().shelves.get_or_init(|| {
             let mut names_namespace = HashMap::<_, bool>::default();
             for entry in entries(cluster) {
-                *names_namespace.entry((group_and_version(entry.api_version).0, entry.kind)).or_default() |= !entry.namespace.is_empty();
+                *names_namespace.entry((group_and_version(entry.api_version).0, entry.kind)).or_default() |=
+                    !entry.namespace.is_empty();
             }
-            let served: HashMap<_, _> = resources(cluster).filter_map(|one| Some(((one.group, *one.aliases.last()?), one))).collect();
+            let served: HashMap<_, _> =
+                resources(cluster).filter_map(|one| Some(((one.group, *one.aliases.last()?), one))).collect();
             // Without its definition, a custom kind has namespaces unless it is a policy or is called Cluster….
             let shelf = |((group, kind), is_named): ((&str, &str), bool)| {
                 let (resource, is_wide) = (served.get(&(group, kind)), crate::kinds::is_cluster_wide(group, kind));
@@ -81,7 +91,8 @@ impl Catalogue {
                     group: group.into(),
                     kind: kind.into(),
                     plural: resource.map_or_else(|| guessed_plural(kind).into(), |resource| resource.plural.into()),
-                    is_namespaced: resource.map_or(!is_wide && (is_named || !kind.starts_with("Cluster")), |resource| resource.namespaced),
+                    is_namespaced: resource
+                        .map_or(!is_wide && (is_named || !kind.starts_with("Cluster")), |resource| resource.namespaced),
                     objects: OnceLock::new(),
                 }
             };
@@ -96,10 +107,15 @@ impl Catalogue {
         })
     }
 
-    /// Every object but the Secrets, whose data no policy is shown.
+    /// The kinds that Gatekeeper is told to sync, or all where the facts do not say. No policy is shown a Secret.
     pub fn inventory(cluster: &Cluster) -> &Inventory {
         cluster.derived::<Self>().inventory.get_or_init(|| {
-            let shelves = Self::shelves(cluster).iter().filter(|shelf| shelf.kind != "Secret");
+            let synced: Vec<_> = Sets::of(cluster).documents.iter().flat_map(|one| synced(&one.value)).collect();
+            let is_open = synced.is_empty() && cluster.snapshot().is_none();
+            let shelves = Self::shelves(cluster).iter().filter(|shelf| {
+                let sort = Sort::Kind { group: &shelf.group, kind: &shelf.kind };
+                shelf.kind != "Secret" && (is_open || synced.contains(&sort))
+            });
             Inventory::new(shelves.flat_map(|shelf| shelf.list(cluster.view(), "")))
         })
     }
@@ -118,9 +134,15 @@ impl Shelf {
     fn objects(&self, cluster: &Cluster) -> &BTreeMap<(Text, Text), Vec<Definition>> {
         self.objects.get_or_init(|| {
             let mut objects = BTreeMap::<_, Vec<_>>::new();
-            for entry in entries(cluster).filter(|entry| entry.kind == self.kind && group_and_version(entry.api_version).0 == self.group) {
-                let definition = Definition { origin: entry.origin, api_version: entry.api_version.into(), value: OnceLock::new() };
-                objects.entry((self.namespace(cluster, entry.namespace).into(), entry.name.into())).or_default().push(definition);
+            for entry in entries(cluster)
+                .filter(|entry| entry.kind == self.kind && group_and_version(entry.api_version).0 == self.group)
+            {
+                let definition =
+                    Definition { origin: entry.origin, api_version: entry.api_version.into(), value: OnceLock::new() };
+                objects
+                    .entry((self.namespace(cluster, entry.namespace).into(), entry.name.into()))
+                    .or_default()
+                    .push(definition);
             }
             objects
         })
@@ -128,7 +150,11 @@ impl Shelf {
 
     /// The object at `origin` as a policy may see it, with its type and its namespace.
     pub fn load(&self, cluster: &Cluster, origin: Origin, api_version: &str, namespace: &str) -> Value {
-        let Some(Value::Object(mut object)) = cluster.original(origin).map(clearance_engine::model::json::without_nulls) else { return Value::Null };
+        let Some(Value::Object(mut object)) =
+            cluster.original(origin).map(clearance_engine::model::json::without_nulls)
+        else {
+            return Value::Null;
+        };
         object.extend([("apiVersion".into(), api_version.into()), ("kind".into(), self.kind.as_str().into())]);
         if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
             metadata.shift_remove("namespace");

@@ -1,9 +1,15 @@
 //! What a policy is not shown: a Secret's data, and what was taken out of a live cluster's objects.
 
-use clearance_engine::{cluster::Cluster, model::workload::WorkloadKind};
+use clearance_engine::{
+    cluster::{Cluster, FactKind},
+    model::workload::WorkloadKind,
+};
 use serde_json::{Map, Value};
 
-use crate::data::json::{self, hidden};
+use crate::{
+    data::json::{self, hidden},
+    facts::group_and_version,
+};
 
 /// For the map at each key, the fields that a listing leaves out. Whether they were there is not known.
 const LEFT_OUT: [(&str, &[&str]); 10] = [
@@ -19,9 +25,28 @@ const LEFT_OUT: [(&str, &[&str]); 10] = [
     ("gitRepo", &["repository"]),
 ];
 
+/// For each kind, the fields that a listing cuts down.
+const CUT_DOWN: [(&str, &[&str]); 6] = [
+    ("CustomResourceDefinition", &["/spec/versions", "/spec/conversion"]),
+    ("StorageClass", &["/parameters", "/mountOptions"]),
+    ("PersistentVolume", &["/spec/mountOptions"]),
+    ("VolumeAttachment", &["/spec"]),
+    ("ResourceSlice", &["/spec"]),
+    ("PodCertificateRequest", &["/spec"]),
+];
+
+/// Whether the object comes from a listing of a live cluster.
+pub(super) fn is_listed(cluster: &Cluster, object: &Value) -> bool {
+    !json::text(object, &["metadata", "uid"]).is_empty() && cluster.snapshot().is_some()
+}
+
+fn left_out(field: &str) -> Value {
+    hidden(format_args!("`{field}`, which is not read from a live cluster"))
+}
+
 pub(super) fn of_fact(cluster: &Cluster, object: &mut Value) {
     let kind = json::text(object, &["kind"]);
-    let is_listed = cluster.snapshot().is_some() && !json::text(object, &["metadata", "uid"]).is_empty();
+    let (group, is_listed) = (group_and_version(json::text(object, &["apiVersion"])).0, is_listed(cluster, object));
     if kind == "Secret" {
         for key in ["data", "stringData"] {
             let values = object.get_mut(key).and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
@@ -29,8 +54,14 @@ pub(super) fn of_fact(cluster: &Cluster, object: &mut Value) {
         }
         // kubectl keeps a copy of the data here.
         object.pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration").map(Value::take);
-    } else if is_listed && WorkloadKind::named(kind).is_some() {
+    } else if is_listed && (WorkloadKind::named(kind).is_some() || FactKind::find(group, kind).is_some()) {
+        let cut = CUT_DOWN.iter().find(|(name, _)| *name == kind).map_or(&[][..], |(_, fields)| fields);
         hide_left_out(object, "");
+        for (holder, field) in cut.iter().chain(&["/status"]).filter_map(|pointer| pointer.rsplit_once('/')) {
+            if let Some(Value::Object(holder)) = object.pointer_mut(holder) {
+                holder.insert(field.into(), left_out(field));
+            }
+        }
     } else if let Some(metadata) = object.get_mut("metadata").filter(|_| is_listed) {
         hide_left_out(metadata, "metadata");
     }
@@ -42,8 +73,11 @@ pub(super) fn hide_left_out(value: &mut Value, key: &str) {
         Value::Array(items) => items.iter_mut().for_each(|item| hide_left_out(item, key)),
         Value::Object(map) => {
             map.iter_mut().for_each(|(key, inner)| hide_left_out(inner, key));
-            let fields = LEFT_OUT.iter().filter(|(holder, _)| *holder == key && !map.contains_key("valueFrom")).flat_map(|(_, fields)| *fields);
-            let marks: Vec<_> = fields.map(|field| (field.to_string(), hidden(format_args!("`{field}`, which is not read from a live cluster")))).collect();
+            let fields = LEFT_OUT
+                .iter()
+                .filter(|(holder, _)| *holder == key && !map.contains_key("valueFrom"))
+                .flat_map(|(_, fields)| *fields);
+            let marks: Vec<_> = fields.map(|field| (field.to_string(), left_out(field))).collect();
             map.extend(marks);
         }
         _ => {}
@@ -62,8 +96,10 @@ pub(super) fn restore(value: &mut Value, original: &Value) {
                 restore(inner, &original[key]);
                 !inner.is_null()
             });
-            if let (Some(Value::Object(written)), Value::Object(kept)) = (map.get_mut("annotations"), &original["annotations"]) {
-                kept.iter().for_each(|(key, value)| drop(written.entry(key).or_insert_with(|| value.clone())));
+            if let (Some(Value::Object(written)), Value::Object(kept)) =
+                (map.get_mut("annotations"), &original["annotations"])
+            {
+                kept.iter().for_each(|(key, value)| _ = written.entry(key).or_insert_with(|| value.clone()));
             }
         }
         _ => {}

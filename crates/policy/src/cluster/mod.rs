@@ -28,3 +28,8 @@ pub fn install(cluster: &Cluster) {
     admission::install(cluster, &STAGES);
     admission::policies::install(cluster, &others::Others);
 }
+
+/// The policies among a cluster's facts, and the objects that steer them.
+pub fn policies_of(cluster: &Cluster) -> Vec<serde_json::Value> {
+    sets::Sets::of(cluster).documents.iter().map(|document| document.value.clone()).collect()
+}

@@ -1,7 +1,9 @@
 //! From the engines' verdicts to what the trace records: one result for each policy.
 
+use std::sync::Arc;
+
 use clearance_engine::{
-    admission::{Denial, PolicyOutcome, PolicyResult, Ruling, StageName, stages},
+    admission::{Denial, PolicyOutcome, PolicyResult, Ruling, policies::PolicyResults},
     gates::cause::Cause,
     route::{Route, Step},
 };
@@ -11,19 +13,14 @@ use crate::{Action, Engine, Outcome, Verdict};
 
 const RISK: &str = "the policy asks for this value, and the program may rely on the old one";
 
-pub(super) fn stage_name(engine: Engine) -> StageName {
-    match engine {
-        Engine::MutatingAdmissionPolicy => stages::MUTATING_POLICY,
-        Engine::ValidatingAdmissionPolicy => stages::VALIDATING_POLICY,
-        Engine::Gatekeeper => stages::GATEKEEPER,
-        Engine::Kyverno => stages::KYVERNO,
-    }
-}
-
 /// The part of `route` below `template`, if it goes through there.
 fn inside(route: &Route, template: &[&str]) -> Option<Route> {
     let (start, rest) = route.0.split_at_checked(template.len())?;
-    start.iter().zip(template).all(|(step, key)| matches!(step, Step::Key(own) if own == key)).then(|| Route(rest.into()))
+    start
+        .iter()
+        .zip(template)
+        .all(|(step, key)| matches!(step, Step::Key(own) if own == key))
+        .then(|| Route(rest.into()))
 }
 
 /// `template` leads from the object that was judged to its pod, if it has one.
@@ -31,9 +28,15 @@ fn result(verdict: Verdict, template: Option<&[&str]>) -> PolicyResult {
     let place = verdict.route.unwrap_or_default();
     let in_pod = template.filter(|template| inside(&place, template).is_some());
     let placed = |route: &Route| inside(route, in_pod.unwrap_or_default());
-    let cure = |(route, value): (Route, Value)| Some(if value.is_null() { Cause::remove(placed(&route)?, RISK) } else { Cause::set(placed(&route)?, value, RISK) });
+    let cure = |(route, value): (Route, Value)| {
+        Some(if value.is_null() {
+            Cause::remove(placed(&route)?, RISK)
+        } else {
+            Cause::set(placed(&route)?, value, RISK)
+        })
+    };
     PolicyResult {
-        engine: stage_name(verdict.engine),
+        engine: verdict.engine.stage(),
         policy: verdict.policy,
         result: match verdict.outcome {
             Outcome::Fail => PolicyOutcome::Fail,
@@ -43,7 +46,11 @@ fn result(verdict: Verdict, template: Option<&[&str]>) -> PolicyResult {
         message: verdict.message,
         is_enforced: verdict.action == Action::Deny,
         source: verdict.place,
-        causes: placed(&place).map(Cause::needed).into_iter().chain(verdict.cure.into_iter().filter_map(cure)).collect(),
+        causes: placed(&place)
+            .map(Cause::needed)
+            .into_iter()
+            .chain(verdict.cure.into_iter().filter_map(cure))
+            .collect(),
         is_of_pod: in_pod.is_some(),
     }
 }
@@ -54,14 +61,15 @@ fn weight(result: &PolicyResult) -> (bool, bool) {
 }
 
 /// Adds `verdicts` on one object to `results`, which may hold those on the controller that made it.
-pub(super) fn record(results: &mut Vec<PolicyResult>, verdicts: Vec<Verdict>, template: Option<&[&str]>) {
+pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<Verdict>, template: Option<&[&str]>) {
     let earlier = results.len();
     for new in verdicts.into_iter().map(|verdict| result(verdict, template)) {
-        let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine) else {
-            results.push(new);
+        let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine)
+        else {
+            results.push(new.into());
             continue;
         };
-        let known = &mut results[position];
+        let known = Arc::make_mut(&mut results[position]);
         let is_plainer = known.result == PolicyOutcome::Error && new.result == PolicyOutcome::Fail;
         if weight(&new) > weight(known) || weight(&new) == weight(known) && is_plainer {
             *known = new;
@@ -78,15 +86,23 @@ pub(super) fn record(results: &mut Vec<PolicyResult>, verdicts: Vec<Verdict>, te
 /// How the stage ends, in the words of its engine.
 pub(super) fn ruling(verdicts: &[Verdict], unknown: fn(String) -> Ruling) -> Ruling {
     let enforced = || verdicts.iter().filter(|verdict| verdict.action == Action::Deny);
-    if let Some(Verdict { engine, policy, part, message, .. }) = enforced().find(|verdict| verdict.outcome != Outcome::Unknown) {
+    if let Some(Verdict { engine, policy, part, message, .. }) =
+        enforced().find(|verdict| verdict.outcome != Outcome::Unknown)
+    {
         let words = match engine {
-            Engine::MutatingAdmissionPolicy => format!("policy '{policy}' with binding '{part}' denied request: {message}"),
-            Engine::ValidatingAdmissionPolicy => format!("ValidatingAdmissionPolicy '{policy}' with binding '{part}' denied request: {message}"),
+            Engine::MutatingAdmissionPolicy => {
+                format!("policy '{policy}' with binding '{part}' denied request: {message}")
+            }
+            Engine::ValidatingAdmissionPolicy => {
+                format!("ValidatingAdmissionPolicy '{policy}' with binding '{part}' denied request: {message}")
+            }
             Engine::Gatekeeper => format!("[{policy}] {message}"),
             Engine::Kyverno if part.is_empty() => format!("Policy {policy} failed: {message}"),
             Engine::Kyverno => format!("{policy}: {part}: {message}"),
         };
         return Ruling::Refuse(Denial::new(Some(policy), words));
     }
-    enforced().next().map_or(Ruling::Pass, |verdict| unknown(format!("policy `{}`, which {}", verdict.policy, verdict.message)))
+    enforced()
+        .next()
+        .map_or(Ruling::Pass, |verdict| unknown(format!("policy `{}`, which {}", verdict.policy, verdict.message)))
 }

@@ -26,7 +26,11 @@ pub(super) struct Document {
 
 impl Document {
     fn identity(&self) -> (Role, [&str; 3]) {
-        (self.role, [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]].map(|keys| json::text(&self.value, keys)))
+        (
+            self.role,
+            [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]]
+                .map(|keys| json::text(&self.value, keys)),
+        )
     }
 }
 
@@ -44,8 +48,16 @@ impl Sets {
         cluster.derived::<OnceLock<Self>>().get_or_init(|| {
             let documents = documents(cluster);
             let namesakes = documents.iter().into_group_map_by(|document| document.identity()).into_values();
-            let replaced = namesakes.flat_map(|all| all.iter().filter(|one| all.last().is_some_and(|last| last.value != one.value)).map(|one| one.origin).collect_vec());
-            let own = replaced.filter(|origin| cluster.is_reported(*origin)).map(|origin| (origin.source, OnceLock::new())).collect();
+            let replaced = namesakes.flat_map(|all| {
+                all.iter()
+                    .filter(|one| all.last().is_some_and(|last| last.value != one.value))
+                    .map(|one| one.origin)
+                    .collect_vec()
+            });
+            let own = replaced
+                .filter(|origin| cluster.is_reported(*origin))
+                .map(|origin| (origin.source, OnceLock::new()))
+                .collect();
             Self { documents, common: OnceLock::new(), own }
         })
     }
@@ -54,7 +66,11 @@ impl Sets {
         let sets = Self::of(view.cluster);
         let own = view.source.and_then(|source| sets.own.get(&source));
         own.unwrap_or(&sets.common).get_or_init(|| {
-            let by_rank = sets.documents.iter().rev().sorted_by_key(|one| own.is_none() || Some(one.origin.source) != view.source);
+            let by_rank = sets
+                .documents
+                .iter()
+                .rev()
+                .sorted_by_key(|one| own.is_none() || Some(one.origin.source) != view.source);
             let winners = by_rank.unique_by(|one| one.identity());
             PolicySet::compile(winners.map(|one| (one.origin, &one.value)), view.kube_version)
         })
@@ -72,14 +88,22 @@ fn documents(cluster: &Cluster) -> Vec<Document> {
     let read = cluster.annex.catalogue.iter().filter_map(|listed| {
         let (role, mut value) = (role(&listed.api_version, &listed.kind)?, cluster.original(listed.origin)?);
         let is_wide = is_cluster_wide(group_and_version(&listed.api_version).0, &listed.kind);
-        let namespace = if is_wide { "" } else { Some(&*listed.namespace).filter(|name| !name.is_empty()).unwrap_or(cluster.settings.default_namespace()) };
+        let namespace = if is_wide {
+            ""
+        } else {
+            Some(&*listed.namespace).filter(|name| !name.is_empty()).unwrap_or(cluster.settings.default_namespace())
+        };
         value.get_mut("metadata")?.as_object_mut()?.insert("namespace".into(), namespace.into());
         // An item of a typed list does not say what it is.
         (value["apiVersion"], value["kind"]) = (listed.api_version.as_str().into(), listed.kind.as_str().into());
         Some(Document { role, origin: listed.origin, value })
     });
     let planned = policies::planned(cluster).iter().filter_map(|value| {
-        Some(Document { role: role(json::text(value, &["apiVersion"]), json::text(value, &["kind"]))?, origin: Origin::default(), value: value.clone() })
+        Some(Document {
+            role: role(json::text(value, &["apiVersion"]), json::text(value, &["kind"]))?,
+            origin: Origin::default(),
+            value: value.clone(),
+        })
     });
     read.chain(planned).collect()
 }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use clearance_engine::{
-    admission::{self, Draft, Reads, Ruling, Stage, StageName},
+    admission::{self, Draft, Reads, Ruling, Stage, StageName, policies::LISTED_POLICIES},
     cluster::{Cluster, View},
     model::{
         Object,
+        pod::MIRROR_ANNOTATION,
         review::Operation,
         workload::{WORKLOAD_KINDS, Workload, WorkloadKind},
     },
@@ -14,7 +15,9 @@ use clearance_engine::{
 use serde_json::{Value, json};
 
 use super::{concealment, results, sets::Sets, surroundings::Surroundings};
-use crate::{Engine, Mutated, Outcome, Pass, Request, Verdict, data::json, facts::guessed_plural};
+use crate::{
+    Engine, Mutated, Outcome, Pass, Request, Verdict, data::json, facts::guessed_plural, kinds::unlisted_engine,
+};
 
 pub(super) struct PolicyStage(pub Engine);
 
@@ -44,7 +47,9 @@ fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v
     if subject == Subject::Pod && workload.is_pod() {
         object["status"] = json!({"phase": "Pending"});
         // The scheduler has written the node.
-        if let Some(spec) = object["spec"].as_object_mut().filter(|_| !workload.pod.is_mirror()) {
+        if let Some(spec) =
+            object["spec"].as_object_mut().filter(|_| workload.pod.annotations.get(MIRROR_ANNOTATION).is_none())
+        {
             spec.shift_remove("nodeName");
         }
         if let Some(owner) = maker(workload) {
@@ -56,11 +61,26 @@ fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v
 
 fn bare<'r>(shape: &'static WorkloadKind, resource: &'r str) -> Request<'r> {
     let (api_version, kind, null) = (shape.api_version, shape.name, &Value::Null);
-    Request { operation: "CREATE", user: None, api_version, kind, resource, subresource: "", namespace: "", object: null, old_object: null }
+    Request {
+        operation: "CREATE",
+        user: None,
+        api_version,
+        kind,
+        resource,
+        subresource: "",
+        namespace: "",
+        object: null,
+        old_object: null,
+    }
 }
 
 /// Runs `work` on the request for `subject`. Nothing, if the draft does not hold that object.
-fn ask<T>(request: &admission::Request<'_, '_>, draft: &Draft<'_>, subject: Subject, work: impl FnOnce(Request<'_>) -> T) -> Option<T> {
+fn ask<T>(
+    request: &admission::Request<'_, '_>,
+    draft: &Draft<'_>,
+    subject: Subject,
+    work: impl FnOnce(Request<'_>) -> T,
+) -> Option<T> {
     let workload = request.workload;
     let (shape, object, user) = match subject {
         Subject::Controller => (workload.shape, draft.controller()?, request.view.cluster.settings.user.as_ref()),
@@ -79,7 +99,24 @@ fn ask<T>(request: &admission::Request<'_, '_>, draft: &Draft<'_>, subject: Subj
 }
 
 impl PolicyStage {
-    fn conclude(request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject, verdicts: Vec<Verdict>, unknown: fn(String) -> Ruling) -> Ruling {
+    /// What must be assumed in `namespace`, since a listing of the cluster lacks this engine's policies.
+    fn gap(&self, cluster: &Cluster, namespace: &str) -> Option<&'static str> {
+        let mut forbidden = cluster.snapshot()?.forbidden.iter();
+        if !cluster.has_listed(LISTED_POLICIES, "") {
+            return Some("no policy of the cluster changes or refuses a pod: this snapshot is too old to hold them");
+        }
+        forbidden
+            .any(|one| unlisted_engine(one) == Some(self.0) && one.except.as_deref() != Some(namespace))
+            .then_some("no policy of the cluster changes or refuses a pod, other than those that could be listed")
+    }
+
+    fn conclude(
+        request: &admission::Request<'_, '_>,
+        draft: &mut Draft<'_>,
+        subject: Subject,
+        verdicts: Vec<Verdict>,
+        unknown: fn(String) -> Ruling,
+    ) -> Ruling {
         let ruling = results::ruling(&verdicts, unknown);
         let template = if subject == Subject::Pod { &[] } else { request.workload.shape.template };
         results::record(&mut draft.record.policies, verdicts, Some(template));
@@ -88,25 +125,41 @@ impl PolicyStage {
 
     fn judge(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
         let (policies, facts) = (Sets::seen_from(request.view), Surroundings(request.view));
+        if let Some(gap) = self.gap(request.view.cluster, request.workload.namespace()) {
+            draft.assume(gap);
+        }
+        if self.0 == Engine::Gatekeeper && policies.reads_inventory() && request.view.snapshot().is_none() {
+            draft.assume("Gatekeeper's inventory holds no objects but those in the input");
+        }
         let verdicts = ask(request, draft, subject, |asked| policies.validate(self.0, asked, &facts));
-        Self::conclude(request, draft, subject, verdicts.unwrap_or_default(), Ruling::Unknown)
+        let mut verdicts = verdicts.unwrap_or_default();
+        for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.is_in_doubt())
+        {
+            verdict.message = format!("needs what an earlier stage fills in, and without it says: {}", verdict.message);
+            (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());
+        }
+        Self::conclude(request, draft, subject, verdicts, Ruling::Unknown)
     }
 
     fn change(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
         let (policies, facts) = (Sets::seen_from(request.view), Surroundings(request.view));
         // A webhook is called again only if something else has changed the pod since.
-        let is_settled = self.0 == Engine::Kyverno && draft.is_reinvoked && draft.whole() == draft.left_by_webhooks.as_ref();
+        let is_settled =
+            self.0 == Engine::Kyverno && draft.is_reinvoked && draft.whole() == draft.left_by_webhooks.as_ref();
         if is_settled || !policies.mutates(self.0) {
             return Ruling::Pass;
         }
         let pass = if draft.is_reinvoked { Pass::Second } else { Pass::First };
-        let Mutated { mutations, mut verdicts } = ask(request, draft, subject, |asked| policies.mutate(self.0, pass, asked, &facts)).unwrap_or_default();
+        let Mutated { mutations, mut verdicts } =
+            ask(request, draft, subject, |asked| policies.mutate(self.0, pass, asked, &facts)).unwrap_or_default();
         for mut mutation in mutations {
-            let before = if subject == Subject::Pod { draft.whole() } else { draft.controller() }.unwrap_or(&Value::Null);
+            let before =
+                if subject == Subject::Pod { draft.whole() } else { draft.controller() }.unwrap_or(&Value::Null);
             if !request.redacted().is_empty() {
                 concealment::restore(&mut mutation.object, before);
             }
-            let is_retyped = ["apiVersion", "kind"].iter().any(|key| json::at(&mutation.object, &[key]) != json::at(before, &[key]));
+            let is_retyped =
+                ["apiVersion", "kind"].iter().any(|key| json::at(&mutation.object, &[key]) != json::at(before, &[key]));
             let (object, author) = (mutation.object.take(), &mutation.policy);
             let taken = match subject {
                 _ if is_retyped => Err("its kind has changed".into()),
@@ -129,15 +182,18 @@ impl PolicyStage {
 
 impl Stage for PolicyStage {
     fn name(&self) -> StageName {
-        results::stage_name(self.0)
+        self.0.stage()
     }
 
     fn is_active(&self, cluster: &Cluster) -> bool {
-        Sets::of(cluster).documents.iter().any(|document| document.role.engine() == self.0) && cluster.control_plane.plugin(self.name().0) != Some(false)
+        let has_policies = Sets::of(cluster).documents.iter().any(|document| document.role.engine() == self.0);
+        (has_policies || self.gap(cluster, "").is_some()) && cluster.control_plane.plugin(self.name().0) != Some(false)
     }
 
     fn reads(&self, view: View<'_>, workload: &Object<Workload>) -> Reads {
-        let is_for = |shape: &'static WorkloadKind| Sets::seen_from(view).is_for(self.0, &bare(shape, &guessed_plural(shape.name)));
+        let is_for = |shape: &'static WorkloadKind| {
+            Sets::seen_from(view).is_for(self.0, &bare(shape, &guessed_plural(shape.name)))
+        };
         let whole = Reads::LABELS | Reads::ANNOTATIONS | Reads::SPEC;
         match maker(workload) {
             _ if !is_for(&WORKLOAD_KINDS[0]) && (workload.is_pod() || !is_for(workload.shape)) => Reads::TYPED,

@@ -11,11 +11,14 @@ use clearance_engine::{
 };
 use serde_json::Value;
 
-use super::catalogue::{Catalogue, resources};
+use super::{
+    catalogue::{Catalogue, resources},
+    concealment,
+};
 use crate::{
     data::json,
     facts::{Facts, Roles, Sort},
-    gatekeeper::Inventory,
+    inventory::Inventory,
 };
 
 pub(super) struct Surroundings<'c>(pub View<'c>);
@@ -33,15 +36,24 @@ impl Facts for Surroundings<'_> {
         let kind = match sort {
             _ if self.0.snapshot().is_none() => None,
             Sort::Kind { kind, .. } => Some(kind),
-            Sort::Resource { group, plural } => {
-                resources(self.0.cluster).find(|one| one.group == group && one.plural == plural).and_then(|one| one.aliases.last().copied())
-            }
+            Sort::Resource { group, plural } => resources(self.0.cluster)
+                .find(|one| one.group == group && one.plural == plural)
+                .and_then(|one| one.aliases.last().copied()),
         };
         // A listing leaves out the controllers that another has made.
         kind.filter(|kind| !matches!(*kind, "ReplicaSet" | "Job" | "ReplicationController")).is_some_and(|kind| {
-            let parts = [kind.to_owned(), format!("{kind}/{namespace}/"), format!("{kind}/{namespace}/{name}"), format!("{kind}//{name}")];
+            let parts = [
+                kind.to_owned(),
+                format!("{kind}/{namespace}/"),
+                format!("{kind}/{namespace}/{name}"),
+                format!("{kind}//{name}"),
+            ];
             parts.iter().any(|part| self.0.has_listed(part, namespace))
         })
+    }
+
+    fn is_given(&self, object: &Value) -> bool {
+        !concealment::is_listed(self.0.cluster, object)
     }
 
     fn inventory(&self) -> &Inventory {
@@ -58,7 +70,9 @@ impl Facts for Surroundings<'_> {
 
     fn roles_of(&self, user: &User) -> Roles {
         let mut roles = Roles::default();
-        for binding in rbac::bindings(self.0).filter(|binding| rbac::Bound::all_of(binding).any(|bound| bound.names(user))) {
+        for binding in rbac::bindings(self.0).filter(|binding| {
+            rbac::Bound::all_of(binding).any(|bound| user.principals().any(|own| own == bound.principal))
+        }) {
             let reference = &binding.role_ref;
             match reference.kind.as_str() {
                 "Role" => roles.roles.push(format!("{}:{}", binding.namespace(), reference.name)),

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use super::{
     matching::{Match, Source},
-    rego::{Input, converted},
+    rego::input_for,
     template::{Code, Template},
 };
 use crate::{
     cel::{Bindings, Budget},
     data::{Fault, json},
     field::{Compiled, Field},
+    inventory::{Input, converted},
     request::Review,
     verdict::{Action, Author, Engine, Objection, Outcome},
 };
@@ -69,6 +70,10 @@ impl Constraint {
         })
     }
 
+    pub fn reads_inventory(&self) -> bool {
+        matches!(self.template.as_deref(), Some(Template { code: Code::Rego(module), .. }) if module.reads_inventory)
+    }
+
     pub fn author(&self) -> Author<'_> {
         let ignores_errors =
             matches!(self.template.as_deref(), Some(Template { code: Code::Cel { ignores_errors: true, .. }, .. }));
@@ -95,7 +100,7 @@ impl Constraint {
                 objections
             }
             Code::Rego(module) => {
-                match module.violations(input.get_or_init(|| Input::review(review)), &self.params.1, review.facts) {
+                match module.violations(input.get_or_init(|| input_for(review)), &self.params.1, review.facts) {
                     Ok(messages) => {
                         messages.into_iter().map(|message| Objection::failure(message, &self.place, None)).collect()
                     }

@@ -8,5 +8,4 @@ mod rego;
 mod system;
 mod template;
 
-pub use rego::Inventory;
 pub(crate) use system::Gatekeeper;

@@ -33,6 +33,7 @@ pub(crate) struct Gatekeeper {
     expansions: Vec<Expansion>,
     /// The `match` entries of its Config.
     exclusions: Vec<Value>,
+    pub reads_inventory: bool,
 }
 
 impl Gatekeeper {
@@ -40,7 +41,11 @@ impl Gatekeeper {
     pub fn add(&mut self, document: &Field<'_>) -> Compiled<()> {
         match group_and_version(document.text("apiVersion")).0 {
             "templates.gatekeeper.sh" => self.templates.push(Template::compile(document)?.into()),
-            "constraints.gatekeeper.sh" => self.constraints.push(Constraint::compile(document, &self.templates)?),
+            "constraints.gatekeeper.sh" => {
+                let constraint = Constraint::compile(document, &self.templates)?;
+                self.reads_inventory |= constraint.reads_inventory();
+                self.constraints.push(constraint);
+            }
             "expansion.gatekeeper.sh" => self.expansions.push(Expansion::compile(document)?),
             "mutations.gatekeeper.sh" => {
                 self.mutators.push(Mutator::compile(document)?);

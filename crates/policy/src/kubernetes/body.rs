@@ -7,7 +7,7 @@ use crate::{
     data::{Fallible, Fault, Meter},
     field::{Compiled, Field},
     patch::{
-        apply_configuration::{self, Atomics},
+        apply_configuration,
         json_patch::{self, Missing},
     },
     request::Review,
@@ -150,18 +150,13 @@ impl Validation {
 
 impl Patch {
     /// The request's object after this patch, or nothing if a `test` of it did not hold.
-    pub fn apply<'a>(
-        &'a self,
-        review: &'a Review<'a>,
-        bindings: Bindings<'a>,
-        atomics: Atomics,
-    ) -> Result<Option<Value>, Objection> {
+    pub fn apply<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>) -> Result<Option<Value>, Objection> {
         let meter = Meter::default();
         let patched = || -> Fallible<_> {
             let patch = Evaluator::new(review, bindings, Budget::Policy, &meter).run(&self.program)?.to_json(&meter)?;
             let mut object = review.request.object.clone();
             if !self.is_json_patch {
-                apply_configuration::apply(&mut object, patch, atomics, &meter)?;
+                apply_configuration::apply(&mut object, patch, &meter)?;
             } else if !json_patch::apply(&mut object, &patch, Missing::Fails, &meter)
                 .map_err(|fault| fault.within("JSON Patch"))?
             {

@@ -3,7 +3,6 @@
 use super::BoundPolicy;
 use crate::{
     cel::Bindings,
-    patch::apply_configuration::Atomics,
     request::Review,
     verdict::{Engine, Mutated},
 };
@@ -25,7 +24,7 @@ pub(crate) fn mutate(policy: &BoundPolicy, received: &Review<'_>, mutated: &mut 
                 false
             }) {
                 for patch in &policy.body.patches {
-                    let result = patch.apply(&received.of(mutated.latest(original)), bindings, Atomics::Refuse);
+                    let result = patch.apply(&received.of(mutated.latest(original)), bindings);
                     mutated.record(author, &patch.program.place, original, result);
                 }
             }

@@ -9,7 +9,6 @@ use crate::{
     data::{Fault, json},
     field::{Compiled, Field},
     kubernetes::{body::Body, matching::MatchResources},
-    patch::apply_configuration::Atomics,
     request::{Request, Review},
     selector,
     verdict::{Action, Author, Engine, Mutated, Objection, Verdict},
@@ -139,7 +138,7 @@ impl CelPolicy {
             let (bindings, mut latest) = (Bindings::new(&body.variables, &Value::Null).allowing(&allowed), None);
             for patch in if body.applies(review, bindings)? { &body.patches[..] } else { &[] } {
                 let object = latest.as_ref().unwrap_or(review.request.object);
-                latest = patch.apply(&review.of(object), bindings, Atomics::Refuse)?.or(latest);
+                latest = patch.apply(&review.of(object), bindings)?.or(latest);
             }
             Ok(latest)
         };

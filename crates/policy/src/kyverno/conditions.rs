@@ -140,7 +140,7 @@ fn order(key: &Val<'_>, value: &Val<'_>) -> Option<Ordering> {
     let version = |text| semver::Version::parse(text).ok();
     (durations(key, value).map(|(key, value)| key.cmp(&value)))
         .or_else(|| {
-            texts.and_then(|(key, value)| Some(Quantity::parse(key)?.nanos.cmp(&Quantity::parse(value)?.nanos)))
+            texts.and_then(|(key, value)| Some(Quantity::parse(key)?.nanos().cmp(&Quantity::parse(value)?.nanos())))
         })
         .or_else(|| number(key)?.partial_cmp(&number(value)?))
         .or_else(|| texts.and_then(|(key, value)| Some(version(key)?.cmp_precedence(&version(value)?))))

@@ -87,5 +87,5 @@ fn order(operand: &str, value: &Val<'_>) -> Option<Ordering> {
         _ => return None,
     };
     let by_length = length.and_then(|length| Some(duration::parse(&text)?.cmp(&length)));
-    by_length.or_else(|| Some(Quantity::parse(&text)?.nanos.cmp(&size?.nanos)))
+    by_length.or_else(|| Some(Quantity::parse(&text)?.nanos().cmp(&size?.nanos())))
 }

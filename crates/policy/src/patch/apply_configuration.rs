@@ -5,44 +5,32 @@ use serde_json::Value;
 use super::list_keys::{ListType, is_atomic_map, is_built_in, is_same, list_type};
 use crate::data::{Fallible, Fault, Meter, fail};
 
-/// What to do with a field that can only be replaced as a whole.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Atomics {
-    Refuse,
-    Replace,
-}
-
 struct Merge<'m> {
-    atomics: Atomics,
     has_schema: bool,
     meter: &'m Meter,
 }
 
-pub(crate) fn apply(object: &mut Value, patch: Value, atomics: Atomics, meter: &Meter) -> Fallible<()> {
+pub(crate) fn apply(object: &mut Value, patch: Value, meter: &Meter) -> Fallible<()> {
     if !patch.is_object() {
         fail!("an apply configuration must be an Object");
     }
-    Merge { atomics, has_schema: is_built_in(object), meter }.value(object, patch, "", "")
+    Merge { has_schema: is_built_in(object), meter }.value(object, patch, "", "")
+}
+
+fn atomic(field: &str) -> Fallible<()> {
+    fail!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {field}")
 }
 
 impl Merge<'_> {
-    fn replace(&self, live: &mut Value, patch: Value, field: &str) -> Fallible<()> {
-        if self.atomics == Atomics::Refuse {
-            fail!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {field}");
-        }
-        *live = patch;
-        Ok(())
-    }
-
     fn value(&self, live: &mut Value, patch: Value, parent: &str, field: &str) -> Fallible<()> {
         match patch {
-            Value::Object(_) if self.has_schema && is_atomic_map(parent, field) => self.replace(live, patch, field),
+            Value::Object(_) if self.has_schema && is_atomic_map(parent, field) => atomic(field),
             Value::Object(_) => self.fields(live, patch, field),
             Value::Array(_) if !self.has_schema && parent != "metadata" => {
                 Err(Fault::needs(format_args!("the schema of the custom resource's list `{field}`")))
             }
             Value::Array(items) => match list_type(parent, field) {
-                ListType::Atomic => self.replace(live, items.into(), field),
+                ListType::Atomic => atomic(field),
                 kind => self.list(live, items, kind, field),
             },
             Value::Null => Ok(()),
@@ -96,7 +84,7 @@ impl Merge<'_> {
                 partners.iter().position(|partner| *partner == Some(index)).map_or(Value::Null, |at| old[at].clone());
             match kind {
                 ListType::Keyed(_) if !is_atomic_map("", field) => self.fields(&mut target, item, field)?,
-                ListType::Keyed(_) => self.replace(&mut target, item, field)?,
+                ListType::Keyed(_) => atomic(field)?,
                 _ => target = item,
             }
             merged.push(target);

@@ -1,11 +1,8 @@
 //! The notations that policies find in strings, read as Go's libraries read them.
 
 pub(crate) mod duration;
-pub(crate) mod edit;
 pub(crate) mod image;
 pub(crate) mod number;
 pub(crate) mod quantity;
-pub(crate) mod regexes;
 pub(crate) mod url;
 pub(crate) mod wildcard;
-pub(crate) mod yaml;

@@ -18,7 +18,9 @@ pub(super) fn run(args: &Args, session: &Session, plan: &Plan) -> anyhow::Result
     if !session.loaded.errors.is_empty() {
         bail!("nothing is applied while input is unreadable");
     }
-    if let Some(forbidden) = session.loaded.cluster.snapshot().and_then(|head| head.forbidden.first()) {
+    // No proof rests on the cluster's own policies.
+    let mut missing = session.loaded.cluster.snapshot().into_iter().flat_map(|head| &head.forbidden);
+    if let Some(forbidden) = missing.find(|one| clearance_policy::unlisted_engine(one).is_none()) {
         bail!("nothing is applied: a proof needs the whole cluster, and {forbidden} is missing");
     }
     if let Some(name) = args.done.iter().find(|name| !plan.steps.iter().any(|step| step.name == *name)) {

@@ -7,7 +7,7 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use clearance_engine::{
-    admission::{FieldChange, StageName, stages},
+    admission::{FieldChange, PolicyOutcome, StageName, stages},
     gates::{
         pod_security::{Basis, Exemption},
         policy::{self, Outcome},
@@ -65,6 +65,7 @@ pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::R
     if trace.admission.passes_policy() {
         pod_security(path, page)?;
     }
+    policy_results(path, page)?;
     node_gates(path, page)?;
     page.heading(match trace.admitted() {
         Some(true) => "Verdict: admitted",
@@ -116,6 +117,23 @@ fn other_stages(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     }
     let mut unknowns = path.trace.unknowns().filter(|(stage, _)| !TOLD_APART[1..].contains(stage));
     unknowns.try_for_each(|(stage, missing)| page.heading(format_args!("{stage}: the verdict depends on {missing}")))
+}
+
+/// Each of the cluster's own policies that the workload does not pass, whatever its action.
+fn policy_results(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    for (position, result) in path.trace.record.policies.iter().enumerate() {
+        if position == 0 {
+            page.heading("Policies not passed")?;
+        }
+        let (style, effect) = match result.result {
+            PolicyOutcome::Unknown => (Style::new(), "cannot be decided"),
+            _ if result.is_enforced => (BAD, "refuses"),
+            _ => (Style::new(), "warns or audits"),
+        };
+        page.styled(1, style, format_args!("{} `{}` {effect}", result.engine, result.policy))?;
+        page.remark(2, &Remark::new(&result.message, Some(result.source.clone()), path.sources))?;
+    }
+    Ok(())
 }
 
 fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {

@@ -10,14 +10,12 @@ pub mod policy;
 pub mod priority;
 pub mod resource_quota;
 pub mod runtime_class;
+pub mod server;
 pub mod service_account;
 pub mod validation;
 pub(super) mod webhooks;
 
+pub use super::policies::{GATEKEEPER, KYVERNO, MUTATING_POLICY, VALIDATING_POLICY};
 use super::record::StageName;
 
-/// The stages that another crate may install.
-pub const MUTATING_POLICY: StageName = StageName("MutatingAdmissionPolicy");
-pub const VALIDATING_POLICY: StageName = StageName("ValidatingAdmissionPolicy");
-pub const GATEKEEPER: StageName = StageName("Gatekeeper");
-pub const KYVERNO: StageName = StageName("Kyverno");
+pub(crate) const OF_POLICIES: [StageName; 4] = [MUTATING_POLICY, VALIDATING_POLICY, GATEKEEPER, KYVERNO];

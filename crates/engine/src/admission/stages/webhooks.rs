@@ -4,10 +4,12 @@ use compact_str::format_compact;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::server;
 use crate::{
     Text,
     admission::{
         draft::Draft,
+        policies,
         record::{Ruling, StageName},
         request::Request,
         stage::{Reads, Stage},
@@ -55,12 +57,16 @@ impl Stage for Webhooks {
             object.map(|object| StringMap::deserialize(&object["metadata"]["labels"]).unwrap_or_default())
         };
         let own = (!workload.is_pod()).then(|| (workload.shape, labels(draft.controller())));
-        let objects: Vec<_> = own.into_iter().chain([(&WORKLOAD_KINDS[0], labels(draft.whole()))]).collect();
+        let pod = (!server::has_judged(view.cluster, workload)).then(|| (&WORKLOAD_KINDS[0], labels(draft.whole())));
+        let objects: Vec<_> = own.into_iter().chain(pod).collect();
         for webhook in all(view).filter(|webhook| webhook.namespace_selector.matches(&namespace)) {
             let is_called = objects.iter().any(|(shape, labels)| {
                 sees(webhook, shape) && labels.as_ref().is_none_or(|labels| webhook.object_selector.matches(labels))
             });
-            if is_called && !draft.record.unmodelled.contains(&webhook.name.as_str()) {
+            if is_called
+                && !policies::models_webhook(view.cluster, &webhook.name)
+                && !draft.record.unmodelled.contains(&webhook.name.as_str())
+            {
                 draft.record.unmodelled.push(&webhook.name);
             }
         }

@@ -12,7 +12,8 @@ pub use defaults::complete_pod;
 pub(super) use label_keys::merge_label_keys;
 use serde::Deserialize;
 use serde_json::Value;
-pub(super) use tree::{differences, each_mut, entry, push, set};
+pub(crate) use tree::set;
+pub(super) use tree::{differences, each_mut, entry, push};
 
 use crate::{
     cluster::Cluster,

@@ -6,6 +6,7 @@
 mod custom_scc;
 pub mod from_error;
 mod grants;
+mod trial;
 
 use foldhash::HashSet;
 pub use grants::{Grant, grants};
@@ -170,7 +171,8 @@ fn target<'c>(judged: &Judged<'c>, options: Options) -> Target<'c> {
 fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Options) -> Target<'c> {
     let curable = |objections: &[Objection]| {
         let is_curable = !objections.iter().any(|objection| objection.takes_grant() || objection.rests_on_assumption);
-        is_curable.then(|| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>())
+        let causes = is_curable.then(|| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>());
+        causes.filter(|causes| !trial::provokes_policy(judged, causes))
     };
     if let Some(causes) = verdict.closest().first().and_then(|closest| curable(&closest.objections)) {
         return Target { causes, needs: None };

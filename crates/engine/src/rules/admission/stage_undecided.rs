@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::undecided;
 use crate::{
-    admission::stages::{pod_security, policy},
+    admission::stages::{self, pod_security, policy},
     finding::{Check, Finding, Rule, Severity},
     route,
     survey::Survey,
@@ -45,7 +45,7 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let told = [pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME];
+    let told = [&[pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME][..], &stages::OF_POLICIES].concat();
     let findings = survey.traced().filter(|(_, trace)| trace.admitted().is_none()).filter_map(|(judged, trace)| {
         let (stages, missing): (Vec<_>, Vec<_>) = trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
         stages.first()?;

@@ -1,7 +1,7 @@
 //! A waiver gives no reason, or names no rule.
 
 use crate::{
-    finding::{Check, Finding, Rule, Severity},
+    finding::{Check, Finding, POLICY_PREFIX, Rule, Severity},
     model::WAIVER_PREFIX,
     route, rules,
     survey::Judged,
@@ -39,7 +39,7 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let findings = judged.workload.meta.waivers().filter_map(|(name, reason)| {
-        let (message, help) = match rules::named(name) {
+        let (message, help) = match rules::named(name).map(drop).or(name.strip_prefix(POLICY_PREFIX).map(drop)) {
             None => (format!("no rule is named `{name}`"), "`clearance rules` lists the names"),
             Some(_) if reason.trim().is_empty() => {
                 (format!("the waiver of `{name}` gives no reason"), "make the reason the annotation's value")

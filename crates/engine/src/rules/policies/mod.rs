@@ -1,19 +1,18 @@
 //! Rules on what the cluster's own policies say: admission policies, Kyverno and Gatekeeper.
 
 mod audit;
-mod invalid;
-mod new_refusal;
+pub(crate) mod invalid;
+pub(crate) mod new_refusal;
 mod objection;
 pub(crate) mod refused;
+mod server_differs;
 mod unknown;
-
-pub use invalid::RULE as INVALID;
-pub use objection::{POLICY_PREFIX, policy_of};
 
 use crate::finding::Rule;
 
-/// Their examples need the engines, so the tests of `clearance-policy` run them.
-pub static RULES: &[&Rule] = &[&refused::RULE, &audit::RULE, &unknown::RULE, &invalid::RULE, &new_refusal::RULE];
+/// Their examples need the engines, so the tests of `clearance` run them.
+pub static RULES: &[&Rule] =
+    &[&refused::RULE, &audit::RULE, &unknown::RULE, &invalid::RULE, &new_refusal::RULE, &server_differs::RULE];
 
 /// A policy that wants the label `team` on pods, with this binding, and a pod with this metadata.
 macro_rules! example {

@@ -34,18 +34,24 @@ static WORDING: Wording = Wording {
 };
 
 fn refusals<'s, 'c>(survey: &'s Survey<'c>) -> impl Iterator<Item = (&'s Judged<'c>, &'s PolicyResult)> {
-    let results = survey.traced_with_facts().flat_map(|(judged, trace)| trace.record.policies.iter().map(move |result| (judged, result)));
+    let results = survey
+        .traced_with_facts()
+        .flat_map(|(judged, trace)| trace.record.policies.iter().map(move |result| (judged, &**result)));
     results.filter(|(_, result)| result.is_refusal())
 }
 
 fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
-    let refused: HashSet<_> = refusals(before).map(|(judged, result)| (judged.workload.full_name(), &result.policy)).collect();
-    let earlier: HashMap<_, _> = before.judged.iter().map(|judged| (judged.workload.full_name(), judged.workload.origin)).collect();
+    let refused: HashSet<_> =
+        refusals(before).map(|(judged, result)| (judged.workload.full_name(), &result.policy)).collect();
+    let earlier: HashMap<_, _> =
+        before.judged.iter().map(|judged| (judged.workload.full_name(), judged.workload.origin)).collect();
     // A workload that has changed too may have brought the refusal on itself, which `policy-refused` reports.
     let is_unchanged = |judged: &Judged<'_>| {
         let origin = earlier.get(&judged.workload.full_name());
         origin.is_some_and(|origin| before.cluster.original(*origin) == after.cluster.original(judged.workload.origin))
     };
-    let new = refusals(after).filter(|(judged, result)| !refused.contains(&(judged.workload.full_name(), &result.policy)) && is_unchanged(judged));
+    let new = refusals(after).filter(|(judged, result)| {
+        !refused.contains(&(judged.workload.full_name(), &result.policy)) && is_unchanged(judged)
+    });
     new.map(|(judged, result)| WORDING.finding(after.cluster, &Subject::workload(judged), result).fix(None)).collect()
 }

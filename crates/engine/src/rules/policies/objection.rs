@@ -1,11 +1,12 @@
 //! A policy's result as a finding, for a workload or any other object.
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::{
     admission::{PolicyResult, policies},
     cluster::Cluster,
-    finding::{Finding, Rule},
+    finding::{Finding, POLICY_OPENING, POLICY_PREFIX, Rule},
     gates::cause::Cure,
     model::{
         Object,
@@ -13,17 +14,20 @@ use crate::{
     },
     route::{Origin, Route, Step},
     survey::{Judged, Survey},
+    wording::counted,
 };
 
-/// Before a policy's name, in a waiver or in the configuration, where a rule's name would stand.
-pub const POLICY_PREFIX: &str = "policy.";
 /// The most that fits after the slash of an annotation's key.
 const LONGEST_KEY: usize = 63;
-const OPENING: &str = "policy `";
 
-/// The policy that a finding speaks for. `Finding` can take no new field, so its message opens with the name.
-pub fn policy_of(finding: &Finding) -> Option<&str> {
-    Some(finding.message.strip_prefix(OPENING)?.split_once('`')?.0)
+/// How many findings one policy gets on the workloads that a cluster has stored. On a large one there would be a million.
+const MOST_OF_STORED: usize = 1000;
+
+/// A result that gets a finding, and how many further workloads that stands for.
+struct Told<'s, 'c> {
+    judged: &'s Judged<'c>,
+    result: &'s PolicyResult,
+    untold: usize,
 }
 
 /// An object that a policy objects to.
@@ -51,31 +55,61 @@ pub(super) struct Wording {
 impl Wording {
     /// The findings on everything under review.
     pub fn findings(&self, survey: &Survey<'_>) -> Vec<Finding> {
-        let objected = survey.traced().filter(|(_, trace)| trace.record.policies.iter().any(self.is_wanted));
-        let on_workloads = objected.collect::<Vec<_>>().into_par_iter().flat_map_iter(|(judged, trace)| {
-            self.of(survey.cluster, Subject::workload(judged), &trace.record.policies)
+        let on_workloads = self.told(survey).into_par_iter().map(|Told { judged, result, untold }| {
+            let mut subject = Subject::workload(judged);
+            if untold > 0 {
+                subject.title += &format!(", and {} that only `-o json` lists", counted(untold, "more workload"));
+            }
+            self.finding(survey.cluster, &subject, result)
         });
         let on_others = policies::others(survey.cluster).par_iter().flat_map_iter(|judged| {
-            let subject = Subject { object: judged.with(()), title: format!("{} `{}`", judged.kind, judged.name()), template: None };
-            self.of(survey.cluster, subject, &judged.body)
+            let title = format!("{} `{}`", judged.kind, judged.name());
+            let subject = Subject { object: judged.with(()), title, template: None };
+            let results = judged.body.iter().filter(|result| (self.is_wanted)(result));
+            results.map(move |result| self.finding(survey.cluster, &subject, result))
         });
         on_workloads.chain(on_others).collect()
     }
 
-    fn of<'a>(&'a self, cluster: &'a Cluster, subject: Subject<'a>, results: &'a [PolicyResult]) -> impl Iterator<Item = Finding> {
-        results.iter().filter(|result| (self.is_wanted)(result)).map(move |result| self.finding(cluster, &subject, result))
+    fn told<'s, 'c>(&self, survey: &'s Survey<'c>) -> Vec<Told<'s, 'c>> {
+        // For each policy, how many stored workloads have a finding, and the position of the last.
+        let (mut told, mut of_stored) = (Vec::<Told<'_, '_>>::new(), HashMap::<&str, (usize, usize)>::default());
+        for (judged, trace) in survey.traced() {
+            let is_counted = judged.workload.is_stored() && judged.workload.meta.waivers().next().is_none();
+            for result in trace.record.policies.iter().filter(|result| (self.is_wanted)(result)) {
+                match is_counted.then(|| of_stored.entry(&result.policy).or_default()) {
+                    Some((MOST_OF_STORED, last)) => {
+                        told[*last].untold += judged.replicas;
+                        continue;
+                    }
+                    Some((count, last)) => (*count, *last) = (*count + 1, told.len()),
+                    None => {}
+                }
+                told.push(Told { judged, result, untold: 0 });
+            }
+        }
+        told
     }
 
-    pub fn finding(&self, cluster: &Cluster, Subject { object, title, template }: &Subject<'_>, result: &PolicyResult) -> Finding {
+    pub fn finding(
+        &self,
+        cluster: &Cluster,
+        Subject { object, title, template }: &Subject<'_>,
+        result: &PolicyResult,
+    ) -> Finding {
         let start = template.filter(|_| result.is_of_pod).unwrap_or_default().iter().map(|key| Step::from(*key));
         let from_object = |route: &Route| Route(start.clone().chain(route.0.iter().cloned()).collect());
-        let message = format!("{OPENING}{}` {} {title}: {}", result.policy, self.verb, result.message);
+        let message = format!("{POLICY_OPENING}{}` {} {title}: {}", result.policy, self.verb, result.message);
         let place = result.causes.first().map(|cause| from_object(&cause.route)).unwrap_or_default();
         let fixes = result.causes.iter().filter_map(|cause| {
             let Cure::Edit { change, risk } = &cause.cure else { return None };
-            Some(Fix { edits: vec![Edit { place: object.place(from_object(&cause.route)), change: change.clone() }], risk: *risk })
+            Some(Fix {
+                edits: vec![Edit { place: object.place(from_object(&cause.route)), change: change.clone() }],
+                risk: *risk,
+            })
         });
-        let fix = Fix::all(fixes).filter(|fix| fix.edits.iter().all(|edit| is_reachable(cluster, object.origin, &edit.place.route)));
+        let fix = Fix::all(fixes)
+            .filter(|fix| fix.edits.iter().all(|edit| is_reachable(cluster, object.origin, &edit.place.route)));
         let advice = result.causes.iter().filter(|_| fix.is_some()).find_map(|cause| cause.advice());
         let mut finding = Finding::new(self.rule, object, place, message)
             .related(result.source.clone(), format!("asked by this {} policy", engine_word(result)))

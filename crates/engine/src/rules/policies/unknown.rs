@@ -15,7 +15,10 @@ The finding names what is missing: an object that the policy looks up, the names
 a construct that is not modelled. If the policy is enforced, `admitted` is `null`.
 ",
     flags: &[],
-    bad: example!("validationActions: [Deny]\n  matchResources: {namespaceSelector: {matchLabels: {env: prod}}}", "labels: {app: web}"),
+    bad: example!(
+        "validationActions: [Deny]\n  matchResources: {namespaceSelector: {matchLabels: {env: prod}}}",
+        "labels: {app: web}"
+    ),
     good: example!("validationActions: [Deny]", "labels: {team: shop}"),
     check: Check::Cluster(|survey| WORDING.findings(survey)),
 };

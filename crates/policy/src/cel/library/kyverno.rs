@@ -12,7 +12,8 @@ use crate::{
     cel::operators::{negate, no_overload},
     data::{Fallible, Fault, Opaque, Val, fail},
     facts::{Sort, group_and_version},
-    text::{image::Image, yaml},
+    strings::yaml,
+    text::image::Image,
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -15,7 +15,7 @@ use crate::{
 pub(super) const FUNCTIONS: &[Function] = &[
     global("quantity", 1, |a, _| quantity(text(&a[0])?)).since(28).costs(Cost::Scan),
     global("isQuantity", 1, |a, _| Ok(Quantity::parse(text(&a[0])?).is_some().into())).since(28).costs(Cost::Scan),
-    global("sign", 1, |a, _| Ok(Val::Int(opaque!(Quantity, a[0]).nanos.signum() as i64))).since(28),
+    global("sign", 1, |a, _| Ok(Val::Int(opaque!(Quantity, a[0]).nanos().signum() as i64))).since(28),
     member("isInteger", 1, |a, _| Ok(opaque!(Quantity, a[0]).as_integer().is_some().into())).since(28),
     member("asInteger", 1, |a, _| as_integer(*opaque!(Quantity, a[0]))).since(28),
     member("asApproximateFloat", 1, |a, _| Ok(Val::Float(opaque!(Quantity, a[0]).as_float()))).since(28),
@@ -46,7 +46,7 @@ fn operand(value: &Val<'_>) -> Fallible<Quantity> {
 
 fn order(arguments: &[Val<'_>]) -> Fallible<Ordering> {
     match arguments[0].as_opaque().zip(arguments[1].as_opaque()) {
-        Some((Opaque::Quantity(left), Opaque::Quantity(right))) => Ok(left.nanos.cmp(&right.nanos)),
+        Some((Opaque::Quantity(left), Opaque::Quantity(right))) => Ok(left.nanos().cmp(&right.nanos())),
         Some((Opaque::Semver(left), Opaque::Semver(right))) => Ok(left.cmp(right)),
         _ => Err(no_overload()),
     }

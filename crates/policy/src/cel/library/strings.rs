@@ -4,7 +4,7 @@ use super::signature::{Context, Function, global, int, list, member, text};
 use crate::{
     cel::cost::Cost,
     data::{Fallible, Fault, Val, fail},
-    text::{edit, regexes},
+    strings::{edit, regexes},
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -1,9 +1,8 @@
 //! Rego, which the `regorus` crate compiles and runs.
 
 mod guards;
-mod input;
 mod module;
+mod review;
 
-pub use input::Inventory;
-pub(super) use input::{Input, converted};
 pub(super) use module::Module;
+pub(super) use review::input_for;

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use foldhash::HashSet;
 use regorus::{
     Engine, Value,
     languages::rego::compiler::{Compiler, CompilerError},
@@ -13,14 +14,12 @@ use regorus::{
     utils::limits::ExecutionTimerConfig,
 };
 
-use super::{
-    guards,
-    input::{Input, object},
-};
+use super::guards;
 use crate::{
     data::{Fallible, Fault},
     facts::Facts,
     field::{Compiled, Field},
+    inventory::{Input, object},
 };
 
 const MOST_INSTRUCTIONS: usize = 20_000_000;
@@ -37,12 +36,12 @@ const BEYOND_REACH: [(&str, &str); 6] = [
 ];
 
 pub(crate) struct Module {
-    program: Fallible<Arc<Program>>,
-    /// The code without its comments.
-    code: String,
+    program: Fallible<Program>,
+    /// The names in the code, without its comments.
+    words: HashSet<String>,
     pub reads_inventory: bool,
-    /// Machines that are free to run it again.
-    idle: Mutex<Vec<RegoVM>>,
+    /// For each thread, the machine that it last ran this on.
+    idle: Vec<Mutex<Option<RegoVM>>>,
 }
 
 impl Module {
@@ -65,21 +64,15 @@ impl Module {
         let beyond = BEYOND_REACH.iter().find(|(name, _)| code.contains(&format!("{name}(")));
         let program = match (beyond, Compiler::compile_from_policy(&policy, &[&entry])) {
             (Some((name, what)), _) => Err(Fault::needs(format_args!("{what}, for `{name}`"))),
-            (None, Ok(program)) => Ok(guarded(program)),
+            (None, Ok(program)) => Ok(prepared(Arc::unwrap_or_clone(program))),
             (None, Err(error)) if matches!(error.error, CompilerError::UndefinedVariable { .. }) => {
                 return Err(invalid(&error));
             }
             (None, Err(error)) => Err(Fault::lacks(format_args!("Rego that cannot be run here ({})", error.error))),
         };
-        Ok(Self { program, reads_inventory: code.contains("inventory"), code, idle: Mutex::default() })
-    }
-
-    /// Whether the code has `word` in it.
-    pub fn mentions(&self, word: &str) -> bool {
-        let is_part = |c: char| c.is_alphanumeric() || c == '_';
-        self.code
-            .match_indices(word)
-            .any(|(at, _)| !self.code[..at].ends_with(is_part) && !self.code[at + word.len()..].starts_with(is_part))
+        let words: HashSet<String> = code.split(|c: char| !c.is_alphanumeric() && c != '_').map(Into::into).collect();
+        let idle = std::iter::repeat_with(Mutex::default).take(rayon::current_num_threads()).collect();
+        Ok(Self { program, reads_inventory: words.contains("inventory"), words, idle })
     }
 
     /// The message of each violation.
@@ -87,10 +80,11 @@ impl Module {
         let program = self.program.as_ref().map_err(Fault::clone)?;
         let data = self.reads_inventory.then(|| &facts.inventory().0);
         let mut hidden = review.hidden.iter().chain(data.iter().flat_map(|data| &data.hidden));
-        if let Some((_, fault)) = hidden.find(|(key, _)| self.mentions(key)) {
+        if let Some((_, fault)) = hidden.find(|(key, _)| self.words.contains(key)) {
             return Err(fault.clone());
         }
-        let mut machine = self.idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_else(|| machine(program));
+        let idle = &self.idle[rayon::current_thread_index().unwrap_or(0) % self.idle.len()];
+        let mut machine = idle.lock().ok().and_then(|mut idle| idle.take()).unwrap_or_else(|| machine(program));
         machine.set_input(object([
             ("review".into(), review.value.clone()),
             ("parameters".into(), parameters.value.clone()),
@@ -106,7 +100,9 @@ impl Module {
             }
             Some(Err(error)) => return Err(Fault::lacks(format_args!("Rego that stops here ({})", reason(&error)))),
         };
-        self.idle.lock().into_iter().zip([machine]).for_each(|(mut idle, machine)| idle.push(machine));
+        if let Ok(mut idle) = idle.lock() {
+            *idle = Some(machine);
+        }
         let Value::Set(violations) = &violations else { return Ok(Vec::new()) };
         Ok(violations
             .iter_sorted()
@@ -115,15 +111,29 @@ impl Module {
     }
 }
 
-fn guarded(program: Arc<Program>) -> Arc<Program> {
-    let mut program = Arc::unwrap_or_clone(program);
+/// With its guards, and without what the machine would copy on each call of a rule and never read.
+fn prepared(mut program: Program) -> Program {
     guards::install(&mut program);
-    program.into()
+    for rule in &mut program.rule_infos {
+        rule.name = String::new();
+        rule.function_info.iter_mut().for_each(|function| function.param_names.clear());
+        if !rule.else_bodies.iter().flatten().any(|is_else| *is_else) {
+            rule.else_bodies.clear();
+        }
+    }
+    program
 }
 
-fn machine(program: &Arc<Program>) -> RegoVM {
-    let mut machine = RegoVM::new();
-    machine.load_program(program.clone());
+/// It gets a copy of its own. Threads that share one fight over its reference counts.
+fn machine(program: &Program) -> RegoVM {
+    let (mut machine, mut program) = (RegoVM::new(), program.clone());
+    for literal in &mut program.literals {
+        if let Value::String(text) = literal {
+            *text = (**text).into();
+        }
+    }
+    program.rule_infos.iter_mut().for_each(|rule| rule.definitions = rule.definitions.to_vec().into());
+    machine.load_program(program.into());
     machine.set_strict_builtin_errors(false);
     machine.set_max_instructions(MOST_INSTRUCTIONS);
     let check_interval = NonZeroU32::new(1024).unwrap_or(NonZeroU32::MIN);

@@ -45,7 +45,7 @@ pub(super) fn apply<'a>(name: &str, left: &Val<'_>, right: &Val<'_>) -> Fallible
         ("subtract", Time(left), Time(right)) => Time(left.wrapping_sub(right)),
         ("multiply", Number(left), Number(right)) => Number(left * right),
         ("multiply", Size(size), Number(factor)) | ("multiply", Number(factor), Size(size)) => {
-            Size(size.with_nanos(size.nanos.saturating_mul((factor * 1e9).round() as i128) / 1_000_000_000))
+            Size(size.with_nanos(size.nanos().saturating_mul((factor * 1e9).round() as i128) / 1_000_000_000))
         }
         ("multiply", Time(length), Number(factor)) | ("multiply", Number(factor), Time(length)) => {
             Time((length as f64 * factor) as i64)
@@ -56,7 +56,7 @@ pub(super) fn apply<'a>(name: &str, left: &Val<'_>, right: &Val<'_>) -> Fallible
         ("divide", Size(size), Number(divisor)) => Size(divided(size, divisor)),
         ("divide", Time(length), Number(divisor)) => Time((length as f64 / divisor) as i64),
         ("modulo", Number(left), Number(right)) => Number(left % right),
-        ("modulo", Size(left), Size(right)) => Size(left.with_nanos(left.nanos.wrapping_rem(right.nanos))),
+        ("modulo", Size(left), Size(right)) => Size(left.with_nanos(left.nanos().wrapping_rem(right.nanos()))),
         ("modulo", Time(left), Time(right)) => Time(left.wrapping_rem(right)),
         _ => fail!("`{name}`: Types mismatch"),
     };
@@ -71,7 +71,7 @@ pub(super) fn apply<'a>(name: &str, left: &Val<'_>, right: &Val<'_>) -> Fallible
 fn divided(size: Quantity, divisor: f64) -> Quantity {
     let divisor_nanos = (divisor * 1e9).round() as i128;
     let unit =
-        [1_000_000_000, 1_000_000, 1000].into_iter().find(|unit| size.nanos % unit == 0 && divisor_nanos % unit == 0);
+        [1_000_000_000, 1_000_000, 1000].into_iter().find(|unit| size.nanos() % unit == 0 && divisor_nanos % unit == 0);
     let unit = unit.unwrap_or(1);
-    size.with_nanos((((size.nanos / unit) as f64 / divisor).trunc() as i128).saturating_mul(unit))
+    size.with_nanos((((size.nanos() / unit) as f64 / divisor).trunc() as i128).saturating_mul(unit))
 }

@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::{arithmetic, versions};
 use crate::{
     data::{Fallible, Fault, Map, Meter, Val, fail},
-    text::{duration, edit, image::Image, regexes, wildcard, yaml},
+    strings::{edit, regexes, yaml},
+    text::{duration, image::Image, wildcard},
 };
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fallible<Val<'a>> {

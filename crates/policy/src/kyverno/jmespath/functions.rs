@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::extensions;
 use crate::{
     data::{Fallible, Map, Meter, Val, fail},
-    text::edit,
+    strings::edit,
 };
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fallible<Val<'a>> {

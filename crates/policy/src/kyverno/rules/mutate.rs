@@ -11,7 +11,7 @@ use crate::{
         json_patch::{self, Missing},
         strategic,
     },
-    text::yaml,
+    strings::yaml,
 };
 
 pub(super) enum Change {

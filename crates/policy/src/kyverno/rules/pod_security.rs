@@ -4,7 +4,13 @@ use std::sync::Arc;
 
 use clearance_engine::{
     gates::pod_security::evaluate,
-    model::{Meta, level::{Level, Standard}, pod::Pod, workload::WORKLOAD_KINDS, written::Written},
+    model::{
+        Meta,
+        level::{Level, Standard},
+        pod::Pod,
+        workload::WORKLOAD_KINDS,
+        written::Written,
+    },
     route::{Place, Route, Step},
     version::KubeVersion,
 };

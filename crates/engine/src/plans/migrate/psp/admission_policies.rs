@@ -11,16 +11,13 @@ use serde_json::{Value, json};
 use super::{
     PLUGIN,
     cel::literal,
-    copies, levels,
+    copies, evaluation, levels,
     profiles::{self, Profile, Profiles},
-    reliance,
     translation::Translation,
 };
 use crate::{
     Text,
-    cluster::Cluster,
-    gates::defaulting,
-    plans::migrate::{Action, Breakage, Step, proof::admissions, rehearsal::Rehearsal},
+    plans::migrate::{Action, Breakage, Step, rehearsal::Rehearsal},
 };
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
@@ -38,7 +35,7 @@ pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> Step {
 
     let Profiles { everywhere, mut own, rbac: mut objects } = profiles::of(&cluster, &policies);
     own.retain(|namespace, profile| *profile != everywhere && !exempt.iter().any(|name| name == namespace));
-    let mut breaks = refused(&cluster, &exempt, plugin_is_on);
+    let mut breaks = Vec::new();
     let mut translate = |profile: &Profile, name: &str| {
         let translation = Translation::new(&policies, profile, &everywhere)?;
         breaks.extend(translation.doubts().map(|doubt| Breakage::unknown(format!("policy {name}"), doubt)));
@@ -58,7 +55,13 @@ pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> Step {
         );
     }
     let title = "Enforce what Pod Security cannot express, with ValidatingAdmissionPolicies";
-    Step { breaks, ..Step::new("admission-policies", title, objects.into_iter().map(Action::apply).collect()) }
+    let actions = objects.iter().cloned().map(Action::apply).collect_vec();
+    breaks.extend(evaluation::refused(
+        &cluster,
+        &evaluation::with_policies(rehearsal, &actions, objects),
+        plugin_is_on,
+    ));
+    Step { breaks, ..Step::new("admission-policies", title, actions) }
 }
 
 /// Where the `others` are too many for one binding, each policy takes a part of the alphabet.
@@ -77,24 +80,6 @@ fn for_all_but(translation: &Translation, mut others: Vec<&str>) -> Vec<Value> {
         [policy, binding]
     };
     parts.iter().enumerate().flat_map(of_part).collect()
-}
-
-/// The workloads that run before this step, and that no policy admits as they are.
-fn refused(cluster: &Cluster, exempt: &[Text], plugin_is_on: bool) -> Vec<Breakage> {
-    let judged = cluster.workloads.iter().zip(admissions(cluster)).filter_map(|(workload, admission)| {
-        let is_judged = !reliance::is_settled(workload) && !exempt.contains(&workload.meta.namespace);
-        let (name, verdict) = (workload.full_name(), admission.policy.as_ref().filter(|_| is_judged)?);
-        let as_written = defaulting::prepare(workload.pod.clone(), cluster);
-        let filled = reliance::differences(&as_written, &admission.pod).join(", ");
-        match verdict.allowed() {
-            Some(true) => (!filled.is_empty()).then(|| Breakage::unknown(name, format!("its policy changes {filled}"))),
-            // The step that disables the plugin lists these.
-            _ if plugin_is_on => None,
-            Some(false) => Some(Breakage::certain(name, verdict.message())),
-            None => Some(Breakage::unknown(name, verdict.message())),
-        }
-    });
-    judged.collect()
 }
 
 /// A policy and its binding.

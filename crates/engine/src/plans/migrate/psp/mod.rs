@@ -4,12 +4,14 @@ mod admission_policies;
 mod cel;
 mod cleanup;
 mod copies;
+mod evaluation;
 mod holders;
 mod levels;
 mod profiles;
 mod reliance;
 mod translation;
 
+use evaluation::ADMISSION_POLICIES;
 use itertools::Itertools;
 pub use levels::NamespaceLevel;
 pub use reliance::Usage;
@@ -31,8 +33,6 @@ const PLUGIN: &str = "PodSecurityPolicy";
 const POD_SECURITY: KubeVersion = KubeVersion(23);
 /// The last release with PodSecurityPolicy.
 const LAST: KubeVersion = KubeVersion(24);
-/// The first release that serves `v1` of ValidatingAdmissionPolicy.
-const ADMISSION_POLICIES: KubeVersion = KubeVersion(30);
 
 /// What `migrate psp` finds.
 #[derive(Clone, Debug, Default, Serialize)]

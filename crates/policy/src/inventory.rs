@@ -1,35 +1,32 @@
-//! `input.review` and `data.inventory`.
+//! JSON as values of Rego, and Gatekeeper's `data.inventory`.
 
 use std::collections::BTreeMap;
 
 use regorus::Value as Rego;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{
-    data::{Fault, json},
-    request::Review,
-};
+use crate::data::{Fault, json};
 
 /// A value for Rego, and the keys in it whose values are hidden. Rego cannot tell us that it has read one.
 #[derive(Clone)]
 pub(crate) struct Input {
-    pub(super) value: Rego,
-    pub(super) hidden: Vec<(String, Fault)>,
+    pub(crate) value: Rego,
+    pub(crate) hidden: Vec<(String, Fault)>,
 }
 
 /// `data`, which holds the objects of the cluster.
-pub struct Inventory(pub(super) Input);
+pub struct Inventory(pub(crate) Input);
 
 pub(crate) fn converted(value: &Value) -> Input {
     let mut hidden = Vec::new();
     Input { value: convert(value, "", &mut hidden), hidden }
 }
 
-pub(super) fn object(entries: impl IntoIterator<Item = (Rego, Rego)>) -> Rego {
+pub(crate) fn object(entries: impl IntoIterator<Item = (Rego, Rego)>) -> Rego {
     Rego::Object(regorus::Rc::new(entries.into_iter().collect()))
 }
 
-fn convert(value: &Value, key: &str, hidden: &mut Vec<(String, Fault)>) -> Rego {
+pub(crate) fn convert(value: &Value, key: &str, hidden: &mut Vec<(String, Fault)>) -> Rego {
     match value {
         Value::Null => Rego::Null,
         Value::Bool(flag) => (*flag).into(),
@@ -44,29 +41,10 @@ fn convert(value: &Value, key: &str, hidden: &mut Vec<(String, Fault)>) -> Rego 
         }
         Value::Array(items) => items.iter().map(|item| convert(item, key, hidden)).collect::<Vec<_>>().into(),
         // A Secret's keys are its owner's own, and no code names them.
-        Value::Object(map) if matches!(key, "data" | "stringData") => object(map.iter().map(|(name, item)| (name.as_str().into(), convert(item, key, hidden)))),
+        Value::Object(map) if matches!(key, "data" | "stringData") => {
+            object(map.iter().map(|(name, item)| (name.as_str().into(), convert(item, key, hidden))))
+        }
         Value::Object(map) => object(map.iter().map(|(key, item)| (key.as_str().into(), convert(item, key, hidden)))),
-    }
-}
-
-impl Input {
-    pub fn review(review: &Review<'_>) -> Self {
-        let unstable = json!({"namespace": review.namespace()});
-        let own =
-            [("object", review.request.subject()), ("oldObject", review.request.old_object), ("_unstable", &unstable)];
-        let attributes =
-            review.attributes().as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
-        let mut hidden = Vec::new();
-        let entries = attributes.chain(own).map(|(key, value)| {
-            let mut within = Vec::new();
-            let value = convert(value, key, &mut within);
-            // Whoever reads the namespace's labels names the way there.
-            hidden.extend(
-                within.into_iter().map(|(inner, fault)| (if key == "_unstable" { key.into() } else { inner }, fault)),
-            );
-            (key.into(), value)
-        });
-        Self { value: object(entries.collect::<Vec<_>>()), hidden }
     }
 }
 

@@ -1,0 +1,46 @@
+//! Gatekeeper.
+
+use crate::support::*;
+
+const OWNER: &str = "not input.review.object.metadata.labels[input.parameters.label]\nmsg := sprintf(\"no %v\", [input.parameters.label])";
+
+#[test]
+fn a_constraint_has_its_parameters_its_match_and_its_action() {
+    let with_spec = |spec: &str| rego(OWNER, &format!("{{spec: {{parameters: {{label: owner}}, {spec}}}}}"));
+    assert_eq!(said(&with_spec(""), deployment("{}")), "false; fail: no owner");
+    assert_eq!(said(&with_spec(""), pod("{metadata: {labels: {owner: jo}}}")), "true");
+    assert_eq!(said(&with_spec("enforcementAction: dryrun"), pod("{}")), "true; fail: no owner");
+    assert_eq!(said(&with_spec("match: {excludedNamespaces: ['sh*']}"), pod("{}")), "true");
+    assert_eq!(said(&with_spec("")[1..], pod("{}")), "null; unknown: needs the ConstraintTemplate of Own");
+}
+
+#[test]
+fn the_inventory_is_what_is_synced_of_the_facts() {
+    let policy = rego("data.inventory.namespace.shop.v1.Service[name]\nmsg := name", "{}");
+    let service = object("v1", "Service", "taken", "{metadata: {namespace: shop}}");
+    let syncing = |kind| {
+        let spec = format!("{{spec: {{sync: {{syncOnly: [{{group: '', version: v1, kind: {kind}}}]}}}}}}");
+        [&policy[..], &[service.clone(), object("config.gatekeeper.sh/v1alpha1", "Config", "config", &spec)]].concat()
+    };
+    assert_eq!(said(&syncing("Service"), pod("{}")), "false; fail: taken");
+    assert_eq!(said(&syncing("Namespace"), pod("{}")), "true");
+    assert!(report(&policy, pod("{}"))["workloads"][0]["assumptions"].to_string().contains("inventory"));
+}
+
+#[test]
+fn a_mutator_runs_before_the_constraints() {
+    let spec = "{spec: {location: metadata.labels.owner, parameters: {assign: {value: ops}}}}";
+    let mutator = object("mutations.gatekeeper.sh/v1", "AssignMetadata", "owner", spec);
+    let answer = explained(&[&rego(OWNER, "{spec: {parameters: {label: owner}}}")[..], &[mutator]].concat(), pod("{}"));
+    assert_eq!((&answer["admitted"], &answer["pod"]["metadata"]["labels"]["owner"]), (&true.into(), &"ops".into()));
+}
+
+#[test]
+fn an_expansion_refuses_the_controller_itself() {
+    let spec =
+        "{spec: {applyTo: [{groups: [apps], versions: [v1], kinds: [Deployment]}], templateSource: spec.template,
+                        generatedGVK: {group: '', version: v1, kind: Pod}}}";
+    let expansion = object("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", "pods", spec);
+    let facts = [&rego(OWNER, "{spec: {parameters: {label: owner}}}")[..], &[expansion]].concat();
+    assert_eq!(said(&facts, deployment("{}")), "false; fail: [Implied by pods] no owner");
+}

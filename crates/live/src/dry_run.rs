@@ -1,0 +1,129 @@
+//! Asks the API server what it would make of each pod, without creating any.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use clearance_engine::{
+    admission::stages::server::{self, Answer},
+    cluster::Cluster,
+    model::{Object, workload::Workload},
+    survey::{Judged, Survey},
+};
+use clearance_policy::guessed_plural;
+use futures::{StreamExt, TryStreamExt, stream};
+use http::{Method, StatusCode};
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{
+    api::{Api, CONCURRENCY, Error},
+    json::name,
+    redact::redact,
+    resource::Resource,
+};
+
+/// Words of the refusals that are about the asker, or about an object that may be applied along with the pod.
+const NOT_ABOUT_THE_POD: [&str; 7] = [
+    "cannot create resource",
+    "error looking up service account",
+    "no PriorityClass with name",
+    "pod rejected: RuntimeClass",
+    "because it is being terminated",
+    "does not support dry run",
+    "failed calling webhook",
+];
+
+/// As whom the pods were sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sender {
+    /// The controller or user that would create each.
+    Creator,
+    /// The connection's own user, who may not impersonate all of those.
+    Oneself,
+}
+
+/// Sends one pod of each wanted workload, and makes the answers a stage of `cluster`, which has judged nothing yet.
+pub async fn ask_server(
+    api: &Api,
+    cluster: &Cluster,
+    is_wanted: impl Fn(&Object<Workload>) -> bool,
+) -> Result<Sender, Error> {
+    server::await_answers(cluster);
+    let (survey, is_oneself) = (Survey::new(cluster), AtomicBool::new(false));
+    let wanted = || survey.each_reported().filter(|(one, _)| server::is_worth_asking(one) && is_wanted(one));
+    let ask =
+        async |position: usize| Ok::<_, Error>((position, answer(api, &survey.judged[position], &is_oneself).await?));
+    let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(|position| ask(position)));
+    let answers: HashMap<_, _> = asked.buffer_unordered(CONCURRENCY).try_collect().await?;
+    let of_each = wanted().map(|(one, position)| (one.origin, answers[&position].clone()));
+    server::install(cluster, of_each);
+    Ok(if is_oneself.into_inner() { Sender::Oneself } else { Sender::Creator })
+}
+
+async fn answer(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result<Arc<Answer>, Error> {
+    let is_stored = !judged.workload.meta.uid.is_empty();
+    let answer = match send(api, judged, is_oneself).await {
+        Ok(Value::Object(mut pod)) => {
+            if is_listed(judged) {
+                redact("Pod", &mut pod);
+            }
+            Answer::Admitted(pod.into())
+        }
+        Ok(_) => Answer::Withheld("its answer is no pod".into()),
+        Err(Error::Refused(status)) => {
+            let message = status.message;
+            // A quota counts a running workload already.
+            let is_beside_the_point = NOT_ABOUT_THE_POD.iter().any(|words| message.contains(words))
+                || is_stored && message.contains("exceeded quota");
+            let is_verdict = [400, 403, 422].contains(&status.code) || message.contains("denied the request");
+            if is_verdict && !is_beside_the_point { Answer::Refused(message) } else { Answer::Withheld(message) }
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(answer.into())
+}
+
+/// Whether we hold only what a listing keeps of the workload. A webhook may go by the rest, such as an annotation.
+fn is_listed(judged: &Judged<'_>) -> bool {
+    !judged.workload.meta.uid.is_empty() && judged.view.snapshot().is_some()
+}
+
+async fn send(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result<Value, Error> {
+    let (cluster, workload) = (judged.view.cluster, judged.workload);
+    let object = if is_listed(judged) {
+        let plural = guessed_plural(workload.kind).into();
+        let resource = Resource { plural, ..Resource::fixed(workload.shape.api_version, workload.kind, "") };
+        api.get(&resource.path(workload.namespace(), workload.name())).await?
+    } else {
+        cluster.original(workload.origin).unwrap_or_default()
+    };
+    let pod = server::question(cluster, workload, object);
+    if let Some(creator) = &judged.admission.creator {
+        match create(&api.impersonating(creator), workload.namespace(), &pod).await {
+            Err(Error::Refused(status)) if status.message.contains("cannot impersonate") => {
+                is_oneself.store(true, Ordering::Relaxed);
+            }
+            answer => return answer,
+        }
+    }
+    create(api, workload.namespace(), &pod).await
+}
+
+/// A name that is taken gets a suffix.
+async fn create(api: &Api, namespace: &str, pod: &Value) -> Result<Value, Error> {
+    let path = format!("{}?dryRun=All", Resource::fixed("v1", "Pod", "pods").collection(namespace));
+    match api.json(Method::POST, &path, pod).await {
+        Err(error) if error.is(StatusCode::CONFLICT) => {
+            let mut renamed = pod.clone();
+            renamed["metadata"]["generateName"] = format!("{}-", name(pod)).into();
+            renamed["metadata"]["name"] = Value::Null;
+            api.json(Method::POST, &path, &renamed).await
+        }
+        answer => answer,
+    }
+}
