@@ -7,6 +7,9 @@ inputs:
   arguments:
     description: More flags for `clearance check`, one on each line, such as `--platform=openshift`.
     default: ""
+  category:
+    description: What tells this upload from the others of one commit, as when a workflow checks for several clusters.
+    default: clearance
 runs:
   using: composite
   steps:
@@ -27,7 +30,7 @@ runs:
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ runner.temp }}/clearance.sarif
-        category: clearance
+        category: ${{ inputs.category }}
     - name: Fail on errors
       shell: bash
       env:

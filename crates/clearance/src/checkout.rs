@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clearance_engine::route::SourceId;
-use clearance_manifest::{Input, Reader};
+use clearance_manifest::{Input, Reader, deployed::real_path};
 
 use crate::Loaded;
 
@@ -45,6 +45,11 @@ impl Checkout {
 
     fn files(&self) -> PathBuf {
         self.folder.path().join("files")
+    }
+
+    /// Where the repository starts, and where its copy does.
+    pub(crate) fn roots(&self) -> (PathBuf, PathBuf) {
+        (self.repository.clone(), real_path(&self.files()))
     }
 
     /// What `path` was: itself if it is outside the repository, and nothing if it did not exist yet.

@@ -15,6 +15,7 @@ use clearance_engine::{
     version::{KubeVersion, OpenShiftVersion},
 };
 use clearance_manifest::{ReadError, read_settings_file};
+use clearance_sources::{ChartSettings, Options};
 use serde::{Deserialize, Serialize, de::Error};
 use serde_with::DeserializeFromStr;
 
@@ -87,15 +88,94 @@ pub enum PlatformName {
     Openshift,
 }
 
+/// The whole file: a [`Config`], and the keys that it has no fields for.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Project {
+    pub config: Config,
+    pub rendering: Options,
+    pub fail_on: Option<FailOn>,
+}
+
+/// The least severity that fails a run.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    Note,
+    Warning,
+    #[default]
+    Error,
+    Never,
+}
+
+impl FailOn {
+    pub fn includes(self, severity: Severity) -> bool {
+        match self {
+            Self::Note => true,
+            Self::Warning => severity >= Severity::Warning,
+            Self::Error => severity == Severity::Error,
+            Self::Never => false,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct File {
+    version: FormatVersion<1>,
+    #[serde(default)]
+    defaults: Defaults,
+    #[serde(default)]
+    rules: Severities,
+    #[serde(default)]
+    volumes: VolumeSettings,
+    #[serde(default)]
+    selinux_policy: SelinuxSettings,
+    #[serde(default)]
+    webhook: clearance_live::webhook::Options,
+    fail_on: Option<FailOn>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    #[serde(default)]
+    charts: BTreeMap<PathBuf, ChartSettings>,
+    #[serde(default)]
+    chart_folders: Vec<PathBuf>,
+    #[serde(default)]
+    api_versions: Vec<String>,
+    #[serde(default)]
+    params: BTreeMap<String, String>,
+}
+
+impl Project {
+    /// The paths in it are relative to its folder.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        let (mut file, folder): (File, _) = (read_settings_file(path)?, path.parent().unwrap_or(Path::new("")));
+        let of_charts = file.charts.values_mut().flat_map(|chart| &mut chart.values).chain(&mut file.chart_folders);
+        for named in file.defaults.with.iter_mut().chain(&mut file.defaults.baseline).chain(of_charts) {
+            *named = folder.join(&named);
+        }
+        let failure = |message| ReadError { file: path.display().to_string(), line: None, message };
+        let mut rendering = Options {
+            charts: file.charts.into_iter().map(|(chart, settings)| (folder.join(chart), settings)).collect(),
+            chart_folders: file.chart_folders,
+            api_versions: file.api_versions,
+            parameters: file.params,
+            ..Options::default()
+        };
+        if let Some(absent) = rendering.charts.keys().find(|chart| !chart.exists()) {
+            return Err(failure(format!("charts: there is no `{}`", absent.display())));
+        }
+        rendering.exclusions.add(folder, &file.exclude).map_err(|error| failure(format!("exclude: {error}")))?;
+        let File { version, defaults, rules, volumes, selinux_policy, webhook, fail_on, .. } = file;
+        Ok(Self { config: Config { version, defaults, rules, volumes, selinux_policy, webhook }, rendering, fail_on })
+    }
+}
+
 impl Config {
     /// Reads a configuration. The paths in it are relative to its folder.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let mut config: Self = read_settings_file(path)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        for named in config.defaults.with.iter_mut().chain(&mut config.defaults.baseline) {
-            *named = folder.join(&named);
-        }
-        Ok(config)
+        Project::read(path).map(|project| project.config)
     }
 
     /// The configuration in the working directory, or above it inside the same repository.

@@ -31,6 +31,8 @@
 pub mod baseline;
 pub mod checkout;
 pub mod config;
+#[doc(hidden)]
+pub mod deployed;
 pub mod fix;
 mod load;
 pub mod output;
@@ -41,6 +43,8 @@ pub use clearance_engine as engine;
 pub use clearance_host as host;
 pub use clearance_live as live;
 pub use clearance_manifest as manifest;
+#[doc(hidden)]
+pub use clearance_sources as sources;
 pub use load::Loaded;
 pub use report::{Located, Report};
 pub use verdict::{Refusal, Verdict};

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use clearance_engine::{
     finding::{Finding, Label, Severity},
-    rules,
+    rules::{self, roles},
     survey::Survey,
 };
 use clearance_manifest::{Location, Sources};
@@ -12,6 +12,24 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
+
+/// How the note starts that tells which of the overlays or releases of one file a finding is about.
+const DEPLOYED_BY: &str = "as deployed by ";
+
+/// Gives `findings` the severities that are configured, and makes those of a test hook warnings at most.
+pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
+    let mut findings = severities.apply(findings);
+    for of_one in findings.chunk_by_mut(|one, next| one.label.place.origin == next.label.place.origin) {
+        let has_error = of_one.iter().any(|finding| finding.severity == Severity::Error);
+        if has_error && sources.is_test_hook(of_one[0].label.place.origin) {
+            for finding in of_one {
+                finding.severity = finding.severity.min(Severity::Warning);
+                finding.notes.push("only `helm test` creates it".into());
+            }
+        }
+    }
+    findings
+}
 
 /// A finding with the locations of its labels. It dereferences to the finding.
 #[derive(Debug)]
@@ -26,14 +44,13 @@ impl Located {
     /// Locates `findings`, and orders them by file and line.
     pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Self> {
         let labels = findings.iter().flat_map(|finding| std::iter::once(&finding.label).chain(&finding.related));
-        let mut locations = sources.locate(&labels.map(|label| &label.place).collect::<Vec<_>>()).into_iter();
-        let locate = |finding: Finding| {
-            let location = locations.next()?;
-            Some(Self {
-                related_locations: locations.by_ref().take(finding.related.len()).collect(),
-                location,
-                finding,
-            })
+        let mut locations = sources.locate_with_notes(&labels.map(|label| &label.place).collect_vec()).into_iter();
+        let locate = |mut finding: Finding| {
+            let (location, notes) = locations.next()?;
+            let (related_locations, more): (_, Vec<_>) = locations.by_ref().take(finding.related.len()).unzip();
+            finding.notes.extend(notes.into_iter().chain(more.into_iter().flatten()).unique());
+            finding.notes.extend(sources.deployer(&location).map(|name| format!("{DEPLOYED_BY}{name}")));
+            Some(Self { related_locations, location, finding })
         };
         let mut located: Vec<_> = findings.into_iter().filter_map(locate).collect();
         located.sort_by_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
@@ -49,6 +66,11 @@ impl Located {
             .map(|label| &label.text)
             .filter(|text| !text.is_empty());
         std::iter::once(&self.message).chain(labels.unique()).cloned().chain(notes).chain(help).collect()
+    }
+
+    /// The overlay or release that it is about, where its file does not tell.
+    pub(crate) fn deployer(&self) -> Option<&str> {
+        self.notes.last()?.strip_prefix(DEPLOYED_BY)
     }
 
     /// Each related label with its location.
@@ -84,7 +106,7 @@ impl<'l> Report<'l> {
     pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
         let survey = Survey::new(&loaded.cluster);
         let findings = rules::run(&survey, &severities.enabled());
-        Self::of_findings(loaded, survey, severities.apply(findings))
+        Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources))
     }
 
     /// Reports only what `loaded` does that `before` did not.
@@ -99,7 +121,7 @@ impl<'l> Report<'l> {
         let told: HashSet<_> = of_change.iter().filter_map(|one| Some((&one.object, one.policy()?))).collect();
         findings.retain(|one| one.policy().is_none_or(|policy| !told.contains(&(&one.object, policy))));
         findings.extend(of_change);
-        Self { is_of_change: true, ..Self::of_findings(loaded, survey, severities.apply(findings)) }
+        Self { is_of_change: true, ..Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources)) }
     }
 
     fn of_findings(loaded: &'l Loaded, survey: Survey<'l>, findings: Vec<Finding>) -> Self {
@@ -123,6 +145,12 @@ impl<'l> Report<'l> {
     /// The verdict on each workload under review. The replicas of one template share one.
     pub fn verdicts(&self) -> impl Iterator<Item = Verdict<'_>> {
         self.survey.traced().map(|(judged, trace)| Verdict::new(judged, trace))
+    }
+
+    /// How many charts, releases and custom resources are not judged, or not wholly.
+    pub(crate) fn unjudged(&self) -> usize {
+        let all = self.findings.iter().chain(&self.waived).filter(|finding| finding.rule == roles::NOT_JUDGED);
+        all.map(|finding| finding.label.place.origin).unique().count()
     }
 
     /// How many findings have this severity.

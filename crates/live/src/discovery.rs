@@ -43,6 +43,12 @@ impl Discovery {
         Ok(Self { release: text(&version["gitVersion"]).into(), groups, resources })
     }
 
+    /// Each that is served, as `GROUP/VERSION`.
+    pub fn api_versions(&self) -> Vec<String> {
+        let served = items(&self.groups["groups"]).iter().flat_map(|group| items(&group["versions"]));
+        served.map(|one| text(&one["groupVersion"]).into()).collect()
+    }
+
     pub fn resource(&self, kind: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.kind == kind)
     }

@@ -7,7 +7,7 @@ use std::{
 
 use clearance_engine::{
     admission::policies::LISTED_POLICIES,
-    cluster::LISTED_ANNOTATION,
+    cluster::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION},
     model::{
         snapshot::{self, Forbidden},
         workload::WorkloadKind,
@@ -32,6 +32,7 @@ use crate::{
 /// All that the engine reads of a cluster, without anything that may hold a credential.
 pub struct Snapshot {
     head: snapshot::Snapshot,
+    api_versions: Vec<String>,
     listings: Vec<Listing>,
     /// The objects that policies look up, as indented JSON, and how far each look-up went.
     looked_up: Vec<String>,
@@ -64,6 +65,7 @@ impl Snapshot {
         // A cluster has the roles that OLM made for an operator's namespaces, so its groups add nothing.
         let discovery = Discovery::of(api, |kind| kind != "OperatorGroup").await?;
         let mut head = discovery.snapshot();
+        let api_versions = discovery.api_versions();
         let resources = discovery.resources.into_iter().chain(policies::kinds(api, &discovery.groups).await?);
         let listings = resources.map(|resource| Listing::take(api, resource, home, progress));
         let mut listings: Vec<_> = stream::iter(listings).buffer_unordered(CONCURRENCY).try_collect().await?;
@@ -76,7 +78,13 @@ impl Snapshot {
         let listed = listings.iter().map(|listing| &listing.resource).collect_vec();
         let answers = policies::look_up(api, &discovery.groups, &all, &listed).await?;
         let extents = answers.iter().map(|answer| answer.extent.clone()).unique().collect();
-        Ok(Self { head, listings, looked_up: answers.into_iter().flat_map(texts).unique().collect(), extents })
+        Ok(Self {
+            head,
+            api_versions,
+            listings,
+            looked_up: answers.into_iter().flat_map(texts).unique().collect(),
+            extents,
+        })
     }
 
     /// The release, and what could not be listed.
@@ -118,7 +126,10 @@ impl Snapshot {
         let mut object = typed("clearance.dev/v1alpha1", "Snapshot");
         let kinds = self.listings.iter().map(|listing| listing.resource.kind);
         let listed = kinds.chain([LISTED_POLICIES]).chain(self.extents.iter().map(String::as_str)).join(",");
-        object.insert("metadata".into(), json!({"annotations": {LISTED_ANNOTATION: listed}}));
+        object.insert(
+            "metadata".into(),
+            json!({"annotations": {LISTED_ANNOTATION: listed, API_VERSIONS_ANNOTATION: self.api_versions.join(",")}}),
+        );
         object.extend(json!(self.head).as_object().cloned().unwrap_or_default());
         format!("{:#}", Value::Object(object))
     }

@@ -9,10 +9,12 @@ use clearance_engine::wording::shell_word;
 use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 
-use crate::{Input, ReadError, Tree, decode::control_plane::is_kubeconfig};
+use crate::{
+    Input, ReadError, decode::control_plane::is_kubeconfig, exclusions::Exclusions, kustomization::Kustomization,
+    paths::real_path,
+};
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// A program that turns a folder into manifests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,21 +52,31 @@ pub(crate) struct Listing {
     pub files: Vec<PathBuf>,
     pub unrendered: Vec<Unrendered>,
     pub errors: Vec<ReadError>,
+    /// It would not be empty, but for an ignore file.
+    pub is_ignored: bool,
 }
 
 enum Found {
     File(PathBuf),
     Chart(PathBuf),
-    Kustomization(PathBuf),
+    Kustomization(PathBuf, Box<Kustomization>),
     Error(ignore::Error),
 }
 
 /// Lists `root`, leaving out what `.gitignore` and `.ignore` files name.
-pub(crate) fn list(root: &Path) -> Listing {
+pub(crate) fn list(root: &Path, exclusions: &Exclusions) -> Listing {
+    let is_empty = |listing: &Listing| listing.files.is_empty() && listing.unrendered.is_empty();
+    let listing = walk(root, exclusions, true);
+    Listing { is_ignored: is_empty(&listing) && !is_empty(&walk(root, exclusions, false)), ..listing }
+}
+
+fn walk(root: &Path, exclusions: &Exclusions, ignores: bool) -> Listing {
     let (sender, found) = mpsc::channel();
     let mut walk = WalkBuilder::new(root);
     // Hidden folders such as `.k8s` hold manifests. A personal ignore list would make results differ by machine.
-    walk.hidden(false).require_git(false).git_global(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.standard_filters(ignores).hidden(false).require_git(false).git_global(false);
+    let exclusions = exclusions.clone();
+    walk.filter_entry(move |entry| entry.file_name() != ".git" && !exclusions.excludes(entry.path()));
     walk.threads(rayon::current_num_threads()).build_parallel().run(|| {
         Box::new(|entry| {
             let found = entry.map_or_else(|error| Some(Found::Error(error)), classify);
@@ -79,8 +91,9 @@ pub(crate) fn list(root: &Path) -> Listing {
         match found {
             Found::File(path) => listing.files.push(path),
             Found::Chart(folder) => listing.unrendered.push(Unrendered { folder, renderer: Renderer::Helm }),
-            Found::Kustomization(path) => {
-                kustomized.extend(named_files(&path).unwrap_or_default());
+            Found::Kustomization(path, own) => {
+                let folder = real_path(&folder_of(&path));
+                kustomized.extend(own.named().filter(|named| *named != folder));
                 listing.unrendered.push(Unrendered { folder: folder_of(&path), renderer: Renderer::Kustomize });
             }
             Found::Error(error) => {
@@ -109,8 +122,11 @@ fn classify(entry: ignore::DirEntry) -> Option<Found> {
     if file_type.is_dir() {
         return path.join("Chart.yaml").is_file().then_some(Found::Chart(path));
     }
-    if is_kustomization(&path) {
-        return Some(Found::Kustomization(path));
+    if let Some(own) = kustomization(&path) {
+        return Some(Found::Kustomization(path, own.into()));
+    }
+    if is_package(&path) {
+        return Some(Found::Chart(path));
     }
     let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
     let named = named || is_kubeconfig(&path);
@@ -118,30 +134,29 @@ fn classify(entry: ignore::DirEntry) -> Option<Found> {
     (named && (file_type.is_file() || path.is_file())).then_some(Found::File(path))
 }
 
-fn is_kustomization(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| KUSTOMIZATIONS.iter().any(|known| name == *known))
+fn kustomization(path: &Path) -> Option<Kustomization> {
+    let text = || Input::Path(path.into()).text().unwrap_or_default();
+    (Kustomization::has_name(path) && path.is_file()).then(|| Kustomization::parse(path, &text()))?
+}
+
+/// Whether it may be what `helm package` writes.
+fn is_package(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "tgz") && path.is_file()
 }
 
 fn folder_of(file: &Path) -> PathBuf {
     file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")).into()
 }
 
-/// The folder to render, if `path` is a kustomization or lies among a chart's templates.
+/// The folder to render, if `path` is a kustomization or a packaged chart, or lies among a chart's templates.
 pub(crate) fn renderer_of(path: &Path) -> Option<Unrendered> {
-    if is_kustomization(path) {
+    if is_package(path) {
+        return Some(Unrendered { folder: path.into(), renderer: Renderer::Helm });
+    }
+    if kustomization(path).is_some() {
         return Some(Unrendered { folder: folder_of(path), renderer: Renderer::Kustomize });
     }
     let templates = path.ancestors().filter(|folder| folder.ends_with("templates") || folder.ends_with("Chart.yaml"));
     let chart = templates.map(folder_of).find(|folder| folder.join("Chart.yaml").is_file())?;
     Some(Unrendered { folder: chart, renderer: Renderer::Helm })
-}
-
-/// The files that a kustomization names: resources, which it may change, and patches, which are no whole objects.
-fn named_files(kustomization: &Path) -> Option<Vec<PathBuf>> {
-    let text = Input::Path(kustomization.into()).text().ok()?;
-    let tree = Tree::parse(&text).ok()?;
-    let strings = tree.nodes().filter_map(|node| node.as_str());
-    let folder = folder_of(kustomization);
-    let own = folder.canonicalize().ok()?;
-    Some(strings.filter_map(|name| folder.join(name).canonicalize().ok()).filter(|named| *named != own).collect())
 }

@@ -18,6 +18,7 @@ pub(crate) struct Document<'t> {
     pub text: &'t str,
     /// Its first line in the whole text.
     pub line: u32,
+    pub offset: usize,
     pub tree: Tree<'t>,
     pub error: Option<SyntaxError>,
 }
@@ -28,8 +29,23 @@ pub(crate) fn for_each_document(whole: &str, mut visit: impl FnMut(Document<'_>)
     for piece in std::iter::from_fn(|| batches.next(&mut content.window())).flatten().flatten() {
         let text = whole.get(piece.start.offset as usize..piece.end as usize).unwrap_or_default();
         let (tree, error) = Tree::parse_prefix(text);
-        visit(Document { text, line: piece.start.line, tree, error });
+        visit(Document { text, line: piece.start.line, offset: piece.start.offset as usize, tree, error });
     }
+}
+
+/// Every document of `text` as data.
+#[doc(hidden)]
+pub fn documents_in(text: &str) -> Vec<Value> {
+    let mut documents = Vec::new();
+    for_each_document(text, |Document { tree, .. }| documents.extend(tree.roots().flat_map(Value::deserialize)));
+    documents
+}
+
+/// Whether Helm creates `object` only for `helm test`.
+#[doc(hidden)]
+pub fn is_test_hook(object: &Value) -> bool {
+    let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
+    events.is_some_and(|events| events.split(',').all(|event| event.trim().starts_with("test")))
 }
 
 /// Every document of `text` as data, with each list replaced by its items.
@@ -41,9 +57,7 @@ pub fn objects_in(text: &str) -> Vec<Value> {
         }
     }
     let mut objects = Vec::new();
-    for_each_document(text, |Document { tree, .. }| {
-        tree.roots().flat_map(Value::deserialize).for_each(|value| flatten(value, &mut objects))
-    });
+    documents_in(text).into_iter().for_each(|document| flatten(document, &mut objects));
     objects
 }
 

@@ -6,15 +6,20 @@
 
 mod content;
 mod decode;
+#[doc(hidden)]
+pub mod deployed;
 mod discover;
 mod documents;
 mod edit;
 mod error;
+mod exclusions;
 mod input;
+mod kustomization;
 pub mod limits;
 mod lines;
 mod locate;
 mod originals;
+mod paths;
 mod read;
 mod render;
 mod secrets;
@@ -23,19 +28,19 @@ mod source;
 mod span;
 mod split;
 mod stream;
-mod template;
 mod text;
+mod trace;
 mod tree;
 
 pub use discover::{Renderer, Unrendered};
-pub use documents::{objects_in, secret_lines};
-pub use edit::{Unsafe, to_yaml};
+pub use documents::{documents_in, is_test_hook, objects_in, secret_lines};
+pub use edit::{Unsafe, rewritten, to_yaml};
 pub use error::ReadError;
 pub use input::Input;
 pub use locate::{Excerpt, Location};
 pub use read::{Reader, Reading};
 pub use render::Rendering;
-pub use settings_file::read_settings_file;
+pub use settings_file::{read_settings_file, settings_in};
 pub use source::{Source, Sources};
 pub use stream::{Arrived, Stream};
 pub use tree::{Node, SyntaxError, Tree, Value};

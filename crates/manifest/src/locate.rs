@@ -5,7 +5,14 @@ use std::ops::Range;
 use clearance_engine::route::{Place, SourceId};
 use rayon::prelude::*;
 
-use crate::{Sources, Tree, lines::Lines, secrets::unquotable_spans, span::span_of, template::Template, text::to_text};
+use crate::{
+    Node, Sources, Tree,
+    lines::Lines,
+    secrets::unquotable_spans,
+    span::span_of,
+    text::to_text,
+    trace::{Field, Traced, Tracer},
+};
 
 /// The longest part of a line that an excerpt shows.
 const EXCERPT_BYTES: usize = 160;
@@ -35,13 +42,21 @@ pub struct Excerpt {
 impl Sources {
     /// The location of each place. Every piece of the input that they name is parsed once.
     pub fn locate(&self, places: &[&Place]) -> Vec<Location> {
+        self.locate_with_notes(places).into_iter().map(|(location, _)| location).collect()
+    }
+
+    /// The same, with what else is known of a rendered field, such as the value that it comes from.
+    #[doc(hidden)]
+    pub fn locate_with_notes(&self, places: &[&Place]) -> Vec<(Location, Vec<String>)> {
         let piece_of = |index: &usize| (places[*index].origin.source, places[*index].origin.offset);
         let mut order: Vec<usize> = (0..places.len()).collect();
         order.sort_by_key(piece_of);
         let by_piece = order.par_chunk_by(|a, b| piece_of(a) == piece_of(b));
         let found = by_piece.flat_map_iter(|indices| {
             let places: Vec<_> = indices.iter().map(|index| places[*index]).collect();
-            let located = self.locate_in_piece(&places).unwrap_or_else(|| places.into_iter().map(at_origin).collect());
+            let located = self
+                .locate_in_piece(&places)
+                .unwrap_or_else(|| places.into_iter().map(|place| self.at_origin(place)).collect());
             indices.iter().zip(located)
         });
         let mut found: Vec<_> = found.collect();
@@ -49,20 +64,22 @@ impl Sources {
         found.into_iter().map(|(_, location)| location).collect()
     }
 
-    fn locate_in_piece(&self, places: &[&Place]) -> Option<Vec<Location>> {
+    fn locate_in_piece(&self, places: &[&Place]) -> Option<Vec<(Location, Vec<String>)>> {
         let origin = places.first()?.origin;
-        let mut input = self.get(origin.source)?.content.window();
+        let source = self.get(origin.source)?;
+        let mut input = source.content.window();
         let range = origin.offset..origin.offset + u64::from(origin.length);
         let text = to_text(input.read(range).ok()?);
         let (tree, _) = Tree::parse_prefix(&text);
         let lines = Lines::new(&text);
         let guarded = unquotable_spans(&tree);
-        let template = Template::of(self.get(origin.source)?, origin.line);
+        let tracer = source.origins.as_ref().map(|origins| Tracer::new(origins, origin.line));
+        let is_secret = source.origins.as_ref().is_some_and(|origins| origins.provenance.holds_secrets);
         let locate = |place: &&Place| {
             let object = tree.node(place.origin.node)?;
             let span = span_of(object, &place.route.0);
             let (line, line_span) = lines.around(span.start);
-            let shown = window(&text, &span, line_span.clone(), &guarded);
+            let shown = window(&text, &span, line_span.clone(), &guarded).filter(|_| !is_secret);
             let location = Location {
                 source: origin.source,
                 template: None,
@@ -73,17 +90,57 @@ impl Sources {
                     text: text[shown].into(),
                 }),
             };
-            Some(match &template {
-                Some(template) => template.relocate(location, object, &place.route.0),
-                None => location,
+            if !source.is_derived() {
+                return Some((location, Vec::new()));
+            }
+            // A stray key is a place of its own, with no route to it.
+            let root = tree.roots().take_while(|root| root.index() <= object.index()).last()?;
+            let whole = root
+                .get("items")
+                .and_then(|list| list.items().take_while(|item| item.index() <= object.index()).last());
+            let whole = whole.unwrap_or(root);
+            let route = whole.route_to(object).join(&place.route);
+            Some(match &tracer {
+                Some(tracer) => moved(location, tracer.trace(Field { object: whole, steps: &route.0 })),
+                None => {
+                    let line = 1 + line - lines.around(whole.span().start).0;
+                    (Location { template: Some(live_name(whole).into()), line, ..location }, Vec::new())
+                }
             })
         };
         places.iter().map(locate).collect()
     }
+
+    fn at_origin(&self, place: &Place) -> (Location, Vec<String>) {
+        let (source, line) = (place.origin.source, place.origin.line);
+        let tracer =
+            self.get(source).and_then(|source| source.origins.as_ref()).map(|origins| Tracer::new(origins, line));
+        moved(
+            Location { source, template: None, line, column: 1, excerpt: None },
+            tracer.and_then(|tracer| tracer.anchor()),
+        )
+    }
 }
 
-fn at_origin(place: &Place) -> Location {
-    Location { source: place.origin.source, template: None, line: place.origin.line, column: 1, excerpt: None }
+fn moved(location: Location, traced: Option<Traced>) -> (Location, Vec<String>) {
+    let Some(Traced { file, spot: (line, column), mut notes, rendered_from, is_anchor }) = traced else {
+        return (location, Vec::new());
+    };
+    let quoted =
+        location.excerpt.as_ref().filter(|_| is_anchor).map(|one| format!("`{}`", &one.text[one.span.clone()]));
+    notes.extend(rendered_from.map(|from| format!("{} is rendered from {from}", quoted.as_deref().unwrap_or("it"))));
+    let excerpt = location.excerpt.filter(|_| !is_anchor);
+    (Location { template: Some(file.into()), line, column, excerpt, ..location }, notes)
+}
+
+/// What `kubectl get` takes for the object, and `-o name` prints.
+fn live_name(object: Node<'_>) -> String {
+    let text = |keys: &[&str]| object.at(keys).and_then(Node::as_str);
+    let group = text(&["apiVersion"]).and_then(|version| version.split_once('/')).map(|(group, _)| format!(".{group}"));
+    let scope = text(&["metadata", "namespace"]).map(|namespace| format!(" -n {namespace}"));
+    let (kind, name) =
+        (text(&["kind"]).unwrap_or_default().to_lowercase(), text(&["metadata", "name"]).unwrap_or_default());
+    format!("{kind}{}/{name}{}", group.unwrap_or_default(), scope.unwrap_or_default())
 }
 
 /// The part of `line` to show around `span`, which stops short of anything guarded.

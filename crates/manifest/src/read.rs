@@ -1,25 +1,23 @@
 //! Inputs to objects, on all cores.
 
-use std::{
-    path::PathBuf,
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering},
-    },
+use std::sync::{
+    Arc, Mutex, PoisonError,
+    atomic::{AtomicU64, Ordering},
 };
 
 use clearance_engine::{
-    cluster::{Annex, Objects},
-    route::SourceId,
+    cluster::{Annex, Objects, Sight},
+    model::{Meta, Object},
+    route::{Origin, SourceId},
 };
-use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::{
     ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES},
     decode::{Decoder, Harvest, PodPool},
-    input::{Entry, Input, Opened, expand, open, open_rendered},
+    deployed::{Entry, Exclusions, Found, Opened, Provenance, Rendered, open},
+    input::Input,
     originals::Contents,
     render::Rendering,
     split::{Batches, Lists, Piece},
@@ -46,7 +44,20 @@ impl Reading {
     #[doc(hidden)]
     pub fn take_annex(&mut self) -> Annex {
         let contents = Contents(self.sources.0.iter().map(|source| source.content.clone()).collect());
-        Annex { originals: Some(Box::new(contents)), ..std::mem::take(&mut self.sources.1) }
+        let mut annex = Annex { originals: Some(Box::new(contents)), ..std::mem::take(&mut self.sources.1) };
+        let mut standings = Vec::new();
+        for (id, source) in (1..).map(SourceId).zip(&self.sources.0) {
+            annex.outcomes.extend(source.outcomes.iter().map(|outcome| (id, outcome.clone())));
+            let Some(origins) = &source.origins else { continue };
+            standings.resize_with(id.0 as usize - 1, Default::default);
+            standings.push(origins.provenance.standing.clone());
+            annex.unrendered.extend(origins.unjudged.clone().map(|(kind, name, body)| {
+                let origin = Origin { source: id, line: 1, ..Origin::default() };
+                Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
+            }));
+        }
+        standings.resize_with(if standings.is_empty() { 0 } else { self.sources.0.len() }, Default::default);
+        Annex { sight: Sight(standings).into(), ..annex }
     }
 }
 
@@ -83,26 +94,25 @@ impl Reader {
 
     /// Reads `facts` and then `subjects`, whose objects are under review. Nothing that fails hides anything else.
     pub fn read(&self, facts: Vec<Input>, subjects: Vec<Input>) -> Reading {
-        let mut reading = Reading::default();
-        let mut seen = HashSet::default();
-        let subjects = self.open_all(subjects, &mut seen, &mut reading);
-        let mut opened = self.open_all(facts, &mut seen, &mut reading);
-        reading.first_reported = SourceId(opened.len() as u32 + 1);
-        opened.extend(subjects);
-        self.read_all(opened.into_par_iter(), reading)
+        self.read_found(Found::open(facts, subjects, &Exclusions::default()).map(|mut found| {
+            let render = |folder| self.rendering.as_ref()?.render(folder, &self.default_namespace);
+            let mut rendered = found.folders.par_iter().map(render).collect::<Vec<_>>().into_iter();
+            found.folders.retain(|_| rendered.next().flatten().map(|one| found.rendered.push(one)).is_none());
+            found
+        }))
     }
 
-    fn open_all(&self, inputs: Vec<Input>, seen: &mut HashSet<Option<PathBuf>>, reading: &mut Reading) -> Vec<Opened> {
-        let (entries, folders) = expand(inputs, seen, &mut reading.errors);
-        let mut opened: Vec<_> = entries.into_par_iter().map(open).collect();
-        let render = |folder: &Unrendered| self.rendering.as_ref()?.render(folder, &self.default_namespace);
-        for (rendered, folder) in folders.into_par_iter().map(|folder| (render(&folder), folder)).collect::<Vec<_>>() {
-            match rendered {
-                Some(rendered) => opened.push(open_rendered(&folder, rendered)),
-                None => reading.unrendered.push(folder),
-            }
+    /// Reads facts and subjects that are open already, and rendered as far as they will be.
+    #[doc(hidden)]
+    pub fn read_found(&self, found: [Found; 2]) -> Reading {
+        let (mut reading, mut opened) = (Reading::default(), Vec::new());
+        for Found { files, folders, rendered, errors, .. } in found {
+            reading.first_reported = SourceId(opened.len() as u32 + 1);
+            opened.extend(files.into_iter().chain(rendered.into_iter().map(Rendered::open)));
+            reading.unrendered.extend(folders);
+            reading.errors.extend(errors);
         }
-        opened
+        self.read_all(opened.into_par_iter(), reading)
     }
 
     /// Reads `sources` again, each with the text that `revised` gives for it, and then `added`.
@@ -115,24 +125,29 @@ impl Reader {
     ) -> Reading {
         let known =
             sources.0.par_iter().enumerate().map(|(position, source)| match revised(SourceId(position as u32 + 1)) {
-                Some(text) => (Source { content: Arc::new(Content::Memory(text.into())), ..source.clone() }, None),
-                None => (source.clone(), None),
+                Some(text) => Source { content: Arc::new(Content::Memory(text.into())), ..source.clone() },
+                None => source.clone(),
             });
+        let known = known.map(|source| Opened { source, failure: None });
         let added = added.into_par_iter().map(|input| open(Entry { input, discovered: false }));
         self.read_all(known.chain(added), Reading { first_reported, ..Reading::default() })
     }
 
     fn read_all(&self, opened: impl IndexedParallelIterator<Item = Opened>, mut reading: Reading) -> Reading {
         let first_reported = reading.first_reported;
-        let read = opened.enumerate().map(|(position, (source, failure))| {
+        let read = opened.enumerate().map(|(position, Opened { source, failure })| {
+            let provenance = source.origins.as_ref().map(|origins| &origins.provenance);
             let decoder = Decoder {
                 id: SourceId(position as u32 + 1),
                 source: &source,
-                default_namespace: &self.default_namespace,
+                default_namespace: provenance
+                    .and_then(|own| own.namespace.as_deref())
+                    .unwrap_or(&self.default_namespace),
                 pods: &self.pods,
             };
             let mut harvest = self.read_source(&decoder);
-            harvest.errors.extend(failure.map(|error| decoder.unreadable(&error)));
+            provenance.into_iter().for_each(|provenance| settle(&mut harvest, provenance));
+            harvest.errors.extend(failure.map(|message| ReadError { file: source.name.clone(), line: None, message }));
             harvest.count = if decoder.id < first_reported { 0 } else { harvest.count };
             (source, harvest)
         });
@@ -192,6 +207,19 @@ impl Reader {
         harvest.sort();
         harvest
     }
+}
+
+/// What the way in which manifests were made says about their objects.
+fn settle(harvest: &mut Harvest, provenance: &Provenance) {
+    for Object { meta, .. } in &mut harvest.objects.workloads {
+        let is_unnamed = provenance.is_chart_without_namespace && meta.namespace == "default";
+        meta.namespace_defaulted = is_unnamed || (meta.namespace_defaulted && provenance.namespace.is_none());
+    }
+    let unscoped =
+        harvest.annex.catalogue.iter_mut().filter(|one| one.namespace.is_empty() && !one.kind.starts_with("Cluster"));
+    unscoped.for_each(|listed| listed.namespace = provenance.namespace.as_deref().unwrap_or_default().into());
+    // A stand-in for a value that is missing may have the wrong type.
+    harvest.errors.retain(|_| !provenance.is_incomplete);
 }
 
 /// Reads the items that had to wait for their list's kind.

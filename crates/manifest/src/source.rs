@@ -1,10 +1,21 @@
 //! The inputs of a run, by name.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use clearance_engine::{cluster::Annex, route::SourceId};
+use clearance_engine::{
+    cluster::Annex,
+    route::{Origin, SourceId},
+};
 
-use crate::{Location, content::Content};
+use crate::{
+    Location,
+    content::Content,
+    deployed::{Origins, Outcome, Written, real_path},
+    text::to_text,
+};
 
 /// One input.
 #[derive(Clone, Debug)]
@@ -16,9 +27,48 @@ pub struct Source {
     /// Found in a directory, where not every file is meant for a cluster.
     pub(crate) discovered: bool,
     pub(crate) content: Arc<Content>,
-    /// Of rendered manifests: the first line of each document, and the file that it came from.
-    pub(crate) templates: Vec<(u32, PathBuf)>,
+    /// Of rendered manifests.
+    pub(crate) origins: Option<Arc<Origins>>,
+    /// What became of the releases and applications in it.
+    pub(crate) outcomes: Vec<Outcome>,
+    /// A list from a live cluster, whose lines nobody can look at.
+    pub(crate) is_live: bool,
 }
+
+impl Source {
+    pub(crate) fn new(name: String, path: Option<PathBuf>, content: Content) -> Self {
+        Self {
+            name,
+            path,
+            discovered: false,
+            content: content.into(),
+            origins: None,
+            outcomes: Vec::new(),
+            is_live: false,
+        }
+    }
+
+    /// Whether its objects have no lines of their own: they are rendered, or come from a live cluster.
+    #[doc(hidden)]
+    pub fn is_derived(&self) -> bool {
+        self.origins.is_some() || self.is_live
+    }
+
+    /// Whether it is what a chart, an overlay or a release makes.
+    #[doc(hidden)]
+    pub fn is_rendered(&self) -> bool {
+        self.origins.is_some()
+    }
+
+    /// Where the rendered document at `line` comes from.
+    #[doc(hidden)]
+    pub fn written_at(&self, line: u32) -> Option<&Written> {
+        Some(self.origins.as_ref()?.written_at(line))
+    }
+}
+
+/// No test hook is longer, and a longer piece may have a finding on every line.
+const HOOK_BYTES: u32 = 64 << 10;
 
 /// All inputs of a run. They carry the annex to a cluster, since a reading has no field for it.
 #[derive(Debug, Default)]
@@ -28,6 +78,26 @@ impl Sources {
     /// The input behind an origin. A built-in object has none.
     pub fn get(&self, id: SourceId) -> Option<&Source> {
         self.0.get((id.0 as usize).checked_sub(1)?)
+    }
+
+    /// Whether the object at `origin` is created only by `helm test`.
+    #[doc(hidden)]
+    pub fn is_test_hook(&self, origin: Origin) -> bool {
+        let Some(source) = self.get(origin.source).filter(|_| origin.length <= HOOK_BYTES) else { return false };
+        let mut input = source.content.window();
+        let bytes = input.read(origin.offset..origin.offset + u64::from(origin.length)).unwrap_or_default();
+        memchr::memmem::find(bytes, b"helm.sh/hook").is_some()
+            && crate::objects_in(&to_text(bytes)).iter().all(crate::is_test_hook)
+    }
+
+    /// The overlay or release that deploys what is at `location`, unless the file shows that.
+    #[doc(hidden)]
+    pub fn deployer(&self, location: &Location) -> Option<&str> {
+        let source = self.get(location.source)?;
+        let (anchor, file) = (source.origins.as_ref()?.provenance.anchor.as_ref()?, Path::new(self.file(location)));
+        let has_alternatives = !source.origins.as_ref()?.provenance.standing.choices.is_empty();
+        let is_within = anchor.file.parent().is_some_and(|folder| real_path(file).starts_with(folder));
+        (has_alternatives || !is_within).then(|| source.name.trim_start_matches("./").trim_end_matches(" (rendered)"))
     }
 
     /// The name of the file to show for a location.

@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clearance::{
-    Loaded, Report,
+    Report,
     baseline::Baseline,
-    checkout::Checkout,
-    engine::{finding::Severity, wording::counted},
+    config::FailOn,
+    engine::wording::counted,
     host::write::{Draft, Replacing},
-    manifest::{Reader, Rendering},
     output::{self, Format},
 };
 
-use super::{Status, ask_server::AskServer, console, facts::Facts};
+use super::{
+    Status,
+    ask_server::AskServer,
+    console,
+    facts::{Facts, Session},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,55 +36,35 @@ pub struct Args {
     /// Report only what has changed since this Git commit, such as origin/main
     #[arg(long, value_name = "REF", conflicts_with = "write_baseline")]
     against: Option<String>,
-    /// A values file for each Helm chart. Repeatable
-    #[arg(long, value_name = "FILE", help_heading = "Rendering")]
-    values: Vec<PathBuf>,
-    /// A value for each Helm chart. Repeatable
-    #[arg(long, value_name = "KEY=VALUE", help_heading = "Rendering")]
-    set: Vec<String>,
-    /// Do not run helm, kustomize or kubectl
-    #[arg(long, conflicts_with_all = ["values", "set"], help_heading = "Rendering")]
-    no_render: bool,
+    /// The least severity that gives exit status 1 [default: error]
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<FailOn>,
+    /// Leave waived findings out of SARIF, for readers that ignore its suppressions
+    #[arg(long)]
+    hide_waived: bool,
+    /// In text, show every workload and every finding in full
+    #[arg(short, long)]
+    verbose: bool,
+    /// Also write the report as SARIF to this file
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
     #[command(flatten)]
     facts: Facts,
     #[command(flatten)]
     ask_server: AskServer,
 }
 
-impl Args {
-    /// `locate` finds each values file.
-    fn rendering(&self, locate: impl Fn(&Path) -> Option<PathBuf>) -> Option<Rendering> {
-        let values =
-            self.values.iter().filter_map(|path| locate(path)).map(|path| format!("--values={}", path.display()));
-        let version = self.facts.named_kube_version().map(|version| format!("--kube-version={version}.0"));
-        let helm_arguments =
-            values.chain(self.set.iter().map(|value| format!("--set={value}"))).chain(version).collect();
-        (!self.no_render).then_some(Rendering { helm_arguments })
-    }
-
-    /// The input as it was at `commit`.
-    fn earlier(&self, commit: &str, current: &Loaded) -> anyhow::Result<Loaded> {
-        ensure!(!self.paths.iter().any(|path| path == Path::new("-")), "--against compares files, not standard input");
-        let paths = if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() };
-        let checkout = Checkout::new(commit, &paths[0])?;
-        let reader = Reader::new(current.cluster.settings.default_namespace())
-            .rendering(self.rendering(|path| checkout.earlier(path)));
-        let earlier = checkout.load(current, &paths, &reader);
-        if !earlier.errors.is_empty() {
-            console::note(format_args!("some of the input could not be read at {commit}, so its objects count as new"));
-        }
-        Ok(earlier)
-    }
-}
-
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.facts.sizes_threads = true;
-    args.facts.rendering = args.rendering(|path| Some(path.into()));
-    let session = args.facts.load_subjects(&args.paths)?;
+    let is_piped = args.paths.iter().any(|path| path == Path::new("-"));
+    ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
+    let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
     args.ask_server.run(&args.facts, &session, |_| true)?;
     let defaults = &session.config.defaults;
-    let earlier = args.against.as_ref().map(|commit| args.earlier(commit, session.loaded)).transpose()?;
-    let judge = || match &earlier {
+    if let Some(commit) = &args.against {
+        tell_of_change(&session, commit);
+    }
+    let judge = || match session.earlier {
         Some(earlier) => Report::of_change(earlier, session.loaded, &session.config.rules),
         None => Report::new(session.loaded, &session.config.rules),
     };
@@ -105,9 +89,40 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         (None, None) => {}
     }
     let format = args.output.or(defaults.output).unwrap_or_default();
-    console::print(|out, colour| output::write(&report, format, colour, out))?;
-    let status = Status::failing_if(report.count(Severity::Error) > 0);
+    if args.hide_waived && format == Format::Sarif {
+        report.waived.clear();
+    }
+    console::print(|out, colour| match format {
+        Format::Text if args.verbose => output::write_verbose(&report, colour, out),
+        _ => output::write(&report, format, colour, out),
+    })?;
+    if let Some(path) = &args.sarif {
+        report.waived.retain(|_| !args.hide_waived);
+        write_sarif(&report, path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let fail_on = args.fail_on.or(session.fail_on).unwrap_or_default();
+    let status = Status::failing_if(report.findings.iter().any(|finding| fail_on.includes(finding.severity)));
     // The process ends sooner than a large report is taken apart.
     std::mem::forget(report);
     Ok(session.finish(status))
+}
+
+fn tell_of_change(session: &Session, commit: &str) {
+    if session.earlier.is_some_and(|earlier| !earlier.errors.is_empty()) {
+        console::note(format_args!("some of the input could not be read at {commit}, so its objects count as new"));
+    }
+    let deployment = &session.deployed.deployment;
+    if deployment.spared() > 0 {
+        let (spared, all) = (deployment.spared(), deployment.units.len());
+        console::note(format_args!(
+            "the change cannot reach {spared} of {all} charts, overlays and releases, which are not rendered"
+        ));
+    }
+}
+
+fn write_sarif(report: &Report<'_>, path: &Path) -> std::io::Result<()> {
+    let mut bytes = Vec::new();
+    output::write(report, Format::Sarif, false, &mut bytes)?;
+    let is_sarif = |old: &Path| std::fs::read_to_string(old).is_ok_and(|text| text.contains("sarif-2.1.0"));
+    Draft::of_bytes(path, Replacing::Kind("a SARIF report", &is_sarif), &bytes)?.commit()
 }

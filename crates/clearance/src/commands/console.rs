@@ -54,6 +54,12 @@ fn tell(level: &str, colour: AnsiColor, message: &dyn Display) {
     let _ = writeln!(anstream::stderr(), "{style}{level}{style:#}: {}", inert(&message.to_string()));
 }
 
+/// A progress bar, with the counts.
+pub fn bar(done: usize, all: usize) -> String {
+    const WIDTH: usize = 24;
+    format!("[{:WIDTH$}] {done}/{all}", "=".repeat(WIDTH * done / all.max(1)))
+}
+
 /// Runs `work`, showing `describe` on a terminal once it takes long.
 pub fn with_progress<T>(describe: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() {

@@ -5,22 +5,25 @@ use std::{path::PathBuf, time::UNIX_EPOCH};
 use anyhow::bail;
 use clearance::{
     Loaded,
-    config::{Config, PlatformName},
+    checkout::Checkout,
+    config::{Config, FailOn, PlatformName, Project},
+    deployed::{Deployed, Following, Inputs},
     engine::{
         Text,
         cluster::{Platform, Settings},
-        model::{level::Standard, release::Release, snapshot::Snapshot, user::User},
+        model::{level::Standard, release::Release, user::User},
         rules,
         version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
         wording::ticked,
     },
-    manifest::{Input, Reader, Renderer, Rendering},
+    manifest::{Input, Renderer, deployed::Found},
 };
 
 use super::{
     Status,
     connection::{self, ConnectionArgs},
     console,
+    inputs::InputArgs,
 };
 
 #[derive(Clone, clap::Args)]
@@ -64,9 +67,8 @@ pub struct Facts {
     /// The configuration [default: .clearance.yaml here, or above in the same repository]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Set by the commands that only read, and so can use rendered charts.
-    #[arg(skip)]
-    pub(super) rendering: Option<Rendering>,
+    #[command(flatten)]
+    pub(super) inputs: InputArgs,
     /// Set by a command whose work is only as large as this input.
     #[arg(skip)]
     pub(super) sizes_threads: bool,
@@ -91,11 +93,14 @@ fn policies_in<'p>(paths: impl Iterator<Item = &'p PathBuf>, settings: &Settings
     clearance_policy::policies_of(&Loaded::read(settings.clone(), inputs, Vec::new()).cluster)
 }
 
-/// What a command works with.
+/// What a command works with. Nothing is freed: the process ends sooner than a large cluster is taken apart.
 pub struct Session {
     pub config: Config,
-    /// Never freed: the process ends sooner than a large cluster is taken apart.
+    pub fail_on: Option<FailOn>,
+    pub deployed: &'static Deployed,
     pub loaded: &'static Loaded,
+    /// The same input at the commit that it is compared with.
+    pub earlier: Option<&'static Loaded>,
 }
 
 impl Facts {
@@ -106,21 +111,27 @@ impl Facts {
 
     /// Reads the configuration, the facts, and `paths`, whose objects are under review.
     pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
-        self.read(paths, |_| false)
+        self.read(paths, |_| false, None)
     }
 
     /// Like [`Facts::load`] for a command that needs something to review. No path means the live cluster, or the
     /// namespace of it that `-n` names; without one, it means the working directory.
     pub fn load_subjects(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
+        self.load_against(paths, None)
+    }
+
+    /// The same, and with a `commit` the input as it was then.
+    pub fn load_against(&self, paths: &[PathBuf], commit: Option<&str>) -> anyhow::Result<Session> {
         let here = [PathBuf::from(".")];
-        let (session, place) = if paths.is_empty() && self.is_live() {
-            let session = self.read(&[], |scope| self.namespace.as_ref().is_none_or(|only| only == scope))?;
+        let (session, place) = if paths.is_empty() && self.is_live() && commit.is_none() {
+            let session = self.read(&[], |scope| self.namespace.as_ref().is_none_or(|only| only == scope), None)?;
             (session, self.namespace.as_ref().map_or("the cluster".into(), |name| format!("namespace `{name}`")))
         } else {
             let paths = if paths.is_empty() { &here } else { paths };
-            (self.load(paths)?, ticked(paths.iter().map(|path| path.display())))
+            let checkout = commit.map(|commit| Checkout::new(commit, &paths[0])).transpose()?;
+            (self.read(paths, |_| false, checkout.as_ref())?, ticked(paths.iter().map(|path| path.display())))
         };
-        if session.loaded.objects == 0 && session.loaded.errors.is_empty() {
+        if session.is_empty() {
             session.finish(Status::Unusable);
             bail!("found no Kubernetes objects in {place}");
         }
@@ -128,50 +139,61 @@ impl Facts {
     }
 
     /// A live cluster's objects are under review where their namespace `is_reviewed`.
-    fn read(&self, paths: &[PathBuf], is_reviewed: impl Fn(&str) -> bool) -> anyhow::Result<Session> {
-        let config = self.config()?;
-        let mut settings = self.settings(&config)?;
+    fn read(
+        &self,
+        paths: &[PathBuf],
+        is_reviewed: impl Fn(&str) -> bool,
+        checkout: Option<&Checkout>,
+    ) -> anyhow::Result<Session> {
+        let Project { config, rendering, fail_on } = self.project()?;
+        let settings = self.settings(&config)?;
+        let mut options = self.inputs.options(rendering, self.namespace.as_deref())?;
+        options.namespace = settings.namespace.as_deref().map(String::from);
         let own_policies = || policies_in(config.defaults.with.iter().chain(&self.with).chain(paths), &settings);
         let list = || self.connection.snapshot(settings.namespace.as_deref(), &own_policies());
         let snapshot = self.is_live().then(list).transpose()?;
         let (mut facts, mut subjects) = snapshot.map(|live| live.into_inputs(is_reviewed)).unwrap_or_default();
-        facts.extend(config.defaults.with.iter().chain(&self.with).map(Input::from));
+        let (live, with) = ([facts.len(), subjects.len()], [&config.defaults.with[..], &self.with].concat());
+        facts.extend(with.iter().map(Input::from));
         subjects.extend(paths.iter().map(Input::from));
         if self.sizes_threads {
             start_threads(facts.iter().chain(&subjects));
         }
-        let reader = Reader::new(settings.default_namespace()).rendering(self.rendering.clone());
-        let progress = || format!("read {} MB", reader.bytes_read() / 1_000_000);
-        let loaded = console::with_progress(progress, || {
-            let reading = reader.read(facts, subjects);
-            if let Some(head) = reading.objects.snapshots.last() {
-                self.follow(head, &config, &mut settings);
+        let mut found = Found::open(facts, subjects, &options.exclusions);
+        found.iter_mut().zip(live).for_each(|(found, count)| found.mark_live(count));
+        let following = self.following(&config, &settings);
+        let inputs = Inputs::new(settings, following, found, options);
+        let (reader, rendering) = (inputs.reader(), inputs.renderer.progress.clone());
+        let progress = || match rendering.counts() {
+            (done, known) if done < known => format!("rendering {}", console::bar(done, known)),
+            _ => format!("read {} MB", reader.bytes_read() / 1_000_000),
+        };
+        let (deployed, earlier) = console::with_progress(progress, || match checkout {
+            Some(checkout) => {
+                let [now, then] = inputs.load_change(checkout, [&with, paths], &reader);
+                (now, Some(&Box::leak(Box::new(then)).loaded))
             }
-            Loaded::new(settings, reading)
+            None => (inputs.load(&reader), None),
         });
-        Ok(Session { loaded: Box::leak(Box::new(loaded)), config })
+        let deployed = &*Box::leak(Box::new(deployed));
+        Ok(Session { config, fail_on, deployed, loaded: &deployed.loaded, earlier })
     }
 
-    /// Takes from a live cluster the release and the platform that neither a flag nor the configuration names.
-    fn follow(&self, head: &Snapshot, config: &Config, settings: &mut Settings) {
+    fn following(&self, config: &Config, settings: &Settings) -> Following {
         let names_openshift = self.openshift_version.or(config.defaults.openshift_version).is_some();
-        if settings.kube_version.is_none() && !names_openshift {
-            settings.kube_version = Some(head.kube_version());
-            settings.kube_release = head.parsed_release().filter(|release| release.minor() == head.kube_version());
-        }
         let is_plain = self.platform.or(config.defaults.platform) == Some(PlatformName::Kubernetes);
-        if let Some(release) = head.openshift_version().filter(|_| !names_openshift && !is_plain) {
-            settings.platform = Platform::OpenShift(release);
+        Following {
+            release: settings.kube_version.is_none() && !names_openshift,
+            platform: !names_openshift && !is_plain,
         }
     }
 
-    /// The release that `--kube-version` names.
-    pub fn named_kube_version(&self) -> Option<KubeVersion> {
-        self.kube_version.map(Release::minor)
+    fn project(&self) -> anyhow::Result<Project> {
+        Ok(self.config.clone().or_else(Config::find).map(|path| Project::read(&path)).transpose()?.unwrap_or_default())
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
-        Ok(self.config.clone().or_else(Config::find).map(|path| Config::read(&path)).transpose()?.unwrap_or_default())
+        Ok(self.project()?.config)
     }
 
     fn settings(&self, config: &Config) -> anyhow::Result<Settings> {
@@ -208,6 +230,21 @@ impl Facts {
 }
 
 impl Session {
+    /// Whether nothing under review was found, though no chart was passed over or is named as not judged.
+    fn is_empty(&self) -> bool {
+        let Deployed { inputs, deployment, loaded } = self.deployed;
+        let is_passed_over = deployment.units.is_empty() && !inputs.subjects.folders.is_empty();
+        let is_told = loaded.unrendered.is_empty() && self.is_all_unjudged();
+        loaded.objects == 0 && loaded.errors.is_empty() && !is_passed_over && !is_told && deployment.spared() == 0
+    }
+
+    fn is_all_unjudged(&self) -> bool {
+        let deployment = &self.deployed.deployment;
+        self.loaded.objects == 0
+            && deployment.spared() == 0
+            && deployment.units.iter().any(|unit| unit.failure().is_some())
+    }
+
     /// Tells what was left unread, last so that it is seen, and returns the status of the whole run.
     pub fn finish(&self, status: Status) -> Status {
         for unrendered in &self.loaded.unrendered {
@@ -218,6 +255,12 @@ impl Session {
             let (folder, command) = (unrendered.folder.display(), unrendered.command());
             console::note(format_args!("{folder} is {what}, and was not read. Run: {command} | clearance check -"));
         }
+        for folder in self.deployed.inputs.facts.ignored.iter().chain(&self.deployed.inputs.subjects.ignored) {
+            let folder = folder.display();
+            console::note(format_args!(
+                "a .gitignore or .ignore hides every manifest in {folder}; name its files to read them"
+            ));
+        }
         self.loaded.cluster.snapshot().into_iter().for_each(connection::tell_gaps);
         let skipped: Vec<_> = rules::unanswerable(&self.loaded.cluster).collect();
         if !skipped.is_empty() && self.loaded.objects > 0 {
@@ -227,6 +270,6 @@ impl Session {
             ));
         }
         self.loaded.errors.iter().for_each(console::error);
-        if self.loaded.errors.is_empty() { status } else { Status::Unusable }
+        if self.loaded.errors.is_empty() && !self.is_all_unjudged() { status } else { Status::Unusable }
     }
 }

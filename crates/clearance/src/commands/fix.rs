@@ -9,11 +9,15 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clearance::{
-    engine::{plans::fix::Options, wording::counted},
-    fix::{Fixed, Note, Revision, advice, kustomize},
+    engine::{plans::fix::Options, rules, wording::counted},
+    fix::{
+        Fixed, Note, Revision, advice, kustomize,
+        owned::{Destination, Plan, Planner, Unreached},
+    },
     host::{log_text, write::write_folder},
-    manifest::limits::OBJECT_BYTES,
+    manifest::{limits::OBJECT_BYTES, to_yaml},
     output::escape::inert,
+    sources::Recipe,
 };
 use itertools::Itertools;
 use serde_json::json;
@@ -60,6 +64,8 @@ enum Format {
     Json,
     /// A Kustomize component
     Kustomize,
+    /// The values for one Helm chart
+    Values,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
@@ -77,16 +83,33 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         args.output != Format::Kustomize || !args.write,
         "-o kustomize changes no manifest: use --out, not --write"
     );
+    ensure!(args.output != Format::Values || !args.write, "-o values changes no file: leave out --write, or -o values");
     let session = args.facts.load_subjects(&args.paths)?;
     ensure!(
         !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
         "--custom-scc needs --platform openshift"
     );
-    let mut fixed =
-        console::with_progress(|| "fixing".into(), || Fixed::plan(session.loaded, &session.config.rules, options));
+    let destination = if args.output == Format::Values { Destination::Values } else { Destination::Files };
+    if destination == Destination::Values {
+        let charts =
+            session.deployed.deployment.judged().filter(|unit| matches!(unit.recipe(), Recipe::Chart(_))).count();
+        ensure!(charts == 1, "-o values takes one chart or release, and the input has {charts}");
+    }
+    let plan_without = |unwritable: &BTreeMap<_, _>| {
+        let severities = &session.config.rules;
+        console::with_progress(
+            || "fixing".into(),
+            || match args.output {
+                // A component patches what is rendered.
+                Format::Kustomize => Fixed::plan(session.loaded, severities, options).into(),
+                _ => Planner { deployed: session.deployed, severities, options, destination, unwritable }.plan(),
+            },
+        )
+    };
+    let mut plan = plan_without(&BTreeMap::new());
 
     let (mut diffs, mut failures) = (String::new(), BTreeMap::new());
-    for revision in fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
+    for revision in plan.fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
         if let Err(error) =
             if args.write { revision.write() } else { revision.diff().map(|diff| diffs.push_str(&diff)) }
         {
@@ -95,15 +118,17 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         }
     }
     if args.write && !failures.is_empty() {
-        fixed = Fixed::plan_without(session.loaded, &session.config.rules, options, &failures);
+        plan = plan_without(&failures);
     }
+    let fixed = &plan.fixed;
     let status = if failures.is_empty() { Status::failing_if(!fixed.left.is_empty()) } else { Status::Unusable };
     match args.output {
-        Format::Kustomize => write_component(&fixed, args.out.as_deref())?,
+        Format::Kustomize => write_component(fixed, args.out.as_deref())?,
+        Format::Values => print_text(&values_file(&plan))?,
         Format::Json => {
             let counts = json!({"workloads": fixed.workloads, "admittedBefore": fixed.admitted_before, "admittedAfter": fixed.admitted_after});
             console::print_json(
-                &json!({"version": 1, "done": fixed.done, "left": fixed.left, "diff": diffs, "summary": counts}),
+                &json!({"version": 1, "done": fixed.done, "left": fixed.left, "unreached": plan.unreached, "diff": diffs, "summary": counts}),
             )?;
         }
         Format::Text if is_stream => {
@@ -112,9 +137,42 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Format::Text => print_text(&diffs)?,
     }
     if args.output != Format::Json {
-        summarise(&fixed, args.write || is_stream);
+        if args.output != Format::Values {
+            plan.unreached.iter().flat_map(unreached_lines).for_each(console::say);
+        }
+        summarise(fixed, args.write || is_stream);
+        tell_unjudged(&session);
     }
     Ok(session.finish(status))
+}
+
+/// The values, and in comments what they cannot reach.
+fn values_file(plan: &Plan) -> String {
+    let values = plan.values.values().next().map_or("{}\n".into(), to_yaml);
+    let comments = plan.unreached.iter().flat_map(unreached_lines).map(|line| format!("# {}\n", inert(&line)));
+    values + &comments.collect::<String>()
+}
+
+fn unreached_lines(unreached: &Unreached) -> Vec<String> {
+    let Unreached { chart, patches, grants } = unreached;
+    let mut text = String::new();
+    if !patches.is_empty() {
+        text += &format!("No value of {chart} reaches this. A post-renderer's kustomization does:\n");
+        text += &to_yaml(&json!({"patches": patches}));
+    }
+    if !grants.is_empty() {
+        text += &format!("Apply this beside {chart}:\n");
+        text.extend(grants.iter().map(|grant| format!("---\n{}", to_yaml(grant))));
+    }
+    text.lines().map(String::from).collect()
+}
+
+/// What is not judged is not fixed either.
+fn tell_unjudged(session: &Session) {
+    let cluster = &session.loaded.cluster;
+    for finding in rules::unjudged(cluster).iter().filter(|finding| finding.waiver.is_none()) {
+        console::note(&finding.message);
+    }
 }
 
 fn unchanged(session: &Session) -> anyhow::Result<String> {
@@ -175,7 +233,9 @@ fn from_error(log: &Path, args: &Args, options: Options) -> anyhow::Result<Statu
     ensure!(!advice.is_empty(), "found no refusal by RBAC, SCC admission or Pod Security in the text");
     match args.output {
         Format::Json => console::print_json(&json!({"version": 1, "advice": advice}))?,
-        Format::Text | Format::Kustomize => print_text(&advice.iter().map(advice::Advice::to_yaml).join("\n"))?,
+        Format::Text | Format::Kustomize | Format::Values => {
+            print_text(&advice.iter().map(advice::Advice::to_yaml).join("\n"))?
+        }
     }
     Ok(session.finish(Status::Clear))
 }

@@ -9,6 +9,7 @@ pub mod console;
 mod controller;
 mod facts;
 mod fix;
+mod inputs;
 mod man;
 mod migrate;
 mod question;

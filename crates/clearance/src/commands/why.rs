@@ -39,8 +39,7 @@ pub struct Args {
     ask_server: AskServer,
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<Status> {
-    args.facts.rendering = Some(Default::default());
+pub fn run(args: Args) -> anyhow::Result<Status> {
     let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;

@@ -56,7 +56,8 @@ impl Revision {
     fn targets(&self) -> io::Result<Vec<Target>> {
         let path = self.path.clone().unwrap_or_else(|| self.name.clone().into());
         if self.grants.is_empty() || !self.is_json() {
-            return Ok(vec![Target { path, before: Some(self.before.clone()), after: self.stream() }]);
+            let is_new = self.before.is_empty() && !path.exists();
+            return Ok(vec![Target { path, before: (!is_new).then(|| self.before.clone()), after: self.stream() }]);
         }
         let all = [
             Target::of_grants(path.with_extension("grants.yaml"), &self.grants)?,
@@ -85,7 +86,7 @@ fn about(path: &Path, reason: &dyn std::fmt::Display) -> io::Error {
 }
 
 /// `text`, and `objects` from a line of their own.
-fn followed_by(text: &str, objects: &[&Value], as_json: bool) -> String {
+pub(super) fn followed_by(text: &str, objects: &[&Value], as_json: bool) -> String {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let gap = if objects.is_empty() || text.is_empty() || text.ends_with('\n') { "" } else { line_end };
     let added = match as_json {

@@ -3,6 +3,8 @@
 pub mod advice;
 mod files;
 pub mod kustomize;
+#[doc(hidden)]
+pub mod owned;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,7 +27,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Loaded, config::Severities};
+use crate::{Loaded, config::Severities, report::weighed};
 
 /// Each round cures at least one layer of objections, and there are few layers.
 const MOST_ROUNDS: usize = 10;
@@ -94,7 +96,7 @@ impl Fixed {
         Self::plan_without(loaded, severities, options, &BTreeMap::new())
     }
 
-    /// The same, where the files with these names cannot be changed, each for its reason.
+    /// The same, where the files with these names cannot be changed, each for its reason, if it has one.
     #[doc(hidden)]
     pub fn plan_without(
         loaded: &Loaded,
@@ -113,6 +115,10 @@ impl Fixed {
             }
         }
     }
+}
+
+fn is_rendered_hook(loaded: &Loaded, origin: Origin) -> bool {
+    loaded.sources.get(origin.source).is_some_and(|source| source.is_rendered()) && loaded.sources.is_test_hook(origin)
 }
 
 fn standings<'c>(survey: &Survey<'c>) -> Vec<Standing> {
@@ -134,7 +140,10 @@ impl Fixer<'_> {
         for round in 1.. {
             let loaded: &Loaded = revised.as_ref().unwrap_or(self.original);
             let survey = Survey::new(&loaded.cluster);
-            let mut findings = self.severities.apply(rules::run(&survey, &self.severities.enabled()));
+            let mut findings =
+                weighed(rules::run(&survey, &self.severities.enabled()), self.severities, &loaded.sources);
+            // A chart's values are not changed for the sake of its tests.
+            findings.retain(|finding| !is_rendered_hook(loaded, finding.label.place.origin));
             findings.retain(|finding| {
                 finding.waiver.is_none() && self.original.sources.get(finding.label.place.origin.source).is_some()
             });
@@ -154,7 +163,7 @@ impl Fixer<'_> {
                 let is_sound = self.unsafe_files.len() == set_aside
                     && broken.iter().all(|position| self.frozen.contains(position));
                 self.frozen.extend(broken);
-                return is_sound.then(|| self.conclude(draft, &survey, &findings, at_first, &now));
+                return is_sound.then(|| self.conclude(draft, loaded, &survey, &findings, at_first, &now));
             }
             self.apply(loaded, proposals, &mut draft);
             let next = self.reload(&draft);
@@ -243,6 +252,7 @@ impl Fixer<'_> {
     fn conclude(
         &self,
         mut draft: Draft,
+        loaded: &Loaded,
         survey: &Survey<'_>,
         findings: &[Finding],
         at_first: &[Standing],
@@ -253,6 +263,7 @@ impl Fixer<'_> {
             let text = self
                 .unsafe_files
                 .get(&source)
+                .filter(|reason| !reason.is_empty())
                 .map_or(text.clone(), |reason| format!("{text}; the file is left as it is, because {reason}"));
             Note { object, file: sources.name(source).into(), text, risk: None }
         };
@@ -264,9 +275,15 @@ impl Fixer<'_> {
                 .any(|(rule, reason)| roles::explains_refusal(rule) && !reason.trim().is_empty())
         };
         let refused = survey.traced().filter(|(_, trace)| trace.admitted() != Some(true)).map(|(judged, _)| judged);
-        let refused = refused.filter(|judged| !is_waived(judged)).filter_map(|judged| {
-            Some(left(judged.workload.full_name(), judged.workload.origin.source, fix::obstacle(judged, self.options)?))
-        });
+        let refused = refused
+            .filter(|judged| !is_waived(judged) && !loaded.sources.is_test_hook(judged.workload.origin))
+            .filter_map(|judged| {
+                Some(left(
+                    judged.workload.full_name(),
+                    judged.workload.origin.source,
+                    fix::obstacle(judged, self.options)?,
+                ))
+            });
         let standing = findings
             .iter()
             .filter(|finding| finding.severity == Severity::Error && !roles::explains_refusal(finding.rule.name));

@@ -33,6 +33,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         "kubeVersion": loaded.cluster.kube_version.to_string(),
         "objects": loaded.objects,
         "skipped": loaded.skipped,
+        "notJudged": report.unjudged(),
         "baselined": report.baselined,
         "unrendered": unrendered.collect::<Vec<_>>(),
     });

@@ -1,6 +1,7 @@
 //! Renderers, a file for each format.
 
 pub mod chain;
+mod digest;
 pub mod escape;
 mod github;
 mod html;
@@ -18,6 +19,7 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use self::text::Detail;
 use crate::Report;
 
 /// A format for `check`'s report.
@@ -38,12 +40,18 @@ pub enum Format {
 /// Writes `report`. Only text has colour.
 pub fn write(report: &Report<'_>, format: Format, colour: bool, out: &mut dyn Write) -> io::Result<()> {
     match format {
-        Format::Text => text::write(report, colour, out),
+        Format::Text => text::write(report, Detail::Brief, colour, out),
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
         Format::Html => html::write(report, out),
     }
+}
+
+/// Writes `report` as text, with every workload and every finding in full.
+#[doc(hidden)]
+pub fn write_verbose(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    text::write(report, Detail::Full, colour, out)
 }
 
 /// Writes `items` between separators, rendering them on all cores but holding only some at a time.

@@ -12,18 +12,24 @@ const MOST_RELATED: usize = 6;
 
 /// A finding as a compiler would show it.
 pub fn render(finding: &Located, sources: &Sources, colour: bool) -> String {
+    render_with(finding, None, sources, colour)
+}
+
+/// The same with one more note.
+pub(super) fn render_with(finding: &Located, more: Option<String>, sources: &Sources, colour: bool) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
     let mut elements = vec![place(&finding.location, &finding.label.text, AnnotationKind::Primary, sources)];
-    let related = finding.related().take(MOST_RELATED);
+    let related =
+        finding.related().take(MOST_RELATED).filter(|(_, at)| at.excerpt.is_some() || **at != finding.location);
     elements.extend(related.map(|(label, location)| place(location, &label.text, AnnotationKind::Context, sources)));
     if let Some(more) = finding.related.len().checked_sub(MOST_RELATED).filter(|more| *more > 0) {
         elements.push(Level::NOTE.message(format!("and {more} more")).into());
     }
-    elements.extend(finding.notes.iter().map(|note| Level::NOTE.message(inert(note)).into()));
+    elements.extend(finding.notes.iter().chain(&more).map(|note| Level::NOTE.message(inert(note)).into()));
     elements.extend((!finding.help.is_empty()).then(|| Level::HELP.message(inert(&finding.help)).into()));
     let group = level.primary_title(inert(&finding.message)).id(finding.rule.name).elements(elements);
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };

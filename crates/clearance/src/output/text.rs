@@ -4,22 +4,47 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clearance_engine::{finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted};
-use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::{escape::inert, snippet, table::Table, write_each};
+use super::{
+    digest::{self, Digest},
+    escape::inert,
+    snippet,
+    table::Table,
+    write_each,
+};
 use crate::Report;
 
-pub fn write(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    write_each(&report.findings, b"", out, |finding, out| {
-        writeln!(out, "{}\n", snippet::render(finding, &report.loaded.sources, colour))
-    })?;
-    let touched: HashSet<_> = report.findings.iter().map(|finding| finding.label.place.origin).collect();
-    let rows = report
-        .survey
-        .reported()
-        .filter(|judged| !report.is_of_change || touched.contains(&judged.workload.origin))
-        .collect_vec();
+/// How much is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// What needs attention.
+    Brief,
+    Full,
+}
+
+pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    let sources = &report.loaded.sources;
+    if detail == Detail::Full {
+        write_each(&report.findings, b"", out, |one, out| {
+            writeln!(out, "{}\n", snippet::render(one, sources, colour))
+        })?;
+    } else {
+        let digest = Digest::new(&report.findings, sources);
+        write_each(&digest.full, b"", out, |(finding, others), out| {
+            let more = (!others.is_empty()).then(|| format!("and the same by {}", digest::some_of(others)));
+            writeln!(out, "{}\n", snippet::render_with(finding, more, sources, colour))
+        })?;
+        digest.write_rest(sources, colour, out)?;
+    }
+    let worst = report.findings.iter().map(|one| (one.label.place.origin, one.severity)).into_grouping_map().max();
+    let is_shown = |judged: &&Judged<'_>| {
+        let (trace, worst) = (report.survey.trace(judged), worst.get(&judged.workload.origin));
+        let needs_attention =
+            trace.admitted() != Some(true) || !trace.record.unmodelled.is_empty() || worst > Some(&Severity::Note);
+        (worst.is_some() || !report.is_of_change) && (detail == Detail::Full || needs_attention)
+    };
+    let rows = report.survey.reported().filter(is_shown).collect_vec();
     if !rows.is_empty() {
         workloads(report, &rows).write(colour, out)?;
         writeln!(out)?;
@@ -51,11 +76,19 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
             Some(_) => "exempt".into(),
             None => verdict.policy.modes.enforce.to_string().replace(":latest", ""),
         };
-        let file = format!("{}:{}", report.loaded.sources.name(workload.origin.source), workload.origin.line);
+        let sources = &report.loaded.sources;
+        let file = match sources.get(workload.origin.source).filter(|source| source.is_derived()) {
+            Some(source) if !source.is_rendered() => "the cluster".into(),
+            Some(source) => source.name.clone(),
+            None => format!("{}:{}", sources.name(workload.origin.source), workload.origin.line),
+        };
         let word = match trace.record.unmodelled.as_slice() {
             [first, rest @ ..] if trace.admitted() != Some(false) => {
                 let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
                 format!("{word}, but for webhook {first}{more}")
+            }
+            _ if trace.admitted() != Some(true) && sources.is_test_hook(workload.origin) => {
+                format!("{word}, a test hook")
             }
             _ => word.into(),
         };
@@ -98,6 +131,7 @@ pub(super) fn total(report: &Report<'_>) -> String {
         Some(verdicts.into_iter().flatten().join(", ")).filter(|part| !part.is_empty()),
         Some(findings.into_iter().chain(hidden.into_iter().flatten()).join(", ")),
         (skipped > 0).then(|| format!("skipped {} without a Kubernetes object", counted(skipped, "document"))),
+        some(report.unjudged(), "not judged"),
         some(unread, "could not be read"),
     ];
     parts.into_iter().flatten().join("; ")

@@ -7,6 +7,7 @@ use std::{
 };
 
 use clearance::engine::rules;
+use clearance_testkit::{conda_program, kubectl};
 use itertools::Itertools;
 
 use crate::clearance;
@@ -42,6 +43,8 @@ fn the_commands_in_console_blocks_print_what_is_shown() {
         .map(|folder| (folder.join("README.md"), Path::new("examples").join(folder.file_name().unwrap())));
     let pages = folders("docs").chain([root().join("README.md")]).map(|page| (page, PathBuf::new()));
     let programs = Path::new(env!("CARGO_BIN_EXE_clearance")).parent().unwrap();
+    let tools = [conda_program("kubernetes-helm", "4.2.0", "helm"), kubectl()];
+    let programs = tools.iter().filter_map(|tool| tool.parent()).chain([programs]).rev().map(Path::display).join(":");
     let mut commands = 0;
     for (page, folder) in guides.chain(pages).filter(|(page, _)| page.is_file()) {
         let copy = tempfile::tempdir().unwrap();
@@ -53,8 +56,7 @@ fn the_commands_in_console_blocks_print_what_is_shown() {
         {
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(copy.path().join(&folder));
-            let output =
-                shell.env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap())).output().unwrap();
+            let output = shell.env("PATH", format!("{}:{}", programs, env::var("PATH").unwrap())).output().unwrap();
             let printed = String::from_utf8_lossy(&output.stdout);
             assert!(matches!(output.status.code(), Some(0 | 1)), "{}: `{command}` failed:\n{printed}", page.display());
 

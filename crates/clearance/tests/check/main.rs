@@ -12,6 +12,7 @@ mod pod_security;
 mod policies;
 mod real_admission;
 mod real_chain;
+mod repositories;
 mod schemas;
 mod support;
 

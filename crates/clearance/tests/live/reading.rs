@@ -49,6 +49,8 @@ fn a_live_cluster_its_snapshot_and_its_dump_agree() {
     assert_eq!(items(&live["workloads"]).len(), 521);
     let rules = items(&live["findings"]).iter().map(|finding| finding["rule"].as_str().unwrap()).counts();
     assert_eq!((rules["fsgroup-shared-volume"], rules["pod-security"]), (6, 11));
+    assert!(!rules.keys().any(|rule| rule.starts_with("binding-")), "the platform's own bindings raise {rules:?}");
+    assert!(items(&live["findings"]).iter().any(|finding| finding["file"] == "pod/pod-7 -n shop"));
 
     let kinds = "pods,deploy,ns,sa,pvc,sc,csidrivers,roles,rolebindings,clusterroles,clusterrolebindings";
     fs::write(cluster.folder().join("dump.json"), run_kubectl(&cluster, &format!("get {kinds} -A -o json")).stdout)
@@ -61,6 +63,7 @@ fn a_live_cluster_its_snapshot_and_its_dump_agree() {
     clearance(&kubeconfig, "snapshot snapshot.json").expect_success();
     assert_eq!(verdicts(&clearance(&kubeconfig, "check snapshot.json -o json").json()), verdicts(&live));
     let snapshot = fs::read_to_string(cluster.folder().join("snapshot.json")).unwrap();
+    assert!(snapshot.contains(",networking.k8s.io/v1,"), "charts are rendered for the API versions that it serves");
     assert!(snapshot.contains("PASSWORD") && !snapshot.contains("hunter2"));
     fs::write(cluster.folder().join("later.json"), snapshot.replacen("\"version\": 1", "\"version\": 2", 1)).unwrap();
     assert!(clearance(&kubeconfig, "check web.json --with later.json").stderr.contains("reads version 1, not 2"));

@@ -9,7 +9,7 @@ use crate::{
         policy::{self, Allocation},
         validation::Invalid,
     },
-    model::{pod::Pod, policy::Flavour, snapshot::Forbidden, user::User},
+    model::{Object, pod::Pod, policy::Flavour, snapshot::Forbidden, user::User},
 };
 
 /// What an SCC or PodSecurityPolicy, validation and Pod Security do with a workload's pod.
@@ -60,6 +60,25 @@ impl<'c> Admission<'c> {
         self.policy.as_ref()?.applicant.required_scc()
     }
 
+    /// The objects that decide the verdict, and that come with another chart or overlay than the workload.
+    pub(crate) fn foreign_facts(&self) -> Vec<Object<()>> {
+        let mut facts = Vec::new();
+        if self.view.annex.sight.0.is_empty() {
+            return facts;
+        }
+        let standards = &self.pod_security.policy;
+        let is_labelled = matches!(standards.basis, pod_security::Basis::Label);
+        facts.extend(standards.namespace.filter(|_| is_labelled).map(|namespace| namespace.with(())));
+        if let Some(winner) = self.policy.as_ref().and_then(policy::Verdict::winner) {
+            facts.push(winner.policy.with(()));
+            if let policy::Via::Binding(grant) = &winner.access.via {
+                facts.extend([grant.bound.binding.with(()), grant.role.with(())]);
+            }
+        }
+        facts.retain(|fact| self.view.is_foreign(fact.origin));
+        facts
+    }
+
     /// What was taken for granted because the facts do not say.
     pub fn assumptions(&self) -> Vec<&'static str> {
         let standards = &self.pod_security.policy;
@@ -69,6 +88,10 @@ impl<'c> Admission<'c> {
         let allocation = self.policy.as_ref().map(|verdict| &verdict.applicant.allocation);
         let all = [
             (unlabelled, "a namespace that is not in the input has no Pod Security labels"),
+            (
+                !self.foreign_facts().is_empty(),
+                "another chart or overlay of the input is installed too, and brings a fact that a verdict rests on",
+            ),
             (too_early, "Pod Security is turned on, which before Kubernetes 1.23 takes a feature gate or its webhook"),
             (allocation.is_some_and(|given| given.ids_assumed || given.level_assumed), Allocation::ASSUMPTION),
             (

@@ -10,6 +10,9 @@ pub const RBAC_KINDS: [&str; 4] = ["ClusterRoleBinding", "ClusterRole", "RoleBin
 /// without it has those that the first release read.
 pub const LISTED_ANNOTATION: &str = "clearance.dev/listed";
 
+/// The annotation of a snapshot's head that names the API versions which the cluster serves, with commas between them.
+pub const API_VERSIONS_ANNOTATION: &str = "clearance.dev/api-versions";
+
 impl Cluster {
     /// What the live cluster said about itself, if the facts come from one.
     pub fn snapshot(&self) -> Option<&Snapshot> {

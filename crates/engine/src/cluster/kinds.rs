@@ -1,11 +1,14 @@
 //! The kinds that are cluster facts. A new one is a line of the list at the end.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer};
 
 use super::{
     originals::{Listed, Originals},
     particulars::Particulars,
+    sight::Sight,
     table::{Conflict, Table},
 };
 use crate::{
@@ -23,10 +26,11 @@ use crate::{
         snapshot::Snapshot,
         storage::{Claim, CsiDriver, PersistentVolume, StorageClass},
         stray::Stray,
+        unjudged::{Gap, Outcome},
         webhooks::Webhooks,
         workload::{Workload, WorkloadKind},
     },
-    route::Origin,
+    route::{Origin, SourceId},
 };
 
 /// A kind that is a cluster fact.
@@ -71,6 +75,9 @@ macro_rules! fact_kinds {
             pub catalogue: Vec<Listed>,
             pub operator_permissions: Vec<Object<OperatorPermission>>,
             pub originals: Option<Box<dyn Originals>>,
+            pub sight: Arc<Sight>,
+            pub outcomes: Vec<(SourceId, Outcome)>,
+            pub unrendered: Vec<Object<Gap>>,
             $(pub $later: Vec<Object<$later_body>>,)*
         }
 
@@ -82,6 +89,11 @@ macro_rules! fact_kinds {
             /// Every object that is no workload, in the order of the input.
             pub catalogue: Vec<Listed>,
             pub(super) originals: Option<Box<dyn Originals>>,
+            pub sight: Arc<Sight>,
+            /// What became of the releases, applications and templates in each input.
+            pub(crate) outcomes: Vec<(SourceId, Outcome)>,
+            /// The charts and kustomizations that gave no manifests.
+            pub(crate) unrendered: Vec<Object<Gap>>,
             $(pub $later: Table<$later_body>,)*
         }
 
@@ -113,10 +125,10 @@ macro_rules! fact_kinds {
             }
 
             pub(super) fn index(self) -> Annexed {
-                let Self { mut particulars, mut catalogue, originals, .. } = self;
+                let Self { mut particulars, mut catalogue, originals, sight, outcomes, unrendered, .. } = self;
                 particulars.par_sort_unstable_by_key(|(origin, _)| *origin);
                 catalogue.par_sort_unstable_by_key(|listed| listed.origin);
-                Annexed { particulars, catalogue, originals, $($later: Table::new(self.$later),)* }
+                Annexed { particulars, catalogue, originals, outcomes, unrendered, $($later: Table::new(self.$later, &sight),)* sight }
             }
         }
 
@@ -186,8 +198,8 @@ macro_rules! fact_kinds {
             }
 
             /// Takes the facts out, and indexes them.
-            pub(super) fn take_facts(&mut self) -> Facts {
-                Facts { $($table: Table::new(std::mem::take(&mut self.$table)),)* }
+            pub(super) fn take_facts(&mut self, sight: &Arc<Sight>) -> Facts {
+                Facts { $($table: Table::new(std::mem::take(&mut self.$table), sight),)* }
             }
         }
 

@@ -9,6 +9,7 @@ mod originals;
 mod particulars;
 pub(crate) mod selinux_settings;
 mod settings;
+mod sight;
 mod table;
 pub(crate) mod volume_settings;
 
@@ -25,10 +26,11 @@ pub use table::{Conflict, Table};
 pub use volume_settings::{ProtectedVolumes, VolumeSettings};
 #[doc(hidden)]
 pub use {
-    coverage::LISTED_ANNOTATION,
+    coverage::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION},
     kinds::{Annex, Annexed},
     originals::{Listed, Originals},
     particulars::{Details, Flaw, Particulars},
+    sight::{Sight, Standing},
 };
 
 use crate::{
@@ -89,7 +91,7 @@ impl Cluster {
         if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
             built_in::add_defaults(release, &mut objects);
         }
-        let facts = objects.take_facts();
+        let facts = objects.take_facts(&annex.sight);
         let Objects { workloads, documents, strays, .. } = objects;
         Self {
             settings,
@@ -156,6 +158,11 @@ impl<'c> View<'c> {
     /// The Namespace with this name.
     pub fn namespace(self, name: &str) -> Option<&'c Object<Namespace>> {
         self.cluster.facts.namespaces.get(self.source, "", name)
+    }
+
+    /// Whether an object under review comes with another chart or overlay than the one that asks.
+    pub(crate) fn is_foreign(self, origin: Origin) -> bool {
+        self.is_reported(origin) && self.annex.sight.is_foreign(self.source, origin.source)
     }
 
     /// The ServiceAccount with this name.

@@ -17,7 +17,7 @@ pub trait Originals: Debug + Send + Sync {
 pub struct Listed {
     pub api_version: Text,
     pub kind: Text,
-    /// As written, and so empty where the object names none.
+    /// As written, or as its release gives it. Empty where neither names one.
     pub namespace: Text,
     pub name: Text,
     pub origin: Origin,

@@ -1,15 +1,20 @@
 //! The objects of one kind, indexed by namespace and name.
 
-use std::{hash::BuildHasher, ops::Range, sync::OnceLock};
+use std::{
+    hash::BuildHasher,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
+use super::Sight;
 use crate::{Text, model::Object, route::SourceId};
 
 /// Every definition of every object of one kind. Several files may define the same object, so each lookup takes the
-/// asker's `source`: its own definition wins, then the last.
+/// asker's `source`: its own definition wins, then the last that it can see.
 #[derive(Debug)]
 pub struct Table<T> {
     /// Sorted by namespace, name and origin.
@@ -18,10 +23,12 @@ pub struct Table<T> {
     /// The definitions of each object, indexed on first use.
     names: OnceLock<HashTable<Range<usize>>>,
     hasher: RandomState,
+    /// `None` where everyone sees every definition.
+    sight: Option<Arc<Sight>>,
 }
 
 impl<T: Send> Table<T> {
-    pub(super) fn new(mut objects: Vec<Object<T>>) -> Self {
+    pub(super) fn new(mut objects: Vec<Object<T>>, sight: &Arc<Sight>) -> Self {
         objects
             .par_sort_unstable_by(|a, b| (a.namespace(), a.name(), a.origin).cmp(&(b.namespace(), b.name(), b.origin)));
         let mut start = 0;
@@ -29,14 +36,15 @@ impl<T: Send> Table<T> {
             start += run.len();
             (run[0].meta.namespace.clone(), start - run.len()..start)
         });
-        Self { namespaces: ranges.collect(), objects, names: OnceLock::new(), hasher: RandomState::default() }
+        let sight = objects.iter().any(|object| sight.is_alternative(object.origin.source)).then(|| sight.clone());
+        Self { namespaces: ranges.collect(), objects, sight, names: OnceLock::new(), hasher: RandomState::default() }
     }
 }
 
 impl<T> Table<T> {
     /// The object with this name. `namespace` is empty for a cluster-wide one.
     pub fn get(&self, source: Option<SourceId>, namespace: &str, name: &str) -> Option<&Object<T>> {
-        winner(self.definitions_of(namespace, name), source)
+        self.winner(self.definitions_of(namespace, name), source)
     }
 
     /// The objects of one namespace, by name.
@@ -45,12 +53,12 @@ impl<T> Table<T> {
         source: Option<SourceId>,
         namespace: &str,
     ) -> impl Iterator<Item = &'t Object<T>> + use<'t, T> {
-        namesakes(self.namespace(namespace)).filter_map(move |run| winner(run, source))
+        namesakes(self.namespace(namespace)).filter_map(move |run| self.winner(run, source))
     }
 
     /// All objects, by namespace and name.
     pub fn iter(&self, source: Option<SourceId>) -> impl Iterator<Item = &Object<T>> {
-        namesakes(&self.objects).filter_map(move |run| winner(run, source))
+        namesakes(&self.objects).filter_map(move |run| self.winner(run, source))
     }
 
     /// Every definition, those that another replaces included. The order is stable, so positions can be indexed.
@@ -80,6 +88,23 @@ impl<T> Table<T> {
         self.objects.is_empty()
     }
 
+    /// Whether some input does not see some definition.
+    pub(crate) fn has_alternatives(&self) -> bool {
+        self.sight.is_some()
+    }
+
+    fn shows(&self, asker: Option<SourceId>, object: &Object<T>) -> bool {
+        self.sight.as_ref().is_none_or(|sight| sight.shows(asker, object.origin.source))
+    }
+
+    fn winner<'t>(&self, definitions: &'t [Object<T>], source: Option<SourceId>) -> Option<&'t Object<T>> {
+        let own = source.and_then(|source| {
+            let up_to_own = &definitions[..definitions.partition_point(|object| object.origin.source <= source)];
+            up_to_own.last().filter(|object| object.origin.source == source)
+        });
+        own.or_else(|| definitions.iter().rfind(|object| self.shows(source, object)))
+    }
+
     fn namespace(&self, namespace: &str) -> &[Object<T>] {
         self.namespaces.get(namespace).map_or(&[], |range| &self.objects[range.clone()])
     }
@@ -89,12 +114,13 @@ impl<T> Table<T> {
 pub type Conflict = [Object<()>; 2];
 
 impl<T: PartialEq> Table<T> {
-    /// The sources whose own definition of some object says something else than the last one.
+    /// The sources whose own definition of some object says something else than the last one, or that do not
+    /// see all.
     pub(crate) fn dissenters(&self) -> impl Iterator<Item = SourceId> {
         let differing = self.replaced().filter(|[other, last]| {
             (&other.body, &other.meta.labels, &other.meta.uid) != (&last.body, &last.meta.labels, &last.meta.uid)
         });
-        differing.map(|[other, _]| other.origin.source)
+        differing.map(|[other, _]| other.origin.source).chain(self.sight.iter().flat_map(|sight| sight.alternatives()))
     }
 
     pub(super) fn conflicts(&self) -> impl Iterator<Item = Conflict> {
@@ -102,7 +128,8 @@ impl<T: PartialEq> Table<T> {
             // Of other kinds, labels and annotations seldom change a verdict.
             let meta_differs =
                 (&other.meta.labels, &other.meta.annotations) != (&last.meta.labels, &last.meta.annotations);
-            other.body != last.body || (last.kind == "Namespace" && meta_differs)
+            self.shows(Some(other.origin.source), last)
+                && (other.body != last.body || (last.kind == "Namespace" && meta_differs))
         });
         differing.map(|pair| pair.map(|object| object.with(())))
     }
@@ -116,12 +143,4 @@ impl<T: PartialEq> Table<T> {
 
 fn namesakes<T>(objects: &[Object<T>]) -> impl Iterator<Item = &[Object<T>]> {
     objects.chunk_by(|a, b| a.name() == b.name() && a.namespace() == b.namespace())
-}
-
-fn winner<T>(definitions: &[Object<T>], source: Option<SourceId>) -> Option<&Object<T>> {
-    let own = source.and_then(|source| {
-        let up_to_own = &definitions[..definitions.partition_point(|object| object.origin.source <= source)];
-        up_to_own.last().filter(|object| object.origin.source == source)
-    });
-    own.or(definitions.last())
 }

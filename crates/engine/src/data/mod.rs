@@ -2,12 +2,15 @@
 
 pub mod admission_plugins;
 pub mod api_resources;
+#[doc(hidden)]
+pub mod api_versions;
 pub mod bootstrap_policy;
 pub mod drivers;
 pub mod feature;
 pub mod node_features;
 pub mod openshift;
 pub mod pod_features;
+pub(crate) mod pod_makers;
 pub mod selinux;
 mod surveyed;
 pub mod volume_features;

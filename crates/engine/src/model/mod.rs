@@ -45,6 +45,8 @@ pub mod selector;
 pub mod snapshot;
 pub mod storage;
 pub mod stray;
+#[doc(hidden)]
+pub mod unjudged;
 pub mod user;
 pub mod volume;
 #[doc(hidden)]

@@ -54,6 +54,12 @@ impl Release {
     pub fn minor(self) -> KubeVersion {
         KubeVersion(self.minor)
     }
+
+    /// As `1.MINOR.PATCH`, which charts compare with.
+    #[doc(hidden)]
+    pub fn semantic(self) -> String {
+        format!("1.{}.{}", self.minor, self.patch)
+    }
 }
 
 impl From<KubeVersion> for Release {

@@ -22,6 +22,12 @@ pub fn unanswerable(cluster: &Cluster) -> impl Iterator<Item = &'static str> {
     roles::FROM_ABSENCE.iter().filter(|(_, kinds)| cluster.forbidden(kinds, "").is_some()).map(|(rule, _)| rule.name)
 }
 
+/// What makes workloads that are not judged, for the commands that run no rules.
+#[doc(hidden)]
+pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
+    manifest::not_judged::findings(cluster)
+}
+
 /// Every rule, grouped by gate.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
@@ -57,10 +63,21 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
         Check::Cluster(_) if unanswerable(survey.cluster).any(|name| name == rule.name) => Vec::new(),
         Check::Cluster(check) => check(survey),
     });
+    let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
     let mut findings: Vec<_> =
-        on_workloads.chain(on_cluster.filter(|finding| is_told(survey.cluster, finding))).collect();
+        on_workloads.chain(told.filter_map(|finding| in_sight(survey.cluster, finding))).collect();
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
+}
+
+/// A finding without the places that its object cannot see. `None` if it is about nothing else.
+fn in_sight(cluster: &Cluster, mut finding: Finding) -> Option<Finding> {
+    let (own, count) = (finding.label.place.origin, finding.related.len());
+    finding.related.retain(|label| cluster.annex.sight.shows(Some(own.source), label.place.origin.source));
+    let is_like_it = |label: &crate::finding::Label| {
+        label.place.origin != own && label.place.route.0.first() == finding.label.place.route.0.first()
+    };
+    (finding.related.len() == count || finding.related.iter().any(is_like_it)).then_some(finding)
 }
 
 /// What `rules` find in a change to the objects under review.

@@ -1,6 +1,6 @@
 //! The rules that other code treats in a way of their own.
 
-use super::{admission, control_plane, policies, rbac, selinux, volumes};
+use super::{admission, control_plane, manifest, policies, rbac, selinux, volumes};
 use crate::{cluster::RBAC_KINDS, finding::Rule};
 
 /// Those that report a refusal on security grounds. Their cures depend on each other, and are planned together.
@@ -49,6 +49,9 @@ pub(super) static FROM_ABSENCE: [(&Rule, &[&str]); 6] = [
 /// The two ways in which a shared volume is reported: by an `fsGroup` that is written, and by one that is filled in.
 pub const SHARED_VOLUME: &Rule = &volumes::shared_volume::RULE;
 pub const INJECTED_GROUP: &Rule = &volumes::injected::RULE;
+
+/// The one that names what a run has not looked into.
+pub const NOT_JUDGED: &Rule = &manifest::not_judged::RULE;
 
 /// Those that a webhook runs unless it is told otherwise.
 pub const OF_WEBHOOK: [&Rule; 5] = [

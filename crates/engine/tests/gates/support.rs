@@ -6,8 +6,10 @@ use clearance_engine::{
     cluster::{Cluster, Platform, Settings},
     finding::{Finding, Label},
     model::user::User,
+    version::KubeVersion,
 };
-use clearance_manifest::{Input, Reader, Sources};
+use clearance_manifest::{Input, Reader, Sources, deployed::Found};
+use clearance_sources::{Renderer, Target, Workshop};
 use serde_json::{Value, json};
 
 /// Some time in 2026, so that no certificate expires under a test.
@@ -49,8 +51,10 @@ pub fn stream(objects: &[Value]) -> String {
 }
 
 pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
-    let mut reading =
-        Reader::new("default").read(vec![], vec![Input::Bytes { name: "input".into(), bytes: text.into() }]);
+    let input = Input::Bytes { name: "input".into(), bytes: text.into() };
+    let [facts, subjects] = Found::open(vec![], vec![input], &Default::default());
+    let renderer = Renderer::new(Workshop::new(Default::default(), || Target::stock(KubeVersion::NEWEST, false)));
+    let mut reading = Reader::new("default").read_found([facts, renderer.render(&subjects).onto(subjects, 0)]);
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);
     let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
     let annex = reading.take_annex();

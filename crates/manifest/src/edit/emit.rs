@@ -52,7 +52,19 @@ pub(super) fn entry(key: &str, value: &Value, indentation: Indentation) -> Vec<S
     if is_block(value) {
         return [vec![format!("{key}:")], nested(value, indentation)].concat();
     }
+    if let Some(text) = value.as_str().filter(|text| reads_well_as_lines(text)) {
+        let lines = text.lines().map(|line| " ".repeat(indentation.mapping) + line);
+        return [format!("{key}: |")].into_iter().chain(lines).collect();
+    }
     vec![format!("{key}: {}", block(value, indentation).concat())]
+}
+
+/// Whether `text` is several whole lines, such as a patch, that a block scalar holds as they are.
+fn reads_well_as_lines(text: &str) -> bool {
+    let is_plain =
+        |line: &str| line.ends_with(|last: char| last != ' ') && line.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+    text.strip_suffix('\n')
+        .is_some_and(|body| body.contains('\n') && !body.starts_with(' ') && body.split('\n').all(is_plain))
 }
 
 pub(super) fn item(value: &Value, indentation: Indentation) -> Vec<String> {

@@ -81,12 +81,19 @@ impl<'w> Splicer<'_, 'w> {
             span.start += layout.text[span.clone()].find(char::is_whitespace)? + 1;
         }
         let old = &layout.text[span.clone()];
+        // Charts write `{}` where nested values are to go.
+        let is_placeholder =
+            old == "{}" && wanted.as_object().is_some_and(|fields| fields.values().any(emit::is_block));
         let new = match (parent, wanted) {
-            (Parent::Mapping(column), _) if emit::is_block(wanted) && !node.is_flow() => {
+            (Parent::Mapping(column), _) if emit::is_block(wanted) && (!node.is_flow() || is_placeholder) => {
                 let (kept, stop) = (layout.text[..span.start].trim_end_matches(' ').len(), layout.line_stop(span.end));
                 let lines = layout.lines_at(column, emit::nested(wanted, layout.indentation));
                 self.splices.extend([(kept..span.end, String::new()), (stop..stop, lines)]);
                 return Some(());
+            }
+            (Parent::Mapping(column), Json::String(text)) if old.starts_with('|') && text.contains('\n') => {
+                let chomping = if text.ends_with('\n') { "" } else { "-" };
+                format!("|{chomping}{}", layout.lines_at(column + layout.indentation.mapping, text.lines()))
             }
             (_, Json::String(text)) if old.starts_with('"') => emit::quoted(text),
             (_, Json::String(text)) if old.starts_with('\'') && emit::quoted(text).len() == text.len() + 2 => {

@@ -165,9 +165,10 @@ impl Shelf {
         object
     }
 
-    /// The definition in the asker's own file wins, then the last.
+    /// The definition in the asker's own file wins, then the last that it can see.
     fn winner<'s>(&self, view: View<'_>, namespace: &str, definitions: &'s [Definition]) -> Option<&'s Value> {
-        let winner = definitions.iter().rfind(|one| Some(one.origin.source) == view.source).or(definitions.last())?;
+        let last = || definitions.iter().rfind(|one| view.annex.sight.shows(view.source, one.origin.source));
+        let winner = definitions.iter().rfind(|one| Some(one.origin.source) == view.source).or_else(last)?;
         Some(winner.value.get_or_init(|| self.load(view.cluster, winner.origin, &winner.api_version, namespace)))
     }
 

@@ -1,6 +1,9 @@
 //! The policies of a cluster, as each file sees them.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use clearance_engine::{
     admission::policies,
@@ -39,8 +42,9 @@ pub(super) struct Sets {
     pub documents: Vec<Document>,
     /// Of the last definition of each.
     common: OnceLock<PolicySet>,
-    /// For each file under review whose own definition of one is replaced by another file's.
-    own: BTreeMap<SourceId, OnceLock<PolicySet>>,
+    /// For each file under review whose own definition of one is replaced by another file's, and for each overlay
+    /// that does not see those of its alternatives.
+    own: BTreeMap<SourceId, Arc<OnceLock<PolicySet>>>,
 }
 
 impl Sets {
@@ -54,10 +58,9 @@ impl Sets {
                     .map(|one| one.origin)
                     .collect_vec()
             });
-            let own = replaced
-                .filter(|origin| cluster.is_reported(*origin))
-                .map(|origin| (origin.source, OnceLock::new()))
-                .collect();
+            let mut own = partly_sighted(cluster, &documents);
+            let replaced = replaced.filter(|origin| cluster.is_reported(*origin));
+            own.extend(replaced.map(|origin| (origin.source, Arc::default())));
             Self { documents, common: OnceLock::new(), own }
         })
     }
@@ -65,11 +68,12 @@ impl Sets {
     pub fn seen_from(view: View<'_>) -> &PolicySet {
         let sets = Self::of(view.cluster);
         let own = view.source.and_then(|source| sets.own.get(&source));
-        own.unwrap_or(&sets.common).get_or_init(|| {
+        own.map_or(&sets.common, Arc::as_ref).get_or_init(|| {
             let by_rank = sets
                 .documents
                 .iter()
                 .rev()
+                .filter(|one| view.annex.sight.shows(view.source, one.origin.source))
                 .sorted_by_key(|one| own.is_none() || Some(one.origin.source) != view.source);
             let winners = by_rank.unique_by(|one| one.identity());
             PolicySet::compile(winners.map(|one| (one.origin, &one.value)), view.kube_version)
@@ -81,6 +85,17 @@ impl Sets {
         let sources = Self::of(cluster).own.keys().copied().map(Some);
         [None].into_iter().chain(sources).map(|source| Self::seen_from(View { cluster, source }))
     }
+}
+
+/// Overlays that see the same policies share a set.
+fn partly_sighted(cluster: &Cluster, documents: &[Document]) -> BTreeMap<SourceId, Arc<OnceLock<PolicySet>>> {
+    let (sight, mut sets) = (&cluster.annex.sight, BTreeMap::<Vec<&SourceId>, Arc<OnceLock<PolicySet>>>::new());
+    let holders = documents.iter().map(|one| one.origin.source).unique().collect_vec();
+    let with_set = |asker| {
+        let hidden = holders.iter().filter(|holder| !sight.shows(Some(asker), **holder)).collect_vec();
+        (!hidden.is_empty()).then(|| (asker, sets.entry(hidden).or_default().clone()))
+    };
+    sight.alternatives().filter_map(with_set).collect()
 }
 
 fn documents(cluster: &Cluster) -> Vec<Document> {

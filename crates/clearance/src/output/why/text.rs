@@ -198,10 +198,15 @@ fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
             page.line(1, format_args!("{words}: {names}"))?;
         }
     }
-    match verdict.least_admitting(judged.view).filter(|_| verdict.allowed() == Some(false)) {
-        Some(least) => page.line(1, format_args!("the least that would admit it: {}", least.name())),
-        None => Ok(()),
+    if verdict.allowed() != Some(false) {
+        return Ok(());
     }
+    if let Some((least, objections)) = verdict.least_reachable(judged.view).filter(|(_, all)| !all.is_empty()) {
+        let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
+        page.line(1, format_args!("the least that edits can reach: {}; {edits}", least.name()))?;
+    }
+    let least = verdict.least_admitting(judged.view);
+    least.map_or(Ok(()), |least| page.line(1, format_args!("the least that would admit it: {}", least.name())))
 }
 
 fn mutations(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {

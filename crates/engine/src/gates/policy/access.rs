@@ -156,7 +156,7 @@ pub(super) fn bindings_of_use(cluster: &Cluster, flavour: Flavour) -> &Index {
     })
 }
 
-fn gives_use(rule: &PolicyRule, flavour: Flavour) -> bool {
+pub(super) fn gives_use(rule: &PolicyRule, flavour: Flavour) -> bool {
     let request = flavour.use_request();
     rule.has_verb(request.verb)
         && rule.has_resource(&request)

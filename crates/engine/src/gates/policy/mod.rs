@@ -9,6 +9,7 @@ pub mod label_sync;
 mod mutation;
 mod namespace_level;
 mod order;
+mod owners;
 mod strategies;
 
 use std::sync::{Arc, OnceLock};
@@ -40,6 +41,7 @@ const PSP_REMOVED: KubeVersion = KubeVersion(25);
 #[derive(Debug, Default)]
 pub(crate) struct Index {
     orders: order::Orders,
+    owners: OnceLock<owners::Owners>,
     levels: namespace_level::Levels,
     /// For each flavour, the bindings that may give the use of a policy.
     bindings: [OnceLock<rbac::Index>; 2],
@@ -107,9 +109,28 @@ impl<'c> Verdict<'c> {
         objecting
     }
 
+    /// The policies that this pod could be given, from the one that allows least.
+    fn on_offer(&self, view: View<'c>) -> impl Iterator<Item = &'c Object<Policy>> {
+        let all = narrowest_first(view, self.flavour).into_iter();
+        all.filter(move |policy| !owners::is_of_another(view, policy, &self.applicant.namespace))
+    }
+
     /// The policy that allows least among all that would admit the pod, usable or not.
     pub fn least_admitting(&self, view: View<'c>) -> Option<&'c Object<Policy>> {
-        narrowest_first(view, self.flavour).into_iter().find(|policy| self.applicant.satisfies(policy))
+        self.on_offer(view).find(|policy| self.applicant.satisfies(policy))
+    }
+
+    /// The policy that allows least among those that edits can bring the pod under, with its objections. An edit that
+    /// spares a wider policy is worth making.
+    #[doc(hidden)]
+    pub fn least_reachable(&self, view: View<'c>) -> Option<(&'c Object<Policy>, Vec<Objection>)> {
+        self.reachable(view).next()
+    }
+
+    /// That one, and each wider one.
+    pub(crate) fn reachable(&self, view: View<'c>) -> impl Iterator<Item = (&'c Object<Policy>, Vec<Objection>)> {
+        let with_objections = self.on_offer(view).map(|policy| (policy, self.applicant.objections(policy)));
+        with_objections.filter(|(_, objections)| are_curable(objections))
     }
 
     /// Why the pod is not admitted, on one line. Empty if it is.
@@ -130,6 +151,11 @@ impl<'c> Verdict<'c> {
             tried => format!("{heading}: {tried}"),
         }
     }
+}
+
+/// Whether edits alone answer all of `objections`.
+pub(crate) fn are_curable(objections: &[Objection]) -> bool {
+    !objections.iter().any(|objection| objection.takes_grant() || objection.rests_on_assumption)
 }
 
 /// Whether a workload is in a namespace where OpenShift skips SCC admission.

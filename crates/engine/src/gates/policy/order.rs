@@ -19,7 +19,7 @@ pub(super) struct Orders([OnceLock<Sorted>; 2]);
 struct Sorted {
     tried: Vec<usize>,
     narrowest_first: Vec<usize>,
-    /// Some policy is defined twice, so the file that asks decides which definition counts.
+    /// Some policy is defined twice or in an alternative, so the file that asks decides which definition counts.
     has_namesakes: bool,
 }
 
@@ -34,7 +34,7 @@ impl Sorted {
         }
         narrowest_first.retain(|at| all[*at].defect.is_none());
         narrowest_first.sort_by_cached_key(|at| all[*at].permissiveness());
-        Self { tried, narrowest_first, has_namesakes: table.iter(None).count() < all.len() }
+        Self { tried, narrowest_first, has_namesakes: table.has_alternatives() || table.iter(None).count() < all.len() }
     }
 }
 
@@ -55,7 +55,9 @@ pub fn ordered(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
     in_order(view, flavour, |sorted| &sorted.tried)
 }
 
-/// Every sound policy, from the one that allows least.
+/// Every sound policy, from the one that allows least. One that another chart or overlay brings is for its own pods.
 pub fn narrowest_first(view: View<'_>, flavour: Flavour) -> Vec<&Object<Policy>> {
-    in_order(view, flavour, |sorted| &sorted.narrowest_first)
+    let mut policies = in_order(view, flavour, |sorted| &sorted.narrowest_first);
+    policies.retain(|policy| !view.is_foreign(policy.origin));
+    policies
 }

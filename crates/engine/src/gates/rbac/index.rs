@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet, fast::FixedState};
 use super::{Bound, Permissions, bootstrap, dissenters, sources};
 use crate::{
     Text,
-    cluster::{Cluster, Table, View},
+    cluster::{Cluster, Sight, Table, View},
     model::{
         Object,
         rbac::{Binding, PolicyRule, Principal, Role},
@@ -156,16 +156,18 @@ impl Index {
     }
 }
 
-/// The names of the roles and bindings whose definitions do not all say the same.
-fn disputed_names(Cluster { facts, .. }: &Cluster) -> HashSet<&str> {
-    fn of<T: PartialEq>(table: &Table<T>) -> impl Iterator<Item = &str> {
+/// The names of the roles and bindings whose definitions do not all say the same, or that not every file sees.
+fn disputed_names(Cluster { facts, annex, .. }: &Cluster) -> HashSet<&str> {
+    fn of<'t, T: PartialEq>(table: &'t Table<T>, sight: &'t Sight) -> impl Iterator<Item = &'t str> {
         let disputes = table.definitions().array_windows().filter(|[one, next]| {
             (one.namespace(), one.name()) == (next.namespace(), next.name()) && one.body != next.body
         });
-        disputes.map(|[one, _]| one.name())
+        let hidden = table.definitions().iter().filter(|one| sight.is_alternative(one.origin.source));
+        disputes.map(|[one, _]| one).chain(hidden).map(Object::name)
     }
-    let roles = of(&facts.roles).chain(of(&facts.cluster_roles));
-    roles.chain(of(&facts.role_bindings)).chain(of(&facts.cluster_role_bindings)).collect()
+    let sight = &annex.sight;
+    let roles = of(&facts.roles, sight).chain(of(&facts.cluster_roles, sight));
+    roles.chain(of(&facts.role_bindings, sight)).chain(of(&facts.cluster_role_bindings, sight)).collect()
 }
 
 fn table_of<'c>(view: View<'c>, binding: &Object<Binding>) -> &'c Table<Binding> {
@@ -179,7 +181,7 @@ pub(super) fn is_in_force(view: View<'_>, binding: &Object<Binding>) -> bool {
     let is_superseded = binding.origin.is_built_in() && view.has_listed(binding.kind, binding.namespace());
     table_of(view, binding)
         .get(view.source, binding.namespace(), binding.name())
-        .map_or(!is_superseded, |winner| std::ptr::eq(winner, binding))
+        .map_or(binding.origin.is_built_in() && !is_superseded, |winner| std::ptr::eq(winner, binding))
 }
 
 fn key(principal: Principal<'_>, namespace: &str) -> u64 {

@@ -169,23 +169,20 @@ fn target<'c>(judged: &Judged<'c>, options: Options) -> Target<'c> {
 }
 
 fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Options) -> Target<'c> {
-    let curable = |objections: &[Objection]| {
-        let is_curable = !objections.iter().any(|objection| objection.takes_grant() || objection.rests_on_assumption);
-        let causes = is_curable.then(|| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>());
-        causes.filter(|causes| !trial::provokes_policy(judged, causes))
-    };
-    if let Some(causes) = verdict.closest().first().and_then(|closest| curable(&closest.objections)) {
-        return Target { causes, needs: None };
+    let causes =
+        |objections: &[Objection]| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>();
+    let is_sound = |objections: &[Objection]| !trial::provokes_policy(judged, &causes(objections));
+    let closest = verdict.closest().first().map(|closest| &closest.objections);
+    if let Some(objections) = closest.filter(|all| policy::are_curable(all) && is_sound(all)) {
+        return Target { causes: causes(objections), needs: None };
     }
     if options.custom_scc && verdict.flavour == Flavour::Scc {
         return Target { causes: Vec::new(), needs: Some(Need::CustomScc) };
     }
-    // An edit that spares a wider policy is worth making.
-    let reachable = policy::narrowest_first(judged.view, verdict.flavour).into_iter().find_map(|policy| {
-        let causes = curable(&verdict.applicant.objections(policy))?;
-        Some(Target { causes, needs: Some(Need::Policy(policy)) })
-    });
-    reachable.unwrap_or_default()
+    let reachable = verdict.reachable(judged.view).find(|(_, objections)| is_sound(objections));
+    reachable
+        .map(|(policy, objections)| Target { causes: causes(&objections), needs: Some(Need::Policy(policy)) })
+        .unwrap_or_default()
 }
 
 /// Hardening a workload that stays at a lower level anyway would only risk breaking it.

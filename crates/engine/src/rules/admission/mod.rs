@@ -1,6 +1,7 @@
 //! Rules on what the stages of admission refuse, and on the grants of SCCs.
 
 pub(crate) mod account_refused;
+mod foreign_fact;
 pub(crate) mod inline_volume;
 pub(crate) mod invalid_pod;
 pub(crate) mod limit_range;
@@ -52,4 +53,5 @@ pub static RULES: &[&Rule] = &[
     &scc_unneeded::RULE,
     &scc_for_everyone::RULE,
     &scc_listed_subject::RULE,
+    &foreign_fact::RULE,
 ];

@@ -63,18 +63,22 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
     let fix =
         objections.iter().map(|objection| objection.cause.fix(workload)).collect::<Option<Vec<_>>>().and_then(Fix::all);
     let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
-    let help = match (edits, least) {
-        (Some(edits), Some(least)) => format!("{edits}; or {}", grant(judged, verdict, least)),
-        (None, Some(least)) => grant(judged, verdict, least),
-        (Some(edits), None) => edits,
-        (None, None) => format!("no {flavour} in the cluster admits this pod: it needs one of its own"),
+    let help = match (edits, least, verdict.least_reachable(judged.view)) {
+        (Some(edits), Some(least), _) => format!("{edits}; or {}", grant(judged, verdict, least, "admits it")),
+        (Some(edits), None, _) => edits,
+        (None, _, Some((least, objections))) if objections.is_empty() => grant(judged, verdict, least, "admits it"),
+        (None, _, Some((least, objections))) => {
+            let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
+            format!("{edits}; and {}", grant(judged, verdict, least, "then admits it"))
+        }
+        (None, _, None) => format!("no {flavour} in the cluster admits this pod: it needs one of its own"),
     };
     Some(finding.help(help).fix(fix))
 }
 
-fn grant(judged: &Judged<'_>, verdict: &Verdict<'_>, least: &Object<Policy>) -> String {
+fn grant(judged: &Judged<'_>, verdict: &Verdict<'_>, least: &Object<Policy>, effect: &str) -> String {
     let (name, account, flavour) = (least.name(), judged.workload.pod.service_account(), verdict.flavour);
-    let advice = format!("let service account `{account}` use `{name}`, the least {flavour} that admits it");
+    let advice = format!("let service account `{account}` use `{name}`, the least {flavour} that {effect}");
     if flavour == Flavour::Psp {
         return advice;
     }

@@ -104,12 +104,14 @@ fn enough<'c>(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'c
     for judged in
         workloads.iter().filter(|judged| grant.scope().is_empty() || grant.scope() == judged.workload.namespace())
     {
+        if judged.admission.required_scc() == Some(grant.scc) {
+            return None;
+        }
         let least = judged.admission.verdict_of(Flavour::Scc)?.least_admitting(judged.view)?;
-        let is_pinned = judged.admission.required_scc() == Some(grant.scc);
         // A custom SCC is often narrower than its score says.
         let is_needed = least.permissiveness() >= scc.permissiveness()
             || (!scc.origin.is_built_in() && !least.name().starts_with("restricted"));
-        if is_pinned || (is_needed && judged.admission.verdict_of(Flavour::Scc)?.applicant.satisfies(scc)) {
+        if is_needed && judged.admission.verdict_of(Flavour::Scc)?.applicant.satisfies(scc) {
             return None;
         }
         enough.push(least.name());

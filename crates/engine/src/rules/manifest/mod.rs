@@ -3,6 +3,7 @@
 mod conflicting_definitions;
 mod duplicate_key;
 mod misplaced_field;
+pub(super) mod not_judged;
 mod partial_workload;
 mod removed_api;
 mod waiver;
@@ -16,4 +17,5 @@ pub static RULES: &[&Rule] = &[
     &removed_api::RULE,
     &conflicting_definitions::RULE,
     &waiver::RULE,
+    &not_judged::RULE,
 ];

@@ -2,7 +2,7 @@ use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{NEIGHBOURS, is_slip};
+use super::{NEIGHBOURS, is_of_platform, is_slip};
 use crate::{
     cluster::{Cluster, View},
     finding::{Check, Finding, Rule, Severity},
@@ -56,7 +56,9 @@ subjects: [{kind: ServiceAccount, name: web, namespace: shop}]
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let cluster = survey.cluster;
     let unbound = LazyCell::new(|| unbound_accounts(cluster));
-    let missing = rbac::reported_bindings(cluster).flat_map(Bound::all_of).filter_map(|bound| {
+    // A controller's account is made when that controller first runs, if it ever does.
+    let own = rbac::reported_bindings(cluster).filter(|binding| !is_of_platform(binding));
+    let missing = own.flat_map(Bound::all_of).filter_map(|bound| {
         let Principal::ServiceAccount { namespace, name } = bound.principal else { return None };
         let view = cluster.view_from(bound.binding);
         let is_missing = name != "default" && view.service_account(namespace, name).is_none();

@@ -8,7 +8,11 @@ pub(crate) mod operator_role_deletion;
 pub(crate) mod operator_scc_use;
 mod path_to_admin;
 
-use crate::finding::Rule;
+use crate::{
+    finding::Rule,
+    gates::rbac,
+    model::{Object, rbac::Binding},
+};
 
 pub static RULES: &[&Rule] = &[
     &missing_role::RULE,
@@ -27,3 +31,11 @@ fn is_slip(a: &str, b: &str) -> bool {
 
 /// How many neighbours are compared with a missing name, so that the cost stays linear.
 const NEIGHBOURS: usize = 500;
+
+/// Whether a binding comes with Kubernetes or OpenShift, so that nobody who runs the cluster can mend it.
+fn is_of_platform(binding: &Object<Binding>) -> bool {
+    let is_stored = !binding.meta.uid.is_empty();
+    let is_reserved = ["system:", "kubeadm:"].iter().any(|start| binding.name().starts_with(start))
+        && !binding.name().starts_with("system:openshift:scc:");
+    rbac::is_stock(binding) || (is_stored && is_reserved)
+}

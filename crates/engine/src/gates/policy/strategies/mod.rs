@@ -61,6 +61,7 @@ pub struct Applicant {
     pub gets_claims: bool,
     /// It comes as it was written, and not from a template.
     is_bare: bool,
+    pub(super) namespace: crate::Text,
     server: KubeVersion,
     /// `None` on Kubernetes.
     release: Option<OpenShiftVersion>,
@@ -88,6 +89,7 @@ impl Applicant {
             allocation,
             gets_token_volume,
             gets_claims: !workload.claim_templates.is_empty(),
+            namespace: workload.namespace().into(),
             is_bare: workload.is_pod(),
             server: view.kube_version,
             release: view.settings.openshift(),

@@ -1,0 +1,63 @@
+//! The flags that say how the input is found and rendered.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, ensure};
+use clearance::sources::{ChartSettings, Options};
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "The input")]
+pub struct InputArgs {
+    /// Leave out the paths that match this pattern, as in .gitignore. Repeatable
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+    /// A values file for each Helm chart that no release or application renders. Repeatable
+    #[arg(long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// A value for each such chart. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The name of each such chart's release [default: release-name]
+    #[arg(long, value_name = "NAME")]
+    release_name: Option<String>,
+    /// An API version that charts see beside the cluster's own, such as cert-manager.io/v1. Repeatable
+    #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
+    api_versions: Vec<String>,
+    /// A folder of charts, packaged or not, in which remote ones are looked for. Repeatable
+    #[arg(long, value_name = "DIR")]
+    charts: Vec<PathBuf>,
+    /// Allow fetching what the input names and does not hold
+    #[arg(long)]
+    pub(super) pull: bool,
+    /// A parameter of OpenShift Templates. Repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
+    param: Vec<(String, String)>,
+    /// Do not run helm, kustomize or kubectl
+    #[arg(long, conflicts_with_all = ["values", "set"])]
+    no_render: bool,
+}
+
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
+}
+
+impl InputArgs {
+    /// The `configured` options, with these flags and that of the `namespace` over them.
+    pub fn options(&self, configured: Options, namespace: Option<&str>) -> anyhow::Result<Options> {
+        for folder in self.charts.iter().chain(&configured.chart_folders) {
+            ensure!(folder.exists(), "there is no folder of charts `{}`", folder.display());
+        }
+        let every_chart = ChartSettings {
+            values: self.values.clone(),
+            set: self.set.clone(),
+            release_name: self.release_name.clone(),
+            namespace: namespace.map(String::from),
+        };
+        let mut options = Options { every_chart, pull: self.pull, no_render: self.no_render, ..configured };
+        options.chart_folders.splice(..0, self.charts.clone());
+        options.api_versions.extend(self.api_versions.clone());
+        options.parameters.extend(self.param.clone());
+        options.exclusions.add(Path::new("."), &self.exclude).map_err(|error| anyhow!("--exclude: {error}"))?;
+        Ok(options)
+    }
+}

@@ -1,0 +1,317 @@
+//! Carries the changes to rendered objects back to the files that they are rendered from.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use clearance_manifest::{
+    Unsafe,
+    deployed::{Written, shown},
+    objects_in, rewritten,
+};
+use clearance_sources::{
+    Files, Holder, Owner, Recipe, Release, Unit,
+    change::{self, Change},
+    overlay, values_search,
+};
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use super::{
+    Destination, patch, values,
+    wish::{Altered, Wish},
+};
+use crate::{deployed::Deployed, fix::files::followed_by};
+
+/// The file beside a kustomization that holds the grants for its workloads.
+const GRANTS_FILE: &str = "clearance-grants.yaml";
+
+/// Why a change cannot be made, in words that follow "because".
+type Made = Result<(), String>;
+
+pub struct Carrier<'c> {
+    deployed: &'c Deployed,
+    destination: Destination,
+    unwritable: &'c BTreeMap<String, String>,
+    /// How many units read each file.
+    readers: HashMap<&'c PathBuf, usize>,
+    files: Files,
+    more_values: BTreeMap<String, Value>,
+    /// By the unit's name.
+    pub refusals: BTreeMap<String, String>,
+}
+
+impl<'c> Carrier<'c> {
+    pub fn new(deployed: &'c Deployed, destination: Destination, unwritable: &'c BTreeMap<String, String>) -> Self {
+        let (renderer, deployment) = (&deployed.inputs.renderer, &deployed.deployment);
+        let readers = deployment.judged().flat_map(|unit| &unit.tree.files).counts().into_iter().collect();
+        let (files, more_values) = (renderer.workshop.files.clone(), renderer.more_values.clone());
+        Self { deployed, destination, unwritable, readers, files, more_values, refusals: BTreeMap::new() }
+    }
+
+    /// The input with all that was carried. `None` if that is nothing.
+    pub fn render(self) -> Option<Deployed> {
+        let mut inputs = self.deployed.inputs.clone();
+        if (&self.files.0, &self.more_values) == (&inputs.renderer.workshop.files.0, &inputs.renderer.more_values) {
+            return None;
+        }
+        inputs.subjects.revise(|path| self.files.0.get(path).cloned());
+        (inputs.renderer.workshop.files, inputs.renderer.more_values) = (self.files, self.more_values);
+        let reader = inputs.reader();
+        Some(inputs.load(&reader))
+    }
+
+    pub fn carry(&mut self, wishes: &[Wish]) {
+        let found: Vec<_> = wishes.par_iter().with_max_len(1).map(|wish| self.search(wish)).collect();
+        for (wish, values) in wishes.iter().zip(found) {
+            if let Err(reason) = self.carry_one(wish, values) {
+                self.refusals.insert(wish.name.clone(), reason);
+            }
+        }
+    }
+
+    fn unit(&self, position: usize) -> &'c Unit {
+        &self.deployed.deployment.units[position]
+    }
+
+    /// The values that grant a part of `wish`, if its unit is a chart.
+    fn search(&self, wish: &Wish) -> Option<Value> {
+        let Recipe::Chart(release) = self.unit(wish.unit).recipe() else { return None };
+        let goals = wish.objects.iter().flat_map(|Altered { object, changes }| {
+            changes.iter().map(move |change| values_search::Goal { object, change: change.clone() })
+        });
+        let goals = Some(goals.collect_vec()).filter(|goals| !goals.is_empty())?;
+        Some(values_search::find(release, &goals, &self.deployed.inputs.renderer.workshop))
+            .filter(|found| *found != json!({}))
+    }
+
+    fn carry_one(&mut self, wish: &Wish, values: Option<Value>) -> Made {
+        let unit = self.unit(wish.unit);
+        match (unit.recipe(), values, self.destination) {
+            (_, Some(values), Destination::Values) => {
+                overlay(self.more_values.entry(unit.name.clone()).or_default(), &values)
+            }
+            (_, None, Destination::Values) => {}
+            (Recipe::Chart(release), Some(values), _) => self.set_values(unit, release, &values)?,
+            (Recipe::Chart(_), None, _) => {
+                self.post_render(unit, wish)?;
+                self.grant(unit, &wish.grants)?;
+            }
+            _ => {
+                wish.objects.iter().try_for_each(|one| self.alter(unit, &one.object, &one.changes))?;
+                self.grant(unit, &wish.grants)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn revise(&mut self, file: &Path, revised: impl FnOnce(&str) -> Result<String, Unsafe>) -> Made {
+        let refusal = |reason: &dyn std::fmt::Display| format!("{} is left as it is: {reason}", shown(file));
+        if let Some(reason) = self.unwritable.get(&shown(file)) {
+            return Err(refusal(reason));
+        }
+        let before = if self.files.exists(file) {
+            self.files.text(file).map_err(|error| refusal(&error))?
+        } else {
+            String::new()
+        };
+        let after = revised(&before).map_err(|reason| refusal(&reason))?;
+        self.files.0.extend((after != before).then(|| (file.into(), after)));
+        Ok(())
+    }
+
+    fn edit(&mut self, file: &Path, change: impl FnOnce(&mut Vec<Value>)) -> Made {
+        self.revise(file, |text| rewritten(text, change))
+    }
+
+    fn set_values(&mut self, unit: &'c Unit, release: &Release, new: &Value) -> Made {
+        let defaults =
+            |subcharts_only| values_search::defaults(release, &self.deployed.inputs.renderer.workshop, subcharts_only);
+        if let (Some(owner), Some(pointer)) = (&unit.owner, unit.values_at()) {
+            // A null must also outweigh the layers under the owner's own, which nothing here takes out.
+            let defaults = if release.values.len() > 1 { change::presence(new) } else { defaults(false) };
+            let mut after = owner.object.clone();
+            values::merge_into_field(change::reach(&mut after, pointer), new, &defaults)
+                .map_err(|reason| format!("its values cannot be edited: {reason}"))?;
+            return self.alter_owner(owner, &after);
+        }
+        let own = release.local_chart().filter(|chart| chart.is_dir()).map(|chart| chart.join("values.yaml"));
+        let (file, defaults) = match (release.values_files().collect_vec().as_slice(), own) {
+            ([only], _) => (only.to_path_buf(), defaults(false)),
+            ([.., last], _) => (last.to_path_buf(), change::presence(new)),
+            ([], Some(own)) => (own, defaults(true)),
+            ([], None) => return Err("the chart is a package; name a file with `--values`, or use `-o values`".into()),
+        };
+        self.edit(&file, |documents| values::merge_into_documents(documents, new, &defaults))
+    }
+
+    /// A HelmRelease can patch what no value reaches.
+    fn post_render(&mut self, unit: &'c Unit, wish: &Wish) -> Made {
+        let Some(owner) = unit.owner.as_ref().filter(|owner| owner.is_helm_release() && !wish.objects.is_empty())
+        else {
+            return Ok(());
+        };
+        let mut after = owner.object.clone();
+        patch::append(
+            change::reach(&mut after, "/spec/postRenderers"),
+            json!({"kustomize": {"patches": wish.patches()}}),
+        );
+        self.alter_owner(owner, &after)
+    }
+
+    fn alter_owner(&mut self, owner: &Owner, after: &Value) -> Made {
+        let changes = change::between(&owner.object, after);
+        match (owner.holder, &owner.file) {
+            (Holder::Unit(parent), _) => self.alter(self.unit(parent), &owner.object, &changes),
+            (Holder::File(_), Some(file)) => self.edit_object(file, &owner.object, &changes),
+            (Holder::File(_), None) => Err("its release or application is in no file".into()),
+        }
+    }
+
+    /// Makes `changes` in one of the objects of `unit`.
+    fn alter(&mut self, unit: &'c Unit, object: &Value, changes: &[Change]) -> Made {
+        let written = written_in(unit, object);
+        let folder = match (unit.recipe(), &written) {
+            (Recipe::Kustomization(build), _) => &build.folder,
+            (Recipe::Files(_) | Recipe::Objects(..), Some(file)) => return self.edit_object(file, object, changes),
+            _ => return Err(format!("{} is made by {}", title(object), unit.name)),
+        };
+        let is_own = |file: &&PathBuf| file.starts_with(folder) && self.readers.get(file) == Some(&1);
+        let own = unit.tree.layers.iter().rev().chain(&written).filter(is_own).cloned().collect_vec();
+        let mut rest = Vec::new();
+        for change in changes {
+            // A field is changed where it gets the value that it has. One that is absent is added to the object itself.
+            let now = change::at(object, &change.path);
+            let gives_it = |file: &&PathBuf| {
+                let is_source = now.is_some() || Some(*file) == written.as_ref();
+                is_source
+                    && self
+                        .namesake(file, object)
+                        .is_some_and(|found| change::at(&found, &change.path) == now && change.alters(&found))
+            };
+            let made =
+                own.iter().find(gives_it).map(|file| self.edit_object(file, object, std::slice::from_ref(change)));
+            rest.extend((made != Some(Ok(()))).then(|| change.clone()));
+        }
+        if rest.is_empty() {
+            return Ok(());
+        }
+        // A patch comes before the prefix of its own kustomization, and finds an object by its first name too.
+        let first = written.and_then(|file| self.namesake(&file, object));
+        let entry = patch::entry(object, &first.as_ref().unwrap_or(object)["metadata"]["name"], &rest);
+        match (self.kustomization_of(unit, folder), &unit.owner) {
+            (Some(file), _) => self.edit(&file, |documents| append_to(documents, "patches", entry)),
+            (None, Some(owner)) => {
+                let mut after = owner.object.clone();
+                patch::append(
+                    change::reach(&mut after, unit.patches_at().ok_or("nothing of yours can patch it")?),
+                    entry,
+                );
+                self.alter_owner(owner, &after)
+            }
+            (None, None) => Err("other overlays share its kustomization".into()),
+        }
+    }
+
+    /// The kustomization in `folder`, if no other unit builds on it.
+    fn kustomization_of(&self, unit: &Unit, folder: &Path) -> Option<PathBuf> {
+        let own = unit.tree.kustomizations.iter().find(|file| file.parent() == Some(folder));
+        own.filter(|file| self.readers.get(file) == Some(&1)).cloned()
+    }
+
+    fn namesake(&self, file: &Path, object: &Value) -> Option<Value> {
+        let mut documents = objects_in(&self.files.text(file).ok()?);
+        namesake(&mut documents, object).map(Value::take)
+    }
+
+    fn edit_object(&mut self, file: &Path, object: &Value, changes: &[Change]) -> Made {
+        self.edit(file, |documents| {
+            if let Some(found) = namesake(documents, object) {
+                changes.iter().for_each(|change| _ = change.make(found));
+            }
+        })
+    }
+
+    /// Puts new objects where they are applied with the workloads of `unit`.
+    fn grant(&mut self, unit: &'c Unit, grants: &[Value]) -> Made {
+        if grants.is_empty() {
+            return Ok(());
+        }
+        let file = match (unit.recipe(), &unit.owner) {
+            (Recipe::Kustomization(build), _) if self.kustomization_of(unit, &build.folder).is_some() => {
+                let own = self.kustomization_of(unit, &build.folder).unwrap_or_default();
+                self.edit(&own, |documents| append_to(documents, "resources", json!(GRANTS_FILE)))?;
+                build.folder.join(GRANTS_FILE)
+            }
+            (Recipe::Objects(_, Some(file)), Some(owner)) => {
+                let mut after = owner.object.clone();
+                grants.iter().for_each(|grant| patch::append(&mut after["objects"], grant.clone()));
+                return self.edit_object(file, &owner.object, &change::between(&owner.object, &after));
+            }
+            (Recipe::Files(files), _) => {
+                files.iter().rfind(|file| is_yaml(file)).ok_or("its folder has no YAML file")?.clone()
+            }
+            (_, Some(owner)) => match (owner.holder, &owner.file) {
+                (Holder::Unit(parent), _) => return self.grant(self.unit(parent), grants),
+                (Holder::File(_), file) => file.clone().filter(|file| is_yaml(file)).ok_or("it is in no YAML file")?,
+            },
+            (_, None) => return Ok(()),
+        };
+        self.revise(&file, |text| {
+            let known = objects_in(text);
+            Ok(followed_by(text, &grants.iter().filter(|grant| !known.contains(grant)).collect_vec(), false))
+        })
+    }
+}
+
+fn is_yaml(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "yaml" || end == "yml")
+}
+
+fn append_to(documents: &mut [Value], key: &str, item: Value) {
+    documents
+        .iter_mut()
+        .find(|one| one.is_object())
+        .into_iter()
+        .for_each(|own| patch::append(&mut own[key], item.clone()));
+}
+
+fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+fn title(object: &Value) -> String {
+    format!("{} `{}`", object["kind"].as_str().unwrap_or_default(), name(object))
+}
+
+/// The file in which a rendered object of `unit` is written.
+fn written_in(unit: &Unit, object: &Value) -> Option<PathBuf> {
+    let mut candidates = unit.documents().iter().filter(|document| document.text.contains(name(object)));
+    let document = candidates.find(|document| objects_in(&document.text).contains(object))?;
+    if let Written::File(file) = &document.written { Some(file.clone()) } else { None }
+}
+
+/// The written object that `object` is rendered from. Renderers add to names, and fill in variables.
+fn namesake<'d>(documents: &'d mut [Value], object: &Value) -> Option<&'d mut Value> {
+    let all = documents.iter_mut().flat_map(|document| {
+        let holder =
+            ["items", "objects"].into_iter().find(|key| document["kind"] != object["kind"] && document[key].is_array());
+        match holder {
+            Some(key) => document[key].as_array_mut().into_iter().flatten().collect(),
+            None => vec![document],
+        }
+    });
+    let likeness = |written: &Value| {
+        let mut parts = name(written).split("${").map(|part| part.rsplit('}').next().unwrap_or_default());
+        let length = parts.try_fold(0, |length, part| name(object).contains(part).then_some(length + part.len()))?;
+        Some((length, written["metadata"]["namespace"] == object["metadata"]["namespace"]))
+    };
+    let of_kind = all.filter(|written| written["kind"] == object["kind"]);
+    of_kind
+        .filter_map(|written| Some((likeness(written)?, written)))
+        .max_by_key(|(likeness, _)| *likeness)
+        .map(|(_, written)| written)
+}

@@ -1,0 +1,188 @@
+//! Fixes rendered workloads in the files that the user owns.
+//!
+//! The fix is planned on the rendered manifests, carried back to values, patches and files, and rendered again. Only
+//! what that rendering bears out counts as done.
+
+mod carry;
+mod patch;
+mod values;
+mod wish;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use carry::Carrier;
+use clearance_engine::{plans::fix::Options, route::SourceId, survey::Survey};
+use clearance_manifest::{
+    Input,
+    deployed::{real_path, shown},
+};
+use clearance_sources::{Files, Recipe};
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::Value;
+use wish::Wish;
+
+use super::{Fixed, Note, Revision};
+use crate::{Loaded, config::Severities, deployed::Deployed};
+
+/// A value that turns a security context on brings more fields, and a patch may hide one in the file under it.
+const MOST_ROUNDS: usize = 4;
+
+/// Where a chart's new values go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Files,
+    /// Into [`Plan::values`]. No file changes.
+    Values,
+}
+
+/// What to fix, and how far to go.
+pub struct Planner<'p> {
+    pub deployed: &'p Deployed,
+    pub severities: &'p Severities,
+    pub options: Options,
+    pub destination: Destination,
+    /// The names of the files that cannot be changed, and why.
+    pub unwritable: &'p BTreeMap<String, String>,
+}
+
+pub struct Plan {
+    pub fixed: Fixed,
+    /// By the name of the chart or release.
+    pub values: BTreeMap<String, Value>,
+    pub unreached: Vec<Unreached>,
+}
+
+impl From<Fixed> for Plan {
+    fn from(fixed: Fixed) -> Self {
+        Self { fixed, values: BTreeMap::new(), unreached: Vec::new() }
+    }
+}
+
+/// What no value of a chart reaches, as the fields of a kustomization for a post-renderer.
+#[derive(Debug, Serialize)]
+pub struct Unreached {
+    pub chart: String,
+    pub patches: Vec<Value>,
+    /// Roles, bindings and SCCs to apply beside it.
+    pub grants: Vec<Value>,
+}
+
+fn rendered_names(loaded: &Loaded) -> impl Iterator<Item = &String> {
+    let all = (1..).map_while(|id| loaded.sources.get(SourceId(id)));
+    all.filter(|source| source.is_rendered()).map(|source| &source.name)
+}
+
+/// How many workloads of each source are admitted, and how many it has.
+fn admitted_by_source(loaded: &Loaded) -> HashMap<String, [usize; 2]> {
+    let (survey, mut counts) = (Survey::new(&loaded.cluster), HashMap::<_, [usize; 2]>::default());
+    for (judged, trace) in survey.traced() {
+        let [admitted, all] = counts.entry(loaded.sources.name(judged.workload.origin.source).into()).or_default();
+        *admitted += usize::from(trace.admitted() == Some(true));
+        *all += 1;
+    }
+    counts
+}
+
+impl Planner<'_> {
+    /// Nothing is written.
+    pub fn plan(&self) -> Plan {
+        let (mut state, mut wanted) = (None, self.plan_on(self.deployed, false));
+        if self.deployed.deployment.units.is_empty() {
+            return wanted.into();
+        }
+        let (admitted_before, mut proposed) = (wanted.admitted_before, Vec::new());
+        let (mut set_aside, mut reasons) = (BTreeSet::new(), BTreeMap::new());
+        let mut rounds = 0;
+        while rounds < MOST_ROUNDS {
+            let now: &Deployed = state.as_ref().unwrap_or(self.deployed);
+            let mut wishes = Wish::all(&wanted, now);
+            wishes.retain(|wish| !set_aside.contains(&wish.name));
+            let mut carrier = Carrier::new(now, self.destination, self.unwritable);
+            carrier.carry(&wishes);
+            reasons.append(&mut carrier.refusals);
+            let Some(next) = carrier.render() else { break };
+            let harmed = harmed(now, &next);
+            if harmed.is_empty() {
+                proposed.append(&mut wanted.done);
+                wanted = self.plan_on(&next, false);
+                (state, rounds) = (Some(next), rounds + 1);
+                continue;
+            }
+            // Where the harm is to a unit that wished for nothing, any wish may be the cause.
+            let (guilty, others): (Vec<_>, Vec<_>) =
+                wishes.into_iter().map(|wish| wish.name).partition(|name| harmed.contains(name));
+            for name in if guilty.is_empty() { others } else { guilty } {
+                reasons.insert(name.clone(), "the edit would get another workload refused, or would not render".into());
+                set_aside.insert(name);
+            }
+        }
+        let now = state.as_ref().unwrap_or(self.deployed);
+        let mut fixed = Fixed { admitted_before, ..self.plan_on(now, true) };
+        let rendered: HashSet<_> = rendered_names(&now.loaded).collect();
+        let pending = wanted.done.iter().filter(|note| rendered.contains(&note.file)).collect_vec();
+        let is_pending: HashSet<_> = pending.iter().copied().collect();
+        let made = proposed.into_iter().filter(|note| rendered.contains(&note.file) && !is_pending.contains(note));
+        fixed.done.extend(made.unique());
+        fixed.left.extend(pending.into_iter().map(|note| unmade(note, reasons.get(&note.file), now)));
+        fixed.left.sort_by(|one, other| (&one.file, &one.object).cmp(&(&other.file, &other.object)));
+        fixed.revisions = with_revised(fixed.revisions, &now.inputs.renderer.workshop.files);
+        let of_charts = Wish::all(&wanted, now).into_iter().filter(|wish| is_chart(&wish.name, now));
+        let unreached =
+            of_charts.map(|wish| Unreached { patches: wish.patches(), chart: wish.name, grants: wish.grants });
+        Plan { fixed, values: now.inputs.renderer.more_values.clone(), unreached: unreached.collect() }
+    }
+
+    /// With `is_final`, what is rendered stays as it is, so that what is left is what `check` would report.
+    fn plan_on(&self, deployed: &Deployed, is_final: bool) -> Fixed {
+        let (loaded, mut unwritable) = (&deployed.loaded, self.unwritable.clone());
+        let all = (1..).map_while(|id| loaded.sources.get(SourceId(id)));
+        let stays =
+            all.filter(|source| if source.is_rendered() { is_final } else { self.destination == Destination::Values });
+        unwritable.extend(stays.map(|source| (source.name.clone(), String::new())));
+        Fixed::plan_without(loaded, self.severities, self.options, &unwritable)
+    }
+}
+
+fn is_chart(name: &str, deployed: &Deployed) -> bool {
+    deployed.deployment.units.iter().any(|unit| unit.name == name && matches!(unit.recipe(), Recipe::Chart(_)))
+}
+
+fn unmade(note: &Note, reason: Option<&String>, deployed: &Deployed) -> Note {
+    let text = match reason {
+        Some(reason) => format!("not made, because {reason}: {}", note.text),
+        None if is_chart(&note.file, deployed) => format!("no value reaches this: {}", note.text),
+        None => format!("no file of yours reaches this: {}", note.text),
+    };
+    Note { text, ..note.clone() }
+}
+
+/// The sources that lose a workload, or in which one is no longer admitted.
+fn harmed(before: &Deployed, after: &Deployed) -> HashSet<String> {
+    let (old, new) = (admitted_by_source(&before.loaded), admitted_by_source(&after.loaded));
+    let is_worse =
+        |name: &String, [admitted, all]: [usize; 2]| new.get(name).is_none_or(|now| now[0] < admitted || now[1] < all);
+    let unreadable =
+        after.loaded.errors.iter().filter(|error| !before.loaded.errors.iter().any(|old| old.file == error.file));
+    let worse = old.into_iter().filter(|(name, counts)| is_worse(name, *counts)).map(|(name, _)| name);
+    worse.chain(unreadable.map(|error| error.file.clone())).collect()
+}
+
+/// The `revisions` of plain files, which start from the texts in `files`, joined with those.
+fn with_revised(revisions: Vec<Revision>, files: &Files) -> Vec<Revision> {
+    let on_disk = |path: &std::path::Path| Input::Path(path.into()).text().unwrap_or_default();
+    let mut files = files.0.clone();
+    let mut all = revisions;
+    for revision in &mut all {
+        if let Some(path) = revision.path.as_deref().filter(|path| files.remove(&real_path(path)).is_some()) {
+            revision.before = on_disk(path);
+        }
+    }
+    all.extend(files.into_iter().map(|(path, edited)| {
+        let name = shown(&path);
+        Revision { before: on_disk(&path), path: Some(name.clone().into()), name, edited, grants: Vec::new() }
+    }));
+    all.retain(|revision| revision.before != revision.edited || !revision.grants.is_empty());
+    all
+}

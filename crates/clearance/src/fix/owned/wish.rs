@@ -1,0 +1,47 @@
+//! What a fix wants of one chart, overlay or release.
+
+use clearance_manifest::objects_in;
+use clearance_sources::change::{self, Change};
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::patch;
+use crate::{deployed::Deployed, fix::Fixed};
+
+/// An object as it is rendered, and how it should differ.
+pub struct Altered {
+    pub object: Value,
+    pub changes: Vec<Change>,
+}
+
+pub struct Wish {
+    /// The unit's position and name.
+    pub unit: usize,
+    pub name: String,
+    pub objects: Vec<Altered>,
+    pub grants: Vec<Value>,
+}
+
+impl Wish {
+    /// Those of `fixed`, which was planned on `deployed`.
+    pub fn all(fixed: &Fixed, deployed: &Deployed) -> Vec<Self> {
+        let units: HashMap<_, _> =
+            deployed.deployment.units.iter().enumerate().map(|(at, unit)| (&unit.name, at)).collect();
+        let of_rendered = fixed.revisions.iter().filter(|revision| revision.path.is_none()).filter_map(|revision| {
+            let unit = *units.get(&revision.name)?;
+            let pairs = objects_in(&revision.before).into_iter().zip(objects_in(&revision.edited));
+            let objects = pairs.map(|(object, after)| Altered { changes: change::between(&object, &after), object });
+            let objects = objects.filter(|altered| !altered.changes.is_empty()).collect();
+            Some(Self { unit, name: revision.name.clone(), objects, grants: revision.grants.clone() })
+        });
+        of_rendered.collect()
+    }
+
+    /// The changes as entries of a kustomization's `patches`.
+    pub fn patches(&self) -> Vec<Value> {
+        self.objects
+            .iter()
+            .map(|one| patch::entry(&one.object, &one.object["metadata"]["name"], &one.changes))
+            .collect()
+    }
+}

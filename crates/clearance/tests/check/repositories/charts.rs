@@ -1,0 +1,88 @@
+use super::*;
+
+const PRIVILEGED: &str = "securityContext:\n  privileged: true\n";
+
+#[test]
+fn a_chart_sees_the_target_in_every_command() {
+    let repository = Repository::with_chart("", &[]);
+    let user =
+        "{{ if .Capabilities.APIVersions.Has \"security.openshift.io/v1\" }}{}{{ else }}{runAsUser: 1001}{{ end }}";
+    let name = "v{{ .Capabilities.KubeVersion.Minor }}-{{ .Capabilities.APIVersions.Has \"shop.example/v1\" }}";
+    repository.write(&[(
+        "charts/web/templates/web.yaml",
+        &web_with(user).replacen("name: web", &format!("name: {name}"), 1),
+    )]);
+    assert_eq!(verdicts(&repository.check("--openshift-version 4.20")), ["default/v33-false true"]);
+    assert_eq!(repository.run("why deploy/v33-false --openshift-version 4.20").status, 0);
+    assert_eq!(repository.run("fix --openshift-version 4.20").expect_success(), "");
+    assert_eq!(
+        verdicts(&repository.check("--kube-version 1.30 --api-versions shop.example/v1")),
+        ["default/v30-true true"]
+    );
+
+    let head = "apiVersion: clearance.dev/v1alpha1\nkind: Snapshot\nversion: 1\nrelease: v1.31.2\nopenshift: false\n\
+                metadata: {annotations: {clearance.dev/api-versions: 'apps/v1,shop.example/v1'}}\n";
+    repository.write(&[("snapshot.yaml", head)]);
+    assert_eq!(repository.check("charts --with snapshot.yaml")["workloads"][0]["name"], "v31-true");
+}
+
+#[test]
+fn the_configuration_says_how_each_chart_is_installed_and_flags_win() {
+    let config = "version: 1\ncharts:\n  charts/web: {values: [prod.yaml], release-name: store, namespace: shop}\n";
+    let repository = Repository::with_chart("", &[(".clearance.yaml", config), ("prod.yaml", PRIVILEGED)]);
+    let report = repository.check("--level baseline");
+    assert_eq!(verdicts(&report), ["shop/store false"]);
+    let finding = &said(&report, "pod-security")[0];
+    assert_says(
+        finding,
+        &["charts/web/templates/web.yaml:14", "the value `securityContext.privileged`, at prod.yaml:2"],
+    );
+    let flags = "--level baseline --release-name other -n here --set securityContext.privileged=false";
+    assert_eq!(verdicts(&repository.check(flags)), ["here/other true"]);
+
+    repository.write(&[(".clearance.yaml", &config.replace("charts/web", "charts/wbe"))]);
+    assert_says(&repository.run("check").stderr, &["there is no `charts/wbe`"]);
+}
+
+#[test]
+fn a_package_is_judged_and_its_finding_is_in_a_file_that_exists() {
+    let repository = Repository::with_chart(PRIVILEGED, &[]);
+    repository.shell("helm package charts/web").expect_success();
+    let found = said(&repository.check("web-1.0.0.tgz --level baseline"), "pod-security");
+    assert_says(&found[0], &["web-1.0.0.tgz:1", "line 14 of templates/web.yaml"]);
+}
+
+#[test]
+fn a_library_is_passed_over_and_a_test_hook_only_warns() {
+    let hook = "apiVersion: v1\nkind: Pod\nmetadata: {name: probe, annotations: {helm.sh/hook: test}}\n\
+                spec: {hostPID: true, containers: [{name: probe, image: probe}]}\n";
+    let library = "apiVersion: v2\nname: common\nversion: 1.0.0\ntype: library\n";
+    let repository =
+        Repository::with_chart("", &[("charts/web/templates/test.yaml", hook), ("common/Chart.yaml", library)]);
+    assert_says(
+        &repository.run("check --level baseline").expect_success(),
+        &["warning[pod-security]", "refused, a test hook"],
+    );
+    assert_eq!(["check common", "fix --level baseline"].map(|line| repository.run(line).status), [0, 0]);
+}
+
+#[test]
+fn a_chart_that_wants_values_is_named() {
+    let repository =
+        Repository::with_chart("", &[("charts/web/templates/a.yaml", "{{ required \"give a host\" .Values.host }}")]);
+    assert_eq!(repository.run("check").status, 2, "nothing at all was judged");
+    repository.write(&[("web.yaml", WEB)]);
+    assert_says(&repository.run("check").expect_success(), &["warning[not-judged]", "give a host", "; 1 not judged"]);
+}
+
+#[test]
+fn a_template_takes_its_parameters() {
+    let objects = web_with("runAsUser: ${{USER}}").lines().join("\n    ");
+    let template = format!(
+        "apiVersion: template.openshift.io/v1\nkind: Template\nmetadata: {{name: web}}\n\
+         parameters: [{{name: USER, value: '0'}}]\nobjects:\n  - {objects}\n"
+    );
+    let repository = Repository::new(&[("template.yaml", &template)]);
+    assert_says(&said(&repository.check("--platform openshift"), "scc-refused")[0], &["template.yaml:20 "]);
+    assert_eq!(verdicts(&repository.check("--platform openshift --param USER=null")), ["default/web true"]);
+}

@@ -1,0 +1,134 @@
+//! The inputs of a run, opened and not yet read.
+
+use std::{
+    borrow::Cow,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::{Exclusions, Outcome, Rendered, real_path};
+use crate::{Input, ReadError, Source, Unrendered, content::Content, discover, text::to_text};
+
+/// A source, which is empty if there is a failure.
+#[derive(Clone, Debug)]
+pub struct Opened {
+    pub(crate) source: Source,
+    pub(crate) failure: Option<String>,
+}
+
+impl Opened {
+    pub fn path(&self) -> Option<&Path> {
+        self.source.path.as_deref()
+    }
+
+    /// The text, unless it is as large as a cluster's dump.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        if let Content::Memory(bytes) = &*self.source.content { Some(to_text(bytes)) } else { None }
+    }
+
+    pub fn whole_text(&self) -> Cow<'_, str> {
+        self.text().unwrap_or_else(|| self.source.text().unwrap_or_default().into())
+    }
+
+    pub fn set_outcomes(&mut self, outcomes: Vec<Outcome>) {
+        self.source.outcomes = outcomes;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    pub files: Vec<Opened>,
+    /// The charts and kustomizations that are not rendered.
+    pub folders: Vec<Unrendered>,
+    pub rendered: Vec<Rendered>,
+    pub errors: Vec<ReadError>,
+    /// The folders that were named, and in which an ignore file hides every manifest.
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Found {
+    /// Opens both. What is in both is under review.
+    pub fn open(facts: Vec<Input>, subjects: Vec<Input>, exclusions: &Exclusions) -> [Self; 2] {
+        let mut seen = HashSet::default();
+        let [subjects, mut facts] = [subjects, facts].map(|inputs| {
+            let mut found = Self::default();
+            found.files = expand(inputs, exclusions, &mut seen, &mut found).into_par_iter().map(open).collect();
+            found
+        });
+        facts.folders.retain(|folder| {
+            !subjects.folders.iter().any(|other| real_path(&other.folder) == real_path(&folder.folder))
+        });
+        [facts, subjects]
+    }
+
+    /// Says that its first inputs are the lists of a live cluster.
+    pub fn mark_live(&mut self, count: usize) {
+        self.files.iter_mut().take(count).for_each(|file| file.source.is_live = true);
+    }
+
+    /// Gives each file the text that `revised` has for its real path.
+    pub fn revise(&mut self, revised: impl Fn(&Path) -> Option<String>) {
+        for Opened { source, .. } in &mut self.files {
+            if let Some(text) = source.path.as_deref().and_then(|path| revised(&real_path(path))) {
+                source.content = Arc::new(Content::Memory(text.into()));
+            }
+        }
+    }
+}
+
+/// An input that is not opened yet.
+pub(crate) struct Entry {
+    pub input: Input,
+    /// Found in a directory, where not every file is meant for a cluster.
+    pub discovered: bool,
+}
+
+pub(crate) fn open(entry: Entry) -> Opened {
+    let (name, path, content) = entry.input.content();
+    let failure = content.as_ref().err().map(io::Error::to_string);
+    Opened {
+        source: Source { discovered: entry.discovered, ..Source::new(name, path, content.unwrap_or_default()) },
+        failure,
+    }
+}
+
+/// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files. The rest goes to `found`.
+fn expand(
+    inputs: Vec<Input>,
+    exclusions: &Exclusions,
+    seen: &mut HashSet<Option<PathBuf>>,
+    found: &mut Found,
+) -> Vec<Entry> {
+    let (mut entries, mut files, folders) = (Vec::new(), Vec::new(), &mut found.folders);
+    for input in inputs {
+        match input {
+            Input::Path(path) if exclusions.excludes(&path) => {}
+            Input::Path(path) => {
+                if let Some(unrendered) = discover::renderer_of(&path) {
+                    folders.push(unrendered);
+                } else if path.is_dir() {
+                    let mut listing = discover::list(&path, exclusions);
+                    found.ignored.extend(listing.is_ignored.then_some(path));
+                    files.extend(listing.files.into_iter().map(|file| (file, true)));
+                    folders.append(&mut listing.unrendered);
+                    found.errors.append(&mut listing.errors);
+                } else {
+                    files.push((path, false));
+                }
+            }
+            Input::Stdin if !seen.insert(None) => {}
+            input => entries.push(Entry { input, discovered: false }),
+        }
+    }
+    folders.sort();
+    folders.dedup();
+    files.par_sort();
+    let here = std::env::current_dir().unwrap_or_default();
+    files.retain(|(path, _)| seen.insert(Some(here.join(path))));
+    entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));
+    entries
+}

@@ -1,0 +1,192 @@
+//! From a field of a rendered object to the line in the repository that gives it.
+
+mod manifest;
+mod template;
+mod values;
+
+use std::{
+    cell::RefCell,
+    ops::Range,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use clearance_engine::route::Step;
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use crate::{
+    Input, Node, Tree, Value,
+    deployed::{Origins, Written, shown},
+    documents::for_each_document,
+    lines::Lines,
+};
+
+/// Stands for a template's action in the middle of a scalar.
+const PLACEHOLDER: char = '_';
+
+/// A line and a column, from 1.
+type Spot = (u32, u32);
+
+/// Where a field is written, and what else a reader needs to change it.
+#[derive(Default)]
+pub(crate) struct Traced {
+    pub file: String,
+    pub spot: Spot,
+    pub notes: Vec<String>,
+    /// The line of a template that is not in the repository.
+    pub rendered_from: Option<String>,
+    /// The spot stands for the whole chart or release, and the field is not written there.
+    pub is_anchor: bool,
+}
+
+/// A field of a rendered object. It may be absent.
+#[derive(Clone, Copy)]
+pub(crate) struct Field<'f> {
+    pub object: Node<'f>,
+    pub steps: &'f [Step],
+}
+
+impl<'f> Field<'f> {
+    fn value(self) -> Option<Node<'f>> {
+        self.steps.iter().try_fold(self.object, |node, step| match step {
+            Step::Key(key) => node.get(key),
+            Step::Index(index) => node.items().nth(*index),
+        })
+    }
+
+    /// Whether it is there, and is what `written` is.
+    fn equals(self, written: Node<'_>) -> bool {
+        let data = |node| serde_json::Value::deserialize(node).ok();
+        self.value().is_some_and(|value| data(value) == data(written))
+    }
+}
+
+fn text_at<'t>(node: Node<'t>, keys: &[&str]) -> &'t str {
+    node.at(keys).and_then(Node::as_str).unwrap_or_default()
+}
+
+/// Shows `visit` each document of `text`, and each that stands in a string there, as a patch or values do. It is also
+/// given the way from a span to its spot in `text`.
+fn for_each_tree(text: &str, visit: &mut dyn FnMut(&Tree<'_>, &dyn Fn(Range<usize>) -> Spot)) {
+    for_each_document(text, |document| {
+        let lines = Lines::new(document.text);
+        let spot = |span: Range<usize>| {
+            let (line, whole) = lines.around(span.start);
+            (document.line + line, lines.column(whole.start, span.start))
+        };
+        visit(&document.tree, &spot);
+        for node in document.tree.nodes().filter(|node| document.text[node.span()].starts_with('|') && !node.is_alias())
+        {
+            let Value::String(inner) = node.value() else { continue };
+            let (line, body) =
+                (spot(node.span()).0, document.text[node.span()].lines().skip(1).find(|line| !line.trim().is_empty()));
+            let margin = body.map_or(0, |line| line.len() - line.trim_start().len()) as u32;
+            for_each_tree(inner, &mut |tree, within| {
+                visit(tree, &|span| {
+                    let (own, column) = within(span);
+                    (line + own, margin + column)
+                })
+            });
+        }
+    });
+}
+
+/// Traces the fields of one rendered document.
+pub(crate) struct Tracer<'t> {
+    origins: &'t Origins,
+    written: &'t Written,
+    texts: RefCell<HashMap<PathBuf, Rc<str>>>,
+}
+
+impl<'t> Tracer<'t> {
+    pub fn new(origins: &'t Origins, line: u32) -> Self {
+        Self { origins, written: origins.written_at(line), texts: RefCell::default() }
+    }
+
+    fn text(&self, file: &Path) -> Rc<str> {
+        let read = || Input::Path(file.into()).text().unwrap_or_default().into();
+        self.texts.borrow_mut().entry(file.into()).or_insert_with(read).clone()
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &'t PathBuf> + use<'t> {
+        self.origins.provenance.layers.iter().rev()
+    }
+
+    pub fn trace(&self, field: Field<'_>) -> Option<Traced> {
+        let at = |file: &Path, spot| Traced { file: shown(file), spot, ..Traced::default() };
+        let patched = || self.layers().find_map(|file| Some(at(file, manifest::patch(&self.text(file), field)?)));
+        match self.written {
+            Written::File(file) => match manifest::find(&self.text(file), field) {
+                Some(found) if found.is_equal => Some(at(file, found.spot)),
+                Some(found) => patched().or(Some(at(file, found.spot))),
+                None => patched().or_else(|| self.by_value(field, None, None)).or_else(|| self.generator(file)),
+            },
+            Written::Template { file, name, text, keys } => {
+                let found = template::find(text, field);
+                let key = found
+                    .as_ref()
+                    .and_then(|found| template::values_key(text, found, field.steps))
+                    .map(|key| format!("{keys}{key}"));
+                let spot = found.map_or_else(|| template::start(text), |found| found.spot);
+                let own = file.as_ref().map(|file| at(file, spot));
+                let mut traced = patched().or_else(|| self.by_value(field, key, own))?;
+                traced.rendered_from = file.is_none().then(|| format!("line {} of {name}", spot.0));
+                Some(traced)
+            }
+            Written::Unknown => patched().or_else(|| self.anchor()),
+        }
+    }
+
+    /// At the `template`, if the repository has that, with the value that gives the field beside it. Otherwise at the value.
+    fn by_value(&self, field: Field<'_>, key: Option<String>, template: Option<Traced>) -> Option<Traced> {
+        let release = self
+            .origins
+            .provenance
+            .anchor
+            .as_ref()
+            .and_then(|anchor| anchor.object.as_ref())
+            .map(|(_, name)| name.as_str());
+        let search = |file: &'t PathBuf| Some((file, values::find(&self.text(file), field, key.as_deref(), release)?));
+        let set = self.layers().filter(|_| key.is_some() || template.is_none()).find_map(search);
+        let note = match (&set, &key, &template) {
+            (Some((file, (key, spot))), _, Some(_)) => {
+                Some(format!("it comes from the value `{key}`, at {}:{}", shown(file), spot.0))
+            }
+            (Some((_, (key, _))), ..) => Some(format!("it comes from the value `{key}`")),
+            (None, Some(key), _) => Some(format!("the chart takes it from the value `{key}`")),
+            (None, None, _) => None,
+        };
+        let of_value = set.map(|(file, (_, spot))| Traced { file: shown(file), spot, ..Traced::default() });
+        let place = template
+            .or(of_value)
+            .or_else(|| self.anchor().filter(|_| matches!(self.written, Written::Template { .. })));
+        place.map(|place| Traced { notes: note.into_iter().collect(), ..place })
+    }
+
+    /// The field of a kustomization that makes objects out of nothing.
+    fn generator(&self, file: &Path) -> Option<Traced> {
+        let line =
+            self.text(file).lines().position(|line| line.starts_with("helmCharts") || line.contains("Generator:"));
+        Some(Traced { file: shown(file), spot: (line.unwrap_or(0) as u32 + 1, 1), ..Traced::default() })
+    }
+
+    /// The release or the application, or the first thing in the chart's or the kustomization's own file.
+    pub fn anchor(&self) -> Option<Traced> {
+        let anchor = self.origins.provenance.anchor.as_ref()?;
+        let text =
+            if anchor.file.extension().is_some_and(|end| end == "tgz") { "".into() } else { self.text(&anchor.file) };
+        let named = anchor.object.as_ref().and_then(|(kind, name)| manifest::name_of(&text, kind, name));
+        let first = || {
+            text.lines().position(|line| line.starts_with("name:") || line.starts_with("resources:")).unwrap_or(0)
+                as u32
+                + 1
+        };
+        Some(Traced {
+            file: shown(&anchor.file),
+            spot: named.unwrap_or_else(|| (first(), 1)),
+            is_anchor: true,
+            ..Traced::default()
+        })
+    }
+}

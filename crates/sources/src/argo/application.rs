@@ -1,0 +1,186 @@
+//! An Application: one source or several, each a chart, a kustomization or a folder of manifests.
+
+use std::path::{Path, PathBuf};
+
+use clearance_manifest::deployed::{Kustomization, real_path};
+use globset::Glob;
+use serde_json::{Value, json};
+
+use crate::{
+    Build, Files, Recipe, Release, Values, files,
+    helm::{ChartSource, Remote},
+    json::{entries, given, items, mapping_in, name, scalar, text},
+    program::Failure,
+    repository::Repository,
+    unit::{Order, Orders},
+};
+
+struct Application<'a> {
+    object: &'a Value,
+    repository: &'a Repository,
+    disk: &'a Files,
+    namespace: Option<&'a str>,
+}
+
+/// `at` is the JSON pointer to the Application in its owner.
+pub fn orders(object: &Value, at: &str, repository: &Repository, disk: &Files) -> Orders {
+    let spec = &object["spec"];
+    let application = Application { object, repository, disk, namespace: given(&spec["destination"]["namespace"]) };
+    let several =
+        items(&spec["sources"]).iter().enumerate().map(|(index, source)| (format!("sources/{index}"), source));
+    let mut sources: Vec<_> = several.collect();
+    if sources.is_empty() {
+        sources.push(("source".into(), &spec["source"]));
+    }
+    // A source may be there only for its values files.
+    sources.retain(|(_, source)| {
+        given(&source["ref"]).is_none() || given(&source["path"]).or(given(&source["chart"])).is_some()
+    });
+    let order = |(key, source): (String, &Value)| {
+        let recipe = application.recipe(source)?;
+        let label = key.strip_prefix("sources/").map(|index| format!(", source {index}")).unwrap_or_default();
+        let values = if source["helm"]["valuesObject"].is_null() && given(&source["helm"]["values"]).is_some() {
+            "values"
+        } else {
+            "valuesObject"
+        };
+        Ok(Order {
+            label,
+            values_at: Some(format!("{at}/spec/{key}/helm/{values}")),
+            patches_at: Some(format!("{at}/spec/{key}/kustomize/patches")),
+            ..Order::new(recipe, application.namespace)
+        })
+    };
+    sources.into_iter().map(order).chain(application.managed_namespace().map(Ok)).collect()
+}
+
+impl Application<'_> {
+    /// The Namespace that Argo CD makes, if it gives it labels or annotations.
+    fn managed_namespace(&self) -> Option<Order> {
+        let policy = &self.object["spec"]["syncPolicy"];
+        let is_made = items(&policy["syncOptions"]).contains(&json!("CreateNamespace=true"));
+        let mut metadata = policy.get("managedNamespaceMetadata").filter(|one| is_made && one.is_object())?.clone();
+        metadata["name"] = json!(self.namespace?);
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+        Some(Order { label: ", its namespace".into(), ..Order::new(Recipe::Objects(vec![namespace], None), None) })
+    }
+
+    fn recipe(&self, source: &Value) -> Result<Recipe, Failure> {
+        let (url, version) = (text(&source["repoURL"]), scalar(&source["targetRevision"]));
+        let remote = |repository: &str, name: &str| {
+            let scheme = if repository.contains("://") { "" } else { "oci://" };
+            let remote = Remote {
+                repository: format!("{scheme}{repository}"),
+                name: name.into(),
+                version,
+                is_plain_http: false,
+            };
+            self.release(ChartSource::Remote(remote), source)
+        };
+        if source.get("plugin").is_some() {
+            return Err(Failure::unsupported("its config management plugin"));
+        }
+        match (given(&source["chart"]), url.rsplit_once('/').filter(|_| url.starts_with("oci://"))) {
+            (Some(chart), _) => return remote(url, chart),
+            (None, Some((repository, chart))) => return remote(repository, chart),
+            (None, None) => {}
+        }
+        let folder = self.repository.find(Some(url), text(&source["path"]))?;
+        if source.get("directory").is_some() {
+            self.directory(&folder, &source["directory"])
+        } else if folder.join("Chart.yaml").is_file() && source.get("kustomize").is_none() {
+            self.release(ChartSource::Local(folder), source)
+        } else if Kustomization::in_folder(&folder, |file| self.disk.text(file).ok()).is_some() {
+            Ok(kustomization(folder, &source["kustomize"]))
+        } else {
+            self.directory(&folder, &Value::Null)
+        }
+    }
+
+    fn release(&self, chart: ChartSource, source: &Value) -> Result<Recipe, Failure> {
+        let helm = &source["helm"];
+        let release_name = given(&helm["releaseName"]).unwrap_or(name(self.object));
+        let namespace = given(&helm["namespace"]).or(self.namespace).unwrap_or("default");
+        let mut release = Release::new(chart, Some(release_name.into()), namespace);
+        let may_lack = helm["ignoreMissingValueFiles"] == true;
+        for file in items(&helm["valueFiles"]).iter().map(text) {
+            let found = self.values_file(file, release.local_chart(), source, may_lack);
+            release.values.extend(Some(found).filter(|found| found.is_ok() || !may_lack).transpose()?);
+        }
+        let inline = helm.get("valuesObject").filter(|one| one.is_object()).cloned();
+        release.values.extend(inline.or_else(|| given(&helm["values"]).map(mapping_in)).map(Values::Inline));
+        for parameter in items(&helm["parameters"]) {
+            let flag = if parameter["forceString"] == true { "set-string" } else { "set" };
+            let value = scalar(&parameter["value"]);
+            let value = if value.starts_with('{') { value } else { value.replace("\\,", ",").replace(',', "\\,") };
+            release.flags.push(format!("--{flag}={}={value}", text(&parameter["name"])));
+        }
+        for parameter in items(&helm["fileParameters"]) {
+            let Values::File(file) =
+                self.values_file(text(&parameter["path"]), release.local_chart(), source, false)?
+            else {
+                return Err(Failure::unsupported("a file parameter from a remote chart"));
+            };
+            release.flags.push(format!("--set-file={}={}", text(&parameter["name"]), file.display()));
+        }
+        release.flags.extend(given(&helm["kubeVersion"]).map(|version| format!("--kube-version={version}")));
+        release
+            .flags
+            .extend(items(&helm["apiVersions"]).iter().map(|version| format!("--api-versions={}", text(version))));
+        let switches = [("skipSchemaValidation", "--skip-schema-validation"), ("skipTests", "--skip-tests")];
+        release.flags.extend(switches.into_iter().filter(|(key, _)| helm[key] == true).map(|(_, flag)| flag.into()));
+        Ok(Recipe::Chart(release))
+    }
+
+    /// A path starts at the chart, at the repository's root with `/`, or at another source's with `$NAME/`.
+    fn values_file(&self, file: &str, chart: Option<&Path>, source: &Value, may_lack: bool) -> Result<Values, Failure> {
+        let in_source =
+            |source: &Value, path: &str| self.repository.find(Some(text(&source["repoURL"])), path).map(Values::File);
+        if let Some((reference, path)) = file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+            let other = items(&self.object["spec"]["sources"]).iter().find(|other| other["ref"] == reference);
+            return in_source(other.ok_or_else(|| Failure::broken(format!("no source has `ref: {reference}`")))?, path);
+        }
+        match chart {
+            _ if file.contains("://") => Err(Failure::unsupported("a values file at a URL")),
+            Some(_) if file.starts_with('/') => in_source(source, file),
+            Some(_) => in_source(source, &format!("{}/{file}", text(&source["path"]))),
+            None => Ok(Values::InChart(file.trim_start_matches("./").into(), may_lack)),
+        }
+    }
+
+    fn directory(&self, folder: &Path, settings: &Value) -> Result<Recipe, Failure> {
+        let glob =
+            |key| given(&settings[key]).map(Glob::new).transpose().map_err(|error| Failure::broken(error.to_string()));
+        let [include, exclude] =
+            [glob("include")?, glob("exclude")?].map(|glob| glob.map(|glob| glob.compile_matcher()));
+        let recurses = settings["recurse"] == true;
+        let mut all = files::under(folder, "", move |path| recurses || !path.is_dir());
+        all.retain(|file| {
+            let name = files::relative(file, folder);
+            include.as_ref().is_none_or(|glob| glob.is_match(&name))
+                && !exclude.as_ref().is_some_and(|glob| glob.is_match(&name))
+        });
+        let has_end =
+            |file: &PathBuf, ends: &[&str]| file.extension().is_some_and(|own| ends.iter().any(|end| own == *end));
+        if all.iter().any(|file| has_end(file, &["jsonnet"])) {
+            return Err(Failure::unsupported("Jsonnet"));
+        }
+        let is_manifest = |text: String| {
+            ["apiVersion", "kind", "metadata"].iter().all(|key| text.contains(key))
+                && !text.contains("+argocd:skip-file-rendering")
+        };
+        all.retain(|file| has_end(file, &["yaml", "yml", "json"]) && self.disk.text(file).is_ok_and(is_manifest));
+        Ok(Recipe::Files(all.iter().map(|file| real_path(file)).collect()))
+    }
+}
+
+fn kustomization(folder: PathBuf, settings: &Value) -> Recipe {
+    let passed = ["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"];
+    let fields = entries(settings)
+        .filter(|(key, _)| passed.contains(&key.as_str()))
+        .map(|(key, value)| (key.clone(), value.clone()));
+    let components = items(&settings["components"]).iter().map(|way| real_path(&folder.join(text(way))));
+    let components = components.filter(|path| settings["ignoreMissingComponents"] != true || path.exists()).collect();
+    // Whether it is restricted is a setting of Argo CD, which the input does not show.
+    Recipe::Kustomization(Build { fields: fields.collect(), components, is_unrestricted: true, ..Build::of(folder) })
+}

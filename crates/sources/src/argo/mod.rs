@@ -1,0 +1,4 @@
+//! Argo CD's Applications and ApplicationSets.
+
+pub mod application;
+pub mod set;

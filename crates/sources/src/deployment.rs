@@ -1,0 +1,162 @@
+//! All that an input deploys, and how that is handed to the reader.
+
+use std::{path::PathBuf, sync::Arc};
+
+use clearance_engine::{cluster::Standing, model::unjudged::Gap};
+use clearance_manifest::{
+    Renderer as Program, Unrendered,
+    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path},
+};
+use foldhash::{HashMap, HashSet};
+
+use crate::{
+    Holder, Owner, Recipe, Unit, alternatives,
+    json::{name, namespace, text},
+    program::{Cause, Failure},
+    unit::lineage,
+};
+
+/// Shorter values are no secret, and would hide much of a message.
+const SECRET_BYTES: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Deployment {
+    /// Each after the one that it comes from.
+    pub units: Vec<Unit>,
+    pub(crate) owners: Vec<Arc<Owner>>,
+    /// What an owner asks for, and could not even be tried.
+    pub(crate) refused: Vec<(Arc<Owner>, Failure)>,
+    /// The files and folders that an owner renders, and that are not judged a second time alone.
+    pub(crate) consumed: HashSet<PathBuf>,
+}
+
+impl Deployment {
+    /// How many units no change can reach.
+    pub fn spared(&self) -> usize {
+        self.units.iter().filter(|unit| unit.output.is_none()).count()
+    }
+
+    /// The units, less those that are judged only as a part of another.
+    pub fn judged(&self) -> impl Iterator<Item = &Unit> {
+        self.units.iter().filter(|unit| !self.is_part(unit))
+    }
+
+    fn is_part(&self, unit: &Unit) -> bool {
+        unit.owner.is_none() && unit.path().is_some_and(|path| self.consumed.contains(path))
+    }
+
+    /// `found`, with the rendered manifests in place of all that went into them. `first` numbers its units.
+    pub fn onto(&self, mut found: Found, first: u32) -> Found {
+        let mut outcomes = self.outcomes();
+        for (position, file) in found.files.iter_mut().enumerate() {
+            file.set_outcomes(outcomes.remove(&Holder::File(position)).unwrap_or_default());
+        }
+        if !self.consumed.is_empty() {
+            found.files.retain(|file| !file.path().is_some_and(|path| self.consumed.contains(&real_path(path))));
+        }
+        found.folders.clear();
+        for ((position, unit), standing) in
+            self.units.iter().enumerate().zip(alternatives::standings(&self.units, first))
+        {
+            let is_alone = unit.owner.is_none();
+            if self.is_part(unit) {
+                continue;
+            }
+            let mut rendered = self.rendered(position, standing);
+            rendered.outcomes = outcomes.remove(&Holder::Unit(position)).unwrap_or_default();
+            match unit.failure() {
+                None => {}
+                Some(_) if !is_alone => continue,
+                Some(failure) if failure.cause == Cause::Broken && !is_component(unit) => {
+                    rendered.error = Some(failure.gap.reason.clone())
+                }
+                Some(failure) => {
+                    let is_chart = matches!(unit.recipe(), Recipe::Chart(_));
+                    let (kind, renderer) =
+                        if is_chart { ("Chart", Program::Helm) } else { ("Kustomization", Program::Kustomize) };
+                    let folder = Unrendered { folder: unit.order.label.clone().into(), renderer };
+                    let gap = if is_component(unit) && failure.cause == Cause::Broken {
+                        unused_component()
+                    } else {
+                        failure.gap.clone()
+                    };
+                    rendered.unjudged = Some((kind, unit.order.label.trim_start_matches("./").into(), gap));
+                    found.folders.extend((failure.cause == Cause::NoProgram).then_some(folder));
+                }
+            }
+            found.rendered.push(rendered);
+        }
+        found
+    }
+
+    /// What became of each owner, by its holder.
+    fn outcomes(&self) -> HashMap<Holder, Vec<Outcome>> {
+        let of_units = self.units.iter().flat_map(|unit| {
+            let gaps = unit.failure().map_or(&unit.order.gaps[..], |failure| std::slice::from_ref(&failure.gap));
+            unit.owner
+                .iter()
+                .flat_map(move |owner| gaps.iter().map(move |gap| (owner, Some(hiding(gap, &unit.order.secrets)))))
+        });
+        let refused = self.refused.iter().map(|(owner, failure)| (owner, Some(failure.gap.clone())));
+        let mut outcomes: HashMap<_, Vec<_>> = HashMap::default();
+        for (owner, gap) in self.owners.iter().map(|owner| (owner, None)).chain(refused).chain(of_units) {
+            let object = &owner.object;
+            let (kind, name, namespace) =
+                (text(&object["kind"]).into(), name(object).into(), namespace(object).map(String::from));
+            outcomes.entry(owner.holder).or_default().push(Outcome { kind, namespace, name, gap });
+        }
+        outcomes
+    }
+
+    fn rendered(&self, position: usize, standing: Standing) -> Rendered {
+        let unit = &self.units[position];
+        let chart = if let Recipe::Chart(release) = unit.recipe() { Some(release) } else { None };
+        let own_file = |name: &str| chart?.local_chart().map(|path| path.join(name)).filter(|file| file.is_file());
+        let of_owner = unit.owner.as_ref().and_then(|owner| {
+            let object = Some((text(&owner.object["kind"]).into(), name(&owner.object).into()));
+            Some(Anchor { file: owner.file.clone()?, object })
+        });
+        let outermost = || own_file("Chart.yaml").or(unit.tree.layers.last().cloned()).or(unit.path().map(Into::into));
+        let above = || lineage(&self.units, position).find_map(|one| self.units[one].owner.as_ref()?.file.clone());
+        let anchor = of_owner.or_else(|| Some(Anchor { file: outermost().or_else(above)?, object: None }));
+
+        let values = own_file("values.yaml")
+            .into_iter()
+            .chain(chart.into_iter().flat_map(|release| release.values_files().map(Into::into)));
+        // An overlay may patch a release's values, or generate a ConfigMap of them.
+        let of_parent = unit.parent().filter(|_| chart.is_some()).map(|parent| self.units[parent].tree.layers.clone());
+        let layers =
+            values.chain(unit.tree.layers.clone()).chain(unit.owner.iter().filter_map(|owner| owner.file.clone()));
+        let provenance = Provenance {
+            layers: layers.chain(of_parent.into_iter().flatten()).collect(),
+            anchor,
+            standing,
+            namespace: unit.order.namespace.clone(),
+            is_chart_without_namespace: chart.is_some() && unit.order.namespace.is_none(),
+            holds_secrets: !unit.order.secrets.is_empty(),
+            is_incomplete: !unit.order.gaps.is_empty(),
+        };
+        let documents = unit.output.iter().flatten().next().cloned().unwrap_or_default();
+        Rendered { name: unit.name.clone(), documents, provenance, ..Rendered::default() }
+    }
+}
+
+fn is_component(unit: &Unit) -> bool {
+    matches!(unit.recipe(), Recipe::Kustomization(build) if build.resources.is_empty())
+}
+
+fn unused_component() -> Gap {
+    Gap {
+        reason: "it is a Component that nothing uses, and it does not build alone".into(),
+        cure: "use it in an overlay".into(),
+    }
+}
+
+/// Helm quotes the values that it refuses.
+fn hiding(gap: &Gap, secrets: &[String]) -> Gap {
+    let long = secrets.iter().filter(|secret| secret.len() >= SECRET_BYTES);
+    Gap {
+        reason: long.fold(gap.reason.clone(), |reason, secret| reason.replace(secret, "***")),
+        cure: gap.cure.clone(),
+    }
+}

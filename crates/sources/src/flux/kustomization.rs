@@ -1,0 +1,62 @@
+//! A Kustomization: a folder, with the fields of a kustomization around it.
+
+use std::path::{Path, PathBuf};
+
+use clearance_manifest::deployed::{Kustomization, real_path};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::{
+    Build, Files, Recipe,
+    catalogue::Lookup,
+    files,
+    json::{given, items, text},
+    program::Failure,
+    unit::Order,
+};
+
+pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, Failure> {
+    let spec = &lookup.owner.object["spec"];
+    let folder = super::in_source(lookup, &spec["sourceRef"], text(&spec["path"]))?;
+    let mut fields = patches(spec);
+    for (key, own) in [("namespace", "targetNamespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
+        given(&spec[own]).into_iter().for_each(|value| fields[key] = json!(value));
+    }
+    let components = items(&spec["components"]).iter().map(|way| real_path(&folder.join(text(way))));
+    let components = components.filter(|path| spec["ignoreMissingComponents"] != true || path.exists()).collect();
+    let build = Build { resources: resources(&folder, disk), components, fields, is_unrestricted: true, folder };
+    Ok(Order {
+        patches_at: Some("/spec/patches".into()),
+        ..Order::new(Recipe::Kustomization(build), given(&spec["targetNamespace"]))
+    })
+}
+
+/// The fields of a kustomization for the patches and images of a Kustomization or a post-renderer.
+pub fn patches(spec: &Value) -> Value {
+    let merges = items(&spec["patchesStrategicMerge"]).iter().map(|patch| json!({"patch": patch.to_string()}));
+    let operations = items(&spec["patchesJson6902"])
+        .iter()
+        .map(|one| json!({"patch": one["patch"].to_string(), "target": one["target"]}));
+    let all: Value = items(&spec["patches"]).iter().cloned().chain(merges).chain(operations).collect();
+    json!({"patches": all, "images": items(&spec["images"])})
+}
+
+/// Without a kustomization, Flux takes every manifest, and each folder below that has one.
+fn resources(folder: &Path, disk: &Files) -> Vec<PathBuf> {
+    let has_one = |folder: &Path| Kustomization::in_folder(folder, |file| disk.text(file).ok()).is_some();
+    if has_one(folder) {
+        return vec![folder.into()];
+    }
+    let is_manifest = |file: &Path| {
+        file.extension().is_some_and(|end| end == "yaml" || end == "yml")
+            && disk.text(file).is_ok_and(|text| text.contains("apiVersion") && text.contains("kind"))
+    };
+    let all =
+        files::under(folder, ".sourceignore", |path| !path.join("Chart.yaml").exists() && !path.ends_with(".github"));
+    let resource = |file: PathBuf| {
+        let outermost =
+            file.ancestors().skip(1).take_while(|above| *above != folder).filter(|above| has_one(above)).last();
+        outermost.map(Path::to_path_buf).or_else(|| is_manifest(&file).then(|| file.clone()))
+    };
+    all.into_iter().filter_map(resource).map(|path| real_path(&path)).unique().collect()
+}

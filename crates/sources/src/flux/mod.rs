@@ -1,0 +1,31 @@
+//! Flux's Kustomizations and HelmReleases.
+
+pub mod kustomization;
+pub mod post_build;
+pub mod release;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::{
+    catalogue::Lookup,
+    json::{given, text},
+    program::Failure,
+};
+
+/// The source that `flux bootstrap` makes for the repository itself.
+const OWN_SOURCE: &str = "flux-system";
+
+/// The file or folder at `path` in the source that `reference` names.
+fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
+    let (kind, name) = (text(&reference["kind"]), text(&reference["name"]));
+    let url = lookup.find(reference).and_then(|source| given(&source["spec"]["url"])).filter(|_| name != OWN_SOURCE);
+    if kind != "GitRepository" && name != OWN_SOURCE {
+        return Err(Failure::lacking(
+            format!("its source is {kind} `{name}`"),
+            "check it in the repository that this is made from",
+        ));
+    }
+    lookup.owner.repository.find(url, path)
+}

@@ -1,0 +1,174 @@
+//! A chart's files, from a folder or a package, with its subcharts unpacked.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+    path::{Component, Path},
+};
+
+use clearance_manifest::settings_in;
+use flate2::read::GzDecoder;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    Files, files,
+    json::{mapping_in, overlay},
+};
+
+/// As much as Helm unpacks.
+const CHART_BYTES: u64 = 100 << 20;
+/// A package in a package in a package…
+const MOST_NESTED: usize = 16;
+
+/// What `Chart.yaml` says.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Metadata {
+    pub name: String,
+    pub version: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub dependencies: Vec<Dependency>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Dependency {
+    pub name: String,
+    pub version: String,
+    pub repository: String,
+    pub alias: Option<String>,
+}
+
+impl Metadata {
+    /// Reads no more of the chart at `path` than that.
+    pub fn at(path: &Path) -> Option<Self> {
+        if path.is_dir() {
+            return settings_in(&std::fs::read_to_string(path.join("Chart.yaml")).ok()?).ok();
+        }
+        let mut archive = tar::Archive::new(GzDecoder::new(std::fs::File::open(path).ok()?).take(CHART_BYTES));
+        let entry = archive
+            .entries()
+            .ok()?
+            .map_while(Result::ok)
+            .find(|entry| inner_name(entry).as_deref() == Some("Chart.yaml"))?;
+        settings_in(&io::read_to_string(entry).ok()?).ok()
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.kind == "library"
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Chart {
+    pub metadata: Metadata,
+    /// By their paths in the chart, without those of subcharts.
+    pub files: BTreeMap<String, Vec<u8>>,
+    pub subcharts: Vec<Chart>,
+}
+
+/// An entry's path without the package's one folder. `None` for what is no file, or would leave that folder.
+fn inner_name(entry: &tar::Entry<'_, impl Read>) -> Option<String> {
+    let path = entry.path().ok().filter(|_| entry.header().entry_type().is_file())?;
+    let parts = path.components().filter(|part| *part != Component::CurDir).skip(1);
+    let parts: Option<Vec<_>> =
+        parts.map(|part| if let Component::Normal(name) = part { name.to_str() } else { None }).collect();
+    Some(parts?.join("/")).filter(|name| !name.is_empty())
+}
+
+fn unpack(package: &[u8], room: &mut u64) -> io::Result<BTreeMap<String, Vec<u8>>> {
+    let (mut archive, mut files) = (tar::Archive::new(GzDecoder::new(package)), BTreeMap::new());
+    for entry in archive.entries()? {
+        let (mut entry, mut bytes) = (entry?, Vec::new());
+        *room = room.checked_sub(entry.size().saturating_add(512)).ok_or_else(too_large)?;
+        entry.read_to_end(&mut bytes)?;
+        files.extend(inner_name(&entry).map(|name| (name, bytes)));
+    }
+    Ok(files)
+}
+
+fn too_large() -> io::Error {
+    io::Error::other(format!("the chart is larger than the limit of {} MiB", CHART_BYTES >> 20))
+}
+
+impl Chart {
+    pub fn read(path: &Path, disk: &Files) -> io::Result<Self> {
+        let mut room = CHART_BYTES;
+        if !path.is_dir() {
+            return Self::of_files(unpack(&disk.bytes(path)?, &mut room)?, &mut room, 0);
+        }
+        let revised = disk.0.keys().filter(|file| file.starts_with(path)).cloned();
+        let mut own = BTreeMap::new();
+        for file in files::under(path, ".helmignore", |_| true).into_iter().chain(revised) {
+            room = room.checked_sub(file.metadata().map_or(0, |found| found.len())).ok_or_else(too_large)?;
+            own.insert(files::relative(&file, path), disk.bytes(&file)?);
+        }
+        Self::of_files(own, &mut room, 0)
+    }
+
+    fn of_files(all: BTreeMap<String, Vec<u8>>, room: &mut u64, depth: usize) -> io::Result<Self> {
+        let (mut chart, mut nested) = (Self::default(), BTreeMap::<_, BTreeMap<_, _>>::new());
+        for (name, bytes) in all {
+            match name.strip_prefix("charts/").map(|inner| (inner, inner.split_once('/'))) {
+                Some((_, Some((folder, rest)))) => {
+                    drop(nested.entry(folder.to_owned()).or_default().insert(rest.into(), bytes))
+                }
+                Some((package, None)) if package.ends_with(".tgz") => drop(nested.insert(name, unpack(&bytes, room)?)),
+                _ => drop(chart.files.insert(name, bytes)),
+            }
+        }
+        let read = |name| {
+            settings_in::<Metadata>(&chart.text(name)).map_err(|error| io::Error::other(format!("{name}: {error}")))
+        };
+        let (mut metadata, older) = (read("Chart.yaml")?, read("requirements.yaml").unwrap_or_default());
+        metadata.dependencies.extend(older.dependencies);
+        chart.metadata = metadata;
+        for files in nested.into_values().filter(|files| files.contains_key("Chart.yaml") && depth < MOST_NESTED) {
+            chart.subcharts.push(Self::of_files(files, room, depth + 1)?);
+        }
+        Ok(chart)
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.files.get(name).map(|bytes| String::from_utf8_lossy(bytes).into()).unwrap_or_default()
+    }
+
+    pub fn write_to(&self, folder: &Path) -> io::Result<()> {
+        self.files.iter().try_for_each(|(name, bytes)| files::place(&folder.join(name), bytes))?;
+        self.subcharts
+            .iter()
+            .enumerate()
+            .try_for_each(|(number, one)| one.write_to(&folder.join(format!("charts/{number}"))))
+    }
+
+    /// The subchart whose values stand under `key`.
+    pub fn subchart(&self, key: &str) -> Option<&Self> {
+        let aliased = self.metadata.dependencies.iter().find(|one| one.alias.as_deref() == Some(key));
+        self.subcharts.iter().find(|one| one.metadata.name == aliased.map_or(key, |one| &one.name))
+    }
+
+    /// This chart and each below it, with the keys under which its values stand.
+    pub fn all(&self) -> Vec<(Vec<&str>, &Self)> {
+        let aliases = self.metadata.dependencies.iter().filter_map(|one| one.alias.as_deref());
+        let keys = self.subcharts.iter().map(|one| one.metadata.name.as_str()).chain(aliases);
+        let below = keys.filter_map(|key| Some((key, self.subchart(key)?))).flat_map(|(key, subchart)| {
+            subchart.all().into_iter().map(move |(keys, chart)| ([vec![key], keys].concat(), chart))
+        });
+        [(Vec::new(), self)].into_iter().chain(below).collect()
+    }
+
+    /// The values that it has when nobody gives any.
+    pub fn defaults(&self) -> Value {
+        let mut values = json!({});
+        for (keys, chart) in self.all().into_iter().rev() {
+            overlay(&mut values, &crate::json::nested(keys, mapping_in(&chart.text("values.yaml"))));
+        }
+        values
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &[u8]> {
+        self.files.iter().filter(|(name, _)| name.starts_with("templates/")).map(|(_, bytes)| bytes.as_slice())
+    }
+}

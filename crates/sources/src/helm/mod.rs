@@ -1,0 +1,182 @@
+//! Renders a chart with the user's own `helm`.
+
+mod chart;
+mod dependencies;
+mod store;
+pub mod values_search;
+mod version;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+pub(crate) use chart::{Chart, Metadata};
+use clearance_manifest::deployed::{Document, Written, shown};
+use dependencies::Completion;
+use itertools::Itertools;
+use serde_json::Value;
+pub(crate) use store::{Remote, Store};
+
+use crate::{
+    Workshop, files, kustomizer,
+    program::{Cause, Failure, run},
+};
+
+#[derive(Clone, Debug)]
+pub enum ChartSource {
+    /// A folder or a package.
+    Local(PathBuf),
+    Remote(Remote),
+}
+
+/// One layer of values.
+#[derive(Clone, Debug)]
+pub enum Values {
+    File(PathBuf),
+    /// A file of the chart itself, and whether it may be absent.
+    InChart(String, bool),
+    Inline(Value),
+}
+
+/// A chart, and how it is installed.
+#[derive(Clone, Debug)]
+pub struct Release {
+    pub(crate) chart: ChartSource,
+    pub(crate) name: Option<String>,
+    pub(crate) namespace: String,
+    /// The last wins.
+    pub values: Vec<Values>,
+    /// More for `helm template`, such as `--set=a=b`.
+    pub(crate) flags: Vec<String>,
+    /// The fields of a kustomization each.
+    pub(crate) post_renderers: Vec<Value>,
+}
+
+/// A release's chart, with its dependencies.
+pub(crate) struct Fetched {
+    pub chart: Chart,
+    path: PathBuf,
+    is_local: bool,
+    completion: Completion,
+}
+
+impl Release {
+    pub(crate) fn new(chart: ChartSource, name: Option<String>, namespace: &str) -> Self {
+        Self {
+            chart,
+            name,
+            namespace: namespace.into(),
+            values: Vec::new(),
+            flags: Vec::new(),
+            post_renderers: Vec::new(),
+        }
+    }
+
+    /// The chart's folder or package, if it is in the repository.
+    pub fn local_chart(&self) -> Option<&Path> {
+        if let ChartSource::Local(path) = &self.chart { Some(path) } else { None }
+    }
+
+    pub fn values_files(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        self.values.iter().filter_map(|layer| if let Values::File(path) = layer { Some(path.as_path()) } else { None })
+    }
+
+    pub(crate) fn fetch(&self, workshop: &Workshop) -> Result<Fetched, Failure> {
+        workshop.may_run_programs()?;
+        let path = match &self.chart {
+            ChartSource::Local(path) => path.clone(),
+            ChartSource::Remote(remote) => workshop.store.find(remote)?,
+        };
+        let mut chart = Chart::read(&path, &workshop.files)?;
+        let completion = Completion::of(&mut chart, &path, workshop);
+        Ok(Fetched { chart, path, is_local: self.local_chart().is_some(), completion })
+    }
+
+    /// The text of each layer of values.
+    pub(crate) fn layers(&self, chart: &Chart, workshop: &Workshop) -> Result<Vec<String>, Failure> {
+        let text = |layer: &Values| match layer {
+            Values::File(path) => workshop
+                .files
+                .text(path)
+                .map_err(|error| Failure::broken(format!("helm could not render it: {}: {error}", shown(path)))),
+            Values::InChart(name, is_optional) if *is_optional || chart.files.contains_key(name) => {
+                Ok(chart.text(name))
+            }
+            Values::InChart(name, _) => Err(Failure::broken(format!("the chart has no file `{name}`"))),
+            Values::Inline(values) => Ok(values.to_string()),
+        };
+        self.values.iter().map(text).collect()
+    }
+
+    pub(crate) fn render(&self, fetched: &Fetched, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
+        let scratch = tempfile::tempdir()?;
+        let mut helm = Command::new("helm");
+        helm.args(["template", "--include-crds"]).arg(format!("--namespace={}", self.namespace));
+        helm.arg(format!("--kube-version={}", workshop.target().release));
+        // Each argument holds only so much.
+        helm.args(
+            workshop
+                .api_versions()
+                .chunks(500)
+                .into_iter()
+                .map(|mut some| format!("--api-versions={}", some.join(","))),
+        );
+        for (number, text) in self.layers(&fetched.chart, workshop)?.iter().enumerate() {
+            let file = scratch.path().join(format!("values-{number}.yaml"));
+            files::place(&file, text.as_bytes())?;
+            helm.arg("--values").arg(file);
+        }
+        let is_revised = workshop.files.0.keys().any(|file| file.starts_with(&fetched.path));
+        let copy = (fetched.completion.has_added || is_revised).then(|| scratch.path().join("chart"));
+        copy.iter().try_for_each(|copy| fetched.chart.write_to(copy))?;
+        helm.args(&self.flags).arg("--").args(&self.name).arg(copy.as_ref().unwrap_or(&fetched.path));
+        let output = run(&mut helm).map_err(|failure| wants_values(fetched.completion.explain(failure)))?;
+        let documents = fetched.documents(&output);
+        self.post_renderers.iter().try_fold(documents, |documents, fields| kustomizer::post_render(&documents, fields))
+    }
+}
+
+/// A chart that refuses its own defaults, or this cluster, is not broken.
+fn wants_values(failure: Failure) -> Failure {
+    let said =
+        |words: &[&str]| failure.cause == Cause::Broken && words.iter().any(|one| failure.gap.reason.contains(one));
+    let cure = if said(&["chart requires kubeVersion"]) {
+        "name a release that it supports with `--kube-version`"
+    } else if said(&["execution error at", "don't meet the specifications"]) {
+        "give it the values or the `--api-versions` that it asks for"
+    } else {
+        return failure;
+    };
+    Failure::lacking(failure.gap.reason, cure)
+}
+
+impl Fetched {
+    fn documents(&self, output: &str) -> Vec<Document> {
+        let (mut written, mut last) = (Written::Unknown, "");
+        let documents = output.split("\n---\n").map(|text| {
+            // One file of CRDs may hold several documents, and only the first says where it is from.
+            if let Some(source) =
+                text.lines().take(3).find_map(|line| line.strip_prefix("# Source: ")).filter(|source| *source != last)
+            {
+                (written, last) = (self.template(source).unwrap_or(Written::Unknown), source);
+            }
+            Document { text: text.strip_prefix("---\n").unwrap_or(text).into(), written: written.clone() }
+        });
+        documents.collect()
+    }
+
+    /// Helm's path starts with the chart's name, and has `charts/ALIAS` for each subchart.
+    fn template(&self, source: &str) -> Option<Written> {
+        let (mut chart, mut file, mut rest, mut keys) =
+            (&self.chart, self.path.clone(), source.split_once('/')?.1, String::new());
+        while let Some((key, inner)) = rest.strip_prefix("charts/").and_then(|inner| inner.split_once('/')) {
+            (chart, rest) = (chart.subchart(key)?, inner);
+            file = file.join("charts").join(&chart.metadata.name);
+            keys += &format!("{key}.");
+        }
+        let file = Some(file.join(rest)).filter(|file| self.is_local && file.is_file());
+        let name = format!("{rest} of chart {} {}", chart.metadata.name, chart.metadata.version);
+        Some(Written::Template { file, name, text: chart.text(rest).into(), keys })
+    }
+}

@@ -1,0 +1,80 @@
+//! Reading objects that are kept as plain data.
+
+use clearance_manifest::documents_in;
+use serde_json::{Value, json};
+
+/// The string, or the empty one.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The string, unless it is absent or empty.
+pub fn given(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// A scalar as it is written.
+pub fn scalar(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub fn namespace(object: &Value) -> Option<&str> {
+    given(&object["metadata"]["namespace"])
+}
+
+pub fn group(object: &Value) -> &str {
+    text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group)
+}
+
+/// The mapping in a file of values, which may be empty.
+pub fn mapping_in(text: &str) -> Value {
+    documents_in(text).into_iter().find(Value::is_object).unwrap_or_else(|| json!({}))
+}
+
+/// Merges as Helm does. A null stays, so that it can remove a default.
+pub fn overlay(base: &mut Value, over: &Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+        }
+        (base, over) => *base = over.clone(),
+    }
+}
+
+/// `value` under these keys.
+pub fn nested<K: AsRef<str>>(keys: impl IntoIterator<Item = K, IntoIter: DoubleEndedIterator>, value: Value) -> Value {
+    keys.into_iter().rev().fold(value, |inner, key| json!({key.as_ref(): inner}))
+}
+
+/// Changes every string in `value`, keys included.
+pub fn map_strings<E>(value: &Value, change: &mut impl FnMut(&str) -> Result<Value, E>) -> Result<Value, E> {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter().map(|item| map_strings(item, change)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| Ok((scalar(&change(key)?), map_strings(value, change)?))).collect()
+        }
+        other => Ok(other.clone()),
+    }
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and tests use each")]
+pub fn pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("the pattern is valid")
+}

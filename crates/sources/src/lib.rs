@@ -1,0 +1,40 @@
+//! Renders what Helm, Kustomize, Flux, Argo CD and OpenShift Templates would deploy.
+//!
+//! A [`Unit`] is one chart, kustomization, release or application, with the [`Recipe`] that makes its manifests. A
+//! [`Renderer`] starts from the files and folders that were found, and follows every object in them, or in what they
+//! render to, that deploys something more. This crate serves `clearance`, and its interface may change in any release.
+#![doc(hidden)]
+
+mod alternatives;
+mod argo;
+mod catalogue;
+pub mod change;
+mod deployment;
+mod files;
+mod flux;
+mod helm;
+mod json;
+mod kustomize;
+mod kustomizer;
+mod options;
+mod program;
+mod reach;
+mod recipe;
+mod renderer;
+mod repository;
+mod start;
+mod template;
+mod unit;
+mod walk;
+mod workshop;
+
+pub use deployment::Deployment;
+pub use files::Files;
+pub use helm::{Release, Values, values_search};
+pub use json::overlay;
+pub use kustomize::{Build, Tree};
+pub use options::{ChartSettings, Options, Target};
+pub use recipe::Recipe;
+pub use renderer::Renderer;
+pub use unit::{Holder, Owner, Unit};
+pub use workshop::{Progress, Workshop};

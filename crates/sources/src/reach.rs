@@ -1,0 +1,121 @@
+//! Which units a change can reach.
+//!
+//! A unit whose files are the same at both commits renders to the same at both. It still matters if a fact that its
+//! workloads read has changed, or if it may hold a fact that a changed object reads.
+
+use clearance_engine::cluster::{FACT_KINDS, Standing};
+use clearance_manifest::{deployed::Found, objects_in};
+use foldhash::HashSet;
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{
+    Deployment, Unit, alternatives,
+    json::{name, namespace, text},
+    unit::Deployer,
+};
+
+/// What a changed object may say, and the words of the units that may then hold a fact for it.
+const NEEDS: [(&str, &[&str]); 3] = [
+    (
+        "",
+        &[
+            "kind: Namespace",
+            "\"Namespace\"",
+            "Admission",
+            "LimitRange",
+            "ResourceQuota",
+            "kyverno.io/v",
+            "gatekeeper.sh/v",
+        ],
+    ),
+    (
+        "containers",
+        &[
+            "SecurityContextConstraints",
+            "securitycontextconstraints",
+            "system:openshift:scc",
+            "odSecurityPolic",
+            "podsecuritypolicies",
+        ],
+    ),
+    ("laim", &["StorageClass", "CSIDriver", "PersistentVolume", "claimName"]),
+];
+
+/// The words that are looked for in a unit's files.
+pub fn words() -> Vec<&'static str> {
+    NEEDS.iter().flat_map(|(_, words)| *words).copied().chain(Deployer::SIGNS).collect()
+}
+
+/// An object that is at one commit and not at the other.
+struct Changed {
+    object: Value,
+    text: String,
+    /// That of its unit, if it is at the later commit.
+    standing: Standing,
+    namespace: Option<String>,
+}
+
+impl Changed {
+    fn reaches(&self, unit: &Unit, standing: &Standing) -> bool {
+        let kind = text(&self.object["kind"]);
+        let own = if kind == "Namespace" { Some(name(&self.object)) } else { self.namespace.as_deref() };
+        let is_near = own.zip(unit.order.namespace.as_deref()).is_none_or(|(own, other)| own == other);
+        let is_read = match FACT_KINDS.iter().find(|fact| fact.name == kind) {
+            // Charts bring accounts and roles for their own pods, and a binding may name those of any other.
+            Some(fact) => is_near || kind == "RoleBinding" || !(fact.namespaced || kind == "Namespace"),
+            None => NEEDS[0].1.iter().any(|word| self.text.contains(word)),
+        };
+        let needs = NEEDS.iter().filter(|(sign, _)| self.text.contains(sign)).flat_map(|(_, words)| *words);
+        self.standing.can_see(standing) && (is_read || needs.into_iter().any(|word| unit.mentions.contains(word)))
+    }
+}
+
+/// `walk` renders both sides, the later first, less the units whose digests it is told to spare.
+pub fn render(
+    found: [&Found; 2],
+    have_facts_changed: bool,
+    walk: impl Fn(&(dyn Fn(u64) -> bool + Sync)) -> [Deployment; 2],
+) -> [Deployment; 2] {
+    if have_facts_changed {
+        return walk(&|_| false);
+    }
+    let [now, then] = walk(&|_| true).map(|side| side.units.iter().map(|unit| unit.digest).collect::<HashSet<_>>());
+    let mut spared = &now & &then;
+    let sides = walk(&|digest| spared.contains(&digest));
+    let standings = alternatives::standings(&sides[0].units, 0);
+    let changed = changed(found, &sides, &standings, &spared);
+    for (unit, standing) in sides[0].units.iter().zip(&standings) {
+        if changed.iter().any(|one| one.reaches(unit, standing)) {
+            spared.remove(&unit.digest);
+        }
+    }
+    walk(&|digest| spared.contains(&digest))
+}
+
+fn changed(found: [&Found; 2], sides: &[Deployment; 2], standings: &[Standing], same: &HashSet<u64>) -> Vec<Changed> {
+    let texts = found.map(|found| found.files.iter().map(|file| file.whole_text()).collect::<HashSet<_>>());
+    let [now, then] = [0, 1].map(|side| {
+        let mut all = Vec::new();
+        let mut take = |manifests: &str, standing: &Standing, scope: Option<&str>| {
+            all.extend(objects_in(manifests).into_iter().map(|object| {
+                let namespace = namespace(&object).or(scope).map(String::from);
+                Changed { text: format!("{namespace:?}{object}"), standing: standing.clone(), namespace, object }
+            }));
+        };
+        texts[side].difference(&texts[1 - side]).for_each(|text| take(text, &Standing::default(), None));
+        for unit in sides[side].units.iter().filter(|unit| !same.contains(&unit.digest)) {
+            let at = unit.path().and_then(|path| path.file_name());
+            let mut later = sides[0].units.iter().positions(|other| match side {
+                0 => std::ptr::eq(other, unit),
+                _ => !same.contains(&other.digest) && other.path().and_then(|path| path.file_name()) == at,
+            });
+            let standing =
+                later.next().filter(|_| later.next().is_none()).map(|at| standings[at].clone()).unwrap_or_default();
+            unit.documents().iter().for_each(|one| take(&one.text, &standing, unit.order.namespace.as_deref()));
+        }
+        all
+    });
+    let [new, old] = [&now, &then].map(|side| side.iter().map(|one| one.text.clone()).counts());
+    now.into_iter().chain(then).filter(|one| new.get(&one.text) != old.get(&one.text)).collect()
+}

@@ -1,0 +1,84 @@
+//! The Git repository that a release or an application points into.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use clearance_manifest::deployed::real_path;
+
+use crate::program::{Failure, run};
+
+#[derive(Debug)]
+pub struct Repository {
+    /// The folders from which its paths may start: the root if that is known, then each above the file that asks.
+    roots: Vec<PathBuf>,
+    /// Where `git` can be asked about it.
+    git: Option<PathBuf>,
+    /// The last parts of the addresses of its remotes.
+    names: OnceLock<Vec<String>>,
+}
+
+impl Repository {
+    /// The one that holds `path`. In a `copy` of a commit, its remotes are those of the original.
+    pub fn around(path: &Path, copy: Option<&(PathBuf, PathBuf)>) -> Self {
+        let (root, git) = match copy.filter(|(_, copy)| path.starts_with(copy)) {
+            Some((original, copy)) => (Some(copy.as_path()), Some(original.as_path())),
+            None => [path.ancestors().find(|folder| folder.join(".git").exists()); 2].into(),
+        };
+        let here = real_path(Path::new("."));
+        let top = root.unwrap_or(&here);
+        // Without Git, and away from the working directory, nothing tells where the repository starts.
+        let above = path
+            .ancestors()
+            .filter(|folder| folder.starts_with(top) || (!path.starts_with(top) && folder.iter().count() > 2));
+        let roots = root.into_iter().chain(above).map(Path::to_path_buf).collect();
+        Self { roots, git: git.map(Path::to_path_buf), names: OnceLock::new() }
+    }
+
+    /// The folders that a path in it may start from, the most likely first.
+    pub fn roots(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().map(PathBuf::as_path).filter(|root| root.is_dir())
+    }
+
+    /// The file or folder at `path` of the repository at `url`. No `url` means this one.
+    pub fn find(&self, url: Option<&str>, path: &str) -> Result<PathBuf, Failure> {
+        let path = path.trim_start_matches('/');
+        let elsewhere = |url: &str| {
+            // Credentials may stand before the host.
+            let address = url.rsplit('@').next().unwrap_or(url);
+            Failure::lacking(format!("its source is another repository, {address}"), "check it in that repository")
+        };
+        // With no remote to compare, a path that exists is the evidence, and every repository has a root.
+        let is_root = matches!(path.trim_end_matches('/'), "" | ".");
+        let doubted = url.filter(|url| !self.is_at(url).unwrap_or(!is_root));
+        let inside =
+            |root: &Path| Some(real_path(&root.join(path))).filter(|found| found.starts_with(root) && found.exists());
+        match (doubted, self.roots().find_map(inside)) {
+            (Some(url), _) => Err(elsewhere(url)),
+            (None, Some(found)) => Ok(found),
+            (None, None) => Err(url.filter(|url| self.is_at(url).is_none()).map_or_else(
+                || Failure::lacking(format!("the repository has no `{path}`"), "correct the path"),
+                elsewhere,
+            )),
+        }
+    }
+
+    /// Forks and mirrors keep a repository's name, so only that is compared. `None` if it has no remote on a server.
+    pub fn is_at(&self, url: &str) -> Option<bool> {
+        let names = self.names.get_or_init(|| {
+            let ask = |folder| {
+                run(Command::new("git").arg("-C").arg(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"]))
+            };
+            let listed = self.git.as_ref().and_then(|folder| ask(folder).ok()).unwrap_or_default();
+            let urls = listed.lines().filter_map(|line| line.split_once(' ')).map(|(_, url)| url);
+            urls.filter(|url| url.contains(':') && !url.starts_with("file:")).map(name_of).collect()
+        });
+        (!names.is_empty()).then(|| names.contains(&name_of(url)))
+    }
+}
+
+fn name_of(url: &str) -> String {
+    url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default().to_lowercase()
+}

@@ -1,0 +1,103 @@
+//! The files and folders of the input from which rendering starts.
+
+use std::path::{Path, PathBuf};
+
+use clearance_manifest::{
+    Renderer as Program,
+    deployed::{Found, Kustomization, real_path},
+    objects_in,
+};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::{
+    Build, Recipe, Release, Values, Workshop, files,
+    helm::{ChartSource, Metadata},
+    json::{given, items},
+    repository::Repository,
+    unit::{Deployer, Order},
+};
+
+pub enum Start {
+    /// The file at this position of the input.
+    File(usize),
+    Folder(Box<Order>),
+}
+
+pub struct Candidate {
+    pub start: Start,
+    pub path: PathBuf,
+    /// It may deploy more, and so comes before the folders that only might be deployed by it.
+    pub may_deploy: bool,
+    /// The folders that its Kustomizations and Applications name, as far as its files show.
+    pub targets: Vec<PathBuf>,
+}
+
+pub fn candidates(
+    found: &Found,
+    workshop: &Workshop,
+    repository: impl Fn(&Path) -> Repository + Sync,
+) -> Vec<Candidate> {
+    let candidate = |start, path: PathBuf, texts: Vec<String>| {
+        let texts: Vec<_> = texts.into_iter().filter(|text| Deployer::may_be_in(text)).collect();
+        let objects = texts.iter().flat_map(|text| objects_in(text)).filter(|object| Deployer::of(object).is_some());
+        let named: Vec<_> = objects.flat_map(|object| paths_in(&object["spec"])).collect();
+        let repository = (!named.is_empty()).then(|| repository(&path));
+        let targets = named.iter().filter_map(|target| repository.as_ref()?.find(None, target).ok()).collect();
+        Candidate { start, path, may_deploy: !texts.is_empty(), targets }
+    };
+    let of_files = found.files.par_iter().enumerate().filter_map(|(position, file)| {
+        let text = file.text().filter(|text| Deployer::may_be_in(text))?;
+        Some(candidate(Start::File(position), real_path(file.path().unwrap_or(Path::new("."))), vec![text.into()]))
+    });
+    let of_folders = found.folders.par_iter().filter_map(|folder| {
+        let path = real_path(&folder.folder);
+        let (order, files) = match folder.renderer {
+            Program::Helm => (chart(&path, workshop)?, files::under(&path.join("templates"), "", |_| true)),
+            Program::Kustomize => {
+                let order = kustomization(&path, workshop)?;
+                let files = order.recipe.tree(workshop).files.into_iter().collect();
+                (order, files)
+            }
+        };
+        let order = Order { label: folder.folder.display().to_string(), ..order };
+        let texts = files.iter().filter_map(|file| workshop.files.text(file).ok()).collect();
+        Some(candidate(Start::Folder(order.into()), path, texts))
+    });
+    of_files.chain(of_folders).collect()
+}
+
+fn paths_in(spec: &Value) -> Vec<String> {
+    let holders = [spec, &spec["source"]].into_iter().chain(items(&spec["sources"]));
+    let generated = items(&spec["generators"]).iter().flat_map(|generator| items(&generator["git"]["directories"]));
+    let paths = holders.chain(generated).filter_map(|holder| given(&holder["path"]));
+    paths.map(|path| path.split('*').next().unwrap_or(path).into()).collect()
+}
+
+/// `None` for a library, which renders nothing, and for an archive that is no chart.
+fn chart(path: &Path, workshop: &Workshop) -> Option<Order> {
+    if Metadata::at(path).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
+        return None;
+    }
+    let settings = workshop.options.of_chart(path);
+    let namespace = settings.namespace.as_deref();
+    let release = Release {
+        values: settings.values.into_iter().map(Values::File).collect(),
+        flags: settings.set.iter().map(|value| format!("--set={value}")).collect(),
+        ..Release::new(ChartSource::Local(path.into()), settings.release_name, namespace.unwrap_or("default"))
+    };
+    Some(Order::new(Recipe::Chart(release), namespace))
+}
+
+/// `None` for a Component that brings no pods of its own: it means something only where it is used.
+fn kustomization(folder: &Path, workshop: &Workshop) -> Option<Order> {
+    let mut build = Build::of(folder.into());
+    if let Some(own) =
+        Kustomization::in_folder(folder, |file| workshop.files.text(file).ok()).filter(|own| own.is_component)
+    {
+        let brought = crate::Tree::of(&own.resources, &workshop.files).bases;
+        brought.iter().find(|file| workshop.files.text(file).is_ok_and(|text| text.contains("containers")))?;
+        build.components = std::mem::take(&mut build.resources);
+    }
+    Some(Order::new(Recipe::Kustomization(build), None))
+}

@@ -1,0 +1,171 @@
+//! One chart, kustomization, release or application, and what came of it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use clearance_engine::model::unjudged::Gap;
+use clearance_manifest::deployed::Document;
+use serde_json::Value;
+
+use crate::{
+    Recipe, Tree,
+    json::{group, text},
+    program::Failure,
+    repository::Repository,
+    workshop::Output,
+};
+
+/// Where an object stands: in the file of the input at this position, or among the manifests of this unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder {
+    File(usize),
+    Unit(usize),
+}
+
+/// The kinds that deploy something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deployer {
+    Kustomization,
+    HelmRelease,
+    Application,
+    ApplicationSet,
+    Template,
+}
+
+impl Deployer {
+    /// A text without any of these holds none.
+    pub(crate) const SIGNS: [&str; 6] = [
+        "toolkit.fluxcd.io/v",
+        "kind: Application",
+        "\"Application",
+        "kind: Template",
+        "\"Template\"",
+        "template.openshift.io",
+    ];
+
+    pub(crate) fn may_be_in(text: &str) -> bool {
+        Self::SIGNS.iter().any(|sign| text.contains(sign))
+    }
+
+    pub(crate) fn of(object: &Value) -> Option<Self> {
+        match (group(object), text(&object["kind"])) {
+            ("kustomize.toolkit.fluxcd.io", "Kustomization") => Some(Self::Kustomization),
+            ("helm.toolkit.fluxcd.io", "HelmRelease") => Some(Self::HelmRelease),
+            ("argoproj.io", "Application") => Some(Self::Application),
+            ("argoproj.io", "ApplicationSet") => Some(Self::ApplicationSet),
+            ("template.openshift.io" | "", "Template") => Some(Self::Template),
+            _ => None,
+        }
+    }
+}
+
+/// An object that deploys something.
+#[derive(Debug)]
+pub struct Owner {
+    pub object: Value,
+    pub(crate) deployer: Deployer,
+    pub holder: Holder,
+    /// The file in which it is written.
+    pub file: Option<PathBuf>,
+    pub(crate) repository: Arc<Repository>,
+    /// Its own, or the one that its holder gives it.
+    pub(crate) namespace: Option<String>,
+}
+
+impl Owner {
+    pub fn is_helm_release(&self) -> bool {
+        self.deployer == Deployer::HelmRelease
+    }
+}
+
+/// What an owner asks for.
+#[derive(Clone, Debug)]
+pub(crate) struct Order {
+    pub recipe: Recipe,
+    /// What tells it from the owner's other orders.
+    pub label: String,
+    /// Of the objects that name none.
+    pub namespace: Option<String>,
+    /// Where in the owner its `values` stand, as a JSON pointer.
+    pub values_at: Option<String>,
+    /// The same for its `patches`.
+    pub patches_at: Option<String>,
+    /// What it is rendered without.
+    pub gaps: Vec<Gap>,
+    /// What came from Secrets.
+    pub secrets: Vec<String>,
+}
+
+impl Order {
+    pub fn new(recipe: Recipe, namespace: Option<&str>) -> Self {
+        let namespace = namespace.map(String::from);
+        Self {
+            recipe,
+            label: String::new(),
+            namespace,
+            values_at: None,
+            patches_at: None,
+            gaps: Vec::new(),
+            secrets: Vec::new(),
+        }
+    }
+}
+
+pub(crate) type Orders = Vec<Result<Order, Failure>>;
+
+#[derive(Debug)]
+pub struct Unit {
+    /// The name of its source, which no other unit has.
+    pub name: String,
+    /// `None` for a folder that is rendered for its own sake.
+    pub owner: Option<Arc<Owner>>,
+    pub tree: Tree,
+    pub(crate) order: Order,
+    pub(crate) digest: u64,
+    /// Which of the words that `reach` asks about its files hold.
+    pub(crate) mentions: Vec<&'static str>,
+    /// `None` while no change is known to reach it.
+    pub(crate) output: Option<Output>,
+}
+
+impl Unit {
+    pub fn recipe(&self) -> &Recipe {
+        &self.order.recipe
+    }
+
+    pub fn values_at(&self) -> Option<&str> {
+        self.order.values_at.as_deref()
+    }
+
+    pub fn patches_at(&self) -> Option<&str> {
+        self.order.patches_at.as_deref()
+    }
+
+    pub fn documents(&self) -> &[Document] {
+        self.output.iter().flatten().next().map_or(&[], |documents| documents)
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.output.as_ref()?.as_ref().err()
+    }
+
+    /// The chart or the folder, if it is in the repository.
+    pub fn path(&self) -> Option<&std::path::Path> {
+        match self.recipe() {
+            Recipe::Chart(release) => release.local_chart(),
+            Recipe::Kustomization(build) => Some(&build.folder),
+            Recipe::Files(_) | Recipe::Objects(..) => None,
+        }
+    }
+
+    pub fn parent(&self) -> Option<usize> {
+        match self.owner.as_ref()?.holder {
+            Holder::Unit(parent) => Some(parent),
+            Holder::File(_) => None,
+        }
+    }
+}
+
+/// The unit at `position`, and each that it comes from.
+pub(crate) fn lineage(units: &[Unit], position: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(position), |position| units[*position].parent())
+}

@@ -1,0 +1,337 @@
+//! From the input to all that it deploys, in waves that each use every core.
+
+use std::{
+    hash::BuildHasher,
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::Ordering},
+};
+
+use clearance_manifest::{
+    deployed::{Found, Written, real_path, shown},
+    objects_in,
+};
+use foldhash::{HashMap, HashSet, quality::FixedState};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::{
+    Deployment, Holder, Owner, Recipe, Renderer, Unit, Values, argo,
+    catalogue::Catalogue,
+    flux::{self, post_build::Variables},
+    json::{name, namespace, text},
+    program::{Cause, Failure},
+    reach,
+    repository::Repository,
+    start::{self, Candidate, Start},
+    template,
+    unit::{Deployer, Order, Orders, lineage},
+};
+
+/// A chart can make an Application of itself under a new name each time.
+const MOST_NESTED: usize = 16;
+
+pub struct Walk<'w> {
+    renderer: &'w Renderer,
+    found: &'w Found,
+    /// Whether the unit with this digest need not be rendered.
+    is_spared: &'w (dyn Fn(u64) -> bool + Sync),
+    done: Deployment,
+    /// The owners that are not followed yet.
+    waiting: Vec<Arc<Owner>>,
+    catalogue: Catalogue,
+    /// How many units the catalogue has read. `None` until it has read the files.
+    catalogued: Option<usize>,
+    names: HashSet<String>,
+    repositories: HashMap<PathBuf, Arc<Repository>>,
+}
+
+impl<'w> Walk<'w> {
+    pub fn run(renderer: &'w Renderer, found: &'w Found, is_spared: &'w (dyn Fn(u64) -> bool + Sync)) -> Deployment {
+        let mut pending =
+            start::candidates(found, &renderer.workshop, |path| Repository::around(path, renderer.copy.as_ref()));
+        let (done, waiting, catalogue, catalogued, names, repositories) = Default::default();
+        let mut walk = Self { renderer, found, is_spared, done, waiting, catalogue, catalogued, names, repositories };
+        loop {
+            pending.retain(|candidate| !walk.done.consumed.contains(&candidate.path));
+            // Releases wait for everything that may hold their sources and values.
+            let (releases, others): (Vec<_>, Vec<_>) =
+                walk.waiting.drain(..).partition(|owner| owner.is_helm_release());
+            if !others.is_empty() {
+                walk.waiting = releases;
+                walk.follow(others);
+            } else if pending.iter().any(|candidate| candidate.may_deploy) {
+                walk.waiting = releases;
+                walk.begin(outermost(&mut pending));
+            } else if !releases.is_empty() {
+                walk.follow(releases);
+            } else if !pending.is_empty() {
+                walk.begin(std::mem::take(&mut pending));
+            } else {
+                return walk.done;
+            }
+        }
+    }
+
+    fn begin(&mut self, candidates: Vec<Candidate>) {
+        let mut orders = Vec::new();
+        for Candidate { start, path, .. } in candidates {
+            match start {
+                Start::Folder(order) => orders.push((None, *order)),
+                Start::File(position) => {
+                    let (file, repository) = (&self.found.files[position], self.repository(&path));
+                    let text = file.text().unwrap_or_default();
+                    self.waiting.extend(owners(
+                        &text,
+                        Holder::File(position),
+                        file.path().map(real_path),
+                        &repository,
+                        None,
+                    ));
+                }
+            }
+        }
+        self.render(orders);
+    }
+
+    fn repository(&mut self, path: &Path) -> Arc<Repository> {
+        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        let around = || Repository::around(folder, self.renderer.copy.as_ref()).into();
+        self.repositories.entry(folder.into()).or_insert_with(around).clone()
+    }
+
+    fn follow(&mut self, owners: Vec<Arc<Owner>>) {
+        self.update_catalogue();
+        let mut orders = Vec::new();
+        for owner in owners {
+            for order in self.orders(&owner) {
+                match order {
+                    Ok(order) => orders.push((Some(owner.clone()), order)),
+                    Err(failure) => self.done.refused.push((owner.clone(), failure)),
+                }
+            }
+            self.done.owners.push(owner);
+        }
+        self.render(orders);
+    }
+
+    fn orders(&self, owner: &Owner) -> Orders {
+        let (units, workshop) = (&self.done.units, &self.renderer.workshop);
+        let parent = if let Holder::Unit(parent) = owner.holder { Some(parent) } else { None };
+        let above = parent
+            .into_iter()
+            .flat_map(|parent| lineage(units, parent))
+            .filter_map(|one| units[one].owner.as_ref())
+            .collect_vec();
+        // Flux and Argo CD commonly deploy the folder that holds their own object.
+        if above.iter().any(|other| {
+            other.deployer == owner.deployer
+                && name(&other.object) == name(&owner.object)
+                && other.namespace.as_ref().zip(owner.namespace.as_ref()).is_none_or(|(a, b)| a == b)
+        }) {
+            return Vec::new();
+        }
+        let lookup = self.catalogue.seen_by(owner, units);
+        match owner.deployer {
+            _ if above.len() >= MOST_NESTED => {
+                vec![Err(Failure::unsupported(format!("nesting past {MOST_NESTED} levels")))]
+            }
+            Deployer::Kustomization => vec![flux::kustomization::order(&lookup, &workshop.files)],
+            Deployer::HelmRelease => vec![flux::release::order(&lookup)],
+            Deployer::Application => argo::application::orders(&owner.object, "", &owner.repository, &workshop.files),
+            Deployer::ApplicationSet => argo::set::orders(&owner.object, &owner.repository, &workshop.files),
+            Deployer::Template => {
+                let (objects, gap) = template::process(&owner.object, &workshop.options.parameters);
+                vec![Ok(Order {
+                    gaps: gap.into_iter().collect(),
+                    ..Order::new(Recipe::Objects(objects, owner.file.clone()), None)
+                })]
+            }
+        }
+    }
+
+    fn update_catalogue(&mut self) {
+        for file in self.renderer.facts.iter().filter(|_| self.catalogued.is_none()) {
+            self.catalogue.add(Holder::File(usize::MAX), &file.text().unwrap_or_default());
+        }
+        for (position, file) in self.found.files.iter().enumerate().filter(|_| self.catalogued.is_none()) {
+            self.catalogue.add(Holder::File(position), &file.text().unwrap_or_default());
+        }
+        for (position, unit) in self.done.units.iter().enumerate().skip(self.catalogued.unwrap_or(0)) {
+            unit.documents().iter().for_each(|document| self.catalogue.add(Holder::Unit(position), &document.text));
+        }
+        self.catalogued = Some(self.done.units.len());
+    }
+
+    fn name(&mut self, owner: Option<&Owner>, order: &Order) -> String {
+        let stem = owner.map_or(order.label.clone(), |owner| {
+            let scope = owner.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+            format!("{} {scope}{}{}", text(&owner.object["kind"]), name(&owner.object), order.label)
+        });
+        // Each cluster of a repository has its own namesake.
+        let place = owner.and_then(|owner| match owner.holder {
+            Holder::Unit(parent) => self.done.units[parent].path().map(shown),
+            Holder::File(_) => owner.file.as_deref().map(shown),
+        });
+        let stem = place.map_or(stem.clone(), |place| format!("{stem} of {place}"));
+        let numbered = (2..).map(|number| format!("{stem}, number {number} (rendered)"));
+        [format!("{stem} (rendered)")]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| self.names.insert(name.clone()))
+            .unwrap_or_default()
+    }
+
+    fn render(&mut self, orders: Vec<(Option<Arc<Owner>>, Order)>) {
+        let (renderer, first) = (self.renderer, self.done.units.len());
+        let mut units = Vec::new();
+        for (owner, mut order) in orders {
+            let name = self.name(owner.as_deref(), &order);
+            if let (Recipe::Chart(release), Some(more)) = (&mut order.recipe, renderer.more_values.get(&name)) {
+                release.values.push(Values::Inline(more.clone()));
+            }
+            let parent = owner
+                .as_ref()
+                .and_then(|owner| if let Holder::Unit(parent) = owner.holder { Some(parent) } else { None });
+            order.secrets.extend(parent.into_iter().flat_map(|parent| self.done.units[parent].order.secrets.clone()));
+            let unit = Unit { name, owner, tree: <_>::default(), order, digest: 0, mentions: Vec::new(), output: None };
+            units.extend(
+                Some(unit).filter(|unit| {
+                    !unit.path().is_some_and(|path| renderer.workshop.options.exclusions.excludes(path))
+                }),
+            );
+        }
+        if units.is_empty() {
+            return;
+        }
+        // It reads the facts on every core, which a worker must not wait for.
+        renderer.workshop.target();
+        renderer.progress.known.fetch_add(units.len(), Ordering::Relaxed);
+        on_every_core(|| {
+            units.par_iter_mut().with_max_len(1).for_each(|unit| {
+                self.make(unit);
+                renderer.progress.done.fetch_add(1, Ordering::Relaxed);
+            });
+        });
+        self.done.units.append(&mut units);
+        (first..self.done.units.len()).for_each(|position| self.post_build(position));
+        for position in first..self.done.units.len() {
+            self.take_in(position);
+        }
+    }
+
+    fn make(&self, unit: &mut Unit) {
+        let (renderer, workshop) = (self.renderer, &self.renderer.workshop);
+        unit.tree = unit.order.recipe.tree(workshop);
+        let ingredients = match unit.order.recipe.gather(&unit.tree, workshop) {
+            Ok(ingredients) => ingredients,
+            Err(failure) => return unit.output = Some(Err(failure)),
+        };
+        let digest = ingredients.digest(renderer.root());
+        let variables =
+            unit.owner.as_ref().and_then(|owner| Variables::of(&self.catalogue.seen_by(owner, &self.done.units)));
+        unit.digest =
+            FixedState::default().hash_one((digest, &unit.order.namespace, variables.as_ref().map(Variables::sorted)));
+        if renderer.root().is_some() {
+            unit.mentions = ingredients.mentions(&reach::words());
+        }
+        // What deploys more is always rendered, since a change may lie behind it.
+        if Deployer::SIGNS.iter().any(|sign| unit.mentions.contains(sign)) || !(self.is_spared)(unit.digest) {
+            unit.output = Some(workshop.once(digest, || ingredients.render(workshop).map(Arc::from)));
+        }
+    }
+
+    fn post_build(&mut self, position: usize) {
+        let Some(owner) =
+            self.done.units[position].owner.clone().filter(|owner| owner.object["spec"].get("postBuild").is_some())
+        else {
+            return;
+        };
+        self.update_catalogue();
+        let Some(variables) = Variables::of(&self.catalogue.seen_by(&owner, &self.done.units)) else { return };
+        let unit = &mut self.done.units[position];
+        if let Some(Ok(documents)) = &mut unit.output {
+            let (substituted, gap) = variables.substitute(documents);
+            *documents = substituted.into();
+            unit.order.gaps.extend(gap);
+            unit.order.secrets.extend(variables.secrets);
+            // These replace what the catalogue has read of this unit, as the last of equals counts.
+            unit.documents().iter().for_each(|document| self.catalogue.add(Holder::Unit(position), &document.text));
+        }
+    }
+
+    /// Notes what a unit has used up, and the owners among its manifests.
+    fn take_in(&mut self, position: usize) {
+        let own = self.done.units[position].path().map(Path::to_path_buf);
+        let inherited = self.done.units[position].owner.as_ref().map(|owner| owner.repository.clone());
+        let Some(repository) = inherited.or_else(|| own.as_ref().map(|path| self.repository(path))) else { return };
+        let unit = &self.done.units[position];
+        for document in unit.documents().iter().filter(|document| Deployer::may_be_in(&document.text)) {
+            let file = match &document.written {
+                Written::File(file) | Written::Template { file: Some(file), .. } => Some(file.clone()),
+                _ => None,
+            };
+            self.waiting.extend(owners(
+                &document.text,
+                Holder::Unit(position),
+                file,
+                &repository,
+                unit.order.namespace.as_deref(),
+            ));
+        }
+        // A broken kustomization is rendered again for its own sake, where that is an error.
+        let is_broken = matches!(unit.recipe(), Recipe::Kustomization(_))
+            && unit.failure().is_some_and(|one| one.cause == Cause::Broken);
+        if unit.owner.is_some() && !is_broken {
+            let folders = unit.tree.kustomizations.iter().filter_map(|file| file.parent().map(Path::to_path_buf));
+            let chart = own.filter(|_| matches!(unit.recipe(), Recipe::Chart(_)));
+            self.done.consumed.extend(unit.tree.files.iter().cloned().chain(folders).chain(chart));
+        }
+    }
+}
+
+/// A small input gets one thread, and may deploy a whole repository all the same.
+fn on_every_core(work: impl FnOnce() + Send) {
+    match (rayon::current_num_threads() == 1).then(|| rayon::ThreadPoolBuilder::new().build()) {
+        Some(Ok(pool)) => pool.install(work),
+        _ => work(),
+    }
+}
+
+/// Takes out those that may deploy something, and that no other such one may deploy. In a circle, the first.
+fn outermost(pending: &mut Vec<Candidate>) -> Vec<Candidate> {
+    let targeted = pending
+        .iter()
+        .enumerate()
+        .flat_map(|(at, one)| one.targets.iter().map(move |target| (target.as_path(), at)))
+        .into_group_map();
+    let is_target = |at: usize| {
+        pending[at].path.ancestors().filter_map(|above| targeted.get(above)).flatten().any(|other| *other != at)
+    };
+    let mut chosen: HashSet<_> = (0..pending.len()).filter(|at| pending[*at].may_deploy && !is_target(*at)).collect();
+    if chosen.is_empty() {
+        chosen.extend(pending.iter().position(|one| one.may_deploy));
+    }
+    let mut positions = 0..;
+    pending.extract_if(.., |_| positions.next().is_some_and(|at| chosen.contains(&at))).collect()
+}
+
+fn owners(
+    text: &str,
+    holder: Holder,
+    file: Option<PathBuf>,
+    repository: &Arc<Repository>,
+    scope: Option<&str>,
+) -> Vec<Arc<Owner>> {
+    let owner = |object: serde_json::Value| {
+        let (deployer, namespace) = (Deployer::of(&object)?, namespace(&object).or(scope).map(String::from));
+        Some(Arc::new(Owner {
+            object,
+            deployer,
+            holder,
+            file: file.clone(),
+            repository: repository.clone(),
+            namespace,
+        }))
+    };
+    objects_in(text).into_iter().filter_map(owner).collect()
+}
