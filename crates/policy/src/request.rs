@@ -83,7 +83,10 @@ impl<'r> Review<'r> {
             let (group, version) = group_and_version(request.api_version);
             let kind = json!({"group": group, "version": version, "kind": request.kind});
             let resource = json!({"group": group, "version": version, "resource": request.resource});
-            let user = request.user.map(|user| json!({"username": user.name, "groups": user.groups}));
+            let user = request.user.map(|user| match user.groups.is_empty() {
+                true => json!({"username": user.name}),
+                false => json!({"username": user.name, "groups": user.groups}),
+            });
             let options = match request.operation {
                 "CREATE" => json!({"kind": "CreateOptions", "apiVersion": "meta.k8s.io/v1"}),
                 "UPDATE" => json!({"kind": "UpdateOptions", "apiVersion": "meta.k8s.io/v1"}),

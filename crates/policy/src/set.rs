@@ -156,8 +156,7 @@ impl PolicySet {
             (self.selection(&request), Review::new(request, facts), Mutated::default());
         match engine {
             _ if request.object.is_null() => {}
-            Engine::Gatekeeper | Engine::Kyverno
-                if webhooks::pass_over(engine, "MutatingWebhookConfiguration", &review) => {}
+            Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::MUTATING, &review) => {}
             Engine::MutatingAdmissionPolicy => {
                 let policies = selection.mutating.iter().map(|position| &self.mutating[*position]);
                 for policy in policies.filter(|policy| pass == Pass::First || policy.is_reinvoked) {
@@ -185,8 +184,7 @@ impl PolicySet {
     pub fn validate(&self, engine: Engine, request: Request<'_>, facts: &dyn Facts) -> Vec<Verdict> {
         let (selection, review, mut verdicts) = (self.selection(&request), Review::new(request, facts), Vec::new());
         match engine {
-            Engine::Gatekeeper | Engine::Kyverno
-                if webhooks::pass_over(engine, "ValidatingWebhookConfiguration", &review) => {}
+            Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::VALIDATING, &review) => {}
             // The API server's own policies never judge each other.
             Engine::ValidatingAdmissionPolicy if !request.kind.contains("AdmissionPolicy") => {
                 selection

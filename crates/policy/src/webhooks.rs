@@ -1,21 +1,38 @@
-//! The namespaces that the API server keeps from an engine's webhooks.
+//! When the API server calls an engine's webhooks.
 
 use clearance_engine::{admission::policies::engine_of_webhook, model::selector::LabelSelector};
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{data::json, facts::Sort, request::Review, verdict::Engine};
+use crate::{
+    data::json,
+    facts::{Facts, Sort},
+    request::Review,
+    verdict::Engine,
+};
 
-/// Whether the facts register the engine's webhooks, and none of them selects the request's namespace.
+pub(crate) const MUTATING: &str = "MutatingWebhookConfiguration";
+pub(crate) const VALIDATING: &str = "ValidatingWebhookConfiguration";
+
+fn registered<'f>(engine: Engine, kind: &str, facts: &'f dyn Facts) -> impl Iterator<Item = &'f Value> + use<'f> {
+    let configurations = facts.list(Sort::Kind { group: "admissionregistration.k8s.io", kind }, "");
+    (configurations.into_iter().flat_map(|configuration| json::items(configuration, &["webhooks"])))
+        .filter(move |webhook| engine_of_webhook(json::text(webhook, &["name"])) == Some(engine.stage()))
+}
+
+/// Whether the facts register the engine's webhooks of this kind, and none of them selects the request's namespace.
 ///
 /// Their rules are not read: an engine rewrites those to suit its policies, and ours may be new to it.
 pub(crate) fn pass_over(engine: Engine, kind: &str, review: &Review<'_>) -> bool {
-    let configurations = review.facts.list(Sort::Kind { group: "admissionregistration.k8s.io", kind }, "");
-    let mut own = (configurations.into_iter().flat_map(|configuration| json::items(configuration, &["webhooks"])))
-        .filter(|webhook| engine_of_webhook(json::text(webhook, &["name"])) == Some(engine.stage()))
-        .peekable();
+    let mut own = registered(engine, kind, review.facts).peekable();
     own.peek().is_some()
         && own.all(|webhook| {
             let selector = LabelSelector::deserialize(&webhook["namespaceSelector"]).unwrap_or_default();
             review.is_in_namespace(&selector) == Ok(false)
         })
+}
+
+/// Whether the engine has asked to be called again when something else changes the object after it.
+pub(crate) fn is_reinvoked(engine: Engine, facts: &dyn Facts) -> bool {
+    registered(engine, MUTATING, facts).any(|webhook| webhook["reinvocationPolicy"] == "IfNeeded")
 }

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use clearance_testkit::{Client, ControlPlane};
+use clearance::{engine::rules, manifest::objects_in};
+use clearance_testkit::{Client, ControlPlane, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -89,4 +90,74 @@ fn a_cluster_and_its_snapshot_give_their_policies_and_only_the_config_maps_that_
     let run = clearance(&tenant, "check web.json --cluster");
     assert!(run.stderr.contains("`clusterpolicies.kyverno.io`"), "{}", run.stderr);
     assert!(run.stdout.contains("other than those that could be listed"), "{}", run.stdout);
+}
+
+/// Policies stand in for webhooks, for an account that may not list them.
+#[test]
+fn a_dry_run_shows_what_the_model_cannot_know() {
+    let builder = ControlPlane::builder().flag("--feature-gates=MutatingAdmissionPolicy=true");
+    let cluster = builder.flag("--runtime-config=admissionregistration.k8s.io/v1beta1=true").start();
+    let admin = cluster.client();
+    admin.create_namespace("shop", &json!({}));
+    create_storage(&admin);
+    admin.create(&claim("shop", "data")).expect_success();
+    let mut spec = pod_spec("data", json!({}));
+    spec["containers"][0]["args"] = json!(["--key=hunter2"]);
+    let mut stored = deployment("shop", "reports", &spec);
+    stored["spec"]["template"]["metadata"]["labels"]["team"] = "shop".into();
+    stored["spec"]["template"]["metadata"]["annotations"] = json!({"inject": "yes"});
+    admin.create(&stored).expect_success();
+
+    let patch = "Object{spec: Object.spec{securityContext: Object.spec.securityContext{fsGroup: 1337}}}";
+    let injector = json!({"spec": {
+        "matchConstraints": {"resourceRules": for_pods()}, "reinvocationPolicy": "Never",
+        "matchConditions": [{"name": "asked", "expression": "has(object.metadata.annotations)"}],
+        "mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": patch}}],
+    }});
+    let beta = "admissionregistration.k8s.io/v1beta1";
+    let rule = rules::named("server-differs").unwrap();
+    let hidden = [
+        object(beta, "MutatingAdmissionPolicy", "", "mesh", injector),
+        object(beta, "MutatingAdmissionPolicyBinding", "", "mesh", json!({"spec": {"policyName": "mesh"}})),
+    ];
+    let team_label = objects_in(rules::named("policy-refused").unwrap().bad);
+    hidden.iter().chain(&team_label[..2]).for_each(|one| _ = admin.create(one).expect_success());
+    let reading = json!([
+        {"apiGroups": ["", "apps", "storage.k8s.io"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["create"]},
+    ]);
+    allow(&admin, "", "asker", account("shop", "default"), reading);
+    let tenant = kubeconfig_of(&cluster, "shop", "default");
+    let ask = |arguments: &str| clearance(&tenant, &format!("{arguments} --cluster --ask-server"));
+
+    wait_until("the pod comes back changed", || ask("check -n shop").stdout.contains("fsgroup"));
+    let run = ask("check -n shop");
+    assert!(
+        run.stdout.contains("the server changes Deployment `reports` further: `spec.securityContext.fsGroup`"),
+        "{}",
+        run.stdout
+    );
+    assert!(run.stderr.contains("may not impersonate"), "{}", run.stderr);
+    assert!(!clearance(&tenant, "check -n shop --cluster").stdout.contains("fsgroup"));
+    let pod = ask("why deploy/reports --pod").stdout;
+    assert!(pod.contains("fsGroup: 1337") && !pod.contains("hunter2"), "{pod}");
+
+    let verdict = |text, namespace: &str| {
+        fs::write(cluster.folder().join("pod.yaml"), text).unwrap();
+        let report = ask(&format!("check pod.yaml -n {namespace} -o json")).json();
+        let own = items(&report["findings"]).iter().find(|one| one["rule"] == rule.name);
+        (report["workloads"][0]["admitted"].clone(), own.map(|one| one["severity"].as_str().unwrap().to_owned()))
+    };
+    wait_until("the server refuses", || verdict(rule.bad, "shop") == (json!(false), Some("error".into())));
+    assert_eq!(verdict(rule.good, "shop"), (json!(true), None));
+    assert_eq!(verdict(rule.good, "absent").1.as_deref(), Some("warning"));
+    assert_eq!(admin.get("/api/v1/pods").body["items"], json!([]));
+
+    let as_controller = clearance(&cluster.kubeconfig(), "check -n shop --cluster --ask-server");
+    assert!(
+        as_controller.stderr.is_empty() && !as_controller.stdout.contains("gave no verdict"),
+        "{}",
+        as_controller.stdout
+    );
+    assert_eq!(clearance(&tenant, "check pod.yaml --ask-server").status, 2);
 }

@@ -82,3 +82,13 @@ fn after_a_mutation_that_is_unknown_no_failure_is_certain() {
     let answer = said(&[with(mutation, "{metadata: {name: fill}}"), cluster_policy(TEAM)], pod("{}"));
     assert!(answer.starts_with("null; unknown: needs ConfigMap") && !answer.contains("fail:"), "{answer}");
 }
+
+#[test]
+fn it_mutates_again_if_its_webhook_asks_to() {
+    let policy = cluster_policy("{mutate: {patchesJson6902: '- {op: remove, path: /spec/tolerations}'}}");
+    let once = explained(std::slice::from_ref(&policy), pod("{}"));
+    assert!(once["pod"]["spec"]["tolerations"].is_array() && once["assumptions"].to_string().contains("called once"));
+    let webhooks = "{webhooks: [{name: mutate.kyverno.svc-fail, reinvocationPolicy: IfNeeded}]}";
+    let registration = object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "kyverno", webhooks);
+    assert!(explained(&[policy, registration], pod("{}"))["pod"]["spec"]["tolerations"].is_null());
+}

@@ -67,6 +67,13 @@ fn in_namespace(resource: &Value) -> Value {
     placed
 }
 
+fn merge(object: &mut Value, patch: &Value) {
+    match patch {
+        Value::Object(fields) => fields.iter().for_each(|(key, inner)| merge(&mut object[key], inner)),
+        leaf => *object = leaf.clone(),
+    }
+}
+
 /// `value` without what is empty, which `kyverno test` does not compare.
 fn tidy(value: &Value) -> Option<Value> {
     match value {
@@ -112,7 +119,7 @@ impl Test<'_> {
         let holders = own.flat_map(|policy| {
             let for_resource =
                 items(&policy["resources"]).iter().filter(|one| one["name"] == resource["metadata"]["name"]);
-            items(&policy["rules"]).iter().chain(for_resource)
+            items(&policy["rules"]).iter().filter(|rule| rule["name"] == result["rule"]).chain(for_resource)
         });
         let mut tree = json!({});
         for (path, value) in [&self.variables["globalValues"]]
@@ -136,7 +143,10 @@ impl Test<'_> {
         if let Some(invalid) = policies.invalid.first() {
             return Answer::Wrong(format!("{}: {}", invalid.place.route, invalid.message));
         }
-        let (object, plural) = (in_namespace(resource), guessed_plural(text(&resource["kind"])));
+        let (mut object, plural) = (in_namespace(resource), guessed_plural(text(&resource["kind"])));
+        if values["request"]["object"].is_object() {
+            merge(&mut object, &values["request"]["object"]);
+        }
         let operation = values["request"]["operation"].as_str().unwrap_or("CREATE");
         let old_object = if operation == "CREATE" { &Value::Null } else { &object };
         let request = Request { operation, user: Some(&self.user), old_object, ..creation(&object, &plural) };
@@ -147,16 +157,21 @@ impl Test<'_> {
             policies.validate(Engine::Kyverno, Request { object: patched, ..request }, &self.given),
         ]
         .concat();
+        // Some tests misspell the name of their policy's only rule.
+        let has_one_rule = self.policies.iter().map(|policy| items(&policy["spec"]["rules"]).len()).sum::<usize>() == 1;
         let is_own = |verdict: &&Verdict| {
             let rule = verdict.part.trim_start_matches("autogen-").trim_start_matches("cronjob-");
             text(&result["policy"]).ends_with(&*verdict.policy)
-                && (verdict.part.is_empty() || [rule, &verdict.part].contains(&text(&result["rule"])))
+                && (verdict.part.is_empty() || has_one_rule || [rule, &verdict.part].contains(&text(&result["rule"])))
         };
         let expected_patch = beside(self.file, &result["patchedResources"]);
         let is_same =
             |one: &&Value| one["metadata"]["name"] == object["metadata"]["name"] && one["kind"] == object["kind"];
-        let is_as_expected =
-            expected_patch.iter().find(is_same).map(|expected| tidy(&in_namespace(expected)) == tidy(patched));
+        let is_as_expected = expected_patch
+            .iter()
+            .find(is_same)
+            .or(expected_patch.first().filter(|_| result["result"] == "fail"))
+            .map(|expected| tidy(&in_namespace(expected)) == tidy(patched));
         match (verdicts.iter().find(is_own), text(&result["result"]), is_as_expected) {
             (Some(verdict), ..) if verdict.outcome == Outcome::Unknown => Answer::Unknown(verdict.message.clone()),
             (Some(verdict), "fail", _) if verdict.outcome == Outcome::Fail => Answer::Right,

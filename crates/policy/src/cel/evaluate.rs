@@ -112,9 +112,11 @@ impl<'a> Evaluator<'a> {
                 Some(value) => self.with_local(value, &parts[1]),
                 None => Ok(Val::Optional(None)),
             },
-            Node::Fallback { unwraps, parts } => match self.optional(&parts[0])? {
-                Some(value) => Ok(if *unwraps { value } else { Val::optional(Some(value)) }),
-                None => self.node(&parts[1]),
+            Node::Fallback { unwraps, parts } => match self.node(&parts[0])? {
+                Val::Optional(None) => self.node(&parts[1]),
+                Val::Optional(Some(value)) if *unwraps => Ok(std::rc::Rc::unwrap_or_clone(value)),
+                // So does a value that is not optional at all.
+                present => Ok(present),
             },
             Node::Unknown(fault) => Err(fault.clone()),
         })

@@ -12,7 +12,7 @@ const DYNAMIC: Type = Some("dyn");
 const NUMBERS: [&str; 3] = ["int", "uint", "double"];
 
 /// The fields of `request`.
-const REQUEST: [&str; 13] = [
+const REQUEST: [&str; 12] = [
     "kind",
     "resource",
     "subResource",
@@ -25,7 +25,6 @@ const REQUEST: [&str; 13] = [
     "userInfo",
     "dryRun",
     "options",
-    "uid",
 ];
 
 /// The functions that take only strings.

@@ -3,6 +3,7 @@
 mod catalogue;
 mod concealment;
 mod others;
+mod prepared;
 mod results;
 mod sets;
 mod stage;

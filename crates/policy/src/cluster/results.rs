@@ -74,7 +74,8 @@ pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<Verdict>, templa
         if weight(&new) > weight(known) || weight(&new) == weight(known) && is_plainer {
             *known = new;
         } else if position >= earlier && weight(&new) == weight(known) && new.result == known.result {
-            if !known.message.contains(&new.message) {
+            let padded = |message: &str| format!("; {}; ", message.trim_end_matches('.'));
+            if !padded(&known.message).contains(&padded(&new.message)) {
                 known.message = format!("{}; {}", known.message.trim_end_matches('.'), new.message);
             }
             let is_alike = known.is_of_pod == new.is_of_pod;

@@ -13,6 +13,7 @@ use clearance_engine::{
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::prepared;
 use crate::{
     PolicySet,
     data::json,
@@ -40,6 +41,7 @@ impl Document {
 pub(super) struct Sets {
     /// In the order of the input.
     pub documents: Vec<Document>,
+    pub reads_prepared: bool,
     /// Of the last definition of each.
     common: OnceLock<PolicySet>,
     /// For each file under review whose own definition of one is replaced by another file's, and for each overlay
@@ -61,7 +63,8 @@ impl Sets {
             let mut own = partly_sighted(cluster, &documents);
             let replaced = replaced.filter(|origin| cluster.is_reported(*origin));
             own.extend(replaced.map(|origin| (origin.source, Arc::default())));
-            Self { documents, common: OnceLock::new(), own }
+            let reads_prepared = documents.iter().any(|document| prepared::may_be_read_by(&document.value));
+            Self { documents, reads_prepared, common: OnceLock::new(), own }
         })
     }
 

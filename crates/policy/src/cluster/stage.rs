@@ -14,9 +14,10 @@ use clearance_engine::{
 };
 use serde_json::{Value, json};
 
-use super::{concealment, results, sets::Sets, surroundings::Surroundings};
+use super::{concealment, prepared, results, sets::Sets, surroundings::Surroundings};
 use crate::{
     Engine, Mutated, Outcome, Pass, Request, Verdict, data::json, facts::guessed_plural, kinds::unlisted_engine,
+    webhooks,
 };
 
 pub(super) struct PolicyStage(pub Engine);
@@ -45,7 +46,7 @@ fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v
         concealment::hide_left_out(&mut object, "");
     }
     if subject == Subject::Pod && workload.is_pod() {
-        object["status"] = json!({"phase": "Pending"});
+        object["status"] = json!({});
         // The scheduler has written the node.
         if let Some(spec) =
             object["spec"].as_object_mut().filter(|_| workload.pod.annotations.get(MIRROR_ANNOTATION).is_none())
@@ -131,7 +132,14 @@ impl PolicyStage {
         if self.0 == Engine::Gatekeeper && policies.reads_inventory() && request.view.snapshot().is_none() {
             draft.assume("Gatekeeper's inventory holds no objects but those in the input");
         }
-        let verdicts = ask(request, draft, subject, |asked| policies.validate(self.0, asked, &facts));
+        let verdicts = ask(request, draft, subject, |asked| {
+            if asked.operation != "CREATE" || !Sets::of(request.view.cluster).reads_prepared {
+                return policies.validate(self.0, asked, &facts);
+            }
+            let mut object = asked.object.clone();
+            prepared::for_creation(&mut object);
+            policies.validate(self.0, Request { object: &object, ..asked }, &facts)
+        });
         let mut verdicts = verdicts.unwrap_or_default();
         for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.is_in_doubt())
         {
@@ -152,6 +160,14 @@ impl PolicyStage {
         let pass = if draft.is_reinvoked { Pass::Second } else { Pass::First };
         let Mutated { mutations, mut verdicts } =
             ask(request, draft, subject, |asked| policies.mutate(self.0, pass, asked, &facts)).unwrap_or_default();
+        if self.0 == Engine::Kyverno && draft.is_reinvoked && !webhooks::is_reinvoked(self.0, &facts) {
+            if !mutations.is_empty() {
+                draft.assume(
+                    "Kyverno is called once, as no webhook of it in the input asks again; that would change more",
+                );
+            }
+            return Ruling::Pass;
+        }
         for mut mutation in mutations {
             let before =
                 if subject == Subject::Pod { draft.whole() } else { draft.controller() }.unwrap_or(&Value::Null);

@@ -12,6 +12,7 @@ use crate::{
     text::image::Image,
 };
 
+#[derive(Clone)]
 enum Binding<'a> {
     /// Loaded when it is first used.
     Entry(&'a Entry, Option<Val<'a>>),
@@ -32,6 +33,14 @@ pub(super) struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn new(review: &'a Review<'a>, meter: &'a Meter) -> Self {
         Self { review, meter, trail: Trail::default(), bindings: Vec::new() }
+    }
+
+    /// The same names, and what has been loaded of them, for another object.
+    pub fn on<'o>(&self, review: &'o Review<'o>) -> Scope<'o>
+    where
+        'a: 'o,
+    {
+        Scope { bindings: self.bindings.clone(), ..Scope::new(review, self.meter) }
     }
 
     pub fn search(&mut self) -> Search<'_, 'a> {

@@ -32,7 +32,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     global("dyn", 1, |a, _| Ok(a[0].clone())),
     global("type", 1, |a, _| Ok(Opaque::Type(a[0].type_name()).into())),
     global("int", 1, |a, _| to_whole(&a[0]).map(Val::Int)),
-    global("uint", 1, |a, _| to_whole(&a[0]).map(Val::Uint)),
+    global("uint", 1, to_unsigned),
     global("double", 1, to_double),
     global("bool", 1, to_bool),
     global("string", 1, |a, _| if a[0].as_str().is_some() { Ok(a[0].clone()) } else { to_text(&a[0]).map(Val::text) }),
@@ -79,6 +79,13 @@ fn to_whole<T: TryFrom<i128>>(value: &Val<'_>) -> Fallible<T> {
         _ => return Err(unconvertible(value)),
     };
     whole.try_into().map_err(|_| Fault::error("integer overflow"))
+}
+
+fn to_unsigned<'a>(arguments: &[Val<'a>], _: Context<'a>) -> Fallible<Val<'a>> {
+    if arguments[0].as_number().is_some_and(|number| number < 0.0) {
+        fail!("unsigned integer overflow");
+    }
+    to_whole(&arguments[0]).map(Val::Uint)
 }
 
 fn to_double<'a>(arguments: &[Val<'a>], _: Context<'a>) -> Fallible<Val<'a>> {

@@ -8,6 +8,9 @@ use regorus::{
     unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span},
 };
 
+use super::format;
+use crate::{data::Meter, strings::regexes};
+
 /// What they may make in one evaluation, in bytes.
 const ALLOWANCE: usize = 64 << 20;
 const ITEM: usize = size_of::<Value>();
@@ -46,13 +49,27 @@ guarded! {
     "split" => |arguments| total(arguments).saturating_mul(ITEM),
     "sprintf" => formatted,
     "strings.replace_n" => product,
-    "walk" => |arguments| total(arguments).saturating_mul(ITEM),
 }
 
 /// Puts a guard before each of those that `program` calls.
 pub(super) fn install(program: &mut Program) {
     for (info, function) in program.builtin_info_table.iter().zip(&mut program.resolved_builtins) {
-        *function = guard(&info.name, function.1).unwrap_or(*function);
+        *function = match info.name.as_str() {
+            "regex.match" => (|_, _, arguments, _| Ok(is_match(arguments)), function.1),
+            name => guard(name, function.1).unwrap_or(*function),
+        };
+    }
+}
+
+/// By RE2's syntax, which the library's own does not follow.
+fn is_match(arguments: &[Value]) -> Value {
+    let [Value::String(pattern), Value::String(text)] = arguments else { return Value::Undefined };
+    match regexes::for_text(pattern, text, &Meter::default()) {
+        Ok(regex) => regex.is_match(text).into(),
+        Err(fault) => {
+            LEFT.set(LEFT.get().filter(|_| !fault.is_unknown()));
+            Value::Undefined
+        }
     }
 }
 
@@ -73,6 +90,8 @@ fn call(
 ) -> anyhow::Result<Value> {
     LEFT.set(LEFT.get().and_then(|left| left.checked_sub(estimate(arguments))));
     match BUILTINS.get(name).filter(|_| LEFT.get().is_some()) {
+        Some((function, _)) if name == "sprintf" => function(span, written, arguments, strict)
+            .or_else(|error| function(span, written, &format::plain(arguments).ok_or(error)?, strict)),
         Some((function, _)) => function(span, written, arguments, strict),
         None => Ok(Value::Undefined),
     }

@@ -1,5 +1,7 @@
 //! Rego, which the `regorus` crate compiles and runs.
 
+mod dialect;
+mod format;
 mod guards;
 mod module;
 mod review;

@@ -8,13 +8,16 @@ use std::{
 
 use foldhash::HashSet;
 use regorus::{
-    Engine, Value,
+    Engine, PolicyLengthConfig, Value,
     languages::rego::compiler::{Compiler, CompilerError},
     rvm::{Program, RegoVM, vm::VmError},
     utils::limits::ExecutionTimerConfig,
 };
 
-use super::guards;
+use super::{
+    dialect::{self, LONGEST_LINE},
+    guards,
+};
 use crate::{
     data::{Fallible, Fault},
     facts::Facts,
@@ -48,14 +51,18 @@ impl Module {
     /// Compiles the `rego` and `libs` of `holder`.
     pub fn compile(holder: &Field<'_>) -> Compiled<Self> {
         let mut engine = Engine::new();
-        engine.set_rego_v0(holder.text("version") != "v1");
+        let is_v1 = holder.text("version") == "v1";
+        engine.set_rego_v0(!is_v1);
+        engine.set_policy_length_config(PolicyLengthConfig { max_col: LONGEST_LINE, ..Default::default() });
         let mut code = String::new();
         let mut add = |field: Field<'_>| {
             let source = field.required_text()?;
             code.extend(
                 source.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]),
             );
-            engine.add_policy("rego".into(), source.into()).map_err(|error| field.invalid(reason(&error)))
+            dialect::rewritten(source, is_v1)
+                .and_then(|code| engine.add_policy("rego".into(), code))
+                .map_err(|error| field.invalid(reason(&error)))
         };
         let entry = format!("{}.violation", add(holder.get("rego"))?);
         holder.get("libs").each(add)?;
@@ -68,7 +75,9 @@ impl Module {
             (None, Err(error)) if matches!(error.error, CompilerError::UndefinedVariable { .. }) => {
                 return Err(invalid(&error));
             }
-            (None, Err(error)) => Err(Fault::lacks(format_args!("Rego that cannot be run here ({})", error.error))),
+            (None, Err(error)) => {
+                Err(Fault::lacks(format_args!("Rego that cannot be run here ({})", reason(&error.error))))
+            }
         };
         let words: HashSet<String> = code.split(|c: char| !c.is_alphanumeric() && c != '_').map(Into::into).collect();
         let idle = std::iter::repeat_with(Mutex::default).take(rayon::current_num_threads()).collect();

@@ -44,8 +44,8 @@ impl Change {
         }
     }
 
-    /// The request's object after this change of a rule that has `prelude`.
-    pub fn applied<'a>(&'a self, scope: &mut Scope<'a>, prelude: &'a Prelude) -> Fallible<Value> {
+    /// The request's object after this change.
+    pub fn applied<'a>(&'a self, scope: &mut Scope<'a>) -> Fallible<Value> {
         let mut object = scope.review.request.object.clone();
         match self {
             // Each loop after the first sees what the earlier ones made.
@@ -53,9 +53,7 @@ impl Change {
                 for each in loops {
                     let so_far = object.clone();
                     let review = scope.review.of(&so_far);
-                    let mut scope = Scope::new(&review, scope.meter);
-                    scope.declare(&prelude.context);
-                    each.apply(&mut object, &mut scope)?;
+                    each.apply(&mut object, &mut scope.on(&review))?;
                 }
             }
             _ => self.apply(&mut object, scope)?,
@@ -71,7 +69,9 @@ impl Change {
                 patch.map_or(Ok(()), |patch| strategic::apply(object, patch, meter))
             }
             Self::Patch(template) => {
-                let patch = yaml::parse(&template.text(&mut scope.search())?, meter)?;
+                let text = template.text(&mut scope.search())?;
+                let patch =
+                    if text.starts_with('[') { yaml::parse_json(&text, meter) } else { yaml::parse(&text, meter) }?;
                 if !json_patch::apply(object, &patch, Missing::IsForgiven, meter)? {
                     fail!("failed to patch resource: test failed");
                 }

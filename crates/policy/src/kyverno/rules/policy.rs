@@ -166,7 +166,7 @@ impl RulePolicy {
                 let (review, meter) = (received.of(mutated.latest(original)), Meter::default());
                 let mut scope = Scope::new(&review, &meter);
                 let opens = self.opens(rule, exceptions, &mut scope);
-                opens.and_then(|opens| opens.map(|_| change.applied(&mut scope, &rule.prelude)).transpose())
+                opens.and_then(|opens| opens.map(|_| change.applied(&mut scope)).transpose())
             };
             let result = result.map_err(|fault| Objection::fault(fault, &rule.place));
             mutated.record(self.author(rule, Action::Deny), &rule.place, original, result);

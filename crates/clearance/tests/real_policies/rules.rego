@@ -1,0 +1,118 @@
+package own
+
+import future.keywords
+
+never(_) := false
+
+same(x) := x
+
+absent if input.parameters.no
+
+violation[{"msg": name}] { holds[name] }
+
+holds["call"] { not never(input.parameters.no) }
+holds["call of what is there"] { not never(input.parameters.one) }
+holds["built-in"] { not startswith(input.parameters.no, "a") }
+holds["equal"] { not input.parameters.no == 1 }
+holds["unified"] { not input.parameters.no = 1 }
+holds["unequal"] { not input.parameters.no != 1 }
+holds["greater"] { not input.parameters.no > 1 }
+holds["member"] { not input.parameters.no in [1] }
+holds["equal to a call"] { not same(input.parameters.no) == 1 }
+holds["index"] { not input.parameters.map[input.parameters.no] }
+holds["equal to an index"] { not input.parameters.map[input.parameters.no] == 1 }
+holds["field of a call"] { not same(input.parameters.no).field }
+holds["array"] { not input.parameters.one == [input.parameters.no] }
+holds["sum"] { not (input.parameters.one + 1) * 2 > 5 }
+holds["rule"] { not never(absent) }
+holds["text first"] { not never("a" == input.parameters.one) }
+holds["text last"] { not never(input.parameters.one == "a") }
+holds["nested"] { not never(count([n | some n in [1, 2]; n > 0; not never(input.parameters.no)])) }
+holds["in a comprehension"] { count([n | some n in [1, 2]; n > 0; not never(input.parameters.no)]) == 0 }
+holds["every"] { every n in [1] { n > 0; not never(input.parameters.no) } }
+holds contains "bare" if not never(input.parameters.no)
+holds contains "bare, of what is there" if not never(input.parameters.one)
+
+holds["brackets on a new line"] {
+	input.parameters.one
+	(input.parameters.one + 1) == 2
+	[first, _] := split("a:b", ":")
+	first == "a"
+}
+
+holds[name] {
+	name := "first body"
+} {
+	name := "second body"
+}
+
+holds[sprintf("%v %v %v %d", [input.parameters.map, {"a", 1}, [1.5, "b", null], 2])] { true }
+holds["failing built-in"] { not to_number("x") }
+holds["wrong type"] { count(input.parameters.one) >= 0 }
+holds["default"] { object.get(input.parameters, ["map", "no"], 7) == 7 }
+holds["order of types"] { "a" > 1; null < false }
+holds["division"] { 7 / 2 == 3.5; 1 == 1.0 }
+holds["sets"] { {1, 2} - {2} == {1}; count({1} & set()) == 0 }
+holds["text"] { regex.match(`^\d+$`, "12"); glob.match("*.a", ["."], "b.a"); strings.any_prefix_match("ab", ["a"]) }
+holds["units"] { units.parse_bytes("1Ki") == 1024 }
+holds["format that lacks an argument"] { startswith(sprintf("%v %v", [1]), "1 ") }
+holds["format of the wrong type"] { sprintf("%d %-3v", ["a", 1]) }
+holds["format with too many arguments"] { startswith(sprintf("%v", [1, 2]), "1") }
+
+holds["assigned"] { _value := input.parameters.no }
+holds["assigned false"] { _value := never(1) }
+holds["assigned text"] { value := "a"; value == "a" }
+holds["taken apart"] { {"no": _value} := input.parameters.map }
+holds["array of what is absent"] { count([input.parameters.no]) == 1 }
+holds["object of what is absent"] { count({"a": input.parameters.no}) == 1 }
+holds["set of what is absent"] { count({input.parameters.no, 1}) > 0 }
+holds["comprehension of what is absent"] { count([input.parameters.no | true]) == 0 }
+holds["set comprehension of what is absent"] { count({input.parameters.no | true}) == 0 }
+holds["object comprehension of what is absent"] { count({"a": input.parameters.no | true}) == 0 }
+holds["call with what is absent"] { accepts("any", input.parameters.no) }
+holds["loop over what is absent"] { some _item in input.parameters.no }
+holds["every of what is absent"] { every item in input.parameters.no { item } }
+holds["every of nothing"] { every item in [] { item } }
+holds["loop over a number"] { input.parameters.one[_] }
+
+accepts("any", _)
+
+accepts("positive", n) := n > 0
+
+size(n) := "small" { n < 2 } else := "middling" { n < 4 } else := "large"
+
+default mode := "off"
+
+mode := "on" if input.parameters.no
+
+doubled[key] := [value, value] { value := input.parameters.map[key] }
+
+listed["a"]
+
+pair([first, _]) := first
+
+holds["head alone"] { accepts("any", 1) }
+holds["false result"] { accepts("positive", 0) }
+holds["no definition fits"] { not accepts("other", 1) }
+holds["else"] { [size(1), size(3), size(5)] == ["small", "middling", "large"] }
+holds["default value"] { mode == "off" }
+holds["object rule"] { doubled == {"key": ["value", "value"]} }
+holds["set rule without a body"] { listed.a }
+holds["pattern as a parameter"] { pair([1, 2]) == 1 }
+holds["false item"] { [false][_] }
+holds["two loops"] { count({[i, j] | [1, 2][i] < [2, 3][j]}) == 3 }
+holds["one index twice"] { some i; [1, 2][i] == [3, 2][i]; i == 1 }
+holds["key and value"] { some key, "value" in input.parameters.map; key == "key" }
+holds["out of order"] { later == 1; later = input.parameters.one }
+holds["output argument"] { split("a:b", ":", parts); parts[1] == "b" }
+holds["negated item of a loop"] { some n in [1, 2]; not {1}[n]; n == 2 }
+holds["unequal to what is absent"] { input.parameters.no != 1 }
+
+either(map) := found { found := map.no } else := found { found := map.key }
+
+wrapped(map) := {"found": found} { found := map.no }
+
+holds["else after what is absent"] { either(input.parameters.map) == "value" }
+holds["result that holds what is absent"] { wrapped(input.parameters.map) }
+holds["name used again inside"] { n := 1; count([n | some m in [2, 3]; n := m]) == 2; n == 1 }
+holds["RE2"] { regex.match(`^{a}[\w-.]+$`, "{a}b-c"); not regex.match(`\w`, "é"); re_match("^a", "ab") }

@@ -1,0 +1,43 @@
+//! Rewrites Rego so that the machine of `regorus` makes of it what OPA does. No line moves.
+
+mod definedness;
+mod negation;
+mod syntax;
+mod tree;
+
+use std::num::NonZeroU32;
+
+use regorus::unstable::{Module, Parser, Source};
+
+pub(super) const LONGEST_LINE: NonZeroU32 = NonZeroU32::new(1 << 20).unwrap();
+/// How deeply negations may lie in each other's operands.
+const MOST_ROUNDS: usize = 8;
+
+pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
+    // What the lexer refuses, the parser reports.
+    let mut code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
+    let mut module = parsed(&code, is_v1)?;
+    for round in 0..MOST_ROUNDS {
+        let edits = negation::edits(&code, &module, round);
+        if edits.is_empty() {
+            break;
+        }
+        code = tree::edited(&code, edits);
+        module = parsed(&code, is_v1)?;
+    }
+    Ok(tree::edited(&code, definedness::edits(&code, &module)))
+}
+
+fn source(code: &str) -> anyhow::Result<Source> {
+    Source::from_contents("rego".into(), code.into())
+}
+
+fn parsed(code: &str, is_v1: bool) -> anyhow::Result<Module> {
+    let source = source(code)?;
+    let mut parser = Parser::new(&source)?;
+    parser.set_max_col(LONGEST_LINE);
+    if is_v1 {
+        parser.enable_rego_v1()?;
+    }
+    parser.parse()
+}
