@@ -1,6 +1,6 @@
 //! All that an input deploys, and how that is handed to the reader.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{convert::Infallible, path::PathBuf, sync::Arc};
 
 use clearance_engine::{cluster::Standing, model::unjudged::Gap};
 use clearance_manifest::{
@@ -8,10 +8,11 @@ use clearance_manifest::{
     deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path},
 };
 use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 
 use crate::{
     Holder, Owner, Recipe, Unit, alternatives,
-    json::{name, namespace, text},
+    json::{map_strings, name, namespace, text},
     program::{Cause, Failure},
     unit::lineage,
 };
@@ -34,6 +35,13 @@ impl Deployment {
     /// How many units no change can reach.
     pub fn spared(&self) -> usize {
         self.units.iter().filter(|unit| unit.output.is_none()).count()
+    }
+
+    /// `value` without what came into a rendering from a Secret.
+    pub fn masked(&self, value: &Value) -> Value {
+        let secrets: Vec<_> = self.units.iter().flat_map(|unit| &unit.order.secrets).cloned().collect();
+        let Ok(masked) = map_strings(value, &mut |text| Ok::<_, Infallible>(mask(text, &secrets).into()));
+        masked
     }
 
     /// The units, less those that are judged only as a part of another.
@@ -154,9 +162,10 @@ fn unused_component() -> Gap {
 
 /// Helm quotes the values that it refuses.
 fn hiding(gap: &Gap, secrets: &[String]) -> Gap {
+    Gap { reason: mask(&gap.reason, secrets), cure: gap.cure.clone() }
+}
+
+fn mask(text: &str, secrets: &[String]) -> String {
     let long = secrets.iter().filter(|secret| secret.len() >= SECRET_BYTES);
-    Gap {
-        reason: long.fold(gap.reason.clone(), |reason, secret| reason.replace(secret, "***")),
-        cure: gap.cure.clone(),
-    }
+    long.fold(text.into(), |text, secret| text.replace(secret, "***"))
 }

@@ -59,11 +59,20 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     args.ask_server.run(&args.facts, &session, |workload| named.iter().any(|one| one.origin == workload.origin))?;
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
+    let deployment = &session.deployed.deployment;
     match args.output {
         _ if args.pod => console::print(|out, _| {
-            paths.iter().filter_map(Path::pod).try_for_each(|pod| write!(out, "---\n{}", to_yaml(pod)))
+            paths
+                .iter()
+                .filter_map(Path::pod)
+                .try_for_each(|pod| write!(out, "---\n{}", to_yaml(&deployment.masked(pod))))
         })?,
-        TextOrJson::Json => console::print_json(&json!({"version": 1, "workloads": paths}))?,
+        TextOrJson::Json => {
+            let mut workloads = json!(paths);
+            let pods = workloads.as_array_mut().into_iter().flatten().filter_map(|one| one.get_mut("pod"));
+            pods.for_each(|pod| *pod = deployment.masked(pod));
+            console::print_json(&json!({"version": 1, "workloads": workloads}))?
+        }
         TextOrJson::Text => console::print(|out, colour| {
             paths.iter().enumerate().try_for_each(|(position, path)| {
                 out.write_all(if position > 0 { b"\n" } else { b"" })?;

@@ -12,7 +12,7 @@ use super::escape::inert;
 use crate::Located;
 
 /// Up to this many notes of one rule, or things that are not judged, are shown in full.
-const FEW: usize = 3;
+pub const FEW: usize = 3;
 /// How many namesakes a line lists.
 const MOST_NAMES: usize = 6;
 

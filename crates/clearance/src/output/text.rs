@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use clearance_engine::{finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted};
+use clearance_engine::{
+    admission::Trace, finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted,
+};
 use itertools::Itertools;
 
 use super::{
@@ -38,16 +40,24 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
         digest.write_rest(sources, colour, out)?;
     }
     let worst = report.findings.iter().map(|one| (one.label.place.origin, one.severity)).into_grouping_map().max();
+    let is_doubted = |trace: &Trace<'_>| trace.admitted() == Some(true) && !trace.record.unmodelled.is_empty();
+    let doubted = report.survey.traced().map(|(_, trace)| trace).filter(|trace| is_doubted(trace)).collect_vec();
+    // A webhook that every pod goes through is no reason to show every pod.
+    let are_many = detail == Detail::Brief && doubted.len() > digest::FEW;
     let is_shown = |judged: &&Judged<'_>| {
         let (trace, worst) = (report.survey.trace(judged), worst.get(&judged.workload.origin));
         let needs_attention =
-            trace.admitted() != Some(true) || !trace.record.unmodelled.is_empty() || worst > Some(&Severity::Note);
+            trace.admitted() != Some(true) || (is_doubted(&trace) && !are_many) || worst > Some(&Severity::Note);
         (worst.is_some() || !report.is_of_change) && (detail == Detail::Full || needs_attention)
     };
     let rows = report.survey.reported().filter(is_shown).collect_vec();
     if !rows.is_empty() {
         workloads(report, &rows).write(colour, out)?;
         writeln!(out)?;
+    }
+    if are_many {
+        let webhooks = doubted.iter().flat_map(|trace| &trace.record.unmodelled).unique().join(", ");
+        writeln!(out, "{} admitted but for webhooks, which are not modelled: {}", doubted.len(), inert(&webhooks))?;
     }
     for assumption in report.assumptions() {
         writeln!(out, "assumed: {}", inert(assumption))?;

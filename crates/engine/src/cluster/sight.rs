@@ -35,6 +35,11 @@ impl Sight {
         asker.and_then(|asker| self.of(asker).zip(self.of(source))).is_none_or(|(own, other)| own.can_see(other))
     }
 
+    /// Whether its lines are those of a renderer's output, which nobody can look at.
+    pub(crate) fn is_rendered(&self, source: SourceId) -> bool {
+        self.of(source).is_some_and(|standing| !standing.lineage.is_empty())
+    }
+
     /// Whether some other input may not see this one.
     pub(crate) fn is_alternative(&self, source: SourceId) -> bool {
         self.of(source).is_some_and(|standing| !standing.choices.is_empty())

@@ -42,3 +42,24 @@ fn a_release_takes_its_values_in_flux_s_order_and_is_post_rendered() {
     let context = &report["workloads"][0]["securityContexts"]["containers"]["web"];
     assert_eq!(*context, serde_json::json!({"runAsUser": 2, "runAsGroup": 1}));
 }
+
+#[test]
+fn a_value_from_a_secret_is_never_shown() {
+    let secret =
+        "---\napiVersion: v1\nkind: Secret\nmetadata: {name: values, namespace: shop}\nstringData: {token: hunter2}\n";
+    let objects =
+        release("  valuesFrom: [{kind: Secret, name: values, valuesKey: token, targetPath: token}]\n") + secret;
+    let repository = Repository::with_chart("", &[("release.yaml", &objects)]);
+    let template = WEB
+        .replace("- name: web\n          image: web", "- {name: web, image: web, args: [--token={{ .Values.token }}]}");
+    repository.write(&[("charts/web/templates/web.yaml", &template)]);
+    for line in ["check", "check -o json", "fix", "fix -o values", "why deploy/web -o json", "why deploy/web --pod"] {
+        let run = repository.run(&format!("{line} --level restricted"));
+        assert!(
+            run.status < 2 && !format!("{}{}", run.stdout, run.stderr).contains("hunter2"),
+            "{line}: {}",
+            run.stdout
+        );
+    }
+    assert_says(&repository.run("why deploy/web --pod").stdout, &["--token=***"]);
+}

@@ -105,3 +105,16 @@ fn a_policy_of_one_overlay_does_not_judge_another() {
     ]);
     assert_eq!(verdicts(&repository.check("")), ["dev/web true", "prod/web false"]);
 }
+
+#[test]
+fn a_refusal_by_a_limit_of_another_folder_says_so() {
+    let limits =
+        "apiVersion: v1\nkind: LimitRange\nmetadata: {name: small}\nspec: {limits: [{type: Pod, max: {cpu: '1'}}]}\n";
+    let repository = Repository::new(&[
+        ("app/kustomization.yaml", "resources: [web.yaml]\n"),
+        ("app/web.yaml", WEB),
+        ("limits/kustomization.yaml", "resources: [limits.yaml]\n"),
+        ("limits/limits.yaml", limits),
+    ]);
+    assert_says(&said(&repository.check(""), "fact-from-elsewhere")[0], &["rests on `small`"]);
+}

@@ -3,9 +3,11 @@
 use itertools::Itertools;
 
 use crate::{
+    admission::Trace,
     finding::{Check, Finding, Rule, Severity},
     route,
-    survey::Judged,
+    route::Place,
+    survey::{Judged, Survey},
 };
 
 pub static RULE: Rule = Rule {
@@ -14,7 +16,7 @@ pub static RULE: Rule = Rule {
     summary: "A verdict rests on an object of another chart or overlay",
     explanation: "\
 Charts and overlays that are no alternatives of each other are taken to be in one cluster. This names the Namespace, the \
-SCC or the grant that decides a verdict and that comes with another one than the workload. If the two are never installed \
+SCC, the grant, or the refusing limit or policy that decides a verdict and that comes with another one than the workload. If the two are never installed \
 together, check each alone.",
     flags: &["--platform", "openshift"],
     bad: "
@@ -50,19 +52,35 @@ objects:
     spec:
       containers: [{name: web, image: web}]
 ",
-    check: Check::Workload(check),
+    check: Check::Cluster(check),
 };
 
-fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let facts = judged.admission.foreign_facts();
-    if facts.is_empty() {
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    if survey.cluster.annex.sight.0.is_empty() {
         return Vec::new();
     }
-    let names = facts.iter().map(|fact| fact.full_name()).join(" and ");
+    survey.traced().filter_map(|(judged, trace)| finding(judged, trace)).collect()
+}
+
+fn finding(judged: &Judged<'_>, trace: &Trace<'_>) -> Option<Finding> {
+    let objects = judged.admission.foreign_facts();
+    let mut facts =
+        objects.iter().map(|fact| (fact.full_name().to_string(), fact.place(route!["metadata", "name"]))).collect_vec();
+    if let Some((stage, denial)) = trace.refusal() {
+        let of_policies = trace.record.policies.iter().filter(|one| Some(&one.policy) == denial.policy.as_ref());
+        let mut places =
+            denial.grounds.iter().flat_map(|ground| &ground.set_by).chain(of_policies.flat_map(|one| &one.source));
+        let is_new = |place: &&Place| {
+            judged.view.is_foreign(place.origin) && objects.iter().all(|one| one.origin != place.origin)
+        };
+        let name =
+            || denial.policy.as_ref().map_or(format!("a setting for {}", stage.0), |policy| format!("`{policy}`"));
+        facts.extend(places.find(is_new).map(|place| (name(), place.clone())));
+    }
+    let names = Some(facts.iter().map(|(name, _)| name).join(" and ")).filter(|names| !names.is_empty())?;
     let message = format!("the verdict on {} rests on {names}, from another chart or overlay", judged.title());
     let finding = Finding::new(&RULE, judged.workload, route!["metadata", "name"], message);
-    let finding = facts.iter().fold(finding, |finding, fact| {
-        finding.related(fact.place(route!["metadata", "name"]), "taken to be installed too")
-    });
-    vec![finding.help("if the two are never in one cluster, check each alone")]
+    let finding =
+        facts.into_iter().fold(finding, |finding, (_, place)| finding.related(place, "taken to be installed too"));
+    Some(finding.help("if the two are never in one cluster, check each alone"))
 }

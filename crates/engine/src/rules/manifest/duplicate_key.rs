@@ -39,7 +39,10 @@ spec:
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let findings = survey.cluster.strays.iter().filter_map(|stray| {
         let Mistake::Repeated { winner } = stray.mistake else { return None };
-        let message = format!("`{}` is given twice, and the value on line {} wins", stray.key, winner.line);
+        let message = match survey.cluster.annex.sight.is_rendered(winner.source) {
+            true => format!("`{}` is given twice, and the later value wins", stray.key),
+            false => format!("`{}` is given twice, and the value on line {} wins", stray.key, winner.line),
+        };
         let finding = Finding::new(&RULE, stray, Route::default(), message).label("this one is ignored");
         Some(
             finding
