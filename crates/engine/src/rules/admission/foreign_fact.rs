@@ -69,7 +69,7 @@ fn finding(judged: &Judged<'_>, trace: &Trace<'_>) -> Option<Finding> {
     if let Some((stage, denial)) = trace.refusal() {
         let of_policies = trace.record.policies.iter().filter(|one| Some(&one.policy) == denial.policy.as_ref());
         let mut places =
-            denial.grounds.iter().flat_map(|ground| &ground.set_by).chain(of_policies.flat_map(|one| &one.source));
+            denial.grounds.iter().flat_map(|ground| &ground.set_by).chain(of_policies.map(|one| &one.source));
         let is_new = |place: &&Place| {
             judged.view.is_foreign(place.origin) && objects.iter().all(|one| one.origin != place.origin)
         };
