@@ -21,5 +21,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let text = from_error::unescape(&String::from_utf8_lossy(bytes));
     from_error::missing_permissions(&text, None).iter().for_each(|missing| drop(missing.manifests()));
-    from_error::refused_pods(&text);
+    from_error::failures(&text);
 });

@@ -13,6 +13,7 @@ mod redact;
 mod resource;
 mod server;
 mod snapshot;
+mod symptoms;
 mod watch;
 pub mod webhook;
 
@@ -24,3 +25,5 @@ pub use dry_run::{Sender, ask_server};
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;
+#[doc(hidden)]
+pub use symptoms::{Symptom, Symptoms};

@@ -1,5 +1,7 @@
 //! The least rule or edit for pasted error messages.
 
+use std::collections::{HashMap, HashSet, hash_map::Entry};
+
 use anyhow::ensure;
 use clearance_engine::{
     cluster::{Platform, Settings},
@@ -7,9 +9,11 @@ use clearance_engine::{
     model::{rbac::Role, user::User},
     plans::fix::{
         Options,
-        from_error::{self, Missing, RefusedPod},
+        from_error::{self, Diagnosis, Failure, Missing, RefusedPod, Remedy},
     },
+    survey::Judged,
     version::OpenShiftVersion,
+    wording::shell_word,
 };
 use clearance_manifest::Input;
 use serde::Serialize;
@@ -19,7 +23,7 @@ use super::{Fixed, files::documents};
 use crate::{Loaded, config::Severities, output::escape::inert};
 
 /// What to do about one refusal.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Advice {
     pub problem: String,
     /// Edits to the workload, and assumptions.
@@ -34,6 +38,13 @@ impl Advice {
         let steps = self.steps.iter().map(|step| format!("#   {}\n", inert(step)));
         format!("# {}\n{}{}", inert(&self.problem), steps.collect::<String>(), documents(&self.objects, "\n"))
     }
+
+    /// Adds another cause of the same workload's failure.
+    fn join(&mut self, other: Self) {
+        self.steps.push(format!("also, {}", other.problem));
+        self.steps.extend(other.steps.iter().map(|step| format!("  {step}")));
+        self.objects.extend(other.objects);
+    }
 }
 
 /// The advice for each refusal in `log`. `account` is the service account of a refused pod, which no message names.
@@ -41,8 +52,29 @@ pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) 
     let log = from_error::unescape(log);
     let permissions =
         from_error::missing_permissions(&log, settings.namespace.as_deref()).into_iter().map(for_permissions);
-    let pods = from_error::refused_pods(&log).into_iter().map(|pod| Ok(for_pod(pod, settings, account, options)));
-    permissions.chain(pods).collect()
+    let (mut all, mut positions, mut plans) = (permissions.collect::<Result<Vec<_>, _>>()?, HashMap::new(), HashMap::new());
+    for Failure { workload, diagnosis } in from_error::failures(&log) {
+        let advice = match diagnosis {
+            Diagnosis::Pod(pod) => {
+                let plan = plans.entry((pod.standard, pod.manifest.to_string()));
+                plan.or_insert_with(|| for_pod(pod, settings, account, options)).clone()
+            }
+            Diagnosis::Known(Remedy { problem, steps, objects, .. }) => Advice { problem, steps, objects },
+            Diagnosis::Unexplained(words) => Advice { problem: "no gate explains this failure".into(), steps: vec![words], objects: Vec::new() },
+        };
+        match workload.map(|name| positions.entry(name)) {
+            Some(Entry::Occupied(known)) => Advice::join(&mut all[*known.get()], advice),
+            Some(Entry::Vacant(new)) => {
+                all.push(Advice { problem: format!("{}: {}", new.key(), advice.problem), ..advice });
+                new.insert(all.len() - 1);
+            }
+            None => all.push(advice),
+        }
+    }
+    // Several workloads may lack one object.
+    let mut printed = HashSet::new();
+    all.iter_mut().for_each(|advice| advice.objects.retain(|object| printed.insert(object.to_string())));
+    Ok(all)
 }
 
 fn load(settings: Settings, objects: &[Value]) -> Loaded {
@@ -93,7 +125,10 @@ fn for_pod(
     );
     let mut steps: Vec<_> = fixed.done.iter().chain(&fixed.left).map(ToString::to_string).collect();
     let objects: Vec<_> = fixed.revisions.into_iter().flat_map(|revision| revision.grants).collect();
-    if !objects.is_empty() {
+    let instead = grant_in_place_of_edits(&loaded, account).filter(|_| objects.is_empty() && !steps.is_empty());
+    let names_scc = !objects.is_empty() || instead.is_some();
+    steps.extend(instead);
+    if names_scc {
         steps.push(format!("assumed: the default SCCs of OpenShift {release}, and that service account; --service-account names another"));
     }
     if steps.is_empty() {
@@ -104,4 +139,16 @@ fn for_pod(
         steps,
         objects,
     }
+}
+
+/// It is a command and no object, so that applying the advice grants nothing that the edits spare.
+fn grant_in_place_of_edits(loaded: &Loaded, account: &str) -> Option<String> {
+    let judged = Judged::new(&loaded.cluster, loaded.cluster.workloads.first()?);
+    let scc = judged.admission.policy.as_ref()?.least_admitting(judged.view)?.name();
+    let namespace = loaded.cluster.settings.namespace.as_ref().map(|name| format!(" -n {}", shell_word(name)));
+    Some(format!(
+        "or leave the pod as it is, with the least grant: oc adm policy add-scc-to-user {scc} -z {}{}",
+        shell_word(account),
+        namespace.unwrap_or_default()
+    ))
 }

@@ -9,6 +9,7 @@ mod json;
 pub mod node;
 mod sarif;
 pub mod snippet;
+mod start;
 pub mod table;
 mod text;
 pub mod why;

@@ -19,7 +19,7 @@ use clearance_manifest::Sources;
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::node::{HostAccessJson, VolumeJson};
+use super::{node::{HostAccessJson, VolumeJson}, start::ContainerJson};
 use crate::verdict::Refusal;
 
 /// What the gates say of a template. The larger parts are rendered once for all of its replicas.
@@ -27,6 +27,7 @@ pub(super) struct Rendered<'a> {
     trace: &'a Trace<'a>,
     pod_security: Box<RawValue>,
     security_contexts: Box<RawValue>,
+    containers: Box<RawValue>,
     scc: Box<RawValue>,
     psp: Box<RawValue>,
     volumes: Vec<VolumeJson<'a>>,
@@ -50,6 +51,7 @@ pub(super) struct WorkloadJson<'a> {
     scc: &'a RawValue,
     psp: &'a RawValue,
     security_contexts: &'a RawValue,
+    containers: &'a RawValue,
     volumes: Volumes<'a>,
     selinux: &'a RawValue,
     assumptions: &'a RawValue,
@@ -80,6 +82,7 @@ impl<'a> Rendered<'a> {
                 exempt: verdict.exemption,
             })?,
             security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
+            containers: to_raw_value(&ContainerJson::all(judged))?,
             scc: to_raw_value(&PolicyJson::of(trace, Flavour::Scc))?,
             psp: to_raw_value(&PolicyJson::of(trace, Flavour::Psp))?,
             volumes: VolumeJson::all(judged),
@@ -104,6 +107,7 @@ impl<'a> Rendered<'a> {
             scc: &self.scc,
             psp: &self.psp,
             security_contexts: &self.security_contexts,
+            containers: &self.containers,
             volumes: Volumes(&self.volumes, workload.token_volume.as_deref()),
             selinux: &self.selinux,
             assumptions: &self.assumptions,

@@ -4,6 +4,7 @@ mod built_in;
 mod coverage;
 mod derived;
 mod kinds;
+mod nodes;
 mod operators;
 mod originals;
 mod particulars;
@@ -28,6 +29,7 @@ pub use volume_settings::{ProtectedVolumes, VolumeSettings};
 pub use {
     coverage::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION},
     kinds::{Annex, Annexed},
+    nodes::{Images, NodeSettings, Runtime},
     originals::{Listed, Originals},
     particulars::{Details, Flaw, Particulars},
     sight::{Sight, Standing},

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     data::feature::Feature,
-    model::{demands::Demands, fields::Digest},
+    model::{demands::Demands, fields::Digest, launch::Launches},
     route::Route,
 };
 
@@ -19,10 +19,11 @@ pub struct Particulars {
     pub annotations: Digest,
 }
 
-/// What the built-in stages read outside the typed pod.
+/// What the built-in stages and the node read outside the typed pod.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Details {
     pub demands: Demands,
+    pub launches: Launches,
     pub flaws: Box<[Flaw]>,
 }
 

@@ -14,6 +14,8 @@ pub mod rbac;
 #[doc(hidden)]
 pub mod refusal;
 pub mod selinux;
+#[doc(hidden)]
+pub mod start;
 pub mod validation;
 
 pub use crate::released::gates::*;

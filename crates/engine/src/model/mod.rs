@@ -8,6 +8,8 @@ pub mod address;
 pub mod amount;
 #[doc(hidden)]
 pub mod api_resource;
+#[doc(hidden)]
+pub mod capability;
 pub mod certificate;
 mod claim;
 #[doc(hidden)]
@@ -20,7 +22,11 @@ pub mod document;
 pub mod edit;
 #[doc(hidden)]
 pub mod fields;
+#[doc(hidden)]
+pub mod image;
 pub mod json;
+#[doc(hidden)]
+pub mod launch;
 pub mod level;
 #[doc(hidden)]
 pub mod limits;

@@ -10,6 +10,7 @@ mod rbac;
 #[doc(hidden)]
 pub mod roles;
 mod selinux;
+mod start;
 mod volumes;
 
 use rayon::prelude::*;
@@ -35,6 +36,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
         admission::RULES,
         policies::RULES,
         rbac::RULES,
+        start::RULES,
         volumes::RULES,
         selinux::RULES,
         control_plane::RULES,

@@ -18,7 +18,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Fate, Path, Remark};
-use crate::output::{escape::inert, node};
+use crate::output::{escape::inert, node, start};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
@@ -141,6 +141,7 @@ fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
         return Ok(());
     }
     let gates = [
+        ("Start", "no containers", path.trace.admission.passes_policy().then(|| start::lines(path.judged))),
         ("Volume ownership", "no volumes", Some(node::ownership_lines(path.judged))),
         ("SELinux", "no host paths", node::selinux_lines(path.judged)),
     ];

@@ -2,7 +2,7 @@
 
 use super::{Process, UNCONFINED};
 use crate::{
-    cluster::View,
+    cluster::{Runtime, View},
     data::{
         drivers::PluginKind,
         volume_features::{LABEL_CHANGE_POLICY, LABEL_OPTION_FOR_ALL, LABEL_OPTION_FOR_ONE_POD},
@@ -43,8 +43,10 @@ pub fn labelling(view: View<'_>, pod: &Pod, container: &Container, volume: &PodV
         && view.has(LABEL_OPTION_FOR_ONE_POD)
         && (is_one_pod || view.has(LABEL_OPTION_FOR_ALL))
         && asks_for_mount_option(view, pod, container);
-    // CRI-O spares only a container that names this type, and not one that `privileged` or a host namespace frees.
-    let is_spared = Process::named_type(pod, container).is_some_and(|name| name == UNCONFINED);
+    // CRI-O spares a container that names this type, and up to 1.32 one with these namespaces. `privileged` is not.
+    let names_type = Process::named_type(pod, container).is_some_and(|name| name == UNCONFINED);
+    let shares_host = (pod.spec.host_pid || pod.spec.host_ipc) && view.kube_version.0 <= 32;
+    let is_spared = view.runtime() == Runtime::CriO && (names_type || shares_host);
     if by_option {
         Some(Labelling::MountOption)
     } else {

@@ -17,7 +17,7 @@ use super::ownership::{Mount, PodVolume, Storage, mounts};
 pub use crate::released::selinux::*;
 use crate::{
     Text,
-    cluster::View,
+    cluster::{Runtime, View},
     data::selinux as tables,
     model::{
         pod::{Container, Pod},
@@ -51,6 +51,19 @@ impl Process {
             None => Self::named_type(pod, container).unwrap_or(CONTAINER.into()),
         };
         Self { domain, level: option(pod, container, |options| &options.level), unconfined_by }
+    }
+
+    /// What the cluster's runtime gives it. To containerd, a container's options replace all of the pod's.
+    pub(crate) fn on(view: View<'_>, pod: &Pod, container: &Container) -> Self {
+        if view.runtime() == Runtime::CriO {
+            return Self::of(&view.settings.selinux_policy, pod, container);
+        }
+        let options = container.security_context.se_linux_options.as_ref();
+        let options = options.or(pod.spec.security_context.se_linux_options.as_ref());
+        let part = |part: fn(&SeLinuxOptions) -> &Text| options.map(|all| part(all).clone()).filter(|one| !one.is_empty());
+        let unconfined_by = container.security_context.is_privileged().then_some("privileged");
+        let domain = unconfined_by.map(|_| UNCONFINED.into()).or(part(|options| &options.r#type));
+        Self { domain: domain.unwrap_or(CONTAINER.into()), level: part(|options| &options.level), unconfined_by }
     }
 
     fn named_type(pod: &Pod, container: &Container) -> Option<Text> {
@@ -112,7 +125,7 @@ pub fn host_accesses<'c>(
             "" => policy.label(&host.path, &host.r#type),
             below => policy.label(&format!("{}/{below}", host.path), ""),
         };
-        let process = Process::of(policy, admitted, mutated.container);
+        let process = Process::on(view, admitted, mutated.container);
         let allows = |accesses: Vec<Access>| policy.allows(&process.domain, &accesses);
         let (read, write) = (allows(target.reading()), allows(target.writing()));
         let connect = target.socket.as_ref().and_then(|socket| allows(socket.connecting()));

@@ -33,9 +33,13 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
     let (mut lowest, mut last_numbers) = (HashMap::default(), HashMap::<_, usize>::default());
     let mut grants = Vec::new();
     for judged in refused(survey, findings) {
-        let Target { causes, needs } = target(judged, options);
-        match needs.filter(|_| causes.is_empty()) {
-            Some(Need::Policy(policy)) => grants.push(of_policy(judged, policy.flavour, policy.name(), None)),
+        let Target { edits, needs, spared } = target(judged, options);
+        let with_reason = |mut grant: Grant| {
+            grant.proposal.summary.extend(spared.iter().map(|harm| format!(": with less, {harm}")));
+            grant
+        };
+        match needs.filter(|_| edits.is_empty()) {
+            Some(Need::Policy(policy)) => grants.push(with_reason(of_policy(judged, policy.flavour, policy.name(), None))),
             Some(Need::CustomScc) => {
                 let stem = format!("{}-{}", judged.workload.namespace(), judged.workload.name().trim_end_matches('-'));
                 let number = last_numbers.entry(stem.clone()).or_default();
@@ -50,14 +54,15 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
                 let standards = &judged.admission.pod_security.policy;
                 let namespace = standards.namespace.filter(|namespace| survey.cluster.is_reported(namespace.origin));
                 if let Some(namespace) = namespace.filter(|_| !matches!(standards.basis, Basis::Requested)) {
-                    let (known, ..) = lowest.get(&namespace.origin).copied().unwrap_or((Level::Restricted, judged));
-                    lowest.extend((level < known).then_some((namespace.origin, (level, judged))));
+                    let known = lowest.get(&namespace.origin).map_or(Level::Restricted, |(known, _)| *known);
+                    let grant = (level < known).then(|| of_level(judged, level).map(with_reason)).flatten();
+                    lowest.extend(grant.map(|grant| (namespace.origin, (level, grant))));
                 }
             }
             None => {}
         }
     }
-    grants.extend(lowest.into_values().filter_map(|(level, judged)| of_level(judged, level)));
+    grants.extend(lowest.into_values().map(|(_, grant)| grant));
     grants.sort_by_key(|grant| grant.proposal.origin);
     grants
 }

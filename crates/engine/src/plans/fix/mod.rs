@@ -6,11 +6,13 @@
 mod custom_scc;
 pub mod from_error;
 mod grants;
+mod keep_running;
 mod trial;
 
 use foldhash::HashSet;
 pub use grants::{Grant, grants};
 
+use self::keep_running::{Edits, guard};
 use crate::{
     admission::{
         Request, Trace,
@@ -111,9 +113,13 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
         })
     });
     let admissions = refused(survey, findings).flat_map(|judged| {
-        let causes = target(judged, options).causes;
+        let Edits { causes, safeguards } = target(judged, options).edits;
         let twins = annotation_twins(&judged.workload.pod, &causes);
-        causes.into_iter().chain(twins).filter_map(move |cause| Proposal::of_cause(judged, &cause))
+        let safeguards = safeguards.into_iter().filter_map(move |(cause, harm)| {
+            let proposal = Proposal::of_cause(judged, &cause)?;
+            Some(Proposal { summary: format!("{}, or {harm}", proposal.summary), ..proposal })
+        });
+        causes.into_iter().chain(twins).filter_map(move |cause| Proposal::of_cause(judged, &cause)).chain(safeguards)
     });
     let invalid: HashSet<_> =
         findings.iter().filter(|one| one.rule == &invalid_pod::RULE).map(|one| one.label.place.origin).collect();
@@ -149,9 +155,11 @@ fn annotation_twins(pod: &Pod, causes: &[Cause]) -> Vec<Cause> {
 #[derive(Default)]
 struct Target<'c> {
     /// What to edit on the way.
-    causes: Vec<Cause>,
+    edits: Edits,
     /// What it must then be granted.
     needs: Option<Need<'c>>,
+    /// What edits for a narrower target would do to a container.
+    spared: Option<String>,
 }
 
 enum Need<'c> {
@@ -169,33 +177,48 @@ fn target<'c>(judged: &Judged<'c>, options: Options) -> Target<'c> {
 }
 
 fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Options) -> Target<'c> {
-    let causes =
-        |objections: &[Objection]| objections.iter().map(|objection| objection.cause.clone()).collect::<Vec<_>>();
-    let is_sound = |objections: &[Objection]| !trial::provokes_policy(judged, &causes(objections));
-    let closest = verdict.closest().first().map(|closest| &closest.objections);
-    if let Some(objections) = closest.filter(|all| policy::are_curable(all) && is_sound(all)) {
-        return Target { causes: causes(objections), needs: None };
+    let mut spared = None;
+    let mut edits_for = |policy: &Policy, objections: &[Objection]| {
+        let causes: Vec<_> = objections.iter().map(|objection| objection.cause.clone()).collect();
+        if !policy::are_curable(objections) || trial::provokes_policy(judged, &causes) {
+            return None;
+        }
+        let admit = |pod: Pod| {
+            let applicant = verdict.applicant.with(pod.into());
+            (applicant.completed_by(policy), applicant.objections(policy).len())
+        };
+        guard(judged, &verdict.applicant.pod, causes, admit).map_err(|harm| _ = spared.get_or_insert(harm)).ok()
+    };
+    if let Some(edits) = verdict.closest().first().and_then(|closest| edits_for(closest.policy, &closest.objections)) {
+        return Target { edits, ..Target::default() };
     }
     if options.custom_scc && verdict.flavour == Flavour::Scc {
-        return Target { causes: Vec::new(), needs: Some(Need::CustomScc) };
+        return Target { needs: Some(Need::CustomScc), ..Target::default() };
     }
-    let reachable = verdict.reachable(judged.view).find(|(_, objections)| is_sound(objections));
-    reachable
-        .map(|(policy, objections)| Target { causes: causes(&objections), needs: Some(Need::Policy(policy)) })
-        .unwrap_or_default()
+    let reachable = verdict.reachable(judged.view).find_map(|(policy, objections)| {
+        Some(Target { edits: edits_for(policy, &objections)?, needs: Some(Need::Policy(policy)), spared: None })
+    });
+    Target { spared, ..reachable.unwrap_or_default() }
 }
 
 /// Hardening a workload that stays at a lower level anyway would only risk breaking it.
 fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
     let enforced = judged.admission.pod_security.policy.modes.enforce;
+    let (pod, mut spared) = (&judged.admission.pod, None);
     let reachable = Level::STRICTEST_FIRST.into_iter().filter(|level| *level <= enforced.level).find_map(|level| {
-        let violations =
-            pod_security::evaluate(&judged.admission.pod, Standard { level, ..enforced }, judged.view.kube_version);
-        let causes: Vec<_> = violations.into_iter().flat_map(|violation| violation.causes).collect();
-        let needs = (level < enforced.level).then_some(Need::Level(level));
-        causes.iter().all(|cause| cause.cure != Cure::Grant).then_some(Target { causes, needs })
+        let causes_of = |pod: &Pod| -> Vec<_> {
+            let violations = pod_security::evaluate(pod, Standard { level, ..enforced }, judged.view.kube_version);
+            violations.into_iter().flat_map(|violation| violation.causes).collect()
+        };
+        let causes = Some(causes_of(pod)).filter(|causes| causes.iter().all(|cause| cause.cure != Cure::Grant))?;
+        let admit = |pod: Pod| {
+            let objections = causes_of(&pod).len();
+            (pod.into(), objections)
+        };
+        let edits = guard(judged, pod, causes, admit).map_err(|harm| _ = spared.get_or_insert(harm)).ok()?;
+        Some(Target { edits, needs: (level < enforced.level).then_some(Need::Level(level)), spared: None })
     });
-    reachable.unwrap_or_default()
+    Target { spared, ..reachable.unwrap_or_default() }
 }
 
 /// Why a workload is still not admitted, and what is left to do. `None` if it is admitted.
@@ -220,7 +243,9 @@ pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
         }
         _ => obstacle,
     };
-    Some(match target(judged, options).needs {
+    let Target { needs, spared, .. } = target(judged, options);
+    let reason = spared.map_or(reason.clone(), |harm| format!("{reason}; with the edits for that, {harm}"));
+    Some(match needs {
         _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),
         Some(Need::Level(level)) => {
             let (namespace, label) = (shell_word(judged.workload.namespace()), Mode::Enforce.level_label());

@@ -1,5 +1,7 @@
 //! Pods with different MCS levels use one volume.
 
+use std::{collections::BTreeMap, ops::Bound};
+
 use foldhash::HashMap;
 
 use super::shared::{self, LabelledVolume};
@@ -16,7 +18,8 @@ pub static RULE: Rule = Rule {
     explanation: "\
 A volume whose files carry labels gets the level of the pod that started last, and the other pods are then denied.
 Where the label is a mount option, the second pod on a node does not start. A pod that names no level gets a random one,
-so even two replicas differ. A privileged pod is not denied, and still relabels the volume.
+so even two replicas differ. A privileged pod is not denied, and still relabels the volume. Only a mount's `subPath` is
+relabelled, so pods on separate ones do not conflict.
 
 Give every pod that uses the volume the same `seLinuxOptions.level`.",
     flags: &["--selinux"],
@@ -89,11 +92,14 @@ provisioner: ebs.csi.aws.com
     check: Check::Cluster(check),
 };
 
+/// A workload that labels a part of a volume: its level, and whether another one keeps it out.
+type User<'s, 'c> = (&'s Judged<'c>, Option<Categories>, bool);
+
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let mut first_users: HashMap<_, (&Judged<'_>, Option<Categories>, bool)> = HashMap::default();
+    let mut first_users: HashMap<_, BTreeMap<String, User<'_, '_>>> = HashMap::default();
     let mut findings = Vec::new();
     for judged in &survey.judged {
-        for used in shared::labelled_volumes(judged) {
+        for used in shared::labelled_volumes(judged).into_iter().filter(|used| !used.parts.is_empty()) {
             let Some(identity) = used.volume.identity(judged.workload.namespace()) else { continue };
             let level = used.process.level.as_deref().map(Categories::low);
             if level.is_none() {
@@ -106,17 +112,29 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
                     continue;
                 }
             }
-            let (first, first_level, first_minds) =
-                first_users.entry(identity).or_insert((judged, level.clone(), used.minds_level()));
-            let rival = first.workload.full_name();
-            let differs = level.is_none() || level != *first_level;
-            if differs && (*first_minds || used.minds_level()) && rival != judged.workload.full_name() {
-                let place = first.workload.place(shared::level_route(first));
+            let users = first_users.entry(identity).or_default();
+            let parts: Vec<_> = used.parts.iter().map(|part| format!("/{part}/").replace("//", "/")).collect();
+            let is_rival = |(first, first_level, first_minds): &&User<'_, '_>| {
+                let differs = level.is_none() || level != *first_level;
+                differs && (*first_minds || used.minds_level()) && first.workload.full_name() != judged.workload.full_name()
+            };
+            if let Some((first, ..)) = parts.iter().flat_map(|part| overlapping(users, part)).find(is_rival) {
+                let (rival, place) = (first.workload.full_name(), first.workload.place(shared::level_route(first)));
                 findings.push(finding(judged, &used, &rival.to_string()).related(place, "runs at another level"));
+            }
+            for part in parts {
+                users.entry(part).or_insert((judged, level.clone(), used.minds_level()));
             }
         }
     }
     findings
+}
+
+/// The users of `part` and of the folders above it, and one of those below. Each part ends with a slash.
+fn overlapping<'u, T>(users: &'u BTreeMap<String, T>, part: &'u str) -> impl Iterator<Item = &'u T> {
+    let above = part.match_indices('/').filter_map(|(at, _)| users.get(&part[..=at]));
+    let next = users.range::<str, _>((Bound::Excluded(part), Bound::Unbounded)).next();
+    above.chain(next.filter(|(other, _)| other.starts_with(part)).map(|(_, user)| user))
 }
 
 fn finding(judged: &Judged<'_>, used: &LabelledVolume<'_, '_>, rival: &str) -> Finding {

@@ -58,7 +58,7 @@ fn finding(judged: &Judged<'_>, accesses: &[HostAccess<'_>]) -> Option<Finding> 
 
     let mut without_privilege = container.clone();
     without_privilege.security_context.privileged = None;
-    let explained = Process::of(policy, pod, &without_privilege).unconfined_by.is_some()
+    let explained = Process::on(judged.view, pod, &without_privilege).unconfined_by.is_some()
         || judged
             .volumes
             .iter()

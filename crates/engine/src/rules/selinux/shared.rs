@@ -43,6 +43,8 @@ pub struct LabelledVolume<'j, 'c> {
     pub volume: &'j PodVolume<'c>,
     pub process: Process,
     pub labelling: Labelling,
+    /// The folders of it that get the label. The empty path is all of it, and `subPathExpr` gives none that is known.
+    pub parts: Vec<&'j str>,
 }
 
 impl LabelledVolume<'_, '_> {
@@ -61,14 +63,16 @@ pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j
     let pod = &judged.admission.pod;
     let claims = judged.volumes.iter().filter(|volume| volume.binding.is_some());
     let mut unseen: HashMap<_, _> = claims.map(|volume| (volume.name, volume)).collect();
+    let mut parts = HashMap::<_, Vec<_>>::default();
+    for entry in mounts(pod).filter(|entry| entry.mount.sub_path_expr.is_empty()) {
+        parts.entry(entry.mount.name.as_str()).or_default().push(entry.mount.sub_path.trim_matches('/'));
+    }
     let labelled = mounts(pod).filter_map(|entry| {
         let volume = unseen.remove(entry.mount.name.as_str())?;
-        let process = Process::of(&judged.view.settings.selinux_policy, pod, entry.container);
-        Some(LabelledVolume {
-            volume,
-            labelling: selinux::labelling(judged.view, pod, entry.container, volume)?,
-            process,
-        })
+        let process = Process::on(judged.view, pod, entry.container);
+        let labelling = selinux::labelling(judged.view, pod, entry.container, volume)?;
+        let parts = if labelling == Labelling::MountOption { vec![""] } else { parts.remove(volume.name).unwrap_or_default() };
+        Some(LabelledVolume { volume, labelling, process, parts })
     });
     labelled.collect()
 }

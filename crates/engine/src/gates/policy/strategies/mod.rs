@@ -113,14 +113,14 @@ impl Applicant {
     }
 
     /// The pod as `policy` leaves it, which is the same allocation if nothing changes.
-    pub(super) fn completed_by(&self, policy: &Policy) -> Arc<Pod> {
+    pub(crate) fn completed_by(&self, policy: &Policy) -> Arc<Pod> {
         let (trial, mut pod) = (Trial { applicant: self, policy, pod: &self.pod }, Pod::clone(&self.pod));
         GENERATORS.iter().for_each(|generate| generate(&trial, &mut pod));
         if pod == *self.pod { self.pod.clone() } else { Arc::new(pod) }
     }
 
     /// The same request with another pod.
-    pub(super) fn with(&self, pod: Arc<Pod>) -> Self {
+    pub(crate) fn with(&self, pod: Arc<Pod>) -> Self {
         Self { pod, ..self.clone() }
     }
 

@@ -12,7 +12,7 @@ use field::{Field, Found};
 
 use crate::{
     cluster::{Cluster, Details, Flaw},
-    model::{demands::Demands, fields::Fields, written::Written},
+    model::{demands::Demands, fields::Fields, launch::Launches, written::Written},
 };
 
 /// What admission reads of a workload outside its typed pod. What a server has stored, it has validated, and a snapshot
@@ -20,8 +20,9 @@ use crate::{
 #[doc(hidden)]
 pub fn details<'t, N: Fields<'t>>(written: Written<N>, is_stored: bool) -> Details {
     let demands = written.spec.map(Demands::read).unwrap_or_default();
+    let launches = written.spec.map(Launches::read).unwrap_or_default();
     let Some(template) = written.template.filter(|_| !is_stored) else {
-        return Details { demands, flaws: Box::default() };
+        return Details { demands, launches, flaws: Box::default() };
     };
     let (of_controller, of_pod) = (Found::new(true), Found::new(false));
     let pod = Field::root(template, &of_pod);
@@ -34,7 +35,7 @@ pub fn details<'t, N: Fields<'t>>(written: Written<N>, is_stored: bool) -> Detai
         volumes::validate(spec);
         scheduling::validate(spec);
     });
-    Details { demands, flaws: of_controller.into_flaws().chain(of_pod.into_flaws()).collect() }
+    Details { demands, launches, flaws: of_controller.into_flaws().chain(of_pod.into_flaws()).collect() }
 }
 
 /// The flaws that `cluster` refuses.

@@ -1,32 +1,29 @@
 //! What pasted error messages ask for.
 
+mod admission_errors;
+mod failures;
+mod known;
+mod node_errors;
 mod permissions;
 mod pods;
+mod subjects;
+mod text;
 
-use std::sync::LazyLock;
-
+#[doc(hidden)]
+pub use {
+    failures::{Diagnosis, Failure, failures},
+    known::Remedy,
+};
 pub use permissions::{Missing, missing_permissions};
-pub use pods::{RefusedPod, refused_pods};
-use regex_lite::{Captures, Regex};
+pub use pods::RefusedPod;
+pub use text::unescape;
 
-/// A pattern that is known to be valid.
-#[expect(clippy::expect_used, reason = "the patterns are constants, and tests use each")]
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
-/// `log` without the escapes of JSON and Go strings, however often it was quoted.
-pub fn unescape(log: &str) -> String {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\\+(["nt]|u0022)"#));
-    let plain = |escape: &Captures<'_>| match &escape[1] {
-        "n" => "\n",
-        "t" => " ",
-        _ => "\"",
-    };
-    ESCAPE.replace_all(log, plain).into_owned()
-}
-
-/// The strings in double quotes in `text`.
-fn quoted(text: &str) -> impl Iterator<Item = &str> {
-    text.split('"').skip(1).step_by(2)
+/// The different pods whose refusals `log` holds.
+pub fn refused_pods(log: &str) -> Vec<RefusedPod> {
+    let mut seen = foldhash::HashSet::default();
+    let pods = failures(log).into_iter().filter_map(|failure| match failure.diagnosis {
+        Diagnosis::Pod(pod) => Some(pod),
+        Diagnosis::Known(_) | Diagnosis::Unexplained(_) => None,
+    });
+    pods.filter(|pod| seen.insert((pod.standard, pod.manifest.to_string()))).collect()
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{pattern, quoted};
+use super::text::{pattern, quoted};
 use crate::{
     Text,
     model::{

@@ -1,16 +1,22 @@
 //! The pod that a refusal describes, rebuilt so that the gates can judge it and `fix` can mend it.
 
-use foldhash::HashSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::{pattern, quoted};
+use super::text::{pattern, quoted};
 use crate::model::{
     level::Standard,
     security_context::Profile,
     volume::{PLUGIN_TYPES, policy_name},
 };
 
-const SCC_REFUSAL: &str = "unable to validate against any security context constraint";
+static OBJECTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(\w+)(?:\[\d+\])?: Invalid value: (?:"([^"]*)"|(?:\[\]int64)?[{\[]?(\d+))?"#));
+static SECCOMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\S+) is not an allowed seccomp profile|seccomp may not be set"));
+static SYSCTL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"sysctl "([^"]+)" is not allowed"#));
+static VIOLATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|, )([^()]+) \(([^()]*)\)"));
 
 /// A pod that has what a message objects to, and nothing else.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,22 +26,16 @@ pub struct RefusedPod {
     pub manifest: Value,
 }
 
-/// The different pods whose refusals `log` holds.
-pub fn refused_pods(log: &str) -> Vec<RefusedPod> {
-    let by_standard = pattern(r#"violates? PodSecurity "([a-z]+:[a-z0-9.]+)": (.*)"#);
-    let (mut pods, mut seen) = (Vec::new(), HashSet::default());
-    for line in log.lines() {
-        let refused = match (line.split_once(SCC_REFUSAL), by_standard.captures(line)) {
-            (Some((_, objections)), _) => RefusedPod { standard: None, manifest: from_objections(objections) },
-            (None, Some(message)) => RefusedPod {
-                standard: Some(message[1].parse().unwrap_or_default()),
-                manifest: from_violations(&message[2]),
-            },
-            (None, None) => continue,
-        };
-        pods.extend(seen.insert((refused.standard, refused.manifest.to_string())).then_some(refused));
+impl RefusedPod {
+    /// From what follows `unable to validate against any security context constraint`, on one line.
+    pub(super) fn by_sccs(objections: &str) -> Self {
+        Self { standard: None, manifest: from_objections(objections) }
     }
-    pods
+
+    /// From the name of a standard and its violations, on one line.
+    pub(super) fn by_standard(standard: &str, violations: &str) -> Self {
+        Self { standard: Some(standard.parse().unwrap_or_default()), manifest: from_violations(violations) }
+    }
 }
 
 fn pod(spec: Value) -> Value {
@@ -59,8 +59,7 @@ fn add_volume(spec: &mut Value, kind: &str) {
 /// OpenShift lists every SCC's objections, each with the value that the pod has.
 fn from_objections(objections: &str) -> Value {
     let (mut spec, mut context) = (json!({}), json!({}));
-    let objection = pattern(r#"(\w+)(?:\[\d+\])?: Invalid value: (?:"([^"]*)"|(?:\[\]int64)?[{\[]?(\d+))?"#);
-    for found in objection.captures_iter(objections) {
+    for found in OBJECTION.captures_iter(objections) {
         let text = found.get(2).map_or("", |text| text.as_str());
         let number = found.get(3).and_then(|number| number.as_str().parse::<i64>().ok());
         match &found[1] {
@@ -79,12 +78,12 @@ fn from_objections(objections: &str) -> Value {
             _ => {}
         }
     }
-    if let Some(found) = pattern(r"(\S+) is not an allowed seccomp profile|seccomp may not be set").captures(objections)
+    if let Some(found) = SECCOMP.captures(objections)
     {
         let name = found.get(1).map_or("runtime/default", |name| name.as_str());
         spec["securityContext"]["seccompProfile"] = json!(Profile::from_annotation(name));
     }
-    for found in pattern(r#"sysctl "([^"]+)" is not allowed"#).captures_iter(objections) {
+    for found in SYSCTL.captures_iter(objections) {
         push(&mut spec["securityContext"]["sysctls"], json!({"name": &found[1], "value": "1"}));
     }
     spec["containers"] =
@@ -97,7 +96,7 @@ fn from_violations(violations: &str) -> Value {
     let mut spec = json!({"securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}});
     let mut context = json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
     let mut container = json!({"name": "app", "image": "app"});
-    for found in pattern(r"(?:^|, )([^()]+) \(([^()]*)\)").captures_iter(violations) {
+    for found in VIOLATION.captures_iter(violations) {
         let (reason, detail) = (&found[1], &found[2]);
         let after = |word: &str| quoted(detail.split_once(word).map_or("", |(_, rest)| rest));
         match reason {

@@ -1,0 +1,57 @@
+//! `clearance images`.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use anyhow::{Context, ensure};
+use clearance::{
+    engine::{survey::Survey, wording::counted},
+    host::write::{Draft, Replacing},
+    images::{is_facts_file, to_facts},
+};
+
+use super::{Status, console, facts::Facts, nodes::Reading};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The manifests whose images are recorded: files, directories, or - for standard input [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The file to write, for --images [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    facts: Facts,
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    ensure!(args.facts.inputs.pulls_images() || !args.facts.nodes.images.is_empty(), "say where the images are, with --pull or --images");
+    args.facts.nodes.reading = Reading::OfFlags;
+    let session = args.facts.load_subjects(&args.paths)?;
+    let cluster = &session.loaded.cluster;
+    let images = cluster.images().context("no image was read")?;
+    let survey = Survey::new(cluster);
+    let named = survey.reported().flat_map(|judged| judged.admission.pod.containers()).map(|(_, one)| &one.image);
+    let mut lacking = 0;
+    for name in named.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>() {
+        let reason = images.0.get(name).map_or(Some("it is not among the images"), |read| read.as_ref().err().map(String::as_str));
+        lacking += usize::from(reason.inspect(|reason| console::note(format_args!("`{name}` is left out: {reason}"))).is_some());
+    }
+    let facts = to_facts(images);
+    // A registry that is down for a moment must not cost the facts that a team has committed.
+    let is_incomplete = !session.loaded.errors.is_empty() || images.0.values().any(Result::is_err);
+    match &args.out {
+        Some(path) if is_incomplete && path.exists() => {
+            console::error(format_args!("{} is left as it is, since not all could be read", path.display()));
+            return Ok(session.finish(Status::Unusable));
+        }
+        Some(path) => {
+            let text = serde_json::to_string_pretty(&facts)? + "\n";
+            Draft::of_bytes(path, Replacing::Kind("a file of image facts", &is_facts_file), text.as_bytes())
+                .and_then(Draft::commit)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            console::note(format_args!("wrote {} to {}", counted(facts.images.len(), "image"), path.display()));
+        }
+        None => console::print_json(&facts)?,
+    }
+    Ok(session.finish(Status::failing_if(lacking > 0)))
+}

@@ -1,0 +1,13 @@
+//! Whether containers start: images, the gate, `fix`, and pasted errors. No test here needs an API server.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "test helpers")]
+
+mod errors;
+mod fixing;
+mod gate;
+mod image;
+mod reading;
+#[cfg(target_os = "linux")]
+mod real_runtime;
+mod registry;
+mod support;

@@ -1,0 +1,103 @@
+//! Holds the edits that get a pod admitted to what its images need.
+
+use std::sync::Arc;
+
+use crate::{
+    gates::{
+        cause::{Cause, Cure, risk},
+        start::{self, Start, Trouble, edited},
+    },
+    model::{capability::CapabilitySet, pod::Pod},
+    survey::Judged,
+};
+
+/// A cure can bring the next trouble to light: the user, then the program, then its folders and ports.
+const MOST_ROUNDS: usize = 4;
+
+/// Edits that harm no container whose image is known.
+#[derive(Default)]
+pub(super) struct Edits {
+    pub causes: Vec<Cause>,
+    /// What keeps those from doing harm, each with the harm.
+    pub safeguards: Vec<(Cause, String)>,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.causes.is_empty() && self.safeguards.is_empty()
+    }
+}
+
+/// What `causes` need beside them, or the harm that nothing prevents. `admit` gives a pod as the target leaves it,
+/// with the number of the target's objections.
+pub(super) fn guard(
+    judged: &Judged<'_>,
+    pod: &Pod,
+    mut causes: Vec<Cause>,
+    admit: impl Fn(Pod) -> (Arc<Pod>, usize),
+) -> Result<Edits, String> {
+    let (view, workload, mut safeguards) = (judged.view, judged.workload, Vec::<(Cause, String)>::new());
+    if view.images().is_none() {
+        return Ok(Edits { causes, safeguards });
+    }
+    let before: Vec<_> = start::containers(view, workload, pod).map(|start| start.troubles()).collect();
+    let (mut admitted, objections) = admit(edited(pod, &causes));
+    for round in 1.. {
+        let known = safeguards.len();
+        for (start, before) in start::containers(view, workload, &admitted).zip(&before) {
+            for (cure, harm) in harms(&start, before) {
+                if cure.is_empty() || round > MOST_ROUNDS {
+                    return Err(harm);
+                }
+                safeguards.extend(cure.into_iter().map(|cause| (cause, harm.clone())));
+            }
+        }
+        let Some((_, harm)) = safeguards.get(known) else { break };
+        let (next, count) = admit(edited(pod, causes.iter().chain(safeguards.iter().map(|(cause, _)| cause))));
+        if count > objections {
+            return Err(harm.clone());
+        }
+        admitted = next;
+    }
+    let starts: Vec<_> = start::containers(view, workload, &admitted).collect();
+    causes.iter_mut().for_each(|cause| weigh(cause, &starts));
+    Ok(Edits { causes, safeguards })
+}
+
+/// Each trouble that is new, with its cure.
+fn harms(start: &Start<'_>, before: &[Trouble]) -> Vec<(Vec<Cause>, String)> {
+    let name = &start.container.name;
+    // What did not start before has troubles that could not be seen, and that its own finding leads to.
+    let was_stopped = matches!(before, [Trouble::Stop(_)]);
+    let is_new = |trouble: &Trouble| match trouble {
+        Trouble::Folder(folder) if folder.is_home() && !folder.is_empty => false,
+        _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(trouble)),
+    };
+    let new = start.troubles().into_iter().filter(is_new);
+    let mut harms: Vec<_> = new.map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}"))).collect();
+    // A script may start the program that has this one, and `restricted` allows it.
+    let binder = CapabilitySet::NET_BIND_SERVICE;
+    let loses = start.files().zip(start.gainable()).is_some_and(|(files, kept)| (files.capabilities - kept).overlaps(binder));
+    let dropped_by_name = || start.container.security_context.capabilities.drop.iter().any(|name| name.ends_with("NET_BIND_SERVICE"));
+    if harms.is_empty() && loses && !was_stopped && start.is_written() && !dropped_by_name() {
+        let harm = format!("a program of container `{name}` would lose the capability that its file permits");
+        harms.extend(Some((start.keeping(binder), harm)).filter(|(cure, _)| !cure.is_empty()));
+    }
+    harms
+}
+
+/// Takes the mark off an edit that the images show to be harmless.
+fn weigh(cause: &mut Cause, starts: &[Start<'_>]) {
+    let own = starts.iter().find(|start| cause.route.0.starts_with(&start.slot.route().0));
+    let reached = own.map_or(starts, std::slice::from_ref);
+    let Cure::Edit { risk, .. } = &mut cause.cure else { return };
+    let all = |holds: fn(&Start<'_>) -> bool| reached.iter().all(holds);
+    *risk = match *risk {
+        Some(risk::ROOT_IMAGE) if all(|start| start.stop.is_none() && start.uid > Some(0)) => None,
+        Some(risk::CAPABILITIES) if all(|start| start.uid > Some(0) && start.keeps_file_capabilities()) => None,
+        Some(risk::CAPABILITIES) if all(|start| start.files().is_some()) => Some(risk::CAPABILITIES_IN_USE),
+        Some(risk::SETUID) if all(|start| start.files().is_some_and(|files| !files.has_set_id)) => None,
+        Some(risk::SETUID) if all(|start| start.files().is_some()) => Some(risk::SETUID_IN_IMAGE),
+        other => other,
+    };
+}

@@ -1,0 +1,24 @@
+//! Rules on whether an admitted pod's containers start, and can do their work.
+
+mod expects_root;
+mod folder;
+mod idle_capability;
+mod image_unread;
+mod port;
+mod program_fails;
+mod shared;
+mod sysctl;
+mod will_not_start;
+
+use crate::finding::Rule;
+
+pub static RULES: &[&Rule] = &[
+    &will_not_start::RULE,
+    &program_fails::RULE,
+    &folder::RULE,
+    &port::RULE,
+    &idle_capability::RULE,
+    &sysctl::RULE,
+    &expects_root::RULE,
+    &image_unread::RULE,
+];
