@@ -8,7 +8,7 @@ use std::{
 
 use clearance_engine::{
     Text,
-    cluster::{SelinuxSettings, VolumeSettings},
+    cluster::{Runtime, SelinuxSettings, VolumeSettings},
     finding::{Finding, POLICY_PREFIX, Rule, Severity},
     model::level::Standard,
     rules,
@@ -95,6 +95,16 @@ pub struct Project {
     pub config: Config,
     pub rendering: Options,
     pub fail_on: Option<FailOn>,
+    pub nodes: NodeOptions,
+}
+
+/// What the configuration says of the nodes and their images.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct NodeOptions {
+    pub runtime: Option<Runtime>,
+    pub images: Vec<PathBuf>,
+    pub dockerfiles: BTreeMap<String, PathBuf>,
 }
 
 /// The least severity that fails a run.
@@ -145,6 +155,11 @@ struct File {
     api_versions: Vec<String>,
     #[serde(default)]
     params: BTreeMap<String, String>,
+    runtime: Option<Runtime>,
+    #[serde(default)]
+    images: Vec<PathBuf>,
+    #[serde(default)]
+    dockerfiles: BTreeMap<String, PathBuf>,
 }
 
 impl Project {
@@ -152,7 +167,9 @@ impl Project {
     pub fn read(path: &Path) -> Result<Self, ReadError> {
         let (mut file, folder): (File, _) = (read_settings_file(path)?, path.parent().unwrap_or(Path::new("")));
         let of_charts = file.charts.values_mut().flat_map(|chart| &mut chart.values).chain(&mut file.chart_folders);
-        for named in file.defaults.with.iter_mut().chain(&mut file.defaults.baseline).chain(of_charts) {
+        let of_images = file.images.iter_mut().chain(file.dockerfiles.values_mut());
+        for named in file.defaults.with.iter_mut().chain(&mut file.defaults.baseline).chain(of_charts).chain(of_images)
+        {
             *named = folder.join(&named);
         }
         let failure = |message| ReadError { file: path.display().to_string(), line: None, message };
@@ -167,8 +184,14 @@ impl Project {
             return Err(failure(format!("charts: there is no `{}`", absent.display())));
         }
         rendering.exclusions.add(folder, &file.exclude).map_err(|error| failure(format!("exclude: {error}")))?;
+        let nodes = NodeOptions { runtime: file.runtime, images: file.images, dockerfiles: file.dockerfiles };
         let File { version, defaults, rules, volumes, selinux_policy, webhook, fail_on, .. } = file;
-        Ok(Self { config: Config { version, defaults, rules, volumes, selinux_policy, webhook }, rendering, fail_on })
+        Ok(Self {
+            config: Config { version, defaults, rules, volumes, selinux_policy, webhook },
+            rendering,
+            fail_on,
+            nodes,
+        })
     }
 }
 

@@ -41,6 +41,8 @@ mod verdict;
 
 pub use clearance_engine as engine;
 pub use clearance_host as host;
+#[doc(hidden)]
+pub use clearance_images as images;
 pub use clearance_live as live;
 pub use clearance_manifest as manifest;
 #[doc(hidden)]

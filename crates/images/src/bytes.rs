@@ -68,7 +68,10 @@ impl<R: Read> Read for Checked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         self.context.update(&buffer[..count]);
-        if count == 0 && !buffer.is_empty() && !self.expected.0.ends_with(&HEXLOWER.encode(self.context.clone().finish().as_ref())) {
+        if count == 0
+            && !buffer.is_empty()
+            && !self.expected.0.ends_with(&HEXLOWER.encode(self.context.clone().finish().as_ref()))
+        {
             return Err(invalid(format!("the bytes do not have the digest {}", self.expected)));
         }
         Ok(count)

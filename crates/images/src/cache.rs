@@ -29,7 +29,8 @@ impl Cache {
         if let Some(bytes) = self.read("documents", digest).filter(is_sound) {
             return Ok(bytes);
         }
-        fetch().inspect(|bytes| _ = is_sound(bytes).then(|| self.write("documents", digest, |out| out.write_all(bytes))))
+        fetch()
+            .inspect(|bytes| _ = is_sound(bytes).then(|| self.write("documents", digest, |out| out.write_all(bytes))))
     }
 
     /// What was worked out from the bytes with this digest, or what `make` works out now.

@@ -30,18 +30,23 @@ pub fn user(text: &str) -> Result<User, (usize, String)> {
     for Stage { from, instructions, .. } in file.stages() {
         let (mut user, mut variables) = match expand(&from.image.value, &global) {
             Some(base) if base == "scratch" => (User::Set(String::new()), Variables::default()),
-            Some(base) => named.get(&base.to_lowercase()).cloned().unwrap_or((User::OfBase(base), Variables::default())),
+            Some(base) => {
+                named.get(&base.to_lowercase()).cloned().unwrap_or((User::OfBase(base), Variables::default()))
+            }
             None => (User::Unknown, Variables::default()),
         };
         for instruction in instructions {
             match instruction {
                 Instruction::Arg(argument) => assign(&argument.arguments.value, &global, &mut variables),
-                Instruction::Env(env) => match env.arguments.value.split_once(char::is_whitespace).filter(|(key, _)| !key.contains('=')) {
-                    Some((key, value)) => _ = variables.insert(key.into(), expand(value.trim(), &variables)),
-                    None => assign(&env.arguments.value, &Variables::default(), &mut variables),
-                },
+                Instruction::Env(env) => {
+                    match env.arguments.value.split_once(char::is_whitespace).filter(|(key, _)| !key.contains('=')) {
+                        Some((key, value)) => _ = variables.insert(key.into(), expand(value.trim(), &variables)),
+                        None => assign(&env.arguments.value, &Variables::default(), &mut variables),
+                    }
+                }
                 Instruction::User(line) => {
-                    user = expand(line.arguments.value.trim(), &variables).map_or(User::Unknown, |name| User::Set(name.replace(['"', '\''], "")));
+                    user = expand(line.arguments.value.trim(), &variables)
+                        .map_or(User::Unknown, |name| User::Set(name.replace(['"', '\''], "")));
                 }
                 _ => {}
             }
@@ -64,7 +69,8 @@ fn assign(words: &str, defaults: &Variables, variables: &mut Variables) {
 }
 
 fn expand(text: &str, variables: &Variables) -> Option<String> {
-    static VARIABLE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{(\w+)(?::?-([^${}]*))?\})").ok());
+    static VARIABLE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{(\w+)(?::?-([^${}]*))?\})").ok());
     let value = |found: &Captures<'_>| {
         let known = found.get(1).or(found.get(2)).and_then(|name| variables.get(name.as_str())?.clone());
         known.or(found.get(3).map(|default| default.as_str().into())).unwrap_or("$".into())

@@ -84,7 +84,8 @@ impl ImageSources {
             ((*name).into(), builds)
         };
         // The shared pool may have one thread, and waiting for a registry takes no core.
-        let pool = (self.pull || gatherer.shelf.has_layers()).then(|| rayon::ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
+        let pool = (self.pull || gatherer.shelf.has_layers())
+            .then(|| rayon::ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
         let all: Vec<_> = match pool.flatten() {
             Some(pool) => pool.install(|| wanted.par_iter().map(read).collect()),
             None => wanted.iter().map(read).collect(),
@@ -113,8 +114,12 @@ impl Gatherer {
         let user = match (self.built(&name, architecture, uses), self.users.get(&name.full_repository())) {
             (Err(Lack::Absent | Lack::Unpulled(_)), Some(User::Set(user))) => user.into(),
             (Err(Lack::Absent | Lack::Unpulled(_)), Some(User::OfBase(base))) => {
-                let base = Reference::parse(base).and_then(|base| self.built(&base, architecture, &Uses::default()).ok());
-                base.ok_or_else(|| Lack::Unpulled("its Dockerfile has no `USER`, and its base is not among the images".into()))?.user
+                let base =
+                    Reference::parse(base).and_then(|base| self.built(&base, architecture, &Uses::default()).ok());
+                base.ok_or_else(|| {
+                    Lack::Unpulled("its Dockerfile has no `USER`, and its base is not among the images".into())
+                })?
+                .user
             }
             (Err(Lack::Absent), Some(User::Unknown)) => {
                 return Err(Lack::Unpulled("the `USER` of its Dockerfile depends on the build".into()));
@@ -128,7 +133,8 @@ impl Gatherer {
         let image = match (self.shelf.read(name, architecture, uses), &self.registries) {
             (Some(image), _) => image.map_err(Lack::Unreadable)?,
             (None, Some(registries)) => {
-                let pulled = registries.pull(name, architecture, uses).map_err(|error| Lack::Unpulled(error.to_string()))?;
+                let pulled =
+                    registries.pull(name, architecture, uses).map_err(|error| Lack::Unpulled(error.to_string()))?;
                 Image { pulled: true, ..pulled }
             }
             (None, None) => return Err(Lack::Absent),

@@ -19,7 +19,13 @@ use crate::{
 };
 
 /// The image with this digest in `store`.
-pub fn of_store(store: &dyn Store, digest: &Digest, architecture: &str, uses: &Uses<'_>, cache: &Cache) -> io::Result<Image> {
+pub fn of_store(
+    store: &dyn Store,
+    digest: &Digest,
+    architecture: &str,
+    uses: &Uses<'_>,
+    cache: &Cache,
+) -> io::Result<Image> {
     let build = oci::build(store, digest, architecture)?;
     read(build, uses, cache, |layer| Ok(Box::new(decompressed(layer.check(store.blob(layer)?))?)))
 }

@@ -84,7 +84,9 @@ impl Layer {
             return Ok(path.len());
         }
         // Go's reader, which runtimes use, takes a blank number for 0.
-        let id = |number: io::Result<u64>| u32::try_from(number.unwrap_or(0)).map_err(|_| invalid("an owner is out of range"));
+        let id = |number: io::Result<u64>| {
+            u32::try_from(number.unwrap_or(0)).map_err(|_| invalid("an owner is out of range"))
+        };
         let mode = (header.mode().unwrap_or(0) & 0o7777) as u16;
         let mut entry = Entry { mode, uid: id(header.uid())?, gid: id(header.gid())?, ..Entry::default() };
         let (mut kept, mut text) = (path.len() + link.len(), None);
@@ -104,7 +106,8 @@ impl Layer {
                 member.by_ref().take(wanted).read_to_end(&mut start)?;
                 (entry.kind, entry.target) = program::recognise(if mode & 0o111 == 0 { &[] } else { &start });
                 (entry.capabilities, entry.effective) = capabilities(raw_headers).unwrap_or_default();
-                text = (is_table && entry.kind == EntryKind::File).then(|| String::from_utf8_lossy(&start).into_owned());
+                text =
+                    (is_table && entry.kind == EntryKind::File).then(|| String::from_utf8_lossy(&start).into_owned());
                 kept += entry.target.len() + text.as_ref().map_or(0, String::len);
             }
             _ => entry.kind = EntryKind::Special,
@@ -152,7 +155,8 @@ fn clean(name: &[u8]) -> io::Result<Text> {
 /// The permitted set and the effective bit of a `vfs_cap_data`. One for the root of another user namespace has no effect.
 fn capabilities(headers: &[u8]) -> Option<(CapabilitySet, bool)> {
     let attribute = &headers[memchr::memmem::find(headers, CAPABILITY_RECORD)? + CAPABILITY_RECORD.len()..];
-    let words: Vec<_> = attribute.as_chunks().0.iter().take(6).map(|word| u64::from(u32::from_le_bytes(*word))).collect();
+    let words: Vec<_> =
+        attribute.as_chunks().0.iter().take(6).map(|word| u64::from(u32::from_le_bytes(*word))).collect();
     let (head, permitted) = match (words.first()? >> 24, &words[..]) {
         (1, &[head, low, ..]) => (head, low),
         (2, &[head, low, _, high, ..]) | (3, &[head, low, _, high, _, 0]) => (head, low | high << 32),

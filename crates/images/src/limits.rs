@@ -35,7 +35,9 @@ impl Tally {
         (self.entries, self.bytes) = (self.entries + 1, self.bytes + bytes);
         match () {
             () if self.entries > ENTRIES => Err(invalid(format!("it has more than the limit of {ENTRIES} files"))),
-            () if self.bytes > TEXT_BYTES => Err(invalid(format!("its names pass the limit of {} MiB", TEXT_BYTES >> 20))),
+            () if self.bytes > TEXT_BYTES => {
+                Err(invalid(format!("its names pass the limit of {} MiB", TEXT_BYTES >> 20)))
+            }
             () => Ok(()),
         }
     }

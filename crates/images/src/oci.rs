@@ -132,7 +132,8 @@ pub fn build(store: &dyn Store, digest: &Digest, architecture: &str) -> io::Resu
 
 pub fn choose(store: &dyn Store, all: Vec<Descriptor>, architecture: &str) -> io::Result<Digest> {
     let is_usable = |one: &Descriptor| one.platform.as_ref().is_none_or(|platform| platform.os == "linux");
-    let is_wanted = |one: &Descriptor| one.platform.as_ref().is_none_or(|platform| platform.architecture == architecture);
+    let is_wanted =
+        |one: &Descriptor| one.platform.as_ref().is_none_or(|platform| platform.architecture == architecture);
     let offered: Vec<_> = all.into_iter().filter(is_usable).collect();
     let wanted: Vec<_> = offered.iter().filter(|one| is_wanted(one)).collect();
     // Another build stands in only where the index has none for the architecture, not where a copy left it out.

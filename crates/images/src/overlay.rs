@@ -21,7 +21,11 @@ struct Overlay {
 
 /// The files of an image with these layers, from the lowest.
 pub fn files(layers: Vec<Layer>) -> io::Result<Files> {
-    let mut overlay = Overlay { files: Files { is_whole: true, ..Files::default() }, tables: HashMap::default(), tally: Tally::default() };
+    let mut overlay = Overlay {
+        files: Files { is_whole: true, ..Files::default() },
+        tables: HashMap::default(),
+        tally: Tally::default(),
+    };
     overlay.files.entries.insert("/".into(), Entry::IMPLIED_FOLDER);
     for layer in layers {
         overlay.apply(layer)?;
@@ -76,7 +80,9 @@ impl Overlay {
     /// A member whose folder is a link lands where that leads.
     fn landing(&self, path: Text) -> Text {
         match parent(&path).filter(|folder| !self.is_folder(folder)) {
-            Some(folder) => format!("{}{}", self.files.walk(folder).path.trim_end_matches('/'), &path[folder.len()..]).into(),
+            Some(folder) => {
+                format!("{}{}", self.files.walk(folder).path.trim_end_matches('/'), &path[folder.len()..]).into()
+            }
             None => path,
         }
     }
@@ -111,14 +117,20 @@ impl Overlay {
     }
 
     fn finish(self) -> Files {
-        let account = |row: Vec<&str>| Some(Account { name: row[0].into(), uid: row.get(2)?.parse().ok()?, gid: row.get(3)?.parse().ok()? });
+        let account = |row: Vec<&str>| {
+            Some(Account { name: row[0].into(), uid: row.get(2)?.parse().ok()?, gid: row.get(3)?.parse().ok()? })
+        };
         let group = |row: Vec<&str>| {
             let members = row.get(3).filter(|members| !members.is_empty())?.split(',').map(Text::from).collect();
             Some(Group { gid: row[2].parse().ok()?, members })
         };
-        let (accounts, groups) = (self.rows("/etc/passwd").filter_map(account).collect(), self.rows("/etc/group").filter_map(group).collect());
+        let (accounts, groups) = (
+            self.rows("/etc/passwd").filter_map(account).collect(),
+            self.rows("/etc/group").filter_map(group).collect(),
+        );
         let entries = &self.files.entries;
-        let is_owned = |path: &str| entries.get(path).is_some_and(|entry| entry.kind == EntryKind::Folder && entry.uid != 0);
+        let is_owned =
+            |path: &str| entries.get(path).is_some_and(|entry| entry.kind == EntryKind::Folder && entry.uid != 0);
         let is_topmost = |path: &str| !std::iter::successors(parent(path), |path| parent(path)).any(is_owned);
         let folders = || entries.iter().filter(|(_, entry)| entry.kind == EntryKind::Folder);
         let owned = folders().filter(|(path, entry)| entry.uid != 0 && *path != "/" && is_topmost(path));

@@ -57,7 +57,9 @@ impl Symptoms {
         symptoms.add(kind.name, &own, &mut family);
         for kind in descendants(kind.name).iter().copied().filter_map(WorkloadKind::named) {
             for object in symptoms.keep(resource(kind).list(api, namespace, "").await).unwrap_or_default() {
-                let is_ours = items(&object["metadata"]["ownerReferences"]).iter().any(|owner| family.contains(text(&owner["uid"])));
+                let is_ours = items(&object["metadata"]["ownerReferences"])
+                    .iter()
+                    .any(|owner| family.contains(text(&owner["uid"])));
                 // What a rollout has scaled down failed in the past.
                 if is_ours && object["spec"]["replicas"] != 0 {
                     symptoms.add(kind.name, &object, &mut family);
@@ -82,11 +84,16 @@ impl Symptoms {
         let (name, status) = (text(&object["metadata"]["name"]), &object["status"]);
         family.insert(text(&object["metadata"]["uid"]).into());
         let is_bad = |condition: &&Value| {
-            matches!((text(&condition["type"]), text(&condition["status"])), ("ReplicaFailure" | "Failed", "True") | ("PodScheduled", "False"))
+            matches!(
+                (text(&condition["type"]), text(&condition["status"])),
+                ("ReplicaFailure" | "Failed", "True") | ("PodScheduled", "False")
+            )
         };
-        let containers = ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|list| items(&status[list]));
+        let containers =
+            ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|list| items(&status[list]));
         let states = containers.filter(|container| container["ready"] != true).flat_map(|container| {
-            let waiting = Some(&container["state"]["waiting"]).filter(|state| state.is_object() && !STARTING.contains(&text(&state["reason"])));
+            let waiting = Some(&container["state"]["waiting"])
+                .filter(|state| state.is_object() && !STARTING.contains(&text(&state["reason"])));
             let ends = ["state", "lastState"].map(|which| &container[which]["terminated"]);
             waiting.into_iter().chain(ends.into_iter().filter(|end| end.is_object() && end["exitCode"] != 0))
         });

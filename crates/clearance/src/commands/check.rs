@@ -12,6 +12,7 @@ use clearance::{
     output::{self, Format},
 };
 
+use super::nodes::Reading;
 use super::{
     Status,
     ask_server::AskServer,
@@ -58,6 +59,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.facts.sizes_threads = true;
     let is_piped = args.paths.iter().any(|path| path == Path::new("-"));
     ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
+    args.facts.nodes.reading = Reading::All;
     let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
     args.ask_server.run(&args.facts, &session, |_| true)?;
     let defaults = &session.config.defaults;

@@ -24,6 +24,7 @@ use super::{
     connection::{self, ConnectionArgs},
     console,
     inputs::InputArgs,
+    nodes::NodeArgs,
 };
 
 #[derive(Clone, clap::Args)]
@@ -43,8 +44,8 @@ pub struct Facts {
     /// The distribution [default: what a live cluster is, else kubernetes]
     #[arg(long)]
     platform: Option<PlatformName>,
-    /// The OpenShift release; implies --platform openshift [default: the newest]
-    #[arg(long, value_name = "4.X")]
+    /// The OpenShift release; implies --platform openshift [default: 4.22]
+    #[arg(long, value_name = "X.Y")]
     openshift_version: Option<OpenShiftVersion>,
     /// Only the SCCs and SCC grants in the input exist
     #[arg(long)]
@@ -69,6 +70,8 @@ pub struct Facts {
     config: Option<PathBuf>,
     #[command(flatten)]
     pub(super) inputs: InputArgs,
+    #[command(flatten)]
+    pub(super) nodes: NodeArgs,
     /// Set by a command whose work is only as large as this input.
     #[arg(skip)]
     pub(super) sizes_threads: bool,
@@ -145,7 +148,7 @@ impl Facts {
         is_reviewed: impl Fn(&str) -> bool,
         checkout: Option<&Checkout>,
     ) -> anyhow::Result<Session> {
-        let Project { config, rendering, fail_on } = self.project()?;
+        let Project { config, rendering, fail_on, nodes } = self.project()?;
         let settings = self.settings(&config)?;
         let mut options = self.inputs.options(rendering, self.namespace.as_deref())?;
         options.namespace = settings.namespace.as_deref().map(String::from);
@@ -168,13 +171,15 @@ impl Facts {
             (done, known) if done < known => format!("rendering {}", console::bar(done, known)),
             _ => format!("read {} MB", reader.bytes_read() / 1_000_000),
         };
-        let (deployed, earlier) = console::with_progress(progress, || match checkout {
+        let (mut deployed, earlier) = console::with_progress(progress, || match checkout {
             Some(checkout) => {
                 let [now, then] = inputs.load_change(checkout, [&with, paths], &reader);
                 (now, Some(&Box::leak(Box::new(then)).loaded))
             }
             None => (inputs.load(&reader), None),
         });
+        self.nodes.describe(nodes, self.inputs.pulls_images(), &mut deployed.loaded);
+        earlier.inspect(|earlier| earlier.cluster.take_nodes_from(&deployed.loaded.cluster));
         let deployed = &*Box::leak(Box::new(deployed));
         Ok(Session { config, fail_on, deployed, loaded: &deployed.loaded, earlier })
     }

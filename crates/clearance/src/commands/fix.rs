@@ -22,6 +22,7 @@ use clearance::{
 use itertools::Itertools;
 use serde_json::json;
 
+use super::nodes::Reading;
 use super::{
     Status, console,
     facts::{Facts, Session},
@@ -68,7 +69,7 @@ enum Format {
     Values,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let options = Options { custom_scc: args.custom_scc, only_safe: args.only_safe };
     if let Some(log) = &args.from_error {
         return from_error(log, &args, options);
@@ -84,6 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         "-o kustomize changes no manifest: use --out, not --write"
     );
     ensure!(args.output != Format::Values || !args.write, "-o values changes no file: leave out --write, or -o values");
+    args.facts.nodes.reading = Reading::All;
     let session = args.facts.load_subjects(&args.paths)?;
     ensure!(
         !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
@@ -230,7 +232,7 @@ fn from_error(log: &Path, args: &Args, options: Options) -> anyhow::Result<Statu
     let text = read_log(log).with_context(|| format!("cannot read {}", log.display()))?;
     let session = args.facts.load(&[])?;
     let advice = advice::for_log(&text, &session.loaded.cluster.settings, &args.service_account, options)?;
-    ensure!(!advice.is_empty(), "found no refusal by RBAC, SCC admission or Pod Security in the text");
+    ensure!(!advice.is_empty(), "found no refusal and no known error of a container in the text");
     match args.output {
         Format::Json => console::print_json(&json!({"version": 1, "advice": advice}))?,
         Format::Text | Format::Kustomize | Format::Values => {

@@ -24,7 +24,10 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
-    ensure!(args.facts.inputs.pulls_images() || !args.facts.nodes.images.is_empty(), "say where the images are, with --pull or --images");
+    ensure!(
+        args.facts.inputs.pulls_images() || !args.facts.nodes.images.is_empty(),
+        "say where the images are, with --pull or --images"
+    );
     args.facts.nodes.reading = Reading::OfFlags;
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
@@ -33,8 +36,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let named = survey.reported().flat_map(|judged| judged.admission.pod.containers()).map(|(_, one)| &one.image);
     let mut lacking = 0;
     for name in named.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>() {
-        let reason = images.0.get(name).map_or(Some("it is not among the images"), |read| read.as_ref().err().map(String::as_str));
-        lacking += usize::from(reason.inspect(|reason| console::note(format_args!("`{name}` is left out: {reason}"))).is_some());
+        let reason = images
+            .0
+            .get(name)
+            .map_or(Some("it is not among the images"), |read| read.as_ref().err().map(String::as_str));
+        lacking += usize::from(
+            reason.inspect(|reason| console::note(format_args!("`{name}` is left out: {reason}"))).is_some(),
+        );
     }
     let facts = to_facts(images);
     // A registry that is down for a moment must not cost the facts that a team has committed.

@@ -26,9 +26,9 @@ pub struct InputArgs {
     /// A folder of charts, packaged or not, in which remote ones are looked for. Repeatable
     #[arg(long, value_name = "DIR")]
     charts: Vec<PathBuf>,
-    /// Allow fetching what the input names and does not hold
-    #[arg(long)]
-    pub(super) pull: bool,
+    /// Fetch the remote charts and the images that the input names; --pull=charts or --pull=images for one kind
+    #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pull: Option<Pull>,
     /// A parameter of OpenShift Templates. Repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
     param: Vec<(String, String)>,
@@ -37,11 +37,22 @@ pub struct InputArgs {
     no_render: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Pull {
+    All,
+    Charts,
+    Images,
+}
+
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
 }
 
 impl InputArgs {
+    pub fn pulls_images(&self) -> bool {
+        matches!(self.pull, Some(Pull::All | Pull::Images))
+    }
+
     /// The `configured` options, with these flags and that of the `namespace` over them.
     pub fn options(&self, configured: Options, namespace: Option<&str>) -> anyhow::Result<Options> {
         for folder in self.charts.iter().chain(&configured.chart_folders) {
@@ -53,7 +64,8 @@ impl InputArgs {
             release_name: self.release_name.clone(),
             namespace: namespace.map(String::from),
         };
-        let mut options = Options { every_chart, pull: self.pull, no_render: self.no_render, ..configured };
+        let pull = matches!(self.pull, Some(Pull::All | Pull::Charts));
+        let mut options = Options { every_chart, pull, no_render: self.no_render, ..configured };
         options.chart_folders.splice(..0, self.charts.clone());
         options.api_versions.extend(self.api_versions.clone());
         options.parameters.extend(self.param.clone());

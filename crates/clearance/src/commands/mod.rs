@@ -9,9 +9,11 @@ pub mod console;
 mod controller;
 mod facts;
 mod fix;
+mod images;
 mod inputs;
 mod man;
 mod migrate;
+mod nodes;
 mod question;
 mod review;
 mod rules;
@@ -41,6 +43,8 @@ enum Command {
     Why(why::Args),
     /// Make the least edits and grants that get workloads admitted
     Fix(fix::Args),
+    /// Record what decides whether containers start, so that CI needs no registry
+    Images(images::Args),
     /// Plan a migration, and prove that it breaks nothing or list what it breaks
     #[command(subcommand)]
     Migrate(migrate::Command),
@@ -102,6 +106,7 @@ impl Cli {
             Command::Check(args) => check::run(args),
             Command::Why(args) => why::run(args),
             Command::Fix(args) => fix::run(args),
+            Command::Images(args) => images::run(args),
             Command::Migrate(command) => migrate::run(command),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),

@@ -54,7 +54,11 @@ impl NodeArgs {
         });
         let sources = match self.reading {
             Reading::None => ImageSources::default(),
-            Reading::All => ImageSources { paths: [configured.images, self.images.clone()].concat(), pull, dockerfiles: configured.dockerfiles },
+            Reading::All => ImageSources {
+                paths: [configured.images, self.images.clone()].concat(),
+                pull,
+                dockerfiles: configured.dockerfiles,
+            },
             Reading::OfFlags => ImageSources { paths: self.images.clone(), pull, ..ImageSources::default() },
         };
         let progress = Progress::default();
@@ -62,7 +66,8 @@ impl NodeArgs {
             let [done, all] = progress.counts();
             format!("reading images {}", console::bar(done, all))
         };
-        let gathered = (!sources.is_empty()).then(|| console::with_progress(describe, || sources.gather(&loaded.cluster, &progress)));
+        let gathered = (!sources.is_empty())
+            .then(|| console::with_progress(describe, || sources.gather(&loaded.cluster, &progress)));
         let (images, errors) = gathered.unzip();
         loaded.errors.extend(errors.unwrap_or_default());
         loaded.cluster.describe_nodes(NodeSettings { runtime: runtime.or(configured.runtime), images }.into());

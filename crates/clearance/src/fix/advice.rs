@@ -52,7 +52,8 @@ pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) 
     let log = from_error::unescape(log);
     let permissions =
         from_error::missing_permissions(&log, settings.namespace.as_deref()).into_iter().map(for_permissions);
-    let (mut all, mut positions, mut plans) = (permissions.collect::<Result<Vec<_>, _>>()?, HashMap::new(), HashMap::new());
+    let (mut all, mut positions, mut plans) =
+        (permissions.collect::<Result<Vec<_>, _>>()?, HashMap::new(), HashMap::new());
     for Failure { workload, diagnosis } in from_error::failures(&log) {
         let advice = match diagnosis {
             Diagnosis::Pod(pod) => {
@@ -60,7 +61,9 @@ pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) 
                 plan.or_insert_with(|| for_pod(pod, settings, account, options)).clone()
             }
             Diagnosis::Known(Remedy { problem, steps, objects, .. }) => Advice { problem, steps, objects },
-            Diagnosis::Unexplained(words) => Advice { problem: "no gate explains this failure".into(), steps: vec![words], objects: Vec::new() },
+            Diagnosis::Unexplained(words) => {
+                Advice { problem: "no gate explains this failure".into(), steps: vec![words], objects: Vec::new() }
+            }
         };
         match workload.map(|name| positions.entry(name)) {
             Some(Entry::Occupied(known)) => Advice::join(&mut all[*known.get()], advice),

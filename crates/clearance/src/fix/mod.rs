@@ -246,7 +246,9 @@ impl Fixer<'_> {
             revised,
             vec![grants],
         );
-        Loaded::new(settings, reading)
+        let loaded = Loaded::new(settings, reading);
+        loaded.cluster.take_nodes_from(&self.original.cluster);
+        loaded
     }
 
     fn conclude(

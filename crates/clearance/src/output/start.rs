@@ -28,6 +28,10 @@ fn starts<'a>(judged: &'a Judged<'_>) -> impl Iterator<Item = Start<'a>> {
     start::containers(judged.view, judged.workload, &judged.admission.pod)
 }
 
+pub(super) fn is_stopped(judged: &Judged<'_>) -> bool {
+    judged.admission.passes_policy() && starts(judged).any(|start| start.stop.is_some())
+}
+
 impl<'a> ContainerJson<'a> {
     pub fn all(judged: &'a Judged<'_>) -> Vec<Self> {
         let describe = |start: Start<'a>| {
@@ -36,7 +40,8 @@ impl<'a> ContainerJson<'a> {
             if !judged.admission.passes_policy() {
                 return Self { name, ..Self::default() };
             }
-            let (low_ports, Start { starts, uid, gid, groups, capabilities, folders, .. }) = (start.can_bind(LOW_PORT), start);
+            let (low_ports, Start { starts, uid, gid, groups, capabilities, folders, .. }) =
+                (start.can_bind(LOW_PORT), start);
             Self { name, starts, uid, gid, groups, capabilities, low_ports, directories: folders }
         };
         starts(judged).map(describe).collect()
@@ -63,14 +68,19 @@ pub(super) fn lines(judged: &Judged<'_>) -> Vec<String> {
             start.uid.map(|uid| format!("UID {uid}")),
             start.groups.as_ref().map(|groups| format!("groups {}", groups.iter().join(" "))),
             start.capabilities.map(held),
-            start.can_bind(LOW_PORT).map(|can| format!("{} listen on port {LOW_PORT}", if can { "may" } else { "may not" })),
+            start
+                .can_bind(LOW_PORT)
+                .map(|can| format!("{} listen on port {LOW_PORT}", if can { "may" } else { "may not" })),
         ];
         let folders = [(true, "may write to"), (false, "may not write to")].map(|(writable, words)| {
-            let mut paths = start.folders.iter().flatten().filter(|folder| folder.writable == Some(writable)).map(|one| &one.path);
+            let mut paths =
+                start.folders.iter().flatten().filter(|folder| folder.writable == Some(writable)).map(|one| &one.path);
             Some(paths.join(", ")).filter(|paths| !paths.is_empty()).map(|paths| format!("{words} {paths}"))
         });
         let details = [process.into_iter().flatten().join("; "), folders.into_iter().flatten().join("; ")];
-        lines.extend(details.iter().filter(|line| !line.is_empty() && start.stop.is_none()).map(|line| format!("  {line}")));
+        lines.extend(
+            details.iter().filter(|line| !line.is_empty() && start.stop.is_none()).map(|line| format!("  {line}")),
+        );
     }
     lines
 }

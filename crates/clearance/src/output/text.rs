@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::{
     digest::{self, Digest},
     escape::inert,
-    snippet,
+    snippet, start,
     table::Table,
     write_each,
 };
@@ -93,6 +93,7 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
             None => format!("{}:{}", sources.name(workload.origin.source), workload.origin.line),
         };
         let word = match trace.record.unmodelled.as_slice() {
+            _ if trace.admitted() == Some(true) && start::is_stopped(judged) => format!("{word}, and will not start"),
             [first, rest @ ..] if trace.admitted() != Some(false) => {
                 let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
                 format!("{word}, but for webhook {first}{more}")

@@ -19,7 +19,10 @@ use clearance_manifest::Sources;
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{node::{HostAccessJson, VolumeJson}, start::ContainerJson};
+use super::{
+    node::{HostAccessJson, VolumeJson},
+    start::ContainerJson,
+};
 use crate::verdict::Refusal;
 
 /// What the gates say of a template. The larger parts are rendered once for all of its replicas.

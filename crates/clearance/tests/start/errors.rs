@@ -7,7 +7,8 @@ use crate::support::{Desk, text};
 
 const VIOLATION: &str = r#"pods "web-5f876cbdc4-4rmkv" is forbidden: violates PodSecurity "restricted:latest": allowPrivilegeEscalation != false (container "web" must set securityContext.allowPrivilegeEscalation=false), unrestricted capabilities (container "web" must set securityContext.capabilities.drop=["ALL"]), seccompProfile (pod or container "web" must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost")"#;
 const BY_SCCS: &str = r#"pods "db-0" is forbidden: unable to validate against any security context constraint: [provider "anyuid": Forbidden: not usable by user or serviceaccount, provider restricted-v2: .containers[0].runAsUser: Invalid value: 999: must be in the ranges: [1000680000, 1000689999]]"#;
-const NO_ACCOUNT: &str = r#"pods "api-59fd945466-" is forbidden: error looking up service account shop/api: serviceaccount "api" not found"#;
+const NO_ACCOUNT: &str =
+    r#"pods "api-59fd945466-" is forbidden: error looking up service account shop/api: serviceaccount "api" not found"#;
 const NAMED_USER: &str = r#"container has runAsNonRoot and image has non-numeric user (app), cannot verify user is non-root (pod: "cart-7b964cb978-tjhwc_shop(1)", container: cart)"#;
 
 fn advice(log: &str) -> Vec<Value> {
@@ -17,7 +18,10 @@ fn advice(log: &str) -> Vec<Value> {
 }
 
 fn folded(message: &str, width: usize, joint: &str) -> String {
-    let lines = message.split(' ').map(String::from).coalesce(|line, word| if line.len() < width { Ok(format!("{line} {word}")) } else { Err((line, word)) });
+    let lines = message
+        .split(' ')
+        .map(String::from)
+        .coalesce(|line, word| if line.len() < width { Ok(format!("{line} {word}")) } else { Err((line, word)) });
     lines.into_iter().join(joint)
 }
 
@@ -26,11 +30,15 @@ fn a_message_means_the_same_however_it_is_shown() {
     for message in [VIOLATION, BY_SCCS, NO_ACCOUNT, NAMED_USER] {
         let (expected, quoted) = (advice(message), json!(message).to_string());
         let forms = [
-            format!("status:\n  conditions:\n  - message: '{}'\n    type: ReplicaFailure\n", folded(message, 30, "\n      ")),
+            format!(
+                "status:\n  conditions:\n  - message: '{}'\n    type: ReplicaFailure\n",
+                folded(message, 30, "\n      ")
+            ),
             format!("    message: {}\n    reason: FailedCreate\n", folded(&quoted, 70, "\\\n      \\ ")),
             format!("  Warning  FailedCreate  4s (x3 over 9s)  replicaset-controller  Error creating: {message}\r\n"),
             format!("Error: INSTALLATION FAILED: 1 error occurred:\n\t* {message}\n\n"),
-            json!({"level": "error", "msg": format!("one or more objects failed to apply, reason: {message}")}).to_string(),
+            json!({"level": "error", "msg": format!("one or more objects failed to apply, reason: {message}")})
+                .to_string(),
             format!("│ Error: {}\n", folded(message, 60, "\n│ ")),
             message.as_bytes().chunks(47).map(String::from_utf8_lossy).join("\n"),
         ];
@@ -51,11 +59,25 @@ fn each_workload_is_named_once_and_none_is_dropped() {
         ("Failed", "pod/cart-7b964cb978-tjhwc", NAMED_USER),
         ("BackOff", "pod/cart-7b964cb978-tjhwc", "Back-off restarting failed container"),
     ];
-    let all = advice(&events.iter().map(|(reason, object, message)| format!("4s   Warning   {reason}   {object}   {message}\n")).join(""));
-    assert_eq!(all.iter().map(|one| text(&one["problem"]).split(':').next().unwrap()).collect_vec(), ["web", "db", "api", "cart", "big"]);
-    assert!(["remove `securityContext.runAsUser`", "add-scc-to-user nonroot-v2"].iter().all(|words| all[1].to_string().contains(words)));
+    let all = advice(
+        &events
+            .iter()
+            .map(|(reason, object, message)| format!("4s   Warning   {reason}   {object}   {message}\n"))
+            .join(""),
+    );
+    assert_eq!(
+        all.iter().map(|one| text(&one["problem"]).split(':').next().unwrap()).collect_vec(),
+        ["web", "db", "api", "cart", "big"]
+    );
+    assert!(
+        ["remove `securityContext.runAsUser`", "add-scc-to-user nonroot-v2"]
+            .iter()
+            .all(|words| all[1].to_string().contains(words))
+    );
     assert_eq!((&all[1]["objects"], &all[2]["objects"][0]["kind"]), (&json!([]), &json!("ServiceAccount")));
-    let described = advice("Name:         cart-7b964cb978-tjhwc\nEvents:\n  Warning  Failed  2s  kubelet  Error: container has runAsNonRoot and image will run as root\n");
+    let described = advice(
+        "Name:         cart-7b964cb978-tjhwc\nEvents:\n  Warning  Failed  2s  kubelet  Error: container has runAsNonRoot and image will run as root\n",
+    );
     assert!(text(&described[0]["problem"]).starts_with("cart: the image runs as root"));
 }
 
@@ -63,21 +85,39 @@ fn each_workload_is_named_once_and_none_is_dropped() {
 fn each_known_error_has_its_own_cure() {
     let cases = [
         ("maximum cpu usage per Container is 500m, but limit is 2", "`resources.limits.cpu` to at most 500m"),
-        ("minimum memory usage per Pod is 1Gi.  No request is specified", "`resources.requests.memory` to at least 1Gi"),
+        (
+            "minimum memory usage per Pod is 1Gi.  No request is specified",
+            "`resources.requests.memory` to at least 1Gi",
+        ),
         ("cpu max limit to request ratio per Container is 2, but provided ratio is 4.000000", "within 2 times"),
         ("failed quota: team: must specify cpu for: a,b; limits.memory for: a", "`resources.limits.memory` on: a"),
         ("exceeded quota: team, requested: pods=1, used: pods=4, limited: pods=4", "raised above pods=4"),
         ("status unknown for quota: team, resources: pods", "try again"),
         ("no PriorityClass with name high was found", "remove `priorityClassName`"),
-        ("the integer value of priority (5) must not be provided in pod spec; priority admission controller computed 0", "remove `priority`"),
+        (
+            "the integer value of priority (5) must not be provided in pod spec; priority admission controller computed 0",
+            "remove `priority`",
+        ),
         (r#"pod rejected: RuntimeClass "kata" not found"#, "remove `runtimeClassName`"),
-        ("conflict: runtimeClass.scheduling.nodeSelector[zone] = a; pod.spec.nodeSelector[zone] = b", "remove `nodeSelector[zone]`"),
+        (
+            "conflict: runtimeClass.scheduling.nodeSelector[zone] = a; pod.spec.nodeSelector[zone] = b",
+            "remove `nodeSelector[zone]`",
+        ),
         (r#"failed to retrieve the required SCC "own": not found"#, "required-scc"),
         ("PodSecurityPolicy: unable to admit pod: []", "`use` on one"),
-        ("web uses an inline volume provided by CSIDriver a.io and namespace shop has a pod security enforce level that is lower than privileged", "oc label csidriver a.io"),
-        ("ValidatingAdmissionPolicy 'p' with binding 'b' denied request: set an\n  owner", "do as it says: set an owner"),
+        (
+            "web uses an inline volume provided by CSIDriver a.io and namespace shop has a pod security enforce level that is lower than privileged",
+            "oc label csidriver a.io",
+        ),
+        (
+            "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: set an\n  owner",
+            "do as it says: set an owner",
+        ),
         (r#"pods "a" is forbidden: policy 'p' with binding 'b' denied request: no key"#, "MutatingAdmissionPolicy `p`"),
-        ("admission webhook \"validate.kyverno.svc-fail\" denied the request: \n\nresource Deployment/shop/web was blocked due to the following policies \n\nlabels:\n  team: 'label is required'", "web: a Kyverno policy"),
+        (
+            "admission webhook \"validate.kyverno.svc-fail\" denied the request: \n\nresource Deployment/shop/web was blocked due to the following policies \n\nlabels:\n  team: 'label is required'",
+            "web: a Kyverno policy",
+        ),
         (r#"admission webhook "validation.gatekeeper.sh" denied the request: [owner] add one"#, "[owner] add one"),
         (r#"admission webhook "mesh.example" denied the request: no"#, "webhook `mesh.example` refuses"),
         (r#"failed calling webhook "mesh.example": timeout"#, "does not answer"),
@@ -87,7 +127,10 @@ fn each_known_error_has_its_own_cure() {
         (r#"Error: secret "keys" not found"#, "optional: true"),
         (r#"Failed to pull image "web:9": not found"#, "imagePullSecrets"),
         ("unable to find user app: no matching entries in passwd file", "runAsUser"),
-        (r#"unable to start container process: exec: "bash": executable file not found in $PATH: unknown"#, "has no `bash`"),
+        (
+            r#"unable to start container process: exec: "bash": executable file not found in $PATH: unknown"#,
+            "has no `bash`",
+        ),
         (r#"exec: "/run.sh": permission denied: unknown"#, "chmod a+rx /run.sh"),
         ("exec container process `/bin/dns`: Operation not permitted", "setcap -r /bin/dns"),
         ("standard_init_linux.go:228: exec user process caused: operation not permitted", "NET_BIND_SERVICE"),

@@ -18,7 +18,13 @@ fn fixed(image: &Image, pod: &Value, flags: &str) -> (Value, Value, Desk) {
 }
 
 fn marked(said: &Value) -> Vec<&str> {
-    said["done"].as_array().unwrap().iter().filter(|note| !note["risk"].is_null()).map(|note| text(&note["text"])).collect()
+    said["done"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|note| !note["risk"].is_null())
+        .map(|note| text(&note["text"]))
+        .collect()
 }
 
 #[test]
@@ -40,19 +46,31 @@ fn without_the_image_a_mark_names_the_flag_that_would_decide_it() {
 #[test]
 fn an_image_that_needs_more_is_left_running_with_the_reason() {
     let pinging = Image::usual().layer([program("app/server", "").capable(NET_RAW)]);
-    for (image, reason) in [(Image::usual().with("User", ""), "image will run as root"), (pinging, "operation not permitted")] {
+    for (image, reason) in
+        [(Image::usual().with("User", ""), "image will run as root"), (pinging, "operation not permitted")]
+    {
         let (said, spec, _) = fixed(&image, &pod(json!({}), json!({})), "--images layout --level restricted");
         assert_eq!(spec, pod(json!({}), json!({}))["spec"]);
-        assert!([reason, "enforce=baseline"].iter().all(|words| text(&said["left"][0]["text"]).contains(words)), "{said}");
+        assert!(
+            [reason, "enforce=baseline"].iter().all(|words| text(&said["left"][0]["text"]).contains(words)),
+            "{said}"
+        );
     }
 }
 
 #[test]
 fn the_assigned_uid_gets_an_empty_folder_and_the_port_sysctl() {
-    let container = json!({"ports": [{"containerPort": 443}, {"containerPort": 80}], "securityContext": {"runAsUser": 1000}});
+    let container =
+        json!({"ports": [{"containerPort": 443}, {"containerPort": 80}], "securityContext": {"runAsUser": 1000}});
     let (_, spec, desk) = fixed(&Image::usual(), &pod(json!({}), container), OPENSHIFT);
-    assert_eq!(spec["securityContext"]["sysctls"], json!([{"name": "net.ipv4.ip_unprivileged_port_start", "value": "80"}]));
-    assert_eq!(spec["containers"][0]["volumeMounts"], json!([{"name": "web-var-cache-shop", "mountPath": "/var/cache/shop"}]));
+    assert_eq!(
+        spec["securityContext"]["sysctls"],
+        json!([{"name": "net.ipv4.ip_unprivileged_port_start", "value": "80"}])
+    );
+    assert_eq!(
+        spec["containers"][0]["volumeMounts"],
+        json!([{"name": "web-var-cache-shop", "mountPath": "/var/cache/shop"}])
+    );
     assert_eq!(desk.report(OPENSHIFT)["workloads"][0]["scc"]["policy"], "restricted-v2");
     assert_eq!(desk.findings(OPENSHIFT), [""; 0]);
 }
@@ -61,12 +79,18 @@ fn the_assigned_uid_gets_an_empty_folder_and_the_port_sysctl() {
 fn an_image_that_needs_its_own_user_gets_the_least_scc() {
     let full = Image::usual().layer([file("var/cache/shop/seed", "")]);
     let private = Image::usual().with("User", "").layer([program("app/server", "").mode(0o700)]);
-    let cases = [(full, secured(json!({"runAsUser": 1000}), json!({})), "nonroot-v2", 1000), (private, pod(json!({}), json!({})), "anyuid", 0)];
+    let cases = [
+        (full, secured(json!({"runAsUser": 1000}), json!({})), "nonroot-v2", 1000),
+        (private, pod(json!({}), json!({})), "anyuid", 0),
+    ];
     for (image, pod, scc, uid) in cases {
         let (said, _, desk) = fixed(&image, &pod, OPENSHIFT);
         let workload = desk.report(OPENSHIFT)["workloads"][0].take();
         let container = &workload["containers"][0];
-        assert_eq!((&workload["scc"]["policy"], &container["uid"], &container["starts"]), (&json!(scc), &json!(uid), &json!(true)));
+        assert_eq!(
+            (&workload["scc"]["policy"], &container["uid"], &container["starts"]),
+            (&json!(scc), &json!(uid), &json!(true))
+        );
         assert!(said["done"].to_string().contains("container `web` w"), "{said}");
     }
 }

@@ -14,7 +14,10 @@ fn plain() -> Value {
 }
 
 fn mounting(path: &str, source: &str) -> Value {
-    pod(json!({"volumes": [{"name": "v", source: {"name": "v"}}]}), json!({"volumeMounts": [{"name": "v", "mountPath": path}]}))
+    pod(
+        json!({"volumes": [{"name": "v", source: {"name": "v"}}]}),
+        json!({"volumeMounts": [{"name": "v", "mountPath": path}]}),
+    )
 }
 
 #[test]
@@ -37,18 +40,27 @@ fn each_stop_has_the_words_that_its_user_would_see() {
         (usual().layer([script("echo\n")]), plain(), "exec format error"),
         (usual().layer([program("app/server", "/lib/ld.so")]), plain(), "exec /app/server: no such file"),
         // In the layer, this set is a line feed.
-        (usual().layer([program("x", "").capable(10), hard_link("app/server", "x")]), dropping, "operation not permitted"),
+        (
+            usual().layer([program("x", "").capable(10), hard_link("app/server", "x")]),
+            dropping,
+            "operation not permitted",
+        ),
         (usual(), secured(json!({"sysctls": [{"name": "vm/swappiness", "value": "1"}]}), json!({})), "not allowlisted"),
     ];
     for (image, pod, words) in cases {
         let findings = Desk::with(&image, &pod).findings(IMAGES);
-        assert!(matches!(&findings[..], [one] if one.starts_with("error will-not-start") && one.contains(words)), "{words}: {findings:?}");
+        assert!(
+            matches!(&findings[..], [one] if one.starts_with("error will-not-start") && one.contains(words)),
+            "{words}: {findings:?}"
+        );
     }
 }
 
 #[test]
 fn the_process_has_the_image_s_groups_and_its_file_s_capabilities() {
-    let image = Image::usual().with("Volumes", json!({"/data": {}})).layer([program("app/server", "").capable(NET_BIND_SERVICE)]);
+    let image = Image::usual()
+        .with("Volumes", json!({"/data": {}}))
+        .layer([program("app/server", "").capable(NET_BIND_SERVICE)]);
     let desk = Desk::with(&image, &secured(json!({"fsGroup": 7}), json!({})));
     let folders = |data| json!([{"path": "/", "writable": false}, {"path": "/data", "writable": data}, {"path": "/var/cache/shop", "writable": true}]);
     let expected = json!({"name": "web", "starts": true, "uid": 1000, "gid": 1000, "groups": [7, 1000, 3000],
@@ -72,7 +84,8 @@ fn the_pod_s_own_path_and_working_directory_count() {
 #[test]
 fn a_program_in_a_volume_that_something_fills_is_not_judged() {
     let mut filled = mounting("/app", "emptyDir");
-    filled["spec"]["initContainers"] = json!([{"name": "copy", "image": NAME, "volumeMounts": [{"name": "v", "mountPath": "/out"}]}]);
+    filled["spec"]["initContainers"] =
+        json!([{"name": "copy", "image": NAME, "volumeMounts": [{"name": "v", "mountPath": "/out"}]}]);
     for pod in [filled, mounting("/app", "configMap")] {
         let findings = Desk::with(&Image::usual(), &pod).findings(IMAGES);
         assert_eq!(findings, ["note start-not-judged: whether container `web` starts is not known"]);
@@ -81,7 +94,10 @@ fn a_program_in_a_volume_that_something_fills_is_not_judged() {
 
 #[test]
 fn the_nodes_name_their_runtime() {
-    let desk = Desk::new(&pod(json!({}), json!({"ports": [{"containerPort": 80}], "securityContext": {"capabilities": {"drop": ["ALL"]}}})));
+    let desk = Desk::new(&pod(
+        json!({}),
+        json!({"ports": [{"containerPort": 80}], "securityContext": {"capabilities": {"drop": ["ALL"]}}}),
+    ));
     for (version, is_open) in [("containerd://2.1.0", true), ("containerd://1.7.2", false), ("cri-o://1.34.0", false)] {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": {"nodeInfo": {"containerRuntimeVersion": version}}});
         desk.write("node.json", node.to_string());
@@ -110,7 +126,9 @@ fn levels_conflict_only_on_sub_paths_that_overlap() {
     let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "v", "namespace": "shop"},
         "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "main"}});
     let class = json!({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "main"}, "provisioner": "ebs.csi.aws.com"});
-    for (one, other, conflicts) in [("a", "ab", false), ("a", "a/b", true), ("a/b", "a", true), ("", "a", true), ("a", "", true)] {
+    for (one, other, conflicts) in
+        [("a", "ab", false), ("a", "a/b", true), ("a/b", "a", true), ("", "a", true), ("a", "", true)]
+    {
         let all = [user("one", "s0:c1,c2", one), user("other", "s0:c3,c4", other), claim.clone(), class.clone()];
         let findings = Desk::new(&json!({"apiVersion": "v1", "kind": "List", "items": all})).findings("--selinux");
         assert_eq!(findings.iter().any(|line| line.contains("selinux-level-conflict")), conflicts, "{one} {other}");

@@ -20,7 +20,14 @@ pub struct Member {
 }
 
 pub fn file(path: &str, content: impl Into<Vec<u8>>) -> Member {
-    Member { path: path.into(), kind: EntryType::Regular, mode: 0o644, owner: [0, 0], content: content.into(), capabilities: 0 }
+    Member {
+        path: path.into(),
+        kind: EntryType::Regular,
+        mode: 0o644,
+        owner: [0, 0],
+        content: content.into(),
+        capabilities: 0,
+    }
 }
 
 pub fn folder(path: &str) -> Member {
@@ -71,7 +78,9 @@ pub fn archive(members: &[Member]) -> Vec<u8> {
         header.set_gid(owner[1]);
         header.set_size(if kind.is_file() { content.len() as u64 } else { 0 });
         match kind {
-            EntryType::Symlink | EntryType::Link => builder.append_link(&mut header, path, str::from_utf8(content).unwrap()),
+            EntryType::Symlink | EntryType::Link => {
+                builder.append_link(&mut header, path, str::from_utf8(content).unwrap())
+            }
             _ => builder.append_data(&mut header, path, &content[..]),
         }
         .unwrap();
@@ -110,7 +119,12 @@ impl Image {
             folder("var/cache"),
             folder("var/cache/shop").owner(1000, 1000),
         ];
-        Self { config: json!({"User": "shop", "Entrypoint": ["/app/server"]}), architecture: "amd64", layers: vec![base], pack: gzip }
+        Self {
+            config: json!({"User": "shop", "Entrypoint": ["/app/server"]}),
+            architecture: "amd64",
+            layers: vec![base],
+            pack: gzip,
+        }
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -126,12 +140,18 @@ impl Image {
     fn configuration(&self) -> Vec<u8> {
         let diff_ids: Value = self.layers.iter().map(|members| digest(&archive(members))).collect();
         let rootfs = json!({"type": "layers", "diff_ids": diff_ids});
-        json!({"architecture": self.architecture, "os": "linux", "config": self.config, "rootfs": rootfs}).to_string().into()
+        json!({"architecture": self.architecture, "os": "linux", "config": self.config, "rootfs": rootfs})
+            .to_string()
+            .into()
     }
 
     /// Writes its blobs into a layout, and returns the descriptor of its manifest.
     pub fn write_blobs(&self, layout: &Path) -> Value {
-        let layers: Value = self.layers.iter().map(|members| blob(layout, "layer.v1.tar+gzip", &(self.pack)(&archive(members)))).collect();
+        let layers: Value = self
+            .layers
+            .iter()
+            .map(|members| blob(layout, "layer.v1.tar+gzip", &(self.pack)(&archive(members))))
+            .collect();
         let config = blob(layout, "config.v1+json", &self.configuration());
         let manifest = json!({"schemaVersion": 2, "mediaType": media_type("manifest.v1+json"), "config": config, "layers": layers});
         let mut descriptor = blob(layout, "manifest.v1+json", manifest.to_string().as_bytes());
@@ -146,10 +166,14 @@ impl Image {
     /// As `docker save` wrote it before it took up OCI's layout.
     pub fn docker_archive(&self) -> Vec<u8> {
         let config = format!("{}.json", &digest(&self.configuration())[7..]);
-        let mut members: Vec<_> = self.layers.iter().enumerate().map(|(at, layer)| file(&format!("{at}.tar"), archive(layer))).collect();
-        let links: Vec<_> = (0..members.len()).map(|at| link(&format!("{at}/layer.tar"), &format!("../{at}.tar"))).collect();
+        let mut members: Vec<_> =
+            self.layers.iter().enumerate().map(|(at, layer)| file(&format!("{at}.tar"), archive(layer))).collect();
+        let links: Vec<_> =
+            (0..members.len()).map(|at| link(&format!("{at}/layer.tar"), &format!("../{at}.tar"))).collect();
         let list = json!([{"Config": config, "RepoTags": [NAME], "Layers": links.iter().map(|one| one.path.clone()).collect::<Value>()}]);
-        members.extend(links.into_iter().chain([file(&config, self.configuration()), file("manifest.json", list.to_string())]));
+        members.extend(
+            links.into_iter().chain([file(&config, self.configuration()), file("manifest.json", list.to_string())]),
+        );
         archive(&members)
     }
 }

@@ -11,7 +11,10 @@ use crate::{
 
 fn layered() -> Image {
     let upper = [link("bin", "usr/bin"), program("bin/tool", "").capable(NET_RAW), file("var/cache/shop/.wh.old", "")];
-    Image::usual().with("Entrypoint", json!(["tool"])).layer([folder("usr/bin"), file("var/cache/shop/old", "")]).layer(upper)
+    Image::usual()
+        .with("Entrypoint", json!(["tool"]))
+        .layer([folder("usr/bin"), file("var/cache/shop/old", "")])
+        .layer(upper)
 }
 
 fn desk() -> Desk {
@@ -28,10 +31,19 @@ fn layouts_archives_and_facts_agree() {
     write_index(&desk.path("bare"), layered().write_blobs(&desk.path("bare")), "1");
     desk.write("saved.tar", layered().docker_archive());
     desk.write("zipped/saved.tar.gz", gzip(&layered().docker_archive()));
-    assert!(Command::new("tar").args(["-cf", "oci.tar", "-C", "layout", "."]).current_dir(desk.path("")).status().unwrap().success());
+    assert!(
+        Command::new("tar")
+            .args(["-cf", "oci.tar", "-C", "layout", "."])
+            .current_dir(desk.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
     desk.run("images pod.yaml --images layout --out facts.json").expect_success();
     desk.write("windows.json", format!("\u{feff}{}", desk.read("facts.json").replace('\n', "\r\n")));
-    for path in ["many", "plain", &format!("{NAME}=bare"), "saved.tar", "zipped", "oci.tar", "facts.json", "windows.json"] {
+    for path in
+        ["many", "plain", &format!("{NAME}=bare"), "saved.tar", "zipped", "oci.tar", "facts.json", "windows.json"]
+    {
         assert_eq!(desk.container(&format!("--images {path}")), expected, "{path}");
     }
 }
@@ -61,7 +73,8 @@ fn an_index_gives_the_build_for_the_pod_s_nodes() {
         (container["uid"].clone(), container["starts"].clone())
     };
     let term = json!({"matchExpressions": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]}]});
-    let affinity = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
+    let affinity =
+        json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
     assert_eq!(uid(json!({})), (json!(1000), json!(true)));
     assert_eq!(uid(json!({"affinity": affinity})), (json!(64), json!(true)));
     assert_eq!(uid(json!({"nodeSelector": {"kubernetes.io/arch": "s390x"}})).1, Value::Null);
@@ -71,10 +84,17 @@ fn an_index_gives_the_build_for_the_pod_s_nodes() {
 fn a_dockerfile_gives_the_user_before_any_build() {
     let desk = Desk::new(&pod(json!({"securityContext": {"runAsNonRoot": true}}), json!({})));
     desk.write(".clearance.yaml", "version: 1\ndockerfiles: {registry.example/shop: app/Dockerfile}\n");
-    for (last_line, starts, status) in [("USER shop", json!(false), 1), ("USER 1000", Value::Null, 0), ("USRE 1", Value::Null, 2)] {
+    for (last_line, starts, status) in
+        [("USER shop", json!(false), 1), ("USER 1000", Value::Null, 0), ("USRE 1", Value::Null, 2)]
+    {
         desk.write("app/Dockerfile", format!("FROM base\r\n{last_line}\r\n"));
         let run = desk.run("check pod.yaml -o json");
-        assert_eq!((&run.json()["workloads"][0]["containers"][0]["starts"], run.status), (&starts, status), "{}", run.stderr);
+        assert_eq!(
+            (&run.json()["workloads"][0]["containers"][0]["starts"], run.status),
+            (&starts, status),
+            "{}",
+            run.stderr
+        );
         assert_eq!(run.stderr.contains("Dockerfile:2"), status == 2);
     }
 }

@@ -16,7 +16,8 @@ use crate::{
 
 const CASES: usize = 60;
 const CACHE: &str = "/var/cache/shop";
-const DEFAULTS: [&str; 9] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETPCAP", "SETUID"];
+const DEFAULTS: [&str; 9] =
+    ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETPCAP", "SETUID"];
 /// crun refuses hybrid cgroups even where it uses none, so they leave this private mount table.
 const ISOLATED: &str = r#"umount -R /sys/fs/cgroup; exec "$0" --cgroup-manager=disabled --root state run probe"#;
 
@@ -29,11 +30,15 @@ fn probe() -> Vec<u8> {
 }
 
 fn random_image(dice: &mut Dice, probe: &[u8]) -> Image {
-    let mut image = Image { pack: <[u8]>::to_vec, ..Image::usual() }.with("User", dice.one(&["", "shop", "shop", "1000", "2000"]));
+    let mut image =
+        Image { pack: <[u8]>::to_vec, ..Image::usual() }.with("User", dice.one(&["", "shop", "shop", "1000", "2000"]));
     let (owner, capabilities) = (dice.one(&[0, 1000]), dice.one(&[0, 0, 0, NET_BIND_SERVICE, NET_BIND_SERVICE, 1]));
     image.layers[0].retain(|member| !["app/server", &CACHE[1..]].contains(&member.path.as_str()));
     image.layers[0].extend([
-        file("app/server", probe).mode(dice.one(&[0o755, 0o755, 0o750, 0o700])).owner(owner, owner).capable(capabilities),
+        file("app/server", probe)
+            .mode(dice.one(&[0o755, 0o755, 0o750, 0o700]))
+            .owner(owner, owner)
+            .capable(capabilities),
         folder(&CACHE[1..]).mode(dice.one(&[0o700, 0o755, 0o770])).owner(1000, dice.one(&[0, 1000])),
     ]);
     image.layers[0].extend(dice.one_in(4).then(|| file("var/cache/shop/seed", "")));
@@ -41,8 +46,19 @@ fn random_image(dice: &mut Dice, probe: &[u8]) -> Image {
 }
 
 fn random_pod(dice: &mut Dice) -> Value {
-    let own = dice.one(&[json!({}), json!({}), json!({"runAsUser": 1000}), json!({"fsGroup": 1000}), json!({"runAsNonRoot": true})]);
-    let context = dice.one(&[json!({}), json!({}), json!({"readOnlyRootFilesystem": true}), json!({"capabilities": {"drop": ["ALL"]}})]);
+    let own = dice.one(&[
+        json!({}),
+        json!({}),
+        json!({"runAsUser": 1000}),
+        json!({"fsGroup": 1000}),
+        json!({"runAsNonRoot": true}),
+    ]);
+    let context = dice.one(&[
+        json!({}),
+        json!({}),
+        json!({"readOnlyRootFilesystem": true}),
+        json!({"capabilities": {"drop": ["ALL"]}}),
+    ]);
     pod(json!({"securityContext": own}), json!({"securityContext": context, "ports": [{"containerPort": 80}]}))
 }
 
@@ -63,13 +79,24 @@ fn run(desk: &Desk, image: &Image, pod: &Value) -> Option<Value> {
     let (gid, joined) = if uid == 1000 { (1000, Some(3000)) } else { (0, None) };
     let groups = [Some(gid), joined, shared["fsGroup"].as_i64()].into_iter().flatten().unique().collect_vec();
     let kept = DEFAULTS.into_iter().filter(|_| !strings(&context["capabilities"]["drop"]).contains(&"ALL"));
-    let capabilities = kept.chain(strings(&context["capabilities"]["add"])).map(|name| format!("CAP_{name}")).collect_vec();
-    let mut mounts = vec![json!({"destination": "/proc", "type": "proc", "source": "proc"}), json!({"destination": "/dev", "type": "tmpfs", "source": "tmpfs"})];
+    let capabilities =
+        kept.chain(strings(&context["capabilities"]["add"])).map(|name| format!("CAP_{name}")).collect_vec();
+    let mut mounts = vec![
+        json!({"destination": "/proc", "type": "proc", "source": "proc"}),
+        json!({"destination": "/dev", "type": "tmpfs", "source": "tmpfs"}),
+    ];
     if container["volumeMounts"].as_array().into_iter().flatten().any(|mount| mount["mountPath"] == CACHE) {
-        fs::create_dir_all(desk.path("scratch")).and_then(|()| fs::set_permissions(desk.path("scratch"), fs::Permissions::from_mode(0o777))).unwrap();
+        fs::create_dir_all(desk.path("scratch"))
+            .and_then(|()| fs::set_permissions(desk.path("scratch"), fs::Permissions::from_mode(0o777)))
+            .unwrap();
         mounts.push(json!({"destination": CACHE, "type": "bind", "source": desk.path("scratch"), "options": ["bind"]}));
     }
-    let sysctls: Value = shared["sysctls"].as_array().into_iter().flatten().map(|one| (text(&one["name"]), one["value"].clone())).collect();
+    let sysctls: Value = shared["sysctls"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|one| (text(&one["name"]), one["value"].clone()))
+        .collect();
     let namespaces = ["mount", "pid", "network"].map(|name| json!({"type": name}));
     let specification = json!({
         "ociVersion": "1.0.0",
@@ -84,7 +111,12 @@ fn run(desk: &Desk, image: &Image, pod: &Value) -> Option<Value> {
     });
     desk.write("config.json", specification.to_string());
     let mut unshare = Command::new("unshare");
-    let output = unshare.args(["-m", "-n", "sh", "-c", ISOLATED]).arg(conda_program("crun", "1.27", "crun")).current_dir(desk.path("")).output().unwrap();
+    let output = unshare
+        .args(["-m", "-n", "sh", "-c", ISOLATED])
+        .arg(conda_program("crun", "1.27", "crun"))
+        .current_dir(desk.path(""))
+        .output()
+        .unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() || said.contains("/app/server"), "{said}");
     serde_json::from_slice(&output.stdout).ok()
@@ -92,7 +124,8 @@ fn run(desk: &Desk, image: &Image, pod: &Value) -> Option<Value> {
 
 /// Runs the pod as `clearance` says that the cluster stores it, and compares the prediction.
 fn run_and_compare(desk: &Desk, image: &Image, flags: &str) -> Option<Value> {
-    let workload = desk.run(&format!("why pod/web pod.yaml -o json --images layout {flags}")).json()["workloads"][0].take();
+    let workload =
+        desk.run(&format!("why pod/web pod.yaml -o json --images layout {flags}")).json()["workloads"][0].take();
     let (real, predicted) = (run(desk, image, &workload["pod"]), &workload["containers"][0]);
     let cache = predicted["directories"].as_array().into_iter().flatten().find(|folder| folder["path"] == CACHE);
     let expected = (predicted["starts"] == true).then(|| {
@@ -114,7 +147,13 @@ fn crun_agrees_and_fix_breaks_nothing_that_ran() {
         let desk = Desk::with(&image, &random_pod(&mut dice));
         desk.write("root/layer.tar", archive(&image.layers[0]));
         let mut tar = Command::new("tar");
-        assert!(tar.args(["--xattrs", "--xattrs-include=*", "--numeric-owner", "-xpf", "layer.tar"]).current_dir(desk.path("root")).status().unwrap().success());
+        assert!(
+            tar.args(["--xattrs", "--xattrs-include=*", "--numeric-owner", "-xpf", "layer.tar"])
+                .current_dir(desk.path("root"))
+                .status()
+                .unwrap()
+                .success()
+        );
         let target = dice.one(&["--runtime cri-o --level restricted", "--platform openshift"]);
         let Some(before) = run_and_compare(&desk, &image, "--runtime cri-o") else { continue };
         started += 1;
@@ -125,9 +164,14 @@ fn crun_agrees_and_fix_breaks_nothing_that_ran() {
         let after = after.unwrap_or_else(|| panic!("it no longer starts: {context}"));
         assert!(after["lowPorts"] == true || before["lowPorts"] == false, "{context}");
         // What OpenShift itself does to a pod that it admits is a warning, and no edit.
-        let is_warned = || desk.findings(&format!("--images layout {target}")).iter().any(|line| line.contains("folder-not-writable"));
+        let is_warned = || {
+            desk.findings(&format!("--images layout {target}")).iter().any(|line| line.contains("folder-not-writable"))
+        };
         let is_meant = before["uid"] == 1000;
-        assert!(!is_meant || before["writable"] == json!([]) || after["writable"] != json!([]) || is_warned(), "{context}");
+        assert!(
+            !is_meant || before["writable"] == json!([]) || after["writable"] != json!([]) || is_warned(),
+            "{context}"
+        );
         hardened += usize::from(is_admitted && original != desk.read("pod.yaml"));
     }
     assert_balanced(CASES, started);

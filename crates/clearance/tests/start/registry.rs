@@ -21,7 +21,8 @@ use crate::{
 #[test]
 fn a_real_registry_gives_the_build_for_the_pod_s_nodes() {
     let (crane, address) = (conda_program("crane", "0.21.6", "crane"), format!("127.0.0.1:{}", free_port()));
-    let mut server = Command::new(&crane).args(["registry", "serve", "--address", &address]).stderr(Stdio::null()).spawn().unwrap();
+    let mut server =
+        Command::new(&crane).args(["registry", "serve", "--address", &address]).stderr(Stdio::null()).spawn().unwrap();
     wait_until("the registry listens", || TcpStream::connect(&address).is_ok());
     let name = format!("{address}/shop:1");
     let desk = Desk::new(&Value::Null);
@@ -29,14 +30,20 @@ fn a_real_registry_gives_the_build_for_the_pod_s_nodes() {
     write_index(&desk.path("layout"), write_builds(&desk.path("layout"), &builds), &name);
     let pushed = Command::new(&crane).arg("push").arg(desk.path("layout")).arg(&name).output().unwrap();
     let on = |architecture: &str, image: &str| {
-        desk.write("pod.yaml", pod(json!({"nodeSelector": {"kubernetes.io/arch": architecture}}), json!({"image": image})).to_string());
+        desk.write(
+            "pod.yaml",
+            pod(json!({"nodeSelector": {"kubernetes.io/arch": architecture}}), json!({"image": image})).to_string(),
+        );
         (desk.container("--pull")["uid"].take(), desk.findings("--pull").join(""))
     };
     let answers = [on("amd64", &name), on("arm64", &name), on("s390x", &name), on("amd64", &format!("{name}0"))];
     server.kill().and_then(|()| server.wait()).unwrap();
     assert!(pushed.status.success(), "{}", String::from_utf8_lossy(&pushed.stderr));
     assert_eq!(answers[..2], [(json!(1000), String::new()), (json!(64), String::new())]);
-    assert!(answers[2].1.ends_with("exec format error") && answers[3].1.starts_with("warning start-not-judged"), "{answers:?}");
+    assert!(
+        answers[2].1.ends_with("exec format error") && answers[3].1.starts_with("warning start-not-judged"),
+        "{answers:?}"
+    );
 }
 
 /// Serves a layout to `dev:secret` alone, after one refusal for the rate. Returns its address and the requests.
@@ -45,18 +52,31 @@ fn guarded_registry(layout: PathBuf, manifest: String, pause: u32) -> (String, A
     let (address, log) = (listener.local_addr().unwrap(), requests.clone());
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<_> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let (request, has) = (head[0].trim_end_matches(" HTTP/1.1"), |words: &str| head.iter().any(|line| line.ends_with(words)));
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let (request, has) =
+                (head[0].trim_end_matches(" HTTP/1.1"), |words: &str| head.iter().any(|line| line.ends_with(words)));
             let last = request.rsplit('/').next().unwrap();
             let (status, header, body) = match () {
-                () if request.contains("/token?") && has("Basic ZGV2OnNlY3JldA==") => (200, String::new(), br#"{"token": "t"}"#.to_vec()),
-                () if !has("Bearer t") => (401, format!("WWW-Authenticate: Bearer realm=\"http://{address}/token\",service=\"s\"\r\n"), vec![]),
+                () if request.contains("/token?") && has("Basic ZGV2OnNlY3JldA==") => {
+                    (200, String::new(), br#"{"token": "t"}"#.to_vec())
+                }
+                () if !has("Bearer t") => (
+                    401,
+                    format!("WWW-Authenticate: Bearer realm=\"http://{address}/token\",service=\"s\"\r\n"),
+                    vec![],
+                ),
                 () if log.lock().unwrap().is_empty() => (429, format!("Retry-After: {pause}\r\n"), vec![]),
                 () if request.starts_with("HEAD") => (200, format!("Docker-Content-Digest: {manifest}\r\n"), vec![]),
                 () => (200, String::new(), fs::read(layout.join("blobs").join(last.replace(':', "/"))).unwrap()),
             };
             log.lock().unwrap().extend(has("Bearer t").then(|| request.to_owned()));
-            write!(stream, "HTTP/1.1 {status} X\r\n{header}Content-Length: {}\r\nConnection: close\r\n\r\n", body.len()).unwrap();
+            write!(
+                stream,
+                "HTTP/1.1 {status} X\r\n{header}Content-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            )
+            .unwrap();
             stream.write_all(&body).unwrap();
         }
     });
@@ -91,7 +111,11 @@ fn a_pull_that_fails_says_why_and_keeps_the_old_facts() {
         let (desk, requests) = guarded_desk(pause, login_file);
         desk.write("facts.json", r#"{"version": 1, "images": {"kept": []}}"#);
         let run = desk.run("images pod.yaml --pull --out facts.json");
-        assert!(run.status == 2 && run.stderr.contains(words) && desk.read("facts.json").contains("kept"), "{}", run.stderr);
+        assert!(
+            run.status == 2 && run.stderr.contains(words) && desk.read("facts.json").contains("kept"),
+            "{}",
+            run.stderr
+        );
         assert!(requests.lock().unwrap().len() <= 1);
     }
 }

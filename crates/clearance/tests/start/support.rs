@@ -67,7 +67,8 @@ impl Desk {
 
     /// Each finding as `severity rule: message`.
     pub fn findings(&self, flags: &str) -> Vec<String> {
-        let line = |one: &Value| format!("{} {}: {}", text(&one["severity"]), text(&one["rule"]), text(&one["message"]));
+        let line =
+            |one: &Value| format!("{} {}: {}", text(&one["severity"]), text(&one["rule"]), text(&one["message"]));
         self.report(flags)["findings"].as_array().unwrap().iter().map(line).collect()
     }
 }

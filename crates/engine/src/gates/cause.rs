@@ -100,10 +100,12 @@ impl Cause {
 
 /// How common edits can change the way a program runs.
 pub mod risk {
-    pub const ROOT_IMAGE: &str = "the container will not start if its image runs as root or names its user; --images or --pull would decide it";
+    pub const ROOT_IMAGE: &str =
+        "the container will not start if its image runs as root or names its user; --images or --pull would decide it";
     pub const OTHER_USER: &str = "the program will run as another user, and may lose access to its files";
     pub const OTHER_GROUP: &str = "the program will run with other groups, and may lose access to its files";
-    pub const CAPABILITIES: &str = "the program loses default capabilities, such as changing owners or users; --images or --pull would decide it";
+    pub const CAPABILITIES: &str =
+        "the program loses default capabilities, such as changing owners or users; --images or --pull would decide it";
     pub(crate) const CAPABILITIES_IN_USE: &str = "the program loses capabilities that it holds as root or from a file";
     pub const SETUID: &str = "set-user-ID programs such as sudo stop working; --images or --pull would decide it";
     pub(crate) const SETUID_IN_IMAGE: &str = "the image's set-user-ID programs, such as su, stop working";

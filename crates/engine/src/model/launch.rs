@@ -38,7 +38,8 @@ impl Launches {
         let all = ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(|list| spec.each(list));
         let launches = all.map(|container| (container, Launch::read(container)));
         let launches = launches.filter(|(_, launch)| *launch != Launch::default());
-        let mut containers: Box<[(Text, _)]> = launches.map(|(one, launch)| (one.text("name").into(), launch)).collect();
+        let mut containers: Box<[(Text, _)]> =
+            launches.map(|(one, launch)| (one.text("name").into(), launch)).collect();
         containers.sort_by(|a, b| a.0.cmp(&b.0));
         Self { containers, architecture: architecture(spec).map(Text::from) }
     }

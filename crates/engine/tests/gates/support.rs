@@ -1,11 +1,11 @@
 //! A cluster from text and flags, and findings as text.
 
-use std::fmt::Write;
+use std::{fmt::Write, fs};
 
 use clearance_engine::{
-    cluster::{Cluster, Platform, Settings},
+    cluster::{Cluster, Images, NodeSettings, Platform, Settings},
     finding::{Finding, Label},
-    model::user::User,
+    model::{image::ImageFacts, user::User},
     version::KubeVersion,
 };
 use clearance_manifest::{Input, Reader, Sources, deployed::Found};
@@ -21,6 +21,7 @@ fn settings(flags: &[&str]) -> Settings {
     while let Some(flag) = flags.next() {
         let mut value = || flags.next().unwrap();
         match flag {
+            "--images" | "--runtime" => _ = value(),
             "--selinux" => settings.selinux = true,
             "--kube-version" => settings.kube_version = Some(value().parse().unwrap()),
             "--level" => settings.level = Some(value().parse().unwrap()),
@@ -58,7 +59,20 @@ pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);
     let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
     let annex = reading.take_annex();
-    (Cluster::with_annex(settings, reading.objects, annex), reading.sources)
+    let cluster = Cluster::with_annex(settings, reading.objects, annex);
+    cluster.describe_nodes(nodes(flags).into());
+    (cluster, reading.sources)
+}
+
+/// The same for the flags that describe the nodes. `--images` names a file of facts, from the project's root.
+fn nodes(flags: &[&str]) -> NodeSettings {
+    let value = |flag| flags.iter().skip_while(|word| **word != flag).nth(1);
+    let images = value("--images").map(|path| {
+        let text = fs::read_to_string(format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let facts: ImageFacts = serde_json::from_str(&text).unwrap();
+        Images(facts.images.into_iter().map(|(name, builds)| (name, Ok(builds))).collect())
+    });
+    NodeSettings { runtime: value("--runtime").map(|name| serde_json::from_value(json!(name)).unwrap()), images }
 }
 
 /// All that each finding says.

@@ -53,7 +53,9 @@ impl Bundle {
             tally.add(name.as_os_str().len())?;
             match member.link_name()? {
                 // `docker save` writes a layer once, and links to it.
-                Some(target) if member.header().entry_type().is_symlink() => links.push((inside(&name.join("..").join(target)), name)),
+                Some(target) if member.header().entry_type().is_symlink() => {
+                    links.push((inside(&name.join("..").join(target)), name))
+                }
                 Some(target) => links.push((inside(&target), name)),
                 None => _ = members.insert(name, (member.raw_file_position(), member.size())),
             }

@@ -52,13 +52,17 @@ pub fn list(bundle: &Bundle, name: Option<&Reference>) -> io::Result<Vec<(String
     let (mut named, mut whole) = (Vec::new(), Vec::new());
     if bundle.holds(DOCKER_LIST) {
         for image in oci::parse::<Vec<DockerImage>>(DOCKER_LIST, bundle.open(DOCKER_LIST)?)? {
-            named.extend(image.repo_tags.iter().flatten().filter_map(key).map(|key| (key, Listed::Docker(image.clone()))));
+            named.extend(
+                image.repo_tags.iter().flatten().filter_map(key).map(|key| (key, Listed::Docker(image.clone()))),
+            );
             whole.push(Listed::Docker(image));
         }
     }
     if bundle.holds(INDEX) {
         let all = oci::parse::<Manifest>(INDEX, bundle.open(INDEX)?)?.manifests.unwrap_or_default();
-        let name_of = |one: &Descriptor| NAME_ANNOTATIONS.iter().find_map(|annotation| one.annotations.get(*annotation)).and_then(key);
+        let name_of = |one: &Descriptor| {
+            NAME_ANNOTATIONS.iter().find_map(|annotation| one.annotations.get(*annotation)).and_then(key)
+        };
         named.extend(all.iter().map(|one| (one.digest.to_string(), Listed::Oci(vec![one.clone()]))));
         let groups = all.into_iter().into_group_map_by(name_of);
         whole = groups.values().cloned().map(Listed::Oci).collect();
@@ -75,7 +79,15 @@ impl Listed {
     pub fn read(&self, bundle: &Bundle, architecture: &str, uses: &Uses<'_>) -> io::Result<Image> {
         let no_cache = Cache::default();
         let saved = match self {
-            Self::Oci(all) => return image::of_store(bundle, &oci::choose(bundle, all.clone(), architecture)?, architecture, uses, &no_cache),
+            Self::Oci(all) => {
+                return image::of_store(
+                    bundle,
+                    &oci::choose(bundle, all.clone(), architecture)?,
+                    architecture,
+                    uses,
+                    &no_cache,
+                );
+            }
             Self::Docker(saved) => saved,
         };
         let bytes = bytes::document(bundle.open(&saved.config)?)?;
@@ -88,7 +100,8 @@ impl Listed {
             return Err(invalid(format!("`{DOCKER_LIST}` and the configuration count different layers")));
         }
         let files: HashMap<_, _> = layers.iter().cloned().zip(&saved.layers).collect();
-        let open = |layer: &Digest| Ok(Box::new(layer.check(decompressed(bundle.open(files[layer])?)?)) as Box<dyn Read>);
+        let open =
+            |layer: &Digest| Ok(Box::new(layer.check(decompressed(bundle.open(files[layer])?)?)) as Box<dyn Read>);
         image::read(Build { digest, configuration, layers }, uses, &no_cache, open)
     }
 }

@@ -55,15 +55,26 @@ impl Shelf {
         let as_folder = Bundle::Folder(path.into());
         let bundle = match () {
             () if listing::is_bundle(&as_folder) => Ok(as_folder),
-            () if path.is_dir() => match fs::read_dir(path).and_then(|all| all.map_ok(|one| one.path()).collect::<io::Result<Vec<_>>>()) {
-                Ok(inside) => return inside.iter().sorted().filter(|_| depth < DEEPEST).map(|one| self.add_all(one, name, depth + 1, errors)).sum(),
-                Err(error) => Err(error),
-            },
+            () if path.is_dir() => {
+                match fs::read_dir(path).and_then(|all| all.map_ok(|one| one.path()).collect::<io::Result<Vec<_>>>()) {
+                    Ok(inside) => {
+                        return inside
+                            .iter()
+                            .sorted()
+                            .filter(|_| depth < DEEPEST)
+                            .map(|one| self.add_all(one, name, depth + 1, errors))
+                            .sum();
+                    }
+                    Err(error) => Err(error),
+                }
+            }
             () if depth == 0 || has_ending(path, &ARCHIVE_ENDINGS) => Bundle::of_archive(path),
             () => return usize::from(has_ending(path, &[".json"]) && self.add_facts(path).is_ok()),
         };
         match bundle.and_then(|bundle| Ok((listing::list(&bundle, name)?, Arc::new(bundle)))) {
-            Ok((all, bundle)) => self.0.extend(all.into_iter().map(|(key, one)| (key, Held::Bundled(path.into(), bundle.clone(), one)))),
+            Ok((all, bundle)) => {
+                self.0.extend(all.into_iter().map(|(key, one)| (key, Held::Bundled(path.into(), bundle.clone(), one))))
+            }
             Err(error) => errors.push(failure(path, error)),
         }
         1
@@ -71,7 +82,9 @@ impl Shelf {
 
     fn add_facts(&mut self, path: &Path) -> Result<(), ReadError> {
         let recorded = facts::read(path)?.images.into_iter();
-        self.0.extend(recorded.map(|(name, builds)| (Reference::parse(&name).map_or(name.into(), |name| name.key()), Held::Recorded(builds))));
+        self.0.extend(recorded.map(|(name, builds)| {
+            (Reference::parse(&name).map_or(name.into(), |name| name.key()), Held::Recorded(builds))
+        }));
         Ok(())
     }
 

@@ -27,17 +27,26 @@ fn credential(registry: &str) -> Option<DockerCredential> {
 
 /// The value of `Authorization` that meets the challenge in `WWW-Authenticate`.
 pub fn authorization(agent: &ureq::Agent, name: &Reference, header: &str) -> io::Result<String> {
-    let challenges = http_auth::parse_challenges(header).map_err(|_| invalid("the registry's challenge is malformed"))?;
+    let challenges =
+        http_auth::parse_challenges(header).map_err(|_| invalid("the registry's challenge is malformed"))?;
     let credential = credential(&name.registry);
     let basic = match &credential {
-        Some(DockerCredential::UsernamePassword(user, password)) => Some(format!("Basic {}", BASE64.encode(format!("{user}:{password}").as_bytes()))),
+        Some(DockerCredential::UsernamePassword(user, password)) => {
+            Some(format!("Basic {}", BASE64.encode(format!("{user}:{password}").as_bytes())))
+        }
         _ => None,
     };
     let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("Bearer")) else {
-        return basic.ok_or_else(|| invalid(format!("{} wants a login, and Docker and Podman have none for it", name.registry)));
+        return basic.ok_or_else(|| {
+            invalid(format!("{} wants a login, and Docker and Podman have none for it", name.registry))
+        });
     };
-    let parameter = |key: &str| bearer.params.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_unescaped());
-    let realm = parameter("realm").filter(|realm| is_protected(realm, name)).ok_or_else(|| invalid("the registry names no token service with TLS"))?;
+    let parameter = |key: &str| {
+        bearer.params.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_unescaped())
+    };
+    let realm = parameter("realm")
+        .filter(|realm| is_protected(realm, name))
+        .ok_or_else(|| invalid("the registry names no token service with TLS"))?;
     let (service, scope) = (parameter("service").unwrap_or_default(), format!("repository:{}:pull", name.repository));
     let asked = [("service", service.as_str()), ("scope", &scope)];
     let answer = match (&credential, basic) {
@@ -52,7 +61,8 @@ pub fn authorization(agent: &ureq::Agent, name: &Reference, header: &str) -> io:
     if !answer.status().is_success() {
         return Err(invalid(format!("the token service of {} answers {}", name.registry, answer.status())));
     }
-    let token: Token = oci::parse("the token", answer.into_body().into_reader()).map_err(|_| invalid("the token is malformed"))?;
+    let token: Token =
+        oci::parse("the token", answer.into_body().into_reader()).map_err(|_| invalid("the token is malformed"))?;
     Ok(format!("Bearer {}", token.token.or(token.access_token).unwrap_or_default()))
 }
 

@@ -63,7 +63,11 @@ impl Registries {
                 .timeout_global(Some(LONGEST_DOWNLOAD));
             Agent::from(config.build())
         };
-        Self { agents: [None, ureq::Proxy::try_from_env()].map(agent), cache: Cache::of_user(), pauses: Mutex::default() }
+        Self {
+            agents: [None, ureq::Proxy::try_from_env()].map(agent),
+            cache: Cache::of_user(),
+            pauses: Mutex::default(),
+        }
     }
 
     pub fn pull(&self, name: &Reference, architecture: &str, uses: &Uses<'_>) -> io::Result<Image> {
@@ -121,13 +125,21 @@ impl Repository<'_> {
     fn ask(&self, method: Method, path: &str) -> io::Result<Response<Body>> {
         let (registry, mut retries, mut has_logged_in) = (&self.name.registry, 0..RETRIES, false);
         loop {
-            let pause = locked(&self.shared.pauses).get(registry).map(|until| until.saturating_duration_since(Instant::now()));
+            let pause =
+                locked(&self.shared.pauses).get(registry).map(|until| until.saturating_duration_since(Instant::now()));
             match pause.unwrap_or_default() {
-                pause if pause > LONGEST_PAUSE => return Err(invalid(format!("{registry} limits the rate, and asks to wait {} s", pause.as_secs()))),
+                pause if pause > LONGEST_PAUSE => {
+                    return Err(invalid(format!("{registry} limits the rate, and asks to wait {} s", pause.as_secs())));
+                }
                 pause => std::thread::sleep(pause),
             }
-            let request = Request::builder().method(&method).uri(format!("{}/{path}", self.base)).header("Accept", MANIFEST_TYPES);
-            let request = locked(&self.authorization).iter().fold(request, |request, value| request.header("Authorization", value));
+            let request = Request::builder()
+                .method(&method)
+                .uri(format!("{}/{path}", self.base))
+                .header("Accept", MANIFEST_TYPES);
+            let request = locked(&self.authorization)
+                .iter()
+                .fold(request, |request, value| request.header("Authorization", value));
             let answer = self.agent.run(request.body(()).map_err(io::Error::other)?);
             let answer = answer.map_err(|error| io::Error::other(format!("{registry}: {error}")))?;
             match (answer.status(), header(&answer, "www-authenticate")) {
@@ -138,7 +150,10 @@ impl Repository<'_> {
                 }
                 (status, _) => {
                     let is_passing = status == StatusCode::TOO_MANY_REQUESTS || (502..=504).contains(&status.as_u16());
-                    let retry = retries.next().filter(|_| is_passing).ok_or_else(|| invalid(format!("{registry} answers {status}")))?;
+                    let retry = retries
+                        .next()
+                        .filter(|_| is_passing)
+                        .ok_or_else(|| invalid(format!("{registry} answers {status}")))?;
                     let pause = asked_pause(&answer).unwrap_or(Duration::from_secs(1 << retry));
                     locked(&self.shared.pauses).insert(registry.clone(), Instant::now() + pause);
                 }

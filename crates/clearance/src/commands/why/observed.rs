@@ -40,16 +40,17 @@ impl Observed {
         // A back-off only repeats the failure before it.
         let has_cause = !failures.is_empty();
         failures.extend(unexplained.into_iter().filter(|one| !(has_cause && one.reason.ends_with("BackOff"))));
-        let sameness = |one: &Explained| (one.gate, if one.gate.is_some() { &one.problem } else { &one.reason }.clone());
-        Self { exists: symptoms.exists, complete: symptoms.failures.is_empty(), failures: failures.into_iter().unique_by(sameness).collect() }
-    }
-
-    pub fn has_failures(&self) -> bool {
-        !self.failures.is_empty()
+        let sameness =
+            |one: &Explained| (one.gate, if one.gate.is_some() { &one.problem } else { &one.reason }.clone());
+        Self {
+            exists: symptoms.exists,
+            complete: symptoms.failures.is_empty(),
+            failures: failures.into_iter().unique_by(sameness).collect(),
+        }
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let state = match (self.has_failures(), self.complete, self.exists) {
+        let state = match (!self.failures.is_empty(), self.complete, self.exists) {
             (true, ..) => "",
             (false, false, _) => " not all could be read",
             (false, true, true) => " no event, condition or container shows a failure",
@@ -67,7 +68,8 @@ impl Observed {
 }
 
 fn explain(Symptom { object, reason, message }: &Symptom, judged: &Judged<'_>) -> Vec<Explained> {
-    let explained = |gate, problem, steps| Explained { object: object.clone(), reason: reason.clone(), gate, problem, steps };
+    let explained =
+        |gate, problem, steps| Explained { object: object.clone(), reason: reason.clone(), gate, problem, steps };
     let known = from_error::failures(message).into_iter().filter_map(|failure| match failure.diagnosis {
         Diagnosis::Known(remedy) => Some(explained(Some(remedy.gate), remedy.problem, remedy.steps)),
         Diagnosis::Pod(pod) => Some(match pod.standard {

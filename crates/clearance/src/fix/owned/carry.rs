@@ -61,7 +61,9 @@ impl<'c> Carrier<'c> {
         inputs.subjects.revise(|path| self.files.0.get(path).cloned());
         (inputs.renderer.workshop.files, inputs.renderer.more_values) = (self.files, self.more_values);
         let reader = inputs.reader();
-        Some(inputs.load(&reader))
+        let rendered = inputs.load(&reader);
+        rendered.loaded.cluster.take_nodes_from(&self.deployed.loaded.cluster);
+        Some(rendered)
     }
 
     pub fn carry(&mut self, wishes: &[Wish]) {

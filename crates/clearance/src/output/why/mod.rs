@@ -149,6 +149,12 @@ impl<'a> Path<'a> {
         self.trace.admitted()
     }
 
+    /// Whether a container of the admitted pod is known not to start.
+    #[doc(hidden)]
+    pub fn is_stopped(&self) -> bool {
+        super::start::is_stopped(self.judged)
+    }
+
     /// The whole pod as the cluster would store it.
     #[doc(hidden)]
     pub fn pod(&self) -> Option<&Value> {

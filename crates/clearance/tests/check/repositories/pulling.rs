@@ -81,7 +81,7 @@ fn a_remote_chart_is_fetched_only_with_pull_and_then_kept() {
         assert_eq!(verdicts(&repository.check("--level baseline --charts ../packages")), ["shop/web false"]);
         assert_eq!(asked.try_iter().count(), 0);
 
-        let report = repository.check("--level baseline --pull");
+        let report = repository.check("--level baseline --pull=charts");
         assert_eq!((verdicts(&report), said(&report, "not-judged")), (vec!["shop/web false".into()], vec![]));
         assert_says(&asked.try_iter().join(" "), &[wanted]);
         assert_eq!((verdicts(&repository.check("--level baseline")), asked.try_iter().count()), (verdicts(&report), 0));

@@ -60,7 +60,8 @@ impl Process {
         }
         let options = container.security_context.se_linux_options.as_ref();
         let options = options.or(pod.spec.security_context.se_linux_options.as_ref());
-        let part = |part: fn(&SeLinuxOptions) -> &Text| options.map(|all| part(all).clone()).filter(|one| !one.is_empty());
+        let part =
+            |part: fn(&SeLinuxOptions) -> &Text| options.map(|all| part(all).clone()).filter(|one| !one.is_empty());
         let unconfined_by = container.security_context.is_privileged().then_some("privileged");
         let domain = unconfined_by.map(|_| UNCONFINED.into()).or(part(|options| &options.r#type));
         Self { domain: domain.unwrap_or(CONTAINER.into()), level: part(|options| &options.level), unconfined_by }

@@ -33,8 +33,12 @@ impl Start<'_> {
                 let uid = self.image.and_then(|image| image.uid()).filter(|uid| *uid != 0);
                 uid.map(|uid| Cause::set(self.slot.context("runAsUser"), uid, None)).into_iter().collect()
             }
-            Trouble::Stop(Stop::LostCapabilities { lost, .. }) | Trouble::WrappedProgram { lost, .. } => self.keeping(*lost),
-            Trouble::Stop(Stop::Denied { .. }) | Trouble::UnreadableScript { .. } => self.as_own_user().into_iter().collect(),
+            Trouble::Stop(Stop::LostCapabilities { lost, .. }) | Trouble::WrappedProgram { lost, .. } => {
+                self.keeping(*lost)
+            }
+            Trouble::Stop(Stop::Denied { .. }) | Trouble::UnreadableScript { .. } => {
+                self.as_own_user().into_iter().collect()
+            }
             Trouble::Folder(folder) if folder.is_empty => self.scratch_at(&folder.path),
             Trouble::Port { .. } => self.opening_ports().into_iter().collect(),
             Trouble::Stop(_) | Trouble::Folder(_) => Vec::new(),
@@ -48,8 +52,11 @@ impl Start<'_> {
         let is_wanted = |name: &str| runtime.capability(name).is_some_and(|one| one.overlaps(wanted));
         let drops = written.into_iter().flat_map(|own| own.drop.iter().enumerate()).filter(|(_, name)| is_wanted(name));
         let undropped = drops.map(|(index, _)| Cause::remove(route.clone().to("drop").to(index), None));
-        let added: CapabilitySet = written.into_iter().flat_map(|own| &own.add).filter_map(|name| runtime.capability(name)).collect();
-        undropped.chain((wanted - added).names().map(|name| harmless_append(route.clone().to("add"), json!(name)))).collect()
+        let added: CapabilitySet =
+            written.into_iter().flat_map(|own| &own.add).filter_map(|name| runtime.capability(name)).collect();
+        undropped
+            .chain((wanted - added).names().map(|name| harmless_append(route.clone().to("add"), json!(name))))
+            .collect()
     }
 
     /// The image's own user, if the container then runs. Root is never put in place of a user that the manifest names.
@@ -67,8 +74,10 @@ impl Start<'_> {
         let words = format!("{}{path}", self.container.name).to_lowercase();
         let mut name = words.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-").trim_matches('-').to_owned();
         // Different paths give the same words only where some letter was replaced.
-        let is_plain = path.chars().all(|letter| letter == '/' || letter.is_ascii_lowercase() || letter.is_ascii_digit());
-        if !is_plain || name.len() > LONGEST_NAME || self.site.pod.spec.volumes.iter().any(|volume| volume.name == name) {
+        let is_plain =
+            path.chars().all(|letter| letter == '/' || letter.is_ascii_lowercase() || letter.is_ascii_digit());
+        if !is_plain || name.len() > LONGEST_NAME || self.site.pod.spec.volumes.iter().any(|volume| volume.name == name)
+        {
             name.truncate(LONGEST_NAME - 5);
             let digest = foldhash::quality::FixedState::default().hash_one((&self.container.name, path));
             name = format!("{name}-{:04x}", digest & 0xffff);

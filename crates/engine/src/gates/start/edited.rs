@@ -17,7 +17,9 @@ pub(crate) fn edited<'c>(pod: &Pod, causes: impl IntoIterator<Item = &'c Cause>)
     for cause in causes {
         let (Cure::Edit { change, .. }, spec) = (&cause.cure, &mut pod.spec) else { continue };
         match &cause.route.0[..] {
-            [_, Step::Key(key), rest @ ..] if key == "securityContext" => change_in(&mut spec.security_context, rest, change),
+            [_, Step::Key(key), rest @ ..] if key == "securityContext" => {
+                change_in(&mut spec.security_context, rest, change)
+            }
             [_, Step::Key(key)] if key == "volumes" => append(&mut spec.volumes, change),
             [_, Step::Key(list), Step::Index(index), Step::Key(key), rest @ ..] => {
                 let container = match list.as_str() {
@@ -56,8 +58,12 @@ fn apply(node: &mut Value, route: &[Step], change: &Change) -> Option<()> {
         ([], Change::Append(item)) => *node = node.as_array().into_iter().flatten().chain([item]).cloned().collect(),
         ([], Change::Remove) => {}
         ([Step::Key(key)], Change::Remove) => _ = node.as_object_mut()?.remove(key.as_str()),
-        ([Step::Index(index)], Change::Remove) => _ = node.as_array_mut().filter(|all| *index < all.len())?.remove(*index),
-        ([Step::Key(key), rest @ ..], _) if node.is_object() || node.is_null() => apply(&mut node[key.as_str()], rest, change)?,
+        ([Step::Index(index)], Change::Remove) => {
+            _ = node.as_array_mut().filter(|all| *index < all.len())?.remove(*index)
+        }
+        ([Step::Key(key), rest @ ..], _) if node.is_object() || node.is_null() => {
+            apply(&mut node[key.as_str()], rest, change)?
+        }
         ([Step::Index(index), rest @ ..], _) => apply(node.get_mut(*index)?, rest, change)?,
         _ => return None,
     }

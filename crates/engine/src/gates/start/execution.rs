@@ -100,7 +100,9 @@ impl<'e> Execution<'e> {
         let denied = |by: &str| Halt::Stop(Stop::Denied { program: path.into(), by: by.into() });
         match (self.mounts.covering(&walk), &walk.end) {
             (Some((at, cover)), _) if !cover.is_empty => Err(Halt::Doubt(format!("what the volume at `{at}` holds"))),
-            (Some((_, cover)), End::Found(_)) => Err(Halt::Stop(Stop::Hidden { program: path.into(), mount: cover.index })),
+            (Some((_, cover)), End::Found(_)) => {
+                Err(Halt::Stop(Stop::Hidden { program: path.into(), mount: cover.index }))
+            }
             (Some(_), _) | (None, End::Absent(_)) => Ok(None),
             (None, End::Unknown) => Err(Halt::Doubt(format!("`{path}`, which `clearance images` has not recorded"))),
             (None, &End::Found(entry)) => match self.runtime.barrier(&walk.steps) {
@@ -126,7 +128,11 @@ impl<'e> Execution<'e> {
                 (EntryKind::Program, _) => {
                     let lost = entry.required_capabilities() - self.runtime.capabilities;
                     let stop = Stop::LostCapabilities { program: program.into(), lost };
-                    return if lost.is_empty() { self.through_env(first).map(|()| entry) } else { Err(Halt::Stop(stop)) };
+                    return if lost.is_empty() {
+                        self.through_env(first).map(|()| entry)
+                    } else {
+                        Err(Halt::Stop(stop))
+                    };
                 }
                 _ => break,
             }
@@ -137,7 +143,9 @@ impl<'e> Execution<'e> {
     fn through_env(&self, script: &Executable<'e>) -> Result<(), Halt> {
         let Some(word) = script.entry.program_of_env() else { return Ok(()) };
         match self.find(word) {
-            Err(Halt::Stop(_)) => Err(Halt::Stop(Stop::NotFoundByEnv { script: script.name.as_str().into(), word: word.into() })),
+            Err(Halt::Stop(_)) => {
+                Err(Halt::Stop(Stop::NotFoundByEnv { script: script.name.as_str().into(), word: word.into() }))
+            }
             other => other.map(|_| ()),
         }
     }
@@ -149,9 +157,11 @@ impl<'e> Execution<'e> {
         if let Some(by) = barrier.filter(|_| first.entry.kind == EntryKind::Script) {
             return Some(Trouble::UnreadableScript { script: first.name.as_str().into(), by: by.into() });
         }
-        self.program.words[1..].iter().filter_map(|word| self.files.find(self.program, word)).find_map(|(path, entry)| {
-            let lost = entry.required_capabilities() - self.runtime.capabilities;
-            (!lost.is_empty()).then(|| Trouble::WrappedProgram { program: path.into(), lost })
-        })
+        self.program.words[1..].iter().filter_map(|word| self.files.find(self.program, word)).find_map(
+            |(path, entry)| {
+                let lost = entry.required_capabilities() - self.runtime.capabilities;
+                (!lost.is_empty()).then(|| Trouble::WrappedProgram { program: path.into(), lost })
+            },
+        )
     }
 }

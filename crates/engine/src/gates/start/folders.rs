@@ -48,7 +48,8 @@ pub(super) fn all(
     process: Option<Process>,
 ) -> Option<Vec<Folder>> {
     let (files, runtime) = (image.files.as_ref()?, start.site.runtime);
-    let (uid, capabilities) = process.or(start.uid.map(|uid| (uid, start.capabilities.unwrap_or(CapabilitySet::NONE))))?;
+    let (uid, capabilities) =
+        process.or(start.uid.map(|uid| (uid, start.capabilities.unwrap_or(CapabilitySet::NONE))))?;
     let writer = Credentials { uid, groups: start.groups.as_ref()?, capabilities };
     let has_read_only_root = start.container.security_context.read_only_root_filesystem == Some(true);
     let volumes = image.volumes.iter().map(|path| files.walk(path).path).collect_vec();
@@ -74,7 +75,8 @@ pub(super) fn all(
             None if is_read_only => Some(false),
             None => entry.map(|entry| writer.barrier(&walk.steps).is_none() && writer.may(WRITE | EXECUTE, entry)),
         };
-        let is_own = entry.is_some_and(|entry| entry.uid != 0 && [Some(uid), image_uid].contains(&Some(entry.uid.into())));
+        let is_own =
+            entry.is_some_and(|entry| entry.uid != 0 && [Some(uid), image_uid].contains(&Some(entry.uid.into())));
         let (is_meant, is_empty) = (cover.is_none() && (is_volume || is_own), entry.is_some_and(|entry| entry.empty));
         Folder { path: path.clone(), writable, is_meant, is_empty, is_read_only }
     };

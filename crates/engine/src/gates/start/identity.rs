@@ -25,7 +25,8 @@ pub(super) fn run_as_user(pod: &Pod, container: &Container) -> Option<i64> {
 
 /// What the kubelet, and then the runtime, has against the user.
 pub(super) fn refusal(pod: &Pod, container: &Container, image: Option<&Image>) -> Option<Stop> {
-    let non_root = container.security_context.run_as_non_root.or(pod.spec.security_context.run_as_non_root) == Some(true);
+    let non_root =
+        container.security_context.run_as_non_root.or(pod.spec.security_context.run_as_non_root) == Some(true);
     if let Some(uid) = run_as_user(pod, container) {
         return (non_root && uid == 0).then_some(Stop::RootByNumber);
     }
@@ -52,7 +53,8 @@ impl Identity {
         let memberships = if shared.supplemental_groups_policy.as_deref() == Some("Strict") {
             Some(Vec::new())
         } else {
-            let joined = |group: &&crate::model::image::Group| account.is_some_and(|own| group.members.contains(&own.name));
+            let joined =
+                |group: &&crate::model::image::Group| account.is_some_and(|own| group.members.contains(&own.name));
             files.map(|files| files.groups.iter().filter(joined).map(|group| group.gid).collect())
         };
         let groups = gid.zip(memberships).map(|(gid, memberships)| {

@@ -136,7 +136,8 @@ impl<'a> Start<'a> {
             return;
         };
         if let Some(wanted) = architecture.filter(|wanted| image.architecture != *wanted) {
-            self.stop = image.pulled.then(|| Stop::Architecture { wanted: wanted.into(), built: image.architecture.clone() });
+            self.stop =
+                image.pulled.then(|| Stop::Architecture { wanted: wanted.into(), built: image.architecture.clone() });
             self.doubt = Some(format!("the image's build for {wanted}, and this copy is for {}", image.architecture));
             return;
         }

@@ -36,7 +36,9 @@ pub(crate) fn sysctls(pod: &Pod, version: KubeVersion) -> impl Iterator<Item = (
         let name = dotted(&sysctl.name);
         let is_in = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         let consent = match () {
-            () if (pod.spec.host_network && is_in(&OF_NETWORK)) || (pod.spec.host_ipc && is_in(&OF_IPC)) => Consent::OfHost,
+            () if (pod.spec.host_network && is_in(&OF_NETWORK)) || (pod.spec.host_ipc && is_in(&OF_IPC)) => {
+                Consent::OfHost
+            }
             () if is_safe_sysctl(&name, version) => return None,
             () if is_in(&OF_NETWORK) || is_in(&OF_IPC) || is_in(&OF_OTHERS) => Consent::Needed,
             () => Consent::Impossible,

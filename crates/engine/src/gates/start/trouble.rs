@@ -8,22 +8,44 @@ use crate::{Text, model::capability::CapabilitySet};
 /// Why a container does not start.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
-    Sysctl { index: usize, name: Text, is_of_host: bool },
+    Sysctl {
+        index: usize,
+        name: Text,
+        is_of_host: bool,
+    },
     RootByNumber,
     RootImage,
     NamedUser(Text),
     NoSuchUser(Text),
-    Architecture { wanted: Text, built: Text },
+    Architecture {
+        wanted: Text,
+        built: Text,
+    },
     NoCommand,
     NotFound(Text),
     /// `mount` is a position in `volumeMounts`.
-    Hidden { program: Text, mount: usize },
+    Hidden {
+        program: Text,
+        mount: usize,
+    },
     /// `by` is the file or folder whose mode is in the way.
-    Denied { program: Text, by: Text },
+    Denied {
+        program: Text,
+        by: Text,
+    },
     NoProgram(Text),
-    NoInterpreter { program: Text, interpreter: Text },
-    NotFoundByEnv { script: Text, word: Text },
-    LostCapabilities { program: Text, lost: CapabilitySet },
+    NoInterpreter {
+        program: Text,
+        interpreter: Text,
+    },
+    NotFoundByEnv {
+        script: Text,
+        word: Text,
+    },
+    LostCapabilities {
+        program: Text,
+        lost: CapabilitySet,
+    },
 }
 
 impl fmt::Display for Stop {
@@ -43,7 +65,9 @@ impl fmt::Display for Stop {
             Self::NoSuchUser(name) => write!(f, "unable to find user {name}: no matching entries in passwd file"),
             Self::Architecture { .. } => f.write_str("exec format error"),
             Self::NoCommand => f.write_str("no command specified"),
-            Self::NotFound(word) if !word.contains('/') => write!(f, "exec: {word:?}: executable file not found in $PATH"),
+            Self::NotFound(word) if !word.contains('/') => {
+                write!(f, "exec: {word:?}: executable file not found in $PATH")
+            }
             Self::NotFound(program) | Self::Hidden { program, .. } => {
                 write!(f, "exec: {program:?}: stat {program}: no such file or directory")
             }
@@ -61,18 +85,31 @@ impl fmt::Display for Stop {
 pub enum Trouble {
     Stop(Stop),
     /// The interpreter starts, and may not open its script.
-    UnreadableScript { script: Text, by: Text },
+    UnreadableScript {
+        script: Text,
+        by: Text,
+    },
     /// The first program starts, and cannot run the one that its arguments name.
-    WrappedProgram { program: Text, lost: CapabilitySet },
+    WrappedProgram {
+        program: Text,
+        lost: CapabilitySet,
+    },
     Folder(Folder),
     /// `index` is a position in `ports`.
-    Port { index: usize, number: i32 },
+    Port {
+        index: usize,
+        number: i32,
+    },
 }
 
 impl Trouble {
     /// Whether both are about the same thing, whatever the cause.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        if let (Self::Folder(one), Self::Folder(other)) = (self, other) { one.path == other.path } else { self == other }
+        if let (Self::Folder(one), Self::Folder(other)) = (self, other) {
+            one.path == other.path
+        } else {
+            self == other
+        }
     }
 }
 

@@ -90,5 +90,6 @@ fn to_octal<S: Serializer>(mode: &u16, serializer: S) -> Result<S::Ok, S::Error>
 }
 
 fn from_octal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
-    u16::from_str_radix(&Text::deserialize(deserializer)?, 8).map_err(|_| D::Error::custom("a mode is octal, as \"755\""))
+    u16::from_str_radix(&Text::deserialize(deserializer)?, 8)
+        .map_err(|_| D::Error::custom("a mode is octal, as \"755\""))
 }

@@ -33,7 +33,10 @@ impl ImageFacts {
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         ImageFacts::VERSION => Ok(ImageFacts::VERSION),
-        other => Err(D::Error::custom(format!("this release of clearance reads version {}, not {other}", ImageFacts::VERSION))),
+        other => Err(D::Error::custom(format!(
+            "this release of clearance reads version {}, not {other}",
+            ImageFacts::VERSION
+        ))),
     }
 }
 

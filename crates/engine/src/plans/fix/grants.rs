@@ -39,7 +39,9 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
             grant
         };
         match needs.filter(|_| edits.is_empty()) {
-            Some(Need::Policy(policy)) => grants.push(with_reason(of_policy(judged, policy.flavour, policy.name(), None))),
+            Some(Need::Policy(policy)) => {
+                grants.push(with_reason(of_policy(judged, policy.flavour, policy.name(), None)))
+            }
             Some(Need::CustomScc) => {
                 let stem = format!("{}-{}", judged.workload.namespace(), judged.workload.name().trim_end_matches('-'));
                 let number = last_numbers.entry(stem.clone()).or_default();

@@ -74,11 +74,14 @@ fn harms(start: &Start<'_>, before: &[Trouble]) -> Vec<(Vec<Cause>, String)> {
         _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(trouble)),
     };
     let new = start.troubles().into_iter().filter(is_new);
-    let mut harms: Vec<_> = new.map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}"))).collect();
+    let mut harms: Vec<_> =
+        new.map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}"))).collect();
     // A script may start the program that has this one, and `restricted` allows it.
     let binder = CapabilitySet::NET_BIND_SERVICE;
-    let loses = start.files().zip(start.gainable()).is_some_and(|(files, kept)| (files.capabilities - kept).overlaps(binder));
-    let dropped_by_name = || start.container.security_context.capabilities.drop.iter().any(|name| name.ends_with("NET_BIND_SERVICE"));
+    let loses =
+        start.files().zip(start.gainable()).is_some_and(|(files, kept)| (files.capabilities - kept).overlaps(binder));
+    let dropped_by_name =
+        || start.container.security_context.capabilities.drop.iter().any(|name| name.ends_with("NET_BIND_SERVICE"));
     if harms.is_empty() && loses && !was_stopped && start.is_written() && !dropped_by_name() {
         let harm = format!("a program of container `{name}` would lose the capability that its file permits");
         harms.extend(Some((start.keeping(binder), harm)).filter(|(cure, _)| !cure.is_empty()));

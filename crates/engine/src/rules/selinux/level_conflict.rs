@@ -116,7 +116,9 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             let parts: Vec<_> = used.parts.iter().map(|part| format!("/{part}/").replace("//", "/")).collect();
             let is_rival = |(first, first_level, first_minds): &&User<'_, '_>| {
                 let differs = level.is_none() || level != *first_level;
-                differs && (*first_minds || used.minds_level()) && first.workload.full_name() != judged.workload.full_name()
+                differs
+                    && (*first_minds || used.minds_level())
+                    && first.workload.full_name() != judged.workload.full_name()
             };
             if let Some((first, ..)) = parts.iter().flat_map(|part| overlapping(users, part)).find(is_rival) {
                 let (rival, place) = (first.workload.full_name(), first.workload.place(shared::level_route(first)));

@@ -71,7 +71,8 @@ pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j
         let volume = unseen.remove(entry.mount.name.as_str())?;
         let process = Process::on(judged.view, pod, entry.container);
         let labelling = selinux::labelling(judged.view, pod, entry.container, volume)?;
-        let parts = if labelling == Labelling::MountOption { vec![""] } else { parts.remove(volume.name).unwrap_or_default() };
+        let parts =
+            if labelling == Labelling::MountOption { vec![""] } else { parts.remove(volume.name).unwrap_or_default() };
         Some(LabelledVolume { volume, labelling, process, parts })
     });
     labelled.collect()

@@ -84,7 +84,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             return None;
         }
         let extent = if used.parts.contains(&"") { "all" } else { "the mounted folders" };
-        let message = format!("the runtime will relabel {extent} of volume `{}`, {size}, on every start", used.volume.name);
+        let message =
+            format!("the runtime will relabel {extent} of volume `{}`, {size}, on every start", used.volume.name);
         let finding = Finding::new(&RULE, judged.workload, used.volume.route(judged.workload), message)
             .label(format!("{} has SELinux labels", used.volume.storage))
             .help(

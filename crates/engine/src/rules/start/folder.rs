@@ -1,7 +1,12 @@
 //! A container cannot write to a folder that its image made for it.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::{Folder, Start, Trouble}, wording::shell_word};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::{Folder, Start, Trouble},
+    survey::Judged,
+    wording::shell_word,
+};
 
 pub static RULE: Rule = Rule {
     name: "folder-not-writable",

@@ -1,7 +1,12 @@
 //! A container adds a capability that its process will not hold.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, cluster::Runtime, gates::start::Start};
+use crate::{
+    cluster::Runtime,
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::Start,
+    survey::Judged,
+};
 
 pub static RULE: Rule = Rule {
     name: "capability-without-effect",

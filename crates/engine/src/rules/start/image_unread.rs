@@ -1,7 +1,11 @@
 //! Images were asked for, and one does not decide its container.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::{Consent, Start, sysctls}};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::{Consent, Start, sysctls},
+    survey::Judged,
+};
 
 pub static RULE: Rule = Rule {
     name: "start-not-judged",
@@ -32,14 +36,16 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     // Such a sysctl has a rule of its own.
-    let awaits_consent = sysctls(&judged.admission.pod, judged.view.kube_version).any(|(.., consent)| consent == Consent::Needed);
+    let awaits_consent =
+        sysctls(&judged.admission.pod, judged.view.kube_version).any(|(.., consent)| consent == Consent::Needed);
     let open = shared::starts_with_images(judged).filter(|start| start.starts.is_none());
     open.filter(|start| start.image.is_none() || !awaits_consent).map(|start| finding(judged, &start)).collect()
 }
 
 fn finding(judged: &Judged<'_>, start: &Start<'_>) -> Finding {
     let message = format!("whether container `{}` starts is not known", start.container.name);
-    let finding = Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route().to("image")), message);
+    let finding =
+        Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route().to("image")), message);
     let failure = judged.view.images().and_then(|images| images.0.get(&start.container.image)?.as_ref().err());
     match (&start.doubt, failure) {
         (Some(doubt), _) => finding.label(format!("it depends on {doubt}")),

@@ -1,7 +1,11 @@
 //! A container may not listen on a port that it declares.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::{Start, Trouble}};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::{Start, Trouble},
+    survey::Judged,
+};
 
 pub static RULE: Rule = Rule {
     name: "port-not-bindable",
@@ -50,7 +54,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
 fn finding(judged: &Judged<'_>, start: &Start<'_>) -> Option<Finding> {
     let certain = start.closed_ports().min_by_key(|(_, number)| *number);
     let ports = start.container.ports.iter().map(|port| port.container_port).enumerate();
-    let likely = ports.filter(|(_, number)| start.uid > Some(0) && start.files().is_none() && start.can_bind(*number).is_none());
+    let likely =
+        ports.filter(|(_, number)| start.uid > Some(0) && start.files().is_none() && start.can_bind(*number).is_none());
     let (index, number) = certain.or_else(|| likely.min_by_key(|(_, number)| *number))?;
     let route = start.slot.route().to("ports").to(index).to("containerPort");
     let manifest = match (judged.admission.pod.spec.host_network, start.uid) {

@@ -1,13 +1,19 @@
 //! A container starts, and its script or the program behind its wrapper does not.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::Trouble, wording::{shell_word, ticked}};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::Trouble,
+    survey::Judged,
+    wording::{shell_word, ticked},
+};
 
 pub static RULE: Rule = Rule {
     name: "program-will-fail",
     severity: Severity::Warning,
     summary: "A container starts, and cannot run its real program",
-    explanation: "\
+    explanation:
+        "\
 An interpreter opens its script as the container's user, who may be unable to read it. A wrapper such as `tini` runs
 the program that its arguments name, and the kernel refuses that if its file has a capability that the container lacks.",
     flags: shared::WITH_IMAGES,
@@ -45,7 +51,8 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             ),
             Trouble::WrappedProgram { program, lost } => {
                 let (names, program) = (ticked(lost.names()), shell_word(program));
-                let help = format!("put {names} into `capabilities.add`; or in the Dockerfile: RUN setcap -r {program}");
+                let help =
+                    format!("put {names} into `capabilities.add`; or in the Dockerfile: RUN setcap -r {program}");
                 (start.slot.context("capabilities"), format!("its file has {names}, which the container lacks"), help)
             }
             _ => return None,

@@ -27,7 +27,13 @@ pub fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = St
 }
 
 /// A finding at `route` in the pod, with the cure of `trouble` where the image is known.
-pub fn finding(rule: &'static Rule, judged: &Judged<'_>, start: &Start<'_>, trouble: &Trouble, route: &Route) -> Finding {
+pub fn finding(
+    rule: &'static Rule,
+    judged: &Judged<'_>,
+    start: &Start<'_>,
+    trouble: &Trouble,
+    route: &Route,
+) -> Finding {
     let message = format!("container `{}` will {trouble}", start.container.name);
     let cure = if start.image.is_some() { start.cure(trouble) } else { Vec::new() };
     Finding::new(rule, judged.workload, judged.workload.pod_route(route), message)

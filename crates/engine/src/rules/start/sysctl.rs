@@ -1,6 +1,11 @@
 //! A pod sets a sysctl that a kubelet must be told to allow.
 
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::{self, Consent}, model::pod::pod_context};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::{self, Consent},
+    model::pod::pod_context,
+    survey::Judged,
+};
 
 pub static RULE: Rule = Rule {
     name: "sysctl-needs-consent",
@@ -37,7 +42,8 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let workload = judged.workload;
-    let waiting = start::sysctls(&workload.pod, judged.view.kube_version).filter(|(.., consent)| *consent == Consent::Needed);
+    let waiting =
+        start::sysctls(&workload.pod, judged.view.kube_version).filter(|(.., consent)| *consent == Consent::Needed);
     let findings = waiting.map(|(index, name, _)| {
         let message = format!("a kubelet refuses the pod unless it allows sysctl `{name}`");
         Finding::new(&RULE, workload, workload.pod_route(&pod_context("sysctls").to(index).to("name")), message)

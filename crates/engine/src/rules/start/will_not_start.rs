@@ -1,7 +1,14 @@
 //! The kubelet, the runtime or the kernel stops a container.
 
 use super::shared;
-use crate::{finding::{Check, Finding, Rule, Severity}, survey::Judged, gates::start::{Start, Stop, Trouble}, model::pod::pod_context, route::Route, wording::{shell_word, ticked}};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    gates::start::{Start, Stop, Trouble},
+    model::pod::pod_context,
+    route::Route,
+    survey::Judged,
+    wording::{shell_word, ticked},
+};
 
 pub static RULE: Rule = Rule {
     name: "will-not-start",
@@ -61,7 +68,11 @@ fn describe(judged: &Judged<'_>, start: &Start<'_>, stop: &Stop) -> (Route, Stri
     match stop {
         Stop::Sysctl { index, is_of_host, .. } => words(
             pod_context("sysctls").to(*index),
-            if *is_of_host { "the pod shares this setting with its node" } else { "no pod has this setting of its own" },
+            if *is_of_host {
+                "the pod shares this setting with its node"
+            } else {
+                "no pod has this setting of its own"
+            },
             "remove it, and set it on the nodes",
         ),
         Stop::RootByNumber => words(
@@ -116,7 +127,10 @@ fn describe(judged: &Judged<'_>, start: &Start<'_>, stop: &Stop) -> (Route, Stri
                 Some(_) => (
                     command,
                     format!("the first line of `{program}` ends with a carriage return"),
-                    format!("save it with Unix line ends; or in the Dockerfile: RUN sed -i 's/\\r$//' {}", shell_word(program)),
+                    format!(
+                        "save it with Unix line ends; or in the Dockerfile: RUN sed -i 's/\\r$//' {}",
+                        shell_word(program)
+                    ),
                 ),
                 None => (
                     command,

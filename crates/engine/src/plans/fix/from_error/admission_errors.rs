@@ -5,7 +5,8 @@ use serde_json::json;
 use super::known::{Explanation, Known, Parts, steps};
 use crate::wording::shell_word;
 
-const SHOW_LINE: &str = "`clearance check --cluster` on the manifest shows the line, and `clearance fix` edits what it can";
+const SHOW_LINE: &str =
+    "`clearance check --cluster` on the manifest shows the line, and `clearance fix` edits what it can";
 
 pub(super) static ERRORS: &[Known] = &[
     Known {
@@ -37,7 +38,8 @@ pub(super) static ERRORS: &[Known] = &[
         pattern: r"(\S+) max limit to request ratio per \w+ is ([0-9.]*[0-9]m?)",
         explain: |parts| {
             let (resource, ratio) = (parts.get(1), parts.get(2));
-            let step = format!("keep `resources.limits.{resource}` within {ratio} times `resources.requests.{resource}`");
+            let step =
+                format!("keep `resources.limits.{resource}` within {ratio} times `resources.requests.{resource}`");
             steps(format!("a LimitRange bounds the ratio of the limit to the request of {resource}"), [step])
         },
     },
@@ -50,12 +52,17 @@ pub(super) static ERRORS: &[Known] = &[
             let fields = each.split("; ").flat_map(|demand| {
                 let (names, containers) = demand.split_once(" for: ").unwrap_or((demand, "each container"));
                 names.split(',').map(move |name| {
-                    let side = if name.starts_with("limits.") || name.starts_with("requests.") { "" } else { "requests." };
+                    let side =
+                        if name.starts_with("limits.") || name.starts_with("requests.") { "" } else { "requests." };
                     format!("set `resources.{side}{name}` on: {containers}")
                 })
             });
             let other = "or give the namespace a LimitRange with `default` and `defaultRequest`".into();
-            (format!("quota `{}` counts resources that the pod does not set", parts.get(1)), fields.chain([other]).collect(), None)
+            (
+                format!("quota `{}` counts resources that the pod does not set", parts.get(1)),
+                fields.chain([other]).collect(),
+                None,
+            )
         },
     },
     Known {
@@ -72,7 +79,12 @@ pub(super) static ERRORS: &[Known] = &[
         gate: "ResourceQuota",
         word: "unknown",
         pattern: r"status unknown for quota: ([a-z0-9.-]+)",
-        explain: |parts| steps(format!("ResourceQuota `{}` has not been counted yet", parts.get(1)), ["try again in a moment".into()]),
+        explain: |parts| {
+            steps(
+                format!("ResourceQuota `{}` has not been counted yet", parts.get(1)),
+                ["try again in a moment".into()],
+            )
+        },
     },
     Known {
         gate: "Priority",
@@ -101,7 +113,10 @@ pub(super) static ERRORS: &[Known] = &[
         pattern: r"conflict: runtimeClass\.scheduling\.(nodeSelector\[[^\]]+\])|Pod('s)? Overhead (?:doesn't match|set without)",
         explain: |parts| {
             let field = Some(parts.get(1)).filter(|field| !field.is_empty()).unwrap_or("overhead".into());
-            steps(format!("the pod's `{field}` differs from its RuntimeClass"), [format!("remove `{field}` from the pod")])
+            steps(
+                format!("the pod's `{field}` differs from its RuntimeClass"),
+                [format!("remove `{field}` from the pod")],
+            )
         },
     },
     Known {
@@ -118,8 +133,14 @@ pub(super) static ERRORS: &[Known] = &[
         word: "unable",
         pattern: r"(?:PodSecurityPolicy: unable to admit pod|unable to validate against any pod security policy):",
         explain: |parts| match parts.rest.as_str() {
-            "[]" => steps("the pod may use no PodSecurityPolicy", ["give its service account `use` on one".into(), SHOW_LINE.into()]),
-            rest => steps("no PodSecurityPolicy admits the pod", [format!("change what they object to: {rest}"), SHOW_LINE.into()]),
+            "[]" => steps(
+                "the pod may use no PodSecurityPolicy",
+                ["give its service account `use` on one".into(), SHOW_LINE.into()],
+            ),
+            rest => steps(
+                "no PodSecurityPolicy admits the pod",
+                [format!("change what they object to: {rest}"), SHOW_LINE.into()],
+            ),
         },
     },
     Known {
@@ -129,8 +150,14 @@ pub(super) static ERRORS: &[Known] = &[
         explain: |parts| {
             let (driver, level) = (parts.get(1), parts.get(3));
             let label = "security.openshift.io/csi-ephemeral-volume-profile";
-            let step = format!("if the driver is safe for any pod: oc label csidriver {} {label}=restricted", shell_word(&driver));
-            steps(format!("inline volumes of `{driver}` need a namespace at `{level}`"), [step, "or use a claim".into()])
+            let step = format!(
+                "if the driver is safe for any pod: oc label csidriver {} {label}=restricted",
+                shell_word(&driver)
+            );
+            steps(
+                format!("inline volumes of `{driver}` need a namespace at `{level}`"),
+                [step, "or use a claim".into()],
+            )
         },
     },
     Known {
@@ -161,26 +188,36 @@ pub(super) static ERRORS: &[Known] = &[
         gate: "a webhook",
         word: "webhook",
         pattern: r#"admission webhook "([^"]+)" denied the request:?"#,
-        explain: |parts| steps(format!("webhook `{}` refuses it", parts.get(1)), [format!("do as it says: {}", parts.rest)]),
+        explain: |parts| {
+            steps(format!("webhook `{}` refuses it", parts.get(1)), [format!("do as it says: {}", parts.rest)])
+        },
     },
     Known {
         gate: "a webhook",
         word: "webhook",
         pattern: r#"failed calling webhook "([^"]+)""#,
         explain: |parts| {
-            steps(format!("webhook `{}` does not answer", parts.get(1)), ["repair its service; the workload is not at fault".into()])
+            steps(
+                format!("webhook `{}` does not answer", parts.get(1)),
+                ["repair its service; the workload is not at fault".into()],
+            )
         },
     },
     Known {
         gate: "Validation",
         word: "invalid",
         pattern: r#"[A-Z][\w.]+ "[^"]*" is invalid:"#,
-        explain: |parts| steps("the API server finds it invalid", [format!("correct: {}", parts.rest), SHOW_LINE.into()]),
+        explain: |parts| {
+            steps("the API server finds it invalid", [format!("correct: {}", parts.rest), SHOW_LINE.into()])
+        },
     },
 ];
 
 fn missing_class(kind: &str, field: &str, parts: &Parts<'_>) -> Explanation {
-    steps(format!("{kind} `{}` does not exist", parts.get(1)), [format!("have it created, or remove `{field}` from the pod")])
+    steps(
+        format!("{kind} `{}` does not exist", parts.get(1)),
+        [format!("have it created, or remove `{field}` from the pod")],
+    )
 }
 
 fn of_policy(problem: String, parts: &Parts<'_>) -> Explanation {

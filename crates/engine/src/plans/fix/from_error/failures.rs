@@ -19,12 +19,14 @@ const LONGEST_QUOTE: usize = 600;
 /// OpenShift lists every SCC's objections to every container.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
-static BY_SCCS: LazyLock<Regex> = LazyLock::new(|| foldable("unable to validate against any security context constraint"));
+static BY_SCCS: LazyLock<Regex> =
+    LazyLock::new(|| foldable("unable to validate against any security context constraint"));
 static BY_STANDARD: LazyLock<Regex> =
     LazyLock::new(|| foldable(r#"violates? PodSecurity "([a-z]+:[a-z0-9.]+)": ((?:[\w\s=!/-]+\([^()]*\)(?:,\s*)?)+)"#));
 /// A failure whose cause may be none of the known ones. One by RBAC has a reader of its own.
-static ANY_FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\bWarning +(?:Failed\w*|BackOff|Evicted|Sysctl\w+)\b|(?m:^ *(?:- )?(?:message: .?)?)Error creating:"));
+static ANY_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\bWarning +(?:Failed\w*|BackOff|Evicted|Sysctl\w+)\b|(?m:^ *(?:- )?(?:message: .?)?)Error creating:")
+});
 static OF_RBAC: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[Uu]ser "[^"]+" (?:cannot|\(groups=)"#));
 /// How a line starts that does not go on with the message before it.
 static NEW_RECORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -81,22 +83,33 @@ fn quote(text: &str) -> String {
     let words = squeezed(&text[..text.floor_char_boundary(4 * LONGEST_QUOTE)]);
     let words = words.trim_end_matches(',');
     // The quote that closes a YAML or JSON string is not the message's.
-    let words = ['\'', '"'].into_iter().find_map(|mark| words.strip_suffix(mark).filter(|_| words.matches(mark).count() % 2 == 1)).unwrap_or(words);
-    if words.len() > LONGEST_QUOTE { format!("{}…", &words[..words.floor_char_boundary(LONGEST_QUOTE)]) } else { words.into() }
+    let words = ['\'', '"']
+        .into_iter()
+        .find_map(|mark| words.strip_suffix(mark).filter(|_| words.matches(mark).count() % 2 == 1))
+        .unwrap_or(words);
+    if words.len() > LONGEST_QUOTE {
+        format!("{}…", &words[..words.floor_char_boundary(LONGEST_QUOTE)])
+    } else {
+        words.into()
+    }
 }
 
 /// Each match of `pattern`, with the end of its message.
 fn messages<'t>(pattern: &Regex, text: &'t str) -> Vec<(regex_lite::Captures<'t>, Range<usize>, usize)> {
     let all: Vec<_> = pattern.captures_iter(text).filter_map(|found| Some((found.get(0)?.range(), found))).collect();
     let nexts: Vec<_> = all.iter().skip(1).map(|(span, _)| span.start).chain([text.len()]).collect();
-    all.into_iter().zip(nexts).map(|((span, found), next)| (found, span.clone(), message_end(text, span.end, next))).collect()
+    all.into_iter()
+        .zip(nexts)
+        .map(|((span, found), next)| (found, span.clone(), message_end(text, span.end, next)))
+        .collect()
 }
 
 /// The different failures in `log`, in its order. It has no escapes left.
 pub fn failures(log: &str) -> Vec<Failure> {
     let text = &unwrapped(log);
     let (lower, mut claims) = (text.to_lowercase(), Claims::default());
-    let if_mentioned = |word: &str, pattern: &Regex| if lower.contains(word) { messages(pattern, text) } else { Vec::new() };
+    let if_mentioned =
+        |word: &str, pattern: &Regex| if lower.contains(word) { messages(pattern, text) } else { Vec::new() };
     for (_, span, end) in if_mentioned("constraint", &BY_SCCS) {
         claims.add(span.clone(), || Diagnosis::Pod(RefusedPod::by_sccs(&squeezed(&text[span.end..end]))));
     }
@@ -106,7 +119,8 @@ pub fn failures(log: &str) -> Vec<Failure> {
     for known in admission_errors::ERRORS.iter().chain(node_errors::ERRORS).filter(|known| lower.contains(known.word)) {
         for (captures, span, end) in messages(&foldable(known.pattern), text) {
             claims.add(span.clone(), || {
-                let (problem, steps, object) = (known.explain)(&Parts { captures: &captures, rest: quote(&text[span.end..end]) });
+                let (problem, steps, object) =
+                    (known.explain)(&Parts { captures: &captures, rest: quote(&text[span.end..end]) });
                 Diagnosis::Known(Remedy { gate: known.gate, problem, steps, objects: object.into_iter().collect() })
             });
         }
@@ -118,7 +132,10 @@ pub fn failures(log: &str) -> Vec<Failure> {
         unexplained.extend((!is_explained).then_some((Diagnosis::Unexplained(words), span.start..end)));
     }
     let subjects = Subjects::new(text);
-    let explained = claims.0.into_iter().map(|(start, (end, diagnosis))| Failure { workload: subjects.at(&(start..end)), diagnosis });
+    let explained = claims
+        .0
+        .into_iter()
+        .map(|(start, (end, diagnosis))| Failure { workload: subjects.at(&(start..end)), diagnosis });
     let (mut all, mut seen): (Vec<_>, _) = (explained.collect(), HashSet::default());
     all.retain(|failure| seen.insert(format!("{failure:?}")));
     // One event that is not understood stands for the others of its workload, and gives way to one that is.

@@ -9,14 +9,14 @@ mod pods;
 mod subjects;
 mod text;
 
+pub use permissions::{Missing, missing_permissions};
+pub use pods::RefusedPod;
+pub use text::unescape;
 #[doc(hidden)]
 pub use {
     failures::{Diagnosis, Failure, failures},
     known::Remedy,
 };
-pub use permissions::{Missing, missing_permissions};
-pub use pods::RefusedPod;
-pub use text::unescape;
 
 /// The different pods whose refusals `log` holds.
 pub fn refused_pods(log: &str) -> Vec<RefusedPod> {

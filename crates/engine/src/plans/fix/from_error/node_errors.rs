@@ -16,19 +16,29 @@ pub(super) static ERRORS: &[Known] = &[
                 return root_image();
             }
             let all = [
-                format!("set `securityContext.runAsUser` to the UID of `{name}`, which `clearance fix --pull` looks up"),
+                format!(
+                    "set `securityContext.runAsUser` to the UID of `{name}`, which `clearance fix --pull` looks up"
+                ),
                 "or in the Dockerfile, give `USER` that number".into(),
             ];
             steps(format!("the kubelet cannot tell that the image's user `{name}` is not root"), all)
         },
     },
-    Known { gate: "the kubelet", word: "runasnonroot", pattern: "container has runAsNonRoot and image will run as root", explain: |_| root_image() },
+    Known {
+        gate: "the kubelet",
+        word: "runasnonroot",
+        pattern: "container has runAsNonRoot and image will run as root",
+        explain: |_| root_image(),
+    },
     Known {
         gate: "the kubelet",
         word: "breaks",
         pattern: "container's runAsUser breaks non-root policy",
         explain: |_| {
-            steps("`runAsUser: 0` stands beside `runAsNonRoot: true`", ["name another user, or set `runAsNonRoot: false` on the container".into()])
+            steps(
+                "`runAsUser: 0` stands beside `runAsNonRoot: true`",
+                ["name another user, or set `runAsNonRoot: false` on the container".into()],
+            )
         },
     },
     Known {
@@ -37,7 +47,9 @@ pub(super) static ERRORS: &[Known] = &[
         pattern: r#"forbidden sysctl: "([^"]+)" not (?:allowlisted|whitelisted|allowed)"#,
         explain: |parts| {
             let name = parts.get(1);
-            let step = format!("remove it from `securityContext.sysctls`, or put `{name}` into the kubelets' `allowedUnsafeSysctls`");
+            let step = format!(
+                "remove it from `securityContext.sysctls`, or put `{name}` into the kubelets' `allowedUnsafeSysctls`"
+            );
             steps(format!("the kubelet does not allow sysctl `{name}`"), [step])
         },
     },
@@ -46,7 +58,10 @@ pub(super) static ERRORS: &[Known] = &[
         word: "found",
         pattern: r#"(?:Error|message"?|for volume "[^"]+" ): ["']?(secret|configmap) "([^"]+)" not found"#,
         explain: |parts| {
-            steps(format!("{} `{}` does not exist", parts.get(1), parts.get(2)), ["create it, or mark the reference `optional: true`".into()])
+            steps(
+                format!("{} `{}` does not exist", parts.get(1), parts.get(2)),
+                ["create it, or mark the reference `optional: true`".into()],
+            )
         },
     },
     Known {
@@ -54,7 +69,10 @@ pub(super) static ERRORS: &[Known] = &[
         word: "pull",
         pattern: r#"(?:Failed to pull|Back-off pulling) image "([^"]+)""#,
         explain: |parts| {
-            steps(format!("image `{}` cannot be pulled", parts.get(1)), ["check its name and tag, and `imagePullSecrets`".into()])
+            steps(
+                format!("image `{}` cannot be pulled", parts.get(1)),
+                ["check its name and tag, and `imagePullSecrets`".into()],
+            )
         },
     },
     Known {
@@ -116,7 +134,8 @@ pub(super) static ERRORS: &[Known] = &[
         word: "format",
         pattern: "(?i)exec format error",
         explain: |_| {
-            let step = "build the image for the nodes' architecture, or select other nodes; a script needs a `#!` line".into();
+            let step =
+                "build the image for the nodes' architecture, or select other nodes; a script needs a `#!` line".into();
             steps("the kernel cannot run the program", [step])
         },
     },
@@ -127,8 +146,11 @@ pub(super) static ERRORS: &[Known] = &[
         explain: |parts| {
             let port = Some(parts.any()).filter(|port| !port.is_empty()).unwrap_or("0".into());
             let all = [
-                format!("set the pod's sysctl `net.ipv4.ip_unprivileged_port_start` to \"{port}\", which every level and SCC allows"),
-                "or listen on a port from 1024; NET_BIND_SERVICE helps only root, or a program whose file has it".into(),
+                format!(
+                    "set the pod's sysctl `net.ipv4.ip_unprivileged_port_start` to \"{port}\", which every level and SCC allows"
+                ),
+                "or listen on a port from 1024; NET_BIND_SERVICE helps only root, or a program whose file has it"
+                    .into(),
             ];
             steps("the process may not listen on a port below 1024", all)
         },
@@ -176,7 +198,9 @@ pub(super) static ERRORS: &[Known] = &[
         word: "sudo",
         pattern: r#"sudo: (?:The "no new privileges" flag is set|effective uid is not 0)"#,
         explain: |_| {
-            let step = "do that work in the Dockerfile, or set `allowPrivilegeEscalation: true`, which `restricted` forbids".into();
+            let step =
+                "do that work in the Dockerfile, or set `allowPrivilegeEscalation: true`, which `restricted` forbids"
+                    .into();
             steps("sudo cannot gain privileges", [step])
         },
     },
@@ -184,13 +208,19 @@ pub(super) static ERRORS: &[Known] = &[
         gate: "the program",
         word: "id",
         pattern: r"could not look up effective user ID|getpwuid\(\): uid not found|cannot find name for user ID|No user exists for uid",
-        explain: |_| steps("the program wants a name for its UID", ["set `securityContext.runAsUser` to a user of the image's /etc/passwd".into()]),
+        explain: |_| {
+            steps(
+                "the program wants a name for its UID",
+                ["set `securityContext.runAsUser` to a user of the image's /etc/passwd".into()],
+            )
+        },
     },
 ];
 
 fn root_image() -> Explanation {
     let all = [
-        "if the program runs as any user, set `securityContext.runAsUser: 65532`; or in the Dockerfile: USER 65532".into(),
+        "if the program runs as any user, set `securityContext.runAsUser: 65532`; or in the Dockerfile: USER 65532"
+            .into(),
         "if it needs root, remove `runAsNonRoot`, which takes `baseline` or SCC `anyuid`".into(),
     ];
     steps("the image runs as root, beside `runAsNonRoot: true`", all)
@@ -203,5 +233,8 @@ fn folder(parts: &Parts<'_>) -> String {
 }
 
 fn scratch(parts: &Parts<'_>) -> String {
-    format!("if the program writes there, and needs no file of the image in it, mount an `emptyDir` at `{}`", folder(parts))
+    format!(
+        "if the program writes there, and needs no file of the image in it, mount an `emptyDir` at `{}`",
+        folder(parts)
+    )
 }

@@ -14,7 +14,8 @@ use crate::model::{
 
 static OBJECTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(\w+)(?:\[\d+\])?: Invalid value: (?:"([^"]*)"|(?:\[\]int64)?[{\[]?(\d+))?"#));
-static SECCOMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\S+) is not an allowed seccomp profile|seccomp may not be set"));
+static SECCOMP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(\S+) is not an allowed seccomp profile|seccomp may not be set"));
 static SYSCTL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"sysctl "([^"]+)" is not allowed"#));
 static VIOLATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|, )([^()]+) \(([^()]*)\)"));
 
@@ -78,8 +79,7 @@ fn from_objections(objections: &str) -> Value {
             _ => {}
         }
     }
-    if let Some(found) = SECCOMP.captures(objections)
-    {
+    if let Some(found) = SECCOMP.captures(objections) {
         let name = found.get(1).map_or("runtime/default", |name| name.as_str());
         spec["securityContext"]["seccompProfile"] = json!(Profile::from_annotation(name));
     }

@@ -11,8 +11,11 @@ const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
 
 /// A name that holds for its own line.
 static IN_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = "pod|deployment|replicaset|statefulset|daemonset|cronjob|job|replicationcontroller|deploymentconfig|rollout";
-    pattern(&format!(r#"(?i)(?:^|[\s\[])(?:({kinds})(?:\.apps|\.batch)?/([a-z0-9.-]+)|({kinds})s?(?:\.apps|\.batch)?\s+"([a-z0-9.-]+)"\s+is\s)"#))
+    let kinds =
+        "pod|deployment|replicaset|statefulset|daemonset|cronjob|job|replicationcontroller|deploymentconfig|rollout";
+    pattern(&format!(
+        r#"(?i)(?:^|[\s\[])(?:({kinds})(?:\.apps|\.batch)?/([a-z0-9.-]+)|({kinds})s?(?:\.apps|\.batch)?\s+"([a-z0-9.-]+)"\s+is\s)"#
+    ))
 });
 /// A name that follows the message.
 static AFTER: LazyLock<Regex> =
@@ -21,13 +24,15 @@ static BLOCKED: LazyLock<Regex> = LazyLock::new(|| pattern(r"resource\s+(\w+)/[a
 
 /// A workload's name, less what its controllers added to it.
 fn stem(kind: &str, name: &str) -> String {
-    let is_generated = |part: &str| (5..=10).contains(&part.len()) && part.chars().all(|letter| GENERATED.contains(letter));
+    let is_generated =
+        |part: &str| (5..=10).contains(&part.len()) && part.chars().all(|letter| GENERATED.contains(letter));
     let is_number = |part: &str| part.chars().all(|letter| letter.is_ascii_digit());
     let mut name = name.trim_end_matches('-');
     let kind = kind.to_lowercase();
     let is_made = ["pod", "replicaset", "job", ""].contains(&kind.as_str());
     for _ in (0..2).filter(|_| is_made) {
-        let generated = name.rsplit_once('-').filter(|(_, last)| is_generated(last) || (last.len() >= 8 && is_number(last)));
+        let generated =
+            name.rsplit_once('-').filter(|(_, last)| is_generated(last) || (last.len() >= 8 && is_number(last)));
         name = generated.map_or(name, |(stem, _)| stem);
     }
     name.into()
@@ -45,8 +50,11 @@ impl<'t> Subjects<'t> {
     pub fn new(text: &'t str) -> Self {
         let (mut in_lines, mut objects, mut at, mut heading) = (Vec::new(), Vec::new(), 0, None);
         for line in text.split_inclusive('\n') {
-            let (indent, entry) = (line.len() - line.trim_start_matches([' ', '-']).len(), line.trim_matches([' ', '-', '\n', ',', '{']));
-            let (key, value) = entry.split_once(':').map_or(("", ""), |(key, value)| (key.trim_matches('"'), value.trim_matches([' ', '"'])));
+            let (indent, entry) =
+                (line.len() - line.trim_start_matches([' ', '-']).len(), line.trim_matches([' ', '-', '\n', ',', '{']));
+            let (key, value) = entry
+                .split_once(':')
+                .map_or(("", ""), |(key, value)| (key.trim_matches('"'), value.trim_matches([' ', '"'])));
             match (key, heading) {
                 ("Name", _) if indent == 0 => objects.push((at, stem("", value))),
                 // An event's own name follows that of its object, and has a dot and a number added.
@@ -61,7 +69,9 @@ impl<'t> Subjects<'t> {
             at += line.len();
         }
         for found in IN_LINE.captures_iter(text) {
-            let Some((kind, name)) = found.get(1).zip(found.get(2)).or(found.get(3).zip(found.get(4))) else { continue };
+            let Some((kind, name)) = found.get(1).zip(found.get(2)).or(found.get(3).zip(found.get(4))) else {
+                continue;
+            };
             // A name in quotes starts its message, which may be folded before its cause.
             let lines = if found.get(4).is_some() { 3 } else { 1 };
             let near = &text[name.end()..text.floor_char_boundary(name.end() + 400)];
@@ -79,12 +89,19 @@ impl<'t> Subjects<'t> {
 
     /// The workload of the message whose known words are at `span`.
     pub fn at(&self, span: &Range<usize>) -> Option<String> {
-        let object = self.objects[..self.objects.partition_point(|(at, _)| *at <= span.start)].last().map(|(_, name)| name);
+        let object =
+            self.objects[..self.objects.partition_point(|(at, _)| *at <= span.start)].last().map(|(_, name)| name);
         let before = &self.in_lines[..self.in_lines.partition_point(|(range, _)| range.start <= span.start)];
-        let mut near = before.iter().rev().take(2).take_while(|(range, _)| range.contains(&span.start)).map(|(_, name)| name.clone());
+        let mut near = before
+            .iter()
+            .rev()
+            .take(2)
+            .take_while(|(range, _)| range.contains(&span.start))
+            .map(|(_, name)| name.clone());
         let after = &self.text[span.end..self.text.floor_char_boundary(span.end + 200)];
         let blocked = BLOCKED.captures(&self.text[span.clone()]).map(|found| stem(&found[1], &found[2]));
-        let named = blocked.or_else(|| near.next()).or_else(|| AFTER.captures(after).map(|found| stem("pod", &found[1])));
+        let named =
+            blocked.or_else(|| near.next()).or_else(|| AFTER.captures(after).map(|found| stem("pod", &found[1])));
         // A pod's name starts with that of what made it.
         let mut makers = near.chain(object.cloned());
         match named {

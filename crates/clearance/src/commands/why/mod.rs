@@ -1,5 +1,7 @@
 //! `clearance why`.
 
+mod observed;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -11,12 +13,15 @@ use clearance::{
         version::KubeVersion,
         wording::ticked,
     },
+    live::{self, Symptoms},
     manifest::to_yaml,
     output::why::Path,
 };
 use itertools::Itertools;
 use serde_json::json;
 
+use self::observed::Observed;
+use super::nodes::Reading;
 use super::{Status, TextOrJson, ask_server::AskServer, console, facts::Facts};
 
 #[derive(clap::Args)]
@@ -39,8 +44,9 @@ pub struct Args {
     ask_server: AskServer,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
+    args.facts.nodes.reading = Reading::All;
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
     let mut named =
@@ -60,6 +66,11 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
     let deployment = &session.deployed.deployment;
+    let observed: Vec<_> = judged
+        .iter()
+        .filter(|_| args.facts.is_live() && !args.pod)
+        .map(|one| observe(&args.facts, one))
+        .try_collect()?;
     match args.output {
         _ if args.pod => console::print(|out, _| {
             paths
@@ -71,16 +82,28 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             let mut workloads = json!(paths);
             let pods = workloads.as_array_mut().into_iter().flatten().filter_map(|one| one.get_mut("pod"));
             pods.for_each(|pod| *pod = deployment.masked(pod));
+            observed.iter().enumerate().for_each(|(position, one)| workloads[position]["observed"] = json!(one));
             console::print_json(&json!({"version": 1, "workloads": workloads}))?
         }
         TextOrJson::Text => console::print(|out, colour| {
             paths.iter().enumerate().try_for_each(|(position, path)| {
                 out.write_all(if position > 0 { b"\n" } else { b"" })?;
-                path.write_text(colour, out)
+                path.write_text(colour, out)?;
+                observed.get(position).map_or(Ok(()), |one| one.write_text(out))
             })
         })?,
     }
-    Ok(session.finish(Status::failing_if(paths.iter().any(|path| path.admitted() == Some(false)))))
+    Ok(session.finish(Status::failing_if(paths.iter().any(|path| path.admitted() == Some(false) || path.is_stopped()))))
+}
+
+fn observe(facts: &Facts, judged: &Judged<'_>) -> anyhow::Result<Observed> {
+    let workload = judged.workload;
+    let read = async |api| {
+        Ok::<_, live::Error>(Symptoms::read(&api, workload.shape, workload.namespace(), workload.name()).await)
+    };
+    let symptoms = facts.connection.run(read)?;
+    symptoms.failures.iter().for_each(console::note);
+    Ok(Observed::new(&symptoms, judged))
 }
 
 fn is_of_kind(workload: &Object<Workload>, written: &str) -> bool {
