@@ -1,9 +1,8 @@
-//! Authorization, nodes and the control plane, through the command line.
+//! Authorization, nodes and the control plane, through the command line. No test here needs an API server.
 #![cfg(test)]
 
 mod commands;
 mod control_plane;
 mod newest_nodes;
-mod real_nodes;
-mod real_rbac;
+#[path = "../common/mod.rs"]
 mod support;

@@ -3,22 +3,15 @@
 use std::{fs, path::Path, process::Command};
 
 use clearance::manifest::{objects_in, to_yaml};
-use clearance_testkit::{ControlPlane, kubectl};
-use fastrand::Rng;
+use clearance_testkit::kubectl;
 use serde_json::{Value, json};
 
 use crate::{
-    clearance, deployment, namespace, pod,
-    real_admission::random_pod,
-    report, stream,
-    support::{Dice, Run},
+    clearance, deployment, namespace, pod, report, stream,
+    support::{advice, fix, random::random_pods},
 };
 
 const OPENSHIFT: &str = "--platform openshift";
-
-fn fix(flags: &str, input: &str) -> Run {
-    clearance(&"fix -".split(' ').chain(flags.split_whitespace()).collect::<Vec<_>>(), input)
-}
 
 fn fixed(flags: &str, objects: &[Value]) -> Vec<Value> {
     objects_in(&fix(flags, &stream(objects)).stdout)
@@ -100,19 +93,6 @@ fn fs_group_on_a_shared_volume_becomes_a_supplemental_group() {
     assert_eq!(result[0]["spec"]["containers"][0]["volumeMounts"][0]["mountPath"], "/share");
 }
 
-fn random_pods(count: usize) -> String {
-    let dice = &mut Dice(Rng::with_seed(4));
-    let document = |index: usize| {
-        let mut pod = random_pod(dice, "shop");
-        (pod["metadata"]["name"], pod["spec"]["serviceAccountName"]) =
-            (json!(format!("web-{index}")), json!(format!("account-{}", index % 40)));
-        let text =
-            if index.is_multiple_of(3) { format!("{pod:#}\n") } else { to_yaml(&pod).replace(":\n", ": # kept\n") };
-        format!("---\n{text}")
-    };
-    (0..count).map(document).collect()
-}
-
 #[test]
 fn every_workload_ends_admitted_or_listed_and_a_second_run_changes_nothing() {
     let input = random_pods(120);
@@ -132,23 +112,6 @@ fn every_workload_ends_admitted_or_listed_and_a_second_run_changes_nothing() {
         assert_eq!(run.stdout.matches("# kept").count(), input.matches("# kept").count());
         assert!(fix(flags, &run.stdout).stdout == run.stdout, "{flags}");
     }
-}
-
-#[test]
-fn a_real_server_admits_what_was_fixed() {
-    let cluster = ControlPlane::builder().start();
-    let client = cluster.client();
-    client.create_namespace("shop", &json!({"pod-security.kubernetes.io/enforce": "restricted"}));
-    let run = fix("--level restricted --kube-version 1.34", &random_pods(120));
-    let mut admitted = 0;
-    for mut pod in objects_in(&run.stdout) {
-        let is_left = run.stderr.contains(&format!("left Pod shop/{} ", pod["metadata"]["name"].as_str().unwrap()));
-        pod["spec"]["serviceAccountName"] = json!("default");
-        let answer = client.dry_run().create(&pod);
-        assert_eq!(answer.is_success(), !is_left, "{pod}: {}", answer.message());
-        admitted += usize::from(!is_left);
-    }
-    assert!(admitted > 40, "{admitted}");
 }
 
 #[cfg(unix)]
@@ -209,28 +172,6 @@ fn kustomize_builds_the_component_into_admitted_workloads() {
     );
     let built = run_in(folder.path(), kubectl(), "kustomize .");
     assert_eq!(report(OPENSHIFT, &objects_in(&built))["workloads"][0]["scc"]["policy"], "hostmount-anyuid");
-}
-
-fn advice(log: &str) -> String {
-    let run = clearance(&["fix", "--from-error", "-"], log);
-    assert_eq!(run.status, 0, "{}", run.stderr);
-    run.stdout
-}
-
-#[test]
-fn the_rules_from_a_real_server_s_refusals_cure_them() {
-    let cluster = ControlPlane::builder().start();
-    let admin = cluster.client();
-    admin.create_namespace("shop", &json!({}));
-    let operator = admin.impersonating("system:serviceaccount:shop:operator", &[]).dry_run();
-    let rules = json!([{"apiGroups": ["", "apps"], "resources": ["pods/log"], "resourceNames": ["web"], "verbs": ["get", "list"]}]);
-    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "reader", "namespace": "shop"}, "rules": rules});
-    for expected in ["cannot create resource", "attempting to grant"] {
-        clearance_testkit::wait_until(expected, || operator.create(&role).message().contains(expected));
-        let log = json!({"level": "error", "error": operator.create(&role).message()}).to_string();
-        objects_in(&advice(&log)).iter().for_each(|object| drop(admin.create(object).expect_success()));
-    }
-    clearance_testkit::wait_until("the role can be created", || operator.create(&role).is_success());
 }
 
 #[test]

@@ -5,10 +5,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::{
-    clearance,
-    real_admission::sparse,
-    stream,
-    support::{Dice, assert_balanced},
+    clearance, stream,
+    support::{Dice, assert_balanced, random::sparse},
 };
 
 fn named(api_version: &str, kind: &str, namespace: &str, rest: Value) -> Value {

@@ -1,15 +1,11 @@
-//! Runs the program, and compares `review` with a real API server.
+//! Compares `review` with a real API server.
 
 use std::fs;
 
 use clearance_testkit::{Client, Response};
-pub use clearance_testkit::{Dice, Run, assert_balanced, releases};
 use serde_json::{Value, json};
 
-/// Runs `clearance` in the project's root.
-pub fn clearance(arguments: &[&str], input: &str) -> Run {
-    Run::in_project(env!("CARGO_BIN_EXE_clearance"), arguments, input)
-}
+use crate::clearance;
 
 /// A user's name and groups.
 pub type Identity = (&'static str, &'static [&'static str]);

@@ -6,7 +6,10 @@ use rcgen::{KeyPair, PKCS_ED25519, PublicKeyData, SigningKey};
 use serde_json::{Value, json};
 
 use super::{NODES, USERS, cluster};
-use crate::support::{Case, assert_agreement, assert_balanced};
+use crate::{
+    reviews::{Case, assert_agreement},
+    support::assert_balanced,
+};
 
 const GATES: &str = "PodCertificateRequest=true,ClusterTrustBundle=true";
 const GROUP: &str = "certificates.k8s.io";

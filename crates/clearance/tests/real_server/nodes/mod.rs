@@ -8,7 +8,10 @@ use clearance_testkit::{Client, ControlPlane, wait_until};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{Case, Dice, Identity, assert_agreement, assert_balanced, releases};
+use crate::{
+    reviews::{Case, Identity, assert_agreement},
+    support::{Dice, assert_balanced, releases},
+};
 
 const NODES: [&str; 2] = ["n1", "n2"];
 const NAMESPACES: [&str; 2] = ["shop", "ops"];

@@ -7,10 +7,10 @@ use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::*;
 use crate::{
-    real_admission::{random_pod, random_psp},
-    support::{Dice, assert_balanced},
+    admission::random_psp,
+    clearance, stream,
+    support::{Dice, assert_balanced, plans::*, random::random_pod},
 };
 
 const CONTROLLER: &str = "system:serviceaccount:kube-system:replicaset-controller";

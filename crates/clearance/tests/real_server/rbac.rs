@@ -6,7 +6,10 @@ use clearance_testkit::{Client, ControlPlane, DEFAULT_VERSION, wait_until};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{Case, Dice, Identity, assert_agreement, assert_balanced, releases};
+use crate::{
+    reviews::{Case, Identity, assert_agreement},
+    support::{Dice, assert_balanced, releases},
+};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const NAMESPACES: [&str; 2] = ["shop", "ops"];

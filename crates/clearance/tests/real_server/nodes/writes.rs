@@ -7,7 +7,10 @@ use super::{
     NAMESPACES, NODES,
     cluster::{object, pod_spec},
 };
-use crate::support::{Case, Dice, Identity};
+use crate::{
+    reviews::{Case, Identity},
+    support::Dice,
+};
 
 const WRITERS: [Identity; 2] = [
     ("system:node:n1", &["system:nodes", "writers", "system:authenticated"]),

@@ -1,0 +1,15 @@
+//! Verdicts and plans, compared with a real API server's.
+#![allow(clippy::unwrap_used, reason = "test helpers")]
+
+mod admission;
+mod chain;
+mod fixing;
+#[cfg(unix)]
+mod migrate;
+mod nodes;
+mod rbac;
+mod reviews;
+#[path = "../common/mod.rs"]
+mod support;
+
+use support::*;
