@@ -6,6 +6,8 @@ network.
 """
 
 import argparse
+import hashlib
+import io
 import json
 import os
 import random
@@ -13,8 +15,10 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -229,6 +233,47 @@ def bench_rendering(folder: Path, count: int = 40) -> None:
         row(f"{count} {path.name}", measure(check(path)), f"`{program}`, all cores", measure(["sh", "-c", script, path]))
 
 
+def write_blob(layout: Path, kind: str, content: bytes) -> dict[str, object]:
+    digest = hashlib.sha256(content).hexdigest()
+    (layout / "blobs/sha256" / digest).write_bytes(content)
+    return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
+
+
+def write_image(layout: Path, name: str) -> None:
+    """One layer of 1 GB, so that nothing is read side by side: 40,000 slices of this program."""
+    (layout / "blobs/sha256").mkdir(parents=True)
+    program, size, packed = CLEARANCE.read_bytes(), 25_000, io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        for number in range(40_000):
+            member, start = tarfile.TarInfo(f"usr/{number // 100}/{number}"), number * size % (len(program) - size)
+            member.size, member.mode = size, 0o755
+            archive.addfile(member, io.BytesIO(program[start : start + size]))
+    (layout / "layer.tar.gz").write_bytes(packed.getvalue())
+    config = {"architecture": "amd64", "os": "linux", "config": {"Cmd": ["/usr/0/0"]}}
+    manifest = {
+        "schemaVersion": 2,
+        "config": write_blob(layout, "config.v1+json", json.dumps(config).encode()),
+        "layers": [write_blob(layout, "layer.v1.tar+gzip", packed.getvalue())],
+    }
+    entry = write_blob(layout, "manifest.v1+json", json.dumps(manifest).encode())
+    entry["annotations"] = {"org.opencontainers.image.ref.name": name}
+    (layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [entry]}))
+    (layout / "oci-layout").write_text('{"imageLayoutVersion": "1.0.0"}')
+
+
+def bench_images(folder: Path) -> None:
+    layout, manifest, facts = folder / "image", folder / "image-pod.yaml", folder / "images.json"
+    if not layout.exists():
+        # A child starts with its parent's peak of memory, so this process must stay small.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(write_image, layout, "registry.example/large:1").result()
+    stream(manifest, [lone_pod(0, containers=[{"name": "app", "image": "registry.example/large:1"}])])
+    ours = measure([CLEARANCE, "images", manifest, "--images", layout, "--out", facts], runs=3)
+    row("indexing an image of 1 GB", ours, "`tar -tzf`", measure(["tar", "-tzf", layout / "layer.tar.gz"], runs=3))
+    recorded = measure(check(manifest, "--images", str(facts)), runs=201)
+    row("its pod, with the file of facts", recorded, "without images", measure(check(manifest), runs=201))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a folder of real manifests")
@@ -244,6 +289,7 @@ def main() -> None:
     if options.corpus:
         bench_corpus(options.corpus)
     bench_rendering(options.data / "rendering")
+    bench_images(options.data)
     bench_dumps(options.data)
     bench_growth(options.data)
 

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clearance::{
-    engine::{plans::fix::Options, rules, wording::counted},
+    engine::{finding::Severity, plans::fix::Options, rules, survey::Survey, wording::counted},
     fix::{
         Fixed, Note, Revision, advice, kustomize,
         owned::{Destination, Plan, Planner, Unreached},
@@ -144,6 +144,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         }
         summarise(fixed, args.write || is_stream);
         tell_unjudged(&session);
+        tell_incurable(&session);
     }
     Ok(session.finish(status))
 }
@@ -174,6 +175,24 @@ fn tell_unjudged(session: &Session) {
     let cluster = &session.loaded.cluster;
     for finding in rules::unjudged(cluster).iter().filter(|finding| finding.waiver.is_none()) {
         console::note(&finding.message);
+    }
+}
+
+/// A warning does not fail the run, but silence would promise that the program works.
+fn tell_incurable(session: &Session) {
+    let cluster = &session.loaded.cluster;
+    if cluster.images().is_none() {
+        return;
+    }
+    let enabled = session.config.rules.enabled().into_iter().filter(|rule| rules::roles::AFTER_START.contains(rule));
+    for finding in rules::run(&Survey::new(cluster), &enabled.collect_vec()) {
+        if finding.waiver.is_none() && finding.fix.is_none() && finding.severity > Severity::Note {
+            let help = finding.help;
+            console::note(format_args!(
+                "{}: {}, and `fix` has no edit for it: {help}",
+                finding.object, finding.message
+            ));
+        }
     }
 }
 

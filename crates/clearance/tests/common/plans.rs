@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{clearance, stream};
+use super::{clearance, pod, stream};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
@@ -69,4 +69,24 @@ pub fn cluster_binding(name: &str, role: &str, subjects: Value) -> Value {
 pub fn kubeadm(version: &str, flags: Value) -> Value {
     json!({"apiVersion": "kubeadm.k8s.io/v1beta3", "kind": "ClusterConfiguration", "kubernetesVersion": version,
         "apiServer": {"extraArgs": flags}})
+}
+
+pub fn permissive() -> Value {
+    cluster_binding("system:node", "system:node", json!([{"kind": "Group", "name": "system:nodes"}]))
+}
+
+pub fn scheduled(node: &str) -> Value {
+    pod(json!({"nodeName": node, "volumes": [{"name": "keys", "secret": {"secretName": "keys"}}]}))
+}
+
+/// A policy with these fields, which every service account may use.
+pub fn policy(name: &str, fields: Value) -> Vec<Value> {
+    let any = json!({"rule": "RunAsAny"});
+    let spec = json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any, "volumes": ["*"]});
+    let rule = json!({"apiGroups": ["policy"], "resources": ["podsecuritypolicies"], "resourceNames": [name], "verbs": ["use"]});
+    vec![
+        json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy", "metadata": {"name": name}, "spec": with(spec, fields)}),
+        json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": [rule]}),
+        cluster_binding(name, name, json!([{"kind": "Group", "name": "system:serviceaccounts"}])),
+    ]
 }

@@ -197,3 +197,31 @@ fn credentials_are_found_as_kubectl_finds_them() {
     let list = std::env::join_paths([absent.clone(), cluster.kubeconfig()]).unwrap();
     assert!(program(&absent).env("KUBECONFIG", list).args(["check", "--cluster"]).output().unwrap().status.success());
 }
+
+#[test]
+fn why_names_the_gate_behind_each_failure_that_the_cluster_shows() {
+    let cluster = ControlPlane::builder().start();
+    let (admin, kubeconfig) = (cluster.client(), cluster.kubeconfig());
+    admin.create_namespace("shop", &json!({}));
+    let spec = json!({"containers": [{"name": "app", "image": "app"}]});
+    let [web, _] = ["web", "calm"].map(|name| admin.create(&pod("shop", name, &spec)).expect_success());
+    let message = r#"container has runAsNonRoot and image has non-numeric user (shop), cannot verify user is non-root"#;
+    let state = json!({"waiting": {"reason": "CreateContainerConfigError", "message": message}});
+    let container =
+        json!({"name": "app", "image": "app", "imageID": "", "ready": false, "restartCount": 0, "state": state});
+    admin
+        .patch("/api/v1/namespaces/shop/pods/web/status", &json!({"status": {"containerStatuses": [container]}}))
+        .expect_success();
+    let about = json!({"kind": "Pod", "namespace": "shop", "name": "web", "uid": web["metadata"]["uid"]});
+    let event =
+        json!({"type": "Warning", "reason": "Unhealthy", "message": "Liveness probe failed", "involvedObject": about});
+    admin.create(&object("v1", "Event", "shop", "web.1", event)).expect_success();
+
+    let gates = |name: &str| {
+        let report = clearance(&kubeconfig, &format!("why pod/{name} -n shop --cluster -o json")).json();
+        items(&report["workloads"][0]["observed"]["failures"]).iter().map(|one| one["gate"].clone()).collect_vec()
+    };
+    assert_eq!((gates("web"), gates("calm")), (vec![json!("the kubelet"), Value::Null], vec![]));
+    let text = clearance(&kubeconfig, "why pod/web -n shop --cluster").stdout;
+    assert!(text.contains("pod/web: Unhealthy: no gate explains it"), "{text}");
+}

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use crate::{
     admission::random_psp,
-    clearance, stream,
     support::{Dice, assert_balanced, plans::*, random::random_pod},
 };
 
@@ -178,7 +177,7 @@ fn the_requests_listed_from_a_real_audit_log_are_those_refused_after_the_plan() 
         .flag(format!("--audit-policy-file={}", policy.display()))
         .flag(format!("--audit-log-path={}", log.display()))
         .start();
-    let (client, binding, pod) = (cluster.client(), nodes::permissive(), nodes::scheduled("a"));
+    let (client, binding, pod) = (cluster.client(), permissive(), scheduled("a"));
     client.create_namespace("shop", &json!({}));
     client.create(&pod).expect_success();
     client.patch(&client.path(&binding), &json!({"subjects": binding["subjects"]})).expect_success();
@@ -217,9 +216,9 @@ fn the_requests_listed_from_a_real_audit_log_are_those_refused_after_the_plan() 
 #[test]
 fn a_server_takes_the_policies_of_thousands_of_holders_and_namespaces() {
     let account = |namespace: &str, name: &str| json!({"kind": "ServiceAccount", "namespace": namespace, "name": name});
-    let mut objects = psp::policy("host", json!({"hostPID": true}));
+    let mut objects = policy("host", json!({"hostPID": true}));
     objects[2]["subjects"] = (0..2500).map(|number| account("shop", &format!("agent-{number}"))).collect();
-    objects.extend(psp::policy("plain", json!({})));
+    objects.extend(policy("plain", json!({})));
     objects.extend((0..3100).map(|number| {
         let team = format!("team-{number}");
         let binding = cluster_binding("host", "host", json!([account(&team, "agent-0")]));

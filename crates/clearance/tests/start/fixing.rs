@@ -94,3 +94,14 @@ fn an_image_that_needs_its_own_user_gets_the_least_scc() {
         assert!(said["done"].to_string().contains("container `web` w"), "{said}");
     }
 }
+
+#[test]
+fn check_advises_what_fix_would_do_and_fix_names_what_it_cannot_cure() {
+    let full = Image::usual().layer([file("var/cache/shop/seed", "")]);
+    let report = Desk::with(&full, &secured(json!({"runAsUser": 1000}), json!({}))).report(OPENSHIFT);
+    let refusal = report["findings"].as_array().unwrap().iter().find(|one| one["rule"] == "scc-refused").unwrap();
+    assert!(text(&refusal["help"]).contains("`nonroot-v2`") && !text(&refusal["help"]).contains("remove"), "{refusal}");
+
+    let run = Desk::with(&full, &pod(json!({}), json!({}))).run(&format!("fix pod.yaml {OPENSHIFT}"));
+    assert!(run.status == 0 && run.stderr.contains("`/var/cache/shop`, and `fix` has no edit"), "{}", run.stderr);
+}

@@ -19,7 +19,8 @@ const CACHE: &str = "/var/cache/shop";
 const DEFAULTS: [&str; 9] =
     ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETPCAP", "SETUID"];
 /// crun refuses hybrid cgroups even where it uses none, so they leave this private mount table.
-const ISOLATED: &str = r#"umount -R /sys/fs/cgroup; exec "$0" --cgroup-manager=disabled --root state run probe"#;
+const ISOLATED: &str = r#"umount -R /sys/fs/cgroup; mount -t tmpfs none /sys/fs/cgroup
+    exec "$0" --cgroup-manager=disabled --root state run probe"#;
 
 fn probe() -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();

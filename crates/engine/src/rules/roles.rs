@@ -1,6 +1,6 @@
 //! The rules that other code treats in a way of their own.
 
-use super::{admission, control_plane, manifest, policies, rbac, selinux, volumes};
+use super::{admission, control_plane, manifest, policies, rbac, selinux, start, volumes};
 use crate::{cluster::RBAC_KINDS, finding::Rule};
 
 /// Those that report a refusal on security grounds. Their cures depend on each other, and are planned together.
@@ -52,6 +52,9 @@ pub const INJECTED_GROUP: &Rule = &volumes::injected::RULE;
 
 /// The one that names what a run has not looked into.
 pub const NOT_JUDGED: &Rule = &manifest::not_judged::RULE;
+
+/// Those that tell of a container that starts and may then fail.
+pub const AFTER_START: [&Rule; 3] = [&start::program_fails::RULE, &start::folder::RULE, &start::port::RULE];
 
 /// Those that a webhook runs unless it is told otherwise.
 pub const OF_WEBHOOK: [&Rule; 5] = [

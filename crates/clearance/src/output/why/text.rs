@@ -11,6 +11,7 @@ use clearance_engine::{
     gates::{
         pod_security::{Basis, Exemption},
         policy::{self, Outcome},
+        start::least_reachable,
     },
     model::level::Mode,
 };
@@ -202,7 +203,9 @@ fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     if verdict.allowed() != Some(false) {
         return Ok(());
     }
-    if let Some((least, objections)) = verdict.least_reachable(judged.view).filter(|(_, all)| !all.is_empty()) {
+    if let Some((least, objections)) =
+        least_reachable(judged.view, judged.workload, verdict).filter(|(_, all)| !all.is_empty())
+    {
         let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
         page.line(1, format_args!("the least that edits can reach: {}; {edits}", least.name()))?;
     }

@@ -5,4 +5,4 @@ mod labels;
 mod nodes;
 mod psp;
 
-use crate::{clearance, stream, support::plans::*};
+use crate::{clearance, support::plans::*};

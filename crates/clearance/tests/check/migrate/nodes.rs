@@ -1,15 +1,6 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::pod;
-
-pub(super) fn permissive() -> Value {
-    cluster_binding("system:node", "system:node", json!([{"kind": "Group", "name": "system:nodes"}]))
-}
-
-pub(super) fn scheduled(node: &str) -> Value {
-    pod(json!({"nodeName": node, "volumes": [{"name": "keys", "secret": {"secretName": "keys"}}]}))
-}
 
 fn event(user: &str, verb: &str, object: Value) -> Value {
     json!({"kind": "Event", "stage": "ResponseComplete", "verb": verb, "objectRef": object,

@@ -3,18 +3,6 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{deployment, pod};
 
-/// A policy with these fields, which every service account may use.
-pub fn policy(name: &str, fields: Value) -> Vec<Value> {
-    let any = json!({"rule": "RunAsAny"});
-    let spec = json!({"runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any, "volumes": ["*"]});
-    let rule = json!({"apiGroups": ["policy"], "resources": ["podsecuritypolicies"], "resourceNames": [name], "verbs": ["use"]});
-    vec![
-        json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy", "metadata": {"name": name}, "spec": with(spec, fields)}),
-        json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": [rule]}),
-        cluster_binding(name, name, json!([{"kind": "Group", "name": "system:serviceaccounts"}])),
-    ]
-}
-
 fn as_user_1000() -> Vec<Value> {
     policy("apps", json!({"runAsUser": {"rule": "MustRunAs", "ranges": [{"min": 1000, "max": 1999}]}}))
 }

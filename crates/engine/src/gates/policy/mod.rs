@@ -120,14 +120,7 @@ impl<'c> Verdict<'c> {
         self.on_offer(view).find(|policy| self.applicant.satisfies(policy))
     }
 
-    /// The policy that allows least among those that edits can bring the pod under, with its objections. An edit that
-    /// spares a wider policy is worth making.
-    #[doc(hidden)]
-    pub fn least_reachable(&self, view: View<'c>) -> Option<(&'c Object<Policy>, Vec<Objection>)> {
-        self.reachable(view).next()
-    }
-
-    /// That one, and each wider one.
+    /// The policies that edits can bring the pod under, from the one that allows least, each with its objections.
     pub(crate) fn reachable(&self, view: View<'c>) -> impl Iterator<Item = (&'c Object<Policy>, Vec<Objection>)> {
         let with_objections = self.on_offer(view).map(|policy| (policy, self.applicant.objections(policy)));
         with_objections.filter(|(_, objections)| are_curable(objections))

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Positions in lists are those of `pod`, so the causes are applied from the last.
-pub(crate) fn edited<'c>(pod: &Pod, causes: impl IntoIterator<Item = &'c Cause>) -> Pod {
+pub(super) fn edited<'c>(pod: &Pod, causes: impl IntoIterator<Item = &'c Cause>) -> Pod {
     let (mut pod, mut causes) = (pod.clone(), Vec::from_iter(causes));
     causes.sort_by(|a, b| b.route.cmp(&a.route));
     causes.dedup();

@@ -5,13 +5,15 @@ mod cure;
 mod edited;
 mod execution;
 mod folders;
+mod guard;
 mod identity;
 mod mounts;
 mod sysctls;
 mod trouble;
 
-pub(crate) use edited::edited;
 pub use folders::Folder;
+pub use guard::least_reachable;
+pub(crate) use guard::{Edits, guard, guard_under};
 pub(crate) use sysctls::{Consent, sysctls};
 pub use trouble::{Stop, Trouble};
 

@@ -6,13 +6,11 @@
 mod custom_scc;
 pub mod from_error;
 mod grants;
-mod keep_running;
 mod trial;
 
 use foldhash::HashSet;
 pub use grants::{Grant, grants};
 
-use self::keep_running::{Edits, guard};
 use crate::{
     admission::{
         Request, Trace,
@@ -24,6 +22,7 @@ use crate::{
         cause::{Cause, Cure, risk},
         pod_security,
         policy::{self, Objection, Outcome, Verdict},
+        start::{Edits, guard, guard_under},
     },
     model::{
         Object, ObjectName,
@@ -183,11 +182,9 @@ fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Optio
         if !policy::are_curable(objections) || trial::provokes_policy(judged, &causes) {
             return None;
         }
-        let admit = |pod: Pod| {
-            let applicant = verdict.applicant.with(pod.into());
-            (applicant.completed_by(policy), applicant.objections(policy).len())
-        };
-        guard(judged, &verdict.applicant.pod, causes, admit).map_err(|harm| _ = spared.get_or_insert(harm)).ok()
+        guard_under(judged.view, judged.workload, verdict, policy, objections)
+            .map_err(|harm| _ = spared.get_or_insert(harm))
+            .ok()
     };
     if let Some(edits) = verdict.closest().first().and_then(|closest| edits_for(closest.policy, &closest.objections)) {
         return Target { edits, ..Target::default() };
@@ -215,7 +212,9 @@ fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
             let objections = causes_of(&pod).len();
             (pod.into(), objections)
         };
-        let edits = guard(judged, pod, causes, admit).map_err(|harm| _ = spared.get_or_insert(harm)).ok()?;
+        let edits = guard(judged.view, judged.workload, pod, causes, admit)
+            .map_err(|harm| _ = spared.get_or_insert(harm))
+            .ok()?;
         Some(Target { edits, needs: (level < enforced.level).then_some(Need::Level(level)), spared: None })
     });
     Target { spared, ..reachable.unwrap_or_default() }

@@ -4,7 +4,10 @@ use itertools::Itertools;
 
 use crate::{
     finding::{Finding, Rule},
-    gates::policy::{Holder, Holders, Outcome, Verdict},
+    gates::{
+        policy::{Holder, Holders, Outcome, Verdict},
+        start,
+    },
     model::{
         Object,
         edit::Fix,
@@ -62,8 +65,14 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
     }
     let fix =
         objections.iter().map(|objection| objection.cause.fix(workload)).collect::<Option<Vec<_>>>().and_then(Fix::all);
+    let harm = closest.first().filter(|_| fix.is_some()).and_then(|closest| {
+        let harm = start::guard_under(judged.view, workload, verdict, closest.policy, objections).err()?;
+        Some(format!("with the edits for `{}`, {harm}", closest.policy.name()))
+    });
+    let fix = fix.filter(|_| harm.is_none());
+    finding.notes.extend(harm);
     let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
-    let help = match (edits, least, verdict.least_reachable(judged.view)) {
+    let help = match (edits, least, start::least_reachable(judged.view, workload, verdict)) {
         (Some(edits), Some(least), _) => format!("{edits}; or {}", grant(judged, verdict, least, "admits it")),
         (Some(edits), None, _) => edits,
         (None, _, Some((least, objections))) if objections.is_empty() => grant(judged, verdict, least, "admits it"),

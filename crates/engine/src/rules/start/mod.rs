@@ -1,11 +1,11 @@
 //! Rules on whether an admitted pod's containers start, and can do their work.
 
 mod expects_root;
-mod folder;
+pub(super) mod folder;
 mod idle_capability;
 mod image_unread;
-mod port;
-mod program_fails;
+pub(super) mod port;
+pub(super) mod program_fails;
 mod shared;
 mod sysctl;
 mod will_not_start;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::{Start, Trouble, containers, edited::edited};
 use crate::{
+    cluster::View,
     gates::{
         cause::{Cause, Cure, risk},
-        start::{self, Start, Trouble, edited},
+        policy::{Objection, Verdict},
     },
-    model::{capability::CapabilitySet, pod::Pod},
-    survey::Judged,
+    model::{Object, capability::CapabilitySet, pod::Pod, policy::Policy, workload::Workload},
 };
 
 /// A cure can bring the next trouble to light: the user, then the program, then its folders and ports.
@@ -16,7 +17,7 @@ const MOST_ROUNDS: usize = 4;
 
 /// Edits that harm no container whose image is known.
 #[derive(Default)]
-pub(super) struct Edits {
+pub(crate) struct Edits {
     pub causes: Vec<Cause>,
     /// What keeps those from doing harm, each with the harm.
     pub safeguards: Vec<(Cause, String)>,
@@ -30,21 +31,22 @@ impl Edits {
 
 /// What `causes` need beside them, or the harm that nothing prevents. `admit` gives a pod as the target leaves it,
 /// with the number of the target's objections.
-pub(super) fn guard(
-    judged: &Judged<'_>,
+pub(crate) fn guard(
+    view: View<'_>,
+    workload: &Object<Workload>,
     pod: &Pod,
     mut causes: Vec<Cause>,
     admit: impl Fn(Pod) -> (Arc<Pod>, usize),
 ) -> Result<Edits, String> {
-    let (view, workload, mut safeguards) = (judged.view, judged.workload, Vec::<(Cause, String)>::new());
+    let mut safeguards = Vec::<(Cause, String)>::new();
     if view.images().is_none() {
         return Ok(Edits { causes, safeguards });
     }
-    let before: Vec<_> = start::containers(view, workload, pod).map(|start| start.troubles()).collect();
+    let before: Vec<_> = containers(view, workload, pod).map(|start| start.troubles()).collect();
     let (mut admitted, objections) = admit(edited(pod, &causes));
     for round in 1.. {
         let known = safeguards.len();
-        for (start, before) in start::containers(view, workload, &admitted).zip(&before) {
+        for (start, before) in containers(view, workload, &admitted).zip(&before) {
             for (cure, harm) in harms(&start, before) {
                 if cure.is_empty() || round > MOST_ROUNDS {
                     return Err(harm);
@@ -59,9 +61,37 @@ pub(super) fn guard(
         }
         admitted = next;
     }
-    let starts: Vec<_> = start::containers(view, workload, &admitted).collect();
+    let starts: Vec<_> = containers(view, workload, &admitted).collect();
     causes.iter_mut().for_each(|cause| weigh(cause, &starts));
     Ok(Edits { causes, safeguards })
+}
+
+/// The same for the edits that meet the `objections` of an SCC or a PodSecurityPolicy.
+pub(crate) fn guard_under(
+    view: View<'_>,
+    workload: &Object<Workload>,
+    verdict: &Verdict<'_>,
+    policy: &Policy,
+    objections: &[Objection],
+) -> Result<Edits, String> {
+    let admit = |pod: Pod| {
+        let applicant = verdict.applicant.with(pod.into());
+        (applicant.completed_by(policy), applicant.objections(policy).len())
+    };
+    let causes = objections.iter().map(|objection| objection.cause.clone()).collect();
+    guard(view, workload, &verdict.applicant.pod, causes, admit)
+}
+
+/// The policy that allows least among those that harmless edits can bring the pod under, with its objections. An edit
+/// that spares a wider policy is worth making.
+pub fn least_reachable<'c>(
+    view: View<'c>,
+    workload: &Object<Workload>,
+    verdict: &Verdict<'c>,
+) -> Option<(&'c Object<Policy>, Vec<Objection>)> {
+    verdict
+        .reachable(view)
+        .find(|(policy, objections)| guard_under(view, workload, verdict, policy, objections).is_ok())
 }
 
 /// Each trouble that is new, with its cure.
