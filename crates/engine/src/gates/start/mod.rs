@@ -4,14 +4,15 @@ mod bounds;
 mod cure;
 mod edited;
 mod execution;
-mod folders;
+mod folder;
+mod writing;
 mod guard;
 mod identity;
 mod mounts;
 mod sysctls;
 mod trouble;
 
-pub use folders::Folder;
+pub use folder::Folder;
 pub use guard::least_reachable;
 pub(crate) use guard::{Edits, guard, guard_under};
 pub(crate) use sysctls::{Consent, sysctls};
@@ -153,7 +154,7 @@ impl<'a> Start<'a> {
             execution::run(self, files, &program, &mounts, knows_search_path)
         };
         if self.stop.is_none() {
-            self.folders = folders::all(self, image, &program, &mounts, process);
+            self.folders = writing::all(self, image, &program, &mounts, process);
         }
     }
 

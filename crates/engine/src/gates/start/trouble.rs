@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::folders::Folder;
+use super::folder::Folder;
 use crate::{Text, model::capability::CapabilitySet};
 
 /// Why a container does not start.

@@ -14,7 +14,7 @@ static IN_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let kinds =
         "pod|deployment|replicaset|statefulset|daemonset|cronjob|job|replicationcontroller|deploymentconfig|rollout";
     pattern(&format!(
-        r#"(?i)(?:^|[\s\[])(?:({kinds})(?:\.apps|\.batch)?/([a-z0-9.-]+)|({kinds})s?(?:\.apps|\.batch)?\s+"([a-z0-9.-]+)"\s+is\s)"#
+        r#"(?i)(?:^|[\s\['"])(?:({kinds})(?:\.apps|\.batch)?/([a-z0-9.-]+)|({kinds})s?(?:\.apps|\.batch)?\s+"([a-z0-9.-]+)"\s+is\s)"#
     ))
 });
 /// A name that follows the message.
