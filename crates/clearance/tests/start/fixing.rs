@@ -105,3 +105,13 @@ fn check_advises_what_fix_would_do_and_fix_names_what_it_cannot_cure() {
     let run = Desk::with(&full, &pod(json!({}), json!({}))).run(&format!("fix pod.yaml {OPENSHIFT}"));
     assert!(run.status == 0 && run.stderr.contains("`/var/cache/shop`, and `fix` has no edit"), "{}", run.stderr);
 }
+
+#[test]
+fn a_script_in_a_config_map_is_made_executable() {
+    let container = json!({"command": ["/scripts/run"], "volumeMounts": [{"name": "v", "mountPath": "/scripts"}]});
+    let pod = pod(json!({"volumes": [{"name": "v", "configMap": {"name": "scripts"}}]}), container);
+    assert_eq!(Desk::with(&Image::usual(), &pod).container("--images layout")["starts"], false);
+    let (_, spec, desk) = fixed(&Image::usual(), &pod, "--images layout");
+    assert_eq!(spec["volumes"][0]["configMap"]["defaultMode"], 0o755);
+    assert_eq!(desk.container("--images layout")["starts"], Value::Null);
+}

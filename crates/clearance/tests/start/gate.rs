@@ -86,7 +86,7 @@ fn a_program_in_a_volume_that_something_fills_is_not_judged() {
     let mut filled = mounting("/app", "emptyDir");
     filled["spec"]["initContainers"] =
         json!([{"name": "copy", "image": NAME, "volumeMounts": [{"name": "v", "mountPath": "/out"}]}]);
-    for pod in [filled, mounting("/app", "configMap")] {
+    for pod in [filled, mounting("/app", "downwardAPI")] {
         let findings = Desk::with(&Image::usual(), &pod).findings(IMAGES);
         assert_eq!(findings, ["note start-not-judged: whether container `web` starts is not known"]);
     }

@@ -12,6 +12,8 @@ const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
 pub struct Launches {
     /// Only of the containers that set something, by name.
     containers: Box<[(Text, Launch)]>,
+    /// The volumes of ConfigMaps and Secrets that give some file an execute bit, or a mode of its own.
+    executable: Box<[Text]>,
     /// The only one that the pod may run on.
     pub architecture: Option<Text>,
 }
@@ -41,7 +43,13 @@ impl Launches {
         let mut containers: Box<[(Text, _)]> =
             launches.map(|(one, launch)| (one.text("name").into(), launch)).collect();
         containers.sort_by(|a, b| a.0.cmp(&b.0));
-        Self { containers, architecture: architecture(spec).map(Text::from) }
+        let executable = spec.each("volumes").filter(|volume| sets_execute_bit(*volume));
+        let executable = executable.map(|volume| volume.text("name").into()).collect();
+        Self { containers, executable, architecture: architecture(spec).map(Text::from) }
+    }
+
+    pub(crate) fn may_execute_from(&self, volume: &str) -> bool {
+        self.executable.iter().any(|name| name == volume)
     }
 
     pub fn of(&self, container: &str) -> Option<&Launch> {
@@ -59,6 +67,13 @@ impl Launch {
         };
         Self { working_dir: container.text("workingDir").into(), search_path }
     }
+}
+
+fn sets_execute_bit<'t, N: Fields<'t>>(volume: N) -> bool {
+    volume.field("configMap").or_else(|| volume.field("secret")).is_some_and(|source| {
+        source.number("defaultMode").is_some_and(|mode| mode & 0o111 != 0)
+            || source.each("items").any(|item| item.field("mode").is_some())
+    })
 }
 
 fn architecture<'t, N: Fields<'t>>(spec: N) -> Option<&'t str> {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     gates::cause::{Cause, Cure, risk},
-    model::{capability::CapabilitySet, edit::Change, pod::pod_context},
+    model::{capability::CapabilitySet, edit::Change, pod::pod_context, volume::VolumeSource},
     route,
     route::Route,
 };
@@ -39,6 +39,7 @@ impl Start<'_> {
             Trouble::Stop(Stop::Denied { .. }) | Trouble::UnreadableScript { .. } => {
                 self.as_own_user().into_iter().collect()
             }
+            Trouble::Stop(Stop::InData { mount, .. }) => self.made_executable(*mount).into_iter().collect(),
             Trouble::Folder(folder) if folder.is_empty => self.scratch_at(&folder.path),
             Trouble::Port { .. } => self.opening_ports().into_iter().collect(),
             Trouble::Stop(_) | Trouble::Folder(_) => Vec::new(),
@@ -68,6 +69,13 @@ impl Start<'_> {
         let pod = edited(&workload.pod, [&cause]);
         let start = super::containers(view, workload, &pod).find(|start| start.slot == self.slot)?;
         (start.stop.is_none() && start.aftermath.is_none()).then_some(cause)
+    }
+
+    /// Only for a ConfigMap: a wider mode would show a Secret to other users.
+    fn made_executable(&self, mount: usize) -> Option<Cause> {
+        let index = self.site.written_volume(&self.container.volume_mounts[mount].name)?;
+        let is_public = matches!(self.site.workload.pod.spec.volumes[index].source, VolumeSource::ConfigMap(_));
+        is_public.then(|| Cause::set(route!["spec", "volumes", index, "configMap", "defaultMode"], 0o755, None))
     }
 
     fn scratch_at(&self, path: &str) -> Vec<Cause> {

@@ -99,6 +99,9 @@ impl<'e> Execution<'e> {
         let walk = self.files.walk(path);
         let denied = |by: &str| Halt::Stop(Stop::Denied { program: path.into(), by: by.into() });
         match (self.mounts.covering(&walk), &walk.end) {
+            (Some((_, cover)), _) if cover.is_data => {
+                Err(Halt::Stop(Stop::InData { program: path.into(), mount: cover.index }))
+            }
             (Some((at, cover)), _) if !cover.is_empty => Err(Halt::Doubt(format!("what the volume at `{at}` holds"))),
             (Some((_, cover)), End::Found(_)) => {
                 Err(Halt::Stop(Stop::Hidden { program: path.into(), mount: cover.index }))

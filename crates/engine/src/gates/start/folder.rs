@@ -25,4 +25,3 @@ impl Folder {
         self.path.strip_prefix("/home/").is_some_and(|name| !name.contains('/'))
     }
 }
-

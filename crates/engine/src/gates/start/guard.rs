@@ -42,7 +42,7 @@ pub(crate) fn guard(
     if view.images().is_none() {
         return Ok(Edits { causes, safeguards });
     }
-    let before: Vec<_> = containers(view, workload, pod).map(|start| start.troubles()).collect();
+    let before: Vec<_> = containers(view, workload, pod).collect();
     let (mut admitted, objections) = admit(edited(pod, &causes));
     for round in 1.. {
         let known = safeguards.len();
@@ -95,15 +95,20 @@ pub fn least_reachable<'c>(
 }
 
 /// Each trouble that is new, with its cure.
-fn harms(start: &Start<'_>, before: &[Trouble]) -> Vec<(Vec<Cause>, String)> {
-    let name = &start.container.name;
+fn harms(start: &Start<'_>, earlier: &Start<'_>) -> Vec<(Vec<Cause>, String)> {
+    let (name, before) = (&start.container.name, earlier.troubles());
     // What did not start before has troubles that could not be seen, and that its own finding leads to.
-    let was_stopped = matches!(before, [Trouble::Stop(_)]);
+    let was_stopped = matches!(before[..], [Trouble::Stop(_)]);
     let is_new = |trouble: &Trouble| match trouble {
         Trouble::Folder(folder) if folder.is_home() && !folder.is_empty => false,
         _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(trouble)),
     };
-    let new = start.troubles().into_iter().filter(is_new);
+    // A folder of the user that the manifest named is nobody's once an edit removes that user.
+    let folders = earlier.folders.iter().flatten().zip(start.folders.iter().flatten());
+    let disowned = folders.filter(|(was, now)| {
+        was.is_meant && !now.is_meant && [was.writable, now.writable] == [Some(true), Some(false)]
+    });
+    let new = start.troubles().into_iter().chain(disowned.map(|(_, now)| Trouble::Folder(now.clone()))).filter(is_new);
     let mut harms: Vec<_> =
         new.map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}"))).collect();
     // A script may start the program that has this one, and `restricted` allows it.

@@ -5,12 +5,12 @@ mod cure;
 mod edited;
 mod execution;
 mod folder;
-mod writing;
 mod guard;
 mod identity;
 mod mounts;
 mod sysctls;
 mod trouble;
+mod writing;
 
 pub use folder::Folder;
 pub use guard::least_reachable;
@@ -63,6 +63,13 @@ struct Site<'a> {
     runtime: Runtime,
     /// The lowest port that takes no capability.
     first_open_port: i32,
+}
+
+impl Site<'_> {
+    /// The position of a volume in the manifest.
+    fn written_volume(&self, name: &str) -> Option<usize> {
+        self.workload.pod.spec.volumes.iter().position(|volume| volume.name == name)
+    }
 }
 
 /// Each container of `pod`, which is the workload's as admission leaves it.
@@ -144,7 +151,13 @@ impl<'a> Start<'a> {
             self.doubt = Some(format!("the image's build for {wanted}, and this copy is for {}", image.architecture));
             return;
         }
-        let (program, mounts) = (program(launches, container, image), Mounts::new(volumes, container, files));
+        // The modes of a volume that a policy added are not known.
+        let may_execute_from = |volume: &str| {
+            launches.is_some_and(|launches| launches.may_execute_from(volume))
+                || self.site.written_volume(volume).is_none()
+        };
+        let mounts = Mounts::new(volumes, container, files, may_execute_from);
+        let program = program(launches, container, image);
         let launch = launches.and_then(|launches| launches.of(&container.name));
         let knows_search_path = launch.is_none_or(|launch| launch.search_path != SearchPath::Unknown);
         let process = if workload.is_stored() && view.snapshot().is_some() {

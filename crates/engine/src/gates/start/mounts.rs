@@ -28,6 +28,8 @@ pub(super) struct Cover {
     pub index: usize,
     /// Nothing can have put a file there before the container starts.
     pub is_empty: bool,
+    /// Its files are a ConfigMap's or a Secret's, and nobody may execute them.
+    pub is_data: bool,
     pub writable: Option<bool>,
 }
 
@@ -35,7 +37,12 @@ pub(super) struct Cover {
 pub(super) struct Mounts(HashMap<String, Cover>);
 
 impl Mounts {
-    pub fn new(volumes: &Volumes<'_>, container: &Container, files: &Files) -> Self {
+    pub fn new(
+        volumes: &Volumes<'_>,
+        container: &Container,
+        files: &Files,
+        may_execute_from: impl Fn(&str) -> bool,
+    ) -> Self {
         let covers = container.volume_mounts.iter().enumerate().map(|(index, mount)| {
             let (source, writers) = volumes.0.get(mount.name.as_str()).copied().unzip();
             let writable = match source {
@@ -51,7 +58,9 @@ impl Mounts {
                 _ => None,
             };
             let is_empty = source == Some(&VolumeSource::EmptyDir) && writers == Some(usize::from(!mount.read_only));
-            (files.walk(&mount.mount_path).path, Cover { index, is_empty, writable })
+            let is_data = matches!(source, Some(VolumeSource::ConfigMap(_) | VolumeSource::Secret(_)))
+                && !may_execute_from(&mount.name);
+            (files.walk(&mount.mount_path).path, Cover { index, is_empty, is_data, writable })
         });
         Self(covers.collect())
     }

@@ -28,6 +28,11 @@ pub enum Stop {
         program: Text,
         mount: usize,
     },
+    /// It is a key of a ConfigMap or a Secret, with no execute bit.
+    InData {
+        program: Text,
+        mount: usize,
+    },
     /// `by` is the file or folder whose mode is in the way.
     Denied {
         program: Text,
@@ -71,7 +76,9 @@ impl fmt::Display for Stop {
             Self::NotFound(program) | Self::Hidden { program, .. } => {
                 write!(f, "exec: {program:?}: stat {program}: no such file or directory")
             }
-            Self::Denied { program, .. } => write!(f, "exec: {program:?}: permission denied"),
+            Self::Denied { program, .. } | Self::InData { program, .. } => {
+                write!(f, "exec: {program:?}: permission denied")
+            }
             Self::NoProgram(program) => write!(f, "exec {program}: exec format error"),
             Self::NoInterpreter { program, .. } => write!(f, "exec {program}: no such file or directory"),
             Self::NotFoundByEnv { word, .. } => write!(f, "env: '{}': No such file or directory", word.escape_debug()),

@@ -111,6 +111,11 @@ fn describe(judged: &Judged<'_>, start: &Start<'_>, stop: &Stop) -> (Route, Stri
             format!("an empty volume hides `{program}`"),
             "mount the volume elsewhere; or in the Dockerfile, keep the program outside that folder".into(),
         ),
+        Stop::InData { program, .. } => (
+            command,
+            format!("`{program}` is in a volume whose files nobody may execute"),
+            "set the volume's `defaultMode: 0755`, or put the script's interpreter first in `command`".into(),
+        ),
         Stop::Denied { by, .. } => {
             let as_own = own_uid.filter(|_| !start.cure(&Trouble::Stop(stop.clone())).is_empty());
             let manifest = as_own.map(|uid| format!("run as the image's user, with `runAsUser: {uid}`; or "));

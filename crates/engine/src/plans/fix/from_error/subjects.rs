@@ -19,7 +19,7 @@ static IN_LINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A name that follows the message.
 static AFTER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^[^\n]{0,80}?(?:\n[^\n]{0,80}?)?\(pod:\s+"([a-z0-9.-]+)_"#));
+    LazyLock::new(|| pattern(r#"^[^\n]{0,80}?(?:\n[^\n]{0,80}?)?(?:\n +[^\n]{0,40}?)?\(pod:\s+"([a-z0-9.-]+)_"#));
 static BLOCKED: LazyLock<Regex> = LazyLock::new(|| pattern(r"resource\s+(\w+)/[a-z0-9-]*/([a-z0-9.-]+)\s+was"));
 
 /// A workload's name, less what its controllers added to it.
