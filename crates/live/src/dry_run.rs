@@ -58,7 +58,7 @@ pub async fn ask_server(
     let wanted = || survey.each_reported().filter(|(one, _)| server::is_worth_asking(one) && is_wanted(one));
     let ask =
         async |position: usize| Ok::<_, Error>((position, answer(api, &survey.judged[position], &is_oneself).await?));
-    let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(|position| ask(position)));
+    let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(ask));
     let answers: HashMap<_, _> = asked.buffer_unordered(CONCURRENCY).try_collect().await?;
     let of_each = wanted().map(|(one, position)| (one.origin, answers[&position].clone()));
     server::install(cluster, of_each);

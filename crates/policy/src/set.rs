@@ -159,9 +159,10 @@ impl PolicySet {
             Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::MUTATING, &review) => {}
             Engine::MutatingAdmissionPolicy => {
                 let policies = selection.mutating.iter().map(|position| &self.mutating[*position]);
-                for policy in policies.filter(|policy| pass == Pass::First || policy.is_reinvoked) {
-                    kubernetes::mutate(policy, &review, &mut mutated);
-                }
+                return kubernetes::mutate(
+                    policies.filter(|policy| pass == Pass::First || policy.is_reinvoked),
+                    &review,
+                );
             }
             Engine::Gatekeeper if pass == Pass::First && selection.has_gatekeeper => {
                 return self.gatekeeper.mutate(&review);

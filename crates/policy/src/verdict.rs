@@ -93,6 +93,8 @@ pub struct Mutated {
     pub mutations: Vec<Mutation>,
     /// Those that failed, or whose effect is unknown.
     pub verdicts: Vec<Verdict>,
+    /// An API server runs its policies in no set order, and another would give another result.
+    pub depends_on_order: bool,
 }
 
 impl Mutated {
@@ -134,12 +136,12 @@ pub(crate) struct Objection {
     pub message: String,
     pub place: Place,
     pub route: Option<Route>,
-    pub cure: Vec<(Route, Value)>,
+    pub cure: Box<[(Route, Value)]>,
 }
 
 impl Objection {
     pub fn failure(message: String, place: &Place, route: Option<Route>) -> Self {
-        Self { outcome: Outcome::Fail, message, place: place.clone(), route, cure: Vec::new() }
+        Self { outcome: Outcome::Fail, message, place: place.clone(), route, cure: Box::default() }
     }
 
     /// Of the objections of an engine that stops at its first, the one to report. What is unknown hides no failure.
@@ -169,6 +171,6 @@ impl Author<'_> {
         let Objection { outcome, message, place, route, cure } = objection;
         let action = if outcome == Outcome::Error && self.ignores_errors { Action::Audit } else { self.action };
         let (policy, part) = (self.policy.into(), self.part.into());
-        Verdict { engine: self.engine, policy, part, outcome, action, message, place, route, cure }
+        Verdict { engine: self.engine, policy, part, outcome, action, message, place, route, cure: cure.into() }
     }
 }

@@ -15,6 +15,15 @@ fn a_constraint_has_its_parameters_its_match_and_its_action() {
 }
 
 #[test]
+fn a_function_that_reads_the_object_is_not_answered_for_another() {
+    let cases = (0..4).map(|number| format!("named({number}) := own({number})\n")).collect::<String>();
+    let body = format!("msg := named(1)\n}}\n{cases}own(_) := name {{\nname := input.review.object.metadata.name");
+    let pods = ["one", "other"].map(|name| pod(&format!("{{metadata: {{name: {name}}}}}")));
+    let report = run("check - -o json", &[rego(&body, "{}"), pods].concat()).json();
+    assert_eq!([0, 1].map(|at| &report["workloads"][at]["policies"][0]["message"]), ["one", "other"]);
+}
+
+#[test]
 fn the_inventory_is_what_is_synced_of_the_facts() {
     let policy = rego("data.inventory.namespace.shop.v1.Service[name]\nmsg := name", "{}");
     let service = object("v1", "Service", "taken", "{metadata: {namespace: shop}}");

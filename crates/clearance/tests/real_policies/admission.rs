@@ -119,7 +119,10 @@ fn mutations_make_the_pod_that_the_server_makes() {
         labelled(dice, &chosen)
     };
     let (pods, mut admitted): (Vec<_>, _) = ((0..200).map(pod).collect(), 0);
-    for (pod, ours) in pods.iter().zip(explained(&facts, &pods)) {
+    let mut answers: Vec<_> = pods.iter().zip(explained(&facts, &pods)).collect();
+    answers.retain(|(_, ours)| !ours["assumptions"].to_string().contains("the order of their names"));
+    assert!((pods.len() / 2..pods.len()).contains(&answers.len()), "{}", answers.len());
+    for (pod, ours) in answers {
         let theirs = client.dry_run().create(pod);
         assert_eq!(ours["admitted"], theirs.is_success(), "{pod}\n{}\n{}", theirs.message(), ours["refusal"]);
         if theirs.is_success() {

@@ -116,3 +116,33 @@ holds["else after what is absent"] { either(input.parameters.map) == "value" }
 holds["result that holds what is absent"] { wrapped(input.parameters.map) }
 holds["name used again inside"] { n := 1; count([n | some m in [2, 3]; n := m]) == 2; n == 1 }
 holds["RE2"] { regex.match(`^{a}[\w-.]+$`, "{a}b-c"); not regex.match(`\w`, "é"); re_match("^a", "ab") }
+
+typed[entry] { name := ["a", "b"][_]; entry := {"type": name} }
+
+holds["assigned from a loop"] { count(typed) == 2; last := ["a"][_]; first := last; again := [first]; again[0] == "a" }
+holds["assigned from an output argument"] { split("a:b", ":", parts); first := parts[0]; first == "a" }
+holds["any and all"] { any([false, true]); not any({1}); all([]); not all([true, 1]) }
+holds["any of what is absent"] { not any(input.parameters.no) }
+holds["all of a mixed list"] { all([true, false]) }
+holds["casts"] { cast_set([1, 1]) == set_diff({1, 2}, {2}); cast_array({1}) == [1] }
+holds["print"] {
+	print("what is absent",
+		input.parameters.no)
+}
+
+factor("k") := 1000
+factor("m") := false
+factor(unit) := 1 { unit == "" }
+factor(unit) := count(unit) { is_array(unit) }
+
+limit("a") := 1
+limit("b") := 2
+limit("c") := 3
+limit("d") := given
+
+given := input.parameters.one
+
+holds["table"] { [factor("k"), factor("k"), factor(""), factor([1, 2]), factor([1])] == [1000, 1000, 1, 2, 1] }
+holds["table with a false result"] { factor("m") == false; not factor("m") }
+holds["table without a result"] { not factor("x"); factor("x") }
+holds["table that reads the input"] { limit("d") == 1 }

@@ -158,7 +158,7 @@ impl PolicyStage {
             return Ruling::Pass;
         }
         let pass = if draft.is_reinvoked { Pass::Second } else { Pass::First };
-        let Mutated { mutations, mut verdicts } =
+        let Mutated { mutations, mut verdicts, depends_on_order } =
             ask(request, draft, subject, |asked| policies.mutate(self.0, pass, asked, &facts)).unwrap_or_default();
         if self.0 == Engine::Kyverno && draft.is_reinvoked && !webhooks::is_reinvoked(self.0, &facts) {
             if !mutations.is_empty() {
@@ -167,6 +167,11 @@ impl PolicyStage {
                 );
             }
             return Ruling::Pass;
+        }
+        if depends_on_order {
+            draft.assume(
+                "mutating policies run in the order of their names; a server may take another, with another result",
+            );
         }
         for mut mutation in mutations {
             let before =

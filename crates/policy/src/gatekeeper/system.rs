@@ -118,7 +118,7 @@ impl Gatekeeper {
         let verdicts = blamed.map(|first| {
             first.author().verdict(Objection::fault(Fault::error("mutation not converging"), &first.place))
         });
-        Mutated { mutations: Vec::new(), verdicts: verdicts.collect() }
+        Mutated { verdicts: verdicts.collect(), ..Mutated::default() }
     }
 
     pub fn validate(&self, review: &Review<'_>) -> Vec<Verdict> {

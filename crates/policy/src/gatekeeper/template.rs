@@ -24,7 +24,7 @@ pub(super) struct Template {
 }
 
 pub(super) enum Code {
-    Rego(Module),
+    Rego(Box<Module>),
     Cel { body: Body, ignores_errors: bool },
 }
 
@@ -40,7 +40,7 @@ impl Template {
             Some(source) => (cel(&source)?, source.place),
             None => {
                 let holder = source("Rego").unwrap_or(target);
-                (Code::Rego(Module::compile(&holder)?), holder.get("rego").place)
+                (Code::Rego(Module::compile(&holder)?.into()), holder.get("rego").place)
             }
         };
         let definition = spec.get("crd").get("spec");

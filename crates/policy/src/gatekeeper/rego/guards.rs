@@ -8,7 +8,7 @@ use regorus::{
     unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span},
 };
 
-use super::format;
+use super::{format, recall};
 use crate::{data::Meter, strings::regexes};
 
 /// What they may make in one evaluation, in bytes.
@@ -53,9 +53,14 @@ guarded! {
 
 /// Puts a guard before each of those that `program` calls.
 pub(super) fn install(program: &mut Program) {
-    for (info, function) in program.builtin_info_table.iter().zip(&mut program.resolved_builtins) {
+    for (info, function) in program.builtin_info_table.iter_mut().zip(&mut program.resolved_builtins) {
         *function = match info.name.as_str() {
             "regex.match" => (|_, _, arguments, _| Ok(is_match(arguments)), function.1),
+            recall::FUNCTION => {
+                // Under its own name, the machine would keep its answers too.
+                info.name.clear();
+                (|_, _, arguments, _| Ok(recall::call(arguments, LEFT.get().is_some())), function.1)
+            }
             name => guard(name, function.1).unwrap_or(*function),
         };
     }

@@ -4,6 +4,7 @@ mod dialect;
 mod format;
 mod guards;
 mod module;
+mod recall;
 mod review;
 
 pub(super) use module::Module;

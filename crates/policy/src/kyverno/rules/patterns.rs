@@ -89,7 +89,7 @@ impl Patterns {
             message,
             place: Place { origin: shown.place.origin, route: shown.place.route.clone().join(&in_pattern) },
             route: Some(in_object),
-            cure: shown.cure,
+            cure: shown.cure.into(),
         })
     }
 

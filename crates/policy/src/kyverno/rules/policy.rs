@@ -91,7 +91,9 @@ impl RulePolicy {
         let mut controls = Vec::new();
         for exception in exceptions {
             if exception.covers(&self.key, &rule.name, scope)? {
-                if exception.controls.is_empty() || !matches!(rule.work, Work::Validate(Check::PodSecurity(_), _)) {
+                if exception.controls.is_empty()
+                    || !matches!(&rule.work, Work::Validate(check, _) if matches!(**check, Check::PodSecurity(_)))
+                {
                     return Ok(None);
                 }
                 controls.extend(&exception.controls);

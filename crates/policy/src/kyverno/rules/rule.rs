@@ -23,7 +23,7 @@ pub(super) struct Rule {
 }
 
 pub(super) enum Work {
-    Validate(Check, Enforcement),
+    Validate(Box<Check>, Enforcement),
     Mutate(Change),
 }
 
@@ -34,7 +34,7 @@ impl Rule {
             Some(mutate) if mutate.find("targets").is_some() || spec.value["admission"] == false => return Ok(None),
             Some(mutate) => Work::Mutate(Change::compile(&mutate, template)?),
             None if rule.find("generate").is_some() => return Ok(None),
-            None => Work::Validate(Check::of_rule(rule, template)?, Enforcement::compile(spec, rule)?),
+            None => Work::Validate(Check::of_rule(rule, template)?.into(), Enforcement::compile(spec, rule)?),
         };
         let matching = Match::compile(&rule.get("match"))?;
         if matching.is_empty() {

@@ -1,41 +1,30 @@
 //! What is defined. The machine goes on after `x := input.absent`, lets a parameter `_` take what is absent, and drops a
 //! function that is only a head.
 
-use foldhash::HashSet;
 use regorus::unstable::{AssignOp, Expr, Literal, LiteralStmt, Module, Rule, RuleHead};
 
 use super::tree::{self, Edit};
 
+/// Holds of whatever is defined. The library would take `_ = x` for a statement that defines `x`, and run it first.
+const IS_DEFINED: &str = r#" != "\u0000undefined""#;
+
 pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
-    let (mut edits, mut unified) = (Vec::new(), HashSet::default());
+    let mut edits = Vec::new();
     for rule in &module.policy {
-        let Rule::Spec { head, bodies, span } = &**rule else { continue };
-        if matches!(head, RuleHead::Func { assign: None, .. }) && bodies.is_empty() {
+        let Rule::Spec { head: RuleHead::Func { args, assign, .. }, bodies, span } = &**rule else { continue };
+        if assign.is_none() && bodies.is_empty() {
             let end = tree::range(code, span).end;
             edits.push((end..end, " := true".into()));
         }
-        for parameter in if let RuleHead::Func { args, .. } = head { &args[..] } else { &[] } {
+        for parameter in args {
             let end = parameter.span().end as usize;
             edits.extend(
                 (parameter.span().text() == "_" && matches!(**parameter, Expr::Var { .. }))
                     .then(|| (end..end, format!("_unused_{end}"))),
             );
         }
-        // The library would run a test of the rule's own result too early. Unification needs none.
-        let (RuleHead::Func { assign: of_head, .. } | RuleHead::Compr { assign: of_head, .. }) = head else { continue };
-        let results = bodies.iter().map(|body| &body.assign).chain([of_head]).flatten();
-        let results: Vec<_> = results.map(|assign| assign.value.span().text()).collect();
-        for statement in bodies.iter().flat_map(|body| &body.query.stmts) {
-            if let Some(Expr::Var { span, .. }) = target(statement)
-                && results.contains(&span.text())
-                && let Some(gap) = code[span.end as usize..].find(":=")
-            {
-                edits.push((span.end as usize + gap..span.end as usize + gap + 1, String::new()));
-                unified.insert(statement.sidx);
-            }
-        }
     }
-    for statement in tree::statements(module).into_iter().filter(|statement| !unified.contains(&statement.sidx)) {
+    for statement in tree::statements(module) {
         let Some(target) = target(statement) else { continue };
         let mut tests = String::new();
         test_each_variable(target, &mut tests);
@@ -52,7 +41,7 @@ fn target(statement: &LiteralStmt) -> Option<&Expr> {
 
 fn test_each_variable(target: &Expr, tests: &mut String) {
     match target {
-        Expr::Var { span, .. } if span.text() != "_" => tests.extend(["; _ = ", span.text()]),
+        Expr::Var { span, .. } if span.text() != "_" => tests.extend(["; ", span.text(), IS_DEFINED]),
         _ => tree::parts(target).into_iter().for_each(|part| test_each_variable(part, tests)),
     }
 }

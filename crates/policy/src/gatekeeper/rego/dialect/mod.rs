@@ -1,8 +1,10 @@
 //! Rewrites Rego so that the machine of `regorus` makes of it what OPA does. No line moves.
 
 mod definedness;
+mod functions;
 mod negation;
 mod syntax;
+mod tables;
 mod tree;
 
 use std::num::NonZeroU32;
@@ -17,6 +19,13 @@ pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
     // What the lexer refuses, the parser reports.
     let mut code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
     let mut module = parsed(&code, is_v1)?;
+    for edits in [functions::edits, tables::edits] {
+        let edits = edits(&code, &module);
+        if !edits.is_empty() {
+            code = tree::edited(&code, edits);
+            module = parsed(&code, is_v1)?;
+        }
+    }
     for round in 0..MOST_ROUNDS {
         let edits = negation::edits(&code, &module, round);
         if edits.is_empty() {

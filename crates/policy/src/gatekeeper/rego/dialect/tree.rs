@@ -59,8 +59,28 @@ pub(super) fn parts(expression: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// A part of a module.
+enum Part<'m> {
+    Statement(&'m LiteralStmt),
+    Expression(&'m Expr),
+}
+
 /// Every statement, each before those inside it.
 pub(super) fn statements(module: &Module) -> Vec<&LiteralStmt> {
+    let statement = |part| if let Part::Statement(statement) = part { Some(statement) } else { None };
+    all_parts(module).into_iter().filter_map(statement).collect()
+}
+
+/// The name of the function of each call.
+pub(super) fn called<'m>(module: &'m Module) -> Vec<&'m str> {
+    let name = |part: Part<'m>| match part {
+        Part::Expression(Expr::Call { fcn, .. }) => Some(fcn.span().text()),
+        _ => None,
+    };
+    all_parts(module).into_iter().filter_map(name).collect()
+}
+
+fn all_parts(module: &Module) -> Vec<Part<'_>> {
     let mut found = Vec::new();
     for rule in &module.policy {
         let Rule::Spec { head, bodies, .. } = &**rule else { continue };
@@ -75,7 +95,8 @@ pub(super) fn statements(module: &Module) -> Vec<&LiteralStmt> {
     found
 }
 
-fn in_expression<'m>(expression: &'m Expr, found: &mut Vec<&'m LiteralStmt>) {
+fn in_expression<'m>(expression: &'m Expr, found: &mut Vec<Part<'m>>) {
+    found.push(Part::Expression(expression));
     if let Expr::ArrayCompr { query, .. } | Expr::SetCompr { query, .. } | Expr::ObjectCompr { query, .. } = expression
     {
         in_query(query, found);
@@ -83,9 +104,9 @@ fn in_expression<'m>(expression: &'m Expr, found: &mut Vec<&'m LiteralStmt>) {
     parts(expression).into_iter().for_each(|part| in_expression(part, found));
 }
 
-fn in_query<'m>(query: &'m Query, found: &mut Vec<&'m LiteralStmt>) {
+fn in_query<'m>(query: &'m Query, found: &mut Vec<Part<'m>>) {
     for statement in &query.stmts {
-        found.push(statement);
+        found.push(Part::Statement(statement));
         match &statement.literal {
             Literal::Expr { expr, .. } | Literal::NotExpr { expr, .. } | Literal::SomeIn { collection: expr, .. } => {
                 in_expression(expr, found);

@@ -1,0 +1,34 @@
+//! Built-in functions that templates use and the library lacks.
+
+use regorus::unstable::{Expr, Literal, Module, Rule, RuleHead};
+
+use super::tree::{self, Edit};
+
+/// Those that Rego v0 still has, each with a definition.
+const DEPRECATED: [(&str, &str); 5] = [
+    ("all", "all(items) := count([1 | items[_] != true]) == 0 { type_name(items) == {\"array\", \"set\"}[_] }"),
+    ("any", "any(items) := count([1 | items[_] == true]) > 0 { type_name(items) == {\"array\", \"set\"}[_] }"),
+    ("cast_array", "cast_array(items) := [item | item = items[_]]"),
+    ("cast_set", "cast_set(items) := {item | item = items[_]}"),
+    ("set_diff", "set_diff(one, other) := one - other"),
+];
+
+/// `print` always holds. The others are defined at the end, if the module calls them and has none of their name.
+pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
+    let is_own = |name: &str| {
+        let defines = |rule: &Rule| matches!(rule, Rule::Spec { head: RuleHead::Func { refr, .. }, .. } if refr.span().text() == name);
+        module.policy.iter().any(|rule| defines(rule))
+            || module.imports.iter().any(|import| import.span.text().ends_with(name))
+    };
+    let (mut edits, called) = (Vec::new(), tree::called(module));
+    for statement in tree::statements(module) {
+        let Literal::Expr { expr, .. } = &statement.literal else { continue };
+        if matches!(&**expr, Expr::Call { fcn, .. } if fcn.span().text() == "print") && !is_own("print") {
+            let range = tree::range(code, &statement.span);
+            edits.push((range.clone(), format!("true{}", "\n".repeat(code[range].matches('\n').count()))));
+        }
+    }
+    let lacking = DEPRECATED.iter().filter(|(name, _)| called.contains(name) && !is_own(name));
+    edits.extend(lacking.map(|(_, definition)| (code.len()..code.len(), format!("\n{definition}"))));
+    edits
+}
