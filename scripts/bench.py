@@ -230,7 +230,9 @@ def bench_rendering(folder: Path, count: int = 40) -> None:
     (folder / "base/kustomization.yaml").write_text("resources: [web.yaml, reports.yaml, log-agent.yaml]\n")
     for path, program in [(charts, "helm template"), (overlays, "kustomize build")]:
         script = f'printf "%s\\0" "$0"/* | xargs -0 -n 1 -P {os.cpu_count()} {program}'
-        row(f"{count} {path.name}", measure(check(path)), f"`{program}`, all cores", measure(["sh", "-c", script, path]))
+        row(
+            f"{count} {path.name}", measure(check(path)), f"`{program}`, all cores", measure(["sh", "-c", script, path])
+        )
 
 
 def write_blob(layout: Path, kind: str, content: bytes) -> dict[str, object]:

@@ -138,7 +138,9 @@ def against_opa(program: Path, policies: list[Path], count: int, scratch: Path) 
     constraints = sum(document["kind"] != "ConstraintTemplate" for document in documents)
     ours = measure(check(program, subjects, [written(scratch / "rego.yaml", documents)]), runs=3)
     row(f"{constraints} constraints in Rego, {count:,} pods", ours, "`opa eval`", theirs)
-    row("the same, in CEL where a template has both", measure(check(program, subjects, policies), 3), "the same", theirs)
+    row(
+        "the same, in CEL where a template has both", measure(check(program, subjects, policies), 3), "the same", theirs
+    )
 
 
 def main() -> None:
