@@ -22,6 +22,8 @@ pub struct Kustomization {
     pub charts: Vec<ChartEntry>,
     /// The addresses of the resources that Kustomize would fetch.
     pub remotes: Vec<String>,
+    /// The symbolic links on the way to what it names.
+    pub links: Vec<PathBuf>,
 }
 
 /// An entry of `helmCharts`.
@@ -44,6 +46,11 @@ fn is_remote(name: &str) -> bool {
         || name.starts_with("git@")
         || name.contains("?ref=")
         || ["github.com", "gitlab.com", "bitbucket.org"].contains(&host)
+}
+
+fn links_to(folder: &Path, name: &str) -> Vec<PathBuf> {
+    let links = Path::new(name).ancestors().map(|way| folder.join(way)).filter(|path| path.is_symlink());
+    links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?))).collect()
 }
 
 impl Kustomization {
@@ -79,6 +86,7 @@ impl Kustomization {
             let local = local
                 .into_iter()
                 .map(|name| if folder.join(name).exists() { name } else { name.rsplit('=').next().unwrap_or(name) });
+            own.links.extend(local.clone().flat_map(|name| links_to(&folder, name)));
             local.map(|name| real_path(&folder.join(name))).collect::<Vec<_>>()
         };
         let inner = |lists: &[&str], key: &str| -> Vec<_> {

@@ -50,7 +50,13 @@ impl Rendering {
             let (_, name) = document.lines().find_map(|line| line.strip_prefix("# Source: "))?.split_once('/')?;
             let file = real_path(&target.folder.join(name));
             let text = std::fs::read_to_string(&file).ok()?.into();
-            Some(Written::Template { file: Some(file), name: name.into(), text, keys: String::new() })
+            Some(Written::Template {
+                file: Some(file),
+                name: name.into(),
+                text,
+                keys: String::new(),
+                values: <_>::default(),
+            })
         };
         let document = |text: &str| Document { text: text.into(), written: template(text).unwrap_or(Written::Unknown) };
         Some(Rendered {

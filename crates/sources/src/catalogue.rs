@@ -1,27 +1,43 @@
 //! The objects that releases refer to: Flux's sources, ConfigMaps and Secrets.
 
+use std::path::{Path, PathBuf};
+
 use clearance_manifest::objects_in;
 use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::{
     Holder, Owner, Unit,
-    json::{entries, given, name, namespace, scalar, text},
+    json::{entries, given, items, name, namespace, scalar, text},
     unit::lineage,
 };
 
-const KINDS: [&str; 6] = ["ConfigMap", "Secret", "GitRepository", "HelmRepository", "OCIRepository", "HelmChart"];
+const GENERATOR: &str = "ArtifactGenerator";
+const KINDS: [&str; 7] =
+    ["ConfigMap", "Secret", "GitRepository", "HelmRepository", "OCIRepository", "HelmChart", GENERATOR];
 
-/// By kind and name.
 #[derive(Default)]
-pub struct Catalogue(HashMap<(String, String), Vec<(Holder, Value)>>);
+pub struct Catalogue {
+    /// By kind and name. A generator stands for each of its artifacts.
+    objects: HashMap<(String, String), Vec<(Holder, Value)>>,
+    /// Those of the input's files, by position.
+    pub paths: Vec<Option<PathBuf>>,
+}
 
 impl Catalogue {
     pub fn add(&mut self, holder: Holder, manifests: &str) {
-        if KINDS.iter().any(|kind| manifests.contains(kind)) && !manifests.contains("openAPIV3Schema") {
-            for object in objects_in(manifests).into_iter().filter(|object| KINDS.contains(&text(&object["kind"]))) {
-                self.0.entry((text(&object["kind"]).into(), name(&object).into())).or_default().push((holder, object));
+        if !KINDS.iter().any(|kind| manifests.contains(kind)) || manifests.contains("openAPIV3Schema") {
+            return;
+        }
+        for object in objects_in(manifests).into_iter().filter(|object| KINDS.contains(&text(&object["kind"]))) {
+            for artifact in items(&object["spec"]["artifacts"]).iter().filter(|_| object["kind"] == GENERATOR) {
+                let key = ("ExternalArtifact".into(), text(&artifact["name"]).into());
+                self.objects.entry(key).or_default().push((holder, object.clone()));
             }
+            self.objects
+                .entry((text(&object["kind"]).into(), name(&object).into()))
+                .or_default()
+                .push((holder, object));
         }
     }
 
@@ -47,21 +63,24 @@ impl<'c> Lookup<'c> {
         all
     }
 
+    fn path(&self, holder: Holder) -> Option<&Path> {
+        match holder {
+            Holder::File(position) => self.catalogue.paths.get(position)?.as_deref(),
+            Holder::Unit(position) => self.units[position].path(),
+        }
+    }
+
     /// The object that `reference` names. Of namesakes for several clusters, the nearest relative counts.
     pub fn find(&self, reference: &Value) -> Option<&'c Value> {
         let wanted = given(&reference["namespace"]).or(self.owner.namespace.as_deref());
-        let all = self.catalogue.0.get(&(text(&reference["kind"]).into(), text(&reference["name"]).into()))?;
+        let all = self.catalogue.objects.get(&(text(&reference["kind"]).into(), text(&reference["name"]).into()))?;
         let fitting =
             all.iter().filter(|(_, object)| namespace(object).zip(wanted).is_none_or(|(own, wanted)| own == wanted));
         let own = self.descent(self.owner.holder);
         let nearness = |holder: Holder| {
             let other = self.descent(holder);
-            // Files are in the order of their paths, so neighbours have near positions.
-            let distance = match (own[0], other[0]) {
-                (Holder::File(one), Holder::File(another)) => one.abs_diff(another),
-                _ => usize::MAX,
-            };
-            (own.iter().zip(&other).take_while(|(one, another)| one == another).count(), std::cmp::Reverse(distance))
+            let paths = self.path(own[0]).zip(self.path(other[0]));
+            (common_start(&own, &other), paths.map(|(one, another)| common_start(one, another)))
         };
         fitting.max_by_key(|(holder, _)| nearness(*holder)).map(|(_, object)| object)
     }
@@ -76,4 +95,8 @@ impl<'c> Lookup<'c> {
         let encoded = entries(&object["data"]).map(|(key, value)| Some((key.clone(), decode(value)?)));
         encoded.chain(entries(&object["stringData"]).map(|(key, value)| Some((key.clone(), scalar(value))))).collect()
     }
+}
+
+fn common_start<T: PartialEq>(one: impl IntoIterator<Item = T>, other: impl IntoIterator<Item = T>) -> usize {
+    one.into_iter().zip(other).take_while(|(one, other)| one == other).count()
 }

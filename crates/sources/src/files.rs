@@ -32,6 +32,15 @@ pub(crate) fn place(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::write(path, bytes)
 }
 
+/// Makes a symbolic link in a temporary copy.
+pub(crate) fn link(path: &Path, target: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    return if target.is_dir() { std::os::windows::fs::symlink_dir(target, path) } else { fs::hard_link(target, path) };
+}
+
 /// The files under `folder`, in order, less those that `ignore_file` names and the folders that are not `wanted`.
 pub(crate) fn under(
     folder: &Path,

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::{
     Build, Recipe, Release, Values, Workshop, files,
+    flux::artifact,
     helm::{ChartSource, Metadata},
     json::{given, items},
     repository::Repository,
@@ -40,8 +41,8 @@ pub fn candidates(
 ) -> Vec<Candidate> {
     let candidate = |start, path: PathBuf, texts: Vec<String>| {
         let texts: Vec<_> = texts.into_iter().filter(|text| Deployer::may_be_in(text)).collect();
-        let objects = texts.iter().flat_map(|text| objects_in(text)).filter(|object| Deployer::of(object).is_some());
-        let named: Vec<_> = objects.flat_map(|object| paths_in(&object["spec"])).collect();
+        let named: Vec<_> =
+            texts.iter().flat_map(|text| objects_in(text)).flat_map(|object| paths_in(&object)).collect();
         let repository = (!named.is_empty()).then(|| repository(&path));
         let targets = named.iter().filter_map(|target| repository.as_ref()?.find(None, target).ok()).collect();
         Candidate { start, path, may_deploy: !texts.is_empty(), targets }
@@ -67,7 +68,11 @@ pub fn candidates(
     of_files.chain(of_folders).collect()
 }
 
-fn paths_in(spec: &Value) -> Vec<String> {
+fn paths_in(object: &Value) -> Vec<String> {
+    let spec = &object["spec"];
+    if Deployer::of(object).is_none() {
+        return artifact::folders(spec).map(String::from).collect();
+    }
     let holders = [spec, &spec["source"]].into_iter().chain(items(&spec["sources"]));
     let generated = items(&spec["generators"]).iter().flat_map(|generator| items(&generator["git"]["directories"]));
     let paths = holders.chain(generated).filter_map(|holder| given(&holder["path"]));

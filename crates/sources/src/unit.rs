@@ -33,8 +33,9 @@ pub enum Deployer {
 
 impl Deployer {
     /// A text without any of these holds none.
-    pub(crate) const SIGNS: [&str; 6] = [
+    pub(crate) const SIGNS: [&str; 7] = [
         "toolkit.fluxcd.io/v",
+        "extensions.fluxcd.io/v",
         "kind: Application",
         "\"Application",
         "kind: Template",

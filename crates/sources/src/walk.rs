@@ -154,6 +154,7 @@ impl<'w> Walk<'w> {
             self.catalogue.add(Holder::File(usize::MAX), &file.text().unwrap_or_default());
         }
         for (position, file) in self.found.files.iter().enumerate().filter(|_| self.catalogued.is_none()) {
+            self.catalogue.paths.push(file.path().map(real_path));
             self.catalogue.add(Holder::File(position), &file.text().unwrap_or_default());
         }
         for (position, unit) in self.done.units.iter().enumerate().skip(self.catalogued.unwrap_or(0)) {

@@ -279,16 +279,13 @@ impl Fixer<'_> {
         let refused = survey.traced().filter(|(_, trace)| trace.admitted() != Some(true)).map(|(judged, _)| judged);
         let refused = refused
             .filter(|judged| !is_waived(judged) && !loaded.sources.is_test_hook(judged.workload.origin))
-            .filter_map(|judged| {
-                Some(left(
-                    judged.workload.full_name(),
-                    judged.workload.origin.source,
-                    fix::obstacle(judged, self.options)?,
-                ))
-            });
-        let standing = findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Error && !roles::explains_refusal(finding.rule.name));
+            .filter_map(|judged| Some((judged.workload, fix::obstacle(judged, self.options)?)))
+            .collect_vec();
+        let told: HashSet<_> = refused.iter().map(|(workload, _)| workload.origin).collect();
+        let is_told = |one: &Finding| roles::explains_refusal(one.rule.name) && told.contains(&one.label.place.origin);
+        let standing = findings.iter().filter(|finding| finding.severity == Severity::Error && !is_told(finding));
+        let refused =
+            refused.into_iter().map(|(workload, text)| left(workload.full_name(), workload.origin.source, text));
         let errors = standing.map(|one| {
             left(one.object.clone(), one.label.place.origin.source, format!("{}: {}", one.rule.name, one.message))
         });

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::escape::inert;
 use crate::Located;
 
-/// Up to this many notes of one rule, or things that are not judged, are shown in full.
+/// Up to this many notes of one rule, warnings of one policy, or things that are not judged, are shown in full.
 pub const FEW: usize = 3;
 /// How many namesakes a line lists.
 const MOST_NAMES: usize = 6;
@@ -19,7 +19,8 @@ const MOST_NAMES: usize = 6;
 pub struct Digest<'r> {
     /// Each finding to show, with the other overlays or releases of which the same is said.
     pub full: Vec<(&'r Located, Vec<&'r str>)>,
-    notes: Vec<Vec<&'r Located>>,
+    /// By rule and policy.
+    alike: Vec<Vec<&'r Located>>,
     unjudged: Vec<&'r Located>,
 }
 
@@ -42,11 +43,8 @@ pub fn some_of<T: std::fmt::Display>(names: &[T]) -> String {
 
 impl<'r> Digest<'r> {
     pub fn new(findings: &'r [Located], sources: &Sources) -> Self {
-        let is_minor = |one: &Located| one.severity == Severity::Note || one.rule == roles::NOT_JUDGED;
-        let counts = findings.iter().filter(|one| is_minor(one)).counts_by(|one| one.rule.name);
-        let (minor, others): (Vec<_>, Vec<_>) =
-            findings.iter().partition(|one| is_minor(one) && counts[one.rule.name] > FEW);
-        let (unjudged, notes): (_, Vec<_>) = minor.into_iter().partition(|one| one.rule == roles::NOT_JUDGED);
+        let (minor, others): (Vec<_>, Vec<_>) = findings.iter().partition(is_abridged_among(findings));
+        let (unjudged, alike): (_, Vec<_>) = minor.into_iter().partition(|one| one.rule == roles::NOT_JUDGED);
         let same = grouped(others.into_iter().enumerate(), |&(position, one)| {
             let said =
                 (sources.file(&one.location), one.location.line, &one.message, &one.help, one.related_locations.len());
@@ -54,7 +52,7 @@ impl<'r> Digest<'r> {
         });
         let full =
             same.iter().map(|group| (group[0].1, group[1..].iter().filter_map(|(_, one)| one.deployer()).collect()));
-        Self { full: full.collect(), notes: grouped(notes, |one| one.rule.name), unjudged }
+        Self { full: full.collect(), alike: grouped(alike, |one| speaker(one)), unjudged }
     }
 
     /// Writes what is not shown in full.
@@ -73,12 +71,35 @@ impl<'r> Digest<'r> {
             }
             writeln!(out)?;
         }
-        for of_rule in &self.notes {
-            let (heading, places) = (heading(of_rule[0], AnsiColor::Green), counted(of_rule.len(), "place"));
-            writeln!(out, "{heading}: {} ({places}; `--verbose` shows them)", of_rule[0].rule.summary)?;
+        for all in &self.alike {
+            let (first, places) = (all[0], counted(all.len(), "place"));
+            let tint = if first.severity == Severity::Note { AnsiColor::Green } else { AnsiColor::Yellow };
+            let (words, such_as) = match first.policy() {
+                Some(_) => {
+                    (&*first.message, format!(", such as {}:{}", sources.file(&first.location), first.location.line))
+                }
+                None => (first.rule.summary, String::new()),
+            };
+            let line = format!("{words} ({places}{such_as}; `--verbose` shows them)");
+            writeln!(out, "{}: {}", heading(first, tint), inert(&line))?;
         }
-        if self.notes.is_empty() { Ok(()) } else { writeln!(out) }
+        if self.alike.is_empty() { Ok(()) } else { writeln!(out) }
     }
+}
+
+/// Tells those of `findings` that are not shown in full.
+pub fn is_abridged_among(findings: &[Located]) -> impl Fn(&&Located) -> bool {
+    let is_minor = |one: &Located| match one.severity {
+        Severity::Note => true,
+        Severity::Warning => one.rule == roles::NOT_JUDGED || one.policy().is_some(),
+        Severity::Error => false,
+    };
+    let counts = findings.iter().filter(|one| is_minor(one)).counts_by(speaker);
+    move |one| is_minor(one) && counts.get(&speaker(one)) > Some(&FEW)
+}
+
+fn speaker(finding: &Located) -> (&str, Option<&str>) {
+    (finding.rule.name, finding.policy())
 }
 
 fn reason(finding: &Located) -> &str {

@@ -39,7 +39,9 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
         })?;
         digest.write_rest(sources, colour, out)?;
     }
-    let worst = report.findings.iter().map(|one| (one.label.place.origin, one.severity)).into_grouping_map().max();
+    let is_abridged = digest::is_abridged_among(&report.findings);
+    let weight = |one| if is_abridged(&one) { Severity::Note } else { one.severity };
+    let worst = report.findings.iter().map(|one| (one.label.place.origin, weight(one))).into_grouping_map().max();
     let is_doubted = |trace: &Trace<'_>| trace.admitted() == Some(true) && !trace.record.unmodelled.is_empty();
     let doubted = report.survey.traced().map(|(_, trace)| trace).filter(|trace| is_doubted(trace)).collect_vec();
     // A webhook that every pod goes through is no reason to show every pod.

@@ -101,6 +101,13 @@ fn fix_does_not_call_an_edit_a_cure_if_a_policy_refuses_it() {
 }
 
 #[test]
+fn fix_fails_on_a_refused_object_that_is_no_workload() {
+    let rule = "{match: {any: [{resources: {kinds: [Service]}}]}, validate: {pattern: {spec: {type: '!NodePort'}}}}";
+    let run = run("fix -", &[cluster_policy(rule), object("v1", "Service", "web", "{spec: {type: NodePort}}")]);
+    assert!(run.status == 1 && run.stderr.contains("left Service"), "{}", run.stderr);
+}
+
+#[test]
 fn a_new_policy_names_the_workloads_that_it_will_refuse_once_each() {
     let (workloads, policy) = (stream(&[deployment("{}")]), stream(&[cluster_policy(READ_ONLY)]));
     let said = |before: Loaded, after: Loaded| {
@@ -126,4 +133,13 @@ fn a_policy_s_findings_on_stored_workloads_stop_at_a_thousand_and_count_the_rest
 fn an_older_snapshot_is_said_to_lack_the_policies() {
     let head = json!({"apiVersion": "clearance.dev/v1alpha1", "kind": "Snapshot", "version": 1, "release": "v1.34.3", "openshift": false});
     assert!(report(&[head], pod("{}"))["workloads"][0]["assumptions"].to_string().contains("too old to hold them"));
+}
+
+#[test]
+fn many_warnings_of_one_policy_are_one_line() {
+    let mut objects = vec![with(cluster_policy(READ_ONLY), "{spec: {validationFailureAction: Audit}}")];
+    objects.extend((1..=5).map(|number| pod(&format!("{{metadata: {{name: web{number}}}}}"))));
+    let [brief, full] = ["check -", "check - --verbose"].map(|line| run(line, &objects).expect_success());
+    assert_eq!([&brief, &full].map(|text| text.matches("warning[policy-audit]").count()), [1, 5]);
+    assert!(brief.contains("no writing (5 places, such as ") && !brief.contains("Pod/web"), "{brief}");
 }

@@ -26,6 +26,8 @@ pub enum Written {
         text: Arc<str>,
         /// What stands before the keys of its chart's values: `redis.` in a subchart.
         keys: String,
+        /// All the values that it was rendered with.
+        values: Arc<serde_json::Value>,
     },
     Unknown,
 }

@@ -2,7 +2,7 @@
 
 use clearance_engine::route::Step;
 
-use super::{Field, PLACEHOLDER, Spot, for_each_tree, text_at};
+use super::{Field, PLACEHOLDER, Spot, Spotter, for_each_tree, text_at};
 use crate::{Node, Tree, span::span_of};
 
 /// A field, or the deepest one on its way.
@@ -28,12 +28,7 @@ pub(super) fn likeness(object: Node<'_>, name: &str) -> Option<usize> {
 }
 
 /// The best of what `take` makes of each object of `kind` in `text`: that of the one whose name is most like `name`.
-fn best<T>(
-    text: &str,
-    kind: &str,
-    name: &str,
-    take: impl Fn(Node<'_>, &dyn Fn(std::ops::Range<usize>) -> Spot) -> Option<T>,
-) -> Option<T> {
+fn best<T>(text: &str, kind: &str, name: &str, take: impl Fn(Node<'_>, Spotter<'_>) -> Option<T>) -> Option<T> {
     let mut best = None;
     for_each_tree(text, &mut |tree, spot| {
         for written in objects(tree).filter(|written| text_at(*written, &["kind"]) == kind) {

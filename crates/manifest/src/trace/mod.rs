@@ -1,5 +1,6 @@
 //! From a field of a rendered object to the line in the repository that gives it.
 
+mod feeder;
 mod manifest;
 mod template;
 mod values;
@@ -28,6 +29,9 @@ const PLACEHOLDER: char = '_';
 /// A line and a column, from 1.
 type Spot = (u32, u32);
 
+/// The way from a span to its spot.
+type Spotter<'s> = &'s dyn Fn(Range<usize>) -> Spot;
+
 /// Where a field is written, and what else a reader needs to change it.
 #[derive(Default)]
 pub(crate) struct Traced {
@@ -55,6 +59,12 @@ impl<'f> Field<'f> {
         })
     }
 
+    /// The list, where it is an item of one.
+    fn up_to_last_key(self) -> Option<Self> {
+        let last = self.steps.iter().rposition(|step| matches!(step, Step::Key(_)))?;
+        Some(Self { steps: &self.steps[..=last], ..self })
+    }
+
     /// Whether it is there, and is what `written` is.
     fn equals(self, written: Node<'_>) -> bool {
         let data = |node| serde_json::Value::deserialize(node).ok();
@@ -66,9 +76,9 @@ fn text_at<'t>(node: Node<'t>, keys: &[&str]) -> &'t str {
     node.at(keys).and_then(Node::as_str).unwrap_or_default()
 }
 
-/// Shows `visit` each document of `text`, and each that stands in a string there, as a patch or values do. It is also
-/// given the way from a span to its spot in `text`.
-fn for_each_tree(text: &str, visit: &mut dyn FnMut(&Tree<'_>, &dyn Fn(Range<usize>) -> Spot)) {
+/// Shows `visit` each document of `text`, and each that stands in a string there, as a patch or values do. Each spot
+/// is one in `text`.
+fn for_each_tree(text: &str, visit: &mut dyn FnMut(&Tree<'_>, Spotter<'_>)) {
     for_each_document(text, |document| {
         let lines = Lines::new(document.text);
         let spot = |span: Range<usize>| {
@@ -90,6 +100,20 @@ fn for_each_tree(text: &str, visit: &mut dyn FnMut(&Tree<'_>, &dyn Fn(Range<usiz
             });
         }
     });
+}
+
+/// The field's spot in a template, and the key of the value that gives it. The keys of its chart start with `prefix`.
+fn in_template(text: &str, prefix: &str, values: &serde_json::Value, field: Field<'_>) -> (Spot, Option<String>) {
+    let places = template::find(text, field);
+    let with_key = places.iter().find_map(|found| {
+        let key = format!("{prefix}{}", template::values_key(text, found)?);
+        Some((found.spot, Some(feeder::confirmed(values, key, field, found.depth)?)))
+    });
+    with_key.unwrap_or_else(|| {
+        let is_literal = places.first().is_some_and(|found| template::is_literal(text, found, field));
+        let key = if is_literal { None } else { feeder::only_namesake(values, prefix, field) };
+        (places.first().map_or_else(|| template::start(text), |found| found.spot), key)
+    })
 }
 
 /// Traces the fields of one rendered document.
@@ -122,16 +146,15 @@ impl<'t> Tracer<'t> {
                 Some(found) => patched().or(Some(at(file, found.spot))),
                 None => patched().or_else(|| self.by_value(field, None, None)).or_else(|| self.generator(file)),
             },
-            Written::Template { file, name, text, keys } => {
-                let found = template::find(text, field);
-                let key = found
-                    .as_ref()
-                    .and_then(|found| template::values_key(text, found, field.steps))
-                    .map(|key| format!("{keys}{key}"));
-                let spot = found.map_or_else(|| template::start(text), |found| found.spot);
+            Written::Template { file, name, text, keys, values } => {
+                let (spot, key) = in_template(text, keys, values, field);
                 let own = file.as_ref().map(|file| at(file, spot));
-                let mut traced = patched().or_else(|| self.by_value(field, key, own))?;
-                traced.rendered_from = file.is_none().then(|| format!("line {} of {name}", spot.0));
+                let mut traced = patched().or_else(|| self.by_value(field, key.as_deref(), own))?;
+                // At a release, each field gets one note.
+                let value = key.filter(|_| traced.is_anchor).map(|key| format!(", which takes the value `{key}`"));
+                traced.notes.retain(|_| value.is_none());
+                traced.rendered_from =
+                    file.is_none().then(|| format!("line {} of {name}{}", spot.0, value.unwrap_or_default()));
                 Some(traced)
             }
             Written::Unknown => patched().or_else(|| self.anchor()),
@@ -139,7 +162,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// At the `template`, if the repository has that, with the value that gives the field beside it. Otherwise at the value.
-    fn by_value(&self, field: Field<'_>, key: Option<String>, template: Option<Traced>) -> Option<Traced> {
+    fn by_value(&self, field: Field<'_>, key: Option<&str>, template: Option<Traced>) -> Option<Traced> {
         let release = self
             .origins
             .provenance
@@ -147,7 +170,7 @@ impl<'t> Tracer<'t> {
             .as_ref()
             .and_then(|anchor| anchor.object.as_ref())
             .map(|(_, name)| name.as_str());
-        let search = |file: &'t PathBuf| Some((file, values::find(&self.text(file), field, key.as_deref(), release)?));
+        let search = |file: &'t PathBuf| Some((file, values::find(&self.text(file), field, key, release)?));
         let set = self.layers().filter(|_| key.is_some() || template.is_none()).find_map(search);
         let note = match (&set, &key, &template) {
             (Some((file, (key, spot))), _, Some(_)) => {

@@ -1,6 +1,9 @@
 //! A field in a chart's template, and the value that the template takes it from.
 
+use std::{cmp::Reverse, ops::Range};
+
 use clearance_engine::route::Step;
+use itertools::Itertools;
 
 use super::{
     Field, PLACEHOLDER, Spot,
@@ -8,14 +11,20 @@ use super::{
     text_at,
 };
 
-/// The field, or the deepest one on its way.
-pub(super) fn find(template: &str, field: Field<'_>) -> Option<Found> {
+/// Where the field may be, or the deepest one on its way, the likeliest first. Branches and computed names leave a choice.
+pub(super) fn find(template: &str, field: Field<'_>) -> Vec<Found> {
     let skeleton = skeleton(template);
+    let (lines, mut found) = (skeleton.lines().collect_vec(), Vec::new());
     // Branches that repeat a key make many templates no YAML, even without their actions.
-    [by_indentation(&skeleton, field), manifest::find(&skeleton, field)]
-        .into_iter()
-        .flatten()
-        .max_by_key(|found| found.depth)
+    if let Some(at) = own_kind_line(&lines, field) {
+        let end = (at..lines.len()).find(|line| lines[*line] == "---").unwrap_or(lines.len());
+        descend(&lines, at..end, at, field, 0, &mut found);
+    }
+    if found.iter().all(|one| lines[one.spot.0 as usize - 1].contains(['{', '['])) {
+        found.extend(manifest::find(&skeleton, field));
+    }
+    found.sort_by_key(|one| Reverse(one.depth));
+    found
 }
 
 /// The first line that is no comment, for a template that only includes another.
@@ -39,42 +48,57 @@ fn own_kind_line(lines: &[&str], field: Field<'_>) -> Option<usize> {
     (0..lines.len()).rev().filter(|at| lines[*at].starts_with("kind:")).max_by_key(likeness)
 }
 
-/// Goes from key to key by the lines alone.
-fn by_indentation(skeleton: &str, field: Field<'_>) -> Option<Found> {
-    let lines: Vec<_> = skeleton.lines().collect();
-    let mut at = own_kind_line(&lines, field)?;
-    let (mut depth, mut outer, mut from) = (0, None, at);
-    for (position, step) in field.steps.iter().enumerate() {
-        let written = (from + 1..lines.len())
-            .filter(|line| !lines[*line].trim().is_empty() && !lines[*line].trim().starts_with('#'));
-        let block = written
-            .take_while(|line| outer.is_none_or(|outer| indentation(lines[*line]) > outer) && lines[*line] != "---");
-        let own = block.clone().map(|line| indentation(lines[line])).min();
-        let mut entries = block.filter(|line| Some(indentation(lines[*line])) == own);
-        match step {
-            Step::Key(key) => {
-                let Some(line) =
-                    entries.find(|line| lines[*line][indentation(lines[*line])..].split(':').next() == Some(key))
-                else {
-                    break;
-                };
-                (at, from, outer, depth) = (line, line, own, position + 1);
-            }
-            Step::Index(_) => {
-                let name = Field { steps: &field.steps[..=position], ..field }
-                    .value()
-                    .map(|item| format!("name: {}", text_at(item, &["name"])));
-                from = entries
-                    .find(|line| name.as_ref().is_some_and(|name| lines[*line].ends_with(name)))
-                    .map_or(from, |line| line - 1);
-            }
+/// Goes from key to key by indentation alone. `block` is what stands under the line `at`, to which `depth` steps lead.
+fn descend(lines: &[&str], block: Range<usize>, at: usize, field: Field<'_>, depth: usize, found: &mut Vec<Found>) {
+    let text = |line: usize| &lines[line][indentation(lines[line])..];
+    let written = block.clone().filter(|line| !text(*line).is_empty() && !text(*line).starts_with('#'));
+    let own = written.clone().map(|line| indentation(lines[line])).min();
+    let entries = written.filter(|line| Some(indentation(lines[*line])) == own).collect_vec();
+    let parts =
+        |starts: Vec<usize>| starts.into_iter().chain([block.end]).tuple_windows().map(|(start, end)| start..end);
+    let inner = match field.steps.get(depth) {
+        Some(Step::Key(key)) => {
+            let of_key = parts(entries).filter(|part| text(part.start).split(':').next() == Some(key));
+            of_key.map(|part| (part.start, part.start + 1..part.end)).collect()
         }
+        Some(Step::Index(index)) => {
+            let name =
+                Field { steps: &field.steps[..=depth], ..field }.value().map_or("", |item| text_at(item, &["name"]));
+            let starts = entries.iter().copied().filter(|line| lines[*line].trim_start().starts_with('-')).collect();
+            let fitting = parts(starts).enumerate().filter_map(|(position, item)| {
+                let mut keys = item.clone().filter(|line| Some(indentation(lines[*line])) == own);
+                let written = keys.find_map(|line| text(line).strip_prefix("name:")).unwrap_or_default();
+                Some((fit(written, name)?, position.abs_diff(*index), item))
+            });
+            let best = fitting.max_set_by_key(|(fit, ..)| *fit).into_iter().sorted_by_key(|(_, distance, _)| *distance);
+            best.map(|(.., item)| (item.start, item)).collect()
+        }
+        None => Vec::new(),
+    };
+    if inner.is_empty() {
+        found.push(Found { spot: (at as u32 + 1, indentation(lines[at]) as u32 + 1), depth, is_equal: false });
     }
-    Some(Found { spot: (at as u32 + 1, indentation(lines[at]) as u32 + 1), depth, is_equal: false })
+    inner.into_iter().for_each(|(at, block)| descend(lines, block, at, field, depth + 1, found));
 }
 
-/// The key of the value that gives what stands at `found`, continued by the rest of the field's `steps`.
-pub(super) fn values_key(template: &str, found: &Found, steps: &[Step]) -> Option<String> {
+/// How many letters of `name` are `written`, where actions give the rest. `None` if that is another name.
+fn fit(written: &str, name: &str) -> Option<usize> {
+    let written = written.trim_matches([' ', '"', '\'']);
+    let fits = match written.is_empty() || written.contains(PLACEHOLDER) {
+        true => written.split(PLACEHOLDER).all(|part| name.contains(part)),
+        false => written == name,
+    };
+    fits.then(|| written.chars().filter(char::is_ascii_alphanumeric).count())
+}
+
+/// Whether the field itself stands at `found`, with no action in its line.
+pub(super) fn is_literal(template: &str, found: &Found, field: Field<'_>) -> bool {
+    let line = template.lines().nth(found.spot.0 as usize - 1).unwrap_or_default();
+    found.depth == field.steps.len() && !line.contains("{{") && !line.trim_end().ends_with(':')
+}
+
+/// The key of the value that the template seems to print at `found`.
+pub(super) fn values_key<'t>(template: &'t str, found: &Found) -> Option<&'t str> {
     let lines: Vec<_> = template.lines().collect();
     let (before, from) = lines.split_at_checked(found.spot.0 as usize - 1)?;
     let is_control = |line: &&str| {
@@ -86,20 +110,11 @@ pub(super) fn values_key(template: &str, found: &Found, steps: &[Step]) -> Optio
     let own = from.first().filter(|line| line.contains("{{"));
     let prints = own.or_else(|| actions.clone().find(|line| !is_control(line)))?;
     let in_scope = || {
-        let mut opened =
+        let opened =
             before.iter().chain(actions.take_while(|line| *line != prints)).filter(|line| line.contains("with "));
-        opened
-            .by_ref()
-            .last()
-            .filter(|_| prints.contains(" . ") || prints.contains(" .}"))
-            .and_then(|line| read_in(line))
+        opened.last().filter(|_| prints.contains(" . ") || prints.contains(" .}")).and_then(|line| read_in(line))
     };
-    let rest = steps[found.depth.min(steps.len())..]
-        .iter()
-        .map(|step| if let Step::Key(key) = step { Some(format!(".{key}")) } else { None });
-    // A list that a value gives, such as extra containers, says nothing of one field in it.
-    Some(read_in(prints).or_else(in_scope)?.to_owned() + &rest.collect::<Option<String>>()?)
-        .filter(|_| found.depth + 3 >= steps.len())
+    read_in(prints).or_else(in_scope)
 }
 
 fn read_in(line: &str) -> Option<&str> {

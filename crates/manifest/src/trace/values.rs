@@ -11,8 +11,7 @@ const HOLDERS: [&str; 3] = ["values", "valuesObject", "valuesInline"];
 /// The key and the spot of the value in `text` that gives `field`. If the template names a `key`, it is that one.
 /// Otherwise it is the one with the field's value whose keys end most like the field's.
 pub(super) fn find(text: &str, field: Field<'_>, key: Option<&str>, release: Option<&str>) -> Option<(String, Spot)> {
-    let last_key = field.steps.iter().rposition(|step| matches!(step, Step::Key(_)))?;
-    let field = Field { steps: &field.steps[..=last_key], ..field };
+    let field = field.up_to_last_key()?;
     let (mut own_keys, mut names) = (Vec::new(), Vec::new());
     for (position, step) in field.steps.iter().enumerate() {
         match step {

@@ -6,10 +6,11 @@ use clearance_manifest::deployed::{Kustomization, real_path};
 use globset::Glob;
 use serde_json::{Value, json};
 
+use super::kustomize;
 use crate::{
-    Build, Files, Recipe, Release, Values, files,
+    Files, Recipe, Release, Values, files,
     helm::{ChartSource, Remote},
-    json::{entries, given, items, mapping_in, name, scalar, text},
+    json::{entries, given, items, mapping_in, name, overlay, scalar, text},
     program::Failure,
     repository::Repository,
     unit::{Order, Orders},
@@ -86,12 +87,13 @@ impl Application<'_> {
             (None, None) => {}
         }
         let folder = self.repository.find(Some(url), text(&source["path"]))?;
+        let source = &overridden(source, &folder, name(self.object), self.disk);
         if source.get("directory").is_some() {
             self.directory(&folder, &source["directory"])
         } else if folder.join("Chart.yaml").is_file() && source.get("kustomize").is_none() {
             self.release(ChartSource::Local(folder), source)
         } else if Kustomization::in_folder(&folder, |file| self.disk.text(file).ok()).is_some() {
-            Ok(kustomization(folder, &source["kustomize"]))
+            Ok(Recipe::Kustomization(kustomize::build(folder, &source["kustomize"])))
         } else {
             self.directory(&folder, &Value::Null)
         }
@@ -174,13 +176,13 @@ impl Application<'_> {
     }
 }
 
-fn kustomization(folder: PathBuf, settings: &Value) -> Recipe {
-    let passed = ["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"];
-    let fields = entries(settings)
-        .filter(|(key, _)| passed.contains(&key.as_str()))
-        .map(|(key, value)| (key.clone(), value.clone()));
-    let components = items(&settings["components"]).iter().map(|way| real_path(&folder.join(text(way))));
-    let components = components.filter(|path| settings["ignoreMissingComponents"] != true || path.exists()).collect();
-    // Whether it is restricted is a setting of Argo CD, which the input does not show.
-    Recipe::Kustomization(Build { fields: fields.collect(), components, is_unrestricted: true, ..Build::of(folder) })
+/// The source, with what the files `.argocd-source*.yaml` in its folder say over it.
+fn overridden(source: &Value, folder: &Path, application: &str, disk: &Files) -> Value {
+    let mut source = source.clone();
+    for name in [".argocd-source.yaml".into(), format!(".argocd-source-{application}.yaml")] {
+        let over = mapping_in(&disk.text(&folder.join(name)).unwrap_or_default());
+        let settings = entries(&over).filter(|(key, _)| ["helm", "kustomize", "directory"].contains(&key.as_str()));
+        settings.for_each(|(key, value)| overlay(&mut source[key], value));
+    }
+    source
 }

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clearance_manifest::deployed::{Kustomization, real_path};
+use clearance_manifest::{
+    deployed::{Kustomization, real_path},
+    to_yaml,
+};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -10,7 +13,7 @@ use crate::{
     Build, Files, Recipe,
     catalogue::Lookup,
     files,
-    json::{given, items, text},
+    json::{given, items, overlay, text},
     program::Failure,
     unit::Order,
 };
@@ -19,6 +22,7 @@ pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, Failure> {
     let spec = &lookup.owner.object["spec"];
     let folder = super::in_source(lookup, &spec["sourceRef"], text(&spec["path"]))?;
     let mut fields = patches(spec);
+    fields["transformers"] = common_metadata(spec).into();
     for (key, own) in [("namespace", "targetNamespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
         given(&spec[own]).into_iter().for_each(|value| fields[key] = json!(value));
     }
@@ -38,7 +42,31 @@ pub fn patches(spec: &Value) -> Value {
         .iter()
         .map(|one| json!({"patch": one["patch"].to_string(), "target": one["target"]}));
     let all: Value = items(&spec["patches"]).iter().cloned().chain(merges).chain(operations).collect();
-    json!({"patches": all, "images": items(&spec["images"])})
+    json!({"patches": all, "images": items(&spec["images"]).iter().map(image).collect::<Value>()})
+}
+
+/// A tag takes the place of a digest, and a digest that of a tag.
+fn image(entry: &Value) -> Value {
+    let has_version = given(&entry["newTag"]).or(given(&entry["digest"])).is_some();
+    let mut image = if has_version { json!({"newTag": null, "digest": null}) } else { json!({}) };
+    overlay(&mut image, entry);
+    image
+}
+
+/// The transformers for `commonMetadata`, which goes on each object and not on its pods.
+pub fn common_metadata(spec: &Value) -> Vec<String> {
+    let transformer = |(key, kind): (&str, &str)| {
+        let (own, place) =
+            (spec["commonMetadata"].get(key)?, json!({"path": format!("metadata/{key}"), "create": true}));
+        let metadata = json!({"name": "common-metadata"});
+        Some(to_yaml(
+            &json!({"apiVersion": "builtin", "kind": kind, "metadata": metadata, key: own, "fieldSpecs": [place]}),
+        ))
+    };
+    [("labels", "LabelTransformer"), ("annotations", "AnnotationsTransformer")]
+        .into_iter()
+        .filter_map(transformer)
+        .collect()
 }
 
 /// Without a kustomization, Flux takes every manifest, and each folder below that has one.

@@ -1,5 +1,6 @@
 //! Flux's Kustomizations and HelmReleases.
 
+pub mod artifact;
 pub mod kustomization;
 pub mod post_build;
 pub mod release;
@@ -19,6 +20,14 @@ const OWN_SOURCE: &str = "flux-system";
 
 /// The file or folder at `path` in the source that `reference` names.
 fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
+    if let Some(generator) = lookup.find(reference).filter(|found| found["kind"] == "ArtifactGenerator") {
+        let (source, path) = artifact::origin(generator, text(&reference["name"]), path)?;
+        return in_repository(lookup, source, path.trim_end_matches('/'));
+    }
+    in_repository(lookup, reference, path)
+}
+
+fn in_repository(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
     let (kind, name) = (text(&reference["kind"]), text(&reference["name"]));
     let url = lookup.find(reference).and_then(|source| given(&source["spec"]["url"])).filter(|_| name != OWN_SOURCE);
     if kind != "GitRepository" && name != OWN_SOURCE {

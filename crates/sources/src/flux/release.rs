@@ -3,12 +3,12 @@
 use clearance_engine::model::unjudged::Gap;
 use serde_json::{Value, json};
 
-use super::kustomization::patches;
+use super::kustomization::{common_metadata, patches};
 use crate::{
     Recipe, Release, Values,
     catalogue::Lookup,
-    helm::{ChartSource, Remote},
-    json::{given, items, map_strings, mapping_in, name, nested, scalar, text},
+    helm::{ChartSource, Remote, set_flag::at_path},
+    json::{entries, given, items, mapping_in, name, scalar, text},
     program::Failure,
     unit::Order,
 };
@@ -24,6 +24,8 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
         .unwrap_or(usual[..usual.floor_char_boundary(NAME_BYTES)].trim_end_matches(['-', '.']));
     let namespace = target.or(owner.namespace.as_deref());
     let (chart, mut values) = chart(lookup, spec)?;
+    // `valuesFiles` take the place of the chart's own values.
+    let has_defaults = values.is_empty() || values.iter().any(|file| is_default(file, &chart));
     let (mut gaps, mut secrets, mut targeted) = (Vec::new(), Vec::new(), Vec::new());
     for reference in items(&spec["valuesFrom"]) {
         let key = given(&reference["valuesKey"]).unwrap_or("values.yaml");
@@ -43,42 +45,36 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
         let layer =
             given(&reference["targetPath"]).map_or_else(|| mapping_in(&written), |path| at_path(path, &written));
         if reference["kind"] == "Secret" {
-            collect_strings(&layer, &mut secrets);
+            collect_scalars(&layer, &mut secrets);
         }
         // Flux lets a value with a path win even over `values`.
         if given(&reference["targetPath"]).is_some() { &mut targeted } else { &mut values }.push(Values::Inline(layer));
     }
     values.extend(spec.get("values").filter(|own| own.is_object()).cloned().map(Values::Inline));
     values.append(&mut targeted);
-    let post_renderers = items(&spec["postRenderers"]).iter().map(|one| patches(&one["kustomize"])).collect();
+    let labelling = Some(common_metadata(spec)).filter(|all| !all.is_empty()).map(|all| json!({"transformers": all}));
+    let post_renderers = items(&spec["postRenderers"]).iter().map(|one| patches(&one["kustomize"]));
     let release = Release {
         values,
-        post_renderers,
+        has_defaults,
+        post_renderers: post_renderers.chain(labelling).collect(),
         ..Release::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
     };
     Ok(Order { gaps, secrets, values_at: Some("/spec/values".into()), ..Order::new(Recipe::Chart(release), namespace) })
 }
 
-fn collect_strings(value: &Value, strings: &mut Vec<String>) {
-    let _ = map_strings(value, &mut |text| {
-        strings.push(text.into());
-        Ok::<_, ()>(json!(text))
-    });
+/// The strings and numbers in `value`. Its keys are the chart's own.
+fn collect_scalars(value: &Value, found: &mut Vec<String>) {
+    found.extend((value.is_string() || value.is_number()).then(|| scalar(value)));
+    items(value).iter().chain(entries(value).map(|(_, inner)| inner)).for_each(|inner| collect_scalars(inner, found));
 }
 
-/// As `helm --set PATH=VALUE`.
-fn at_path(path: &str, value: &str) -> Value {
-    let typed =
-        serde_json::from_str(value).ok().filter(|one: &Value| one.is_boolean() || one.is_i64() || one.is_null());
-    let value = typed.unwrap_or_else(|| value.trim_matches(['"', '\'']).into());
-    path.replace("\\.", "\0").rsplit('.').fold(value, |inner, key| {
-        let (key, index) = key
-            .strip_suffix(']')
-            .and_then(|key| key.split_once('['))
-            .map_or((key, None), |(key, index)| (key, index.parse::<u8>().ok()));
-        let inner = index.map_or(inner.clone(), |index| (0..index).map(|_| Value::Null).chain([inner]).collect());
-        nested([key.replace('\0', ".")], inner)
-    })
+fn is_default(file: &Values, chart: &ChartSource) -> bool {
+    match (file, chart) {
+        (Values::File(file), ChartSource::Local(chart)) => *file == chart.join("values.yaml"),
+        (Values::InChart(name, _), _) => name == "values.yaml",
+        _ => false,
+    }
 }
 
 /// The chart, and the `valuesFiles` that go with it.

@@ -2,6 +2,7 @@
 
 mod chart;
 mod dependencies;
+pub(crate) mod set_flag;
 mod store;
 pub mod values_search;
 mod version;
@@ -9,6 +10,7 @@ mod version;
 use std::{
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
 };
 
 pub(crate) use chart::{Chart, Metadata};
@@ -19,7 +21,9 @@ use serde_json::Value;
 pub(crate) use store::{Remote, Store};
 
 use crate::{
-    Workshop, files, kustomizer,
+    Workshop, files,
+    json::{mapping_in, overlay},
+    kustomizer,
     program::{Cause, Failure, run},
 };
 
@@ -47,6 +51,8 @@ pub struct Release {
     pub(crate) namespace: String,
     /// The last wins.
     pub values: Vec<Values>,
+    /// Whether the chart's own `values.yaml` lies under them.
+    pub(crate) has_defaults: bool,
     /// More for `helm template`, such as `--set=a=b`.
     pub(crate) flags: Vec<String>,
     /// The fields of a kustomization each.
@@ -68,6 +74,7 @@ impl Release {
             name,
             namespace: namespace.into(),
             values: Vec::new(),
+            has_defaults: true,
             flags: Vec::new(),
             post_renderers: Vec::new(),
         }
@@ -89,12 +96,13 @@ impl Release {
             ChartSource::Remote(remote) => workshop.store.find(remote)?,
         };
         let mut chart = Chart::read(&path, &workshop.files)?;
+        chart.files.retain(|name, _| self.has_defaults || name != "values.yaml");
         let completion = Completion::of(&mut chart, &path, workshop);
         Ok(Fetched { chart, path, is_local: self.local_chart().is_some(), completion })
     }
 
     /// The text of each layer of values.
-    pub(crate) fn layers(&self, chart: &Chart, workshop: &Workshop) -> Result<Vec<String>, Failure> {
+    fn layers(&self, chart: &Chart, workshop: &Workshop) -> Result<Vec<String>, Failure> {
         let text = |layer: &Values| match layer {
             Values::File(path) => workshop
                 .files
@@ -107,6 +115,18 @@ impl Release {
             Values::Inline(values) => Ok(values.to_string()),
         };
         self.values.iter().map(text).collect()
+    }
+
+    /// The chart's defaults, with the release's own values over them.
+    pub(crate) fn merged_values(&self, chart: &Chart, workshop: &Workshop) -> Result<Value, Failure> {
+        let (mut values, layers) = (chart.defaults(), self.layers(chart, workshop)?);
+        let of_flags = self
+            .flags
+            .iter()
+            .flat_map(|flag| set_flag::pairs(flag))
+            .map(|(path, value)| set_flag::at_path(path, value));
+        layers.iter().map(|text| mapping_in(text)).chain(of_flags).for_each(|layer| overlay(&mut values, &layer));
+        Ok(values)
     }
 
     pub(crate) fn render(&self, fetched: &Fetched, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
@@ -127,12 +147,12 @@ impl Release {
             files::place(&file, text.as_bytes())?;
             helm.arg("--values").arg(file);
         }
-        let is_revised = workshop.files.0.keys().any(|file| file.starts_with(&fetched.path));
+        let is_revised = !self.has_defaults || workshop.files.0.keys().any(|file| file.starts_with(&fetched.path));
         let copy = (fetched.completion.has_added || is_revised).then(|| scratch.path().join("chart"));
         copy.iter().try_for_each(|copy| fetched.chart.write_to(copy))?;
         helm.args(&self.flags).arg("--").args(&self.name).arg(copy.as_ref().unwrap_or(&fetched.path));
         let output = run(&mut helm).map_err(|failure| wants_values(fetched.completion.explain(failure)))?;
-        let documents = fetched.documents(&output);
+        let documents = fetched.documents(&output, &self.merged_values(&fetched.chart, workshop)?.into());
         self.post_renderers.iter().try_fold(documents, |documents, fields| kustomizer::post_render(&documents, fields))
     }
 }
@@ -152,14 +172,14 @@ fn wants_values(failure: Failure) -> Failure {
 }
 
 impl Fetched {
-    fn documents(&self, output: &str) -> Vec<Document> {
+    fn documents(&self, output: &str, values: &Arc<Value>) -> Vec<Document> {
         let (mut written, mut last) = (Written::Unknown, "");
         let documents = output.split("\n---\n").map(|text| {
             // One file of CRDs may hold several documents, and only the first says where it is from.
             if let Some(source) =
                 text.lines().take(3).find_map(|line| line.strip_prefix("# Source: ")).filter(|source| *source != last)
             {
-                (written, last) = (self.template(source).unwrap_or(Written::Unknown), source);
+                (written, last) = (self.template(source, values).unwrap_or(Written::Unknown), source);
             }
             Document { text: text.strip_prefix("---\n").unwrap_or(text).into(), written: written.clone() }
         });
@@ -167,7 +187,7 @@ impl Fetched {
     }
 
     /// Helm's path starts with the chart's name, and has `charts/ALIAS` for each subchart.
-    fn template(&self, source: &str) -> Option<Written> {
+    fn template(&self, source: &str, values: &Arc<Value>) -> Option<Written> {
         let (mut chart, mut file, mut rest, mut keys) =
             (&self.chart, self.path.clone(), source.split_once('/')?.1, String::new());
         while let Some((key, inner)) = rest.strip_prefix("charts/").and_then(|inner| inner.split_once('/')) {
@@ -177,6 +197,6 @@ impl Fetched {
         }
         let file = Some(file.join(rest)).filter(|file| self.is_local && file.is_file());
         let name = format!("{rest} of chart {} {}", chart.metadata.name, chart.metadata.version);
-        Some(Written::Template { file, name, text: chart.text(rest).into(), keys })
+        Some(Written::Template { file, name, text: chart.text(rest).into(), keys, values: values.clone() })
     }
 }

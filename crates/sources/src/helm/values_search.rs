@@ -1,7 +1,7 @@
 //! Finds the values that make given changes to what a chart renders.
 //!
 //! One rendering with a different mark in every value that looks like a security context shows which feeds which. A
-//! field that comes from no such value is tried with each value of its own name. Only what a rendering bears out is kept.
+//! field that comes from no such value is tried with each value that is like it. Only what a rendering bears out is kept.
 
 use std::sync::LazyLock;
 
@@ -10,11 +10,11 @@ use itertools::Itertools;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::{Fetched, Release, Values};
+use super::{Fetched, Release, Values, set_flag};
 use crate::{
     Workshop,
     change::{self, Change, Step},
-    json::{entries, items, mapping_in, name, nested, overlay, pattern},
+    json::{entries, items, name, nested, overlay, pattern, scalar},
 };
 
 /// A field that pods and containers both have, and that no chart sets or takes out.
@@ -45,8 +45,7 @@ struct Search<'s> {
 /// The values to add to those of `release`. A null removes one.
 pub fn find(release: &Release, goals: &[Goal<'_>], workshop: &Workshop) -> Value {
     let Ok(fetched) = release.fetch(workshop) else { return json!({}) };
-    let mut values = fetched.chart.defaults();
-    release.layers(&fetched.chart, workshop).iter().flatten().for_each(|text| overlay(&mut values, &mapping_in(text)));
+    let values = release.merged_values(&fetched.chart, workshop).unwrap_or_default();
     let search = Search { release, workshop, fetched, values };
     let (mut found, mut rendered) = search.through_contexts(goals).unwrap_or((json!({}), Vec::new()));
     let met = |rendered: &[Value]| goals.iter().filter(|goal| goal.is_met(rendered)).count();
@@ -66,6 +65,11 @@ pub fn defaults(release: &Release, workshop: &Workshop, subcharts_only: bool) ->
     let Ok(Fetched { mut chart, .. }) = release.fetch(workshop) else { return json!({}) };
     chart.files.retain(|name, _| !subcharts_only || name != "values.yaml");
     chart.defaults()
+}
+
+/// Whether `values` say anything at `path`, which is written as for `--set`.
+pub fn has_path(values: &Value, path: &str) -> bool {
+    path.split('.').try_fold(values, |inner, key| inner.get(key)).is_some()
 }
 
 impl Goal<'_> {
@@ -123,6 +127,7 @@ impl Search<'_> {
     fn render(&self, more: &Value, is_probe: bool) -> Option<Vec<Value>> {
         let mut release = self.release.clone();
         release.values.push(Values::Inline(more.clone()));
+        release.flags.retain(|flag| !set_flag::pairs(flag).any(|(path, _)| has_path(more, path)));
         let documents = release.render(&self.fetched, self.workshop).ok().or_else(|| {
             // A schema may allow no mark.
             release.flags.push("--skip-schema-validation".into());
@@ -222,13 +227,18 @@ impl Search<'_> {
         None
     }
 
-    /// The values that have the field's own name, and its value if it has one.
+    /// The values that have the field's content and its name in theirs, and then any that has the same ID.
     fn guesses(&self, goal: &Goal<'_>) -> Vec<Value> {
         let Some(Step::Key(field)) = goal.change.path.last() else { return Vec::new() };
-        let now = change::at(goal.object, &goal.change.path);
-        let fits = |(keys, value): &(Keys, &Value)| keys.last() == Some(field) && now.is_none_or(|now| now == *value);
-        let wanted = goal.change.value.clone().unwrap_or_default();
-        let found = self.all_values().into_iter().filter(fits).filter(|(_, value)| **value != wanted);
-        found.map(|(keys, _)| nested(keys, wanted.clone())).collect()
+        let (now, wanted) = (change::at(goal.object, &goal.change.path), goal.change.value.clone().unwrap_or_default());
+        let rank = |(keys, value): (Keys, &Value)| {
+            let is_equal = now.is_none_or(|now| scalar(now) == scalar(value)) && *value != wanted;
+            let last = keys.last().filter(|_| is_equal)?;
+            let likenesses =
+                [last == field, last.to_lowercase().contains(&field.to_lowercase()), now.is_some_and(Value::is_number)];
+            Some((likenesses.iter().position(|holds| *holds)?, keys))
+        };
+        let found = self.all_values().into_iter().filter_map(rank).sorted_by_key(|(rank, _)| *rank);
+        found.map(|(_, keys)| nested(keys, wanted.clone())).collect()
     }
 }

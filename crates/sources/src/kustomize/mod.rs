@@ -1,28 +1,33 @@
 //! Builds a folder through a kustomization around it, so that none of the user's files changes.
 
+mod edit;
 mod tree;
 
 use std::path::{Component, Path, PathBuf};
 
-use clearance_manifest::deployed::{ChartEntry, Document, Written, real_path};
-use serde_json::Value;
+use clearance_manifest::{
+    deployed::{ChartEntry, Document, Written, real_path},
+    settings_in, to_yaml,
+};
+use serde_json::{Value, json};
 pub use tree::Tree;
 
 use crate::{
     Workshop, files,
     helm::{Chart, ChartSource, Release, Remote},
+    json::mapping_in,
     kustomizer::build,
     program::Failure,
 };
 
-/// A kustomization that is written nowhere.
+/// A folder, and what is set on top of its files.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     /// The folder that it stands for.
     pub folder: PathBuf,
     pub(crate) resources: Vec<PathBuf>,
     pub(crate) components: Vec<PathBuf>,
-    /// Its other fields, or null.
+    /// The other fields of a kustomization, or null.
     pub(crate) fields: Value,
     /// A kustomization may name files outside its folder, as under Flux.
     pub(crate) is_unrestricted: bool,
@@ -36,6 +41,14 @@ impl Build {
 
     pub fn tree(&self, workshop: &Workshop) -> Tree {
         Tree::of(self.resources.iter().chain(&self.components), &workshop.files)
+    }
+
+    /// The folder's own kustomization, if that is what is built and can be parsed.
+    fn own_file<'t>(&self, tree: &'t Tree, workshop: &Workshop) -> Option<&'t PathBuf> {
+        let own = tree.kustomizations.iter().find(|file| file.parent() == Some(&self.folder));
+        let is_sound =
+            |file: &&PathBuf| workshop.files.text(file).is_ok_and(|text| settings_in::<Value>(&text).is_ok());
+        own.filter(|_| self.resources.contains(&self.folder)).filter(is_sound)
     }
 
     pub(crate) fn render(
@@ -55,7 +68,10 @@ impl Build {
         let scratch = tempfile::tempdir()?;
         let (wrapper, copy) = (real_path(scratch.path()).join("wrapper"), real_path(scratch.path()).join("copy"));
         // Kustomize would fetch a chart into the user's folder, and it reads only what is on disk.
-        let is_copied = !charts.is_empty() || tree.files.iter().any(|file| workshop.files.0.contains_key(file));
+        let edited =
+            self.own_file(tree, workshop).filter(|_| edit::says_anything(&self.fields) || !self.components.is_empty());
+        let is_copied =
+            edited.is_some() || !charts.is_empty() || tree.files.iter().any(|file| workshop.files.0.contains_key(file));
         let staged = |path: &Path| match is_copied {
             true => {
                 copy.join(path.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
@@ -66,12 +82,22 @@ impl Build {
             files::place(&staged(file), &workshop.files.bytes(file)?)?;
         }
         charts.iter().try_for_each(|(folder, chart)| chart.write_to(&staged(folder)))?;
+        for link in tree.links.iter().filter(|_| is_copied) {
+            files::link(&staged(link), &staged(&real_path(link)))?;
+        }
 
         // Kustomize takes no absolute path as a resource.
-        let ways =
-            |paths: &[PathBuf]| paths.iter().map(|path| files::relative(&staged(path), &wrapper)).collect::<Value>();
+        let ways = |paths: &[PathBuf], from: &Path| -> Value {
+            paths.iter().map(|path| files::relative(&staged(path), from)).collect()
+        };
         let mut fields = self.fields.clone();
-        (fields["resources"], fields["components"]) = (ways(&self.resources), ways(&self.components));
+        fields["components"] = ways(&self.components, &edited.map_or(wrapper.clone(), |_| staged(&self.folder)));
+        if let Some(file) = edited {
+            let mut own = mapping_in(&workshop.files.text(file)?);
+            edit::apply(&mut own, &std::mem::replace(&mut fields, json!({})));
+            files::place(&staged(file), to_yaml(&own).as_bytes())?;
+        }
+        fields["resources"] = ways(&self.resources, &wrapper);
         let mut flags =
             Vec::from_iter(self.is_unrestricted.then(|| "--load-restrictor=LoadRestrictionsNone".to_owned()));
         if !charts.is_empty() {

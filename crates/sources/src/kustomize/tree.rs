@@ -21,6 +21,7 @@ pub struct Tree {
     pub layers: Vec<PathBuf>,
     pub(crate) charts: Vec<ChartEntry>,
     pub(crate) remotes: Vec<String>,
+    pub(crate) links: BTreeSet<PathBuf>,
 }
 
 impl Tree {
@@ -53,5 +54,6 @@ impl Tree {
         self.layers.extend(own.patches.into_iter().chain([own.file]));
         self.charts.extend(own.charts);
         self.remotes.extend(own.remotes);
+        self.links.extend(own.links);
     }
 }

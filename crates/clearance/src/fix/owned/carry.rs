@@ -1,7 +1,7 @@
 //! Carries the changes to rendered objects back to the files that they are rendered from.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -42,6 +42,8 @@ pub struct Carrier<'c> {
     more_values: BTreeMap<String, Value>,
     /// By the unit's name.
     pub refusals: BTreeMap<String, String>,
+    /// The names of the units that got values.
+    pub valued: BTreeSet<String>,
 }
 
 impl<'c> Carrier<'c> {
@@ -49,7 +51,8 @@ impl<'c> Carrier<'c> {
         let (renderer, deployment) = (&deployed.inputs.renderer, &deployed.deployment);
         let readers = deployment.judged().flat_map(|unit| &unit.tree.files).counts().into_iter().collect();
         let (files, more_values) = (renderer.workshop.files.clone(), renderer.more_values.clone());
-        Self { deployed, destination, unwritable, readers, files, more_values, refusals: BTreeMap::new() }
+        let (refusals, valued) = Default::default();
+        Self { deployed, destination, unwritable, readers, files, more_values, refusals, valued }
     }
 
     /// The input with all that was carried. `None` if that is nothing.
@@ -69,8 +72,10 @@ impl<'c> Carrier<'c> {
     pub fn carry(&mut self, wishes: &[Wish]) {
         let found: Vec<_> = wishes.par_iter().with_max_len(1).map(|wish| self.search(wish)).collect();
         for (wish, values) in wishes.iter().zip(found) {
-            if let Err(reason) = self.carry_one(wish, values) {
-                self.refusals.insert(wish.name.clone(), reason);
+            let name = values.as_ref().map(|_| wish.name.clone());
+            match self.carry_one(wish, values) {
+                Ok(()) => self.valued.extend(name),
+                Err(reason) => self.refusals.extend([(wish.name.clone(), reason)]),
             }
         }
     }
@@ -138,6 +143,11 @@ impl<'c> Carrier<'c> {
             let mut after = owner.object.clone();
             values::merge_into_field(change::reach(&mut after, pointer), new, &defaults)
                 .map_err(|reason| format!("its values cannot be edited: {reason}"))?;
+            // An Application's parameters win over its values.
+            let beside = format!("{}/parameters", pointer.rsplit_once('/').unwrap_or_default().0);
+            if let Some(Value::Array(parameters)) = after.pointer_mut(&beside) {
+                parameters.retain(|one| !values_search::has_path(new, one["name"].as_str().unwrap_or_default()));
+            }
             return self.alter_owner(owner, &after);
         }
         let own = release.local_chart().filter(|chart| chart.is_dir()).map(|chart| chart.join("values.yaml"));

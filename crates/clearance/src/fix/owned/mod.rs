@@ -29,6 +29,9 @@ use crate::{Loaded, config::Severities, deployed::Deployed};
 /// A value that turns a security context on brings more fields, and a patch may hide one in the file under it.
 const MOST_ROUNDS: usize = 4;
 
+const UNHEEDED: &str = "Helm does not heed the values there: `--set` wins over them, and a subchart's default may go \
+    only by a null in a file of `--values`";
+
 /// Where a chart's new values go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -102,7 +105,16 @@ impl Planner<'_> {
             let mut carrier = Carrier::new(now, self.destination, self.unwritable);
             carrier.carry(&wishes);
             reasons.append(&mut carrier.refusals);
-            let Some(next) = carrier.render() else { break };
+            let (valued, next) = (std::mem::take(&mut carrier.valued), carrier.render());
+            let is_unheeded =
+                |wish: &&Wish| valued.contains(&wish.name) && wish.is_open_in(next.as_ref().unwrap_or(now));
+            let unheeded = wishes.iter().filter(is_unheeded).map(|wish| wish.name.clone()).collect_vec();
+            reasons.extend(unheeded.iter().map(|name| (name.clone(), UNHEEDED.into())));
+            let Some(next) = next else { break };
+            if !unheeded.is_empty() {
+                set_aside.extend(unheeded);
+                continue;
+            }
             let harmed = harmed(now, &next);
             if harmed.is_empty() {
                 proposed.append(&mut wanted.done);
@@ -128,7 +140,8 @@ impl Planner<'_> {
         fixed.left.extend(pending.into_iter().map(|note| unmade(note, reasons.get(&note.file), now)));
         fixed.left.sort_by(|one, other| (&one.file, &one.object).cmp(&(&other.file, &other.object)));
         fixed.revisions = with_revised(fixed.revisions, &now.inputs.renderer.workshop.files);
-        let of_charts = Wish::all(&wanted, now).into_iter().filter(|wish| is_chart(&wish.name, now));
+        let is_unreached = |wish: &Wish| is_chart(&wish.name, now) && !reasons.contains_key(&wish.name);
+        let of_charts = Wish::all(&wanted, now).into_iter().filter(is_unreached);
         let unreached =
             of_charts.map(|wish| Unreached { patches: wish.patches(), chart: wish.name, grants: wish.grants });
         Plan { fixed, values: now.inputs.renderer.more_values.clone(), unreached: unreached.collect() }

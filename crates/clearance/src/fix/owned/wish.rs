@@ -37,6 +37,14 @@ impl Wish {
         of_rendered.collect()
     }
 
+    /// Whether `deployed` still renders each of its objects as it was.
+    pub fn is_open_in(&self, deployed: &Deployed) -> bool {
+        let own = deployed.deployment.units.iter().filter(|unit| unit.name == self.name);
+        let with_pods = own.flat_map(|unit| unit.documents()).filter(|one| one.text.contains("containers"));
+        let rendered: Vec<_> = with_pods.flat_map(|document| objects_in(&document.text)).collect();
+        self.objects.iter().all(|one| rendered.contains(&one.object))
+    }
+
     /// The changes as entries of a kustomization's `patches`.
     pub fn patches(&self) -> Vec<Value> {
         self.objects

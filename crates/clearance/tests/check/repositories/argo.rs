@@ -34,3 +34,18 @@ fn a_set_makes_an_application_of_each_element_and_folder_and_names_other_generat
     assert_eq!(verdicts(&report), ["default/web true", "listed/web true", "new/web true"]);
     assert_says(&said(&report, "not-judged")[0], &["generator `clusters`"]);
 }
+
+#[test]
+fn an_application_s_settings_and_its_source_file_edit_the_kustomization() {
+    let source = "  source:\n    repoURL: https://git.example/shop\n    path: app\n    \
+        kustomize: {namePrefix: new-, commonLabels: {team: shop}, replicas: [{name: web, count: '2'}], images: ['web:2']}\n";
+    let repository = Repository::new(&[
+        ("app.yaml", &application(source)),
+        ("app/kustomization.yaml", "namePrefix: old-\nresources: [web.yaml]\n"),
+        ("app/web.yaml", WEB),
+    ]);
+    let pod = || repository.run("why deploy/new-web --pod").expect_success();
+    assert_says(&pod(), &["web:2", "team: shop"]);
+    repository.write(&[("app/.argocd-source-web.yaml", "kustomize: {images: ['web=mirror:5000/web:3']}\n")]);
+    assert_says(&pod(), &["mirror:5000/web:3"]);
+}

@@ -86,3 +86,27 @@ fn a_template_takes_its_parameters() {
     assert_says(&said(&repository.check("--platform openshift"), "scc-refused")[0], &["template.yaml:20 "]);
     assert_eq!(verdicts(&repository.check("--platform openshift --param USER=null")), ["default/web true"]);
 }
+
+#[test]
+fn a_value_is_named_only_if_it_gives_the_field() {
+    let containers = "        {{- if .Values.reload.enabled }}
+        - name: {{ .Chart.Name }}-{{ .Values.reload.name }}
+          securityContext:
+            {{- toYaml .Values.reload.securityContext | nindent 12 }}
+        {{- end }}
+        - name: {{ .Chart.Name }}
+";
+    let own =
+        web_with("{{- toYaml .Values.securityContext | nindent 12 }}").replace("        - name: web\n", containers);
+    let included = "{{ define \"pod\" }}{hostPID: {{ .Values.agent.hostPID }}, containers: [{name: a, image: a}]}{{ end }}\n".to_owned()
+        + &WEB.replace("web", "agent").split("    spec:").next().unwrap().replace(
+            "      labels:",
+            "      {{- with .Values.podAnnotations }}\n      annotations: {{ toJson . }}\n      {{- end }}\n      labels:",
+        )
+        + "    spec:\n      {{ include \"pod\" . }}\n";
+    let repository =
+        Repository::with_chart(&format!("reload: {{enabled: false}}\nagent: {{hostPID: true}}\n{PRIVILEGED}"), &[]);
+    repository.write(&[("charts/web/templates/web.yaml", &own), ("charts/web/templates/agent.yaml", &included)]);
+    let found = said(&repository.check("--level baseline"), "pod-security").join("\n");
+    assert_says(&found, &["web.yaml:19 ", "the value `securityContext.privileged`", "the value `agent.hostPID`"]);
+}

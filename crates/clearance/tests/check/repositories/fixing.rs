@@ -36,6 +36,39 @@ fn the_least_values_are_printed_and_what_none_reaches_gets_a_patch_that_works() 
 }
 
 #[test]
+fn a_package_s_values_are_printed_and_cannot_be_written() {
+    let repository = Repository::with_chart(FIXED_USER, &[]);
+    repository.shell("helm package charts/web && rm -r charts").expect_success();
+    assert_says(&repository.run("fix --platform openshift -o values").expect_success(), &["runAsUser: null"]);
+    let run = repository.run("fix --platform openshift --write");
+    assert!(
+        run.status == 1 && run.stderr.contains("is a package") && !run.stderr.contains("No value"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn a_value_of_another_name_is_found_by_its_content() {
+    let repository = Repository::with_chart("port: 1001\nuid: 1001\n", &[]);
+    repository.write(&[("charts/web/templates/web.yaml", &web_with("runAsUser: {{ .Values.uid }}"))]);
+    assert_eq!(repository.run("fix --platform openshift -o values").expect_success(), "uid: null\n");
+}
+
+#[test]
+fn an_application_s_parameter_gives_way_and_a_flag_is_named() {
+    let repository = Repository::with_chart("securityContext: {}\n", &[]);
+    let run = repository.run("fix --write --platform openshift --set securityContext.runAsUser=5");
+    assert_says(&run.stderr, &["`--set` wins", "0 files changed"]);
+
+    let source = "  source:\n    repoURL: https://git.example/shop\n    path: charts/web\n    helm:\n      parameters:\n        \
+        - {name: securityContext.runAsUser, value: '5'}\n        - {name: replicas, value: '2'}\n";
+    repository.write(&[("app.yaml", &application(source))]);
+    repository.fix("--platform openshift");
+    assert_says(&repository.read("app.yaml"), &["name: replicas"]);
+}
+
+#[test]
 fn a_local_chart_s_own_values_are_edited() {
     let repository = Repository::with_chart(FIXED_USER, &[]);
     repository.fix("--platform openshift");

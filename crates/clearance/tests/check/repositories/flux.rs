@@ -63,3 +63,80 @@ fn a_value_from_a_secret_is_never_shown() {
     }
     assert_says(&repository.run("why deploy/web --pod").stdout, &["--token=***"]);
 }
+
+#[test]
+fn a_kustomization_s_fields_are_written_into_the_folder_s_own() {
+    let spec = "  path: app\n  namePrefix: new-\n  components: [../jobs]\n  images: [{name: web, newTag: '2'}]\n";
+    let own =
+        "namespace: shop\nnamePrefix: old-\nresources: [linked/web.yaml]\nimages: [{name: web, newName: mirror/web}]\n";
+    let repository = Repository::new(&[
+        ("flux.yaml", &flux_kustomization("app", spec)),
+        ("app/kustomization.yaml", own),
+        ("shared/web.yaml", WEB),
+        (
+            "jobs/kustomization.yaml",
+            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [a.yaml]\n",
+        ),
+        ("jobs/a.yaml", &WEB.replace("web", "jobs")),
+    ]);
+    repository.shell("ln -s ../shared app/linked").expect_success();
+    assert_eq!(verdicts(&repository.check("")), ["shop/new-jobs true", "shop/new-web true"]);
+    assert_says(&repository.run("why deploy/new-web --pod").stdout, &["mirror/web:2"]);
+    assert_eq!(repository.read("app/kustomization.yaml"), own);
+}
+
+#[test]
+fn common_metadata_labels_a_namespace() {
+    let spec = "  path: app\n  targetNamespace: shop\n  \
+        commonMetadata: {labels: {pod-security.kubernetes.io/enforce: restricted}, annotations: {team: shop}}\n";
+    let repository = Repository::new(&[
+        ("flux.yaml", &flux_kustomization("app", spec)),
+        ("app/namespace.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n"),
+        ("app/web.yaml", WEB),
+    ]);
+    assert_eq!(verdicts(&repository.check("")), ["shop/web false"]);
+}
+
+#[test]
+fn values_files_take_the_place_of_the_chart_s_own() {
+    let repository =
+        Repository::with_chart("securityContext: {privileged: true}\n", &[("small.yaml", "replicas: 1\n")]);
+    for (files, verdict) in [("small.yaml", "shop/web true"), ("charts/web/values.yaml, small.yaml", "shop/web false")]
+    {
+        let release = release("").replace("sourceRef:", &format!("valuesFiles: [{files}], sourceRef:"));
+        repository.write(&[("release.yaml", &release)]);
+        assert_eq!(verdicts(&repository.check("--level baseline")), [verdict]);
+    }
+}
+
+#[test]
+fn each_cluster_takes_its_own_artifact_and_its_own_variables() {
+    let repository = Repository::new(&[
+        ("apps/base/kustomization.yaml", "resources: [web.yaml]\n"),
+        ("apps/base/web.yaml", &web_with("privileged: ${DEBUG}")),
+    ]);
+    for (cluster, debug) in [("dev", true), ("prod", false)] {
+        let spec =
+            format!("  path: ./{cluster}\n  postBuild: {{substituteFrom: [{{kind: ConfigMap, name: settings}}]}}\n");
+        let own = flux_kustomization("apps", &spec)
+            .replace("GitRepository, name: flux-system", "ExternalArtifact, name: apps");
+        let copies = ["base", cluster].map(|name| format!("{{from: '@own/apps/{name}/**', to: '@artifact/{name}/'}}"));
+        let referred = format!(
+            "apiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\nmetadata: {{name: all}}\nspec:\n  \
+             sources: [{{alias: own, kind: GitRepository, name: flux-system}}]\n  artifacts: [{{name: apps, copy: [{}]}}]\n\
+             ---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: settings}}\ndata: {{DEBUG: '{debug}'}}\n",
+            copies.join(", ")
+        );
+        repository.write(&[
+            (&format!("apps/{cluster}/kustomization.yaml"), &format!("namespace: {cluster}\nresources: [../base]\n")),
+            (&format!("clusters/{cluster}/a.yaml"), &own),
+            (&format!("clusters/{cluster}/b.yaml"), ""),
+            (&format!("clusters/{cluster}/c.yaml"), &referred),
+        ]);
+    }
+    let report = repository.check("--level baseline");
+    assert_eq!(
+        (verdicts(&report), said(&report, "not-judged")),
+        (vec!["dev/web false".into(), "prod/web true".into()], vec![])
+    );
+}

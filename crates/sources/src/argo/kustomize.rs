@@ -1,0 +1,40 @@
+//! An Application's `kustomize` settings, as the fields of a kustomization.
+
+use std::path::PathBuf;
+
+use clearance_manifest::deployed::real_path;
+use serde_json::{Value, json};
+
+use crate::{
+    Build,
+    json::{entries, items, scalar, text},
+};
+
+const AS_THEY_ARE: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"];
+
+pub(super) fn build(folder: PathBuf, settings: &Value) -> Build {
+    let given = entries(settings).filter(|(key, value)| AS_THEY_ARE.contains(&key.as_str()) && **value != "");
+    let mut fields: Value = given.map(|(key, value)| (key.clone(), value.clone())).collect();
+    fields["images"] = items(&settings["images"]).iter().map(|one| image(text(one))).collect();
+    let count = |one: &Value| json!({"name": one["name"], "count": scalar(&one["count"]).parse::<u32>().ok()});
+    fields["replicas"] = items(&settings["replicas"]).iter().map(count).collect();
+    let labels = |pairs| {
+        let (selectors, templates) =
+            (settings["labelWithoutSelector"] != true, settings["labelIncludeTemplates"] == true);
+        json!({"pairs": pairs, "includeSelectors": selectors, "includeTemplates": templates})
+    };
+    fields["labels"] = settings.get("commonLabels").map(labels).into_iter().collect();
+    let components = items(&settings["components"]).iter().map(|way| real_path(&folder.join(text(way))));
+    let components = components.filter(|path| settings["ignoreMissingComponents"] != true || path.exists()).collect();
+    // Whether it is restricted is a setting of Argo CD, which the input does not show.
+    Build { fields, components, is_unrestricted: true, ..Build::of(folder) }
+}
+
+/// `[OLD=]NAME[:TAG][@DIGEST]`, as for `kustomize edit set image`.
+fn image(written: &str) -> Value {
+    let (old, new) = written.split_once('=').map_or((None, written), |(old, new)| (Some(old), new));
+    let (new, digest) = new.split_once('@').map_or((new, None), |(new, digest)| (new, Some(digest)));
+    let tagged = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    let (name, tag) = tagged.map_or((new, None), |(name, tag)| (name, Some(tag)));
+    json!({"name": old.unwrap_or(name), "newName": old.and(Some(name)), "newTag": tag, "digest": digest})
+}
