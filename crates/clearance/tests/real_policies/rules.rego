@@ -146,3 +146,15 @@ holds["table"] { [factor("k"), factor("k"), factor(""), factor([1, 2]), factor([
 holds["table with a false result"] { factor("m") == false; not factor("m") }
 holds["table without a result"] { not factor("x"); factor("x") }
 holds["table that reads the input"] { limit("d") == 1 }
+
+members contains input.parameters.map[_]
+
+only(map) := map[_]
+
+default weight(_) := "light"
+
+weight(n) := "heavy" { n > 5 }
+
+holds["loop in a head"] { members == {"value"}; only(input.parameters.map) == "value" }
+holds["default of a function"] { [weight(1), weight(9)] == ["light", "heavy"] }
+holds["default of a call with what is absent"] { weight(input.parameters.no) }

@@ -1,6 +1,6 @@
 //! Built-in functions that templates use and the library lacks.
 
-use regorus::unstable::{Expr, Literal, Module, Rule, RuleHead};
+use regorus::unstable::{Expr, Literal, Module};
 
 use super::tree::{self, Edit};
 
@@ -16,8 +16,7 @@ const DEPRECATED: [(&str, &str); 5] = [
 /// `print` always holds. The others are defined at the end, if the module calls them and has none of their name.
 pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
     let is_own = |name: &str| {
-        let defines = |rule: &Rule| matches!(rule, Rule::Spec { head: RuleHead::Func { refr, .. }, .. } if refr.span().text() == name);
-        module.policy.iter().any(|rule| defines(rule))
+        module.policy.iter().filter_map(|rule| tree::signature(rule)).any(|(own, _)| own.span().text() == name)
             || module.imports.iter().any(|import| import.span.text().ends_with(name))
     };
     let (mut edits, called) = (Vec::new(), tree::called(module));

@@ -2,6 +2,7 @@
 
 mod definedness;
 mod functions;
+mod heads;
 mod negation;
 mod syntax;
 mod tables;
@@ -19,7 +20,7 @@ pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
     // What the lexer refuses, the parser reports.
     let mut code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
     let mut module = parsed(&code, is_v1)?;
-    for edits in [functions::edits, tables::edits] {
+    for edits in [heads::edits, functions::edits, tables::edits] {
         let edits = edits(&code, &module);
         if !edits.is_empty() {
             code = tree::edited(&code, edits);

@@ -6,9 +6,9 @@ use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet, quality::FixedState};
 use itertools::Itertools;
-use regorus::unstable::{Expr, Module, Rule, RuleHead};
+use regorus::unstable::{Module, Rule, RuleHead};
 
-use super::tree::{self, Edit};
+use super::tree::{self, Edit, signature};
 use crate::gatekeeper::rego::recall;
 
 /// With fewer, looking a result up costs as much as working it out.
@@ -25,12 +25,6 @@ fn name(rule: &Rule) -> &str {
         ..
     }) = rule;
     words(refr.span().text()).next().unwrap_or_default()
-}
-
-/// The name as it is written, and the number of parameters.
-fn signature(rule: &Rule) -> Option<(&Expr, usize)> {
-    let Rule::Spec { head: RuleHead::Func { refr, args, .. }, .. } = rule else { return None };
-    matches!(**refr, Expr::Var { .. }).then(|| (&**refr, args.len()))
 }
 
 /// The names through which anything but its arguments may reach a function.
@@ -67,7 +61,7 @@ pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
         let signatures = cases.iter().filter_map(|case| signature(case)).collect_vec();
         let Ok(count @ 1..) = signatures.iter().map(|(_, count)| *count).all_equal_value() else { continue };
         edits.extend(signatures.iter().map(|(own, _)| (tree::range(code, own.span()), format!("__plain_{name}"))));
-        let arguments = (0..count).map(|position| format!("__argument_{position}")).join(", ");
+        let arguments = tree::parameters(count);
         let recalled = format!("{}([\"{digest:x} {name}\", {arguments}]", recall::FUNCTION);
         let fresh = format!("[__result | not {recalled}, null); __result := __plain_{name}({arguments})]");
         edits.push((code.len()..code.len(), format!("\n{name}({arguments}) := {recalled}, {fresh})[0]")));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use regorus::unstable::{Expr, Literal, LiteralStmt, Module, Query, Rule, RuleHead, Span};
 
 /// Text to put in place of a range.
@@ -33,6 +34,17 @@ pub(super) fn surrounding(code: &str, statement: &LiteralStmt, before: &str, aft
     });
     let (open, close) = if is_bare { ("{ ", " }") } else { ("", "") };
     [(start..start, format!("{open}{before}")), (end..end, format!("{after}{close}"))]
+}
+
+/// A function's name as it is written, and the number of its parameters.
+pub(super) fn signature(rule: &Rule) -> Option<(&Expr, usize)> {
+    let Rule::Spec { head: RuleHead::Func { refr, args, .. }, .. } = rule else { return None };
+    matches!(**refr, Expr::Var { .. }).then(|| (&**refr, args.len()))
+}
+
+/// Those of a function that is written here.
+pub(super) fn parameters(count: usize) -> String {
+    (0..count).map(|position| format!("__argument_{position}")).join(", ")
 }
 
 /// The expressions directly inside one.
