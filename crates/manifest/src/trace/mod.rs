@@ -200,11 +200,9 @@ impl<'t> Tracer<'t> {
         let text =
             if anchor.file.extension().is_some_and(|end| end == "tgz") { "".into() } else { self.text(&anchor.file) };
         let named = anchor.object.as_ref().and_then(|(kind, name)| manifest::name_of(&text, kind, name));
-        let first = || {
-            text.lines().position(|line| line.starts_with("name:") || line.starts_with("resources:")).unwrap_or(0)
-                as u32
-                + 1
-        };
+        let opens =
+            |line: &str| ["name:", "resources:", "bases:", "helmCharts:"].iter().any(|key| line.starts_with(key));
+        let first = || text.lines().position(opens).unwrap_or(0) as u32 + 1;
         Some(Traced {
             file: shown(&anchor.file),
             spot: named.unwrap_or_else(|| (first(), 1)),

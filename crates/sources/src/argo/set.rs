@@ -111,10 +111,8 @@ fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<
     paths.retain(|path| !matches(path, true));
     let parameters = |path: &String| {
         let base = path.rsplit('/').next().unwrap_or_default();
-        let normalized = base.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-");
         let segments = path.split('/').collect_vec();
-        let mut own =
-            json!({"path": {"path": path, "basename": base, "basenameNormalized": normalized, "segments": segments}});
+        let mut own = json!({"path": {"path": path, "basename": base, "basenameNormalized": normalized(base), "segments": segments}});
         if let Some(prefix) = given(&git["pathParamPrefix"]) {
             own = json!({prefix: own});
         }
@@ -124,6 +122,12 @@ fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<
         Ok(own)
     };
     paths.iter().map(parameters).collect()
+}
+
+/// As a name in DNS.
+fn normalized(text: &str) -> String {
+    let plain = text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-");
+    plain[..plain.len().min(253)].trim_matches(['-', '.']).into()
 }
 
 /// `text` with each `{{ … }}` replaced.
@@ -166,6 +170,9 @@ fn evaluate(action: &str, parameters: &Value) -> Option<String> {
     let piped = stages.try_fold(first.map(scalar), |value, stage| match stage[..] {
         ["default", other] => Some(value.filter(|text| !text.is_empty()).or(literal(other))),
         ["lower"] => Some(value.map(|text| text.to_lowercase())),
+        ["normalize"] => Some(value.map(|text| normalized(&text))),
+        ["trimPrefix", start] => value.map(|text| Some(text.strip_prefix(&literal(start)?).unwrap_or(&text).into())),
+        ["trimSuffix", end] => value.map(|text| Some(text.strip_suffix(&literal(end)?).unwrap_or(&text).into())),
         ["upper"] => Some(value.map(|text| text.to_uppercase())),
         ["replace", old, new] => Some(Some(value?.replace(&literal(old)?, &literal(new)?))),
         _ => None,

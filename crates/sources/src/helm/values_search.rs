@@ -179,6 +179,12 @@ impl Search<'_> {
                 }
             }
         }
+        // A library's templates run with the values of the chart that uses it.
+        for (prefix, _) in self.fetched.chart.all().into_iter().filter(|(_, chart)| chart.metadata.is_library()) {
+            let own = found.iter().filter(|keys| keys.len() > prefix.len() && keys[..prefix.len()] == prefix[..]);
+            let lifted = own.map(|keys| [&keys[..prefix.len().saturating_sub(1)], &keys[prefix.len()..]].concat());
+            found.extend(lifted.collect_vec());
+        }
         let can_hold = |keys: &Keys| {
             (1..=keys.len()).map(|end| self.value(&keys[..end])).all(|one| one.is_object() || one.is_null())
         };

@@ -112,6 +112,10 @@ impl Build {
         build(&wrapper, fields, &flags, original).map_err(|mut failure| {
             let [staged, real] = [staged(&self.folder), self.folder.clone()].map(|path| path.display().to_string());
             failure.gap.reason = innermost(&failure.gap.reason).replace(&staged, &real);
+            if let Some((_, plugin)) = failure.gap.reason.rsplit_once("unable to load external plugin '") {
+                let name = plugin.split('\'').next().unwrap_or_default();
+                return Failure::unsupported(format!("its Kustomize plugin `{name}`"));
+            }
             if ["helm version -c", "requires helm V3"].iter().any(|words| failure.gap.reason.contains(words)) {
                 return Failure::lacking("this Kustomize cannot run Helm 4", "install `kustomize` 5.8.1 or later");
             }

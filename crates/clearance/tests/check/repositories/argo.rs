@@ -20,10 +20,10 @@ fn an_application_takes_values_from_another_of_its_sources() {
 #[test]
 fn a_set_makes_an_application_of_each_element_and_folder_and_names_other_generators() {
     let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: all}\nspec:\n  goTemplate: true\n  generators:\n    \
-        - list: {elements: [{path: {path: extra, basename: listed}}]}\n    \
+        - list: {elements: [{path: {path: extra, basename: Listed_1}}]}\n    \
         - git: {repoURL: 'https://git.example/shop', directories: [{path: apps/*}, {path: apps/old, exclude: true}]}\n    \
         - clusters: {}\n  template:\n    metadata: {name: '{{.path.basename}}'}\n    spec:\n      \
-        source: {repoURL: 'https://git.example/shop', path: '{{.path.path}}'}\n      destination: {namespace: '{{.path.basename}}'}\n";
+        source: {repoURL: 'https://git.example/shop', path: '{{.path.path}}'}\n      destination: {namespace: '{{.path.basename | trimSuffix \"_1\" | normalize}}'}\n";
     let repository = Repository::new(&[
         ("set.yaml", set),
         ("extra/web.yaml", WEB),

@@ -69,6 +69,18 @@ fn an_application_s_parameter_gives_way_and_a_flag_is_named() {
 }
 
 #[test]
+fn a_value_that_a_library_reads_is_its_user_s() {
+    let body = web_with("{{- toYaml .Values.securityContext | nindent 12 }}");
+    let repository = Repository::new(&[
+        ("web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n"),
+        ("web/templates/all.yaml", "{{ include \"all\" . }}"),
+        ("web/charts/common/Chart.yaml", "apiVersion: v2\nname: common\nversion: 1.0.0\ntype: library\n"),
+        ("web/charts/common/templates/_all.tpl", &format!("{{{{ define \"all\" }}}}{body}{{{{ end }}}}")),
+    ]);
+    assert!(repository.run("fix --level restricted -o values").expect_success().starts_with("securityContext:"));
+}
+
+#[test]
 fn a_local_chart_s_own_values_are_edited() {
     let repository = Repository::with_chart(FIXED_USER, &[]);
     repository.fix("--platform openshift");

@@ -118,3 +118,13 @@ fn a_refusal_by_a_limit_of_another_folder_says_so() {
     ]);
     assert_says(&said(&repository.check(""), "fact-from-elsewhere")[0], &["rests on `small`"]);
 }
+
+#[test]
+fn a_kustomization_with_a_plugin_is_named_and_is_no_error() {
+    let repository = Repository::new(&[
+        ("web.yaml", WEB),
+        ("keys/kustomization.yaml", "generators: [keys.yaml]\n"),
+        ("keys/keys.yaml", "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: keys}\n"),
+    ]);
+    assert_says(&said(&repository.check(""), "not-judged")[0], &["plugin `ksops`"]);
+}
