@@ -10,6 +10,7 @@ use super::{
     known::{Parts, Remedy},
     node_errors,
     pods::RefusedPod,
+    program_errors,
     subjects::Subjects,
     text::{pattern, squeezed, unwrapped},
 };
@@ -116,7 +117,11 @@ pub fn failures(log: &str) -> Vec<Failure> {
     for (found, span, _) in if_mentioned("podsecurity", &BY_STANDARD) {
         claims.add(span, || Diagnosis::Pod(RefusedPod::by_standard(&found[1], &squeezed(&found[2]))));
     }
-    for known in admission_errors::ERRORS.iter().chain(node_errors::ERRORS).filter(|known| lower.contains(known.word)) {
+    for known in [admission_errors::ERRORS, node_errors::ERRORS, program_errors::ERRORS]
+        .into_iter()
+        .flatten()
+        .filter(|known| lower.contains(known.word))
+    {
         for (captures, span, end) in messages(&foldable(known.pattern), text) {
             claims.add(span.clone(), || {
                 let (problem, steps, object) =

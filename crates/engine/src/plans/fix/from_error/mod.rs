@@ -6,6 +6,7 @@ mod known;
 mod node_errors;
 mod permissions;
 mod pods;
+mod program_errors;
 mod subjects;
 mod text;
 

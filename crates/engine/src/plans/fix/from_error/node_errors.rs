@@ -1,6 +1,6 @@
-//! The errors of the kubelet, the runtime and the kernel, and those in containers' logs that come of hardening.
+//! The errors of the kubelet, the runtime and the kernel.
 
-use super::known::{Explanation, Known, Parts, steps};
+use super::known::{Explanation, Known, steps};
 use crate::wording::shell_word;
 
 const WITH_IMAGE: &str = "`clearance check --pull` or `--images` on the manifest finds the cause in the image";
@@ -76,6 +76,54 @@ pub(super) static ERRORS: &[Known] = &[
         },
     },
     Known {
+        gate: "the kubelet",
+        word: "key",
+        pattern: r"couldn't find key (\S+) in (Secret|ConfigMap) ([\w./-]+)",
+        explain: |parts| {
+            let problem = format!("{} `{}` has no key `{}`", parts.get(2), parts.get(3), parts.get(1));
+            steps(problem, ["add it, or mark the reference `optional: true`".into()])
+        },
+    },
+    Known {
+        gate: "the kubelet",
+        word: "hostpath",
+        pattern: r"hostPath type check failed: (\S+) is not a",
+        explain: |parts| {
+            let step = "correct the volume's `path` or `type`; `DirectoryOrCreate` makes a missing folder".into();
+            steps(format!("`{}` on the node is not what the volume expects", parts.get(1)), [step])
+        },
+    },
+    Known {
+        gate: "the runtime",
+        word: "profile",
+        pattern: r#"(?i)(?:cannot|unable to|failed to) load (?:local )?(seccomp) profile|(apparmor) profile not found|Cannot enforce (AppArmor)"#,
+        explain: |parts| {
+            let step = "install it on each node, or set the profile's `type: RuntimeDefault`".into();
+            steps(format!("the node lacks the pod's {} profile", parts.any()), [step])
+        },
+    },
+    Known {
+        gate: "the runtime",
+        word: "chdir",
+        pattern: r#"(?i)chdir to cwd \("([^"]+)"\)[^\n]{0,60}?permission denied"#,
+        explain: |parts| {
+            let all = [
+                "set `workingDir` to a folder that any user may enter, or run as the image's own user".into(),
+                format!("or in the Dockerfile: RUN chmod a+rx {}", shell_word(&parts.get(1))),
+            ];
+            steps(format!("the container's user may not enter `{}`", parts.get(1)), all)
+        },
+    },
+    Known {
+        gate: "the runtime",
+        word: "mounting",
+        pattern: r#"error mounting "[^"]+" to rootfs at "([^"]+)"[^\n]{0,300}?read-only file system"#,
+        explain: |parts| {
+            let step = "mount it outside the ConfigMap, Secret or other read-only volume that it lies in".into();
+            steps(format!("the mount point `{}` cannot be made", parts.get(1)), [step])
+        },
+    },
+    Known {
         gate: "the runtime",
         word: "user",
         pattern: r"unable to find user ([\w.-]+): no matching entries|mount callback failed on \S+ no users found|\bno users found",
@@ -96,7 +144,7 @@ pub(super) static ERRORS: &[Known] = &[
     Known {
         gate: "the kernel",
         word: "exec",
-        pattern: r#"(?i)exec(?::| container process)? ["`]?([^\s"`]+?)["`]?: permission denied|path `([^`]+)` exists but it is not executable"#,
+        pattern: r#"(?i)exec(?::| container process)? ["`]?([^\s"`]+?)["`]?: permission denied|path `([^`]+)` exists but it is not executable|sh: (?:\d+: )?(\S+\.sh): permission denied"#,
         explain: |parts| {
             let program = parts.any();
             let all = [
@@ -109,7 +157,7 @@ pub(super) static ERRORS: &[Known] = &[
     Known {
         gate: "the kernel",
         word: "exec",
-        pattern: r"(?i)exec(?: container process| user process caused)?:? (?:`?(/[^\s`]+?)`?: )?\x22?operation not permitted",
+        pattern: r"(?i)exec(?: container process| user process caused)?:? (?:`?([^\s`]+?)`?: )?\x22?operation not permitted",
         explain: |parts| {
             let program = Some(parts.any()).filter(|path| !path.is_empty()).unwrap_or("PROGRAM".into());
             let all = [
@@ -131,88 +179,24 @@ pub(super) static ERRORS: &[Known] = &[
     },
     Known {
         gate: "the kernel",
+        word: "env",
+        pattern: r#"env: (?:can't execute )?['‘"]?([\w.-]+)(\\r|\r)?['’"]?: No such file or directory"#,
+        explain: |parts| match parts.captures.get(2) {
+            Some(_) => steps("the script has Windows line ends", ["save it with Unix line ends".into()]),
+            None => steps(
+                format!("a script needs `{}`, which the image lacks", parts.get(1)),
+                ["in the Dockerfile, start FROM a base that has it, or install it".into()],
+            ),
+        },
+    },
+    Known {
+        gate: "the kernel",
         word: "format",
         pattern: "(?i)exec format error",
         explain: |_| {
             let step =
                 "build the image for the nodes' architecture, or select other nodes; a script needs a `#!` line".into();
             steps("the kernel cannot run the program", [step])
-        },
-    },
-    Known {
-        gate: "the program",
-        word: "denied",
-        pattern: r"(?i)(?:bind|listen|make_sock)[^\n]{0,80}?(?::|port )(\d{1,4})\b[^\n]{0,40}?permission denied|permission denied[^\n]{0,80}?(?:bind|listen|0\.0\.0\.0)[^\n]{0,40}?:(\d{1,4})\b|bind: permission denied",
-        explain: |parts| {
-            let port = Some(parts.any()).filter(|port| !port.is_empty()).unwrap_or("0".into());
-            let all = [
-                format!(
-                    "set the pod's sysctl `net.ipv4.ip_unprivileged_port_start` to \"{port}\", which every level and SCC allows"
-                ),
-                "or listen on a port from 1024; NET_BIND_SERVICE helps only root, or a program whose file has it"
-                    .into(),
-            ];
-            steps("the process may not listen on a port below 1024", all)
-        },
-    },
-    Known {
-        gate: "the program",
-        word: "permitted",
-        pattern: r"(?i)\b(chown|changing ownership|chmod|changing permissions|setuid|setresuid|setgid|setgroups|initgroups|switching to)[^\n]{0,200}?operation not permitted",
-        explain: |parts| {
-            let call = parts.get(1).to_lowercase();
-            let names = match () {
-                () if call.contains("own") => "CHOWN",
-                () if call.starts_with("ch") => "FOWNER",
-                () => "SETUID and SETGID",
-            };
-            let all = [
-                "set `securityContext.runAsUser` to the user that it changes to, or use an image that does not start as root".into(),
-                format!("or run it as root with {names}, which takes `baseline` or SCC `anyuid`"),
-            ];
-            steps("the program expects to start as root", all)
-        },
-    },
-    Known {
-        gate: "the program",
-        word: "read-only",
-        pattern: r#"(?i)[\s"'`‘(](/[\w./@+-]*\w)[^\n/]{0,60}?read-only file system|read-only file system[^\n/]{0,40}?(/[\w./@+-]*\w)"#,
-        explain: |parts| steps(format!("`{}` is on a read-only file system", parts.any()), [scratch(parts)]),
-    },
-    Known {
-        gate: "the program",
-        word: "denied",
-        pattern: r#"(?i)[\s"'`‘(](/[\w./@+-]*\w)[^\n/]{0,60}?permission denied|permission denied[^\n/]{0,40}?(/[\w./@+-]*\w)"#,
-        explain: |parts| {
-            let folder = shell_word(&folder(parts));
-            let all = [
-                scratch(parts),
-                format!("or in the Dockerfile: RUN chgrp -R 0 {folder} && chmod -R g=u {folder}"),
-                "if it is on a claim, set `fsGroup`; if on a host path, `clearance selinux explain` reads the node's denials".into(),
-            ];
-            steps(format!("the container's user is denied `{}`", parts.any()), all)
-        },
-    },
-    Known {
-        gate: "the program",
-        word: "sudo",
-        pattern: r#"sudo: (?:The "no new privileges" flag is set|effective uid is not 0)"#,
-        explain: |_| {
-            let step =
-                "do that work in the Dockerfile, or set `allowPrivilegeEscalation: true`, which `restricted` forbids"
-                    .into();
-            steps("sudo cannot gain privileges", [step])
-        },
-    },
-    Known {
-        gate: "the program",
-        word: "id",
-        pattern: r"could not look up effective user ID|getpwuid\(\): uid not found|cannot find name for user ID|No user exists for uid",
-        explain: |_| {
-            steps(
-                "the program wants a name for its UID",
-                ["set `securityContext.runAsUser` to a user of the image's /etc/passwd".into()],
-            )
         },
     },
 ];
@@ -224,17 +208,4 @@ fn root_image() -> Explanation {
         "if it needs root, remove `runAsNonRoot`, which takes `baseline` or SCC `anyuid`".into(),
     ];
     steps("the image runs as root, beside `runAsNonRoot: true`", all)
-}
-
-/// The folder in which the program tried to write. A volume cannot replace the root.
-fn folder(parts: &Parts<'_>) -> String {
-    let path = parts.any();
-    path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty()).unwrap_or(&path).into()
-}
-
-fn scratch(parts: &Parts<'_>) -> String {
-    format!(
-        "if the program writes there, and needs no file of the image in it, mount an `emptyDir` at `{}`",
-        folder(parts)
-    )
 }
