@@ -1,13 +1,16 @@
 //! Whole objects, which are loaded only when a stage asks for one.
 
-use std::fmt::Debug;
+use std::{
+    fmt::Debug,
+    panic::{RefUnwindSafe, UnwindSafe},
+};
 
 use serde_json::Value;
 
 use crate::{Text, route::Origin};
 
 /// Gives back the objects that were read.
-pub trait Originals: Debug + Send + Sync {
+pub trait Originals: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The object at `origin` as it is written. `None` if its text is gone.
     fn load(&self, origin: Origin) -> Option<Value>;
 }
