@@ -2,6 +2,7 @@
 
 mod chart;
 mod dependencies;
+mod guesses;
 pub(crate) mod set_flag;
 mod store;
 pub mod values_search;

@@ -1,20 +1,25 @@
 //! Finds the values that make given changes to what a chart renders.
 //!
 //! One rendering with a different mark in every value that looks like a security context shows which feeds which. A
-//! field that comes from no such value is tried with each value that is like it. Only what a rendering bears out is kept.
+//! field that comes from no such value is tried with [`guesses`]. Only what a rendering bears out is kept.
 
 use std::sync::LazyLock;
 
 use clearance_manifest::objects_in;
+use foldhash::HashSet;
 use itertools::Itertools;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::{Fetched, Release, Values, set_flag};
+use super::{
+    Fetched, Release, Values,
+    guesses::{self, Keys, all_values, is_context},
+    set_flag,
+};
 use crate::{
     Workshop,
     change::{self, Change, Step},
-    json::{entries, items, name, nested, overlay, pattern, scalar},
+    json::{items, name, nested, overlay, pattern},
 };
 
 /// A field that pods and containers both have, and that no chart sets or takes out.
@@ -23,7 +28,7 @@ const MARK_PREFIX: &str = "clearance-probe-";
 /// The fields that a container takes from its pod.
 const INHERITED: [&str; 2] = ["runAsNonRoot", "seccompProfile"];
 /// Each try is a rendering.
-const MOST_TRIES: usize = 12;
+const MOST_TRIES: usize = 24;
 
 /// A change that is wanted in a rendered object.
 #[derive(Clone, Debug)]
@@ -31,8 +36,6 @@ pub struct Goal<'g> {
     pub object: &'g Value,
     pub change: Change,
 }
-
-type Keys = Vec<String>;
 
 struct Search<'s> {
     release: &'s Release,
@@ -49,12 +52,20 @@ pub fn find(release: &Release, goals: &[Goal<'_>], workshop: &Workshop) -> Value
     let search = Search { release, workshop, fetched, values };
     let (mut found, mut rendered) = search.through_contexts(goals).unwrap_or((json!({}), Vec::new()));
     let met = |rendered: &[Value]| goals.iter().filter(|goal| goal.is_met(rendered)).count();
-    let guesses = goals.iter().filter(|goal| !goal.is_met(&rendered)).flat_map(|goal| search.guesses(goal));
-    for guess in guesses.unique().take(MOST_TRIES).collect_vec() {
-        let mut tried = found.clone();
-        overlay(&mut tried, &guess);
-        if let Some(after) = search.render(&tried, false).filter(|after| met(after) > met(&rendered)) {
-            (found, rendered) = (tried, after);
+    let is_openshift = workshop.api_versions().any(|version| version == "security.openshift.io/v1");
+    let mut tried = HashSet::default();
+    for goal in goals {
+        let mut now = search.values.clone();
+        overlay(&mut now, &found);
+        for guess in guesses::for_change(&now, goal.object, &goal.change, is_openshift) {
+            if goal.is_met(&rendered) || tried.len() >= MOST_TRIES || !tried.insert(guess.clone()) {
+                continue;
+            }
+            let mut more = found.clone();
+            overlay(&mut more, &guess);
+            if let Some(after) = search.render(&more, false).filter(|after| met(after) > met(&rendered)) {
+                (found, rendered) = (more, after);
+            }
         }
     }
     found
@@ -109,20 +120,6 @@ impl Goal<'_> {
     }
 }
 
-fn is_context(key: &str) -> bool {
-    key.to_lowercase().contains("securitycontext")
-}
-
-/// Every value, with its keys.
-fn all_values<'v>(value: &'v Value, keys: &mut Keys, found: &mut Vec<(Keys, &'v Value)>) {
-    for (key, inner) in entries(value) {
-        keys.push(key.clone());
-        found.push((keys.clone(), inner));
-        all_values(inner, keys, found);
-        keys.pop();
-    }
-}
-
 impl Search<'_> {
     fn render(&self, more: &Value, is_probe: bool) -> Option<Vec<Value>> {
         let mut release = self.release.clone();
@@ -142,17 +139,11 @@ impl Search<'_> {
         keys.iter().fold(&self.values, |value, key| &value[key])
     }
 
-    fn all_values(&self) -> Vec<(Keys, &Value)> {
-        let mut found = Vec::new();
-        all_values(&self.values, &mut Vec::new(), &mut found);
-        found
-    }
-
     /// The values that may be a security context: by their names, or by those that templates read.
     fn contexts(&self) -> Vec<Keys> {
         static READ: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\.\w+)+"));
         let mut found = Vec::new();
-        for (keys, _) in self.all_values() {
+        for (keys, _) in all_values(&self.values) {
             match &keys[..] {
                 [.., last] if is_context(last) => found.push(keys),
                 [.., outer, last]
@@ -224,27 +215,24 @@ impl Search<'_> {
         while !settings.is_empty() {
             let mut values = json!({});
             settings.iter().for_each(|(_, setting)| overlay(&mut values, setting));
-            let (rendered, tried) = (self.render(&values, false)?, settings.len());
+            let tried = settings.len();
+            let Some(rendered) = self.render(&values, false) else {
+                // Its schema may refuse some of them.
+                settings = settings
+                    .into_iter()
+                    .take(MOST_TRIES)
+                    .filter(|(_, one)| self.render(one, false).is_some())
+                    .collect();
+                if settings.len() == tried {
+                    return None;
+                }
+                continue;
+            };
             settings.retain(|(goal, _)| goal.is_met(&rendered));
             if settings.len() == tried {
                 return Some((values, rendered));
             }
         }
         None
-    }
-
-    /// The values that have the field's content and its name in theirs, and then any that has the same ID.
-    fn guesses(&self, goal: &Goal<'_>) -> Vec<Value> {
-        let Some(Step::Key(field)) = goal.change.path.last() else { return Vec::new() };
-        let (now, wanted) = (change::at(goal.object, &goal.change.path), goal.change.value.clone().unwrap_or_default());
-        let rank = |(keys, value): (Keys, &Value)| {
-            let is_equal = now.is_none_or(|now| scalar(now) == scalar(value)) && *value != wanted;
-            let last = keys.last().filter(|_| is_equal)?;
-            let likenesses =
-                [last == field, last.to_lowercase().contains(&field.to_lowercase()), now.is_some_and(Value::is_number)];
-            Some((likenesses.iter().position(|holds| *holds)?, keys))
-        };
-        let found = self.all_values().into_iter().filter_map(rank).sorted_by_key(|(rank, _)| *rank);
-        found.map(|(_, keys)| nested(keys, wanted.clone())).collect()
     }
 }

@@ -126,7 +126,7 @@ impl Build {
 
 /// Kustomize says at each level that the one below is neither a file nor a folder.
 fn innermost(said: &str) -> String {
-    let last = ["recursed accumulation of path", "accumulating components:"]
+    let last = ["recursed accumulation of path", "accumulating components:", "couldn't make target for path"]
         .iter()
         .filter_map(|words| said.rfind(words))
         .max();

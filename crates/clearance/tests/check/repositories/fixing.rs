@@ -49,10 +49,31 @@ fn a_package_s_values_are_printed_and_cannot_be_written() {
 }
 
 #[test]
-fn a_value_of_another_name_is_found_by_its_content() {
-    let repository = Repository::with_chart("port: 1001\nuid: 1001\n", &[]);
-    repository.write(&[("charts/web/templates/web.yaml", &web_with("runAsUser: {{ .Values.uid }}"))]);
-    assert_eq!(repository.run("fix --platform openshift -o values").expect_success(), "uid: null\n");
+fn a_value_is_found_by_its_content_as_a_switch_or_in_a_list() {
+    let listed = "sidecars:\n  - name: mesh\n    image: mesh\n    securityContext: {}\n";
+    let cases = [
+        ("runAsUser: {{ .Values.uid }}", "port: 1001\nuid: 1001\n", "uid: null\n"),
+        ("{{ if not .Values.openshift }}runAsUser: 7{{ end }}", "openshift: false\n", "openshift: true\n"),
+        (
+            "{{ if .Values.securityContext.enabled }}runAsUser: 7{{ end }}",
+            "securityContext: {enabled: true}\n",
+            "securityContext:\n  enabled: false\n",
+        ),
+        ("{}\n        {{- toYaml .Values.sidecars | nindent 8 }}", &listed.replace("{}", "{runAsUser: 7}"), listed),
+    ];
+    for (setting, values, expected) in cases {
+        let repository = Repository::with_chart(values, &[]);
+        repository.write(&[("charts/web/templates/web.yaml", &web_with(setting))]);
+        assert_eq!(repository.run("fix --platform openshift -o values").expect_success(), expected);
+    }
+}
+
+#[test]
+fn what_a_schema_refuses_does_not_hide_what_it_allows() {
+    let schema = r#"{"properties": {"securityContext": {"properties": {"capabilities": false}}}}"#;
+    let repository = Repository::with_chart("securityContext: {}\n", &[("charts/web/values.schema.json", schema)]);
+    let run = repository.run("fix --level restricted -o values");
+    assert_says(&run.stdout, &["\n  allowPrivilegeEscalation: false\n", "securityContext/capabilities"]);
 }
 
 #[test]
