@@ -1,6 +1,6 @@
 //! The errors of the kubelet, the runtime and the kernel.
 
-use super::known::{Explanation, Known, steps};
+use super::known::{Explanation, Known, Parts, steps};
 use crate::wording::shell_word;
 
 const WITH_IMAGE: &str = "`clearance check --pull` or `--images` on the manifest finds the cause in the image";
@@ -144,15 +144,14 @@ pub(super) static ERRORS: &[Known] = &[
     Known {
         gate: "the kernel",
         word: "exec",
-        pattern: r#"(?i)exec(?::| container process)? ["`]?([^\s"`]+?)["`]?: permission denied|path `([^`]+)` exists but it is not executable|sh: (?:\d+: )?(\S+\.sh): permission denied"#,
-        explain: |parts| {
-            let program = parts.any();
-            let all = [
-                "run as the image's own user; for a script in a ConfigMap, set `defaultMode: 0755`".into(),
-                format!("or in the Dockerfile: RUN chmod a+rx {}, and the same for its folders", shell_word(&program)),
-            ];
-            steps(format!("the container's user may not execute `{program}`"), all)
-        },
+        pattern: r#"(?i)exec(?::| container process)? ["`]?([^\s"`]+?)["`]?: permission denied|path `([^`]+)` exists but it is not executable"#,
+        explain: not_executable,
+    },
+    Known {
+        gate: "the kernel",
+        word: "sh:",
+        pattern: r"(?i)sh: (?:\d+: )?(\S+\.sh): permission denied",
+        explain: not_executable,
     },
     Known {
         gate: "the kernel",
@@ -208,4 +207,13 @@ fn root_image() -> Explanation {
         "if it needs root, remove `runAsNonRoot`, which takes `baseline` or SCC `anyuid`".into(),
     ];
     steps("the image runs as root, beside `runAsNonRoot: true`", all)
+}
+
+fn not_executable(parts: &Parts<'_>) -> Explanation {
+    let program = parts.any();
+    let all = [
+        "run as the image's own user; for a script in a ConfigMap, set `defaultMode: 0755`".into(),
+        format!("or in the Dockerfile: RUN chmod a+rx {}, and the same for its folders", shell_word(&program)),
+    ];
+    steps(format!("the container's user may not execute `{program}`"), all)
 }
