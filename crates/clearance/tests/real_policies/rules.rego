@@ -158,3 +158,14 @@ weight(n) := "heavy" { n > 5 }
 holds["loop in a head"] { members == {"value"}; only(input.parameters.map) == "value" }
 holds["default of a function"] { [weight(1), weight(9)] == ["light", "heavy"] }
 holds["default of a call with what is absent"] { weight(input.parameters.no) }
+
+asked_by_key[{"key": key, "value": value}] { value := {"a": 1, "b": 2, "c": 3}[key] }
+asked_by_key[{"key": key, "value": 4}] { key := "b" }
+asked_by_key contains {"key": key, "value": 5} if {"a": 1}[key]
+
+also_counted[{"key": key}] { {"a": 1, "b": 2}[key] }
+
+holds[sprintf("asked for a: %v", [value])] { asked_by_key[{"key": "a", "value": value}] }
+holds[sprintf("asked for b: %v", [value])] { asked_by_key[{"key": "b", "value": value}] }
+holds["asked for what is not there"] { asked_by_key[{"key": "d", "value": _}] }
+holds["asked and counted"] { also_counted[{"key": "a"}]; count(also_counted) == 2 }

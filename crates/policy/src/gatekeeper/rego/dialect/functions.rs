@@ -19,7 +19,11 @@ pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
         module.policy.iter().filter_map(|rule| tree::signature(rule)).any(|(own, _)| own.span().text() == name)
             || module.imports.iter().any(|import| import.span.text().ends_with(name))
     };
-    let (mut edits, called) = (Vec::new(), tree::called(module));
+    let called = tree::expressions(module).into_iter().filter_map(|expression| match expression {
+        Expr::Call { fcn, .. } => Some(fcn.span().text()),
+        _ => None,
+    });
+    let (mut edits, called) = (Vec::new(), called.collect::<Vec<_>>());
     for statement in tree::statements(module) {
         let Literal::Expr { expr, .. } = &statement.literal else { continue };
         if matches!(&**expr, Expr::Call { fcn, .. } if fcn.span().text() == "print") && !is_own("print") {

@@ -1,6 +1,7 @@
 //! Rewrites Rego so that the machine of `regorus` makes of it what OPA does. No line moves.
 
 mod definedness;
+mod demand;
 mod functions;
 mod heads;
 mod negation;
@@ -20,7 +21,10 @@ pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
     // What the lexer refuses, the parser reports.
     let mut code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
     let mut module = parsed(&code, is_v1)?;
-    for edits in [heads::edits, functions::edits, tables::edits] {
+    // The last two are for speed, and must see every use of a rule. Other modules use those of a library.
+    let passes = [heads::edits, functions::edits, demand::edits, tables::edits];
+    let is_library = module.package.refr.span().text().starts_with("lib");
+    for edits in &passes[..if is_library { 2 } else { 4 }] {
         let edits = edits(&code, &module);
         if !edits.is_empty() {
             code = tree::edited(&code, edits);

@@ -8,15 +8,11 @@ use foldhash::{HashMap, HashSet, quality::FixedState};
 use itertools::Itertools;
 use regorus::unstable::{Module, Rule, RuleHead};
 
-use super::tree::{self, Edit, signature};
+use super::tree::{self, Edit, signature, words};
 use crate::gatekeeper::rego::recall;
 
 /// With fewer, looking a result up costs as much as working it out.
 const FEWEST_CASES: usize = 4;
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-}
 
 fn name(rule: &Rule) -> &str {
     let (Rule::Default { refr, .. }
@@ -50,10 +46,6 @@ fn impure<'m>(module: &'m Module, rules: &HashMap<&'m str, Vec<&'m Rule>>) -> Ha
 }
 
 pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
-    // Libraries may share a package, and so have rules that are not in this module.
-    if module.package.refr.span().text().starts_with("lib") {
-        return Vec::new();
-    }
     let rules: HashMap<_, _> =
         module.policy.iter().map(|rule| &**rule).into_group_map_by(|rule| name(rule)).into_iter().collect();
     let (impure, digest, mut edits) = (impure(module, &rules), FixedState::default().hash_one(code), Vec::new());

@@ -19,6 +19,10 @@ pub(super) fn edited(code: &str, mut edits: Vec<Edit>) -> String {
     out + &code[copied..]
 }
 
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+}
+
 /// A span leaves out the quote of a string at either end.
 pub(super) fn range(code: &str, span: &Span) -> Range<usize> {
     const QUOTES: [char; 2] = ['"', '`'];
@@ -83,13 +87,9 @@ pub(super) fn statements(module: &Module) -> Vec<&LiteralStmt> {
     all_parts(module).into_iter().filter_map(statement).collect()
 }
 
-/// The name of the function of each call.
-pub(super) fn called<'m>(module: &'m Module) -> Vec<&'m str> {
-    let name = |part: Part<'m>| match part {
-        Part::Expression(Expr::Call { fcn, .. }) => Some(fcn.span().text()),
-        _ => None,
-    };
-    all_parts(module).into_iter().filter_map(name).collect()
+pub(super) fn expressions(module: &Module) -> Vec<&Expr> {
+    let expression = |part| if let Part::Expression(expression) = part { Some(expression) } else { None };
+    all_parts(module).into_iter().filter_map(expression).collect()
 }
 
 fn all_parts(module: &Module) -> Vec<Part<'_>> {
