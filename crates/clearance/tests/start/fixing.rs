@@ -115,3 +115,12 @@ fn a_script_in_a_config_map_is_made_executable() {
     assert_eq!(spec["volumes"][0]["configMap"]["defaultMode"], 0o755);
     assert_eq!(desk.container("--images layout")["starts"], Value::Null);
 }
+
+#[test]
+fn a_user_that_only_a_dockerfile_names_is_left_with_the_way_to_its_number() {
+    let desk = Desk::new(&pod(json!({}), json!({})));
+    desk.write("Dockerfile", "FROM scratch\nUSER shop\n");
+    desk.write(".clearance.yaml", "version: 1\ndockerfiles: {registry.example/shop: Dockerfile}\n");
+    let run = desk.run("fix pod.yaml --level restricted");
+    assert!(run.stdout.is_empty() && run.stderr.contains("give `USER` a number"), "{}", run.stderr);
+}

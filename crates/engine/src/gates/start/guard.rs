@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Start, Trouble, containers, edited::edited};
+use super::{Start, Stop, Trouble, containers, edited::edited};
 use crate::{
     cluster::View,
     gates::{
@@ -109,8 +109,9 @@ fn harms(start: &Start<'_>, earlier: &Start<'_>) -> Vec<(Vec<Cause>, String)> {
         was.is_meant && !now.is_meant && [was.writable, now.writable] == [Some(true), Some(false)]
     });
     let new = start.troubles().into_iter().chain(disowned.map(|(_, now)| Trouble::Folder(now.clone()))).filter(is_new);
-    let mut harms: Vec<_> =
-        new.map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}"))).collect();
+    let mut harms: Vec<_> = new
+        .map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}{}", hint(start, &trouble))))
+        .collect();
     // A script may start the program that has this one, and `restricted` allows it.
     let binder = CapabilitySet::NET_BIND_SERVICE;
     let loses =
@@ -122,6 +123,16 @@ fn harms(start: &Start<'_>, earlier: &Start<'_>) -> Vec<(Vec<Cause>, String)> {
         harms.extend(Some((start.keeping(binder), harm)).filter(|(cure, _)| !cure.is_empty()));
     }
     harms
+}
+
+/// A Dockerfile does not show the UID that would cure a named user.
+fn hint(start: &Start<'_>, trouble: &Trouble) -> &'static str {
+    match trouble {
+        Trouble::Stop(Stop::NamedUser(_)) if start.files().is_none() => {
+            " (give `USER` a number, or pass the built image with --images or --pull)"
+        }
+        _ => "",
+    }
 }
 
 /// Takes the mark off an edit that the images show to be harmless.
