@@ -12,9 +12,14 @@ pub(crate) fn guarded_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
 
 /// Those, and the values of environment variables and of a Template's parameters, which often are passwords.
 pub(crate) fn unquotable_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
-    let variables =
-        tree.nodes().flat_map(|node| ["env", "parameters"].into_iter().flat_map(move |key| values(node, key)));
-    merged(tree.nodes().flat_map(secrets_of).chain(variables).collect())
+    let mut spans = Vec::new();
+    for node in tree.nodes() {
+        spans.append(&mut secrets_of(node));
+        if node.value() == Value::Map {
+            spans.extend(values(node, "env").chain(values(node, "parameters")));
+        }
+    }
+    merged(spans)
 }
 
 fn kind(node: Node<'_>) -> Option<&str> {

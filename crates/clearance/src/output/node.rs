@@ -1,7 +1,5 @@
 //! What the node's gates say of a workload, for `check -o json` and `why`.
 
-use std::borrow::Cow;
-
 use clearance_engine::{
     gates::{
         ownership::{Ownership, PodVolume, Reason},
@@ -38,12 +36,9 @@ impl<'a> VolumeJson<'a> {
         judged.volumes.iter().map(entry).collect()
     }
 
-    /// This entry in a pod whose token volume has this name.
-    pub(super) fn with_token_name(&self, name: Option<&'a str>) -> Cow<'_, Self> {
-        match name.filter(|_| self.name == TOKEN_VOLUME) {
-            Some(name) => Cow::Owned(Self { name, ..self.clone() }),
-            None => Cow::Borrowed(self),
-        }
+    /// This entry with one replica's name, if it is that of the token volume.
+    pub(super) fn as_token_named(&self, name: &'a str) -> Option<Self> {
+        (self.name == TOKEN_VOLUME).then(|| Self { name, ..self.clone() })
     }
 }
 

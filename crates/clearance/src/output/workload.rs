@@ -16,7 +16,7 @@ use clearance_engine::{
     survey::Judged,
 };
 use clearance_manifest::Sources;
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser::SerializeSeq};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
@@ -33,7 +33,7 @@ pub(super) struct Rendered<'a> {
     containers: Box<RawValue>,
     scc: Box<RawValue>,
     psp: Box<RawValue>,
-    volumes: Vec<VolumeJson<'a>>,
+    volumes: Vec<(VolumeJson<'a>, Box<RawValue>)>,
     selinux: Box<RawValue>,
     assumptions: Box<RawValue>,
 }
@@ -61,11 +61,18 @@ pub(super) struct WorkloadJson<'a> {
 }
 
 /// A template's volumes, with one replica's name for its token volume.
-struct Volumes<'a>(&'a [VolumeJson<'a>], Option<&'a str>);
+struct Volumes<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
 
 impl Serialize for Volumes<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(|volume| volume.with_token_name(self.1)))
+        let mut list = serializer.serialize_seq(Some(self.0.len()))?;
+        for (volume, rendered) in self.0 {
+            match self.1.and_then(|name| volume.as_token_named(name)) {
+                Some(own) => list.serialize_element(&own)?,
+                None => list.serialize_element(rendered)?,
+            }
+        }
+        list.end()
     }
 }
 
@@ -88,7 +95,10 @@ impl<'a> Rendered<'a> {
             containers: to_raw_value(&ContainerJson::all(judged))?,
             scc: to_raw_value(&PolicyJson::of(trace, Flavour::Scc))?,
             psp: to_raw_value(&PolicyJson::of(trace, Flavour::Psp))?,
-            volumes: VolumeJson::all(judged),
+            volumes: VolumeJson::all(judged)
+                .into_iter()
+                .map(|one| to_raw_value(&one).map(|raw| (one, raw)))
+                .collect::<Result<_, _>>()?,
             selinux: to_raw_value(&HostAccessJson::all(judged))?,
             assumptions: to_raw_value(&trace.assumptions())?,
         })

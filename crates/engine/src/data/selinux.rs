@@ -1,6 +1,8 @@
 //! Answers of a real SELinux policy. `scripts/selinux-tables.py` writes the tables, sorted by their first column.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
+
+use itertools::Itertools;
 
 /// The rows of a table, split only when they are asked for.
 struct Table(LazyLock<Vec<&'static str>>);
@@ -57,7 +59,9 @@ pub fn boolean_default(name: &str) -> Option<bool> {
 
 /// How many rows a boolean switches on: a measure of how much it opens.
 pub fn boolean_reach(name: &str) -> usize {
-    ACCESS.0.iter().filter(|row| columns::<4>(row)[3] == name).count()
+    static REACH: LazyLock<HashMap<&str, usize>> =
+        LazyLock::new(|| ACCESS.0.iter().map(|row| columns::<4>(row)[3]).counts());
+    REACH.get(name).copied().unwrap_or(0)
 }
 
 /// The class and type of a listed path.

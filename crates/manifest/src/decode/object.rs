@@ -134,7 +134,8 @@ impl<'c> Context<'c> {
     }
 
     fn decode(&mut self, node: Node<'c>, type_name: &TypeName) -> Result<(), ShapeError> {
-        let document_kind = DOCUMENT_KINDS.iter().find(|known| **known == (type_name.group(), type_name.kind.as_str()));
+        let written = (type_name.group(), type_name.kind.as_str());
+        let document_kind = DOCUMENT_KINDS.iter().find(|known| **known == written);
         let kind = if let Some(shape) = type_name.workload() {
             let meta = self.meta(node, true)?;
             self.take_workload(node, shape, &type_name.api_version, meta, &StringMap::default())?;
@@ -149,7 +150,7 @@ impl<'c> Context<'c> {
         } else if type_name.kind == "ConfigMap" && control_plane::is_kubeadm_config(node) {
             self.take_configuration(node, "ConfigMap", type_name)?;
             "ConfigMap"
-        } else if (type_name.group(), type_name.kind.as_str()) == ("operators.coreos.com", "ClusterServiceVersion") {
+        } else if written == ("operators.coreos.com", "ClusterServiceVersion") {
             self.take_operator(node)?;
             "ClusterServiceVersion"
         } else if type_name.kind == "Secret" {

@@ -50,7 +50,9 @@ impl TypeName {
         let is_near =
             |written: &str, known: &str| strsim::osa_distance(&written.to_lowercase(), &known.to_lowercase()) <= 1;
         let meant = workloads.chain(FACT_KINDS.iter().map(|kind| (kind.group, kind.name))).find(|(group, kind)| {
-            let is_kind = self.kind.len().abs_diff(kind.len()) <= 1 && is_near(&self.kind, kind);
+            let is_kind = self.kind.len().abs_diff(kind.len()) <= 1
+                && share_an_end(&self.kind, kind)
+                && is_near(&self.kind, kind);
             is_kind && (self.is_in(group) || is_near(self.group(), group))
         });
         let advice = match meant {
@@ -66,6 +68,14 @@ impl TypeName {
         let mut kinds = FACT_KINDS.iter();
         kinds.find(|kind| kind.name == self.kind && self.is_in(kind.group))
     }
+}
+
+/// One slip leaves the first or the last letter as it was, which is far quicker to see than a distance.
+fn share_an_end(one: &str, other: &str) -> bool {
+    let ends = |text: &str| {
+        [text.bytes().next(), text.bytes().next_back()].map(|end| end.map(|byte| byte.to_ascii_lowercase()))
+    };
+    ends(one).into_iter().zip(ends(other)).any(|(own, other)| own == other)
 }
 
 fn group_of(api_version: &str) -> &str {

@@ -143,7 +143,16 @@ impl<'t> Node<'t> {
 
     /// The key `name` of a mapping, and its value.
     pub fn entry(self, name: &str) -> Option<(Self, Self)> {
-        self.entries().find(|(key, _)| key.as_str() == Some(name))
+        self.all_entries().find(|(key, _)| key.is_text(name) && key.counts())
+    }
+
+    /// Most keys differ in length, which takes no look at the text.
+    #[inline]
+    fn is_text(self, text: &str) -> bool {
+        match self.slot().data {
+            Data::Verbatim(from, to) if (to - from) as usize != text.len() => false,
+            _ => self.as_str() == Some(text),
+        }
     }
 
     /// The value of the key `name`, unless it is absent or null.

@@ -72,7 +72,8 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
     let fix = fix.filter(|_| harm.is_none());
     finding.notes.extend(harm);
     let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
-    let help = match (edits, least, start::least_reachable(judged.view, workload, verdict)) {
+    let reachable = edits.is_none().then(|| start::least_reachable(judged.view, workload, verdict)).flatten();
+    let help = match (edits, least, reachable) {
         (Some(edits), Some(least), _) => format!("{edits}; or {}", grant(judged, verdict, least, "admits it")),
         (Some(edits), None, _) => edits,
         (None, _, Some((least, objections))) if objections.is_empty() => grant(judged, verdict, least, "admits it"),
