@@ -15,7 +15,7 @@ import tempfile
 import time
 import urllib.request
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -122,7 +122,7 @@ def await_readiness(read: Callable[[str], bytes]) -> None:
 
 def policy_rows(item: Json) -> Iterator[Row]:
     """What a role or binding holds, a fact to a row."""
-    for key, value in item["metadata"]["labels"].items():
+    for key, value in item["metadata"].get("labels", {}).items():
         if key != COMMON_LABEL:
             yield "label", key, value
     for selector in item.get("aggregationRule", {}).get("clusterRoleSelectors", []):
@@ -149,45 +149,56 @@ def resource_rows(get: Get) -> Iterator[Row]:
                 yield group, resource["name"], resource["kind"], scope, *resource.get("shortNames", [])
 
 
-def lines(row: Row, minors: set[int], indent: str = "") -> Iterator[str]:
+def lines(row: Row, minors: set[int], releases: Iterable[int], indent: str = "") -> Iterator[str]:
     """A row, once for each unbroken run of the surveyed versions that have it."""
-    for present, run in groupby(RELEASES, key=minors.__contains__):
+    for present, run in groupby(releases, key=minors.__contains__):
         if present:
             versions = list(run)
             yield indent + "\t".join((f"{versions[0]}-{versions[-1]}", *row))
 
 
-def write_table(name: str, legend: str, rows: list[str]) -> None:
+def write_table(name: str, legend: str, releases: Iterable[int], rows: list[str]) -> None:
     head = [
-        f"# Written by scripts/{Path(__file__).name}. The first column is a range of minor versions.",
+        f"# Written by scripts/{Path(sys.argv[0]).name}. The first column is a range of minor versions.",
         f"# {legend}",
     ]
-    surveyed = "\t".join(["surveyed", *map(str, RELEASES)])
+    surveyed = "\t".join(["surveyed", *map(str, releases)])
     (DATA / name).write_text("\n".join([*head, surveyed, *rows, ""]))
 
 
-def main() -> None:
+def write_policy(name: str, items: dict[int, list[Json]]) -> None:
+    """Writes the roles and bindings of each minor version."""
     objects: Minors = defaultdict(set)
     contents: dict[Row, Minors] = defaultdict(lambda: defaultdict(set))
+    releases = sorted(items)
+    for minor in reversed(releases):
+        for item in items[minor]:
+            key = (item["kind"], *(item["metadata"][f] for f in ("name", "namespace") if f in item["metadata"]))
+            objects[key].add(minor)
+            for row in policy_rows(item):
+                contents[key][row].add(minor)
+    policy: list[str] = []
+    for key in sorted(objects):
+        policy += lines(key, objects[key], releases)
+        policy += (line for row, minors in contents[key].items() for line in lines(row, minors, releases, "\t"))
+    write_table(name, "An object is kind, name, namespace. Its contents are indented.", releases, policy)
+
+
+def main() -> None:
+    items: dict[int, list[Json]] = defaultdict(list)
     resources: Minors = defaultdict(set)
     for minor in reversed(RELEASES):
         print(f"asking 1.{minor}", file=sys.stderr)
         with api_server(minor) as get:
             for kind in ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"):
-                for item in get(f"/apis/rbac.authorization.k8s.io/v1/{kind.lower()}s")["items"]:
-                    key = (kind, *(item["metadata"][f] for f in ("name", "namespace") if f in item["metadata"]))
-                    objects[key].add(minor)
-                    for row in policy_rows(item):
-                        contents[key][row].add(minor)
+                listed = get(f"/apis/rbac.authorization.k8s.io/v1/{kind.lower()}s")["items"]
+                items[minor] += ({**item, "kind": kind} for item in listed)
             for row in resource_rows(get):
                 resources[row].add(minor)
-    policy: list[str] = []
-    for key in sorted(objects):
-        policy += lines(key, objects[key])
-        policy += (line for row, minors in contents[key].items() for line in lines(row, minors, indent="\t"))
-    write_table("bootstrap_policy.tsv", "An object is kind, name, namespace. Its contents are indented.", policy)
-    served = [line for row, minors in resources.items() for line in lines(row, minors)]
-    write_table("api_resources.tsv", "Group, resource, kind, scope, short names; in discovery's order.", served)
+    write_policy("bootstrap_policy.tsv", items)
+    served = [line for row, minors in resources.items() for line in lines(row, minors, RELEASES)]
+    legend = "Group, resource, kind, scope, short names; in discovery's order."
+    write_table("api_resources.tsv", legend, RELEASES, served)
 
 
 if __name__ == "__main__":

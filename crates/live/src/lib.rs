@@ -6,6 +6,7 @@ mod connection;
 pub mod controller;
 mod discovery;
 mod dry_run;
+mod inquiry;
 mod json;
 mod policies;
 mod process;
@@ -22,6 +23,8 @@ pub use apply::{StepError, apply};
 pub use connection::Connection;
 #[doc(hidden)]
 pub use dry_run::{Sender, ask_server};
+#[doc(hidden)]
+pub use inquiry::{current_user, inquire};
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::Snapshot;

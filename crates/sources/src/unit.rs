@@ -69,7 +69,7 @@ pub struct Owner {
     pub file: Option<PathBuf>,
     pub(crate) repository: Arc<Repository>,
     /// Its own, or the one that its holder gives it.
-    pub(crate) namespace: Option<String>,
+    pub namespace: Option<String>,
 }
 
 impl Owner {

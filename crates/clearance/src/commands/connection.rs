@@ -7,8 +7,10 @@ use std::{
 
 use clearance::{
     engine::{
+        Text,
         cluster::Cluster,
-        model::{Object, snapshot, workload::Workload},
+        model::{Object, snapshot, user::User, workload::Workload},
+        plans::install::{Answer, Question},
         wording::ticked,
     },
     live::{self, Api, Connection, Sender, Snapshot},
@@ -41,6 +43,19 @@ impl ConnectionArgs {
     {
         let connection = Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() };
         live::block_on(async { Ok(work(Api::connect(&connection).await?).await?) })?
+    }
+
+    /// The context's user, as the server knows it, and its namespace.
+    pub fn identity(&self) -> anyhow::Result<(User, Text)> {
+        self.run(async |api| live::current_user(&api).await.map(|user| (user, api.namespace().into())))
+    }
+
+    /// The server's answers, in no order.
+    pub fn inquire(&self, questions: Vec<Question>) -> anyhow::Result<Vec<(Question, Answer)>> {
+        console::with_progress(
+            || "asking the server".into(),
+            || self.run(async |api| live::inquire(&api, questions).await),
+        )
     }
 
     /// Lists the cluster. What may not be listed across it is listed in `namespace`, or in the context's.

@@ -112,6 +112,18 @@ impl Facts {
         self.cluster || self.connection.is_given()
     }
 
+    /// With a live cluster and no user named, takes the user and the namespace of its context. Returns that user's name.
+    pub fn sign_in(&mut self) -> anyhow::Result<Option<Text>> {
+        let defaults = self.config()?.defaults;
+        if !self.is_live() || self.user.is_some() || defaults.user.is_some() || !self.groups.is_empty() {
+            return Ok(None);
+        }
+        let (user, namespace) = self.connection.identity()?;
+        self.namespace = self.namespace.take().or(defaults.namespace).or(Some(namespace));
+        (self.user, self.groups) = (Some(user.name), user.groups);
+        Ok(self.user.clone())
+    }
+
     /// Reads the configuration, the facts, and `paths`, whose objects are under review.
     pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
         self.read(paths, |_| false, None)
@@ -252,6 +264,19 @@ impl Session {
 
     /// Tells what was left unread, last so that it is seen, and returns the status of the whole run.
     pub fn finish(&self, status: Status) -> Status {
+        self.loaded.cluster.snapshot().into_iter().for_each(connection::tell_gaps);
+        let skipped: Vec<_> = rules::unanswerable(&self.loaded.cluster).collect();
+        if !skipped.is_empty() && self.loaded.objects > 0 {
+            console::note(format_args!(
+                "for lack of those permissions, these rules do not run: {}",
+                skipped.join(", ")
+            ));
+        }
+        self.finish_reading(status)
+    }
+
+    /// The same for a command that has asked the server about whatever could not be listed.
+    pub fn finish_reading(&self, status: Status) -> Status {
         for unrendered in &self.loaded.unrendered {
             let what = match unrendered.renderer {
                 Renderer::Helm => "a Helm chart",
@@ -264,14 +289,6 @@ impl Session {
             let folder = folder.display();
             console::note(format_args!(
                 "a .gitignore or .ignore hides every manifest in {folder}; name its files to read them"
-            ));
-        }
-        self.loaded.cluster.snapshot().into_iter().for_each(connection::tell_gaps);
-        let skipped: Vec<_> = rules::unanswerable(&self.loaded.cluster).collect();
-        if !skipped.is_empty() && self.loaded.objects > 0 {
-            console::note(format_args!(
-                "for lack of those permissions, these rules do not run: {}",
-                skipped.join(", ")
             ));
         }
         self.loaded.errors.iter().for_each(console::error);

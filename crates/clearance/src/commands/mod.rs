@@ -1,6 +1,7 @@
 //! The commands, a file each.
 
 mod ask_server;
+mod can_apply;
 mod can_i;
 mod check;
 mod completions;
@@ -54,6 +55,8 @@ enum Command {
     /// Preview what fsGroup does to a real tree, and undo it
     #[command(subcommand)]
     Volumes(volumes::Command),
+    /// List each object that a user could not install, and the least grant to ask for
+    CanApply(can_apply::Args),
     /// Tell whether a user may make a request, and by which bindings
     CanI(can_i::Args),
     /// List who may make a request
@@ -110,6 +113,7 @@ impl Cli {
             Command::Migrate(command) => migrate::run(command),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),
+            Command::CanApply(args) => can_apply::run(args),
             Command::CanI(args) => can_i::run(args),
             Command::WhoCan(args) => who_can::run(args),
             Command::Review(args) => review::run(args),

@@ -1,5 +1,7 @@
 //! The objects that an OpenShift release ships.
 
+use itertools::Itertools;
+
 use super::Objects;
 use crate::{
     Text,
@@ -8,7 +10,7 @@ use crate::{
         Object,
         policy::Flavour,
         rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
-        user::AUTHENTICATED,
+        user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
     version::OpenShiftVersion,
 };
@@ -39,4 +41,34 @@ pub(super) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
         }
         objects.sccs.push(Object::built_in("SecurityContextConstraints", "", name, policy));
     }
+}
+
+/// Adds the RoleBindings that a controller keeps in each project, for `named` and each that `objects` mention.
+pub(super) fn add_project_bindings(named: &str, objects: &mut Objects) {
+    // The copy of a cluster has them already.
+    if objects.role_bindings.iter().any(|binding| binding.origin.is_built_in()) {
+        return;
+    }
+    let projects = (objects.namespaces.iter().map(Object::name))
+        .chain(objects.service_accounts.iter().map(Object::namespace))
+        .chain(objects.role_bindings.iter().map(Object::namespace))
+        .chain([named]);
+    let bindings = projects.dedup().unique().flat_map(|project| {
+        let subject = |kind: &str, namespace: &str, name: &str| Subject {
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        };
+        let holders = [
+            ("system:image-puller", subject("Group", "", &format!("{SERVICE_ACCOUNTS}:{project}"))),
+            ("system:image-builder", subject("ServiceAccount", project, "builder")),
+            ("system:deployer", subject("ServiceAccount", project, "deployer")),
+        ];
+        holders.map(|(role, holder)| {
+            let role_ref = RoleRef { kind: "ClusterRole".into(), name: role.into() };
+            Object::built_in("RoleBinding", project, &format!("{role}s"), Binding { role_ref, subjects: vec![holder] })
+        })
+    });
+    let bindings: Vec<_> = bindings.collect();
+    objects.role_bindings.extend(bindings);
 }

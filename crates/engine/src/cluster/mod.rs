@@ -93,6 +93,9 @@ impl Cluster {
         if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
             built_in::add_defaults(release, &mut objects);
         }
+        if settings.openshift().is_some() && objects.snapshots.is_empty() {
+            built_in::add_project_bindings(settings.default_namespace(), &mut objects);
+        }
         let facts = objects.take_facts(&annex.sight);
         let Objects { workloads, documents, strays, .. } = objects;
         Self {

@@ -21,7 +21,13 @@ build.openshift.io\tbuildconfigs\tBuildConfig\tNamespaced\tbc
 build.openshift.io\tbuilds\tBuild\tNamespaced
 image.openshift.io\timagestreams\tImageStream\tNamespaced\tis
 project.openshift.io\tprojects\tProject\tCluster
-route.openshift.io\troutes\tRoute\tNamespaced";
+route.openshift.io\troutes\tRoute\tNamespaced
+image.openshift.io\timagestreamtags\tImageStreamTag\tNamespaced\tistag
+project.openshift.io\tprojectrequests\tProjectRequest\tCluster
+quota.openshift.io\tclusterresourcequotas\tClusterResourceQuota\tCluster
+template.openshift.io\ttemplates\tTemplate\tNamespaced
+user.openshift.io\tgroups\tGroup\tCluster
+user.openshift.io\tusers\tUser\tCluster";
 
 /// The subresources of the built-in resources.
 pub const SUBRESOURCES: &[&str] = &[

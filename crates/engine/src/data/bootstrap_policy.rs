@@ -10,10 +10,14 @@ use crate::{
         rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
         selector::LabelSelector,
     },
-    version::KubeVersion,
+    version::{KubeVersion, OpenShiftVersion},
 };
 
 const TABLE: Surveyed = Surveyed(include_str!("../../data/bootstrap_policy.tsv"));
+const LATER: Surveyed = Surveyed(include_str!("../../data/later_policy.tsv"));
+const OPENSHIFT: Surveyed = Surveyed(include_str!("../../data/openshift_policy.tsv"));
+
+const RELEASES: usize = KubeVersion::NEWEST.0 as usize + 1;
 
 /// The bootstrap policy of one release.
 #[derive(Debug)]
@@ -27,11 +31,31 @@ pub struct BootstrapPolicy {
 }
 
 impl BootstrapPolicy {
-    /// The policy of `version`, read on first use.
+    /// The policy of the nearest real server that was asked, read on first use.
     pub fn of(version: KubeVersion) -> &'static Self {
-        const RELEASES: usize = KubeVersion::NEWEST.0 as usize + 1;
         static READ: [OnceLock<BootstrapPolicy>; RELEASES] = [const { OnceLock::new() }; RELEASES];
-        READ[version.min(KubeVersion::NEWEST).0 as usize].get_or_init(|| Self::read(version))
+        let version = version.min(KubeVersion::NEWEST);
+        READ[version.0 as usize].get_or_init(|| Self::read(TABLE.nearest(version), TABLE.rows(version)))
+    }
+
+    /// The same with what newer releases have added, and with OpenShift's own.
+    pub(crate) fn of_platform(version: KubeVersion, openshift: Option<OpenShiftVersion>) -> &'static Self {
+        const PLATFORMS: usize = OpenShiftVersion::NEWEST.0 as usize + 1;
+        static READ: [[OnceLock<Box<BootstrapPolicy>>; PLATFORMS]; RELEASES] =
+            [const { [const { OnceLock::new() }; PLATFORMS] }; RELEASES];
+        let version = version.min(KubeVersion::NEWEST);
+        let openshift = openshift.map(|release| release.min(OpenShiftVersion::NEWEST).0);
+        READ[version.0 as usize][openshift.unwrap_or(0) as usize].get_or_init(|| {
+            let known = Some(LATER.nearest(version)).filter(|later| *later <= version);
+            let own = openshift.into_iter().flat_map(|minor| OPENSHIFT.rows(KubeVersion(minor)));
+            let rows = TABLE.rows(version).chain(LATER.rows(version)).chain(own);
+            Self::read(known.unwrap_or(TABLE.nearest(version)), rows).into()
+        })
+    }
+
+    /// The binding with this name; a ClusterRoleBinding if `namespace` is empty.
+    pub(crate) fn binding(&self, namespace: &str, name: &str) -> Option<&Object<Binding>> {
+        self.bindings.iter().find(|binding| binding.name() == name && binding.namespace() == namespace)
     }
 
     /// The Role with this name, or the ClusterRole if `namespace` is empty.
@@ -40,9 +64,9 @@ impl BootstrapPolicy {
         found.ok().map(|position| &self.roles[position])
     }
 
-    fn read(version: KubeVersion) -> Self {
-        let mut policy = Self { surveyed: TABLE.nearest(version), roles: Vec::new(), bindings: Vec::new() };
-        for mut row in TABLE.rows(version) {
+    fn read(surveyed: KubeVersion, rows: impl Iterator<Item = std::str::Split<'static, char>>) -> Self {
+        let mut policy = Self { surveyed, roles: Vec::new(), bindings: Vec::new() };
+        for mut row in rows {
             let what = row.next().unwrap_or_default();
             let fields: [&str; 4] = std::array::from_fn(|_| row.next().unwrap_or_default());
             let [name, namespace, ..] = fields;
@@ -51,6 +75,11 @@ impl BootstrapPolicy {
                     let mut role = Object::built_in(what, namespace, name, Role::default());
                     role.meta.labels.insert("kubernetes.io/bootstrapping", "rbac-defaults");
                     policy.roles.push(role);
+                }
+                ("amend", ..) => {
+                    let position = policy.roles.iter().position(|role| role.name() == name);
+                    let amended = position.map(|position| policy.roles.remove(position));
+                    policy.roles.extend(amended);
                 }
                 ("RoleBinding" | "ClusterRoleBinding", ..) => {
                     policy.bindings.push(Object::built_in(what, namespace, name, Binding::default()));
@@ -73,6 +102,7 @@ fn add_to_role(role: &mut Object<Role>, what: &str, [first, second, third, fourt
             let selector = LabelSelector { match_labels: [(first, second)].into_iter().collect(), ..<_>::default() };
             role.body.aggregation_rule.cluster_role_selectors.push(selector);
         }
+        "drop" => role.body.rules.retain(|rule| rule.verbs != list(first) || rule.resources != list(third)),
         "urls" => {
             role.body.rules.push(PolicyRule { verbs: list(first), non_resource_urls: list(second), ..<_>::default() });
         }

@@ -51,9 +51,7 @@ pub fn update_role(
     role: &Role,
     old: &Role,
 ) -> Result<(), Refusal> {
-    let resource = if namespace.is_empty() { "clusterroles" } else { "roles" };
-    let escalate = Request::new("escalate", RBAC_GROUP, resource).in_namespace(namespace).named(name);
-    unless_allowed(view, user, &escalate, || {
+    unless_allowed(view, user, &escalate(namespace, name), || {
         holds(view, user, namespace, &role.rules)?;
         if namespace.is_empty() && (role.aggregates() || old.aggregates()) {
             holds(view, user, "", &PolicyRule::everything()).map_err(|_| Refusal::Aggregation)?;
@@ -64,12 +62,22 @@ pub fn update_role(
 
 /// Whether `user` may write a binding to `role` in `namespace`, which is empty for a ClusterRoleBinding.
 pub fn write_binding(view: View<'_>, user: &User, namespace: &str, role: &RoleRef) -> Result<(), Refusal> {
-    let resource = if role.kind == "Role" { "roles" } else { "clusterroles" };
-    let bind = Request::new("bind", RBAC_GROUP, resource).in_namespace(namespace).named(&role.name);
-    unless_allowed(view, user, &bind, || {
+    unless_allowed(view, user, &bind(namespace, role), || {
         let role = rbac::role(view, namespace, role).ok_or(Refusal::NoSuchRole)?;
         holds(view, user, namespace, rbac::sources(view, role).into_iter().flat_map(|source| &source.rules))
     })
+}
+
+/// The permission to write the role `name` without holding it.
+pub(crate) fn escalate<'r>(namespace: &'r str, name: &'r str) -> Request<'r> {
+    let resource = if namespace.is_empty() { "clusterroles" } else { "roles" };
+    Request::new("escalate", RBAC_GROUP, resource).in_namespace(namespace).named(name)
+}
+
+/// The permission to bind `role` without holding it.
+pub(crate) fn bind<'r>(namespace: &'r str, role: &'r RoleRef) -> Request<'r> {
+    let resource = if role.kind == "Role" { "roles" } else { "clusterroles" };
+    Request::new("bind", RBAC_GROUP, resource).in_namespace(namespace).named(&role.name)
 }
 
 fn unless_allowed(

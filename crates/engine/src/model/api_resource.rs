@@ -1,5 +1,7 @@
 //! The names of a resource.
 
+use crate::Text;
+
 /// A resource, and the other names by which people ask for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ApiResource<'r> {
@@ -15,4 +17,15 @@ impl ApiResource<'_> {
     pub fn is_called(&self, name: &str) -> bool {
         [&self.plural].into_iter().chain(&self.aliases).any(|known| known.eq_ignore_ascii_case(name))
     }
+}
+
+/// The plural that nearly every CustomResourceDefinition gives its kind.
+pub(crate) fn usual_plural(kind: &str) -> Text {
+    let singular = kind.to_lowercase();
+    match singular.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "ch", "sh"].iter().any(|end| singular.ends_with(end)) => format!("{singular}es"),
+        _ => format!("{singular}s"),
+    }
+    .into()
 }

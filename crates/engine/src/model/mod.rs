@@ -46,6 +46,8 @@ pub mod request;
 #[doc(hidden)]
 pub mod resources;
 pub mod review;
+#[doc(hidden)]
+pub mod right;
 pub mod security_context;
 pub mod selector;
 pub mod snapshot;

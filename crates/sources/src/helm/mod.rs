@@ -48,8 +48,8 @@ pub enum Values {
 #[derive(Clone, Debug)]
 pub struct Release {
     pub(crate) chart: ChartSource,
-    pub(crate) name: Option<String>,
-    pub(crate) namespace: String,
+    pub name: Option<String>,
+    pub namespace: String,
     /// The last wins.
     pub values: Vec<Values>,
     /// Whether the chart's own `values.yaml` lies under them.

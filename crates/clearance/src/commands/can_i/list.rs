@@ -15,6 +15,7 @@ use clearance::{
             request::Request,
             user::{MASTERS, User},
         },
+        plans::install::Answer,
     },
     output::{
         chain::{self, Line},
@@ -46,13 +47,18 @@ struct Held<'l> {
 
 pub fn print(
     loaded: &Loaded,
-    user: &User,
-    namespace: &str,
+    (user, namespace): (&User, &str),
+    reported: Option<Answer>,
     format: TextOrJson,
     assumptions: &[String],
 ) -> anyhow::Result<()> {
     let view = loaded.cluster.view();
-    let (rules, incomplete) = rules(view, user, namespace);
+    let (rules, incomplete) = match reported {
+        Some(Answer::Rules(rules)) => {
+            (rules.into_iter().map(|rule| (rule, Link::plain("the API server"))).collect(), Vec::new())
+        }
+        _ => rules(view, user, namespace),
+    };
     let (rules, links): (Vec<_>, Vec<_>) = rules.into_iter().unzip();
     let lines = chain::locate(&loaded.sources, vec![links]).concat();
     let node = user.as_node().filter(|_| view.control_plane.authorizers.contains(&Authorizer::Node));

@@ -12,8 +12,10 @@ use clearance::{
         model::{
             node::NODE_USER_PREFIX,
             request::Request,
+            right::Right,
             user::{AUTHENTICATED, User},
         },
+        plans::install::{Answer, Question},
     },
     output::{chain, escape::inert},
 };
@@ -37,28 +39,76 @@ pub struct Args {
     facts: Facts,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Status> {
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if !args.list {
         args.question.required()?;
     }
+    let is_oneself = args.facts.sign_in()?.is_some();
+    let ask = |question| match is_oneself {
+        true => anyhow::Ok(args.facts.connection.inquire(vec![question])?.pop().map(|(_, answer)| answer)),
+        false => Ok(None),
+    };
     let session = args.facts.load(&[])?;
     let (loaded, cluster) = (session.loaded, &session.loaded.cluster);
-    let (user, mut assumptions) = asker(cluster.settings.user.as_ref().context("say who asks, with --as USER")?);
+    let named = cluster.settings.user.as_ref();
+    let (user, mut assumptions) =
+        asker(named.context("say who asks, with --as USER, or ask about yourself with --cluster")?);
     let status = if args.list {
-        assumptions.extend(question::assumptions(cluster));
-        list::print(loaded, &user, args.question.namespace(cluster), args.output, &assumptions)?;
+        assumptions.extend(question::assumptions(cluster).filter(|_| !is_oneself));
+        let namespace = args.question.namespace(cluster);
+        let reported = cluster.forbidden_rbac(namespace).map(|_| ask(Question::Rules(namespace.into())));
+        list::print(loaded, (&user, namespace), reported.transpose()?.flatten(), args.output, &assumptions)?;
         Status::Clear
     } else {
         let question = args.question.resolve(cluster)?;
-        assumptions.extend_from_slice(&question.assumptions);
-        let decision = authorize(cluster.view(), &user, &question.request());
-        if !args.quiet {
-            print(loaded, &user, &question.request(), &decision, args.output, &assumptions)?;
+        let is_general = |one: &&String| is_oneself && question::assumptions(cluster).any(|general| general == **one);
+        assumptions.extend(question.assumptions.iter().filter(|one| !is_general(one)).cloned());
+        let request = question.request();
+        let mut verdict = Verdict::new(loaded, &user, &request);
+        if let Some(Answer::May(allowed, reason)) = ask(Question::May(Right::of(&request)))?
+            && verdict.allowed != Some(allowed)
+        {
+            let links = ["the API server says so", &reason].into_iter().filter(|text| !text.is_empty());
+            verdict =
+                Verdict { allowed: Some(allowed), links: links.map(Link::plain).collect(), reason, refusals: None };
         }
-        Status::failing_if(!decision.is_allowed())
+        let status = Status::failing_if(verdict.allowed != Some(true));
+        if !args.quiet {
+            print(loaded, &user, &request, verdict, args.output, &assumptions)?;
+        }
+        status
     };
     assumptions.iter().filter(|_| args.output == TextOrJson::Text && !args.quiet).for_each(console::note);
-    Ok(session.finish(status))
+    Ok(if is_oneself { session.finish_reading(status) } else { session.finish(status) })
+}
+
+struct Verdict {
+    allowed: Option<bool>,
+    /// In the API server's words.
+    reason: String,
+    refusals: Option<String>,
+    links: Vec<Link>,
+}
+
+impl Verdict {
+    fn new(loaded: &Loaded, user: &User, request: &Request<'_>) -> Self {
+        let view = loaded.cluster.view();
+        let decision = authorize(view, user, request);
+        let (allowed, links, refusals) = match &decision {
+            Decision::Allowed(reason) => (Some(true), access::reason_chain(reason), None),
+            Decision::Refused(reasons) => (
+                Some(false),
+                access::near_misses(view, user, request),
+                (!reasons.is_empty()).then(|| reasons.join("; ")),
+            ),
+            Decision::Unknown(authorizer) => (
+                None,
+                vec![Link::plain(format!("`{authorizer}` decides, and its policy is not among the facts"))],
+                None,
+            ),
+        };
+        Self { allowed, reason: decision.reason(), refusals, links }
+    }
 }
 
 /// The user, and what was assumed about it. A kubelet's name with no `--as-group` stands for that kubelet.
@@ -75,31 +125,19 @@ fn print(
     loaded: &Loaded,
     user: &User,
     request: &Request<'_>,
-    decision: &Decision<'_>,
+    Verdict { allowed, reason, refusals, links }: Verdict,
     format: TextOrJson,
     assumptions: &[String],
 ) -> anyhow::Result<()> {
-    let (allowed, word, links) = match decision {
-        Decision::Allowed(reason) => (Some(true), "yes", access::reason_chain(reason)),
-        Decision::Refused(_) => (Some(false), "no", access::near_misses(loaded.cluster.view(), user, request)),
-        Decision::Unknown(authorizer) => {
-            let missing = format!("`{authorizer}` decides, and its policy is not among the facts");
-            (None, "unknown", vec![Link::plain(missing)])
-        }
-    };
     let lines = chain::locate(&loaded.sources, vec![links]).concat();
     match format {
         TextOrJson::Json => console::print_json(&json!({
             "allowed": allowed, "user": user.name, "groups": user.groups, "request": request.to_string(),
-            "reason": decision.reason(), "explanation": lines, "assumptions": assumptions,
+            "reason": reason, "explanation": lines, "assumptions": assumptions,
         })),
         TextOrJson::Text => console::print(|out, _| {
-            match decision {
-                Decision::Refused(reasons) if !reasons.is_empty() => {
-                    writeln!(out, "{word} - {}", inert(&reasons.join("; ")))?
-                }
-                _ => writeln!(out, "{word}")?,
-            }
+            let word = allowed.map_or("unknown", |allowed| if allowed { "yes" } else { "no" });
+            writeln!(out, "{word}{}", refusals.map(|why| format!(" - {}", inert(&why))).unwrap_or_default())?;
             chain::write(&lines, out)
         }),
     }

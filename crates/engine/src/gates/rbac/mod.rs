@@ -11,6 +11,7 @@ use foldhash::HashSet;
 pub use grant::{Bound, Grant};
 pub(crate) use index::{Index, Lookups};
 use itertools::Itertools;
+pub(crate) use roles::selects;
 pub use roles::{role, sources};
 pub use sieve::Sieve;
 
@@ -161,6 +162,16 @@ pub fn is_stock<T>(object: &Object<T>) -> bool {
     object.origin.is_built_in() || object.meta.labels.get("kubernetes.io/bootstrapping") == Some("rbac-defaults")
 }
 
+/// The built-in binding that has the name of `binding`, and that it replaces.
+pub(crate) fn shipped<'c>(cluster: &'c Cluster, binding: &Object<Binding>) -> Option<&'c Object<Binding>> {
+    bootstrap(cluster).binding(binding.namespace(), binding.name())
+}
+
+/// Every ClusterRole that is the sum of others, in any definition.
+pub(crate) fn aggregators(cluster: &Cluster) -> impl Iterator<Item = &Object<Role>> {
+    cluster.facts.cluster_roles.definitions().iter().chain(&bootstrap(cluster).roles).filter(|role| role.aggregates())
+}
+
 /// Whether the facts hold a cluster's own bootstrap roles, and so presumably all of its roles and bindings.
 pub fn is_whole(cluster: &Cluster) -> bool {
     cluster.facts.cluster_roles.get(None, "", "system:basic-user").is_some_and(|role| !role.origin.is_built_in())
@@ -172,9 +183,7 @@ pub fn assumption(cluster: &Cluster) -> Option<String> {
     if is_whole(cluster) {
         None
     } else if cluster.settings.openshift().is_some() {
-        Some(format!(
-            "of OpenShift's own roles only the SCC grants are built in, beside those of Kubernetes {surveyed}"
-        ))
+        Some("the roles that OpenShift's operators install are not built in: add a dump of them with --with".into())
     } else {
         (surveyed != version)
             .then(|| format!("Kubernetes {version} is assumed to have the built-in roles of {surveyed}"))
@@ -191,5 +200,5 @@ fn bootstrap_bindings(view: View<'_>) -> impl Iterator<Item = &Object<Binding>> 
 }
 
 fn bootstrap(cluster: &Cluster) -> &'static BootstrapPolicy {
-    BootstrapPolicy::of(cluster.kube_version)
+    BootstrapPolicy::of_platform(cluster.kube_version, cluster.settings.openshift())
 }

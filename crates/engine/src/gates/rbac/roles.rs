@@ -66,10 +66,11 @@ fn keeps_own_rules(role: &Object<Role>, members: &[&Object<Role>]) -> bool {
 
 /// The other ClusterRoles that `role` selects.
 fn members<'c>(view: View<'c>, role: &Object<Role>) -> Vec<&'c Object<Role>> {
-    let selected = view.cluster.derived::<super::index::Lookups>().selected.get_or_init(|| {
-        let roles = view.facts.cluster_roles.definitions().iter().chain(&bootstrap(&view).roles);
-        roles.filter(|role| role.aggregates()).map(|role| (role.name().into(), OnceLock::new())).collect()
-    });
+    let selected = view
+        .cluster
+        .derived::<super::index::Lookups>()
+        .selected
+        .get_or_init(|| super::aggregators(&view).map(|role| (role.name().into(), OnceLock::new())).collect());
     let Some(cached) = selected.get(role.name()).filter(|_| is_aggregated(role)) else {
         return Vec::new();
     };
@@ -86,7 +87,8 @@ fn selectable(view: View<'_>, name: &str) -> Vec<Text> {
     selected.map(|member| member.meta.name.clone()).sorted().dedup().collect()
 }
 
-fn selects(role: &Object<Role>, member: &Object<Role>) -> bool {
+/// Whether `role` aggregates `member`.
+pub(crate) fn selects(role: &Object<Role>, member: &Object<Role>) -> bool {
     let selectors = &role.aggregation_rule.cluster_role_selectors;
     member.name() != role.name() && selectors.iter().any(|selector| selector.matches(&member.meta.labels))
 }

@@ -1,0 +1,150 @@
+//! What `can-apply` prints.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use clearance::{
+    Loaded,
+    engine::{
+        plans::install::{Install, Installer, Outcome, Verdict},
+        route::{Place, Route},
+        wording::counted,
+    },
+    manifest::to_yaml,
+    output::escape::inert,
+};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::installs::UNNAMED_RELEASE;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report<'r> {
+    version: u32,
+    pub allowed: Option<bool>,
+    objects: Vec<Entry<'r>>,
+    grant: &'r [Value],
+    /// The objects that are not allowed even with the grant.
+    remaining: Vec<Entry<'r>>,
+    not_judged: Vec<String>,
+    assumptions: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Entry<'r> {
+    kind: &'r str,
+    namespace: &'r str,
+    name: &'r str,
+    allowed: Option<bool>,
+    reason: String,
+    #[serde(skip)]
+    reasons: &'r [String],
+    file: String,
+    line: Option<u32>,
+    user: Option<&'r str>,
+    installer: String,
+}
+
+fn entries<'r>(verdicts: &'r [Verdict], installs: &'r [Install], loaded: &Loaded) -> Vec<Entry<'r>> {
+    let is_written = |verdict: &&Verdict| verdict.origin.line > 0;
+    let places = verdicts.iter().filter(is_written).map(|one| Place { origin: one.origin, route: Route::default() });
+    let places = places.collect_vec();
+    let mut locations = loaded.sources.locate(&places.iter().collect_vec()).into_iter();
+    let entry = |verdict: &'r Verdict| {
+        let (install, location) =
+            (&installs[verdict.install], is_written(&verdict).then(|| locations.next()).flatten());
+        Entry {
+            kind: &verdict.kind,
+            namespace: &verdict.namespace,
+            name: &verdict.name,
+            allowed: verdict.allowed,
+            reason: verdict.reasons.join("; "),
+            reasons: &verdict.reasons,
+            file: location
+                .as_ref()
+                .map_or(loaded.sources.name(verdict.origin.source), |at| loaded.sources.file(at))
+                .into(),
+            line: location.map(|at| at.line),
+            user: install.user.as_ref().ok().map(|user| user.name.as_str()),
+            installer: install.installer.to_string(),
+        }
+    };
+    verdicts.iter().map(entry).collect()
+}
+
+impl<'r> Report<'r> {
+    pub fn new(outcome: &'r Outcome, installs: &'r [Install], loaded: &Loaded, mut assumptions: Vec<String>) -> Self {
+        let unread = loaded.errors.iter().map(ToString::to_string);
+        let unrendered = outcome.unjudged.iter().map(|finding| format!("{}; {}", finding.message, finding.help));
+        let not_judged = unrendered.chain(unread).collect_vec();
+        let has = |allowed| outcome.objects.iter().any(|object| object.allowed == allowed);
+        let is_unnamed = |install: &Install| {
+            matches!(install.installer, Installer::Helm | Installer::Helm3) && install.release.1 == UNNAMED_RELEASE
+        };
+        if !outcome.grant.is_empty() && installs.iter().any(is_unnamed) {
+            assumptions.push(format!(
+                "the grant has the names of a release `{UNNAMED_RELEASE}`: give yours with --release-name"
+            ));
+        }
+        assumptions.extend_from_slice(&outcome.assumptions);
+        Self {
+            version: 1,
+            allowed: if has(Some(false)) { Some(false) } else { (!has(None) && not_judged.is_empty()).then_some(true) },
+            objects: entries(&outcome.objects, installs, loaded),
+            grant: &outcome.grant,
+            remaining: entries(&outcome.remaining, installs, loaded),
+            not_judged,
+            assumptions,
+        }
+    }
+
+    pub fn write_grant(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.grant.iter().try_for_each(|object| write!(out, "---\n{}", to_yaml(object)))
+    }
+
+    pub fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        let hindered = self.objects.iter().filter(|object| object.allowed != Some(true));
+        for ((user, installer), objects) in &hindered.chunk_by(|object| (object.user, &object.installer)) {
+            writeln!(out, "With {installer}{}:", user.map(|user| format!(", as {}", inert(user))).unwrap_or_default())?;
+            objects.into_iter().try_for_each(|object| object.write(colour, out))?;
+            writeln!(out)?;
+        }
+        if !self.grant.is_empty() {
+            writeln!(out, "Ask for this grant, which `-o grant` prints alone:")?;
+            self.write_grant(out)?;
+            if self.remaining.is_empty() {
+                writeln!(out, "\nJudged again with the grant, every object is allowed.\n")?;
+            } else {
+                writeln!(out, "\nJudged again with the grant, these remain:")?;
+                self.remaining.iter().try_for_each(|object| object.write(colour, out))?;
+                writeln!(out)?;
+            }
+        }
+        self.not_judged.iter().try_for_each(|gap| writeln!(out, "not judged: {}", inert(gap)))?;
+        self.assumptions.iter().try_for_each(|assumption| writeln!(out, "assumed: {}", inert(assumption)))?;
+        let count = |allowed| self.objects.iter().filter(|object| object.allowed == allowed).count();
+        let counts = [(count(Some(true)), "allowed"), (count(Some(false)), "refused"), (count(None), "unknown")];
+        let counts =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("; {count} {word}")).join("");
+        let answer = self.allowed.map_or("unknown", |allowed| if allowed { "yes" } else { "no" });
+        writeln!(
+            out,
+            "{answer}: {}{counts}. Admission is not judged here: run `clearance check`",
+            counted(self.objects.len(), "object")
+        )
+    }
+}
+
+impl Entry<'_> {
+    fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        let (word, tint) =
+            if self.allowed.is_some() { ("refused", AnsiColor::Red) } else { ("unknown", AnsiColor::Yellow) };
+        let style = if colour { tint.on_default().bold() } else { Style::new() };
+        let name = [self.namespace, self.name].into_iter().filter(|part| !part.is_empty()).join("/");
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        writeln!(out, "  {style}{word}{style:#} {}", inert(&format!("{} {name} ({}{line})", self.kind, self.file)))?;
+        self.reasons.iter().try_for_each(|reason| writeln!(out, "    {}", inert(reason)))
+    }
+}
