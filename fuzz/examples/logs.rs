@@ -3,7 +3,7 @@
 
 use clearance_engine::{gates::selinux::Policy, plans::fix::from_error};
 use clearance_host::{
-    api_audit::ApiAudit,
+    api_audit::{ApiAudit, UsageReader},
     selinux::{Denial, Diagnosis, Log, Module},
 };
 
@@ -18,6 +18,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(cil.matches('(').count(), cil.matches(')').count());
 
     let _ = ApiAudit::default().read(bytes);
+    let mut usage = UsageReader::new(&|_| true);
+    let _ = usage.read(bytes);
+    usage.finish();
 
     let text = from_error::unescape(&String::from_utf8_lossy(bytes));
     from_error::missing_permissions(&text, None).iter().for_each(|missing| drop(missing.manifests()));

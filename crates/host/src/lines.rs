@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use crate::log_text;
 
 /// An audit event may hold an object twice, and a webhook's batch many events.
-const LINE_BYTES: usize = 64 << 20;
+pub(crate) const LINE_BYTES: usize = 64 << 20;
 
 /// Each line of a [`log_text`] with its number, from 1. What is not UTF-8 is replaced.
 pub(crate) fn numbered<'i>(

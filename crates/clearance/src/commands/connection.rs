@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use super::console;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct ConnectionArgs {
     /// The live cluster's kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
     #[arg(long, value_name = "FILE")]

@@ -112,6 +112,17 @@ impl Facts {
         self.cluster || self.connection.is_given()
     }
 
+    /// Whether files of facts are all that is named.
+    pub fn is_only_with(&self, paths: &[PathBuf]) -> bool {
+        paths.is_empty() && !self.is_live() && !self.with.is_empty()
+    }
+
+    /// The flags for an earlier state: without the live cluster, and without `--with` if that `is_replaced` too.
+    pub fn earlier(&self, is_replaced: bool) -> Self {
+        let with = if is_replaced { Vec::new() } else { self.with.clone() };
+        Self { cluster: false, connection: ConnectionArgs::default(), with, ..self.clone() }
+    }
+
     /// With a live cluster and no user named, takes the user and the namespace of its context. Returns that user's name.
     pub fn sign_in(&mut self) -> anyhow::Result<Option<Text>> {
         let defaults = self.config()?.defaults;

@@ -1,6 +1,8 @@
 //! The commands, a file each.
 
+mod access;
 mod ask_server;
+mod audit_logs;
 mod can_apply;
 mod can_i;
 mod check;
@@ -55,6 +57,8 @@ enum Command {
     /// Preview what fsGroup does to a real tree, and undo it
     #[command(subcommand)]
     Volumes(volumes::Command),
+    /// Review who holds what is dangerous, and what nobody uses
+    Access(access::Args),
     /// List each object that a user could not install, and the least grant to ask for
     CanApply(can_apply::Args),
     /// Tell whether a user may make a request, and by which bindings
@@ -113,6 +117,7 @@ impl Cli {
             Command::Migrate(command) => migrate::run(command),
             Command::Selinux(command) => selinux::run(command),
             Command::Volumes(command) => volumes::run(command),
+            Command::Access(args) => access::run(args),
             Command::CanApply(args) => can_apply::run(args),
             Command::CanI(args) => can_i::run(args),
             Command::WhoCan(args) => who_can::run(args),

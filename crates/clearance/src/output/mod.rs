@@ -1,5 +1,7 @@
 //! Renderers, a file for each format.
 
+#[doc(hidden)]
+pub mod access;
 pub mod chain;
 mod digest;
 pub mod escape;
@@ -8,6 +10,7 @@ mod html;
 mod json;
 pub mod node;
 mod sarif;
+mod sheet;
 pub mod snippet;
 mod start;
 pub mod table;
@@ -45,7 +48,7 @@ pub fn write(report: &Report<'_>, format: Format, colour: bool, out: &mut dyn Wr
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
-        Format::Html => html::write(report, out),
+        Format::Html => html::check::write(report, out),
     }
 }
 

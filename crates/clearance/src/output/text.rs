@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 use clearance_engine::{
     admission::Trace, finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted,
 };
+use clearance_manifest::Sources;
 use itertools::Itertools;
 
 use super::{
@@ -89,11 +90,7 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
             None => verdict.policy.modes.enforce.to_string().replace(":latest", ""),
         };
         let sources = &report.loaded.sources;
-        let file = match sources.get(workload.origin.source).filter(|source| source.is_derived()) {
-            Some(source) if !source.is_rendered() => "the cluster".into(),
-            Some(source) => source.name.clone(),
-            None => format!("{}:{}", sources.name(workload.origin.source), workload.origin.line),
-        };
+        let file = file(judged, sources);
         let word = match trace.record.unmodelled.as_slice() {
             _ if trace.admitted() == Some(true) && start::is_stopped(judged) => format!("{word}, and will not start"),
             [first, rest @ ..] if trace.admitted() != Some(false) => {
@@ -115,7 +112,17 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
     table
 }
 
-fn name(judged: &Judged<'_>) -> String {
+/// Where a workload comes from.
+pub(super) fn file(judged: &Judged<'_>, sources: &Sources) -> String {
+    let workload = judged.workload;
+    match sources.get(workload.origin.source).filter(|source| source.is_derived()) {
+        Some(source) if !source.is_rendered() => "the cluster".into(),
+        Some(source) => source.name.clone(),
+        None => format!("{}:{}", sources.name(workload.origin.source), workload.origin.line),
+    }
+}
+
+pub(super) fn name(judged: &Judged<'_>) -> String {
     let workload = judged.workload;
     match workload.meta.controller().filter(|_| judged.replicas > 1) {
         Some(owner) => format!("{} pods of {}/{}", judged.replicas, owner.kind, owner.name),

@@ -3,6 +3,10 @@
 
 mod commands;
 mod control_plane;
+mod installs;
+mod least_roles;
 mod newest_nodes;
+mod objects;
+mod reviews;
 #[path = "../common/mod.rs"]
 mod support;

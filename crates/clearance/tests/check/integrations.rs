@@ -1,4 +1,4 @@
-//! Helm, Kustomize, Git, `kubectl` and browsers.
+//! Helm, Kustomize, Git and `kubectl`.
 #![cfg(unix)]
 
 use std::{env, fs, path::Path, process::Command};
@@ -192,45 +192,4 @@ fn the_action_installs_a_release_and_writes_sarif() {
 fn the_manual_page_lists_the_commands() {
     let page = clearance(&["man"], "").stdout;
     assert!(page.contains(".TH clearance 1") && page.contains(r"clearance\-check(1)"), "{page}");
-}
-
-#[test]
-#[ignore = "needs chromium, which .ci/run installs"]
-fn in_a_browser_the_page_filters_and_hostile_names_stay_text() {
-    let hostile = "</script><img src=x onerror=\"document.title='owned'\"><!--";
-    let named = |name: String| {
-        let mut pod = pod(json!({"hostPID": true}));
-        pod["metadata"] = json!({"name": name, "namespace": name});
-        pod
-    };
-    let pods: Vec<_> = (0..500).map(|index| format!("pod-{index}")).chain([hostile.into()]).map(named).collect();
-    let folder = tempfile::tempdir().unwrap();
-    write(
-        folder.path(),
-        &[("report.html", &clearance(&["check", "-", "--platform=openshift", "-ohtml"], &stream(&pods)).stdout)],
-    );
-    let document = |filter: &str| {
-        let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
-        let mut browser = Command::new("chromium");
-        browser.args(quiet.split(' ')).arg(format!("--user-data-dir={}/profile", folder.path().display()));
-        // Chromium does not start its sandbox as root.
-        browser.args(
-            (std::os::unix::fs::MetadataExt::uid(&folder.path().metadata().unwrap()) == 0).then_some("--no-sandbox"),
-        );
-        let output = browser
-            .args(["--dump-dom", &format!("file://{}/report.html#{filter}", folder.path().display())])
-            .output()
-            .unwrap();
-        String::from_utf8(output.stdout).unwrap()
-    };
-    let all = document("");
-    assert!(
-        all.contains("<output>501 of 501</output>")
-            && all.contains("Who holds which SCC</h2>")
-            && all.contains("<td class=\"\">a namespace that is not in the input has no Pod Security labels")
-            && all.matches("<tr>").count() < 70
-    );
-    let filtered = document("findings=onerror");
-    assert!(filtered.contains("<output>1 of 501</output>") && filtered.contains("&lt;/script&gt;&lt;img"));
-    assert!(!filtered.contains("<img") && filtered.contains("<title>clearance</title>"));
 }

@@ -8,6 +8,7 @@ mod fixing;
 mod formats;
 mod integrations;
 mod migrate;
+mod pages;
 mod pod_security;
 mod policies;
 mod repositories;

@@ -5,6 +5,8 @@
 mod chart;
 mod controller;
 mod faults;
+mod installing;
+mod least_roles;
 mod migrating;
 mod policies;
 mod reading;

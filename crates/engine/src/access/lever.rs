@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A permission that gives its holder more than it says, the plainest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lever {
     /// Every verb on every resource: the end of a path.
     Everything,

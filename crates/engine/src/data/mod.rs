@@ -11,6 +11,7 @@ pub mod node_features;
 pub mod openshift;
 pub mod pod_features;
 pub(crate) mod pod_makers;
+pub(crate) mod rbac_features;
 pub mod selinux;
 mod surveyed;
 pub mod volume_features;

@@ -55,6 +55,8 @@ pub mod storage;
 pub mod stray;
 #[doc(hidden)]
 pub mod unjudged;
+#[doc(hidden)]
+pub mod usage;
 pub mod user;
 pub mod volume;
 #[doc(hidden)]

@@ -6,6 +6,7 @@ mod grants;
 mod labels;
 mod nodes;
 mod psp;
+mod rbac;
 mod text;
 
 use std::{
@@ -37,6 +38,8 @@ pub enum Command {
         #[command(flatten)]
         args: Args,
     },
+    /// From whatever accounts hold to the least roles that allow what an audit log shows
+    Rbac(rbac::Options),
 }
 
 /// What every migration takes.
@@ -67,6 +70,7 @@ pub fn run(command: Command) -> anyhow::Result<Status> {
         Command::Psp(args) => psp::run(&args),
         Command::Grants(args) => grants::run(&args),
         Command::Nodes { audit_log, args } => nodes::run(&args, &audit_log),
+        Command::Rbac(options) => rbac::run(&options),
     }
 }
 

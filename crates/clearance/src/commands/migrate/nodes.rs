@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, bail, ensure};
@@ -17,10 +17,10 @@ use clearance::{
 };
 
 use super::{Args, Found, Status, text};
+use crate::commands::audit_logs;
 
 pub fn run(args: &Args, logs: &[PathBuf]) -> anyhow::Result<Status> {
-    let streams = args.paths.iter().chain(logs).filter(|path| *path == Path::new("-"));
-    ensure!(streams.count() <= 1, "only one input can be `-`");
+    audit_logs::ensure_one_stream(&args.paths, logs)?;
     let log = read_logs(logs)?;
     let session = args.load()?;
     let (found, plan) =

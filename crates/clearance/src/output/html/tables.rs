@@ -1,4 +1,4 @@
-//! What the page shows.
+//! The plain tables of the page of `check`.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,7 @@ use clearance_engine::{
         policy,
         rbac::{self, Bound, Sieve},
     },
-    model::{level::Level, policy::Flavour, rbac::Principal},
-    survey::Judged,
+    model::{policy::Flavour, rbac::Principal},
 };
 use itertools::Itertools;
 use serde::Serialize;
@@ -26,54 +25,7 @@ pub(super) struct Table {
 
 pub(super) fn all(report: &Report<'_>) -> Vec<Table> {
     let on_openshift = report.loaded.cluster.settings.openshift().is_some();
-    let tables = [
-        Some(findings(report)),
-        Some(namespaces(report)),
-        on_openshift.then(|| scc_holders(report)),
-        Some(volumes(report)),
-        assumptions(report),
-        unread(report),
-    ];
-    tables.into_iter().flatten().collect()
-}
-
-fn findings(report: &Report<'_>) -> Table {
-    let worst_first = report.findings.iter().sorted_by_key(|finding| std::cmp::Reverse(finding.severity));
-    let rows = worst_first.map(|one| {
-        let place = format!("{}:{}", report.loaded.sources.file(&one.location), one.location.line);
-        json!([one.severity, one.rule.name, one.object.namespace, one.paragraphs().join("\n"), place])
-    });
-    Table {
-        id: "findings",
-        title: "Findings",
-        columns: &["Severity", "Rule", "Namespace", "Finding", "Place"],
-        rows: rows.collect(),
-    }
-}
-
-fn namespaces(report: &Report<'_>) -> Table {
-    let grouped = report.survey.reported().into_group_map_by(|judged| judged.workload.namespace());
-    let rows = grouped.into_iter().sorted_by_key(|(name, _)| *name).map(|(name, all)| {
-        let count = |is_counted: &dyn Fn(&Judged<'_>) -> bool| {
-            all.iter().filter(|one| is_counted(one)).map(|one| one.replicas).sum::<usize>()
-        };
-        let [restricted, baseline, privileged] =
-            Level::STRICTEST_FIRST.map(|level| count(&|one| one.admission.pod_security.least_level == level));
-        let enforced = all[0].admission.pod_security.policy.modes.enforce.level;
-        let possible = all.iter().map(|one| one.admission.pod_security.least_level).min();
-        json!([
-            name,
-            enforced,
-            possible,
-            restricted,
-            baseline,
-            privileged,
-            count(&|one| report.survey.trace(one).admitted() == Some(false))
-        ])
-    });
-    let columns =
-        &["Namespace", "Enforces", "Could enforce", "Fit restricted", "Need baseline", "Need privileged", "Refused"];
-    Table { id: "namespaces", title: "Namespaces and levels", columns, rows: rows.collect() }
+    on_openshift.then(|| scc_holders(report)).into_iter().chain([volumes(report)]).collect()
 }
 
 fn scc_holders(report: &Report<'_>) -> Table {
@@ -110,7 +62,7 @@ fn scc_holders(report: &Report<'_>) -> Table {
     }
     Table {
         id: "sccs",
-        title: "Who holds which SCC",
+        title: "SCC holders",
         columns: &["SCC", "Holder", "Namespace", "Through"],
         rows: rows.into_values().flatten().collect(),
     }
@@ -132,23 +84,8 @@ fn volumes(report: &Report<'_>) -> Table {
     });
     Table {
         id: "volumes",
-        title: "Shared volumes at risk",
+        title: "Volumes at risk",
         columns: &["Namespace", "Workload", "Volume", "fsGroup", "Ownership change"],
         rows: rows.collect(),
     }
-}
-
-fn assumptions(report: &Report<'_>) -> Option<Table> {
-    let rows = report.assumptions().map(|assumption| json!([assumption])).collect_vec();
-    (!rows.is_empty()).then_some(Table { id: "assumptions", title: "What is assumed", columns: &["Assumption"], rows })
-}
-
-fn unread(report: &Report<'_>) -> Option<Table> {
-    let rows = report.loaded.errors.iter().map(|error| json!([error.to_string()])).collect_vec();
-    (!rows.is_empty()).then_some(Table {
-        id: "unread",
-        title: "Input that could not be read",
-        columns: &["Error"],
-        rows,
-    })
 }

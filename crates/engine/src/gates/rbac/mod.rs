@@ -167,6 +167,11 @@ pub(crate) fn shipped<'c>(cluster: &'c Cluster, binding: &Object<Binding>) -> Op
     bootstrap(cluster).binding(binding.namespace(), binding.name())
 }
 
+/// Whether a built-in role has the name of `role`.
+pub(crate) fn is_shipped_role(cluster: &Cluster, role: &Object<Role>) -> bool {
+    bootstrap(cluster).role(role.namespace(), role.name()).is_some()
+}
+
 /// Every ClusterRole that is the sum of others, in any definition.
 pub(crate) fn aggregators(cluster: &Cluster) -> impl Iterator<Item = &Object<Role>> {
     cluster.facts.cluster_roles.definitions().iter().chain(&bootstrap(cluster).roles).filter(|role| role.aggregates())

@@ -177,8 +177,8 @@ fn verdicts(shipments: &[Shipment<'_>], obstacles: &[Vec<Obstacles>]) -> Vec<Ver
     all.collect()
 }
 
-/// What an operator makes of a custom resource is no part of the install.
-fn unjudged(cluster: &Cluster) -> Vec<Finding> {
+/// The charts and releases that could not be rendered. What an operator makes of a custom resource is not among them.
+pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
     let is_operated = |api_version, kind| matches!(pod_makers::find(api_version, kind), Some((_, Maker::Operator)));
     let operated: HashSet<_> = cluster
         .annex

@@ -174,9 +174,7 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
                     Presence::Absent if !self.scene.is_there(origin) => {
                         found.certain.push("its CustomResourceDefinition is not created before it".into());
                     }
-                    _ if is_too_late => {
-                        self.notes.extend([format!("{words}, so the cluster is taken to have that")])
-                    }
+                    _ if is_too_late => self.notes.extend([format!("{words}, so the cluster is taken to have that")]),
                     _ => {}
                 }
             }

@@ -8,6 +8,8 @@ pub mod nodes;
 mod plan;
 mod proof;
 pub mod psp;
+#[doc(hidden)]
+pub mod rbac;
 mod rehearsal;
 
 pub use control_plane::Locate;

@@ -2,8 +2,9 @@ use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{NEIGHBOURS, is_of_platform, is_slip};
+use super::{NEIGHBOURS, is_slip};
 use crate::{
+    access::platform::is_of_platform,
     cluster::{Cluster, View},
     finding::{Check, Finding, Rule, Severity},
     gates::rbac::{self, Bound},

@@ -1,5 +1,6 @@
 //! Rules on roles and bindings.
 
+mod for_everyone;
 pub(crate) mod missing_account;
 pub(crate) mod missing_role;
 mod operator;
@@ -8,11 +9,7 @@ pub(crate) mod operator_role_deletion;
 pub(crate) mod operator_scc_use;
 mod path_to_admin;
 
-use crate::{
-    finding::Rule,
-    gates::rbac,
-    model::{Object, rbac::Binding},
-};
+use crate::finding::Rule;
 
 pub static RULES: &[&Rule] = &[
     &missing_role::RULE,
@@ -21,6 +18,7 @@ pub static RULES: &[&Rule] = &[
     &operator_finalizers::RULE,
     &operator_scc_use::RULE,
     &path_to_admin::RULE,
+    &for_everyone::RULE,
 ];
 
 /// Whether one name is likely a slip of the hand for the other. Names that differ in a digit are usually siblings.
@@ -31,11 +29,3 @@ fn is_slip(a: &str, b: &str) -> bool {
 
 /// How many neighbours are compared with a missing name, so that the cost stays linear.
 const NEIGHBOURS: usize = 500;
-
-/// Whether a binding comes with Kubernetes or OpenShift, so that nobody who runs the cluster can mend it.
-fn is_of_platform(binding: &Object<Binding>) -> bool {
-    let is_stored = !binding.meta.uid.is_empty();
-    let is_reserved = ["system:", "kubeadm:"].iter().any(|start| binding.name().starts_with(start))
-        && !binding.name().starts_with("system:openshift:scc:");
-    rbac::is_stock(binding) || (is_stored && is_reserved)
-}

@@ -1,0 +1,50 @@
+//! `clearance access`.
+
+use std::path::PathBuf;
+
+use clearance::{
+    engine::access::review::{self, Review, Scope},
+    output::access::{Format, Sheet},
+};
+
+use super::{Status, audit_logs, console, facts::Facts};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, directories, or - for standard input [default: the live cluster, the files of --with, or .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Also review the platform's own subjects
+    #[arg(long)]
+    system: bool,
+    /// List the rights that no request in this API server audit log needed: a file, a directory or -. Repeatable
+    #[arg(long, value_name = "FILE")]
+    audit_log: Vec<PathBuf>,
+    /// Show only what has changed since this snapshot, dump or directory
+    #[arg(long, value_name = "PATH")]
+    against: Option<PathBuf>,
+    /// In text, show the bindings behind each risk, and everything that is unused
+    #[arg(short, long)]
+    verbose: bool,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+    #[command(flatten)]
+    facts: Facts,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    audit_logs::ensure_one_stream(&args.paths, &[&args.audit_log[..], args.against.as_slice()].concat())?;
+    let facts = args.facts.is_only_with(&args.paths);
+    let session = if facts { args.facts.load(&[])? } else { args.facts.load_subjects(&args.paths)? };
+    let earlier = args.against.as_ref().map(|path| args.facts.earlier(facts).load_subjects(std::slice::from_ref(path)));
+    let (earlier, cluster) = (earlier.transpose()?, &session.loaded.cluster);
+    let read = || audit_logs::read(&args.audit_log, &review::is_reviewed(cluster, args.system));
+    let usage = (!args.audit_log.is_empty()).then(read).transpose()?;
+    let scope = Scope { system: args.system, facts, usage: usage.as_ref() };
+    let before = earlier.as_ref().map(|earlier| Review::new(&earlier.loaded.cluster, &Scope { usage: None, ..scope }));
+    let sheet = Sheet::new(Review::new(cluster, &scope), before.as_ref(), session.loaded);
+    console::print(|out, colour| sheet.write(args.output, args.verbose, colour, out))?;
+    // The process ends sooner than a large review is taken apart.
+    std::mem::forget(sheet);
+    Ok(session.finish_reading(earlier.map_or(Status::Clear, |earlier| earlier.finish_reading(Status::Clear))))
+}

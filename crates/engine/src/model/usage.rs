@@ -1,0 +1,157 @@
+//! What audit logs show of each user, in a size that does not depend on theirs.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{
+    rbac::{PolicyRule, RoleRef},
+    right::Right,
+    user::User,
+};
+use crate::{Text, wording::counted};
+
+/// More names than this are no fixed set.
+const MOST_NAMES: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Usage {
+    /// One for each user and set of groups, in order.
+    pub activities: Vec<Activity>,
+    pub coverage: Coverage,
+}
+
+/// How much the logs hold, of any user.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Coverage {
+    pub events: u64,
+    /// The events that their delivery has cut short.
+    pub unreadable: u64,
+    /// The times of the first event and the last, as logged.
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub seconds: Option<u64>,
+}
+
+impl std::fmt::Display for Coverage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let events = counted(self.events as usize, "event");
+        let (Some(from), Some(to), Some(seconds)) = (&self.from, &self.to, self.seconds) else {
+            return write!(f, "{events} of an unknown time");
+        };
+        let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+        let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2 * size).unwrap_or((1, "second"));
+        write!(f, "{events} in {}, from {from} to {to}", counted((seconds / size) as usize, unit))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Activity {
+    pub user: User,
+    pub uses: Vec<Use>,
+    /// Each with whether its request was refused.
+    pub writes: BTreeSet<(Written, bool)>,
+}
+
+/// The requests that differ only in the object's name.
+#[derive(Clone, Debug)]
+pub struct Use {
+    /// Without a name.
+    pub right: Right,
+    pub is_denied: bool,
+    pub names: Names,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Names {
+    Few(Vec<Text>),
+    Many,
+    /// Some request named no object.
+    Any,
+}
+
+impl Names {
+    pub fn add(&mut self, name: &str) {
+        match self {
+            _ if name.is_empty() => *self = Self::Any,
+            Self::Few(known) if known.iter().any(|one| one == name) => {}
+            Self::Few(known) if known.len() < MOST_NAMES => known.push(name.into()),
+            Self::Few(_) => *self = Self::Many,
+            Self::Many | Self::Any => {}
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        match other {
+            Self::Few(names) => names.iter().for_each(|name| self.add(name)),
+            _ if *self == Self::Any => {}
+            wider => *self = wider,
+        }
+    }
+}
+
+/// What a request wrote that takes more than the request's own permission. `namespace` is empty across the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Written {
+    Role {
+        namespace: Text,
+        name: Text,
+        rules: Vec<PolicyRule>,
+    },
+    Binding {
+        namespace: Text,
+        role_kind: Text,
+        role_name: Text,
+    },
+    /// A role or binding whose content was not logged.
+    Unlogged {
+        namespace: Text,
+        is_role: bool,
+        name: Text,
+    },
+    /// An owner reference that blocks its owner's deletion.
+    Owner {
+        namespace: Text,
+        group: Text,
+        kind: Text,
+    },
+}
+
+impl Written {
+    pub fn binding(namespace: &str, role: &RoleRef) -> Self {
+        Self::Binding { namespace: namespace.into(), role_kind: role.kind.clone(), role_name: role.name.clone() }
+    }
+}
+
+/// The verbs that no request has: admission and other servers ask about them on a user's behalf.
+const UNLOGGED_VERBS: [&str; 6] = ["approve", "attest", "bind", "escalate", "sign", "use"];
+
+/// The subresources of which the same holds.
+const UNLOGGED_RESOURCES: [&str; 17] = [
+    "builds/custom",
+    "builds/docker",
+    "builds/source",
+    "certificatesigningrequests/nodeclient",
+    "certificatesigningrequests/selfnodeclient",
+    "endpoints/restricted",
+    "imagestreams/layers",
+    "nodes/configz",
+    "nodes/healthz",
+    "nodes/log",
+    "nodes/metrics",
+    "nodes/pods",
+    "nodes/proxy",
+    "nodes/spec",
+    "nodes/stats",
+    "resourceclaims/binding",
+    "routes/custom-host",
+];
+
+/// Whether `right` can be in use without a trace in the log. A path may be that of any server that asks the cluster.
+pub fn is_unlogged(right: &Right) -> bool {
+    (right.is_url && right.resource != "*")
+        || UNLOGGED_VERBS.contains(&right.verb.as_str())
+        || UNLOGGED_RESOURCES.contains(&right.resource.as_str())
+        || (right.resource.ends_with("/finalizers") && ["update", "*"].contains(&right.verb.as_str()))
+}

@@ -1,0 +1,128 @@
+//! The rights behind one account's logged requests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashSet;
+
+use crate::{
+    Text,
+    access::platform::is_platform_grant,
+    cluster::View,
+    gates::rbac::{Bound, Permissions},
+    model::{
+        api_resource::ApiResource,
+        right::Right,
+        usage::{Activity, Names, Use},
+        user::User,
+    },
+};
+
+/// The objects of these resources come and go under names that nobody chooses.
+const PASSING: [&str; 3] = ["pods", "events", "nodes"];
+
+/// One account as it is today.
+pub(super) struct Account<'a, 'c> {
+    pub view: View<'c>,
+    /// With every group that the log shows.
+    pub user: User,
+    pub activities: Vec<&'a Activity>,
+    /// The bindings that name it, and that are not the platform's.
+    pub bindings: Vec<Bound<'c>>,
+    pub resources: &'a [ApiResource<'c>],
+    pub includes_denied: bool,
+}
+
+/// Requests of the log that are to be replayed.
+pub(super) struct Replay<'a> {
+    pub user: &'a User,
+    pub right: Right,
+    pub count: u64,
+}
+
+impl<'a> Account<'a, '_> {
+    fn held(&self, namespace: &str) -> Permissions<'_> {
+        Permissions::of(self.view, &self.user, namespace)
+    }
+
+    pub fn holds(&self, right: &Right) -> bool {
+        self.held(&right.namespace).allow(&right.request())
+    }
+
+    /// What the log does not show is kept, never added. Without the account's bindings nobody can tell the two apart.
+    pub fn may_keep(&self, right: &Right) -> bool {
+        self.bindings.is_empty() || self.includes_denied || self.holds(right)
+    }
+
+    /// Whether the platform gives `right` to every account, and so no role has to.
+    pub fn gets_anyway(&self, right: &Right) -> bool {
+        self.held(&right.namespace).grants(&right.request()).any(|grant| is_platform_grant(&self.view, grant.bound))
+    }
+
+    /// The log gives a cluster-wide object the namespace that its manifest happens to name.
+    pub fn scoped(&self, right: &Right) -> Right {
+        let plural = right.request().resource;
+        let is_cluster_wide =
+            self.resources.iter().any(|one| !one.namespaced && one.plural == plural && one.group == right.group);
+        let wide = right.in_namespace("");
+        // A Role in a namespace can give access to that Namespace.
+        let is_only_local = plural == "namespaces"
+            && !self.holds(&wide.named(&right.namespace))
+            && self.holds(&right.named(&right.namespace));
+        if is_cluster_wide && !is_only_local { wide } else { right.clone() }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = (&'a User, &'a Use)> {
+        let all = self.activities.iter().flat_map(|activity| activity.uses.iter().map(|one| (&activity.user, one)));
+        all.filter(|(_, one)| self.includes_denied || !one.is_denied)
+    }
+
+    /// The logged requests, and the rights that allow them.
+    pub fn needs(&self) -> (Vec<Replay<'a>>, BTreeSet<Right>) {
+        let scoped: Vec<_> = self.uses().map(|(user, one)| (user, one, self.scoped(&one.right))).collect();
+        // Whoever lists or creates objects works with names that it learns only then.
+        let roaming: HashSet<_> = (scoped.iter().filter(|(_, one, _)| one.names == Names::Any))
+            .map(|(.., right)| (&right.namespace, &right.group, right.request().resource))
+            .collect();
+        let (mut replays, mut names_of) = (Vec::new(), BTreeMap::<&Right, Names>::new());
+        for (user, one, right) in &scoped {
+            let names = self.names(right, &one.names);
+            let counts = [one.count].into_iter().chain(std::iter::repeat(0));
+            replays.extend(names.iter().zip(counts).map(|(name, count)| Replay {
+                user,
+                right: right.named(name),
+                count,
+            }));
+            names_of.entry(right).or_insert(Names::Few(Vec::new())).merge(one.names.clone());
+        }
+        let rights = names_of.into_iter().flat_map(|(right, names)| {
+            let (resource, everywhere) = (right.request().resource, Text::default());
+            let roams = PASSING.contains(&resource)
+                || [&right.namespace, &everywhere]
+                    .iter()
+                    .any(|scope| roaming.contains(&(*scope, &right.group, resource)));
+            let is_open = roams && right.verb != "impersonate" && self.may_keep(right);
+            let names = if is_open { vec![Text::default()] } else { self.names(right, &names) };
+            names.into_iter().map(|name| right.named(&name))
+        });
+        let mut rights: BTreeSet<_> = rights.collect();
+        rights.retain(|right| !self.gets_anyway(right));
+        (replays, rights)
+    }
+
+    /// The empty name stands for all. Of too many names, only those that it holds today can have been allowed.
+    fn names(&self, right: &Right, logged: &Names) -> Vec<Text> {
+        let mut names = match logged {
+            Names::Few(names) => names.clone(),
+            Names::Many if !self.may_keep(right) => {
+                let (held, request) = (self.held(&right.namespace), right.request());
+                let named = held
+                    .all()
+                    .flat_map(|grant| grant.rule().resource_names.iter().map(move |name| (grant.rule(), name)));
+                named.filter(|(rule, name)| rule.allows(&request.named(name))).map(|(_, name)| name.clone()).collect()
+            }
+            Names::Many | Names::Any => Vec::new(),
+        };
+        names.resize(names.len().max(1), Text::default());
+        names
+    }
+}

@@ -1,0 +1,217 @@
+//! Counts events by user and right.
+
+use std::collections::BTreeSet;
+
+use clearance_engine::model::{
+    json::without_nulls,
+    rbac::{PolicyRule, RBAC_GROUP, RoleRef},
+    request::Request,
+    right::Right,
+    usage::{Activity, Coverage, Names, Usage, Use, Written},
+    user::{AUTHENTICATED, SERVICE_ACCOUNTS, User},
+};
+use foldhash::HashMap;
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::event::{Event, Identity, ObjectRef, Sink};
+
+pub(super) type Wanted<'w> = &'w (dyn Fn(&User) -> bool + Sync);
+
+#[derive(Default)]
+struct Counts {
+    user: User,
+    uses: HashMap<String, Use>,
+    writes: BTreeSet<(Written, bool)>,
+}
+
+impl Counts {
+    fn absorb(&mut self, other: &mut Self) {
+        for (key, one) in std::mem::take(&mut other.uses) {
+            let sum = self.uses.entry(key).or_insert_with(|| Use { count: 0, ..one.clone() });
+            sum.count += one.count;
+            sum.names.merge(one.names);
+        }
+        self.writes.append(&mut other.writes);
+    }
+}
+
+/// The share of one thread.
+pub(super) struct Tally<'w> {
+    is_wanted: Wanted<'w>,
+    /// By name and groups as they are logged, the position of each wanted user.
+    positions: HashMap<String, Option<usize>>,
+    users: Vec<Counts>,
+    /// Reused, so that an event like an earlier one allocates nothing.
+    key: String,
+    events: u64,
+    unreadable: u64,
+    /// Times in UTC sort as text.
+    first: String,
+    last: String,
+}
+
+impl<'w> Tally<'w> {
+    pub fn new(is_wanted: Wanted<'w>) -> Self {
+        let (positions, users, [key, first, last]) = (HashMap::default(), Vec::new(), Default::default());
+        Self { is_wanted, positions, users, key, events: 0, unreadable: 0, first, last }
+    }
+
+    fn set_key(&mut self, parts: &[&str]) {
+        self.key.clear();
+        parts.iter().for_each(|part| self.key.extend([*part, "\0"]));
+    }
+
+    fn position(&mut self, identity: &Identity<'_>) -> Option<usize> {
+        self.set_key(&[&identity.username, identity.groups.map_or("", |groups| groups.get())]);
+        if let Some(known) = self.positions.get(&self.key) {
+            return *known;
+        }
+        let user = identity.user();
+        let position = (self.is_wanted)(&user).then_some(self.users.len());
+        self.users.extend(position.map(|_| Counts { user, ..Counts::default() }));
+        self.positions.insert(self.key.clone(), position);
+        position
+    }
+
+    fn count(&mut self, user: usize, request: Request<'_>, is_denied: bool, count: u64) {
+        let Request { verb, group, resource, subresource, namespace, name, url, .. } = request;
+        self.set_key(&[
+            verb,
+            group,
+            resource,
+            subresource,
+            namespace,
+            url.unwrap_or(""),
+            if is_denied { "x" } else { "" },
+        ]);
+        let uses = &mut self.users[user].uses;
+        let known = match uses.get_mut(&self.key) {
+            Some(known) => known,
+            None => {
+                let new =
+                    Use { right: Right::of(&request.named("")), is_denied, names: Names::Few(Vec::new()), count: 0 };
+                uses.entry(self.key.clone()).or_insert(new)
+            }
+        };
+        known.count += count;
+        known.names.add(name);
+    }
+
+    fn count_impersonation(&mut self, actor: usize, other: &User) {
+        let request = match other.as_service_account() {
+            Some((namespace, name)) => {
+                Request::new("impersonate", "", "serviceaccounts").in_namespace(namespace).named(name)
+            }
+            None => Request::new("impersonate", "", "users").named(&other.name),
+        };
+        self.count(actor, request, false, 0);
+        // The API server adds these itself.
+        for group in other.groups.iter().filter(|name| *name != AUTHENTICATED && !name.starts_with(SERVICE_ACCOUNTS)) {
+            self.count(actor, Request::new("impersonate", "", "groups").named(group), false, 0);
+        }
+    }
+
+    /// The sum of all.
+    pub fn sum(tallies: Vec<Self>) -> Usage {
+        let times = tallies
+            .iter()
+            .flat_map(|tally| [&tally.first, &tally.last])
+            .filter_map(|time| time.parse::<Timestamp>().ok());
+        let period = times.minmax().into_option();
+        let coverage = Coverage {
+            events: tallies.iter().map(|tally| tally.events).sum(),
+            unreadable: tallies.iter().map(|tally| tally.unreadable).sum(),
+            from: period.map(|(from, _)| format!("{from:.0}")),
+            to: period.map(|(_, to)| format!("{to:.0}")),
+            seconds: period.map(|(from, to)| to.as_second().abs_diff(from.as_second())),
+        };
+        let mut users = tallies.into_iter().flat_map(|tally| tally.users).collect_vec();
+        users.sort_by(|a, b| (&a.user.name, &a.user.groups).cmp(&(&b.user.name, &b.user.groups)));
+        users.dedup_by(|more, all| {
+            let is_same = more.user == all.user;
+            if is_same {
+                all.absorb(more);
+            }
+            is_same
+        });
+        let activities =
+            users.into_iter().filter(|counts| !counts.uses.is_empty()).map(|Counts { user, uses, writes }| {
+                let uses = uses.into_values().sorted_by(|a, b| (&a.right, a.is_denied).cmp(&(&b.right, b.is_denied)));
+                Activity { user, uses: uses.collect(), writes }
+            });
+        Usage { activities: activities.collect(), coverage }
+    }
+}
+
+impl Sink for Tally<'_> {
+    fn take(&mut self, event: &Event<'_>) {
+        self.events += 1;
+        let time = event.time();
+        if !time.is_empty() && (self.first.is_empty() || time < self.first.as_str()) {
+            time.clone_into(&mut self.first);
+        }
+        if time > self.last.as_str() {
+            time.clone_into(&mut self.last);
+        }
+        if event.stage == "RequestReceived" || event.code() == 401 {
+            return;
+        }
+        if let Some(other) = &event.impersonated_user
+            && let Some(actor) = self.position(&event.user)
+        {
+            self.count_impersonation(actor, &other.user());
+        }
+        let Some(user) = self.position(event.impersonated_user.as_ref().unwrap_or(&event.user)) else { return };
+        // Admission refuses with the same status, but only what the authorizers have allowed.
+        let is_denied = !event.is_authorized().unwrap_or(event.code() != 403);
+        // A watch is logged at its start and again at its end.
+        let (verb, count) = (&*event.verb, u64::from(event.stage != "ResponseStarted"));
+        let Some(target) = event.object_ref.as_ref().filter(|target| !target.resource.is_empty()) else {
+            let path = event.request_uri.split('?').next().unwrap_or_default();
+            return self.count(user, Request::for_url(verb, path), is_denied, count);
+        };
+        let ObjectRef { api_group: group, resource, subresource, namespace, name } = target;
+        let request = Request { verb, group, resource, subresource, namespace, name, ..Request::default() };
+        // The log has the name of a new object, which no authorizer sees.
+        let create = Request { verb: "create", name: if subresource.is_empty() { "" } else { name }, ..request };
+        self.count(user, if verb == "create" { create } else { request }, is_denied, count);
+        if matches!(verb, "patch" | "update") && event.code() == 201 {
+            self.count(user, create, false, 0);
+        }
+        if matches!(verb, "create" | "patch" | "update") && subresource.is_empty() {
+            let is_refused = is_denied || event.code() == 403;
+            self.users[user].writes.extend(written(event, target).into_iter().map(|one| (one, is_refused)));
+        }
+    }
+
+    fn take_fragment(&mut self) {
+        self.unreadable += 1;
+    }
+}
+
+/// What a write needs beside its own verb.
+fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<Written> {
+    let (text, is_rbac) = (event.request_object.map_or("", |body| body.get()), target.api_group == RBAC_GROUP);
+    if !is_rbac && !text.contains("blockOwnerDeletion") {
+        return Vec::new();
+    }
+    let body = without_nulls(serde_json::from_str::<Value>(text).unwrap_or_default());
+    let namespace = if is_rbac && target.resource.starts_with("cluster") { "" } else { &*target.namespace };
+    let owners = body["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+    let owners = owners.filter(|owner| owner["blockOwnerDeletion"] == true).filter_map(|owner| {
+        let group = owner["apiVersion"].as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
+        Some(Written::Owner { namespace: namespace.into(), group: group.into(), kind: owner["kind"].as_str()?.into() })
+    });
+    let (name, is_role) = (target.name.as_ref().into(), target.resource.ends_with("roles"));
+    let granted = is_rbac.then(|| {
+        match (Vec::<PolicyRule>::deserialize(&body["rules"]), RoleRef::deserialize(&body["roleRef"])) {
+            (Ok(rules), _) if is_role => Written::Role { namespace: namespace.into(), name, rules },
+            (_, Ok(role)) if !is_role => Written::binding(namespace, &role),
+            _ => Written::Unlogged { namespace: namespace.into(), is_role, name },
+        }
+    });
+    owners.chain(granted).collect()
+}
