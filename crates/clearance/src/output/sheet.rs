@@ -1,6 +1,6 @@
 //! A review of access, with its places looked up and its changes marked. Every format of `access` shows this.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use clearance_engine::{
     Text,
@@ -13,6 +13,7 @@ use clearance_engine::{
     wording::counted,
 };
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::chain::{self, Line};
@@ -91,8 +92,8 @@ pub(super) struct UnusedRow<'r> {
     pub message: String,
     pub file: Option<&'r str>,
     pub line: Option<u32>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rules: Vec<PolicyRule>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub rules: Arc<[PolicyRule]>,
 }
 
 pub(super) fn titled(kind: &str, namespace: &str, name: &str) -> String {
@@ -174,7 +175,7 @@ impl<'r> Sheet<'r> {
         }
         notes.extend(loaded.errors.iter().map(|error| format!("not read: {error}")));
         let unrendered = install::unjudged(&loaded.cluster);
-        notes.extend(unrendered.iter().map(|finding| finding.message.clone()));
+        notes.extend(unrendered.iter().map(|finding| finding.message.clone()).unique());
 
         let of_risks =
             rows.iter_mut().flat_map(|(subject, _)| &mut subject.risks).map(|one| std::mem::take(&mut one.via));

@@ -158,7 +158,7 @@ fn the_built_in_policy_is_the_release_s() {
         clearance(&request, "")
     };
     assert_eq!([ask("1.24").status, ask("1.34").status], [1, 0]);
-    assert_says(&ask("1.37"), 0, "Kubernetes 1.37 is assumed to have the built-in roles of 1.34");
+    assert_says(&ask("1.27"), 1, "Kubernetes 1.27 is assumed to have the built-in roles of 1.25");
 }
 
 #[test]

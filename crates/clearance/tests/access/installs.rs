@@ -1,5 +1,8 @@
 //! `can-apply`, from files.
 
+use std::process::Command;
+
+use clearance_testkit::{Run, conda_program};
 use serde_json::{Value, json};
 
 use crate::{
@@ -115,4 +118,25 @@ fn built_in_roles_follow_the_release() {
     ] {
         assert!(may(&format!("{question} {yes}")) && !may(&format!("{question} {no}")), "{question}");
     }
+}
+
+#[test]
+fn a_controller_installs_as_its_named_account_and_is_unknown_without_its_bindings() {
+    let (files, source) = (Files::new(), json!({"kind": "GitRepository", "name": "flux-system"}));
+    let verdict = |account: Value, facts: &[Value]| {
+        let spec = json!({"spec": {"path": "./app", "sourceRef": source, "serviceAccountName": account}});
+        let owner = object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "shop", "app", spec);
+        files.put(".git/HEAD", "").put("sync.yaml", owner.to_string()).objects("facts", facts);
+        files.put("app/map.yaml", map("plain", json!({"namespace": "shop"})).to_string());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_clearance"));
+        command.env("PATH", conda_program("kustomize", "5.8.1", "kustomize").parent().unwrap());
+        command.args("can-apply . --as dev --with facts -o json".split(' ')).current_dir(files.0.path());
+        let report = Run::from(command.output().unwrap()).json();
+        list(&report["objects"]).iter().find(|one| one["name"] == "plain").unwrap()["allowed"].clone()
+    };
+    let [tenant, controller] = ["shop/tenant", "flux-system/kustomize-controller"];
+    assert_eq!(verdict("tenant".into(), &[binding("shop", "edit", tenant)]), true);
+    assert_eq!(verdict("tenant".into(), &[binding("", "cluster-admin", controller)]), false);
+    assert_eq!(verdict(Value::Null, &[binding("", "cluster-admin", controller)]), true);
+    assert_eq!(verdict(Value::Null, &[binding("other", "edit", controller)]), Value::Null);
 }

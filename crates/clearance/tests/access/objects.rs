@@ -71,7 +71,7 @@ pub fn lines(events: &[Value]) -> String {
 }
 
 /// Files for one test. In a command, `@NAME` is the path of one.
-pub struct Files(TempDir);
+pub struct Files(pub TempDir);
 
 impl Files {
     pub fn new() -> Self {
@@ -79,7 +79,8 @@ impl Files {
     }
 
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
-        fs::write(self.0.path().join(name), content).unwrap();
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
         self
     }
 

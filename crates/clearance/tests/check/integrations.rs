@@ -7,7 +7,7 @@ use clearance::manifest::to_yaml;
 use clearance_testkit::{conda_program, kubectl};
 use serde_json::{Value, json};
 
-use crate::{clearance, deployment, documentation::root, pod, rule_names, stream};
+use crate::{clearance, deployment, documentation::root, pod, rule_names};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_clearance");
 

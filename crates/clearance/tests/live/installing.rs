@@ -155,7 +155,10 @@ impl<'c> Trial<'c> {
                 self.objects.iter().filter(|one| one["metadata"]["name"] != "old").map(|one| self.admin.path(one));
             made.chain([self.record()]).for_each(|path| drop(self.admin.delete(&path)));
             items(&own["grant"]).iter().for_each(|object| drop(self.admin.create(object).expect_success()));
-            wait_until("the grant counts", || self.predict(&self.kubeconfig, &[])["allowed"] == true);
+            // The authorizer sees a new binding a moment later.
+            let mut answers = (0..10).map(|_| self.predict(&self.kubeconfig, &[])).peekable();
+            let first = answers.peek().cloned().unwrap();
+            assert!(answers.any(|answer| answer["allowed"] == true), "{first:#}\n{context}");
             let again = self.install();
             assert_eq!(again.status, 0, "{}{}\n{context}", again.stdout, again.stderr);
         }

@@ -6,6 +6,7 @@ use crate::{
     Text,
     cluster::View,
     data::api_resources::{self, SUBRESOURCES},
+    gates::rbac,
     model::{api_resource::ApiResource, rbac::PolicyRule, request::Request},
 };
 
@@ -34,7 +35,9 @@ impl Target {
         let target = Self::resolve(view, &word.to_lowercase());
         let is_subresource = |part: &str| {
             let full = format!("{}/{part}", target.resource);
-            SUBRESOURCES.contains(&part) || rules(view).any(|rule| rule.resources.iter().any(|held| held == full))
+            let built_in = rbac::shipped_roles(view.cluster).iter().flat_map(|role| &role.body.rules);
+            SUBRESOURCES.contains(&part)
+                || rules(view).chain(built_in).any(|rule| rule.resources.iter().any(|held| held == full))
         };
         let (subresource, name) = match (subresource, name, rest.split_once('/')) {
             (Some(subresource), name, _) => (subresource, name.unwrap_or(rest)),

@@ -74,6 +74,9 @@ fn by_controller(cluster: &Cluster, unit: &Unit, install: Install) -> Install {
     let home = namespace.as_deref().unwrap_or(cluster.settings.default_namespace());
     let named = install.user.clone().ok().filter(|user| user.as_service_account().is_some());
     let user = match (spec["serviceAccountName"].as_str(), named) {
+        (Some(account), _) if home == usual.0 && account.ends_with("-controller") => {
+            usual_account(cluster, (home, account))
+        }
         (Some(account), _) => Ok(User::signed_in_account(home, account)),
         (None, Some(controller)) => Ok(controller),
         (None, None) => usual_account(cluster, usual),
@@ -83,12 +86,13 @@ fn by_controller(cluster: &Cluster, unit: &Unit, install: Install) -> Install {
 }
 
 fn usual_account(cluster: &Cluster, (namespace, name): (&str, &str)) -> Result<User, String> {
-    let (facts, account) = (&cluster.facts, Principal::ServiceAccount { namespace, name });
-    let bindings = facts.cluster_role_bindings.definitions().iter().chain(facts.role_bindings.definitions());
+    let account = Principal::ServiceAccount { namespace, name };
+    // Every usual installation of a controller has a ClusterRoleBinding, so without one the facts lack its rights.
+    let bindings = cluster.facts.cluster_role_bindings.definitions().iter();
     match bindings.flat_map(Bound::all_of).any(|bound| bound.principal == account) {
         true => Ok(User::signed_in_account(namespace, name)),
         false => Err(format!(
-            "a controller installs it, and no binding names {account}: add its bindings with --with, or name its account with --as"
+            "a controller installs it, and no ClusterRoleBinding names {account}: add its bindings with --with, or name its account with --as"
         )),
     }
 }

@@ -26,6 +26,8 @@ pub struct Report<'r> {
     pub allowed: Option<bool>,
     objects: Vec<Entry<'r>>,
     grant: &'r [Value],
+    /// What else the grant lets its holder do.
+    dangers: &'r [&'static str],
     /// The objects that are not allowed even with the grant.
     remaining: Vec<Entry<'r>>,
     not_judged: Vec<String>,
@@ -78,7 +80,7 @@ impl<'r> Report<'r> {
     pub fn new(outcome: &'r Outcome, installs: &'r [Install], loaded: &Loaded, mut assumptions: Vec<String>) -> Self {
         let unread = loaded.errors.iter().map(ToString::to_string);
         let unrendered = outcome.unjudged.iter().map(|finding| format!("{}; {}", finding.message, finding.help));
-        let not_judged = unrendered.chain(unread).collect_vec();
+        let not_judged = unrendered.chain(unread).unique().collect_vec();
         let has = |allowed| outcome.objects.iter().any(|object| object.allowed == allowed);
         let is_unnamed = |install: &Install| {
             matches!(install.installer, Installer::Helm | Installer::Helm3) && install.release.1 == UNNAMED_RELEASE
@@ -94,6 +96,7 @@ impl<'r> Report<'r> {
             allowed: if has(Some(false)) { Some(false) } else { (!has(None) && not_judged.is_empty()).then_some(true) },
             objects: entries(&outcome.objects, installs, loaded),
             grant: &outcome.grant,
+            dangers: &outcome.dangers,
             remaining: entries(&outcome.remaining, installs, loaded),
             not_judged,
             assumptions,
@@ -106,6 +109,8 @@ impl<'r> Report<'r> {
 
     pub fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         let hindered = self.objects.iter().filter(|object| object.allowed != Some(true));
+        // Overlays of one base repeat each other.
+        let hindered = hindered.unique_by(|one| (one.user, one.kind, one.namespace, one.name, &one.file, &one.reason));
         for ((user, installer), objects) in &hindered.chunk_by(|object| (object.user, &object.installer)) {
             writeln!(out, "With {installer}{}:", user.map(|user| format!(", as {}", inert(user))).unwrap_or_default())?;
             objects.into_iter().try_for_each(|object| object.write(colour, out))?;
@@ -114,6 +119,13 @@ impl<'r> Report<'r> {
         if !self.grant.is_empty() {
             writeln!(out, "Ask for this grant, which `-o grant` prints alone:")?;
             self.write_grant(out)?;
+            if !self.dangers.is_empty() {
+                let dangers = self.dangers.join("; ");
+                writeln!(
+                    out,
+                    "\nIt may be better that an administrator installs this. The grant lets its holder {dangers}."
+                )?;
+            }
             if self.remaining.is_empty() {
                 writeln!(out, "\nJudged again with the grant, every object is allowed.\n")?;
             } else {

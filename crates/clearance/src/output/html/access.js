@@ -66,7 +66,7 @@ function paths() {
     return drawn
       .map(({ holder, means }) => ({
         name: holder,
-        summary: target ? `${means} ←` : means,
+        summary: target ? `${means} that one` : means,
         href: listed.has(holder) ? addressOf(holder) : everyone,
         tone: listed.has(holder) ? (target ? "warn" : "bad") : "plain",
         children: branches(holder, depth + 1),

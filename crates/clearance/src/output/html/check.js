@@ -56,7 +56,7 @@ const namespaces = [...grouped(workloads, (workload) => workload.namespace)].map
   const enforced = own.find((workload) => workload.enforced !== "exempt")?.enforced ?? "exempt";
   return { name, enforced, possible: LEVELS[needing.findIndex(Boolean)], needing, refused, size: replicas(own) };
 });
-namespaces.sort((a, b) => b.refused - a.refused || b.size - a.size);
+namespaces.sort((a, b) => b.size - a.size);
 /** @typedef {(typeof namespaces)[number]} Namespace */
 
 /** @param {Namespace} namespace */
@@ -107,7 +107,9 @@ function path(workload) {
 /** @param {Finding[]} some */
 function severities(some) {
   const groups = [...grouped(some, (finding) => finding.severity)];
-  return groups.map(([severity, own]) => el("span", `chip ${tone(severity)}`, `${figure(own.length)} ${severity}`));
+  return groups.map(([severity, own]) =>
+    el("span", `chip ${tone(severity)}`, `${figure(own.length)} ${severity}${own.length > 1 ? "s" : ""}`),
+  );
 }
 
 function overview() {
@@ -125,7 +127,7 @@ function overview() {
   const enforced = [...LEVELS, "exempt"].filter(
     (level) => level !== "exempt" || namespaces.some((one) => one.enforced === level),
   );
-  const levels = matrix("enforces ↓ could enforce →", enforced, LEVELS, (enforces, could) => ({
+  const levels = matrix("could enforce →\nenforces ↓", enforced, LEVELS, (enforces, could) => ({
     count: namespaces.filter((one) => one.enforced === enforces && one.possible === could).length,
     href: address("namespaces", { enforces, could }),
     tone: ["bad", "good", "open"][Math.sign(LEVELS.indexOf(could) - LEVELS.indexOf(enforces)) + 1],
@@ -149,7 +151,12 @@ function overview() {
       "div",
       "cards",
       card("Namespaces against their levels", levels, meaning),
-      card("The level that workloads need", bars(largest), keys(LEVELS.toReversed()), more(namespaces, "namespaces")),
+      card(
+        "The level that workloads need",
+        bars(largest, { asShares: true }),
+        keys(LEVELS.toReversed()),
+        more(namespaces, "namespaces"),
+      ),
     ),
     card(
       "Findings by rule",
@@ -166,12 +173,12 @@ function workloadList() {
   const columns = [
     { title: "Workload", width: "3fr", value: (one) => one.name, cell: (one) => el("b", "", one.name) },
     { title: "Namespace", width: "1.5fr", value: (one) => one.namespace },
-    { title: "Verdict", width: "7.5rem", value: trouble, cell: (one) => chip(one.verdict) },
-    { title: "Needs", width: "6rem", value: (one) => LEVELS.indexOf(one.needs), cell: (one) => one.needs },
-    { title: "Enforced", width: "6rem", value: (one) => LEVELS.indexOf(one.enforced), cell: (one) => one.enforced },
+    { title: "Verdict", width: "6.8rem", value: trouble, cell: (one) => chip(one.verdict) },
+    { title: "Needs", width: "5.2rem", value: (one) => LEVELS.indexOf(one.needs), cell: (one) => one.needs },
+    { title: "Enforced", width: "5.2rem", value: (one) => LEVELS.indexOf(one.enforced), cell: (one) => one.enforced },
     {
       title: "Findings",
-      width: "1.5fr",
+      width: "2.4fr",
       value: (one) => -one.findings.length,
       cell: (one) => severities(one.findings),
     },
@@ -273,7 +280,7 @@ function namespaceList() {
       cell: (one) => chip(one.possible),
     },
     { title: "Levels needed", width: "2fr", value: (one) => -one.needing[0], cell: (one) => bar(levelParts(one)) },
-    { title: "Workloads", width: "6rem", value: (one) => one.size },
+    { title: "Workloads", width: "5.2rem", value: (one) => one.size },
     { title: "Refused", width: "5rem", value: (one) => one.refused },
   ];
   return filtered({

@@ -63,6 +63,11 @@ pub(super) fn all(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
         on_node.iter_mut().for_each(|gate| *gate = Gate::new(gate.row, &gate.name, State::Skipped, "not reached"));
     }
     gates.extend(on_node);
+    // A later gate that would refuse too is worth seeing. One that would pass has not seen the final pod.
+    let later = gates.iter_mut().skip_while(|gate| gate.state != State::Fail).filter(|gate| gate.row == "Admission");
+    for gate in later.filter(|gate| gate.state == State::Pass) {
+        (gate.state, gate.summary) = (State::Skipped, "not reached".into());
+    }
     gates
 }
 

@@ -37,12 +37,12 @@ export function bar(parts, scale) {
 }
 
 /**
- * A bar for each name, all to one scale.
+ * A bar for each name, all to one scale unless they show only shares.
  * @param {{ name: string, href: string, parts: Part[] }[]} rows
  */
-export function bars(rows) {
+export function bars(rows, { asShares = false } = {}) {
   const totals = rows.map((row) => sum(row.parts, (part) => part.count));
-  const scale = Math.max(...totals, 1);
+  const scale = asShares ? 0 : Math.max(...totals, 1);
   const cells = rows.flatMap((row, position) => [
     link(row.href, "", row.name),
     el("div", "", bar(row.parts, scale)),

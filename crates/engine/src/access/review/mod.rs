@@ -1,6 +1,7 @@
 //! Who holds what is dangerous, and what nobody uses.
 
 mod exposures;
+mod idleness;
 mod openings;
 mod unused;
 

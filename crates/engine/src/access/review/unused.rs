@@ -1,33 +1,30 @@
 //! What could go without anyone missing it.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Scope;
+use super::{
+    Scope,
+    idleness::{Idle, Idleness},
+};
 use crate::{
-    Text,
     access::{
         platform::{is_of_platform, is_platform_grant, is_platform_namespace},
         tokens::{Tokens, title},
     },
     cluster::View,
-    gates::rbac::{self, Bound, Permissions},
+    gates::rbac::{self, Bound},
     model::{
         Object,
         rbac::{Binding, PolicyRule, Principal},
-        right::{Right, summary},
-        usage::{Names, Usage, Use, is_unlogged},
         user::User,
     },
     route,
     route::Place,
 };
-
-/// How many resources a message names.
-const NAMED: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -58,14 +55,14 @@ pub struct Unused<'c> {
     pub message: String,
     pub place: Place,
     /// The part of a role that the subject has not used.
-    pub rules: Vec<PolicyRule>,
+    pub rules: Arc<[PolicyRule]>,
 }
 
 impl<'c> Unused<'c> {
     fn new<T>(waste: Waste, object: &'c Object<T>, message: String) -> Self {
         let (kind, namespace, name) = (object.kind, object.namespace(), object.name());
         let place = object.place(route!["metadata", "name"]);
-        Self { waste, kind, namespace, name, subject: None, message, place, rules: Vec::new() }
+        Self { waste, kind, namespace, name, subject: None, message, place, rules: Arc::default() }
     }
 
     fn of_subject(waste: Waste, bound: Bound<'c>, message: String) -> Self {
@@ -104,7 +101,8 @@ pub(super) fn all<'c>(
             let Principal::ServiceAccount { namespace, name } = bound.principal else { return false };
             // Roles and bindings are often dumped alone.
             let has_accounts = !view.facts.service_accounts.is_empty() || view.namespace(namespace).is_some();
-            has_accounts && name != "default" && view.service_account(namespace, name).is_none()
+            let is_unseen = is_platform_namespace(namespace) && !rbac::is_whole(&view);
+            has_accounts && !is_unseen && name != "default" && view.service_account(namespace, name).is_none()
         };
         let missing = Bound::all_of(binding).filter(|bound| sees(&["ServiceAccount"]) && is_missing(bound));
         let missing = missing.filter(|bound| scope.system || !is_platform_grant(&view, *bound));
@@ -116,9 +114,9 @@ pub(super) fn all<'c>(
     }
     if let Some(usage) = scope.usage {
         let bounds = rbac::bindings(view).filter(|binding| scope.has(view, binding.origin)).flat_map(Bound::all_of);
-        let uses = uses_by_principal(usage);
+        let mut idleness = Idleness::new(view, usage);
         let shown = bounds.filter(|bound| scope.system || !is_platform_grant(&view, *bound));
-        unused.extend(shown.filter_map(|bound| unused_rights(view, bound, &uses)));
+        unused.extend(shown.filter_map(|bound| Some(unused_rights(bound, idleness.of(bound)?))));
     }
     unused.sort_by_key(|one| (one.waste, one.namespace, one.kind, one.name, one.subject));
     unused
@@ -161,65 +159,13 @@ fn needless_tokens<'c>(
     carriers.filter(|(_, workload)| scope.has(view, workload.origin)).map(entry).collect()
 }
 
-/// The allowed requests of each principal and its members, by namespace, and all of them under the empty name.
-type Uses<'u> = HashMap<(Principal<'u>, &'u str), Vec<&'u Use>>;
-
-fn uses_by_principal(usage: &Usage) -> Uses<'_> {
-    let (mut uses, mut seen) = (Uses::default(), HashSet::default());
-    for activity in &usage.activities {
-        for (principal, one) in
-            activity.user.principals().cartesian_product(activity.uses.iter().filter(|one| !one.is_denied))
-        {
-            let Right { namespace, group, resource, verb, .. } = &one.right;
-            for scope in [namespace.as_str(), ""].into_iter().dedup() {
-                let is_new =
-                    matches!(one.names, Names::Few(_)) || seen.insert((principal, scope, group, resource, verb));
-                uses.entry((principal, scope)).or_default().extend(is_new.then_some(one));
-            }
-        }
-    }
-    uses
-}
-
-fn unused_rights<'c: 'u, 'u>(view: View<'c>, bound: Bound<'c>, uses: &Uses<'u>) -> Option<Unused<'c>> {
-    let scope = bound.binding.namespace();
-    let uses = uses.get(&(bound.principal, scope)).map_or(&[][..], Vec::as_slice);
-    let is_used = |rule: &PolicyRule| {
-        uses.iter().any(|Use { right, names, .. }| match names {
-            Names::Few(names) => names.iter().any(|name| rule.allows(&right.request().named(name))),
-            Names::Many => rule.allows(&right.request().named(rule.resource_names.first().map_or("", Text::as_str))),
-            Names::Any => rule.allows(&right.request()),
-        })
-    };
-    let (mut idle, mut rules, mut is_needed) = (BTreeSet::new(), Vec::new(), false);
-    for rule in Permissions::through(view, [bound]).all().map(|grant| grant.rule()) {
-        let (is_touched, rights) = (is_used(rule), Right::all_in(rule, scope));
-        let count = rights.len();
-        let is_idle =
-            |right: &Right| !(is_unlogged(right) || is_touched && is_used(&PolicyRule::least_for(&right.request())));
-        let rights: Vec<_> = rights.into_iter().filter(is_idle).collect();
-        is_needed |= rights.len() < count;
-        if rights.len() == count {
-            rules.push(rule.clone());
-        } else {
-            let by_target = rights.iter().chunk_by(|right| (&right.group, &right.resource, &right.name));
-            rules.extend(by_target.into_iter().filter_map(|(_, mut same)| {
-                let mut rule = PolicyRule::least_for(&same.next()?.request());
-                rule.verbs.extend(same.map(|right| right.verb.clone()));
-                Some(rule)
-            }));
-        }
-        idle.extend(rights);
-    }
+fn unused_rights<'c>(bound: Bound<'c>, idle: Idle) -> Unused<'c> {
     let (holder, role) = (bound.principal, &bound.binding.role_ref);
-    match (idle.is_empty(), is_needed) {
-        (true, _) => None,
-        (false, false) => {
-            Some(Unused::of_subject(Waste::UnusedBinding, bound, format!("{holder} has used nothing of {role}")))
-        }
-        (false, true) => {
-            let message = format!("of {role}, {holder} has not used {}", summary(&idle, NAMED));
-            Some(Unused { rules, ..Unused::of_subject(Waste::UnusedRights, bound, message) })
+    match idle {
+        Idle::All => Unused::of_subject(Waste::UnusedBinding, bound, format!("{holder} has used nothing of {role}")),
+        Idle::Part(summary, rules) => {
+            let message = format!("of {role}, {holder} has not used {summary}");
+            Unused { rules, ..Unused::of_subject(Waste::UnusedRights, bound, message) }
         }
     }
 }

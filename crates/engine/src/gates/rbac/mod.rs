@@ -167,6 +167,11 @@ pub(crate) fn shipped<'c>(cluster: &'c Cluster, binding: &Object<Binding>) -> Op
     bootstrap(cluster).binding(binding.namespace(), binding.name())
 }
 
+/// The built-in roles, whether or not the facts replace them.
+pub(crate) fn shipped_roles(cluster: &Cluster) -> &[Object<Role>] {
+    &bootstrap(cluster).roles
+}
+
 /// Whether a built-in role has the name of `role`.
 pub(crate) fn is_shipped_role(cluster: &Cluster, role: &Object<Role>) -> bool {
     bootstrap(cluster).role(role.namespace(), role.name()).is_some()

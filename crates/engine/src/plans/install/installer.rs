@@ -59,6 +59,8 @@ pub(super) enum Presence {
     Absent,
     /// The facts do not have it, and are not all of its kind.
     Unseen,
+    /// The live cluster does not let the user look.
+    Hidden,
     Present,
     /// It is as the manifest has it.
     Unchanged,

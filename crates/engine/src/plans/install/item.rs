@@ -210,6 +210,7 @@ impl<'c> Stock<'c> {
             Some(Answer::Found(stored)) if is_applied(&whole, stored) => Presence::Unchanged,
             Some(Answer::Found(_)) => Presence::Present,
             Some(Answer::NotFound) => Presence::Absent,
+            Some(Answer::Forbidden) if self.by_facts(kind, namespace, name) == Presence::Unseen => Presence::Hidden,
             _ => self.by_facts(kind, namespace, name),
         };
         let (group, name) = (group_of(api_version).into(), if name.is_empty() { stem } else { name }.into());

@@ -137,6 +137,11 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
             _ => "",
         };
         found.certain.push(format!("lacks {}{purpose}", summary(&lacking, NAMED)));
+        // The grant must do whether or not the object is there.
+        let patch = item.request("patch", true);
+        if presence == Presence::Hidden && item.part == Part::Manifest && self.scene.may(&patch) == Ok(false) {
+            lacking.push(Right::of(&patch));
+        }
         // Only a server-side apply names what it creates, and a Namespace may not be there to hold a Role.
         let lasting = |right: Right| if right.verb == "create" { right.named("") } else { right };
         found.cure.extend(lacking.into_iter().map(|right| lasting(right.in_namespace(&item.namespace))));
@@ -256,6 +261,7 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
             }
             (Err(()), _) => {
                 found.possible.push(format!("{reference} could not be read, and the user must hold its rules"));
+                found.cure.extend((fate != Some(Some(Some(false)))).then(|| Right::of(&bind)));
                 return false;
             }
             (Ok(Some(unheld)), _) => {

@@ -230,11 +230,8 @@ fn account_notes(account: &Account<'_, '_>, needed: &BTreeSet<Right>, added: &Ad
     notes.extend(missing.map(|bound| {
         format!("{} is not in the input, so {who} keeps nothing of it that the log cannot show", bound.binding.role_ref)
     }));
-    let shared = added
-        .iter()
-        .filter(|(principal, _)| matches!(principal, Principal::Group(group) if account.user.in_group(group)));
-    let shared =
-        shared.flat_map(|(_, bounds)| bounds).map(|bound| bound.binding.full_name()).sorted().take(NAMED).join(", ");
+    let shared = account.user.groups.iter().flat_map(|group| added.get(&Principal::Group(group))).flatten();
+    let shared = shared.take(NAMED).map(|bound| bound.binding.full_name()).join(", ");
     notes.extend((!shared.is_empty()).then(|| format!("{who} keeps what its groups have through {shared}")));
     notes
 }
