@@ -92,7 +92,7 @@ fn what_the_facts_cannot_decide_is_unknown() {
     let files = Files::new();
     let widget = object("example.com/v1", "Widget", "", "one", json!({}));
     files.objects("facts", &grant("shop", "dev", &["* widgets.example.com"]));
-    let run = files.run("can-apply - -n shop --as dev --with @facts -o json", &[widget.clone()]);
+    let run = files.run("can-apply - -n shop --as dev --with @facts -o json", std::slice::from_ref(&widget));
     assert_eq!((run.status, &run.json()["allowed"]), (1, &Value::Null));
     let placed = with(widget, json!({"metadata": {"namespace": "shop"}}));
     assert_eq!(files.run("can-apply - --as dev --with @facts", &[placed]).status, 0);

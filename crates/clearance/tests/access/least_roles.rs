@@ -115,8 +115,8 @@ fn an_account_keeps_what_it_must_hold_to_grant() {
     );
     let exact = ["get secrets -n shop", "!escalate roles -n shop", "!list pods -n shop"];
     plan("", &admin(), &[with(creation.clone(), json!({"requestObject": reader}))], &exact);
-    plan("", &[admin(), vec![reader]].concat(), &[creation.clone()], &exact);
-    plan("", &admin(), &[creation.clone()], &["escalate roles -n shop", "!get secrets -n shop"]);
+    plan("", &[admin(), vec![reader]].concat(), std::slice::from_ref(&creation), &exact);
+    plan("", &admin(), std::slice::from_ref(&creation), &["escalate roles -n shop", "!get secrets -n shop"]);
     plan("", &grant("shop", ACCOUNT, &["create roles.rbac.authorization.k8s.io", "get secrets"]), &[creation], &exact);
 }
 
