@@ -11,7 +11,6 @@ import shutil
 import statistics
 import subprocess
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,11 +37,14 @@ def recorded(check: Command, scratch: Path) -> list[list[str]]:
     return [file.read_text().split("\0")[:-1] for file in (scratch / "commands").iterdir()]
 
 
-def seconds(commands: list[list[str]]) -> float:
-    start = time.perf_counter()
+def seconds(commands: list[list[str]]) -> tuple[float, float]:
+    """On the clock, and of CPU."""
+    start = os.times()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda command: subprocess.run(command, capture_output=True, check=False), commands))
-    return time.perf_counter() - start
+    end = os.times()
+    cpu = end.children_user + end.children_system - start.children_user - start.children_system
+    return end.elapsed - start.elapsed, cpu
 
 
 def main() -> None:
@@ -58,11 +60,10 @@ def main() -> None:
         check = [str(options.clearance), "check", str(repository), *flags]
         with tempfile.TemporaryDirectory() as scratch:
             commands = recorded(check, Path(scratch).resolve())
-            runs = [(seconds([check]), seconds(commands)) for _ in range(options.runs)]
-        ours, theirs = (statistics.median(times) for times in zip(*runs, strict=True))
-        print(
-            f"| {repository.name} | {len(commands)} | {ours:.1f} s | {theirs:.1f} s | {ours / theirs:.2f} |", flush=True
-        )
+            runs = [(*seconds([check]), *seconds(commands)) for _ in range(options.runs)]
+        ours, our_cpu, theirs, their_cpu = (statistics.median(times) for times in zip(*runs, strict=True))
+        ratio = f"{ours / theirs:.2f}; {our_cpu / their_cpu:.2f} by CPU"
+        print(f"| {repository.name} | {len(commands)} | {ours:.1f} s | {theirs:.1f} s | {ratio} |", flush=True)
 
 
 if __name__ == "__main__":
