@@ -102,9 +102,13 @@ def bench_log(program: Path, folder: Path) -> None:
             out.writelines([text] * (5 * 10**9 // len(text) + 1))
     jq = measure(["jq", "empty", part], runs=1)
     scaled = Cost(jq.seconds * log.stat().st_size / part.stat().st_size, jq.megabytes)
-    for command in (["migrate", "rbac"], ["access"]):
+    for work, command in [
+        ("`access`", ["access"]),
+        ("`migrate rbac` for one account", ["migrate", "rbac", "--account", "team-0/app-1"]),
+        ("`migrate rbac` for 5,000 accounts", ["migrate", "rbac"]),
+    ]:
         ours = measure([program, *command, folder / "access-5000.json", "--audit-log", log, "-o", "json"], runs=1)
-        row(f"`{' '.join(command)}`, a log of {log.stat().st_size / 1e9:.1f} GB", ours, "`jq empty`", scaled)
+        row(f"{work}, a log of {log.stat().st_size / 1e9:.1f} GB", ours, "`jq empty`", scaled)
 
 
 def bench_pages(program: Path, folder: Path, pods: Path) -> None:

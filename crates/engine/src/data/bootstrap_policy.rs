@@ -60,7 +60,9 @@ impl BootstrapPolicy {
 
     /// The Role with this name, or the ClusterRole if `namespace` is empty.
     pub fn role(&self, namespace: &str, name: &str) -> Option<&Object<Role>> {
-        let found = self.roles.binary_search_by(|role| (role.namespace(), role.name()).cmp(&(namespace, name)));
+        // An empty literal points at no memory, which makes `memcmp` many times slower with AVX-512.
+        let order = |own: &str| if namespace.is_empty() { own.len().cmp(&0) } else { own.cmp(namespace) };
+        let found = self.roles.binary_search_by(|role| order(role.namespace()).then_with(|| role.name().cmp(name)));
         found.ok().map(|position| &self.roles[position])
     }
 

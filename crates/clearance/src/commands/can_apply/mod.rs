@@ -70,7 +70,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         let Some(server) = server.as_mut().filter(|_| !questions.is_empty()) else { break outcome };
         server.learn(args.facts.connection.inquire(questions)?);
     };
-    let general = question::assumptions(cluster).filter(|_| asker.is_none()).collect();
+    let mut general: Vec<String> = question::assumptions(cluster).filter(|_| asker.is_none()).collect();
+    if session.deployed.deployment.judged().any(|unit| unit.owner.is_some()) {
+        general.push("a Git source that names this repository holds these files, whatever branch it names".into());
+    }
     let report = Report::new(&outcome, &installs, session.loaded, general);
     match args.output {
         Output::Json => console::print_json(&report)?,

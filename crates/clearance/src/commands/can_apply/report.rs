@@ -76,6 +76,12 @@ fn entries<'r>(verdicts: &'r [Verdict], installs: &'r [Install], loaded: &Loaded
     verdicts.iter().map(entry).collect()
 }
 
+/// Those that are not allowed, each once: overlays of one base repeat each other.
+fn hindered<'e>(objects: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Entry<'e>> {
+    let hindered = objects.iter().filter(|object| object.allowed != Some(true));
+    hindered.unique_by(|&one| (one.user, one.kind, one.namespace, one.name, &one.file, &one.reason))
+}
+
 impl<'r> Report<'r> {
     pub fn new(outcome: &'r Outcome, installs: &'r [Install], loaded: &Loaded, mut assumptions: Vec<String>) -> Self {
         let unread = loaded.errors.iter().map(ToString::to_string);
@@ -108,10 +114,8 @@ impl<'r> Report<'r> {
     }
 
     pub fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
-        let hindered = self.objects.iter().filter(|object| object.allowed != Some(true));
-        // Overlays of one base repeat each other.
-        let hindered = hindered.unique_by(|one| (one.user, one.kind, one.namespace, one.name, &one.file, &one.reason));
-        for ((user, installer), objects) in &hindered.chunk_by(|object| (object.user, &object.installer)) {
+        for ((user, installer), objects) in &hindered(&self.objects).chunk_by(|object| (object.user, &object.installer))
+        {
             writeln!(out, "With {installer}{}:", user.map(|user| format!(", as {}", inert(user))).unwrap_or_default())?;
             objects.into_iter().try_for_each(|object| object.write(colour, out))?;
             writeln!(out)?;
@@ -130,7 +134,7 @@ impl<'r> Report<'r> {
                 writeln!(out, "\nJudged again with the grant, every object is allowed.\n")?;
             } else {
                 writeln!(out, "\nJudged again with the grant, these remain:")?;
-                self.remaining.iter().try_for_each(|object| object.write(colour, out))?;
+                hindered(&self.remaining).try_for_each(|object| object.write(colour, out))?;
                 writeln!(out)?;
             }
         }
