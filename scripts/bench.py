@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Measures a release build against its peers in one run, and prints a Markdown table. Needs Linux.
 
-`jq`, `helm` and `kustomize` must be on the path. With --corpus, so must `trivy` and `checkov`, which run without a
-network.
+`jq` must be on the path. With --corpus, so must `trivy` and `checkov`, which run without a network.
 """
 
 import argparse
@@ -11,7 +10,6 @@ import io
 import json
 import os
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -219,22 +217,6 @@ def bench_growth(folder: Path) -> None:
         row(f"{most:,} {name}", costs[0], f"{most // 10:,}", costs[1])
 
 
-def bench_rendering(folder: Path, count: int = 40) -> None:
-    """Copies of this project's chart, and overlays of one base. The peer runs the same programs on all cores."""
-    charts, overlays = folder / "charts", folder / "overlays"
-    for name in range(count):
-        shutil.copytree(ROOT / "deploy/chart", charts / str(name), dirs_exist_ok=True)
-        (overlays / str(name)).mkdir(parents=True, exist_ok=True)
-        (overlays / str(name) / "kustomization.yaml").write_text(f"namespace: shop-{name}\nresources: [../../base]\n")
-    shutil.copytree(ROOT / "examples/shop", folder / "base", dirs_exist_ok=True)
-    (folder / "base/kustomization.yaml").write_text("resources: [web.yaml, reports.yaml, log-agent.yaml]\n")
-    for path, program in [(charts, "helm template"), (overlays, "kustomize build")]:
-        script = f'printf "%s\\0" "$0"/* | xargs -0 -n 1 -P {os.cpu_count()} {program}'
-        row(
-            f"{count} {path.name}", measure(check(path)), f"`{program}`, all cores", measure(["sh", "-c", script, path])
-        )
-
-
 def write_blob(layout: Path, kind: str, content: bytes) -> dict[str, object]:
     digest = hashlib.sha256(content).hexdigest()
     (layout / "blobs/sha256" / digest).write_bytes(content)
@@ -290,7 +272,6 @@ def main() -> None:
     row("one small file", small, "`clearance --version`", measure([CLEARANCE, "--version"], runs=201))
     if options.corpus:
         bench_corpus(options.corpus)
-    bench_rendering(options.data / "rendering")
     bench_images(options.data)
     bench_dumps(options.data)
     bench_growth(options.data)
