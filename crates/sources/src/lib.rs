@@ -22,6 +22,7 @@ mod reach;
 mod recipe;
 mod renderer;
 mod repository;
+mod revision;
 mod start;
 mod template;
 mod unit;

@@ -8,7 +8,10 @@ use std::{
 
 use clearance_manifest::deployed::real_path;
 
-use crate::program::{Failure, run};
+use crate::{
+    program::{Failure, run},
+    revision::{Checkout, is_trunk},
+};
 
 #[derive(Debug)]
 pub struct Repository {
@@ -18,6 +21,7 @@ pub struct Repository {
     git: Option<PathBuf>,
     /// The last parts of the addresses of its remotes.
     names: OnceLock<Vec<String>>,
+    checkout: OnceLock<Checkout>,
 }
 
 impl Repository {
@@ -34,7 +38,7 @@ impl Repository {
             .ancestors()
             .filter(|folder| folder.starts_with(top) || (!path.starts_with(top) && folder.iter().count() > 2));
         let roots = root.into_iter().chain(above).map(Path::to_path_buf).collect();
-        Self { roots, git: git.map(Path::to_path_buf), names: OnceLock::new() }
+        Self { roots, git: git.map(Path::to_path_buf), names: OnceLock::new(), checkout: OnceLock::new() }
     }
 
     /// The folders that a path in it may start from, the most likely first.
@@ -42,8 +46,14 @@ impl Repository {
         self.roots.iter().map(PathBuf::as_path).filter(|root| root.is_dir())
     }
 
-    /// The file or folder at `path` of the repository at `url`. No `url` means this one.
-    pub fn find(&self, url: Option<&str>, path: &str) -> Result<PathBuf, Failure> {
+    /// The file or folder at `path` of the repository at `url`, in `revision`. No `url` means these files.
+    pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<PathBuf, Failure> {
+        if url.is_some_and(|url| self.is_at(url) == Some(true)) && !self.stands_for(revision) {
+            return Err(Failure::lacking(
+                format!("its source is `{revision}` of this repository, which is not checked out"),
+                "check it in a checkout that builds on that revision, and has fetched it",
+            ));
+        }
         let path = path.trim_start_matches('/');
         let elsewhere = |url: &str| {
             // Credentials may stand before the host.
@@ -65,8 +75,13 @@ impl Repository {
         }
     }
 
+    fn stands_for(&self, revision: &str) -> bool {
+        let checkout = || self.git.as_deref().map(Checkout::at).unwrap_or_default();
+        is_trunk(revision) || self.checkout.get_or_init(checkout).stands_for(revision)
+    }
+
     /// Forks and mirrors keep a repository's name, so only that is compared. `None` if it has no remote on a server.
-    pub fn is_at(&self, url: &str) -> Option<bool> {
+    fn is_at(&self, url: &str) -> Option<bool> {
         let names = self.names.get_or_init(|| {
             let ask = |folder| {
                 run(Command::new("git").arg("-C").arg(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"]))

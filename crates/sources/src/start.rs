@@ -44,7 +44,7 @@ pub fn candidates(
         let named: Vec<_> =
             texts.iter().flat_map(|text| objects_in(text)).flat_map(|object| paths_in(&object)).collect();
         let repository = (!named.is_empty()).then(|| repository(&path));
-        let targets = named.iter().filter_map(|target| repository.as_ref()?.find(None, target).ok()).collect();
+        let targets = named.iter().filter_map(|target| repository.as_ref()?.find(None, "", target).ok()).collect();
         Candidate { start, path, may_deploy: !texts.is_empty(), targets }
     };
     let of_files = found.files.par_iter().enumerate().filter_map(|(position, file)| {

@@ -86,7 +86,7 @@ impl Application<'_> {
             (None, Some((repository, chart))) => return remote(repository, chart),
             (None, None) => {}
         }
-        let folder = self.repository.find(Some(url), text(&source["path"]))?;
+        let folder = self.find(source, text(&source["path"]))?;
         let source = &overridden(source, &folder, name(self.object), self.disk);
         if source.get("directory").is_some() {
             self.directory(&folder, &source["directory"])
@@ -97,6 +97,10 @@ impl Application<'_> {
         } else {
             self.directory(&folder, &Value::Null)
         }
+    }
+
+    fn find(&self, source: &Value, path: &str) -> Result<PathBuf, Failure> {
+        self.repository.find(Some(text(&source["repoURL"])), &scalar(&source["targetRevision"]), path)
     }
 
     fn release(&self, chart: ChartSource, source: &Value) -> Result<Recipe, Failure> {
@@ -136,8 +140,7 @@ impl Application<'_> {
 
     /// A path starts at the chart, at the repository's root with `/`, or at another source's with `$NAME/`.
     fn values_file(&self, file: &str, chart: Option<&Path>, source: &Value, may_lack: bool) -> Result<Values, Failure> {
-        let in_source =
-            |source: &Value, path: &str| self.repository.find(Some(text(&source["repoURL"])), path).map(Values::File);
+        let in_source = |source: &Value, path: &str| self.find(source, path).map(Values::File);
         if let Some((reference, path)) = file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
             let other = items(&self.object["spec"]["sources"]).iter().find(|other| other["ref"] == reference);
             return in_source(other.ok_or_else(|| Failure::broken(format!("no source has `ref: {reference}`")))?, path);

@@ -107,7 +107,11 @@ fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<
         all.map(|folder| files::relative(&folder, root)).filter(|path| matches(path, false)).sorted().collect_vec()
     };
     let mut paths = repository.roots().map(under).find(|paths| !paths.is_empty()).unwrap_or_default();
-    repository.find(Some(text(&git["repoURL"])), paths.first().map_or("", String::as_str))?;
+    repository.find(
+        Some(text(&git["repoURL"])),
+        &scalar(&git["revision"]),
+        paths.first().map_or("", String::as_str),
+    )?;
     paths.retain(|path| !matches(path, true));
     let parameters = |path: &String| {
         let base = path.rsplit('/').next().unwrap_or_default();

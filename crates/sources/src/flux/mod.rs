@@ -17,6 +17,8 @@ use crate::{
 
 /// The source that `flux bootstrap` makes for the repository itself.
 const OWN_SOURCE: &str = "flux-system";
+/// The fields of a GitRepository's `ref`, each before those that it overrides.
+const REVISION_KEYS: [&str; 5] = ["commit", "name", "semver", "tag", "branch"];
 
 /// The file or folder at `path` in the source that `reference` names.
 fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
@@ -29,12 +31,13 @@ fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathB
 
 fn in_repository(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
     let (kind, name) = (text(&reference["kind"]), text(&reference["name"]));
-    let url = lookup.find(reference).and_then(|source| given(&source["spec"]["url"])).filter(|_| name != OWN_SOURCE);
+    let source = lookup.find(reference).filter(|_| name != OWN_SOURCE).map_or(&Value::Null, |source| &source["spec"]);
     if kind != "GitRepository" && name != OWN_SOURCE {
         return Err(Failure::lacking(
             format!("its source is {kind} `{name}`"),
             "check it in the repository that this is made from",
         ));
     }
-    lookup.owner.repository.find(url, path)
+    let revision = REVISION_KEYS.iter().find_map(|key| given(&source["ref"][key])).unwrap_or_default();
+    lookup.owner.repository.find(given(&source["url"]), revision, path)
 }

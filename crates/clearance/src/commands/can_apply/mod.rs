@@ -72,7 +72,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     };
     let mut general: Vec<String> = question::assumptions(cluster).filter(|_| asker.is_none()).collect();
     if session.deployed.deployment.judged().any(|unit| unit.owner.is_some()) {
-        general.push("a Git source that names this repository holds these files, whatever branch it names".into());
+        general.push("a Git source that names this repository holds these files as they are now".into());
     }
     let report = Report::new(&outcome, &installs, session.loaded, general);
     match args.output {

@@ -140,3 +140,35 @@ fn each_cluster_takes_its_own_artifact_and_its_own_variables() {
         (vec!["dev/web false".into(), "prod/web true".into()], vec![])
     );
 }
+
+#[test]
+fn a_revision_that_the_checkout_does_not_build_on_is_not_judged_by_its_files() {
+    let repository = Repository::new(&[("app/web.yaml", WEB)]);
+    let git = "git -c user.name=a -c user.email=a@example.com";
+    let history = format!(
+        "git init -qb release/1 && git remote add origin git@git.example:shop.git && git add . && {git} commit -qm one \
+         && git tag v1 && git checkout -qb tenant && {git} commit -qm two --allow-empty \
+         && git update-ref refs/remotes/origin/trunk HEAD && git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk \
+         && git checkout -qb work release/1 && {git} commit -qm three --allow-empty && git tag v2"
+    );
+    repository.shell(&history).expect_success();
+    for (revision, is_here) in [
+        ("branch: main", true),
+        ("branch: trunk", true),
+        ("name: refs/heads/release/1", true),
+        ("tag: v2", true),
+        ("branch: tenant", false),
+        ("branch: main, tag: v1", false),
+    ] {
+        let objects = format!(
+            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {{name: shop}}\n\
+             spec: {{url: 'https://git.example/shop', ref: {{{revision}}}}}\n---\n\
+             apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: app}}\n\
+             spec: {{path: app, targetNamespace: shop, sourceRef: {{kind: GitRepository, name: shop}}}}\n"
+        );
+        repository.write(&[("sync.yaml", &objects)]);
+        let report = repository.check("");
+        assert_eq!(verdicts(&report), [if is_here { "shop/web true" } else { "default/web true" }], "{revision}");
+        assert_eq!(said(&report, "not-judged").concat().contains("which is not checked out"), !is_here, "{revision}");
+    }
+}
