@@ -45,6 +45,21 @@ fn a_signature_and_a_construct_that_is_lacking_are_unknown() {
 }
 
 #[test]
+fn only_a_map_can_be_the_scope_of_a_loop() {
+    let each = |scope: &str| {
+        let rule = format!(
+            "{{validate: {{foreach: [{{list: 'request.object.spec.containers[].image', {scope} pattern: {{kind: Pod}}}}]}}}}"
+        );
+        said(&[cluster_policy(&rule)], pod("{}"))
+    };
+    assert_eq!(each(""), "true");
+    assert_eq!(
+        each("elementScope: true,"),
+        "false; error: cannot use elementScope=true foreach rules for elements that are not maps"
+    );
+}
+
+#[test]
 fn a_mutation_is_judged_by_pod_security() {
     let host = cluster_policy("{mutate: {patchStrategicMerge: {spec: {+(hostPID): true}}}}");
     let report = run("check - -o json --level baseline", &[host, pod("{}")]).json();

@@ -36,7 +36,7 @@ pub(super) enum Test {
 pub(super) struct Loop {
     elements: Elements,
     /// Whether patterns are compared with the element, rather than with what they were compared with before.
-    scopes_element: bool,
+    scopes_element: Option<bool>,
     prelude: Prelude,
     test: Test,
     place: Place,
@@ -125,7 +125,7 @@ impl Loop {
     fn compile(each: Field<'_>) -> Compiled<Self> {
         Ok(Self {
             elements: Elements::compile(&each)?,
-            scopes_element: each.value["elementScope"] != false,
+            scopes_element: each.value["elementScope"].as_bool(),
             prelude: Prelude::compile(&each)?,
             test: Test::compile(&each, &[])?,
             place: each.place,
@@ -142,8 +142,12 @@ impl Loop {
         let last = elements.len().saturating_sub(1);
         Status::of_all(elements.into_iter().enumerate().filter(|(_, element)| !element.is_null()).map(
             |(index, element)| {
-                let subject =
-                    if self.scopes_element && matches!(element, Val::Map(_)) { Some(&element) } else { outer };
+                let is_map = matches!(element, Val::Map(_));
+                if self.scopes_element == Some(true) && !is_map {
+                    let message = "cannot use elementScope=true foreach rules for elements that are not maps";
+                    return Status::fault(Fault::error(message), &self.place);
+                }
+                let subject = if self.scopes_element.unwrap_or(is_map) { Some(&element) } else { outer };
                 let status = scope.with_element(element.clone(), index, |scope| match self.prelude.passes(scope) {
                     Ok(true) => self.test.run(scope, subject, speaker),
                     Ok(false) => Status::Skip,
