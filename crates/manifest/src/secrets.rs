@@ -14,9 +14,15 @@ pub(crate) fn guarded_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
 pub(crate) fn unquotable_spans(tree: &Tree<'_>) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     for node in tree.nodes() {
-        spans.append(&mut secrets_of(node));
-        if node.value() == Value::Map {
-            spans.extend(values(node, "env").chain(values(node, "parameters")));
+        if node.as_str().is_some_and(holds_a_secret) {
+            spans.push(node.span());
+        }
+        for (key, value) in node.entries() {
+            match key.as_str() {
+                Some("kind") => spans.append(&mut secrets_of(node)),
+                Some("env" | "parameters") => spans.extend(values(value)),
+                _ => {}
+            }
         }
     }
     merged(spans)
@@ -30,23 +36,22 @@ fn items<'t>(node: Node<'t>, key: &str) -> impl Iterator<Item = Node<'t>> + use<
     node.get(key).into_iter().flat_map(Node::items)
 }
 
-/// The `value` of each item of the list `key`.
-fn values<'t>(node: Node<'t>, key: &str) -> impl Iterator<Item = Range<usize>> + use<'t> {
+/// The `value` of each item.
+fn values(list: Node<'_>) -> impl Iterator<Item = Range<usize>> {
     // A repeated key is a finding, which points at the entry that does not count.
-    let entries = items(node, key).flat_map(|item| item.written_entries().chain(item.entries()));
+    let entries = list.items().flat_map(|item| item.written_entries().chain(item.entries()));
     entries.filter(|(key, _)| key.as_str() == Some("value")).map(|(_, value)| value.resolved().span())
 }
 
 fn secrets_of(node: Node<'_>) -> Vec<Range<usize>> {
     match (node.value(), kind(node)) {
-        // A manifest in a string, as in a patch or a ConfigMap.
-        (Value::String(text), _) if text.contains("Secret") && holds_a_secret(text) => vec![node.span()],
+        (Value::String(text), _) if holds_a_secret(text) => vec![node.span()],
         // Without either key, it is a reference to one.
         (_, Some("Secret")) if ["data", "stringData"].iter().any(|key| node.entry(key).is_some()) => of_secret(node),
         (_, Some("Secret")) if node.get("metadata").is_some() => of_secret(node),
         (_, Some("SecretList")) => items(node, "items").flat_map(of_secret).collect(),
         (_, Some("Template")) if items(node, "objects").any(|object| kind(object) == Some("Secret")) => {
-            values(node, "parameters").collect()
+            node.get("parameters").into_iter().flat_map(values).collect()
         }
         (_, Some("Config")) => {
             let entries = items(node, "users").filter_map(|user| user.get("user")).flat_map(Node::entries);
@@ -57,7 +62,11 @@ fn secrets_of(node: Node<'_>) -> Vec<Range<usize>> {
     }
 }
 
+/// A manifest in a string, as in a patch or a ConfigMap.
 fn holds_a_secret(text: &str) -> bool {
+    if text.len() < "kind:Secretdata:".len() || !text.contains("Secret") {
+        return false;
+    }
     let bare = text.replace([' ', '"', '\''], "");
     bare.contains("kind:Secret") && (bare.contains("data:") || bare.contains("stringData:"))
 }
