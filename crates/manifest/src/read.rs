@@ -1,8 +1,11 @@
 //! Inputs to objects, on all cores.
 
-use std::sync::{
-    Arc, Mutex, PoisonError,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    io,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use clearance_engine::{
@@ -14,8 +17,8 @@ use rayon::prelude::*;
 
 use crate::{
     ReadError, Source, Sources, Unrendered,
-    content::{Content, SMALL_BYTES},
-    decode::{Decoder, Harvest, PodPool},
+    content::{Content, SMALL_BYTES, Window},
+    decode::{Decoder, Harvest, InOrder, PodPool},
     deployed::{Entry, Exclusions, Found, Opened, Provenance, Rendered, open},
     input::Input,
     originals::Contents,
@@ -152,9 +155,10 @@ impl Reader {
             (source, harvest)
         });
         // A harvest for each of many small files would be mostly empty space.
-        let gathered = read.fold(<(Vec<_>, Harvest)>::default, |(mut sources, all), (source, harvest)| {
-            sources.push(source);
-            (sources, all.followed_by(harvest))
+        let gathered = read.fold(<(Vec<_>, Harvest)>::default, |mut all, (source, harvest)| {
+            all.0.push(source);
+            all.1.append(harvest);
+            all
         });
         let (sources, harvests): (Vec<_>, Vec<_>) = gathered.unzip();
         let Harvest { objects, annex, count: reported_objects, skipped, mut errors, .. } = Harvest::concat(harvests);
@@ -170,36 +174,38 @@ impl Reader {
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
         let content = &decoder.source.content;
-        // Cores take turns at splitting, and each decodes what it has split.
-        let work = |shared: &Mutex<(Batches, usize)>| {
-            let (mut input, mut parts) = (content.window(), Vec::new());
-            loop {
-                let mut turn = shared.lock().unwrap_or_else(PoisonError::into_inner);
-                let Some(batch) = turn.0.next(&mut input) else { return parts };
-                turn.1 += 1;
-                let (position, mut harvest) = (turn.1, Harvest::default());
-                drop(turn);
-                match batch {
-                    Ok(pieces) => {
-                        decoder.take_batch(&pieces, None, &mut input, &mut harvest);
-                        self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
-                    }
-                    Err(error) => harvest.errors.push(decoder.unreadable(&error)),
-                }
-                parts.push((position, harvest));
+        let decode = |batch: io::Result<Vec<Piece>>, input: &mut Window<'_>, harvest: &mut Harvest| match batch {
+            Ok(pieces) => {
+                decoder.take_batch(&pieces, None, input, harvest);
+                self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
             }
-        };
-        let on_cores = |cores: usize, lists| {
-            let shared = Mutex::new((Batches::new(content, lists), 0));
-            let mut parts: Vec<_> =
-                (0..cores).into_par_iter().with_max_len(1).flat_map_iter(|_| work(&shared)).collect();
-            parts.sort_by_key(|(position, _)| *position);
-            Harvest::concat(parts.into_iter().map(|(_, part)| part))
+            Err(error) => harvest.errors.push(decoder.unreadable(&error)),
         };
         if content.size() <= SMALL_BYTES {
-            return on_cores(1, Lists::Whole);
+            let (mut batches, mut input) = (Batches::new(content, Lists::Whole), content.window());
+            let mut harvest = Harvest::default();
+            while let Some(batch) = batches.next(&mut input) {
+                decode(batch, &mut input, &mut harvest);
+            }
+            return harvest;
         }
-        let in_parallel = |lists| on_cores(rayon::current_num_threads(), lists);
+        // Cores take turns at splitting, and each decodes what it has split.
+        let in_parallel = |lists| {
+            let (shared, gathered) = (Mutex::new((Batches::new(content, lists), 0)), Mutex::new(InOrder::default()));
+            (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).for_each(|_| {
+                let mut input = content.window();
+                loop {
+                    let mut turn = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                    let Some(batch) = turn.0.next(&mut input) else { return };
+                    let (position, mut harvest) = (turn.1, Harvest::default());
+                    turn.1 += 1;
+                    drop(turn);
+                    decode(batch, &mut input, &mut harvest);
+                    gathered.lock().unwrap_or_else(PoisonError::into_inner).add(position, harvest);
+                }
+            });
+            gathered.into_inner().unwrap_or_else(PoisonError::into_inner).all
+        };
         let mut harvest = match in_parallel(Lists::Split) {
             harvest if harvest.items_share_anchors => in_parallel(Lists::Whole),
             harvest => take_untyped_items(decoder, harvest),

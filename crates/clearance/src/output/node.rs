@@ -13,6 +13,7 @@ use serde::Serialize;
 /// An entry of `volumes`.
 #[derive(Clone, Serialize)]
 pub struct VolumeJson<'a> {
+    /// First, where each replica's name for its token volume is put in.
     name: &'a str,
     ownership: Ownership,
     shared: bool,
@@ -36,9 +37,8 @@ impl<'a> VolumeJson<'a> {
         judged.volumes.iter().map(entry).collect()
     }
 
-    /// This entry with one replica's name, if it is that of the token volume.
-    pub(super) fn as_token_named(&self, name: &'a str) -> Option<Self> {
-        (self.name == TOKEN_VOLUME).then(|| Self { name, ..self.clone() })
+    pub(super) fn is_token(&self) -> bool {
+        self.name == TOKEN_VOLUME
     }
 }
 

@@ -70,7 +70,7 @@ impl<'c, 'w> Request<'c, 'w> {
     }
 
     pub(super) fn details(&self) -> Arc<Details> {
-        let kept = self.view.particulars(self.workload.origin);
+        let kept = self.view.particulars(self.workload);
         kept.map(|particulars| particulars.details.clone()).unwrap_or_default()
     }
 }

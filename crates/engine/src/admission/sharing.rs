@@ -18,8 +18,7 @@ pub(crate) struct Keyed<'c> {
 
 impl<'c> Keyed<'c> {
     pub fn new(cluster: &'c Cluster, workload: &'c Object<Workload>) -> Self {
-        let (reads, particulars) =
-            (chain::reads(cluster.view_from(workload), workload), cluster.particulars(workload.origin));
+        let (reads, particulars) = (chain::reads(cluster.view_from(workload), workload), cluster.particulars(workload));
         let rest = match particulars {
             _ if reads == Reads::TYPED => Some(Digest::default()),
             // The digests are of a pod, and say nothing of a controller's own object.

@@ -223,7 +223,7 @@ macro_rules! fact_kinds {
 fn join<T>(list: &mut Vec<T>, mut more: Vec<T>) {
     if list.capacity() == 0 {
         *list = more;
-    } else {
+    } else if !more.is_empty() {
         list.append(&mut more);
     }
 }

@@ -37,7 +37,7 @@ pub use {
 
 use crate::{
     control_plane::{ControlPlane, Evidence},
-    data::feature::Feature,
+    data::{bootstrap_policy::BootstrapPolicy, feature::Feature},
     model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
     route::{Origin, SourceId},
     version::KubeVersion,
@@ -96,7 +96,10 @@ impl Cluster {
         if settings.openshift().is_some() && objects.snapshots.is_empty() {
             built_in::add_project_bindings(settings.default_namespace(), &mut objects);
         }
-        let facts = objects.take_facts(&annex.sight);
+        // Else the first workload reads it, while every other core waits.
+        let platform = settings.openshift().filter(|_| !objects.workloads.is_empty());
+        let read_ahead = || platform.map(|release| BootstrapPolicy::of_platform(kube_version, Some(release)));
+        let (facts, _) = rayon::join(|| objects.take_facts(&annex.sight), read_ahead);
         let Objects { workloads, documents, strays, .. } = objects;
         Self {
             settings,
@@ -112,9 +115,12 @@ impl Cluster {
     }
 
     /// What is known of a workload beside its typed pod.
-    pub(crate) fn particulars(&self, origin: Origin) -> Option<&Particulars> {
-        let all = &self.annex.particulars;
-        all.binary_search_by_key(&origin, |(origin, _)| *origin).ok().map(|at| &all[at].1)
+    pub(crate) fn particulars(&self, workload: &Object<Workload>) -> Option<&Particulars> {
+        let (all, origin) = (&self.annex.particulars, workload.origin);
+        // Both lists are in the order of the input, so unless one was changed no search is needed.
+        let alongside =
+            self.workloads.element_offset(workload).filter(|at| all.get(*at).is_some_and(|(own, _)| *own == origin));
+        alongside.or_else(|| all.binary_search_by_key(&origin, |(own, _)| *own).ok()).map(|at| &all[at].1)
     }
 
     /// The whole object at `origin`, as it is written. Each call parses it again.

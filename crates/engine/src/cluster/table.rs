@@ -11,7 +11,11 @@ use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use super::Sight;
-use crate::{Text, model::Object, route::SourceId};
+use crate::{
+    Text,
+    model::object::{Object, is_same},
+    route::SourceId,
+};
 
 /// Every definition of every object of one kind. Several files may define the same object, so each lookup takes the
 /// asker's `source`: its own definition wins, then the last that it can see.
@@ -79,7 +83,8 @@ impl<T> Table<T> {
             }
             names
         });
-        let found = names.find(self.hasher.hash_one((namespace, name)), |range| key(range) == (namespace, name));
+        let is_it = |(own_namespace, own_name)| own_name == name && is_same(own_namespace, namespace);
+        let found = names.find(self.hasher.hash_one((namespace, name)), |range| is_it(key(range)));
         found.map_or(&[], |range| &self.objects[range.clone()])
     }
 

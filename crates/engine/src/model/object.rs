@@ -218,3 +218,9 @@ pub struct ServiceAccount {
     pub automount_service_account_token: Option<bool>,
     pub image_pull_secrets: Vec<NameRef>,
 }
+
+/// `==`, for a text that may be an empty literal. That points at no memory, which makes `memcmp` many times slower
+/// with AVX-512.
+pub(crate) fn is_same(one: &str, other: &str) -> bool {
+    one.len() == other.len() && (one.is_empty() || one == other)
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{request::Request, selector::LabelSelector, user::User};
+use super::{object::is_same, request::Request, selector::LabelSelector, user::User};
 use crate::Text;
 
 /// The API group of roles and bindings.
@@ -89,7 +89,7 @@ impl PolicyRule {
 
     /// Whether `apiGroups` covers `group`.
     pub fn has_group(&self, group: &str) -> bool {
-        self.api_groups.iter().any(|held| held == "*" || held == group)
+        self.api_groups.iter().any(|held| held == "*" || is_same(held, group))
     }
 
     /// Whether `resources` covers the request's. `*/scale` is a wildcard, and `pods/*` is not.

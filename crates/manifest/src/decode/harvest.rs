@@ -1,5 +1,7 @@
 //! What came of some pieces of one input.
 
+use std::collections::BTreeMap;
+
 use clearance_engine::cluster::{Annex, Objects};
 use rayon::prelude::*;
 
@@ -28,12 +30,12 @@ impl Harvest {
         let (mut all, mut objects) = (Self::default(), Vec::new());
         for mut part in parts {
             objects.push(std::mem::take(&mut part.objects));
-            all = all.followed_by(part);
+            all.append(part);
         }
         Self { objects: Objects::concat(objects), ..all }
     }
 
-    pub fn followed_by(mut self, mut next: Self) -> Self {
+    pub fn append(&mut self, mut next: Self) {
         self.objects.append(next.objects);
         self.annex.append(next.annex);
         self.count += next.count;
@@ -42,7 +44,6 @@ impl Harvest {
         self.lists.append(&mut next.lists);
         self.untyped_items.append(&mut next.untyped_items);
         self.items_share_anchors |= next.items_share_anchors;
-        self
     }
 
     /// Restores the order of the input after a parallel read.
@@ -51,5 +52,23 @@ impl Harvest {
         self.objects.documents.sort_by_key(|document| document.origin);
         self.objects.strays.sort_by_key(|stray| stray.origin);
         self.errors.sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
+    }
+}
+
+/// Joins numbered parts as they come. Joining them at the end would hold a large cluster twice.
+#[derive(Default)]
+pub(crate) struct InOrder {
+    pub all: Harvest,
+    next: usize,
+    early: BTreeMap<usize, Harvest>,
+}
+
+impl InOrder {
+    pub fn add(&mut self, position: usize, part: Harvest) {
+        self.early.insert(position, part);
+        while let Some(part) = self.early.remove(&self.next) {
+            self.all.append(part);
+            self.next += 1;
+        }
     }
 }

@@ -13,7 +13,7 @@ mod workload;
 use std::{borrow::Cow, io};
 
 use clearance_engine::route::SourceId;
-pub(crate) use harvest::Harvest;
+pub(crate) use harvest::{Harvest, InOrder};
 use object::Context;
 pub(crate) use pool::PodPool;
 use type_name::TypeName;

@@ -136,7 +136,8 @@ impl<'c> Context<'c> {
     fn decode(&mut self, node: Node<'c>, type_name: &TypeName) -> Result<(), ShapeError> {
         let written = (type_name.group(), type_name.kind.as_str());
         let document_kind = DOCUMENT_KINDS.iter().find(|known| **known == written);
-        let kind = if let Some(shape) = type_name.workload() {
+        let shape = type_name.workload();
+        let kind = if let Some(shape) = shape {
             let meta = self.meta(node, true)?;
             self.take_workload(node, shape, &type_name.api_version, meta, &StringMap::default())?;
             shape.name
@@ -160,7 +161,7 @@ impl<'c> Context<'c> {
         } else {
             "Object"
         };
-        if type_name.workload().is_none() {
+        if shape.is_none() {
             let [namespace, name] = ["namespace", "name"].map(|key| node.at(&["metadata", key]).and_then(Node::as_str));
             let [namespace, name] = [namespace, name].map(|text| text.unwrap_or_default().into());
             let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));

@@ -174,11 +174,15 @@ fn mistake_in(key: &str, scope: &Scope) -> Option<Mistake> {
     let homes = [scope, contexts[0], contexts[1], &POD];
     let spelling = key.replace(['_', '-'], "").to_ascii_lowercase();
     let candidates = homes.into_iter().flat_map(|home| home.security.iter().map(move |field| (home, *field)));
-    let close =
-        candidates.filter(|(_, field)| field.len().abs_diff(spelling.len()) <= 2).filter_map(|(home, field)| {
-            let distance = strsim::osa_distance(&spelling, &field.to_ascii_lowercase());
-            (distance <= if field.len() < 9 { 1 } else { 2 }).then_some((distance, home, field))
-        });
+    // An edit brings in one letter at most, which is far quicker to see than a distance.
+    let letters = |text: &str| text.bytes().fold(0_u32, |set, byte| set | 1 << (byte % 32));
+    let may_be_close = |field: &str| {
+        field.len().abs_diff(spelling.len()) <= 2 && (letters(field) & !letters(&spelling)).count_ones() <= 2
+    };
+    let close = candidates.filter(|(_, field)| may_be_close(field)).filter_map(|(home, field)| {
+        let distance = strsim::osa_distance(&spelling, &field.to_ascii_lowercase());
+        (distance <= if field.len() < 9 { 1 } else { 2 }).then_some((distance, home, field))
+    });
     match close.min_by_key(|(distance, ..)| *distance) {
         Some((_, home, field)) => {
             Some(Mistake::NotHere { field, belongs_in: (home.name != scope.name).then_some(home.name) })

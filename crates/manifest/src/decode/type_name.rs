@@ -37,7 +37,7 @@ impl TypeName {
     /// Whether this is the kind that `group` serves now. Many kinds began in `extensions` or in the core group,
     /// and no custom resource has a group without a dot.
     fn is_in(&self, group: &str) -> bool {
-        self.group() == group || !self.group().contains('.')
+        !self.group().contains('.') || self.group() == group
     }
 
     pub fn workload(&self) -> Option<&'static WorkloadKind> {

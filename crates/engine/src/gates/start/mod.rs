@@ -106,7 +106,7 @@ pub fn program(launches: Option<&Launches>, container: &Container, image: &Image
 
 /// What a workload's pod sets outside the typed pod.
 pub fn launches<'c>(view: View<'c>, workload: &Object<Workload>) -> Option<&'c Launches> {
-    view.cluster.particulars(workload.origin).map(|particulars| &particulars.details.launches)
+    view.cluster.particulars(workload).map(|particulars| &particulars.details.launches)
 }
 
 impl<'a> Start<'a> {

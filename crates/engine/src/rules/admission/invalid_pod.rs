@@ -48,7 +48,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         Finding::new(&RULE, workload, place, format!("{} is invalid: {field}: {reason}", judged.title()))
             .help("correct the field: no grant admits an invalid pod")
     };
-    let particulars = judged.view.cluster.particulars(workload.origin).into_iter();
+    let particulars = judged.view.cluster.particulars(workload).into_iter();
     let own = particulars.flat_map(|particulars| validation::flaws(judged.view.cluster, &particulars.details));
     let own =
         own.filter(|flaw| flaw.is_of_controller).map(|flaw| finding(flaw.route.clone(), &flaw.route, &flaw.reason));
