@@ -90,16 +90,19 @@ impl Cluster {
         objects.pod_security_configurations.extend(control_plane.pod_security(&objects.documents));
         let kube_version = control_plane.version;
         let has_own_sccs = settings.no_builtin_sccs || objects.snapshots.iter().any(|snapshot| snapshot.openshift);
-        if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
-            built_in::add_defaults(release, &mut objects);
-        }
-        if settings.openshift().is_some() && objects.snapshots.is_empty() {
-            built_in::add_project_bindings(settings.default_namespace(), &mut objects);
-        }
         // Else the first workload reads it, while every other core waits.
         let platform = settings.openshift().filter(|_| !objects.workloads.is_empty());
         let read_ahead = || platform.map(|release| BootstrapPolicy::of_platform(kube_version, Some(release)));
-        let (facts, _) = rayon::join(|| objects.take_facts(&annex.sight), read_ahead);
+        let index = || {
+            if let Some(release) = settings.openshift().filter(|_| !has_own_sccs) {
+                built_in::add_defaults(release, &mut objects);
+            }
+            if settings.openshift().is_some() && objects.snapshots.is_empty() {
+                built_in::add_project_bindings(settings.default_namespace(), &mut objects);
+            }
+            objects.take_facts(&annex.sight)
+        };
+        let (facts, _) = rayon::join(index, read_ahead);
         let Objects { workloads, documents, strays, .. } = objects;
         Self {
             settings,

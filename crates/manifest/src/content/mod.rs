@@ -4,7 +4,7 @@ mod packed;
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, BufReader, Read},
     ops::Range,
 };
 
@@ -53,7 +53,8 @@ impl Content {
                 return Ok(Self::File { file: RandomAccessFile::try_new(file)?, size });
             }
         }
-        Self::of_stream(file, size.min(SMALL_BYTES) as usize)
+        // The decoder's look at the first bytes would be a call of its own.
+        Self::of_stream(BufReader::new(file), size.min(SMALL_BYTES) as usize)
     }
 
     pub fn of_bytes(bytes: Vec<u8>) -> io::Result<Self> {
