@@ -53,10 +53,13 @@ def once(command: Command, piped: Path | None) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure(command: Command, runs: int = 5, piped: Path | None = None) -> Cost:
+def summary(costs: Sequence[Cost]) -> Cost:
     """The median time and the highest peak of memory."""
-    costs = [once(command, piped) for _ in range(runs)]
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def measure(command: Command, runs: int = 5, piped: Path | None = None) -> Cost:
+    return summary([once(command, piped) for _ in range(runs)])
 
 
 def check(path: str | Path, *flags: str) -> Command:
@@ -84,6 +87,14 @@ def bench_corpus(corpus: Path) -> None:
     checkov = ["checkov", "--framework", "kubernetes", "--skip-download", "-o", "json", "-d"]
     for name, command in [("trivy config", trivy), ("checkov", checkov)]:
         row("real manifests", ours, f"`{name}`", measure(["unshare", "-rn", *command, corpus], runs=1))
+
+
+def bench_earlier(program: Path, work: str, path: Path, runs: int) -> None:
+    """The two take turns, since the machine's speed drifts."""
+    for flags in (["-o", "json", "--platform", "openshift"], []):
+        turns = [[once([one, "check", path, *flags], None) for one in (CLEARANCE, program)] for _ in range(runs)]
+        ours, theirs = map(summary, zip(*turns, strict=True))
+        row(work if flags else f"{work}, as text and on Kubernetes", ours, "the earlier build", theirs)
 
 
 def bench_dumps(folder: Path) -> None:
@@ -262,6 +273,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, help="a folder of real manifests")
     parser.add_argument("--data", type=Path, default=ROOT / "target" / "bench", help="where inputs are made and kept")
+    parser.add_argument("--earlier", type=Path, help="a release build of another commit, to compare with")
     options = parser.parse_args()
     subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
     subprocess.run(["cargo", "build", "--release", "--examples"], cwd=SKIP_JSON, check=True)
@@ -272,6 +284,10 @@ def main() -> None:
     row("one small file", small, "`clearance --version`", measure([CLEARANCE, "--version"], runs=201))
     if options.corpus:
         bench_corpus(options.corpus)
+    if options.earlier and options.corpus:
+        bench_earlier(options.earlier, "real manifests", options.corpus, runs=101)
+    if options.earlier:
+        bench_earlier(options.earlier, "150,000 pods, JSON", dump(options.data, 150_000, "json"), runs=9)
     bench_images(options.data)
     bench_dumps(options.data)
     bench_growth(options.data)
