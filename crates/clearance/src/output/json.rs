@@ -49,7 +49,7 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         let rendered = Rendered::new(judged, &trace)?;
         for (position, (workload, _)) in run.iter().enumerate() {
             out.extend_from_slice(if position == 0 { b"" } else { b",\n" });
-            rendered.write(workload, &report.loaded.sources, out)?;
+            serde_json::to_writer(&mut *out, &rendered.entry(workload, &report.loaded.sources))?;
         }
         Ok(())
     })

@@ -13,7 +13,6 @@ use serde::Serialize;
 /// An entry of `volumes`.
 #[derive(Clone, Serialize)]
 pub struct VolumeJson<'a> {
-    /// First, where each replica's name for its token volume is put in.
     name: &'a str,
     ownership: Ownership,
     shared: bool,
@@ -37,8 +36,9 @@ impl<'a> VolumeJson<'a> {
         judged.volumes.iter().map(entry).collect()
     }
 
-    pub(super) fn is_token(&self) -> bool {
-        self.name == TOKEN_VOLUME
+    /// This entry with one replica's name, if it is that of the token volume.
+    pub(super) fn as_token_named(&self, name: &'a str) -> Option<Self> {
+        (self.name == TOKEN_VOLUME).then(|| Self { name, ..self.clone() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! An entry of the JSON report's `workloads`.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use clearance_engine::{
     admission::{PolicyResult, Trace},
@@ -8,7 +8,7 @@ use clearance_engine::{
     model::{
         Object,
         level::{Level, Standard},
-        pod::{Pod, TOKEN_VOLUME},
+        pod::Pod,
         policy::Flavour,
         security_context::PodSecurityContext,
         workload::Workload,
@@ -16,7 +16,8 @@ use clearance_engine::{
     survey::Judged,
 };
 use clearance_manifest::Sources;
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser::SerializeSeq};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
     node::{HostAccessJson, VolumeJson},
@@ -24,48 +25,64 @@ use super::{
 };
 use crate::verdict::Refusal;
 
-/// What the gates say of a template, rendered once for all of its replicas.
-pub(super) struct Rendered {
-    /// A JSON object of the keys that [`Own`] lacks.
-    shared: Vec<u8>,
-    /// Where that names the token volume, which has another name in each replica.
-    token_names: Vec<Range<usize>>,
+/// What the gates say of a template. The larger parts are rendered once for all of its replicas.
+pub(super) struct Rendered<'a> {
+    trace: &'a Trace<'a>,
+    pod_security: Box<RawValue>,
+    security_contexts: Box<RawValue>,
+    containers: Box<RawValue>,
+    scc: Box<RawValue>,
+    psp: Box<RawValue>,
+    volumes: Vec<(VolumeJson<'a>, Box<RawValue>)>,
+    selinux: Box<RawValue>,
+    assumptions: Box<RawValue>,
 }
 
-/// What replicas differ in.
 #[derive(Serialize)]
-struct Own<'a> {
+#[serde(rename_all = "camelCase")]
+pub(super) struct WorkloadJson<'a> {
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
     file: &'a str,
     line: u32,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Shared<'a> {
     admitted: Option<bool>,
     refusal: Option<Refusal<'a>>,
     policies: &'a [Arc<PolicyResult>],
     unmodelled: &'a [&'a str],
-    pod_security: PodSecurityJson<'a>,
-    scc: Option<PolicyJson<'a>>,
-    psp: Option<PolicyJson<'a>>,
-    security_contexts: ContextsJson<'a>,
-    containers: Vec<ContainerJson<'a>>,
+    pod_security: &'a RawValue,
+    scc: &'a RawValue,
+    psp: &'a RawValue,
+    security_contexts: &'a RawValue,
+    containers: &'a RawValue,
+    volumes: Volumes<'a>,
+    selinux: &'a RawValue,
+    assumptions: &'a RawValue,
 }
 
-impl Rendered {
-    pub fn new(judged: &Judged<'_>, trace: &Trace<'_>) -> serde_json::Result<Self> {
+/// A template's volumes, with one replica's name for its token volume.
+struct Volumes<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
+
+impl Serialize for Volumes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.0.len()))?;
+        for (volume, rendered) in self.0 {
+            match self.1.and_then(|name| volume.as_token_named(name)) {
+                Some(own) => list.serialize_element(&own)?,
+                None => list.serialize_element(rendered)?,
+            }
+        }
+        list.end()
+    }
+}
+
+impl<'a> Rendered<'a> {
+    pub fn new(judged: &'a Judged<'_>, trace: &'a Trace<'a>) -> serde_json::Result<Self> {
         let (pod, verdict) = (&trace.admission.pod, &trace.admission.pod_security);
         let modes = verdict.policy.modes;
-        let admission = Shared {
-            admitted: trace.admitted(),
-            refusal: Refusal::of(trace),
-            policies: &trace.record.policies,
-            unmodelled: &trace.record.unmodelled,
-            pod_security: PodSecurityJson {
+        Ok(Self {
+            trace,
+            pod_security: to_raw_value(&PodSecurityJson {
                 enforce: modes.enforce,
                 allowed: verdict.allowed(),
                 violations: &verdict.violations,
@@ -73,52 +90,42 @@ impl Rendered {
                 warn: modes.warn,
                 audit: modes.audit,
                 exempt: verdict.exemption,
-            },
-            scc: PolicyJson::of(trace, Flavour::Scc),
-            psp: PolicyJson::of(trace, Flavour::Psp),
-            security_contexts: ContextsJson { pod: &pod.spec.security_context, containers: pod },
-            containers: ContainerJson::all(judged),
-        };
-        let (mut shared, mut token_names) = (Vec::with_capacity(4096), Vec::new());
-        write_unclosed(&admission, &mut shared)?;
-        shared.extend_from_slice(br#","volumes":["#);
-        for (position, volume) in VolumeJson::all(judged).iter().enumerate() {
-            shared.extend_from_slice(if position == 0 { b"" } else { b"," });
-            let name = shared.len() + br#"{"name":"#.len();
-            token_names.extend(volume.is_token().then(|| name..name + TOKEN_VOLUME.len() + 2));
-            serde_json::to_writer(&mut shared, volume)?;
-        }
-        shared.extend_from_slice(br#"],"selinux":"#);
-        serde_json::to_writer(&mut shared, &HostAccessJson::all(judged))?;
-        shared.extend_from_slice(br#","assumptions":"#);
-        serde_json::to_writer(&mut shared, &trace.assumptions())?;
-        shared.push(b'}');
-        Ok(Self { shared, token_names })
+            })?,
+            security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
+            containers: to_raw_value(&ContainerJson::all(judged))?,
+            scc: to_raw_value(&PolicyJson::of(trace, Flavour::Scc))?,
+            psp: to_raw_value(&PolicyJson::of(trace, Flavour::Psp))?,
+            volumes: VolumeJson::all(judged)
+                .into_iter()
+                .map(|one| to_raw_value(&one).map(|raw| (one, raw)))
+                .collect::<Result<_, _>>()?,
+            selinux: to_raw_value(&HostAccessJson::all(judged))?,
+            assumptions: to_raw_value(&trace.assumptions())?,
+        })
     }
 
-    /// Writes the entry of one replica.
-    pub fn write(&self, workload: &Object<Workload>, sources: &Sources, out: &mut Vec<u8>) -> serde_json::Result<()> {
-        let (file, line) = (sources.name(workload.origin.source), workload.origin.line);
-        let own = Own { kind: workload.kind, namespace: workload.namespace(), name: workload.name(), file, line };
-        write_unclosed(&own, out)?;
-        out.push(b',');
-        // The entry has its opening brace already.
-        let mut copied = 1;
-        for name in &self.token_names {
-            out.extend_from_slice(&self.shared[copied..name.start]);
-            serde_json::to_writer(&mut *out, workload.token_volume.as_deref().unwrap_or(TOKEN_VOLUME))?;
-            copied = name.end;
+    /// The entry of one replica.
+    pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
+        WorkloadJson {
+            kind: workload.kind,
+            namespace: workload.namespace(),
+            name: workload.name(),
+            file: sources.name(workload.origin.source),
+            line: workload.origin.line,
+            admitted: self.trace.admitted(),
+            refusal: Refusal::of(self.trace),
+            policies: &self.trace.record.policies,
+            unmodelled: &self.trace.record.unmodelled,
+            pod_security: &self.pod_security,
+            scc: &self.scc,
+            psp: &self.psp,
+            security_contexts: &self.security_contexts,
+            containers: &self.containers,
+            volumes: Volumes(&self.volumes, workload.token_volume.as_deref()),
+            selinux: &self.selinux,
+            assumptions: &self.assumptions,
         }
-        out.extend_from_slice(&self.shared[copied..]);
-        Ok(())
     }
-}
-
-/// Writes an object to which more keys will be added.
-fn write_unclosed(object: &impl Serialize, out: &mut Vec<u8>) -> serde_json::Result<()> {
-    serde_json::to_writer(&mut *out, object)?;
-    out.pop();
-    Ok(())
 }
 
 #[derive(Serialize)]

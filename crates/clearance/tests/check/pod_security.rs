@@ -87,6 +87,8 @@ fn replicas_are_one_row_and_one_finding_but_each_is_a_workload() {
     let pods = ["a", "b", "c"].map(replica);
     let report = report("--level baseline", &pods);
     assert_eq!((report["workloads"][2]["name"].as_str(), rule_names(&report)), (Some("web-c"), vec!["pod-security"]));
+    let token_volumes = [0, 1, 2].map(|replica| &report["workloads"][replica]["volumes"][0]["name"]);
+    assert_eq!(token_volumes, ["kube-api-access-a", "kube-api-access-b", "kube-api-access-c"]);
     let text = clearance(&["check", "-", "--verbose"], &crate::stream(&pods)).stdout;
     assert!(
         text.contains("\n3 pods of ReplicaSet/web ") && text.contains("3 workloads among 3 objects; 3 admitted"),

@@ -54,11 +54,8 @@ struct Change<'a> {
 impl Serialize for Path<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (workload, record) = (self.judged.workload, &self.trace.record);
-        let entry = Rendered::new(self.judged, &self.trace).and_then(|rendered| {
-            let mut text = Vec::new();
-            rendered.write(workload, self.sources, &mut text)?;
-            serde_json::from_slice::<serde_json::Value>(&text)
-        });
+        let entry = Rendered::new(self.judged, &self.trace)
+            .and_then(|rendered| serde_json::to_value(rendered.entry(workload, self.sources)));
         let changes = record.changes.iter().map(|FieldChange { stage, policy, route, before, after }| Change {
             stage: *stage,
             policy: policy.as_deref(),
