@@ -5,6 +5,7 @@
 """
 
 import argparse
+import gzip
 import hashlib
 import io
 import json
@@ -60,6 +61,12 @@ def summary(costs: Sequence[Cost]) -> Cost:
 
 def measure(command: Command, runs: int = 5, piped: Path | None = None) -> Cost:
     return summary([once(command, piped) for _ in range(runs)])
+
+
+def apart(make: Callable[..., None], *arguments: object) -> None:
+    """Makes an input in another process: a child starts with its parent's peak of memory, so this one stays small."""
+    with ProcessPoolExecutor(1) as other:
+        other.submit(make, *arguments).result()
 
 
 def check(path: str | Path, *flags: str) -> Command:
@@ -223,7 +230,7 @@ def bench_growth(folder: Path) -> None:
         for count in (most, most // 10):
             path = folder / f"{make.__name__}-{count}"
             if not path.exists():
-                make(path, count)
+                apart(make, path, count)
             costs.append(measure(command(path)))
         row(f"{most:,} {name}", costs[0], f"{most // 10:,}", costs[1])
 
@@ -244,7 +251,9 @@ def write_image(layout: Path, name: str) -> None:
             member.size, member.mode = size, 0o755
             archive.addfile(member, io.BytesIO(program[start : start + size]))
     (layout / "layer.tar.gz").write_bytes(packed.getvalue())
-    config = {"architecture": "amd64", "os": "linux", "config": {"Cmd": ["/usr/0/0"]}}
+    unpacked = hashlib.sha256(gzip.decompress(packed.getvalue())).hexdigest()
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{unpacked}"]}
+    config = {"architecture": "amd64", "os": "linux", "config": {"Cmd": ["/usr/0/0"]}, "rootfs": rootfs}
     manifest = {
         "schemaVersion": 2,
         "config": write_blob(layout, "config.v1+json", json.dumps(config).encode()),
@@ -259,9 +268,7 @@ def write_image(layout: Path, name: str) -> None:
 def bench_images(folder: Path) -> None:
     layout, manifest, facts = folder / "image", folder / "image-pod.yaml", folder / "images.json"
     if not layout.exists():
-        # A child starts with its parent's peak of memory, so this process must stay small.
-        with ProcessPoolExecutor(1) as other:
-            other.submit(write_image, layout, "registry.example/large:1").result()
+        apart(write_image, layout, "registry.example/large:1")
     stream(manifest, [lone_pod(0, containers=[{"name": "app", "image": "registry.example/large:1"}])])
     ours = measure([CLEARANCE, "images", manifest, "--images", layout, "--out", facts], runs=3)
     row("indexing an image of 1 GB", ours, "`tar -tzf`", measure(["tar", "-tzf", layout / "layer.tar.gz"], runs=3))

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import CLEARANCE, ROOT, Command, Cost, dump, measure, row
+from bench import CLEARANCE, ROOT, Command, Cost, apart, dump, measure, row
 from synthetic_cluster import RBAC, new
 
 REQUESTS = [
@@ -80,12 +80,24 @@ def event(rng: random.Random, number: int) -> str:
     return json.dumps(whole, separators=(",", ":")) + "\n"
 
 
+def write_cluster(path: Path, bindings: int) -> None:
+    path.write_text("\n".join(map(json.dumps, cluster(bindings))))
+
+
+def write_logs(part: Path, log: Path) -> None:
+    rng = random.Random(1)
+    text = "".join(event(rng, number) for number in range(270_000)).encode()
+    part.write_bytes(text)
+    with log.open("wb") as out:
+        out.writelines([text] * (5 * 10**9 // len(text) + 1))
+
+
 def bench_review(program: Path, folder: Path) -> None:
     costs = {}
     for count in (50_000, 5_000):
         path = folder / f"access-{count}.json"
         if not path.exists():
-            path.write_text("\n".join(map(json.dumps, cluster(count))))
+            apart(write_cluster, path, count)
         costs[count] = [measure([program, command, path, "-o", "json"]) for command in ("access", "check")]
     row("`access`, 50,000 bindings", costs[50_000][0], "`check`", costs[50_000][1])
     row("`access`, 50,000 bindings", costs[50_000][0], "5,000", costs[5_000][0])
@@ -95,11 +107,7 @@ def bench_log(program: Path, folder: Path) -> None:
     """The log repeats one part. `jq` holds a line at a time, so it reads only that part and its time is scaled."""
     part, log = folder / "audit-part.log", folder / "audit.log"
     if not log.exists():
-        rng = random.Random(1)
-        text = "".join(event(rng, number) for number in range(270_000)).encode()
-        part.write_bytes(text)
-        with log.open("wb") as out:
-            out.writelines([text] * (5 * 10**9 // len(text) + 1))
+        apart(write_logs, part, log)
     jq = measure(["jq", "empty", part], runs=1)
     scaled = Cost(jq.seconds * log.stat().st_size / part.stat().st_size, jq.megabytes)
     for work, command in [
