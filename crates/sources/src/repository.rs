@@ -19,8 +19,8 @@ pub struct Repository {
     roots: Vec<PathBuf>,
     /// Where `git` can be asked about it.
     git: Option<PathBuf>,
-    /// The last parts of the addresses of its remotes.
-    names: OnceLock<Vec<String>>,
+    /// The addresses of its remotes.
+    remotes: OnceLock<Vec<String>>,
     checkout: OnceLock<Checkout>,
 }
 
@@ -38,7 +38,7 @@ impl Repository {
             .ancestors()
             .filter(|folder| folder.starts_with(top) || (!path.starts_with(top) && folder.iter().count() > 2));
         let roots = root.into_iter().chain(above).map(Path::to_path_buf).collect();
-        Self { roots, git: git.map(Path::to_path_buf), names: OnceLock::new(), checkout: OnceLock::new() }
+        Self { roots, git: git.map(Path::to_path_buf), remotes: OnceLock::new(), checkout: OnceLock::new() }
     }
 
     /// The folders that a path in it may start from, the most likely first.
@@ -48,31 +48,25 @@ impl Repository {
 
     /// The file or folder at `path` of the repository at `url`, in `revision`. No `url` means these files.
     pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<PathBuf, Failure> {
-        if url.is_some_and(|url| self.is_at(url) == Some(true)) && !self.stands_for(revision) {
+        let path = path.trim_start_matches('/');
+        let inside =
+            |root: &Path| Some(real_path(&root.join(path))).filter(|found| found.starts_with(root) && found.exists());
+        let found = self.roots().find_map(inside);
+        // With no remote to compare, a path that exists is the evidence, and every repository has a root.
+        let is_evident = found.is_some() && !matches!(path.trim_end_matches('/'), "" | ".");
+        if let Some(url) = url.filter(|url| !self.is_at(url).unwrap_or(is_evident)) {
+            // Credentials may stand before the host.
+            let address = url.rsplit('@').next().unwrap_or(url);
+            let reason = format!("its source is another repository, {address}");
+            return Err(Failure::lacking(reason, "check it in that repository"));
+        }
+        if url.is_some() && !self.remotes().is_empty() && !self.stands_for(revision) {
             return Err(Failure::lacking(
                 format!("its source is `{revision}` of this repository, which is not checked out"),
                 "check it in a checkout that builds on that revision, and has fetched it",
             ));
         }
-        let path = path.trim_start_matches('/');
-        let elsewhere = |url: &str| {
-            // Credentials may stand before the host.
-            let address = url.rsplit('@').next().unwrap_or(url);
-            Failure::lacking(format!("its source is another repository, {address}"), "check it in that repository")
-        };
-        // With no remote to compare, a path that exists is the evidence, and every repository has a root.
-        let is_root = matches!(path.trim_end_matches('/'), "" | ".");
-        let doubted = url.filter(|url| !self.is_at(url).unwrap_or(!is_root));
-        let inside =
-            |root: &Path| Some(real_path(&root.join(path))).filter(|found| found.starts_with(root) && found.exists());
-        match (doubted, self.roots().find_map(inside)) {
-            (Some(url), _) => Err(elsewhere(url)),
-            (None, Some(found)) => Ok(found),
-            (None, None) => Err(url.filter(|url| self.is_at(url).is_none()).map_or_else(
-                || Failure::lacking(format!("the repository has no `{path}`"), "correct the path"),
-                elsewhere,
-            )),
-        }
+        found.ok_or_else(|| Failure::lacking(format!("the repository has no `{path}`"), "correct the path"))
     }
 
     fn stands_for(&self, revision: &str) -> bool {
@@ -82,15 +76,19 @@ impl Repository {
 
     /// Forks and mirrors keep a repository's name, so only that is compared. `None` if it has no remote on a server.
     fn is_at(&self, url: &str) -> Option<bool> {
-        let names = self.names.get_or_init(|| {
+        let on_servers = self.remotes().iter().filter(|own| own.contains(':') && !own.starts_with("file:"));
+        let names: Vec<_> = on_servers.map(|own| name_of(own)).collect();
+        (!names.is_empty()).then(|| names.contains(&name_of(url)))
+    }
+
+    fn remotes(&self) -> &[String] {
+        self.remotes.get_or_init(|| {
             let ask = |folder| {
                 run(Command::new("git").arg("-C").arg(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"]))
             };
             let listed = self.git.as_ref().and_then(|folder| ask(folder).ok()).unwrap_or_default();
-            let urls = listed.lines().filter_map(|line| line.split_once(' ')).map(|(_, url)| url);
-            urls.filter(|url| url.contains(':') && !url.starts_with("file:")).map(name_of).collect()
-        });
-        (!names.is_empty()).then(|| names.contains(&name_of(url)))
+            listed.lines().filter_map(|line| line.split_once(' ')).map(|(_, url)| url.into()).collect()
+        })
     }
 }
 

@@ -167,8 +167,11 @@ fn a_revision_that_the_checkout_does_not_build_on_is_not_judged_by_its_files() {
              spec: {{path: app, targetNamespace: shop, sourceRef: {{kind: GitRepository, name: shop}}}}\n"
         );
         repository.write(&[("sync.yaml", &objects)]);
-        let report = repository.check("");
-        assert_eq!(verdicts(&report), [if is_here { "shop/web true" } else { "default/web true" }], "{revision}");
-        assert_eq!(said(&report, "not-judged").concat().contains("which is not checked out"), !is_here, "{revision}");
+        for remote in ["git@git.example:shop.git", "../mirror"] {
+            repository.shell(&format!("git remote set-url origin {remote}")).expect_success();
+            let (report, case) = (repository.check(""), format!("{revision} of {remote}"));
+            assert_eq!(verdicts(&report), [if is_here { "shop/web true" } else { "default/web true" }], "{case}");
+            assert_eq!(said(&report, "not-judged").concat().contains("which is not checked out"), !is_here, "{case}");
+        }
     }
 }
