@@ -5,13 +5,13 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc};
 use clearance_engine::{cluster::Standing, model::unjudged::Gap};
 use clearance_manifest::{
     Renderer as Program, Unrendered,
-    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path},
+    deployed::{Anchor, Found, Kustomization, Outcome, Provenance, Rendered, real_path},
 };
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
-    Holder, Owner, Recipe, Unit, alternatives,
+    Files, Holder, Owner, Recipe, Unit, alternatives,
     json::{map_strings, name, namespace, text},
     program::{Cause, Failure},
     unit::lineage,
@@ -62,7 +62,10 @@ impl Deployment {
         if !self.consumed.is_empty() {
             found.files.retain(|file| !file.path().is_some_and(|path| self.consumed.contains(&real_path(path))));
         }
-        found.folders.clear();
+        let folders = std::mem::take(&mut found.folders);
+        if self.units.is_empty() && found.files.is_empty() {
+            found.rendered.extend(folders.iter().filter_map(lone_component));
+        }
         for ((position, unit), standing) in
             self.units.iter().enumerate().zip(alternatives::standings(&self.units, first))
         {
@@ -158,6 +161,23 @@ fn unused_component() -> Gap {
         reason: "it is a Component that nothing uses, and it does not build alone".into(),
         cure: "use it in an overlay".into(),
     }
+}
+
+/// A Component that only patches is passed over. Where the input holds nothing else, that would read as a pass.
+fn lone_component(Unrendered { folder, .. }: &Unrendered) -> Option<Rendered> {
+    let own =
+        Kustomization::in_folder(folder, |file| Files::default().text(file).ok()).filter(|own| own.is_component)?;
+    let label = folder.display().to_string();
+    let gap = Gap {
+        reason: "it is a Component that brings no pods of its own".into(),
+        cure: "check an overlay that uses it".into(),
+    };
+    Some(Rendered {
+        name: format!("{label} (rendered)"),
+        provenance: Provenance { anchor: Some(Anchor { file: own.file, object: None }), ..Provenance::default() },
+        unjudged: Some(("Kustomization", label.trim_start_matches("./").into(), gap)),
+        ..Rendered::default()
+    })
 }
 
 /// Helm quotes the values that it refuses.

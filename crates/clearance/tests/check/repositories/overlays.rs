@@ -63,6 +63,16 @@ fn a_component_counts_where_it_is_used_and_its_finding_is_at_its_line() {
 }
 
 #[test]
+fn a_component_that_only_patches_is_named_where_it_is_all_of_the_input() {
+    let component =
+        "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nreplicas: [{name: web, count: 3}]\n";
+    let repository = Repository::new(&[("ha/kustomization.yaml", component)]);
+    assert_says(&said(&repository.check(""), "not-judged")[0], &["ha/kustomization.yaml:1 ", "brings no pods"]);
+    repository.write(&[("web.yaml", WEB)]);
+    assert!(said(&repository.check(""), "not-judged").is_empty());
+}
+
+#[test]
 fn a_kustomization_renders_its_charts() {
     let own = "helmCharts:\n  - name: web\n    releaseName: store\n    valuesInline:\n      securityContext:\n        privileged: true\n";
     let report = Repository::with_chart("{}", &[("kustomization.yaml", own)]).check("--level baseline");
