@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use needs::{Account, Replay};
+use needs::Account;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -94,7 +94,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
     let custom = input.facts.custom_resources.iter(None).map(|definition| definition.body.resource());
     let resources: Vec<_> = api_resources::built_in(input.kube_version).chain(custom).collect();
 
-    let (mut notes, mut accounts, mut replays, mut affected) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut notes, mut accounts, mut replayed, mut affected) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut give, mut lost) = (Vec::new(), Vec::<Bound<'_>>::new());
     for activities in usage.activities.chunk_by(|a, b| a.user.name == b.user.name) {
         let name = &activities[0].user.name;
@@ -110,7 +110,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
             includes_denied: choice.includes_denied,
         };
         let own_workloads = workloads.get(&principal).map_or(&[][..], Vec::as_slice);
-        let (requests, mut needed) = account.needs();
+        let mut needed = account.needs();
         let kept = unlogged::kept(&account, &needed, own_workloads);
         notes.extend(account_notes(&account, &needed, &added));
         needed.extend(kept.keys().cloned());
@@ -130,7 +130,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
             kept.iter().map(|(right, why)| (*why, right)).into_group_map().into_iter().collect::<BTreeMap<_, _>>();
         accounts.push(Narrowed {
             user: name.clone(),
-            requests: requests.iter().map(|one| one.count).sum(),
+            requests: account.uses().map(|(_, one)| one.count).sum(),
             denied: activities.iter().flat_map(|one| &one.uses).filter(|one| one.is_denied).map(|one| one.count).sum(),
             replaces: old
                 .iter()
@@ -151,14 +151,14 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
                 .map(Action::apply),
         );
         lost.extend(old);
-        replays.extend(requests);
+        replayed.push(account);
         affected.extend(own_workloads.iter().map(|workload| (*workload).clone()));
     }
 
     notes.extend(general_notes(usage, choice, &added, &accounts));
     notes.extend(rbac::assumption(input));
     let prove =
-        |before: &Cluster, after: &Cluster| [refused(after, &replays), each_workload(changed)(before, after)].concat();
+        |before: &Cluster, after: &Cluster| [refused(after, &replayed), each_workload(changed)(before, after)].concat();
     let mut planner = Planner::new(Rehearsal::new(input, affected), notes);
     planner.take(Step::new("least-roles", "Give each account its least roles", give), prove);
     let mut last = Step::new("old-bindings", "Take the old bindings away", Vec::new());
@@ -190,8 +190,8 @@ fn is_in_place(view: View<'_>, pair: &[Value], bindings: &[Bound<'_>]) -> bool {
     role.is_some_and(|role| Some(&role.rules) == rules_of(&pair[0]).as_ref())
 }
 
-fn refused(after: &Cluster, replays: &[Replay<'_>]) -> Vec<Breakage> {
-    let refused = replays.iter().filter_map(|Replay { user, right, .. }| {
+fn refused(after: &Cluster, accounts: &[Account<'_, '_>]) -> Vec<Breakage> {
+    let refused = accounts.iter().flat_map(Account::requests).filter_map(|(user, right)| {
         let (user, request) = (User::impersonated(&user.name, &user.groups), right.request());
         match authorize(after.view(), &user, &request) {
             Decision::Allowed(_) => None,

@@ -32,13 +32,6 @@ pub(super) struct Account<'a, 'c> {
     pub includes_denied: bool,
 }
 
-/// Requests of the log that are to be replayed.
-pub(super) struct Replay<'a> {
-    pub user: &'a User,
-    pub right: Right,
-    pub count: u64,
-}
-
 impl<'a> Account<'a, '_> {
     fn held(&self, namespace: &str) -> Permissions<'_> {
         Permissions::of(self.view, &self.user, namespace)
@@ -76,22 +69,23 @@ impl<'a> Account<'a, '_> {
         all.filter(|(_, one)| self.includes_denied || !one.is_denied)
     }
 
-    /// The logged requests, and the rights that allow them.
-    pub fn needs(&self) -> (Vec<Replay<'a>>, BTreeSet<Right>) {
-        let scoped: Vec<_> = self.uses().map(|(user, one)| (user, one, self.scoped(&one.right))).collect();
+    /// The logged requests, each once, with who made it.
+    pub fn requests(&self) -> impl Iterator<Item = (&'a User, Right)> {
+        self.uses().flat_map(|(user, one)| {
+            let right = self.scoped(&one.right);
+            self.names(&right, &one.names).into_iter().map(move |name| (user, right.named(&name)))
+        })
+    }
+
+    /// The rights that allow the logged requests.
+    pub fn needs(&self) -> BTreeSet<Right> {
+        let scoped: Vec<_> = self.uses().map(|(_, one)| (one, self.scoped(&one.right))).collect();
         // Whoever lists or creates objects works with names that it learns only then.
-        let roaming: HashSet<_> = (scoped.iter().filter(|(_, one, _)| one.names == Names::Any))
-            .map(|(.., right)| (&right.namespace, &right.group, right.request().resource))
+        let roaming: HashSet<_> = (scoped.iter().filter(|(one, _)| one.names == Names::Any))
+            .map(|(_, right)| (&right.namespace, &right.group, right.request().resource))
             .collect();
-        let (mut replays, mut names_of) = (Vec::new(), BTreeMap::<&Right, Names>::new());
-        for (user, one, right) in &scoped {
-            let names = self.names(right, &one.names);
-            let counts = [one.count].into_iter().chain(std::iter::repeat(0));
-            replays.extend(names.iter().zip(counts).map(|(name, count)| Replay {
-                user,
-                right: right.named(name),
-                count,
-            }));
+        let mut names_of = BTreeMap::<&Right, Names>::new();
+        for (one, right) in &scoped {
             names_of.entry(right).or_insert(Names::Few(Vec::new())).merge(one.names.clone());
         }
         let rights = names_of.into_iter().flat_map(|(right, names)| {
@@ -106,7 +100,7 @@ impl<'a> Account<'a, '_> {
         });
         let mut rights: BTreeSet<_> = rights.collect();
         rights.retain(|right| !self.gets_anyway(right));
-        (replays, rights)
+        rights
     }
 
     /// The empty name stands for all. Of too many names, only those that it holds today can have been allowed.
