@@ -5,7 +5,7 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc};
 use clearance_engine::{cluster::Standing, model::unjudged::Gap};
 use clearance_manifest::{
     Renderer as Program, Unrendered,
-    deployed::{Anchor, Found, Kustomization, Outcome, Provenance, Rendered, real_path},
+    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path},
 };
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
@@ -165,8 +165,7 @@ fn unused_component() -> Gap {
 
 /// A Component that only patches is passed over. Where the input holds nothing else, that would read as a pass.
 fn lone_component(Unrendered { folder, .. }: &Unrendered) -> Option<Rendered> {
-    let own =
-        Kustomization::in_folder(folder, |file| Files::default().text(file).ok()).filter(|own| own.is_component)?;
+    let own = Files::default().kustomization_in(folder).filter(|own| own.is_component)?;
     let label = folder.display().to_string();
     let gap = Gap {
         reason: "it is a Component that brings no pods of its own".into(),

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clearance_manifest::Input;
+use clearance_manifest::{Input, deployed::Kustomization};
 
 /// The texts that count in place of those on disk, by their real paths.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,10 @@ impl Files {
 
     pub fn exists(&self, path: &Path) -> bool {
         self.0.contains_key(path) || path.exists()
+    }
+
+    pub(crate) fn kustomization_in(&self, folder: &Path) -> Option<Kustomization> {
+        Kustomization::in_folder(folder, |file| self.text(file).ok())
     }
 }
 

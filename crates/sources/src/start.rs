@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clearance_manifest::{
     Renderer as Program,
-    deployed::{Found, Kustomization, real_path},
+    deployed::{Found, real_path},
     objects_in,
 };
 use rayon::prelude::*;
@@ -97,9 +97,7 @@ fn chart(path: &Path, workshop: &Workshop) -> Option<Order> {
 /// `None` for a Component that brings no pods of its own: it means something only where it is used.
 fn kustomization(folder: &Path, workshop: &Workshop) -> Option<Order> {
     let mut build = Build::of(folder.into());
-    if let Some(own) =
-        Kustomization::in_folder(folder, |file| workshop.files.text(file).ok()).filter(|own| own.is_component)
-    {
+    if let Some(own) = workshop.files.kustomization_in(folder).filter(|own| own.is_component) {
         let brought = crate::Tree::of(&own.resources, &workshop.files).bases;
         brought.iter().find(|file| workshop.files.text(file).is_ok_and(|text| text.contains("containers")))?;
         build.components = std::mem::take(&mut build.resources);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clearance_manifest::deployed::{Kustomization, real_path};
+use clearance_manifest::deployed::real_path;
 use globset::Glob;
 use serde_json::{Value, json};
 
@@ -92,7 +92,7 @@ impl Application<'_> {
             self.directory(&folder, &source["directory"])
         } else if folder.join("Chart.yaml").is_file() && source.get("kustomize").is_none() {
             self.release(ChartSource::Local(folder), source)
-        } else if Kustomization::in_folder(&folder, |file| self.disk.text(file).ok()).is_some() {
+        } else if self.disk.kustomization_in(&folder).is_some() {
             Ok(Recipe::Kustomization(kustomize::build(folder, &source["kustomize"])))
         } else {
             self.directory(&folder, &Value::Null)

@@ -2,10 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clearance_manifest::{
-    deployed::{Kustomization, real_path},
-    to_yaml,
-};
+use clearance_manifest::{deployed::real_path, to_yaml};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -71,7 +68,7 @@ pub fn common_metadata(spec: &Value) -> Vec<String> {
 
 /// Without a kustomization, Flux takes every manifest, and each folder below that has one.
 fn resources(folder: &Path, disk: &Files) -> Vec<PathBuf> {
-    let has_one = |folder: &Path| Kustomization::in_folder(folder, |file| disk.text(file).ok()).is_some();
+    let has_one = |folder: &Path| disk.kustomization_in(folder).is_some();
     if has_one(folder) {
         return vec![folder.into()];
     }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clearance_manifest::deployed::{ChartEntry, Kustomization};
+use clearance_manifest::deployed::ChartEntry;
 
 use crate::{Files, files};
 
@@ -33,7 +33,7 @@ impl Tree {
     }
 
     fn add(&mut self, path: &Path, is_base: bool, disk: &Files) {
-        let Some(own) = Kustomization::in_folder(path, |file| disk.text(file).ok()) else {
+        let Some(own) = disk.kustomization_in(path) else {
             if !path.is_dir() {
                 self.bases.extend(is_base.then(|| path.into()));
                 self.files.insert(path.into());
