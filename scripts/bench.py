@@ -244,20 +244,20 @@ def write_blob(layout: Path, kind: str, content: bytes) -> dict[str, object]:
 def write_image(layout: Path, name: str) -> None:
     """One layer of 1 GB, so that nothing is read side by side: 40,000 slices of this program."""
     (layout / "blobs/sha256").mkdir(parents=True)
-    program, size, packed = CLEARANCE.read_bytes(), 25_000, io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+    program, size, plain = CLEARANCE.read_bytes(), 25_000, io.BytesIO()
+    with tarfile.open(fileobj=plain, mode="w") as archive:
         for number in range(40_000):
             member, start = tarfile.TarInfo(f"usr/{number // 100}/{number}"), number * size % (len(program) - size)
             member.size, member.mode = size, 0o755
             archive.addfile(member, io.BytesIO(program[start : start + size]))
-    (layout / "layer.tar.gz").write_bytes(packed.getvalue())
-    unpacked = hashlib.sha256(gzip.decompress(packed.getvalue())).hexdigest()
-    rootfs = {"type": "layers", "diff_ids": [f"sha256:{unpacked}"]}
+    packed = gzip.compress(plain.getvalue(), compresslevel=1)
+    (layout / "layer.tar.gz").write_bytes(packed)
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(plain.getvalue()).hexdigest()}"]}
     config = {"architecture": "amd64", "os": "linux", "config": {"Cmd": ["/usr/0/0"]}, "rootfs": rootfs}
     manifest = {
         "schemaVersion": 2,
         "config": write_blob(layout, "config.v1+json", json.dumps(config).encode()),
-        "layers": [write_blob(layout, "layer.v1.tar+gzip", packed.getvalue())],
+        "layers": [write_blob(layout, "layer.v1.tar+gzip", packed)],
     }
     entry = write_blob(layout, "manifest.v1+json", json.dumps(manifest).encode())
     entry["annotations"] = {"org.opencontainers.image.ref.name": name}
