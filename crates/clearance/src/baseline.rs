@@ -7,7 +7,7 @@ use clearance_manifest::{ReadError, read_settings_file};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::config::FormatVersion;
+use crate::{config::FormatVersion, output::mask::Mask};
 
 /// One field at which a rule objects to an object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -62,7 +62,21 @@ impl Baseline {
 
     /// Whether the baseline holds `finding`. Each entry accepts one finding, so a second like it is new.
     pub fn take(&mut self, finding: &Finding) -> bool {
-        let wanted = entries(finding).counts();
+        self.take_entries(entries(finding))
+    }
+
+    /// The same for a finding whose entries were written with a Secret's value hidden.
+    pub(crate) fn take_masked(&mut self, finding: &Finding, mask: &Mask) -> bool {
+        let masked = |entry: Entry| {
+            let [namespace, name, field] =
+                [&entry.namespace, &entry.name, &entry.field].map(|text| mask.hide(text).into());
+            Entry { namespace, name, field, ..entry }
+        };
+        !mask.is_empty() && self.take_entries(entries(finding).map(masked))
+    }
+
+    fn take_entries(&mut self, entries: impl Iterator<Item = Entry>) -> bool {
+        let wanted = entries.counts();
         let held = wanted.iter().all(|(entry, count)| self.0.get(entry).is_some_and(|left| left >= count));
         for (entry, count) in wanted.into_iter().filter(|_| held) {
             self.0.entry(entry).and_modify(|left| *left -= count);

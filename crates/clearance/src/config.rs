@@ -6,6 +6,7 @@ use std::{
     str::FromStr,
 };
 
+use anyhow::Context;
 use clearance_engine::{
     Text,
     cluster::{Runtime, SelinuxSettings, VolumeSettings},
@@ -14,7 +15,7 @@ use clearance_engine::{
     rules,
     version::{KubeVersion, OpenShiftVersion},
 };
-use clearance_manifest::{ReadError, read_settings_file};
+use clearance_manifest::{Bounds, ReadError, deployed::real_path, read_settings_file, work_tree};
 use clearance_sources::{ChartSettings, Options};
 use serde::{Deserialize, Serialize, de::Error};
 use serde_with::DeserializeFromStr;
@@ -163,6 +164,38 @@ struct File {
 }
 
 impl Project {
+    /// The files and folders that it asks to have read.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let (defaults, rendering) = (&self.config.defaults, &self.rendering);
+        let of_charts = rendering.charts.values().flat_map(|chart| &chart.values).chain(&rendering.chart_folders);
+        let plain =
+            defaults.with.iter().chain(&defaults.baseline).chain(of_charts).chain(self.nodes.dockerfiles.values());
+        plain
+            .map(PathBuf::as_path)
+            .chain(self.nodes.images.iter().map(|entry| clearance_images::name_and_path(entry).1))
+    }
+
+    /// The file at `named`, or else the one that [`Config::find`] finds. A file in a repository is that repository's,
+    /// so it and its paths must stay within `bounds` and that repository.
+    pub fn load(named: Option<&Path>, bounds: Bounds) -> anyhow::Result<Self> {
+        let Some(path) = named.map(Path::to_path_buf).or_else(Config::find) else {
+            return Ok(Self { rendering: Options { bounds, ..Options::default() }, ..Self::default() });
+        };
+        let folder = real_path(path.parent().unwrap_or(&path));
+        let is_users_own = named.is_some() && work_tree(&folder).is_none() && bounds.resolve(&folder).is_err();
+        let bounds = if is_users_own { bounds.with_path(&path) } else { bounds.with_repository(&folder) };
+        let bounds = named.iter().fold(bounds, |bounds, path| bounds.with_path(path));
+        bounds.resolve(&path)?;
+        let mut project = Self::read(&path)?;
+        let bounds = project.paths().filter(|_| is_users_own).fold(bounds, Bounds::with_path);
+        project
+            .paths()
+            .try_for_each(|named| bounds.resolve(named).map(drop))
+            .with_context(|| path.display().to_string())?;
+        project.rendering.bounds = bounds;
+        Ok(project)
+    }
+
     /// The paths in it are relative to its folder.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
         let (mut file, folder): (File, _) = (read_settings_file(path)?, path.parent().unwrap_or(Path::new("")));
@@ -196,9 +229,9 @@ impl Project {
 }
 
 impl Config {
-    /// Reads a configuration. The paths in it are relative to its folder.
-    pub fn read(path: &Path) -> Result<Self, ReadError> {
-        Project::read(path).map(|project| project.config)
+    /// The file at `named`, or else the one that is found.
+    pub fn load(named: Option<&Path>) -> anyhow::Result<Self> {
+        Project::load(named, Bounds::default()).map(|project| project.config)
     }
 
     /// The configuration in the working directory, or above it inside the same repository.

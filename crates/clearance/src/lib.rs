@@ -29,7 +29,7 @@
 //! ```
 
 pub mod baseline;
-pub mod checkout;
+
 pub mod config;
 #[doc(hidden)]
 pub mod deployed;

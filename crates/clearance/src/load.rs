@@ -1,7 +1,13 @@
 //! Inputs to an in-memory cluster.
 
-use clearance_engine::cluster::{Cluster, Settings};
+use clearance_engine::{
+    cluster::{Cluster, Settings},
+    route::SourceId,
+};
 use clearance_manifest::{Input, ReadError, Reader, Reading, Sources, Unrendered};
+use serde_json::Value;
+
+use crate::{manifest::to_yaml, output::mask::Mask};
 
 /// A cluster, and the inputs that it was read from.
 #[derive(Debug)]
@@ -15,6 +21,8 @@ pub struct Loaded {
     pub objects: usize,
     /// How many documents in directories were no Kubernetes objects.
     pub skipped: usize,
+    /// Hides the values of the Secrets that went into a rendering.
+    pub mask: Mask,
 }
 
 impl Loaded {
@@ -24,12 +32,28 @@ impl Loaded {
         Self::new(settings, reading)
     }
 
+    /// The same input, with the texts that `revised` gives, and with `objects` in one more source under review.
+    pub fn changed<'v>(
+        &self,
+        revised: impl Fn(SourceId) -> Option<String> + Sync,
+        objects: impl IntoIterator<Item = &'v Value>,
+    ) -> Self {
+        let settings = self.cluster.settings.clone();
+        let bytes = objects.into_iter().map(|object| format!("---\n{}", to_yaml(object))).collect::<String>().into();
+        let added = vec![Input::Bytes { name: "the new grants".into(), bytes }];
+        let reading =
+            Reader::new(settings.default_namespace()).reread(&self.sources, settings.first_reported, revised, added);
+        let loaded = Self { mask: self.mask.clone(), ..Self::new(settings, reading) };
+        loaded.cluster.take_nodes_from(&self.cluster);
+        loaded
+    }
+
     /// Indexes what a [`Reader`] has read.
     pub fn new(settings: Settings, mut reading: Reading) -> Self {
         let annex = reading.take_annex();
         let Reading { objects, sources, first_reported, reported_objects, skipped, unrendered, errors } = reading;
         let cluster = Cluster::with_annex(Settings { first_reported, ..settings }, objects, annex);
         clearance_policy::install(&cluster);
-        Self { cluster, sources, errors, unrendered, objects: reported_objects, skipped }
+        Self { cluster, sources, errors, unrendered, objects: reported_objects, skipped, mask: Mask::default() }
     }
 }

@@ -133,7 +133,7 @@ impl<'l> Report<'l> {
     /// Hides the findings that `baseline` holds.
     pub fn subtract(&mut self, mut baseline: Baseline) {
         let before = self.findings.len();
-        self.findings.retain(|finding| !baseline.take(finding));
+        self.findings.retain(|finding| !baseline.take(finding) && !baseline.take_masked(finding, &self.loaded.mask));
         self.baselined += before - self.findings.len();
     }
 

@@ -29,3 +29,8 @@ pub fn shell_word(word: &str) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     quoter.quote(word).map(String::from).unwrap_or_default()
 }
+
+/// Whether a character moves the cursor, starts an escape sequence or reorders what follows.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

@@ -15,7 +15,7 @@ use crate::limits::{DOCUMENT_BYTES, invalid};
 const BUFFER: usize = 128 << 10;
 
 /// A well-formed digest, which is therefore safe in a path or a URL.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 

@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::bytes::Digest;
 
 /// A change to what is stored takes a new name.
-const FOLDER: &str = "clearance/images-1";
+const FOLDER: &str = "clearance/images-2";
 
 /// Without a folder it holds nothing.
 #[derive(Clone, Debug, Default)]

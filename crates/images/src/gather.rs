@@ -11,7 +11,7 @@ use clearance_engine::{
     model::image::Image,
     survey::Survey,
 };
-use clearance_manifest::{Input, ReadError};
+use clearance_manifest::{Bounds, Input, ReadError};
 use rayon::prelude::*;
 
 use crate::{
@@ -30,6 +30,7 @@ const THREADS: usize = 4;
 pub struct ImageSources {
     pub paths: Vec<PathBuf>,
     pub pull: bool,
+    pub bounds: Bounds,
     /// By the name of the image, whatever its tag.
     pub dockerfiles: BTreeMap<String, PathBuf>,
 }
@@ -65,10 +66,10 @@ impl ImageSources {
 
     /// The images of the workloads under review, and the files that could not be read.
     pub fn gather(&self, cluster: &Cluster, progress: &Progress) -> (Images, Vec<ReadError>) {
-        let (mut errors, mut shelf, mut users) = (Vec::new(), Shelf::default(), BTreeMap::new());
+        let (mut errors, mut shelf, mut users) = (Vec::new(), Shelf::new(self.bounds.clone()), BTreeMap::new());
         self.paths.iter().for_each(|path| shelf.add(path, &mut errors));
         for (name, path) in &self.dockerfiles {
-            match read_dockerfile(name, path) {
+            match read_dockerfile(name, path, &self.bounds) {
                 Ok(entry) => users.extend([entry]),
                 Err(error) => errors.push(error),
             }
@@ -100,10 +101,11 @@ impl ImageSources {
     }
 }
 
-fn read_dockerfile(name: &str, path: &Path) -> Result<(String, User), ReadError> {
+fn read_dockerfile(name: &str, path: &Path, bounds: &Bounds) -> Result<(String, User), ReadError> {
     let failure = |line, message| ReadError { file: path.display().to_string(), line, message };
     let name = Reference::parse(name).ok_or_else(|| failure(None, format!("`{name}` is no name of an image")))?;
-    let text = Input::Path(path.into()).text().map_err(|error| failure(None, error.to_string()))?;
+    let text = bounds.resolve(path).and_then(|path| Input::Path(path).text());
+    let text = text.map_err(|error| failure(None, error.to_string()))?;
     let user = dockerfile::user(&text).map_err(|(line, message)| failure(line.try_into().ok(), message))?;
     Ok((name.full_repository(), user))
 }

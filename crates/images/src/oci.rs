@@ -6,7 +6,7 @@ use std::{
 };
 
 use clearance_engine::{Text, model::image::Image};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     bytes::{self, Digest},
@@ -19,8 +19,8 @@ pub trait Store: Sync {
         self.blob(digest)
     }
 
-    fn configuration(&self, digest: &Digest) -> io::Result<Box<dyn Read + '_>> {
-        self.blob(digest)
+    fn configuration(&self, digest: &Digest) -> io::Result<Configuration> {
+        parse(digest, digest.check(self.blob(digest)?))
     }
 
     fn blob(&self, digest: &Digest) -> io::Result<Box<dyn Read + '_>>;
@@ -55,7 +55,7 @@ pub struct Manifest {
 }
 
 /// An image's configuration. Builders write `null` for what is not set.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Configuration {
     architecture: Option<Text>,
     os: Option<Text>,
@@ -63,18 +63,25 @@ pub struct Configuration {
     pub rootfs: RootFs,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Process {
     user: Option<Text>,
-    env: Option<Vec<String>>,
+    #[serde(deserialize_with = "only_path")]
+    env: Vec<String>,
     entrypoint: Option<Vec<Text>>,
     cmd: Option<Vec<Text>>,
     working_dir: Option<Text>,
-    volumes: Option<BTreeMap<Text, serde::de::IgnoredAny>>,
+    volumes: Option<BTreeMap<Text, serde_json::Value>>,
 }
 
-#[derive(Debug, Deserialize)]
+/// Any other variable may be a password.
+fn only_path<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let all = Option::<Vec<String>>::deserialize(deserializer)?.into_iter().flatten();
+    Ok(all.filter(|variable| variable.starts_with("PATH=")).collect())
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct RootFs {
     /// The digests of the layers once they are decompressed.
     pub diff_ids: Option<Vec<Digest>>,
@@ -87,7 +94,7 @@ impl Configuration {
             return Err(invalid(format!("it is an image for {os}, and only those for Linux are read")));
         }
         let process = self.config.unwrap_or_default();
-        let path = process.env.iter().flatten().rev().find_map(|variable| variable.strip_prefix("PATH="));
+        let path = process.env.iter().rev().find_map(|variable| variable.strip_prefix("PATH="));
         Ok(Image {
             digest: digest.to_string().into(),
             architecture: self.architecture.unwrap_or_default(),
@@ -120,7 +127,7 @@ pub fn build(store: &dyn Store, digest: &Digest, architecture: &str) -> io::Resu
         match parse(&digest, digest.check(store.manifest(&digest)?))? {
             Manifest { manifests: Some(all), .. } => digest = choose(store, all, architecture)?,
             Manifest { config: Some(Descriptor { digest: config, .. }), layers, .. } => {
-                let configuration = parse(&config, config.check(store.configuration(&config)?))?;
+                let configuration = store.configuration(&config)?;
                 let layers = layers.into_iter().flatten().map(|layer| layer.digest).collect();
                 return Ok(Build { digest, configuration, layers });
             }

@@ -1,6 +1,6 @@
 //! The name of an image, completed as runtimes complete it.
 
-use std::{net::IpAddr, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
@@ -45,11 +45,6 @@ impl Reference {
     pub fn full_repository(&self) -> String {
         format!("{}/{}", self.registry, self.repository)
     }
-}
-
-/// Whether `host` is this machine, which Docker and containerd reach without TLS.
-pub fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 #[cfg(test)]

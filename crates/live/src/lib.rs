@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod connection;
 pub mod controller;
+mod credentials;
 mod discovery;
 mod dry_run;
 mod inquiry;

@@ -22,6 +22,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{
     api::{Api, CONCURRENCY, Error, found},
+    credentials,
     discovery::Discovery,
     json::{items, name, namespace, text},
     policies::{self, LookedUp},
@@ -153,6 +154,7 @@ fn texts(LookedUp { resource, objects, .. }: LookedUp) -> impl Iterator<Item = S
         let mut object = typed(&resource.api_version, resource.kind);
         object.extend(fields);
         redact_metadata(&mut object);
+        credentials::hide(&mut object);
         serde_json::to_string_pretty(&object).ok()
     })
 }

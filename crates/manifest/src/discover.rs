@@ -10,8 +10,8 @@ use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 
 use crate::{
-    Input, ReadError, decode::control_plane::is_kubeconfig, exclusions::Exclusions, kustomization::Kustomization,
-    paths::real_path,
+    Bounds, Input, ReadError, decode::control_plane::is_kubeconfig, exclusions::Exclusions,
+    kustomization::Kustomization, paths::real_path,
 };
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -41,7 +41,7 @@ impl Unrendered {
     }
 
     /// Without a leading `./`, Helm takes a path for a repository's chart, and any program takes `-x` for a flag.
-    pub(crate) fn argument(&self) -> PathBuf {
+    fn argument(&self) -> PathBuf {
         if self.folder.starts_with(".") { self.folder.clone() } else { Path::new(".").join(&self.folder) }
     }
 }
@@ -61,16 +61,17 @@ enum Found {
     Chart(PathBuf),
     Kustomization(PathBuf, Box<Kustomization>),
     Error(ignore::Error),
+    OutOfBounds(PathBuf, std::io::Error),
 }
 
 /// Lists `root`, leaving out what `.gitignore` and `.ignore` files name.
-pub(crate) fn list(root: &Path, exclusions: &Exclusions) -> Listing {
+pub(crate) fn list(root: &Path, exclusions: &Exclusions, bounds: &Bounds) -> Listing {
     let is_empty = |listing: &Listing| listing.files.is_empty() && listing.unrendered.is_empty();
-    let listing = walk(root, exclusions, true);
-    Listing { is_ignored: is_empty(&listing) && !is_empty(&walk(root, exclusions, false)), ..listing }
+    let listing = walk(root, exclusions, bounds, true);
+    Listing { is_ignored: is_empty(&listing) && !is_empty(&walk(root, exclusions, bounds, false)), ..listing }
 }
 
-fn walk(root: &Path, exclusions: &Exclusions, ignores: bool) -> Listing {
+fn walk(root: &Path, exclusions: &Exclusions, bounds: &Bounds, ignores: bool) -> Listing {
     let (sender, found) = mpsc::channel();
     let mut walk = WalkBuilder::new(root);
     // Hidden folders such as `.k8s` hold manifests. A personal ignore list would make results differ by machine.
@@ -79,7 +80,7 @@ fn walk(root: &Path, exclusions: &Exclusions, ignores: bool) -> Listing {
     walk.filter_entry(move |entry| entry.file_name() != ".git" && !exclusions.excludes(entry.path()));
     walk.threads(rayon::current_num_threads()).build_parallel().run(|| {
         Box::new(|entry| {
-            let found = entry.map_or_else(|error| Some(Found::Error(error)), classify);
+            let found = entry.map_or_else(|error| Some(Found::Error(error)), |entry| classify(entry, bounds));
             let state = if matches!(found, Some(Found::Chart(_))) { WalkState::Skip } else { WalkState::Continue };
             found.map_or(Ok(()), |found| sender.send(found)).map_or(WalkState::Quit, |()| state)
         })
@@ -93,8 +94,12 @@ fn walk(root: &Path, exclusions: &Exclusions, ignores: bool) -> Listing {
             Found::Chart(folder) => listing.unrendered.push(Unrendered { folder, renderer: Renderer::Helm }),
             Found::Kustomization(path, own) => {
                 let folder = real_path(&folder_of(&path));
-                kustomized.extend(own.named().filter(|named| *named != folder));
+                kustomized.extend(own.named().into_iter().filter(|named| *named != folder));
                 listing.unrendered.push(Unrendered { folder: folder_of(&path), renderer: Renderer::Kustomize });
+            }
+            Found::OutOfBounds(link, error) => {
+                let file = link.strip_prefix(".").unwrap_or(&link).display().to_string();
+                listing.errors.push(ReadError { file, line: None, message: error.to_string() });
             }
             Found::Error(error) => {
                 listing.errors.push(ReadError {
@@ -116,11 +121,16 @@ fn walk(root: &Path, exclusions: &Exclusions, ignores: bool) -> Listing {
     listing
 }
 
-fn classify(entry: ignore::DirEntry) -> Option<Found> {
+fn classify(entry: ignore::DirEntry, bounds: &Bounds) -> Option<Found> {
     let file_type = entry.file_type()?;
     let path = entry.into_path();
     if file_type.is_dir() {
         return path.join("Chart.yaml").is_file().then_some(Found::Chart(path));
+    }
+    let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
+    if let Some(error) = file_type.is_symlink().then(|| bounds.resolve(&path).err()).flatten() {
+        let would_be_read = named || Kustomization::has_name(&path) || is_package(&path);
+        return would_be_read.then_some(Found::OutOfBounds(path, error));
     }
     if let Some(own) = kustomization(&path) {
         return Some(Found::Kustomization(path, own.into()));
@@ -128,7 +138,6 @@ fn classify(entry: ignore::DirEntry) -> Option<Found> {
     if is_package(&path) {
         return Some(Found::Chart(path));
     }
-    let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
     let named = named || is_kubeconfig(&path);
     // A pipe or device with such a name would block the run.
     (named && (file_type.is_file() || path.is_file())).then_some(Found::File(path))

@@ -22,6 +22,10 @@ pub enum Input {
 }
 
 impl Input {
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
     /// The size in bytes, where that is known without reading.
     pub fn size(&self) -> Option<u64> {
         match self {

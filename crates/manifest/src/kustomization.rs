@@ -2,28 +2,61 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Node, Tree, paths::real_path};
+use serde_json::{Value, json};
+
+use crate::{documents_in, objects_in, paths::real_path};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-/// Every path is a real one.
+/// The keys that this project reads or writes, as Kustomize spells them. Kustomize takes them in any letter case.
+const KEYS: &str = "\
+    additionalValuesFiles apiVersion bases chartHome chartName chartRepoUrl chartVersion commonAnnotations components \
+    configMapGenerator configurations crds env envs files generators helmChartInflationGenerator helmCharts helmGlobals \
+    images includeCRDs kind labels literals name namePrefix nameSuffix nameTemplate namespace openapi patches \
+    patchesJson6902 patchesStrategicMerge path paths releaseName replacements replicas repo resources secretGenerator \
+    skipHooks skipTests targetFilePath transformers validators values valuesFile valuesInline valuesLocal valuesMerge \
+    vars version";
+
+/// The fields whose own keys are Kustomize's too.
+const STRUCTURES: [&str; 9] = [
+    "configMapGenerator",
+    "helmChartInflationGenerator",
+    "helmCharts",
+    "helmGlobals",
+    "openapi",
+    "patches",
+    "patchesJson6902",
+    "replacements",
+    "secretGenerator",
+];
+
+/// What a path is named for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A file of whole objects, a base or a component.
+    Resource,
+    /// The configuration of a generator or transformer, or a folder that makes some. It may stand there itself.
+    Plugin,
+    /// A strategic merge patch, which may stand there itself.
+    MergePatch,
+    Patch,
+    /// `[KEY=]PATH`, for a ConfigMap or a Secret.
+    Content {
+        is_secret: bool,
+    },
+    /// Lines of `KEY=VALUE`, for a ConfigMap or a Secret.
+    Variables {
+        is_secret: bool,
+    },
+    Other,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Kustomization {
+    /// In its real folder.
     pub file: PathBuf,
-    pub is_component: bool,
-    /// Files of whole objects, bases and components.
-    pub resources: Vec<PathBuf>,
-    /// The configurations of generators and transformers, or folders that make them.
-    pub plugins: Vec<PathBuf>,
-    /// Patches and values.
-    pub patches: Vec<PathBuf>,
-    /// Any other file.
-    pub data: Vec<PathBuf>,
-    pub charts: Vec<ChartEntry>,
-    /// The addresses of the resources that Kustomize would fetch.
-    pub remotes: Vec<String>,
-    /// The symbolic links on the way to what it names.
-    pub links: Vec<PathBuf>,
+    /// Null if the file is no YAML mapping.
+    pub fields: Value,
 }
 
 /// An entry of `helmCharts`.
@@ -31,26 +64,135 @@ pub struct Kustomization {
 pub struct ChartEntry {
     /// Where Kustomize looks for the chart, and would unpack it.
     pub folder: PathBuf,
-    pub name: String,
-    pub repository: String,
-    pub version: String,
+    pub fields: Value,
 }
 
-fn list<'t>(node: Node<'t>, keys: &[&str]) -> Vec<Node<'t>> {
-    keys.iter().filter_map(|key| node.get(key)).flat_map(Node::items).collect()
+/// Go's JSON decoder also takes the long s and the Kelvin sign for their letters.
+fn folded(key: &str) -> String {
+    key.to_lowercase().replace('ſ', "s")
+}
+
+/// Gives the keys of a kustomization, or of a plugin's configuration, one spelling each.
+pub fn normalize(fields: &mut Value) {
+    fn respell(mapping: &mut Value) {
+        let Value::Object(entries) = mapping else { return };
+        // Kustomize decodes sorted keys, and the last of two spellings counts.
+        let mut sorted: Vec<_> = std::mem::take(entries).into_iter().collect();
+        sorted.sort_by(|(one, _), (other, _)| one.cmp(other));
+        entries.extend(sorted.into_iter().map(|(key, value)| {
+            let plain = folded(&key);
+            (KEYS.split(' ').find(|known| known.eq_ignore_ascii_case(&plain)).map_or(key, String::from), value)
+        }));
+    }
+    respell(fields);
+    STRUCTURES.iter().for_each(|key| each(fields, key).for_each(respell));
+}
+
+/// The items at `key`, or the one value there.
+fn each<'v>(holder: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Value> + use<'v> {
+    match holder.get_mut(key) {
+        Some(Value::Array(items)) => items.iter_mut(),
+        Some(one) => std::slice::from_mut(one).iter_mut(),
+        None => [].iter_mut(),
+    }
+}
+
+type Visitor<'v, E> = &'v mut dyn FnMut(Role, &mut String) -> Result<(), E>;
+
+fn visit_key<E>(holder: &mut Value, key: &str, role: Role, visit: Visitor<'_, E>) -> Result<(), E> {
+    each(holder, key).try_for_each(|item| match item {
+        Value::String(name) if !name.is_empty() => visit(role, name),
+        _ => Ok(()),
+    })
+}
+
+fn visit_generator<E>(generator: &mut Value, is_secret: bool, visit: Visitor<'_, E>) -> Result<(), E> {
+    visit_key(generator, "files", Role::Content { is_secret }, visit)?;
+    ["envs", "env"].iter().try_for_each(|key| visit_key(generator, key, Role::Variables { is_secret }, visit))
+}
+
+/// Shows `visit` each path in the normalized `fields` of a kustomization, but for those of charts.
+pub fn visit_paths<E>(fields: &mut Value, visit: Visitor<'_, E>) -> Result<(), E> {
+    let lists = [
+        (&["resources", "bases", "components"][..], Role::Resource),
+        (&["generators", "transformers", "validators"], Role::Plugin),
+        (&["patchesStrategicMerge", "patches"], Role::MergePatch),
+        (&["crds", "configurations"], Role::Other),
+    ];
+    for (keys, role) in lists {
+        keys.iter().try_for_each(|key| visit_key(fields, key, role, visit))?;
+    }
+    for (key, is_secret) in [("configMapGenerator", false), ("secretGenerator", true)] {
+        each(fields, key).try_for_each(|generator| visit_generator(generator, is_secret, visit))?;
+    }
+    let holders = [
+        ("patches", Role::Patch),
+        ("patchesJson6902", Role::Patch),
+        ("replacements", Role::Other),
+        ("openapi", Role::Other),
+    ];
+    holders
+        .into_iter()
+        .try_for_each(|(key, role)| each(fields, key).try_for_each(|one| visit_key(one, "path", role, visit)))
+}
+
+/// The same for the normalized configuration of a built-in plugin. Its paths start where the kustomization is.
+pub fn visit_plugin_paths<E>(plugin: &mut Value, visit: Visitor<'_, E>) -> Result<(), E> {
+    for (key, role) in [("path", Role::Patch), ("paths", Role::MergePatch), ("targetFilePath", Role::Other)] {
+        visit_key(plugin, key, role, visit)?;
+    }
+    let is_secret = plugin["kind"] == "SecretGenerator";
+    visit_generator(plugin, is_secret, visit)?;
+    each(plugin, "replacements").try_for_each(|one| visit_key(one, "path", Role::Other, visit))
+}
+
+/// What an entry stands for.
+pub enum Reference<'n> {
+    /// A path from the kustomization's folder, with the key that a generator gives its content.
+    Path(Option<&'n str>, &'n str),
+    Remote(Option<&'n str>, &'n str),
+    Inline(Vec<Value>),
+}
+
+impl<'n> Reference<'n> {
+    pub fn of(role: Role, entry: &'n str, folder: &Path) -> Self {
+        let may_be_inline = matches!(role, Role::Plugin | Role::MergePatch) && entry.contains(':');
+        if let Some(objects) = may_be_inline.then(|| objects_in(entry)).filter(|objects| !objects.is_empty()) {
+            return Self::Inline(objects);
+        }
+        let keyed = entry.split_once('=').filter(|_| matches!(role, Role::Content { .. }));
+        let (key, name) = keyed.map_or((None, entry), |(key, name)| (Some(key), name));
+        if is_remote(name) && !folder.join(name).exists() { Self::Remote(key, name) } else { Self::Path(key, name) }
+    }
 }
 
 fn is_remote(name: &str) -> bool {
-    let host = name.split('/').next().filter(|_| name.contains('/')).unwrap_or_default();
-    name.contains("://")
-        || name.starts_with("git@")
-        || name.contains("?ref=")
-        || ["github.com", "gitlab.com", "bitbucket.org"].contains(&host)
+    let name = name.to_lowercase();
+    let has_user = name.split_once('@').is_some_and(|(user, _)| !user.is_empty() && !user.contains(['/', '.']));
+    let hosts = ["git::", "github.com/", "github.com:", "gitlab.com/", "bitbucket.org/"];
+    name.contains("://") || name.contains("?ref=") || has_user || hosts.iter().any(|start| name.starts_with(start))
 }
 
-fn links_to(folder: &Path, name: &str) -> Vec<PathBuf> {
-    let links = Path::new(name).ancestors().map(|way| folder.join(way)).filter(|path| path.is_symlink());
-    links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?))).collect()
+impl ChartEntry {
+    /// `home` is the `chartHome` that goes with `fields`, and `folder` that of the kustomization.
+    pub fn new(fields: Value, home: &Value, folder: &Path) -> Self {
+        let word = |key: &str| {
+            fields[key]
+                .as_str()
+                .map_or_else(|| fields[key].as_number().map(ToString::to_string), |text| Some(text.into()))
+        };
+        let [name, repository, version] = ["name", "repo", "version"].map(|key| word(key).unwrap_or_default());
+        let home = folder.join(home.as_str().filter(|home| !home.is_empty()).unwrap_or("charts"));
+        let is_versioned = !repository.is_empty() && !version.is_empty();
+        let home = if is_versioned { home.join(format!("{name}-{version}")) } else { home };
+        Self { folder: real_path(&home.join(name)), fields }
+    }
+
+    /// The first takes the place of the chart's own values as the base of `valuesInline`.
+    pub fn values_files(&self) -> impl Iterator<Item = &str> {
+        let more = self.fields["additionalValuesFiles"].as_array().into_iter().flatten();
+        [&self.fields["valuesFile"]].into_iter().chain(more).filter_map(Value::as_str).filter(|name| !name.is_empty())
+    }
 }
 
 impl Kustomization {
@@ -58,80 +200,81 @@ impl Kustomization {
         path.file_name().is_some_and(|name| NAMES.iter().any(|known| name == *known))
     }
 
-    /// The one in `folder`, whose files `text_of` reads.
-    pub fn in_folder(folder: &Path, text_of: impl Fn(&Path) -> Option<String>) -> Option<Self> {
-        let mut files = NAMES.iter().map(|name| folder.join(name)).filter(|file| file.is_file());
-        files.find_map(|file| Self::parse(&file, &text_of(&file)?))
+    /// The files in `folder` that may be one.
+    pub fn candidates(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        NAMES.iter().map(|name| folder.join(name)).filter(|file| file.is_file())
     }
 
     /// `None` for Flux's kind of the same name, which is an object like any other.
     pub fn parse(file: &Path, text: &str) -> Option<Self> {
-        let folder = real_path(file.parent()?);
-        let mut own = Self { file: folder.join(file.file_name()?), ..Self::default() };
-        let (tree, _) = Tree::parse_prefix(text);
-        let Some(root) = tree.roots().find(|root| !root.is_null()) else { return Some(own) };
-        let word = |node: Node<'_>, key: &str| {
-            node.get(key).map(|value| value.as_str().unwrap_or(&text[value.span()]).to_owned())
-        };
-        if word(root, "apiVersion").is_some_and(|version| version.contains("fluxcd.io")) {
-            return None;
-        }
-        own.is_component = word(root, "kind").as_deref() == Some("Component");
-        // Some fields take a whole object in place of a path.
-        let mut paths = |nodes: Vec<Node<'_>>| {
-            let names = nodes.into_iter().filter_map(Node::as_str).filter(|name| !name.contains(['\n', '{']));
-            let (remote, local): (Vec<_>, Vec<_>) =
-                names.partition(|name| is_remote(name) && !folder.join(name).exists());
-            own.remotes.extend(remote.into_iter().map(String::from));
-            let local = local
-                .into_iter()
-                .map(|name| if folder.join(name).exists() { name } else { name.rsplit('=').next().unwrap_or(name) });
-            own.links.extend(local.clone().flat_map(|name| links_to(&folder, name)));
-            local.map(|name| real_path(&folder.join(name))).collect::<Vec<_>>()
-        };
-        let inner = |lists: &[&str], key: &str| -> Vec<_> {
-            let values = list(root, lists).into_iter().filter_map(|item| item.get(key));
-            values.flat_map(|value| value.items().chain([value])).collect()
-        };
-        let generators = ["configMapGenerator", "secretGenerator"];
-        own.resources = paths(list(root, &["resources", "bases", "components"]));
-        own.plugins = paths(list(root, &["generators", "transformers", "validators"]));
-        let patches = [
-            inner(&["helmCharts"], "valuesFile"),
-            inner(&["helmCharts"], "additionalValuesFiles"),
-            inner(&generators[..1], "files"),
-            list(root, &["patchesStrategicMerge", "patches"]),
-            inner(&["patches", "patchesJson6902"], "path"),
-        ];
-        own.patches = paths(patches.concat());
-        let data = [
-            list(root, &["crds", "configurations"]),
-            inner(&generators[1..], "files"),
-            inner(&generators, "envs"),
-            inner(&generators, "env"),
-            inner(&["replacements"], "path"),
-            root.at(&["openapi", "path"]).into_iter().collect(),
-        ];
-        own.data = paths(data.concat());
+        let file = real_path(file.parent()?).join(file.file_name()?);
+        let mut fields = documents_in(text).into_iter().find(Value::is_object).unwrap_or_default();
+        normalize(&mut fields);
+        let is_of_flux = fields["apiVersion"].as_str().is_some_and(|version| version.contains("fluxcd.io"));
+        (!is_of_flux).then_some(Self { file, fields })
+    }
 
-        let home = folder
-            .join(root.get("helmGlobals").and_then(|globals| word(globals, "chartHome")).unwrap_or("charts".into()));
-        for entry in list(root, &["helmCharts"]) {
-            let [name, repository, version] =
-                ["name", "repo", "version"].map(|key| word(entry, key).unwrap_or_default());
-            let home = if repository.is_empty() || version.is_empty() {
-                home.clone()
-            } else {
-                home.join(format!("{name}-{version}"))
-            };
-            own.charts.push(ChartEntry { folder: real_path(&home.join(&name)), name, repository, version });
+    pub fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    pub fn is_component(&self) -> bool {
+        self.fields["kind"] == "Component"
+    }
+
+    /// The real path of each file or folder that it names, with those in the plugins that stand in it.
+    pub fn paths(&self) -> Vec<(Role, PathBuf)> {
+        let mut found = Vec::new();
+        let Ok(()) = visit_paths(&mut self.fields.clone(), &mut |role, entry| {
+            self.add_path(role, entry, &mut found);
+            Ok::<_, std::convert::Infallible>(())
+        });
+        for chart in self.charts() {
+            found.extend(chart.values_files().map(|name| (Role::Patch, real_path(&self.folder().join(name)))));
         }
-        Some(own)
+        found
+    }
+
+    /// The real paths that the configuration of one of its plugins names.
+    pub fn paths_of_plugin(&self, mut plugin: Value) -> Vec<(Role, PathBuf)> {
+        let mut found = Vec::new();
+        normalize(&mut plugin);
+        let Ok(()) = visit_plugin_paths(&mut plugin, &mut |role, entry| {
+            self.add_path(role, entry, &mut found);
+            Ok::<_, std::convert::Infallible>(())
+        });
+        found
+    }
+
+    fn add_path(&self, role: Role, entry: &str, found: &mut Vec<(Role, PathBuf)>) {
+        match Reference::of(role, entry, self.folder()) {
+            Reference::Path(_, name) => found.push((role, real_path(&self.folder().join(name)))),
+            Reference::Inline(plugins) if role == Role::Plugin => {
+                found.extend(plugins.into_iter().flat_map(|plugin| self.paths_of_plugin(plugin)));
+            }
+            Reference::Inline(_) | Reference::Remote(..) => {}
+        }
+    }
+
+    /// The entries of `helmCharts`, and of the older field in that form.
+    pub fn charts(&self) -> Vec<ChartEntry> {
+        let list = |key: &str| self.fields[key].as_array().into_iter().flatten();
+        let older = list("helmChartInflationGenerator");
+        let older_home = older.clone().map(|old| &old["chartHome"]).rfind(|home| home.is_string());
+        let home = older_home.unwrap_or(&self.fields["helmGlobals"]["chartHome"]);
+        let converted = older.map(|old| {
+            json!({
+                "name": old["chartName"], "version": old["chartVersion"], "repo": old["chartRepoUrl"],
+                "valuesFile": old["values"], "valuesInline": old["valuesLocal"], "valuesMerge": old["valuesMerge"],
+                "releaseName": old["releaseName"],
+            })
+        });
+        list("helmCharts").cloned().chain(converted).map(|one| ChartEntry::new(one, home, self.folder())).collect()
     }
 
     /// All that it names, which is then no input of its own.
-    pub(crate) fn named(self) -> impl Iterator<Item = PathBuf> {
-        let charts = self.charts.into_iter().map(|chart| chart.folder);
-        [self.resources, self.plugins, self.patches, self.data].into_iter().flatten().chain(charts)
+    pub(crate) fn named(&self) -> Vec<PathBuf> {
+        let charts = self.charts().into_iter().map(|chart| chart.folder);
+        self.paths().into_iter().map(|(_, path)| path).chain(charts).collect()
     }
 }

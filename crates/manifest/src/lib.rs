@@ -4,6 +4,7 @@
 //! core, the fields that gates read are decoded from it, and the tree is dropped. To locate a finding, the one piece
 //! that it names is parsed again.
 
+mod bounds;
 mod content;
 mod decode;
 #[doc(hidden)]
@@ -14,14 +15,14 @@ mod edit;
 mod error;
 mod exclusions;
 mod input;
-mod kustomization;
+pub mod kustomization;
 pub mod limits;
 mod lines;
 mod locate;
 mod originals;
 mod paths;
 mod read;
-mod render;
+
 mod secrets;
 mod settings_file;
 mod source;
@@ -32,6 +33,7 @@ mod text;
 mod trace;
 mod tree;
 
+pub use bounds::{Bounds, OutOfBounds, work_tree};
 pub use discover::{Renderer, Unrendered};
 pub use documents::{documents_in, is_test_hook, objects_in, secret_lines};
 pub use edit::{Unsafe, rewritten, to_yaml};
@@ -39,7 +41,6 @@ pub use error::ReadError;
 pub use input::Input;
 pub use locate::{Excerpt, Location};
 pub use read::{Reader, Reading};
-pub use render::Rendering;
 pub use settings_file::{read_settings_file, settings_in};
 pub use source::{Source, Sources};
 pub use stream::{Arrived, Stream};

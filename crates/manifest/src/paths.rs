@@ -12,12 +12,15 @@ pub fn real_path(path: &Path) -> PathBuf {
     let known =
         absolute.ancestors().find_map(|start| Some((start.canonicalize().ok()?, absolute.strip_prefix(start).ok()?)));
     let (start, rest) = known.unwrap_or((PathBuf::new(), &absolute));
-    rest.components().fold(start, |mut done, part| {
+    let folded = rest.components().fold(start, |mut done, part| {
         if !(part == Component::ParentDir && done.pop()) {
             done.push(part);
         }
         done
-    })
+    });
+    // `absent/../link` comes back among the files that exist.
+    let has_parent = |path: &Path| path.components().any(|part| part == Component::ParentDir);
+    if has_parent(rest) && !has_parent(&folded) { real_path(&folded) } else { folded }
 }
 
 /// A real path from the working directory, unless it is far from there.

@@ -19,10 +19,9 @@ use crate::{
     ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES, Window},
     decode::{Decoder, Harvest, InOrder, PodPool},
-    deployed::{Entry, Exclusions, Found, Opened, Provenance, Rendered, open},
+    deployed::{Entry, Exclusions, Found, Opened, Provenance, Rendered, bounds_around, open},
     input::Input,
     originals::Contents,
-    render::Rendering,
     split::{Batches, Lists, Piece},
 };
 
@@ -70,24 +69,12 @@ pub struct Reader {
     default_namespace: String,
     bytes_read: AtomicU64,
     pods: PodPool,
-    rendering: Option<Rendering>,
 }
 
 impl Reader {
     /// A reader that puts objects without a namespace into `default_namespace`.
     pub fn new(default_namespace: &str) -> Self {
-        Self {
-            default_namespace: default_namespace.into(),
-            bytes_read: AtomicU64::new(0),
-            pods: PodPool::default(),
-            rendering: None,
-        }
-    }
-
-    /// Has charts and kustomizations rendered, where the program for them is on the path.
-    #[must_use]
-    pub fn rendering(self, rendering: Option<Rendering>) -> Self {
-        Self { rendering, ..self }
+        Self { default_namespace: default_namespace.into(), bytes_read: AtomicU64::new(0), pods: PodPool::default() }
     }
 
     /// The progress of a read on another thread.
@@ -97,12 +84,8 @@ impl Reader {
 
     /// Reads `facts` and then `subjects`, whose objects are under review. Nothing that fails hides anything else.
     pub fn read(&self, facts: Vec<Input>, subjects: Vec<Input>) -> Reading {
-        self.read_found(Found::open(facts, subjects, &Exclusions::default()).map(|mut found| {
-            let render = |folder| self.rendering.as_ref()?.render(folder, &self.default_namespace);
-            let mut rendered = found.folders.par_iter().map(render).collect::<Vec<_>>().into_iter();
-            found.folders.retain(|_| rendered.next().flatten().map(|one| found.rendered.push(one)).is_none());
-            found
-        }))
+        let bounds = bounds_around(facts.iter().chain(&subjects).filter_map(Input::path));
+        self.read_found(Found::open(facts, subjects, &Exclusions::default(), &bounds))
     }
 
     /// Reads facts and subjects that are open already, and rendered as far as they will be.

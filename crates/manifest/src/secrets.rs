@@ -44,6 +44,9 @@ fn values(list: Node<'_>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn secrets_of(node: Node<'_>) -> Vec<Range<usize>> {
+    if node.get("secretGenerator").is_some() {
+        return items(node, "secretGenerator").flat_map(|one| items(one, "literals")).map(Node::span).collect();
+    }
     match (node.value(), kind(node)) {
         (Value::String(text), _) if holds_a_secret(text) => vec![node.span()],
         // Without either key, it is a reference to one.

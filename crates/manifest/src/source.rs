@@ -11,7 +11,7 @@ use clearance_engine::{
 };
 
 use crate::{
-    Location,
+    Bounds, Location,
     content::Content,
     deployed::{Origins, Outcome, Written, real_path},
     text::to_text,
@@ -33,6 +33,8 @@ pub struct Source {
     pub(crate) outcomes: Vec<Outcome>,
     /// A list from a live cluster, whose lines nobody can look at.
     pub(crate) is_live: bool,
+    /// Where the paths that it names may lead.
+    pub bounds: Bounds,
 }
 
 impl Source {
@@ -45,6 +47,7 @@ impl Source {
             origins: None,
             outcomes: Vec::new(),
             is_live: false,
+            bounds: Bounds::default(),
         }
     }
 

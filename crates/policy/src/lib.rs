@@ -24,6 +24,7 @@ mod verdict;
 mod webhooks;
 
 pub use cluster::{install, policies_of};
+pub use data::json::hidden;
 pub use facts::{Facts, Roles, Sort, guessed_plural};
 pub use field::Invalid;
 pub use inventory::Inventory;

@@ -27,7 +27,7 @@ pub fn between(before: &Value, after: &Value) -> Vec<Change> {
 
 fn collect(before: Option<&Value>, after: Option<&Value>, path: &mut Vec<Step>, changes: &mut Vec<Change>) {
     let is_mapping = |side: Option<&Value>| side.is_none_or(|value| value.is_object() || value.is_null());
-    let mut descend = |step, before, after| {
+    let descend = |step, before, after, path: &mut Vec<Step>, changes: &mut Vec<Change>| {
         path.push(step);
         collect(before, after, path, changes);
         path.pop();
@@ -35,14 +35,18 @@ fn collect(before: Option<&Value>, after: Option<&Value>, path: &mut Vec<Step>, 
     let [old, new] = [before, after].map(|side| side.unwrap_or(&Value::Null));
     match (old, new) {
         _ if before == after => {}
+        // Taking its fields out one by one would leave a profile without a type.
+        _ if after.is_none() && path.last() != Some(&Step::Key("securityContext".into())) => {
+            changes.push(Change { path: path.clone(), value: None });
+        }
         _ if is_mapping(before) && is_mapping(after) && entries(old).chain(entries(new)).next().is_some() => {
             for (key, _) in entries(old).chain(entries(new).filter(|(key, _)| old.get(key).is_none())) {
-                descend(Step::Key(key.clone()), old.get(key), new.get(key));
+                descend(Step::Key(key.clone()), old.get(key), new.get(key), path, changes);
             }
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() && old.iter().all(Value::is_object) => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                descend(Step::Item(index, old["name"].as_str().map(String::from)), Some(old), Some(new));
+                descend(Step::Item(index, old["name"].as_str().map(String::from)), Some(old), Some(new), path, changes);
             }
         }
         _ => changes.push(Change { path: path.clone(), value: after.cloned() }),

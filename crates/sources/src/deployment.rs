@@ -1,24 +1,20 @@
 //! All that an input deploys, and how that is handed to the reader.
 
-use std::{convert::Infallible, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use clearance_engine::{cluster::Standing, model::unjudged::Gap};
 use clearance_manifest::{
-    Renderer as Program, Unrendered,
-    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path},
+    ReadError, Renderer as Program, Unrendered,
+    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path, shown},
 };
 use foldhash::{HashMap, HashSet};
-use serde_json::Value;
 
 use crate::{
     Files, Holder, Owner, Recipe, Unit, alternatives,
-    json::{map_strings, name, namespace, text},
-    program::{Cause, Failure},
+    failure::{Cause, Failure},
+    json::{name, namespace, text},
     unit::lineage,
 };
-
-/// Shorter values are no secret, and would hide much of a message.
-const SECRET_BYTES: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Deployment {
@@ -37,13 +33,6 @@ impl Deployment {
         self.units.iter().filter(|unit| unit.output.is_none()).count()
     }
 
-    /// `value` without what came into a rendering from a Secret.
-    pub fn masked(&self, value: &Value) -> Value {
-        let secrets: Vec<_> = self.units.iter().flat_map(|unit| &unit.order.secrets).cloned().collect();
-        let Ok(masked) = map_strings(value, &mut |text| Ok::<_, Infallible>(mask(text, &secrets).into()));
-        masked
-    }
-
     /// The units, less those that are judged only as a part of another.
     pub fn judged(&self) -> impl Iterator<Item = &Unit> {
         self.units.iter().filter(|unit| !self.is_part(unit))
@@ -54,7 +43,12 @@ impl Deployment {
     }
 
     /// `found`, with the rendered manifests in place of all that went into them. `first` numbers its units.
-    pub fn onto(&self, mut found: Found, first: u32) -> Found {
+    pub fn onto(&self, mut found: Found, first: u32, disk: &Files) -> Found {
+        for (owner, failure) in self.refused.iter().filter(|(_, failure)| failure.cause == Cause::Aborted) {
+            let file = owner.file.as_deref().map_or_else(|| "<stdin>".into(), shown);
+            let message = format!("{} `{}`: {failure}", text(&owner.object["kind"]), name(&owner.object));
+            found.errors.push(ReadError { file, line: None, message });
+        }
         let mut outcomes = self.outcomes();
         for (position, file) in found.files.iter_mut().enumerate() {
             file.set_outcomes(outcomes.remove(&Holder::File(position)).unwrap_or_default());
@@ -64,7 +58,7 @@ impl Deployment {
         }
         let folders = std::mem::take(&mut found.folders);
         if self.units.is_empty() && found.files.is_empty() {
-            found.rendered.extend(folders.iter().filter_map(lone_component));
+            found.rendered.extend(folders.iter().filter_map(|folder| lone_component(folder, disk)));
         }
         for ((position, unit), standing) in
             self.units.iter().enumerate().zip(alternatives::standings(&self.units, first))
@@ -77,6 +71,7 @@ impl Deployment {
             rendered.outcomes = outcomes.remove(&Holder::Unit(position)).unwrap_or_default();
             match unit.failure() {
                 None => {}
+                Some(failure) if failure.cause == Cause::Aborted => rendered.error = Some(failure.gap.reason.clone()),
                 Some(_) if !is_alone => continue,
                 Some(failure) if failure.cause == Cause::Broken && !is_component(unit) => {
                     rendered.error = Some(failure.gap.reason.clone())
@@ -103,12 +98,14 @@ impl Deployment {
     /// What became of each owner, by its holder.
     fn outcomes(&self) -> HashMap<Holder, Vec<Outcome>> {
         let of_units = self.units.iter().flat_map(|unit| {
-            let gaps = unit.failure().map_or(&unit.order.gaps[..], |failure| std::slice::from_ref(&failure.gap));
-            unit.owner
-                .iter()
-                .flat_map(move |owner| gaps.iter().map(move |gap| (owner, Some(hiding(gap, &unit.order.secrets)))))
+            let told = unit.failure().filter(|failure| failure.cause != Cause::Aborted);
+            let gaps = told.map_or(&unit.order.gaps[..], |failure| std::slice::from_ref(&failure.gap));
+            unit.owner.iter().flat_map(move |owner| gaps.iter().map(move |gap| (owner, Some(gap.clone()))))
         });
-        let refused = self.refused.iter().map(|(owner, failure)| (owner, Some(failure.gap.clone())));
+        let refused = self
+            .refused
+            .iter()
+            .map(|(owner, failure)| (owner, Some(failure.gap.clone()).filter(|_| failure.cause != Cause::Aborted)));
         let mut outcomes: HashMap<_, Vec<_>> = HashMap::default();
         for (owner, gap) in self.owners.iter().map(|owner| (owner, None)).chain(refused).chain(of_units) {
             let object = &owner.object;
@@ -164,8 +161,8 @@ fn unused_component() -> Gap {
 }
 
 /// A Component that only patches is passed over. Where the input holds nothing else, that would read as a pass.
-fn lone_component(Unrendered { folder, .. }: &Unrendered) -> Option<Rendered> {
-    let own = Files::default().kustomization_in(folder).filter(|own| own.is_component)?;
+fn lone_component(Unrendered { folder, .. }: &Unrendered, disk: &Files) -> Option<Rendered> {
+    let own = disk.kustomization_in(folder).filter(|own| own.is_component())?;
     let label = folder.display().to_string();
     let gap = Gap {
         reason: "it is a Component that brings no pods of its own".into(),
@@ -177,14 +174,4 @@ fn lone_component(Unrendered { folder, .. }: &Unrendered) -> Option<Rendered> {
         unjudged: Some(("Kustomization", label.trim_start_matches("./").into(), gap)),
         ..Rendered::default()
     })
-}
-
-/// Helm quotes the values that it refuses.
-fn hiding(gap: &Gap, secrets: &[String]) -> Gap {
-    Gap { reason: mask(&gap.reason, secrets), cure: gap.cure.clone() }
-}
-
-fn mask(text: &str, secrets: &[String]) -> String {
-    let long = secrets.iter().filter(|secret| secret.len() >= SECRET_BYTES);
-    long.fold(text.into(), |text, secret| text.replace(secret, "***"))
 }

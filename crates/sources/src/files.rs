@@ -1,4 +1,4 @@
-//! The files on disk, as a fix would leave them.
+//! The one way in which a renderer opens a repository's files: within the bounds, and as a fix would leave them.
 
 use std::{
     collections::BTreeMap,
@@ -6,56 +6,86 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clearance_manifest::{Input, deployed::Kustomization};
+use clearance_manifest::{Bounds, Input, deployed::shown, kustomization::Kustomization, limits::OBJECT_BYTES};
 
-/// The texts that count in place of those on disk, by their real paths.
+/// Links to folders can multiply a few files without end.
+const MOST_ENTRIES: usize = 200_000;
+
 #[derive(Clone, Debug, Default)]
-pub struct Files(pub BTreeMap<PathBuf, String>);
+pub struct Files {
+    /// The texts that count in place of those on disk, by their real paths.
+    pub revised: BTreeMap<PathBuf, String>,
+    pub bounds: Bounds,
+}
 
 impl Files {
+    /// For a chart or a base that was fetched to `path`, which may name nothing else.
+    pub(crate) fn only(path: &Path) -> Self {
+        Self { revised: BTreeMap::new(), bounds: Bounds::default().with_path(path) }
+    }
+
+    fn read<T: From<String>>(&self, path: &Path, from_disk: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+        let real = self.bounds.resolve(path)?;
+        if let Some(text) = self.revised.get(&real) {
+            return Ok(text.clone().into());
+        }
+        let read = real.metadata().and_then(|found| match found.len() {
+            // A pipe would block the run.
+            _ if !found.is_file() => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is no regular file")),
+            ..=OBJECT_BYTES => from_disk(real),
+            _ => Err(io::Error::other(format!("larger than the limit of {} MiB", OBJECT_BYTES >> 20))),
+        });
+        read.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", shown(path))))
+    }
+
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.0.get(path).map_or_else(|| fs::read(path), |text| Ok(text.clone().into()))
+        self.read(path, fs::read)
     }
 
     pub fn text(&self, path: &Path) -> io::Result<String> {
-        self.0.get(path).cloned().map_or_else(|| Input::Path(path.into()).text(), Ok)
+        self.read(path, |real| Input::Path(real).text())
     }
 
     pub fn exists(&self, path: &Path) -> bool {
-        self.0.contains_key(path) || path.exists()
+        self.revised.contains_key(path) || path.exists()
     }
 
     pub(crate) fn kustomization_in(&self, folder: &Path) -> Option<Kustomization> {
-        Kustomization::in_folder(folder, |file| self.text(file).ok())
+        Kustomization::candidates(folder).find_map(|file| Kustomization::parse(&file, &self.text(&file).ok()?))
     }
-}
 
-/// Writes a file of a temporary copy.
-pub(crate) fn place(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, bytes)
-}
-
-/// Makes a symbolic link in a temporary copy.
-pub(crate) fn link(path: &Path, target: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, path);
-    #[cfg(windows)]
-    return if target.is_dir() { std::os::windows::fs::symlink_dir(target, path) } else { fs::hard_link(target, path) };
-}
-
-/// The files under `folder`, in order, less those that `ignore_file` names and the folders that are not `wanted`.
-pub(crate) fn under(
-    folder: &Path,
-    ignore_file: &str,
-    wanted: impl Fn(&Path) -> bool + Send + Sync + 'static,
-) -> Vec<PathBuf> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false).follow_links(true).add_custom_ignore_filename(ignore_file).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(move |entry| entry.file_name() != ".git" && wanted(entry.path()));
-    let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.map(ignore::DirEntry::into_path).collect()
+    /// The files under `folder`, in order, less those that `ignore_file` names and the folders that are not `wanted`.
+    pub(crate) fn under(
+        &self,
+        folder: &Path,
+        ignore_file: &str,
+        wanted: impl Fn(&Path) -> bool + Send + Sync + 'static,
+    ) -> io::Result<Vec<PathBuf>> {
+        self.bounds.resolve(folder)?;
+        let (mut walk, mut files) = (ignore::WalkBuilder::new(folder), Vec::new());
+        walk.standard_filters(false)
+            .follow_links(true)
+            .add_custom_ignore_filename(ignore_file)
+            .sort_by_file_name(Ord::cmp);
+        walk.filter_entry(move |entry| entry.file_name() != ".git" && wanted(entry.path()));
+        for (count, entry) in walk.build().enumerate() {
+            let entry = match entry {
+                Err(error) if error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound) => continue,
+                entry => entry.map_err(io::Error::other)?,
+            };
+            if count > MOST_ENTRIES {
+                return Err(io::Error::other(format!(
+                    "{} holds more than the limit of {MOST_ENTRIES} files",
+                    shown(folder)
+                )));
+            }
+            if entry.path_is_symlink() {
+                self.bounds.resolve(entry.path())?;
+            }
+            files.extend(entry.file_type().is_some_and(|kind| kind.is_file()).then(|| entry.into_path()));
+        }
+        Ok(files)
+    }
 }
 
 /// `path` from `folder`, with slashes.

@@ -3,11 +3,17 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use clearance_engine::{data::api_versions, version::KubeVersion};
-use clearance_manifest::deployed::{Exclusions, real_path};
+use clearance_manifest::{
+    Bounds,
+    deployed::{Exclusions, real_path},
+};
 use serde::Deserialize;
+
+use crate::Checkout;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -28,6 +34,9 @@ pub struct Options {
     /// No other program may run.
     pub no_render: bool,
     pub exclusions: Exclusions,
+    pub bounds: Bounds,
+    /// How long one run of a program may take, if not the usual time.
+    pub timeout: Option<Duration>,
 }
 
 /// How one chart is installed.
@@ -41,6 +50,10 @@ pub struct ChartSettings {
 }
 
 impl Options {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(crate::program::TIMEOUT)
+    }
+
     /// The settings of the chart at this real path.
     pub(crate) fn of_chart(&self, chart: &Path) -> ChartSettings {
         let own = self.charts.iter().find(|(path, _)| real_path(path) == chart).map(|(_, own)| own.clone());
@@ -53,8 +66,9 @@ impl Options {
         }
     }
 
-    /// The same options for a copy of the repository. `moved` finds a path there, if it exists.
-    pub fn moved(&self, moved: impl Fn(&Path) -> Option<PathBuf>) -> Self {
+    /// The same options for a copy of the repository.
+    pub fn moved(&self, checkout: &Checkout) -> Self {
+        let moved = |path: &Path| checkout.earlier(path);
         let settings = |own: &ChartSettings| ChartSettings {
             values: own.values.iter().filter_map(|path| moved(path)).collect(),
             ..own.clone()
@@ -68,7 +82,8 @@ impl Options {
                 .iter()
                 .flat_map(|path| moved(path).into_iter().chain([path.clone()]))
                 .collect(),
-            exclusions: self.exclusions.moved(&moved),
+            exclusions: self.exclusions.moved(moved),
+            bounds: self.bounds.clone().with_path(&checkout.roots().1),
             ..self.clone()
         }
     }

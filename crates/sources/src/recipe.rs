@@ -6,7 +6,7 @@ use std::{
 };
 
 use clearance_manifest::{
-    deployed::{Document, Written, shown},
+    deployed::{Document, Written},
     to_yaml,
 };
 use foldhash::quality::FixedState;
@@ -14,9 +14,9 @@ use serde_json::Value;
 
 use crate::{
     Build, Release, Tree, Workshop,
+    failure::Failure,
     helm::{Chart, Fetched},
-    kustomize,
-    program::Failure,
+    kustomize::Copy,
 };
 
 #[derive(Clone, Debug)]
@@ -33,10 +33,8 @@ pub enum Recipe {
 pub(crate) struct Ingredients<'r> {
     recipe: &'r Recipe,
     fetched: Option<Fetched>,
-    tree: Tree,
-    /// Those of `helmCharts`.
-    charts: Vec<(PathBuf, Chart)>,
-    /// The bytes of each file outside a chart.
+    copy: Option<Copy>,
+    /// The bytes of each file outside a chart and that copy.
     texts: Vec<Vec<u8>>,
 }
 
@@ -55,34 +53,48 @@ impl Recipe {
 
     pub(crate) fn gather(&self, tree: &Tree, workshop: &Workshop) -> Result<Ingredients<'_>, Failure> {
         let fetched = if let Self::Chart(release) = self { Some(release.fetch(workshop)?) } else { None };
-        let charts = tree.charts.iter().map(|entry| kustomize::chart_of(entry, workshop)).collect::<Result<_, _>>()?;
-        let texts = tree.files.iter().map(|file| workshop.files.bytes(file).unwrap_or_default()).collect();
-        Ok(Ingredients { recipe: self, fetched, tree: tree.clone(), charts, texts })
+        let copy = if let Self::Kustomization(build) = self { Some(build.copy(workshop)?) } else { None };
+        let texts = tree
+            .files
+            .iter()
+            .filter(|_| copy.is_none())
+            .map(|file| workshop.files.bytes(file).unwrap_or_default())
+            .collect();
+        Ok(Ingredients { recipe: self, fetched, copy, texts })
     }
 }
 
 impl Ingredients<'_> {
     fn charts(&self) -> impl Iterator<Item = &Chart> {
-        let outermost =
-            self.fetched.iter().map(|fetched| &fetched.chart).chain(self.charts.iter().map(|(_, chart)| chart));
-        outermost.flat_map(Chart::all).map(|(_, chart)| chart)
+        let inflated = self.copy.iter().flat_map(|copy| &copy.charts).map(|(_, one)| &one.fetched);
+        self.fetched.iter().chain(inflated).flat_map(|fetched| fetched.chart.all()).map(|(_, chart)| chart)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.texts.iter().chain(self.copy.iter().flat_map(|copy| copy.texts())).map(Vec::as_slice)
+    }
+
+    fn described(&self) -> String {
+        let inflated: Vec<_> = self.copy.iter().flat_map(|copy| &copy.charts).map(|(_, one)| &one.release).collect();
+        format!("{:?} {inflated:?}", self.recipe)
     }
 
     /// The same for the same manifests, in whichever copy of the repository. `root` is where this copy starts.
     pub fn digest(&self, root: Option<&Path>) -> u64 {
-        let (mut hasher, described) = (FixedState::default().build_hasher(), format!("{:?}", self.recipe));
+        let (mut hasher, described) = (FixedState::default().build_hasher(), self.described());
         let root = root.map(|root| format!("{root:?}")).unwrap_or_default();
-        (described.replace(root.trim_matches('"'), ""), &self.texts).hash(&mut hasher);
+        described.replace(root.trim_matches('"'), "").hash(&mut hasher);
+        self.texts().for_each(|text| text.hash(&mut hasher));
         self.charts().for_each(|chart| chart.files.hash(&mut hasher));
         hasher.finish()
     }
 
     /// Those of `words` that its files, templates or values hold.
     pub fn mentions(&self, words: &[&'static str]) -> Vec<&'static str> {
-        let described = format!("{:?}", self.recipe);
+        let described = self.described();
         let of_charts =
             self.charts().flat_map(|chart| chart.templates().chain(chart.files.get("values.yaml").map(Vec::as_slice)));
-        let all = self.texts.iter().map(Vec::as_slice).chain(of_charts).chain([described.as_bytes()]);
+        let all = self.texts().chain(of_charts).chain([described.as_bytes()]);
         let texts: Vec<_> = all.map(String::from_utf8_lossy).collect();
         words.iter().copied().filter(|word| texts.iter().any(|text| text.contains(word))).collect()
     }
@@ -91,11 +103,10 @@ impl Ingredients<'_> {
         match (self.recipe, &self.fetched) {
             (Recipe::Chart(release), Some(fetched)) => release.render(fetched, workshop),
             (Recipe::Chart(_), None) => Ok(Vec::new()),
-            (Recipe::Kustomization(build), _) => build.render(&self.tree, &self.charts, workshop),
+            (Recipe::Kustomization(_), _) => self.copy.as_ref().map_or(Ok(Vec::new()), |copy| copy.render(workshop)),
             (Recipe::Files(files), _) => {
-                let document = |file: &PathBuf| match workshop.files.text(file) {
-                    Ok(text) => Ok(Document { text, written: Written::File(file.clone()) }),
-                    Err(error) => Err(Failure::broken(format!("{}: {error}", shown(file)))),
+                let document = |file: &PathBuf| {
+                    Ok(Document { text: workshop.files.text(file)?, written: Written::File(file.clone()) })
                 };
                 files.iter().map(document).collect()
             }

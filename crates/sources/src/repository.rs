@@ -2,15 +2,17 @@
 
 use std::{
     path::{Path, PathBuf},
-    process::Command,
     sync::OnceLock,
+    time::Duration,
 };
 
-use clearance_manifest::deployed::real_path;
+use clearance_manifest::{Bounds, deployed::real_path, work_tree};
 
 use crate::{
-    program::{Failure, run},
-    revision::{Checkout, is_trunk},
+    Options,
+    failure::Failure,
+    git::Git,
+    revision::{Revisions, is_trunk},
 };
 
 #[derive(Debug)]
@@ -21,15 +23,17 @@ pub struct Repository {
     git: Option<PathBuf>,
     /// The addresses of its remotes.
     remotes: OnceLock<Vec<String>>,
-    checkout: OnceLock<Checkout>,
+    revisions: OnceLock<Revisions>,
+    bounds: Bounds,
+    timeout: Duration,
 }
 
 impl Repository {
     /// The one that holds `path`. In a `copy` of a commit, its remotes are those of the original.
-    pub fn around(path: &Path, copy: Option<&(PathBuf, PathBuf)>) -> Self {
+    pub fn around(path: &Path, copy: Option<&(PathBuf, PathBuf)>, options: &Options) -> Self {
         let (root, git) = match copy.filter(|(_, copy)| path.starts_with(copy)) {
             Some((original, copy)) => (Some(copy.as_path()), Some(original.as_path())),
-            None => [path.ancestors().find(|folder| folder.join(".git").exists()); 2].into(),
+            None => [work_tree(path); 2].into(),
         };
         let here = real_path(Path::new("."));
         let top = root.unwrap_or(&here);
@@ -38,7 +42,14 @@ impl Repository {
             .ancestors()
             .filter(|folder| folder.starts_with(top) || (!path.starts_with(top) && folder.iter().count() > 2));
         let roots = root.into_iter().chain(above).map(Path::to_path_buf).collect();
-        Self { roots, git: git.map(Path::to_path_buf), remotes: OnceLock::new(), checkout: OnceLock::new() }
+        Self {
+            roots,
+            git: git.map(Path::to_path_buf),
+            remotes: OnceLock::new(),
+            revisions: OnceLock::new(),
+            bounds: options.bounds.clone(),
+            timeout: options.timeout(),
+        }
     }
 
     /// The folders that a path in it may start from, the most likely first.
@@ -66,12 +77,19 @@ impl Repository {
                 "check it in a checkout that builds on that revision, and has fetched it",
             ));
         }
+        if let Some(root) = self.roots().next().filter(|_| found.is_none()) {
+            self.bounds.resolve(&root.join(path))?;
+        }
         found.ok_or_else(|| Failure::lacking(format!("the repository has no `{path}`"), "correct the path"))
     }
 
+    fn git(&self) -> Option<Git<'_>> {
+        self.git.as_deref().map(|root| Git { root, timeout: self.timeout, may_fetch: false })
+    }
+
     fn stands_for(&self, revision: &str) -> bool {
-        let checkout = || self.git.as_deref().map(Checkout::at).unwrap_or_default();
-        is_trunk(revision) || self.checkout.get_or_init(checkout).stands_for(revision)
+        let revisions = || self.git().map(|git| Revisions::at(&git)).unwrap_or_default();
+        is_trunk(revision) || self.revisions.get_or_init(revisions).stands_for(revision)
     }
 
     /// Forks and mirrors keep a repository's name, so only that is compared. `None` if it has no remote on a server.
@@ -83,10 +101,8 @@ impl Repository {
 
     fn remotes(&self) -> &[String] {
         self.remotes.get_or_init(|| {
-            let ask = |folder| {
-                run(Command::new("git").arg("-C").arg(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"]))
-            };
-            let listed = self.git.as_ref().and_then(|folder| ask(folder).ok()).unwrap_or_default();
+            let ask = |git: Git<'_>| git.ask(&["config", "--get-regexp", r"^remote\..*\.url$"]).ok();
+            let listed = self.git().and_then(ask).unwrap_or_default();
             listed.lines().filter_map(|line| line.split_once(' ')).map(|(_, url)| url.into()).collect()
         })
     }

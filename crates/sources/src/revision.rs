@@ -1,8 +1,6 @@
 //! Whether the files on disk stand for a revision that a release or an application names.
 
-use std::{path::Path, process::Command};
-
-use crate::program::run;
+use crate::git::Git;
 
 /// A pull request's checkout is often too shallow to show which branch it is for.
 const USUAL_TRUNKS: [&str; 4] = ["", "HEAD", "main", "master"];
@@ -10,16 +8,15 @@ const USUAL_TRUNKS: [&str; 4] = ["", "HEAD", "main", "master"];
 const COMMIT_DIGITS: usize = 7;
 
 #[derive(Debug, Default)]
-pub struct Checkout {
+pub struct Revisions {
     commit: String,
     /// The default branches of its remotes, the branches that it builds on, and its own tags.
     names: Vec<String>,
 }
 
-impl Checkout {
-    pub fn at(folder: &Path) -> Self {
-        let ask =
-            |arguments: &[&str]| run(Command::new("git").arg("-C").arg(folder).args(arguments)).unwrap_or_default();
+impl Revisions {
+    pub fn at(git: &Git<'_>) -> Self {
+        let ask = |arguments: &[&str]| git.ask(arguments).unwrap_or_default();
         let listed = [
             ask(&["for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD"]),
             ask(&["for-each-ref", "--format=%(refname:lstrip=3)", "--merged=HEAD", "refs/remotes"]),

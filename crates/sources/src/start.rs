@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use clearance_manifest::{
     Renderer as Program,
     deployed::{Found, real_path},
+    kustomization::{Kustomization, Role},
     objects_in,
 };
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::{
-    Build, Recipe, Release, Values, Workshop, files,
+    Build, Recipe, Release, Values, Workshop,
     flux::artifact,
     helm::{ChartSource, Metadata},
     json::{given, items},
@@ -54,7 +55,10 @@ pub fn candidates(
     let of_folders = found.folders.par_iter().filter_map(|folder| {
         let path = real_path(&folder.folder);
         let (order, files) = match folder.renderer {
-            Program::Helm => (chart(&path, workshop)?, files::under(&path.join("templates"), "", |_| true)),
+            Program::Helm => (
+                chart(&path, workshop)?,
+                workshop.files.under(&path.join("templates"), "", |_| true).unwrap_or_default(),
+            ),
             Program::Kustomize => {
                 let order = kustomization(&path, workshop)?;
                 let files = order.recipe.tree(workshop).files.into_iter().collect();
@@ -81,7 +85,7 @@ fn paths_in(object: &Value) -> Vec<String> {
 
 /// `None` for a library, which renders nothing, and for an archive that is no chart.
 fn chart(path: &Path, workshop: &Workshop) -> Option<Order> {
-    if Metadata::at(path).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
+    if Metadata::at(path, &workshop.files).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
         return None;
     }
     let settings = workshop.options.of_chart(path);
@@ -97,8 +101,10 @@ fn chart(path: &Path, workshop: &Workshop) -> Option<Order> {
 /// `None` for a Component that brings no pods of its own: it means something only where it is used.
 fn kustomization(folder: &Path, workshop: &Workshop) -> Option<Order> {
     let mut build = Build::of(folder.into());
-    if let Some(own) = workshop.files.kustomization_in(folder).filter(|own| own.is_component) {
-        let brought = crate::Tree::of(&own.resources, &workshop.files).bases;
+    if let Some(own) = workshop.files.kustomization_in(folder).filter(Kustomization::is_component) {
+        let resources: Vec<_> =
+            own.paths().into_iter().filter(|(role, _)| *role == Role::Resource).map(|(_, path)| path).collect();
+        let brought = crate::Tree::of(&resources, &workshop.files).bases;
         brought.iter().find(|file| workshop.files.text(file).is_ok_and(|text| text.contains("containers")))?;
         build.components = std::mem::take(&mut build.resources);
     }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::{
     Recipe, Tree,
+    failure::Failure,
     json::{group, text},
-    program::Failure,
     repository::Repository,
     workshop::Output,
 };
@@ -22,7 +22,7 @@ pub enum Holder {
 }
 
 /// The kinds that deploy something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Deployer {
     Kustomization,
     HelmRelease,
@@ -73,6 +73,17 @@ pub struct Owner {
 }
 
 impl Owner {
+    pub(crate) fn deploys_the_same(&self, other: &Self) -> bool {
+        let keys = ["path", "sourceRef", "source", "sources", "chart", "chartRef", "generators"];
+        keys.iter().all(|key| self.object["spec"][key] == other.object["spec"][key])
+    }
+
+    /// As whom, and into which cluster, it installs.
+    pub(crate) fn installer(&self) -> String {
+        let spec = &self.object["spec"];
+        format!("{} {} {}", spec["serviceAccountName"], spec["kubeConfig"], spec["destination"])
+    }
+
     pub fn is_helm_release(&self) -> bool {
         self.deployer == Deployer::HelmRelease
     }
@@ -129,6 +140,16 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Whether the value of a Secret may stand anywhere in its manifests.
+    pub fn holds_secrets(&self) -> bool {
+        !self.order.secrets.is_empty() || self.tree.copies_fields
+    }
+
+    /// Of the objects that name none.
+    pub fn namespace(&self) -> Option<&str> {
+        self.order.namespace.as_deref()
+    }
+
     pub fn recipe(&self) -> &Recipe {
         &self.order.recipe
     }

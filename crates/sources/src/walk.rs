@@ -17,11 +17,12 @@ use rayon::prelude::*;
 use crate::{
     Deployment, Holder, Owner, Recipe, Renderer, Unit, Values, argo,
     catalogue::Catalogue,
+    failure::{Cause, Failure},
     flux::{self, post_build::Variables},
     json::{name, namespace, text},
-    program::{Cause, Failure},
     reach,
     repository::Repository,
+    secrets,
     start::{self, Candidate, Start},
     template,
     unit::{Deployer, Order, Orders, lineage},
@@ -29,6 +30,8 @@ use crate::{
 
 /// A chart can make an Application of itself under a new name each time.
 const MOST_NESTED: usize = 16;
+/// Each level can multiply the one above.
+const MOST_UNITS: usize = 20_000;
 
 pub struct Walk<'w> {
     renderer: &'w Renderer,
@@ -41,16 +44,21 @@ pub struct Walk<'w> {
     catalogue: Catalogue,
     /// How many units the catalogue has read. `None` until it has read the files.
     catalogued: Option<usize>,
-    names: HashSet<String>,
+    /// How many units have each name, before it gets a number.
+    names: HashMap<String, usize>,
+    /// The owners that are followed, by their holder, their kind and their name.
+    followed: HashMap<(Holder, Deployer, String), Vec<Arc<Owner>>>,
     repositories: HashMap<PathBuf, Arc<Repository>>,
 }
 
 impl<'w> Walk<'w> {
     pub fn run(renderer: &'w Renderer, found: &'w Found, is_spared: &'w (dyn Fn(u64) -> bool + Sync)) -> Deployment {
-        let mut pending =
-            start::candidates(found, &renderer.workshop, |path| Repository::around(path, renderer.copy.as_ref()));
-        let (done, waiting, catalogue, catalogued, names, repositories) = Default::default();
-        let mut walk = Self { renderer, found, is_spared, done, waiting, catalogue, catalogued, names, repositories };
+        let mut pending = start::candidates(found, &renderer.workshop, |path| {
+            Repository::around(path, renderer.copy.as_ref(), &renderer.workshop.options)
+        });
+        let (done, waiting, catalogue, catalogued, names, followed, repositories) = Default::default();
+        let mut walk =
+            Self { renderer, found, is_spared, done, waiting, catalogue, catalogued, names, followed, repositories };
         loop {
             pending.retain(|candidate| !walk.done.consumed.contains(&candidate.path));
             // Releases wait for everything that may hold their sources and values.
@@ -95,14 +103,24 @@ impl<'w> Walk<'w> {
 
     fn repository(&mut self, path: &Path) -> Arc<Repository> {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-        let around = || Repository::around(folder, self.renderer.copy.as_ref()).into();
+        let around = || Repository::around(folder, self.renderer.copy.as_ref(), &self.renderer.workshop.options).into();
         self.repositories.entry(folder.into()).or_insert_with(around).clone()
     }
 
     fn follow(&mut self, owners: Vec<Arc<Owner>>) {
         self.update_catalogue();
         let mut orders = Vec::new();
+        for owner in &owners {
+            let key = (owner.holder, owner.deployer, name(&owner.object).into());
+            self.followed.entry(key).or_default().push(owner.clone());
+        }
         for owner in owners {
+            if self.done.units.len() + orders.len() > MOST_UNITS {
+                let reason =
+                    format!("the input deploys more than the limit of {MOST_UNITS} charts, overlays and releases");
+                self.waiting.clear();
+                return self.done.refused.push((owner, Failure::aborted(reason)));
+            }
             for order in self.orders(&owner) {
                 match order {
                     Ok(order) => orders.push((Some(owner.clone()), order)),
@@ -122,12 +140,15 @@ impl<'w> Walk<'w> {
             .flat_map(|parent| lineage(units, parent))
             .filter_map(|one| units[one].owner.as_ref())
             .collect_vec();
-        // Flux and Argo CD commonly deploy the folder that holds their own object.
-        if above.iter().any(|other| {
-            other.deployer == owner.deployer
-                && name(&other.object) == name(&owner.object)
-                && other.namespace.as_ref().zip(owner.namespace.as_ref()).is_none_or(|(a, b)| a == b)
-        }) {
+        // Flux and Argo CD commonly deploy the folder that holds their own object, and the others beside it.
+        let is_again = |above: &&Arc<Owner>| {
+            let beside =
+                self.followed.get(&(above.holder, owner.deployer, name(&owner.object).into())).into_iter().flatten();
+            let mut namesakes = beside
+                .filter(|other| other.namespace.as_ref().zip(owner.namespace.as_ref()).is_none_or(|(a, b)| a == b));
+            namesakes.any(|other| Arc::ptr_eq(other, above) || other.deploys_the_same(owner))
+        };
+        if above.iter().any(is_again) {
             return Vec::new();
         }
         let lookup = self.catalogue.seen_by(owner, units);
@@ -174,12 +195,9 @@ impl<'w> Walk<'w> {
             Holder::File(_) => owner.file.as_deref().map(shown),
         });
         let stem = place.map_or(stem.clone(), |place| format!("{stem} of {place}"));
-        let numbered = (2..).map(|number| format!("{stem}, number {number} (rendered)"));
-        [format!("{stem} (rendered)")]
-            .into_iter()
-            .chain(numbered)
-            .find(|name| self.names.insert(name.clone()))
-            .unwrap_or_default()
+        let count = self.names.entry(stem.clone()).or_default();
+        *count += 1;
+        if *count == 1 { format!("{stem} (rendered)") } else { format!("{stem}, number {count} (rendered)") }
     }
 
     fn render(&mut self, orders: Vec<(Option<Arc<Owner>>, Order)>) {
@@ -204,6 +222,7 @@ impl<'w> Walk<'w> {
         if units.is_empty() {
             return;
         }
+        renderer.progress.prepare.get().inspect(|prepare| prepare());
         // It reads the facts on every core, which a worker must not wait for.
         renderer.workshop.target();
         renderer.progress.known.fetch_add(units.len(), Ordering::Relaxed);
@@ -212,6 +231,12 @@ impl<'w> Walk<'w> {
                 self.make(unit);
                 renderer.progress.done.fetch_add(1, Ordering::Relaxed);
             });
+        });
+        // Several objects of one file may deploy one folder in the same way.
+        let mut seen = HashSet::default();
+        units.retain(|unit| {
+            let owner = unit.owner.as_deref().filter(|_| unit.digest != 0);
+            owner.is_none_or(|owner| seen.insert((owner.holder, unit.digest, owner.installer())))
         });
         self.done.units.append(&mut units);
         (first..self.done.units.len()).for_each(|position| self.post_build(position));
@@ -222,6 +247,7 @@ impl<'w> Walk<'w> {
 
     fn make(&self, unit: &mut Unit) {
         let (renderer, workshop) = (self.renderer, &self.renderer.workshop);
+        workshop.hide(unit.order.secrets.iter().cloned());
         unit.tree = unit.order.recipe.tree(workshop);
         let ingredients = match unit.order.recipe.gather(&unit.tree, workshop) {
             Ok(ingredients) => ingredients,
@@ -237,7 +263,12 @@ impl<'w> Walk<'w> {
         }
         // What deploys more is always rendered, since a change may lie behind it.
         if Deployer::SIGNS.iter().any(|sign| unit.mentions.contains(sign)) || !(self.is_spared)(unit.digest) {
-            unit.output = Some(workshop.once(digest, || ingredients.render(workshop).map(Arc::from)));
+            unit.output = Some(workshop.outputs.get(digest, || ingredients.render(workshop).map(Arc::from)));
+        }
+        // Kustomize quotes the objects that it cannot take.
+        if unit.tree.copies_fields || unit.failure().is_some() {
+            let texts = unit.tree.files.iter().filter_map(|file| workshop.files.text(file).ok());
+            workshop.hide(texts.flat_map(|text| secrets::of_manifests(&text)));
         }
     }
 
@@ -254,6 +285,7 @@ impl<'w> Walk<'w> {
             let (substituted, gap) = variables.substitute(documents);
             *documents = substituted.into();
             unit.order.gaps.extend(gap);
+            self.renderer.workshop.hide(variables.secrets.iter().cloned());
             unit.order.secrets.extend(variables.secrets);
             // These replace what the catalogue has read of this unit, as the last of equals counts.
             unit.documents().iter().for_each(|document| self.catalogue.add(Holder::Unit(position), &document.text));

@@ -1,14 +1,21 @@
 //! What every rendering of a run shares.
 
-use std::sync::{
-    Arc, LazyLock, Mutex, PoisonError,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc, LazyLock, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use clearance_manifest::deployed::Document;
-use foldhash::HashMap;
 
-use crate::{Files, Options, Target, helm::Store, program::Failure};
+use crate::{
+    Files, Options, Target,
+    downloads::{Downloads, Once},
+    failure::Failure,
+    helm::Store,
+};
 
 pub type Output = Result<Arc<[Document]>, Failure>;
 
@@ -17,9 +24,15 @@ pub type Output = Result<Arc<[Document]>, Failure>;
 pub struct Progress {
     pub(crate) done: AtomicUsize,
     pub(crate) known: AtomicUsize,
+    pub(crate) prepare: std::sync::OnceLock<fn()>,
 }
 
 impl Progress {
+    /// Has `prepare` called before any program runs. Plain manifests then cost nothing for it.
+    pub fn before_the_first(&self, prepare: fn()) {
+        self.prepare.get_or_init(|| prepare);
+    }
+
     pub fn counts(&self) -> (usize, usize) {
         (self.done.load(Ordering::Relaxed), self.known.load(Ordering::Relaxed))
     }
@@ -34,19 +47,25 @@ pub struct Workshop {
     pub(crate) store: Arc<Store>,
     target: Arc<Lazy<Target>>,
     /// By the digest of all that went into each.
-    outputs: Arc<Mutex<HashMap<u64, Output>>>,
+    pub(crate) outputs: Arc<Once<u64, Output>>,
+    pub(crate) downloads: Arc<Downloads>,
+    /// The values of Secrets that any rendering has seen.
+    secrets: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Workshop {
     /// `target` is asked only if there is something to render.
     pub fn new(options: Options, target: impl FnOnce() -> Target + Send + 'static) -> Self {
         let (store, target) = (Arc::new(Store::new(&options)), Arc::new(Lazy::new(Box::new(target))));
-        Self { options, files: Files::default(), store, target, outputs: Arc::default() }
+        let files = Files { bounds: options.bounds.clone(), ..Files::default() };
+        let (outputs, downloads, secrets) = Default::default();
+        Self { options, files, store, target, outputs, downloads, secrets }
     }
 
     /// One with other options, and the same target and outputs.
     pub(crate) fn with(&self, options: Options) -> Self {
-        Self { store: Arc::new(Store::new(&options)), options, ..self.clone() }
+        let files = Files { bounds: options.bounds.clone(), ..Files::default() };
+        Self { store: Arc::new(Store::new(&options)), files, options, ..self.clone() }
     }
 
     pub(crate) fn target(&self) -> &Target {
@@ -62,13 +81,18 @@ impl Workshop {
         (!self.options.no_render).then_some(()).ok_or_else(refusal)
     }
 
-    pub(crate) fn once(&self, digest: u64, render: impl FnOnce() -> Output) -> Output {
-        let outputs = || self.outputs.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = outputs().get(&digest).cloned();
-        known.unwrap_or_else(|| {
-            let output = render();
-            outputs().insert(digest, output.clone());
-            output
-        })
+    pub(crate) fn hide(&self, secrets: impl IntoIterator<Item = String>) {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).extend(secrets);
+    }
+
+    /// The values of Secrets that have gone into a rendering so far.
+    pub fn secrets(&self) -> BTreeSet<String> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// One that renders everything anew.
+    #[must_use]
+    pub fn forgetful(&self) -> Self {
+        Self { outputs: Arc::default(), ..self.clone() }
     }
 }

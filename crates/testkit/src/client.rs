@@ -1,12 +1,16 @@
 //! A small blocking client for the Kubernetes API.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
-use ureq::http::Request;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{
+    http::Request,
+    tls::{Certificate, RootCerts, TlsConfig},
+};
 
 use crate::wait_until;
 
@@ -83,6 +87,17 @@ impl Client {
     pub fn impersonating(&self, user: &str, groups: &[&str]) -> Self {
         let groups = groups.iter().map(|group| ("Impersonate-Group", group.to_string()));
         Self { impersonation: groups.chain([("Impersonate-User", user.into())]).collect(), ..self.clone() }
+    }
+
+    /// A client that signs in with another token.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.into(), ..self.clone() }
+    }
+
+    /// A client that also sends this header of impersonation, such as `Impersonate-Uid`.
+    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+        self.impersonation.push((name, value.into()));
+        self
     }
 
     /// A client whose writes go through admission and change nothing.

@@ -1,14 +1,18 @@
 //! Starts and stops the programs of a control plane.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::client::Client;
-use crate::process::{Process, free_port, wait_until};
-use crate::programs;
+use crate::{
+    client::Client,
+    process::{Process, free_port, wait_until},
+    programs,
+};
 
 /// The release that a test gets unless it asks for another.
 pub const DEFAULT_VERSION: &str = "1.34.3";

@@ -24,4 +24,4 @@ pub use control_plane::{Builder, ControlPlane, DEFAULT_VERSION};
 pub use process::{free_port, wait_until};
 pub use programs::{conda_program, kubeadm, kubectl};
 pub use run::Run;
-pub use sampling::{Dice, assert_balanced, releases};
+pub use sampling::{Dice, assert_balanced, releases, seeds};

@@ -1,9 +1,11 @@
 //! Finds the Kubernetes programs, and installs them on first use.
 
-use std::env;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use crate::DEFAULT_VERSION;
 

@@ -1,7 +1,9 @@
 //! Runs a program to its end.
 
-use std::io::{Seek, Write};
-use std::process::{Command, Output};
+use std::{
+    io::{Seek, Write},
+    process::{Command, Output},
+};
 
 use serde_json::Value;
 

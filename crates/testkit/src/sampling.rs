@@ -7,10 +7,21 @@ pub fn releases(usual: &str) -> Vec<String> {
     std::env::var("CLEARANCE_TEST_RELEASES").unwrap_or(usual.into()).split(',').map(String::from).collect()
 }
 
+/// The seeds of a random test: `usual`, or the one in `CLEARANCE_TEST_SEED`. A test that fails shows its last.
+pub fn seeds(usual: std::ops::Range<u64>) -> impl Iterator<Item = u64> {
+    let chosen =
+        std::env::var("CLEARANCE_TEST_SEED").ok().map(|seed| seed.parse::<u64>().expect("the seed is a number"));
+    chosen.map_or(usual, |seed| seed..seed + 1).inspect(|seed| eprintln!("CLEARANCE_TEST_SEED={seed}"))
+}
+
 /// Seeded choices.
 pub struct Dice(pub Rng);
 
 impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(Rng::with_seed(seed))
+    }
+
     /// One of `items`.
     pub fn one<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.0.usize(..items.len())].clone()

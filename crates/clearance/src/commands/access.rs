@@ -35,15 +35,15 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Status> {
     audit_logs::ensure_one_stream(&args.paths, &[&args.audit_log[..], args.against.as_slice()].concat())?;
     let facts = args.facts.is_only_with(&args.paths);
-    let session = if facts { args.facts.load(&[])? } else { args.facts.load_subjects(&args.paths)? };
     let earlier = args.against.as_ref().map(|path| args.facts.earlier(facts).load_subjects(std::slice::from_ref(path)));
+    let session = if facts { args.facts.load(&[])? } else { args.facts.load_subjects(&args.paths)? };
     let (earlier, cluster) = (earlier.transpose()?, &session.loaded.cluster);
     let read = || audit_logs::read(&args.audit_log, &review::is_reviewed(cluster, args.system));
     let usage = (!args.audit_log.is_empty()).then(read).transpose()?;
     let scope = Scope { system: args.system, facts, usage: usage.as_ref() };
     let before = earlier.as_ref().map(|earlier| Review::new(&earlier.loaded.cluster, &Scope { usage: None, ..scope }));
     let sheet = Sheet::new(Review::new(cluster, &scope), before.as_ref(), session.loaded);
-    console::print(|out, colour| sheet.write(args.output, args.verbose, colour, out))?;
+    console::print_as(args.output.syntax(), |out, colour| sheet.write(args.output, args.verbose, colour, out))?;
     // The process ends sooner than a large review is taken apart.
     std::mem::forget(sheet);
     Ok(session.finish_reading(earlier.map_or(Status::Clear, |earlier| earlier.finish_reading(Status::Clear))))

@@ -9,15 +9,15 @@ use clearance::{
     config::FailOn,
     engine::wording::counted,
     host::write::{Draft, Replacing},
-    output::{self, Format},
+    output::{self, Detail, Format, screen::Syntax},
 };
 
-use super::nodes::Reading;
 use super::{
     Status,
     ask_server::AskServer,
     console,
     facts::{Facts, Session},
+    nodes::Reading,
 };
 
 #[derive(clap::Args)]
@@ -60,6 +60,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let is_piped = args.paths.iter().any(|path| path == Path::new("-"));
     ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
     args.facts.nodes.reading = Reading::All;
+    args.facts.other_paths.extend([&args.baseline, &args.write_baseline, &args.sarif].into_iter().flatten().cloned());
     let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
     args.ask_server.run(&args.facts, &session, |_| true)?;
     let defaults = &session.config.defaults;
@@ -78,11 +79,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         }
         (Some(path), _) => {
             let baseline = Baseline::of(report.findings.iter().map(|located| &located.finding));
-            let mut bytes = Vec::new();
             let replacing = Replacing::Kind("a baseline", &|old| Baseline::read(old).is_ok());
-            baseline
-                .write(&mut bytes)
-                .and_then(|()| Draft::of_bytes(path, replacing, &bytes)?.commit())
+            console::file_bytes(Syntax::Json, |out| baseline.write(out))
+                .and_then(|bytes| Draft::of_bytes(path, replacing, &bytes)?.commit())
                 .with_context(|| format!("cannot write {}", path.display()))?;
             console::note(format_args!("wrote {} to {}", counted(report.findings.len(), "finding"), path.display()));
             report.subtract(baseline);
@@ -94,10 +93,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if args.hide_waived && format == Format::Sarif {
         report.waived.clear();
     }
-    console::print(|out, colour| match format {
-        Format::Text if args.verbose => output::write_verbose(&report, colour, out),
-        _ => output::write(&report, format, colour, out),
-    })?;
+    let detail = if args.verbose { Detail::Full } else { Detail::Brief };
+    console::print_as(format.syntax(), |out, colour| output::write_unscreened(&report, format, detail, colour, out))?;
     if let Some(path) = &args.sarif {
         report.waived.retain(|_| !args.hide_waived);
         write_sarif(&report, path).with_context(|| format!("cannot write {}", path.display()))?;

@@ -2,28 +2,65 @@
 
 use std::{
     fmt::Display,
-    io::{self, BufWriter, IsTerminal, Write},
-    sync::mpsc::{self, RecvTimeoutError},
+    io::{self, IsTerminal, Write},
+    path::Path,
+    sync::{
+        LazyLock, PoisonError, RwLock,
+        mpsc::{self, RecvTimeoutError},
+    },
     time::Duration,
 };
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 use anyhow::Context;
-use clearance::output::escape::inert;
+use clearance::output::{
+    escape::inert,
+    mask::Mask,
+    screen::{Screen, Syntax, screened},
+};
 use indicatif::ProgressBar;
 
 /// A run that ends sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-/// Hands standard output to `write`, with whether it takes colour. A reader that has gone is no error.
+static MASK: RwLock<Option<&Mask>> = RwLock::new(None);
+
+/// From now on, nothing that is printed shows what `mask` hides.
+pub fn hide(mask: &'static Mask) {
+    *MASK.write().unwrap_or_else(PoisonError::into_inner) = Some(mask);
+}
+
+fn mask() -> &'static Mask {
+    static NONE: LazyLock<Mask> = LazyLock::new(Mask::default);
+    MASK.read().unwrap_or_else(PoisonError::into_inner).unwrap_or(&NONE)
+}
+
+/// What `write` makes, for a file.
+pub fn file_bytes(syntax: Syntax, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    screened(mask(), syntax, write)
+}
+
+/// Writes files that are to be applied. A mask would spoil them, so none may need one.
+pub fn write_folder(folder: &Path, files: &[(&str, &str)], is_of_kind: impl Fn(&str) -> bool) -> anyhow::Result<()> {
+    let written = match files.iter().find(|(_, text)| mask().hides(text)) {
+        Some((name, _)) => Err(io::Error::other(format!("{name} would hold the value of a Secret"))),
+        None => clearance::host::write::write_folder(folder, files, is_of_kind),
+    };
+    written.with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+/// Hands standard output to `write`, with whether it takes colour.
 pub fn print(write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>) -> anyhow::Result<()> {
+    print_as(Syntax::Text, write)
+}
+
+/// A reader that has gone is no error.
+pub fn print_as(syntax: Syntax, write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>) -> anyhow::Result<()> {
     let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
     let stdout = io::stdout().lock();
-    let mut out = BufWriter::with_capacity(
-        1 << 16,
-        if colour { AutoStream::auto(stdout) } else { AutoStream::always_ansi(stdout) },
-    );
+    let mut out =
+        Screen::new(if colour { AutoStream::auto(stdout) } else { AutoStream::always_ansi(stdout) }, mask(), syntax);
     match write(&mut out, colour).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
@@ -32,7 +69,9 @@ pub fn print(write: impl FnOnce(&mut dyn Write, bool) -> io::Result<()>) -> anyh
 
 /// Prints one JSON value.
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    print(|out, _| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+    print_as(Syntax::Json, |out, _| {
+        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
+    })
 }
 
 pub fn error(message: impl Display) {
@@ -45,13 +84,13 @@ pub fn note(message: impl Display) {
 
 /// Prints a line of a command's account of its work.
 pub fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
+    let _ = writeln!(io::stderr(), "{}", inert(&mask().hide(&line.to_string())));
 }
 
 fn tell(level: &str, colour: AnsiColor, message: &dyn Display) {
     let style = colour.on_default().bold();
     // With standard error closed there is nobody left to tell.
-    let _ = writeln!(anstream::stderr(), "{style}{level}{style:#}: {}", inert(&message.to_string()));
+    let _ = writeln!(anstream::stderr(), "{style}{level}{style:#}: {}", inert(&mask().hide(&message.to_string())));
 }
 
 /// A progress bar, with the counts.

@@ -1,11 +1,13 @@
 //! The flags that describe the cluster, which most commands share.
 
-use std::{path::PathBuf, time::UNIX_EPOCH};
+use std::{
+    path::{Path, PathBuf},
+    time::UNIX_EPOCH,
+};
 
 use anyhow::bail;
 use clearance::{
     Loaded,
-    checkout::Checkout,
     config::{Config, FailOn, PlatformName, Project},
     deployed::{Deployed, Following, Inputs},
     engine::{
@@ -16,7 +18,12 @@ use clearance::{
         version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
         wording::ticked,
     },
-    manifest::{Input, Renderer, deployed::Found},
+    images::name_and_path,
+    manifest::{
+        Bounds, Input, Renderer,
+        deployed::{Found, bounds_around, real_path},
+    },
+    sources::{Checkout, Options, leaves_by_tracked_link},
 };
 
 use super::{
@@ -25,6 +32,7 @@ use super::{
     console,
     inputs::InputArgs,
     nodes::NodeArgs,
+    signals::clean_up_on_signal,
 };
 
 #[derive(Clone, clap::Args)]
@@ -75,6 +83,9 @@ pub struct Facts {
     /// Set by a command whose work is only as large as this input.
     #[arg(skip)]
     pub(super) sizes_threads: bool,
+    /// The files and folders that the command's own flags name.
+    #[arg(skip)]
+    pub(super) other_paths: Vec<PathBuf>,
 }
 
 fn release(text: &str) -> Result<Release, UnsupportedVersion> {
@@ -94,6 +105,18 @@ fn start_threads<'i>(inputs: impl Iterator<Item = &'i Input>) {
 fn policies_in<'p>(paths: impl Iterator<Item = &'p PathBuf>, settings: &Settings) -> Vec<serde_json::Value> {
     let inputs = paths.filter(|path| path.is_file() || path.is_dir()).map(Input::from).collect();
     clearance_policy::policies_of(&Loaded::read(settings.clone(), inputs, Vec::new()).cluster)
+}
+
+/// A pull request can turn the path that a CI job names into a link.
+pub(super) fn refuse_tracked_link(path: &Path) -> anyhow::Result<()> {
+    if leaves_by_tracked_link(path, Options::default().timeout()) {
+        let (path, real) = (path.display(), real_path(path));
+        bail!(
+            "`{path}` goes through a link in the repository to `{}`, which is outside it; name that path",
+            real.display()
+        );
+    }
+    Ok(())
 }
 
 /// What a command works with. Nothing is freed: the process ends sooner than a large cluster is taken apart.
@@ -154,8 +177,8 @@ impl Facts {
             (session, self.namespace.as_ref().map_or("the cluster".into(), |name| format!("namespace `{name}`")))
         } else {
             let paths = if paths.is_empty() { &here } else { paths };
-            let checkout = commit.map(|commit| Checkout::new(commit, &paths[0])).transpose()?;
-            (self.read(paths, |_| false, checkout.as_ref())?, ticked(paths.iter().map(|path| path.display())))
+
+            (self.read(paths, |_| false, commit)?, ticked(paths.iter().map(|path| path.display())))
         };
         if session.is_empty() {
             session.finish(Status::Unusable);
@@ -169,12 +192,17 @@ impl Facts {
         &self,
         paths: &[PathBuf],
         is_reviewed: impl Fn(&str) -> bool,
-        checkout: Option<&Checkout>,
+        commit: Option<&str>,
     ) -> anyhow::Result<Session> {
-        let Project { config, rendering, fail_on, nodes } = self.project()?;
+        let Project { config, rendering, fail_on, nodes } = self.project(paths)?;
         let settings = self.settings(&config)?;
         let mut options = self.inputs.options(rendering, self.namespace.as_deref())?;
         options.namespace = settings.namespace.as_deref().map(String::from);
+        let bounds = options.bounds.clone();
+        let checkout = commit
+            .inspect(|_| clean_up_on_signal())
+            .map(|commit| Checkout::new(commit, &paths[0], &options))
+            .transpose()?;
         let own_policies = || policies_in(config.defaults.with.iter().chain(&self.with).chain(paths), &settings);
         let list = || self.connection.snapshot(settings.namespace.as_deref(), &own_policies());
         let snapshot = self.is_live().then(list).transpose()?;
@@ -185,25 +213,27 @@ impl Facts {
         if self.sizes_threads {
             start_threads(facts.iter().chain(&subjects));
         }
-        let mut found = Found::open(facts, subjects, &options.exclusions);
+        let mut found = Found::open(facts, subjects, &options.exclusions, &bounds);
         found.iter_mut().zip(live).for_each(|(found, count)| found.mark_live(count));
         let following = self.following(&config, &settings);
         let inputs = Inputs::new(settings, following, found, options);
+        inputs.renderer.progress.before_the_first(clean_up_on_signal);
         let (reader, rendering) = (inputs.reader(), inputs.renderer.progress.clone());
         let progress = || match rendering.counts() {
             (done, known) if done < known => format!("rendering {}", console::bar(done, known)),
             _ => format!("read {} MB", reader.bytes_read() / 1_000_000),
         };
-        let (mut deployed, earlier) = console::with_progress(progress, || match checkout {
+        let (mut deployed, earlier) = console::with_progress(progress, || match &checkout {
             Some(checkout) => {
                 let [now, then] = inputs.load_change(checkout, [&with, paths], &reader);
                 (now, Some(&Box::leak(Box::new(then)).loaded))
             }
             None => (inputs.load(&reader), None),
         });
-        self.nodes.describe(nodes, self.inputs.pulls_images(), &mut deployed.loaded);
+        self.nodes.describe(nodes, self.inputs.pulls_images(), bounds, &mut deployed.loaded);
         earlier.inspect(|earlier| earlier.cluster.take_nodes_from(&deployed.loaded.cluster));
         let deployed = &*Box::leak(Box::new(deployed));
+        console::hide(&deployed.loaded.mask);
         Ok(Session { config, fail_on, deployed, loaded: &deployed.loaded, earlier })
     }
 
@@ -216,12 +246,18 @@ impl Facts {
         }
     }
 
-    fn project(&self) -> anyhow::Result<Project> {
-        Ok(self.config.clone().or_else(Config::find).map(|path| Project::read(&path)).transpose()?.unwrap_or_default())
+    /// The configuration, with the bounds that the command line sets.
+    fn project(&self, paths: &[PathBuf]) -> anyhow::Result<Project> {
+        let inputs = || paths.iter().chain(&self.with).map(PathBuf::as_path);
+        let images = self.nodes.images.iter().map(|entry| name_and_path(entry).1);
+        let others: Vec<_> =
+            self.inputs.paths().chain(images).chain(self.other_paths.iter().map(PathBuf::as_path)).collect();
+        inputs().chain(others.iter().copied()).chain(self.config.as_deref()).try_for_each(refuse_tracked_link)?;
+        Project::load(self.config.as_deref(), others.into_iter().fold(bounds_around(inputs()), Bounds::with_path))
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
-        Ok(self.project()?.config)
+        Ok(self.project(&[])?.config)
     }
 
     fn settings(&self, config: &Config) -> anyhow::Result<Settings> {

@@ -14,18 +14,18 @@ use clearance::{
         Fixed, Note, Revision, advice, kustomize,
         owned::{Destination, Plan, Planner, Unreached},
     },
-    host::{log_text, write::write_folder},
+    host::{log_text, write::Draft},
     manifest::{limits::OBJECT_BYTES, to_yaml},
-    output::escape::inert,
+    output::{escape::inert, screen::Syntax},
     sources::Recipe,
 };
 use itertools::Itertools;
 use serde_json::json;
 
-use super::nodes::Reading;
 use super::{
     Status, console,
     facts::{Facts, Session},
+    nodes::Reading,
 };
 
 #[derive(clap::Args)]
@@ -86,11 +86,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     );
     ensure!(args.output != Format::Values || !args.write, "-o values changes no file: leave out --write, or -o values");
     args.facts.nodes.reading = Reading::All;
+    args.facts.other_paths.extend(args.out.clone());
     let session = args.facts.load_subjects(&args.paths)?;
     ensure!(
         !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
         "--custom-scc needs --platform openshift"
     );
+    allow_many_open_files();
     let destination = if args.output == Format::Values { Destination::Values } else { Destination::Files };
     if destination == Destination::Values {
         let charts =
@@ -108,20 +110,25 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             },
         )
     };
-    let mut plan = plan_without(&BTreeMap::new());
-
     let (mut diffs, mut failures) = (String::new(), BTreeMap::new());
-    for revision in plan.fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
-        if let Err(error) =
-            if args.write { revision.write() } else { revision.diff().map(|diff| diffs.push_str(&diff)) }
-        {
-            console::error(format_args!("{}: {error}", revision.name));
-            failures.insert(revision.name.clone(), error.to_string());
+    let plan = loop {
+        let (plan, mut drafts, known) = (plan_without(&failures), Vec::new(), failures.len());
+        for revision in plan.fixed.revisions.iter().filter(|_| !is_stream && args.output != Format::Kustomize) {
+            let done = match args.write {
+                true => revision.drafts().map(|own| drafts.extend(own)),
+                false => revision.diff(&session.loaded.mask).map(|diff| diffs.push_str(&diff)),
+            };
+            if let Err(error) = done {
+                console::error(format_args!("{}: {error}", revision.name));
+                failures.insert(revision.name.clone(), error.to_string());
+            }
         }
-    }
-    if args.write && !failures.is_empty() {
-        plan = plan_without(&failures);
-    }
+        // One file may need another, so nothing is written until a plan can be as a whole.
+        if failures.len() == known || !args.write {
+            Draft::commit_all(drafts).context("cannot write")?;
+            break plan;
+        }
+    };
     let fixed = &plan.fixed;
     let status = if failures.is_empty() { Status::failing_if(!fixed.left.is_empty()) } else { Status::Unusable };
     match args.output {
@@ -134,7 +141,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             )?;
         }
         Format::Text if is_stream => {
-            print_text(&fixed.revisions.first().map_or_else(|| unchanged(&session), |one| Ok(Revision::stream(one)))?)?
+            let stream =
+                fixed.revisions.first().map_or_else(|| unchanged(&session), |one| Ok(Revision::stream(one)))?;
+            print_exact(&stream, Syntax::Unchanged)?
         }
         Format::Text => print_text(&diffs)?,
     }
@@ -147,6 +156,16 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         tell_incurable(&session);
     }
     Ok(session.finish(status))
+}
+
+/// Each file that changes is open until all are written.
+fn allow_many_open_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    }
 }
 
 /// The values, and in comments what they cannot reach.
@@ -205,12 +224,16 @@ fn unchanged(session: &Session) -> anyhow::Result<String> {
     source.text().context("cannot pass the input through")
 }
 
-/// A program gets the exact text, and a terminal no control characters.
 fn print_text(text: &str) -> anyhow::Result<()> {
+    print_exact(text, Syntax::Text)
+}
+
+/// A program gets the text with its tabs and line ends, and a terminal no control characters.
+fn print_exact(text: &str, syntax: Syntax) -> anyhow::Result<()> {
     if io::stdout().is_terminal() {
         return console::print(|out, _| text.lines().try_for_each(|line| writeln!(out, "{}", inert(line))));
     }
-    console::print(|out, _| out.write_all(text.as_bytes()))
+    console::print_as(syntax, |out, _| out.write_all(text.as_bytes()))
 }
 
 fn write_component(fixed: &Fixed, folder: Option<&Path>) -> anyhow::Result<()> {
@@ -219,7 +242,7 @@ fn write_component(fixed: &Fixed, folder: Option<&Path>) -> anyhow::Result<()> {
         return print_text(&files.iter().map(|(name, text)| format!("# {name}\n{text}")).join(""));
     };
     let texts = files.iter().map(|(name, text)| (*name, text.as_str())).collect_vec();
-    write_folder(folder, &texts, |_| false).with_context(|| format!("cannot write to {}", folder.display()))
+    console::write_folder(folder, &texts, |_| false)
 }
 
 fn summarise(fixed: &Fixed, is_done: bool) {

@@ -7,6 +7,7 @@ use clearance::{
     engine::{survey::Survey, wording::counted},
     host::write::{Draft, Replacing},
     images::{is_facts_file, to_facts},
+    output::screen::Syntax,
 };
 
 use super::{Status, console, facts::Facts, nodes::Reading};
@@ -29,6 +30,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         "say where the images are, with --pull or --images"
     );
     args.facts.nodes.reading = Reading::OfFlags;
+    args.facts.other_paths.extend(args.out.clone());
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
     let images = cluster.images().context("no image was read")?;
@@ -53,8 +55,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             return Ok(session.finish(Status::Unusable));
         }
         Some(path) => {
-            let text = serde_json::to_string_pretty(&facts)? + "\n";
-            Draft::of_bytes(path, Replacing::Kind("a file of image facts", &is_facts_file), text.as_bytes())
+            let bytes =
+                console::file_bytes(Syntax::Json, |out| writeln!(out, "{}", serde_json::to_string_pretty(&facts)?))?;
+            Draft::of_bytes(path, Replacing::Kind("a file of image facts", &is_facts_file), &bytes)
                 .and_then(Draft::commit)
                 .with_context(|| format!("cannot write {}", path.display()))?;
             console::note(format_args!("wrote {} to {}", counted(facts.images.len(), "image"), path.display()));

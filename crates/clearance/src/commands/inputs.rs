@@ -1,6 +1,9 @@
 //! The flags that say how the input is found and rendered.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{anyhow, ensure};
 use clearance::sources::{ChartSettings, Options};
@@ -35,6 +38,12 @@ pub struct InputArgs {
     /// Do not run helm, kustomize or kubectl
     #[arg(long, conflicts_with_all = ["values", "set"])]
     no_render: bool,
+    /// Let the input's links, bases and dependencies lead into this file or folder outside its repository. Repeatable
+    #[arg(long, value_name = "PATH")]
+    allow_path: Vec<PathBuf>,
+    /// How long one run of helm, kustomize or git may take [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -53,6 +62,10 @@ impl InputArgs {
         matches!(self.pull, Some(Pull::All | Pull::Images))
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.values.iter().chain(&self.charts).chain(&self.allow_path).map(PathBuf::as_path)
+    }
+
     /// The `configured` options, with these flags and that of the `namespace` over them.
     pub fn options(&self, configured: Options, namespace: Option<&str>) -> anyhow::Result<Options> {
         for folder in self.charts.iter().chain(&configured.chart_folders) {
@@ -65,7 +78,8 @@ impl InputArgs {
             namespace: namespace.map(String::from),
         };
         let pull = matches!(self.pull, Some(Pull::All | Pull::Charts));
-        let mut options = Options { every_chart, pull, no_render: self.no_render, ..configured };
+        let timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
+        let mut options = Options { every_chart, pull, timeout, no_render: self.no_render, ..configured };
         options.chart_folders.splice(..0, self.charts.clone());
         options.api_versions.extend(self.api_versions.clone());
         options.parameters.extend(self.param.clone());

@@ -22,6 +22,7 @@ mod review;
 mod rules;
 mod selinux;
 mod serve;
+mod signals;
 mod snapshot;
 mod volumes;
 mod who_can;
@@ -105,6 +106,14 @@ enum TextOrJson {
     #[default]
     Text,
     Json,
+}
+
+#[cfg(unix)]
+impl TextOrJson {
+    fn syntax(self) -> clearance::output::screen::Syntax {
+        use clearance::output::screen::Syntax;
+        if self == Self::Json { Syntax::Json } else { Syntax::Text }
+    }
 }
 
 impl Cli {

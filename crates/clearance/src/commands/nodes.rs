@@ -8,6 +8,7 @@ use clearance::{
     engine::cluster::{NodeSettings, Runtime},
     images::{ImageSources, Progress},
 };
+use clearance_manifest::Bounds;
 
 use super::console;
 
@@ -46,7 +47,7 @@ enum RuntimeName {
 
 impl NodeArgs {
     /// Reads the images that `loaded` names, and adds the files that cannot be read to its errors.
-    pub fn describe(&self, configured: NodeOptions, pull: bool, loaded: &mut Loaded) {
+    pub fn describe(&self, configured: NodeOptions, pull: bool, bounds: Bounds, loaded: &mut Loaded) {
         let runtime = self.runtime.map(|name| match name {
             RuntimeName::Containerd => Runtime::Containerd,
             RuntimeName::Containerd1 => Runtime::Containerd1,
@@ -57,9 +58,10 @@ impl NodeArgs {
             Reading::All => ImageSources {
                 paths: [configured.images, self.images.clone()].concat(),
                 pull,
+                bounds,
                 dockerfiles: configured.dockerfiles,
             },
-            Reading::OfFlags => ImageSources { paths: self.images.clone(), pull, ..ImageSources::default() },
+            Reading::OfFlags => ImageSources { paths: self.images.clone(), pull, bounds, ..ImageSources::default() },
         };
         let progress = Progress::default();
         let describe = || {

@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let config = args.config.or_else(Config::find).map(|path| Config::read(&path)).transpose()?.unwrap_or_default();
+    let config = Config::load(args.config.as_deref())?;
     for rule in config.webhook.waivers.keys() {
         rule.parse::<RuleName>().map_err(anyhow::Error::msg).context("webhook.waivers")?;
     }

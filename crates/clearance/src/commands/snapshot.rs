@@ -10,6 +10,7 @@ use anyhow::Context;
 use clearance::{
     host::write::{Draft, Readers, Replacing},
     live::Snapshot,
+    output::screen::Syntax,
 };
 
 use super::{
@@ -36,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let snapshot = args.connection.snapshot(args.namespace.as_deref(), &[])?;
     match args.file.filter(|file| file != Path::new("-")) {
         Some(file) => replace(&file, &snapshot).with_context(|| format!("cannot write {}", file.display()))?,
-        None => console::print(|out, _| snapshot.write(out))?,
+        None => console::print_as(Syntax::Json, |out, _| snapshot.write(out))?,
     }
     connection::tell_gaps(snapshot.head());
     Ok(Status::Clear)

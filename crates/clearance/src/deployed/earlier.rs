@@ -6,15 +6,15 @@ use clearance_manifest::{Input, Reader, deployed::Found};
 use clearance_sources::{Deployment, Renderer};
 
 use super::{Deployed, Inputs};
-use crate::checkout::Checkout;
+use crate::sources::Checkout;
 
 impl Inputs {
     /// Loads the input, and what `facts` and `subjects`, the paths that it was opened from, were in `checkout`.
     pub fn load_change(mut self, checkout: &Checkout, paths: [&[PathBuf]; 2], reader: &Reader) -> [Deployed; 2] {
-        let options = self.renderer.workshop.options.moved(|path| checkout.earlier(path));
+        let options = self.renderer.workshop.options.moved(checkout);
         let [facts, subjects] =
             paths.map(|paths| paths.iter().filter_map(|path| checkout.earlier(path)).map(Input::Path).collect());
-        let [mut facts, subjects] = Found::open(facts, subjects, &options.exclusions);
+        let [mut facts, subjects] = Found::open(facts, subjects, &options.exclusions, &options.bounds);
         // A live cluster and standard input are the same on both sides.
         facts.files.splice(..0, self.facts.files.iter().filter(|file| file.path().is_none()).cloned());
         let [current, renderer] = self.renderer.with_earlier(checkout.roots(), options);

@@ -8,7 +8,7 @@ use clearance_manifest::{Reader, deployed::Found};
 use clearance_sources::{Deployment, Options, Renderer, Workshop};
 pub use target::Following;
 
-use crate::Loaded;
+use crate::{Loaded, output::mask::Mask};
 
 /// The inputs of a run, opened and not yet rendered.
 #[derive(Clone)]
@@ -25,6 +25,15 @@ pub struct Deployed {
     pub inputs: Inputs,
     pub deployment: Deployment,
     pub loaded: Loaded,
+}
+
+impl Deployed {
+    /// The same input, with each program run anew.
+    pub(crate) fn rendered_again(&self) -> Self {
+        let mut inputs = self.inputs.clone();
+        inputs.renderer.workshop = inputs.renderer.workshop.forgetful();
+        inputs.load(&self.inputs.reader())
+    }
 }
 
 impl Inputs {
@@ -53,9 +62,26 @@ impl Inputs {
     }
 
     fn read(self, of_facts: &Deployment, deployment: Deployment, reader: &Reader) -> Deployed {
-        let facts = of_facts.onto(self.facts.clone(), 0);
-        let subjects = deployment.onto(self.subjects.clone(), of_facts.units.len() as u32);
-        let loaded = self.following.load(self.settings.clone(), reader.read_found([facts, subjects]));
+        let disk = &self.renderer.workshop.files;
+        let facts = of_facts.onto(self.facts.clone(), 0, disk);
+        let subjects = deployment.onto(self.subjects.clone(), of_facts.units.len() as u32, disk);
+        let mut loaded = self.following.load(self.settings.clone(), reader.read_found([facts, subjects]));
+        loaded.mask = self.mask(&deployment);
         Deployed { inputs: self, deployment, loaded }
+    }
+
+    fn mask(&self, deployment: &Deployment) -> Mask {
+        let files = || self.facts.files.iter().chain(&self.subjects.files);
+        let paths = files().filter_map(|file| file.path()?.to_str());
+        let own_units = deployment.units.iter().filter(|unit| !unit.holds_secrets());
+        let texts = files().filter_map(|file| file.text());
+        let texts =
+            texts.chain(own_units.clone().flat_map(|unit| unit.documents()).map(|one| one.text.as_str().into()));
+        let public = texts.filter(|text| !text.contains("Secret") && !text.contains("secretGenerator"));
+        let names = deployment
+            .units
+            .iter()
+            .filter(|unit| unit.parent().is_none_or(|above| !deployment.units[above].holds_secrets()));
+        Mask::new(self.renderer.workshop.secrets(), paths.chain(names.map(|unit| unit.name.as_str())), public)
     }
 }

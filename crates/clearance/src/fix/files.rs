@@ -5,12 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use clearance_engine::wording::is_active;
 use clearance_host::write::{Draft, Replacing};
-use clearance_manifest::{Input, Source, objects_in, secret_lines, to_yaml};
+use clearance_manifest::{Bounds, Input, Source, objects_in, secret_lines, to_yaml};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use foldhash::HashSet;
 use serde_json::Value;
 use similar::TextDiff;
+
+use crate::output::mask::Mask;
 
 /// One input, before and after.
 #[derive(Debug)]
@@ -22,6 +25,8 @@ pub struct Revision {
     /// Without the grants.
     pub edited: String,
     pub grants: Vec<Value>,
+    /// Where it and the file of its grants may lie.
+    pub bounds: Bounds,
 }
 
 /// A file that is written: its path, its text before unless it is new, and its text after.
@@ -40,7 +45,14 @@ impl Revision {
     /// `None` if nothing changes.
     pub(super) fn new(source: &Source, edited: String, grants: Vec<Value>) -> Option<Self> {
         let before = source.text().ok().filter(|before| *before != edited || !grants.is_empty())?;
-        Some(Self { name: source.name.clone(), path: source.path.clone(), before, edited, grants })
+        Some(Self {
+            name: source.name.clone(),
+            path: source.path.clone(),
+            before,
+            edited,
+            grants,
+            bounds: source.bounds.clone(),
+        })
     }
 
     fn is_json(&self) -> bool {
@@ -59,6 +71,7 @@ impl Revision {
             let is_new = self.before.is_empty() && !path.exists();
             return Ok(vec![Target { path, before: (!is_new).then(|| self.before.clone()), after: self.stream() }]);
         }
+        self.path.iter().try_for_each(|path| self.bounds.resolve(&path.with_extension("grants.yaml")).map(drop))?;
         let all = [
             Target::of_grants(path.with_extension("grants.yaml"), &self.grants)?,
             Target { path, before: Some(self.before.clone()), after: self.edited.clone() },
@@ -67,17 +80,18 @@ impl Revision {
     }
 
     /// The change as a unified diff that `git apply` accepts in the working directory.
-    pub fn diff(&self) -> io::Result<String> {
-        self.targets()?.iter().map(Target::diff).collect()
+    pub fn diff(&self, mask: &Mask) -> io::Result<String> {
+        self.targets()?.iter().map(|target| target.diff(mask)).collect()
     }
 
-    /// Replaces each file in one step, keeping its owner, mode and encoding. If one cannot be, none is.
-    pub fn write(&self) -> io::Result<()> {
+    /// Its files, complete on disk and not yet in their places. Each keeps its owner, mode and encoding.
+    pub fn drafts(&self) -> io::Result<Vec<Draft>> {
+        self.path.iter().try_for_each(|path| self.bounds.resolve(path).map(drop))?;
         let draft = |target: &Target| match target.draft() {
             Err(error) if Some(&target.path) != self.path.as_ref() => Err(about(&target.path, &error)),
             draft => draft,
         };
-        self.targets()?.iter().map(draft).collect::<io::Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)
+        self.targets()?.iter().map(draft).collect()
     }
 }
 
@@ -120,7 +134,7 @@ impl Target {
         Encoding::for_bom(&fs::read(&self.path).ok()?).map(|(encoding, _)| encoding)
     }
 
-    fn diff(&self) -> io::Result<String> {
+    fn diff(&self, mask: &Mask) -> io::Result<String> {
         let before = self.before.as_deref().unwrap_or_default();
         let mark = match self.marked_encoding() {
             Some(encoding) if encoding != UTF_8 => {
@@ -130,15 +144,20 @@ impl Target {
         };
         let (old, new) = (format!("{mark}{before}"), format!("{mark}{}", self.after));
         let (lines, secrets) = (TextDiff::from_lines(&old, &new), secret_lines(before));
-        let shows_secret = |radius: &usize| {
-            let shown = lines.grouped_ops(*radius).into_iter().flatten().flat_map(|operation| operation.old_range());
-            shown.map(|index| index as u32 + 1).any(|line| {
-                secrets
-                    .get(secrets.partition_point(|secret| *secret.end() < line))
-                    .is_some_and(|next| next.contains(&line))
-            })
+        let texts: Vec<_> = old.split_inclusive('\n').collect();
+        let shows = |radius: usize, is_unwanted: &dyn Fn(usize) -> bool| {
+            lines.grouped_ops(radius).into_iter().flatten().flat_map(|operation| operation.old_range()).any(is_unwanted)
         };
-        let radius = (1..=3).rev().find(|radius| !shows_secret(radius));
+        let is_secret = |index: usize| {
+            let line = index as u32 + 1;
+            let next = secrets.get(secrets.partition_point(|secret| *secret.end() < line));
+            next.is_some_and(|next| next.contains(&line)) || texts.get(index).is_some_and(|text| mask.hides(text))
+        };
+        // Such a line is printed with an escape, and then no longer applies.
+        let reorders =
+            |index: usize| texts.get(index).is_some_and(|text| text.contains(|c| c > '\u{ff}' && is_active(c)));
+        let radius =
+            (1..=3).filter(|radius| !shows(*radius, &is_secret)).max_by_key(|radius| !shows(*radius, &reorders));
         let radius = radius.ok_or_else(|| io::Error::other("the diff would show a line of a Secret: use --write"))?;
         let old_name = if self.before.is_some() { header("a", &self.path) } else { "/dev/null".into() };
         Ok(lines.unified_diff().context_radius(radius).header(&old_name, &header("b", &self.path)).to_string())

@@ -20,7 +20,7 @@ use clearance_engine::{
     rules::{self, roles},
     survey::{Judged, Survey},
 };
-use clearance_manifest::{Input, Reader, Unsafe};
+use clearance_manifest::Unsafe;
 pub use files::Revision;
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -166,7 +166,7 @@ impl Fixer<'_> {
                 return is_sound.then(|| self.conclude(draft, loaded, &survey, &findings, at_first, &now));
             }
             self.apply(loaded, proposals, &mut draft);
-            let next = self.reload(&draft);
+            let next = self.original.changed(|id| draft.texts.get(&id).cloned(), draft.grants.values().flatten());
             drop(survey);
             revised = Some(next);
         }
@@ -231,24 +231,6 @@ impl Fixer<'_> {
                 Note { object, file: loaded.sources.name(origin.source).into(), text: summary, risk: fix.risk },
             ));
         }
-    }
-
-    fn reload(&self, draft: &Draft) -> Loaded {
-        let settings = self.original.cluster.settings.clone();
-        let grants = Input::Bytes {
-            name: "the new grants".into(),
-            bytes: files::documents(draft.grants.values().flatten(), "\n").into(),
-        };
-        let revised = |id| draft.texts.get(&id).cloned();
-        let reading = Reader::new(settings.default_namespace()).reread(
-            &self.original.sources,
-            settings.first_reported,
-            revised,
-            vec![grants],
-        );
-        let loaded = Loaded::new(settings, reading);
-        loaded.cluster.take_nodes_from(&self.original.cluster);
-        loaded
     }
 
     fn conclude(

@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Whether a character moves the cursor, starts an escape sequence or reorders what follows.
-fn is_active(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+use clearance_engine::wording::is_active;
 
 /// `text` on one line, with each active character spelt out, as in `\u{1b}`.
 pub fn inert(text: &str) -> Cow<'_, str> {

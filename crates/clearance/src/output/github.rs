@@ -9,6 +9,8 @@ use super::{escape::inert, text};
 use crate::Report;
 
 pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    // Escaping would disguise a value.
+    let data = |text: &str| data(&report.loaded.mask.hide(text));
     for error in &report.loaded.errors {
         let (file, line) = (property(&error.file), error.line.unwrap_or(1));
         writeln!(out, "::error file={file},line={line},title=unreadable input::{}", data(&error.message))?;

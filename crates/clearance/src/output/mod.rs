@@ -8,8 +8,10 @@ pub mod escape;
 mod github;
 mod html;
 mod json;
+pub mod mask;
 pub mod node;
 mod sarif;
+pub mod screen;
 mod sheet;
 pub mod snippet;
 mod start;
@@ -21,9 +23,10 @@ mod workload;
 use std::io::{self, Write};
 
 use rayon::prelude::*;
+use screen::{Screen, Syntax};
 use serde::Deserialize;
+pub use text::Detail;
 
-use self::text::Detail;
 use crate::Report;
 
 /// A format for `check`'s report.
@@ -41,21 +44,37 @@ pub enum Format {
     Html,
 }
 
+impl Format {
+    pub fn syntax(self) -> Syntax {
+        match self {
+            Self::Text | Self::Github => Syntax::Text,
+            Self::Json | Self::Sarif => Syntax::Json,
+            Self::Html => Syntax::Page,
+        }
+    }
+}
+
 /// Writes `report`. Only text has colour.
 pub fn write(report: &Report<'_>, format: Format, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    let mut screen = Screen::new(out, &report.loaded.mask, format.syntax());
+    write_unscreened(report, format, Detail::Brief, colour, &mut screen).and_then(|()| screen.flush())
+}
+
+/// For an `out` that is a [`Screen`] already.
+pub fn write_unscreened(
+    report: &Report<'_>,
+    format: Format,
+    detail: Detail,
+    colour: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     match format {
-        Format::Text => text::write(report, Detail::Brief, colour, out),
+        Format::Text => text::write(report, detail, colour, out),
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
         Format::Html => html::check::write(report, out),
     }
-}
-
-/// Writes `report` as text, with every workload and every finding in full.
-#[doc(hidden)]
-pub fn write_verbose(report: &Report<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    text::write(report, Detail::Full, colour, out)
 }
 
 /// Writes `items` between separators, rendering them on all cores but holding only some at a time.

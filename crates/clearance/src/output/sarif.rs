@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use clearance_engine::{finding::Rule, rules};
-use clearance_manifest::{Location, Sources};
+use clearance_manifest::Location;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::write_each;
-use crate::{Located, Report};
+use crate::{Loaded, Located, Report};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -20,7 +20,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     }});
     let notifications = report.loaded.errors.iter().map(|error| {
         let location = physical(&error.file, json!({"startLine": error.line.unwrap_or(1)}));
-        json!({"level": "error", "message": message(&error.message), "locations": [location]})
+        json!({"level": "error", "message": message(&report.loaded.mask.hide(&error.message)), "locations": [location]})
     });
     let invocation = json!({
         "executionSuccessful": report.loaded.errors.is_empty(),
@@ -29,9 +29,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, r#"{{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{{"#)?;
     writeln!(out, r#""tool":{tool},"invocations":[{invocation}],"columnKind":"unicodeCodePoints","results":["#)?;
     let all: Vec<_> = report.findings.iter().chain(&report.waived).collect();
-    write_each(&all, b",\n", out, |finding, out| {
-        Ok(serde_json::to_writer(out, &result(finding, &report.loaded.sources))?)
-    })?;
+    write_each(&all, b",\n", out, |finding, out| Ok(serde_json::to_writer(out, &result(finding, report.loaded))?))?;
     writeln!(out, "\n]}}]}}")
 }
 
@@ -45,17 +43,18 @@ fn describe(rule: &Rule) -> Value {
     })
 }
 
-fn result(finding: &Located, sources: &Sources) -> Value {
+/// Messages are masked before they are escaped, which would disguise a value.
+fn result(finding: &Located, Loaded { sources, mask, .. }: &Loaded) -> Value {
     let at = |at: &Location| physical(sources.file(at), json!({"startLine": at.line, "startColumn": at.column}));
     let related = finding.related().enumerate().map(|(id, (label, location))| {
         let mut related = at(location);
-        (related["id"], related["message"]) = (id.into(), message(&label.text));
+        (related["id"], related["message"]) = (id.into(), message(&mask.hide(&label.text)));
         related
     });
     let mut result = json!({
         "ruleId": finding.rule.name,
         "level": finding.severity,
-        "message": message(&finding.paragraphs().join("\n")),
+        "message": message(&mask.hide(&finding.paragraphs().join("\n"))),
         "locations": [at(&finding.location)],
         "relatedLocations": related.collect::<Value>(),
         "partialFingerprints": {"objectField/v1": finding.identity().to_string()},

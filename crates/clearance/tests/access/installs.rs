@@ -75,7 +75,7 @@ fn helm_needs_its_record_and_its_hooks_but_not_its_tests() {
     assert_eq!(
         refusals("--as dev --installer helm3 --release-name web", &facts, &install),
         [
-            "sh.helm.release.v1.web.v1: lacks create, update on secrets, where Helm records the release",
+            "sh.helm.release.v1.web.v1: lacks list, create, update on secrets, where Helm records the release",
             "before: lacks delete on configmaps, for a hook"
         ]
     );
@@ -140,4 +140,18 @@ fn a_controller_installs_as_its_named_account_and_is_unknown_without_its_binding
     assert_eq!(verdict("tenant".into(), &[binding("", "cluster-admin", controller)]), false);
     assert_eq!(verdict(Value::Null, &[binding("", "cluster-admin", controller)]), true);
     assert_eq!(verdict(Value::Null, &[binding("other", "edit", controller)]), Value::Null);
+}
+
+#[test]
+fn a_policy_with_parameters_takes_reading_them_and_a_grant_names_its_dangers() {
+    let spec = json!({"spec": {"paramKind": {"apiVersion": "v1", "kind": "Secret"}}});
+    let policy = object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "", "limits", spec);
+    let report = Files::new()
+        .run("can-apply - --as dev -o json", &[policy, role("", "agent", &["create daemonsets.apps"])])
+        .json();
+    assert!(
+        report["objects"][0]["reason"].as_str().unwrap().contains("lacks get on secrets, for the policy's parameters"),
+        "{report}"
+    );
+    assert_eq!(report["dangers"][0], "become cluster-admin");
 }

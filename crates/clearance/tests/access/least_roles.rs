@@ -16,8 +16,10 @@ const ACCOUNT: &str = "shop/sync";
 #[track_caller]
 fn plan(flags: &str, facts: &[Value], events: &[Value], questions: &[&str]) -> Value {
     let files = Files::new();
+    // The log shows that its policy records reads and Events.
+    let events = [events, &[event("kube-system/other", "list events -")]].concat();
     let plan =
-        files.put("log", lines(events)).run(&format!("migrate rbac - --audit-log @log -o json {flags}"), facts).json();
+        files.put("log", lines(&events)).run(&format!("migrate rbac - --audit-log @log -o json {flags}"), facts).json();
     assert_breaks(&plan, &[]);
     files.objects(
         "new",
@@ -149,4 +151,29 @@ fn every_delivery_of_a_log_gives_the_same_plan() {
     assert!(cut.status == 2 && cut.stderr.contains("log:10000: expected a whole audit event"), "{}", cut.stderr);
     let fragment = planned(&lines(&[messages[0].clone(), json!({"message": log[1].to_string()[..90]})]));
     assert!(fragment.status == 1 && fragment.stdout.contains("1 event cut short"), "{}", fragment.stdout);
+}
+
+#[test]
+fn what_a_log_leaves_out_by_design_is_kept() {
+    let entry = json!({"timestamp": "2026-01-05T10:00:00Z", "protoPayload": {
+        "serviceName": "k8s.io",
+        "methodName": "io.k8s.apps.v1.deployments.scale.patch",
+        "resourceName": "apps/v1/namespaces/shop/deployments/web/scale",
+        "authenticationInfo": {"principalEmail": "system:serviceaccount:shop:sync"},
+        "authorizationInfo": [{"granted": true}],
+    }});
+    let facts = grant("shop", ACCOUNT, &["patch deployments/scale.apps", "list,delete pods", "create events"]);
+    let files = Files::new();
+    let plan =
+        files.put("log", format!("{:#}", json!([entry]))).run("migrate rbac - --audit-log @log -o json", &facts).json();
+    let rules = &actions(&plan, "least-roles")[0]["object"]["rules"];
+    let rules: Vec<_> = rules
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|rule| format!("{} {}", rule["verbs"], rule["resources"]).replace('"', ""))
+        .collect();
+    assert_eq!(rules, ["[create] [events]", "[list] [pods]", "[patch] [deployments/scale]"]);
+    let unused = files.run("access - -o json --audit-log @log", &facts).json();
+    assert_eq!(unused["unused"][0]["rules"], json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["delete"]}]));
 }

@@ -123,7 +123,7 @@ fn what_is_unused_is_listed_and_the_log_adds_rights() {
         [others, sync, vec![deployment(json!({})), object("v1", "ServiceAccount", "shop", "sync", json!({}))]].concat();
     let files = Files::new();
     let found = files
-        .put("log", lines(&[event("shop/sync", "get pods shop web")]))
+        .put("log", lines(&[event("shop/sync", "get pods shop web"), event("ops/other", "create events ops")]))
         .run("access - -o json --audit-log @log", &objects)
         .json();
     let reasons =
@@ -169,4 +169,18 @@ fn a_dangerous_right_for_everyone_is_an_error_and_a_harmless_one_is_not() {
     }
     assert_eq!(severities("@system:authenticated", "get secrets ca").as_deref(), Some("warning"));
     assert_eq!(severities("@system:serviceaccounts:shop", "list secrets"), None);
+}
+
+#[test]
+fn a_patch_that_answers_with_a_secret_or_changes_a_pod_is_a_risk() {
+    for (rule, risk) in [
+        ("patch secrets", "read-secrets"),
+        ("patch pods", "exec"),
+        ("patch namespaces/status", "change-admission"),
+        ("create validatingpolicies.policies.kyverno.io", "change-admission"),
+        ("update assign.mutations.gatekeeper.sh", "change-admission"),
+    ] {
+        let found = review("", &grant("", "ann", &[rule]));
+        assert!(column(&found["subjects"][0]["risks"], "risk").contains(&risk), "{rule}: {found}");
+    }
 }

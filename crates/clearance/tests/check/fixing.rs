@@ -196,3 +196,19 @@ fn pasted_refusals_of_pods_give_the_edit_or_the_grant() {
     assert!(advice(&format!("{standard}, host namespaces (hostPID=true)")).contains("enforce=privileged"));
     assert_eq!(clearance(&["fix", "--from-error", "-"], "connection refused").status, 2);
 }
+
+#[test]
+fn a_pasted_error_gives_the_same_advice_at_any_width_and_with_no_break_spaces() {
+    let error = "Error creating: pods \"web-\" is forbidden: unable to validate against any security context constraint: \
+        [provider restricted-v2: .spec.securityContext.fsGroup: Invalid value: []int64{1001}: 1001 is not an allowed group, \
+        spec.containers[0].securityContext.runAsUser: Invalid value: 1001: must be in the ranges: [1000680000, 1000689999]]";
+    let whole = advice(error);
+    assert!(whole.contains("fsGroup") && whole.contains("runAsUser"), "{whole}");
+    assert_eq!(advice(&error.replace(' ', "\u{a0}")), whole);
+    for width in 60..=100 {
+        let lines: Vec<_> = error.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+        assert_eq!(advice(&format!("{}\n{}", "-".repeat(84), lines.join("\n"))), whole, "at width {width}");
+    }
+    let unplaced = advice("violates PodSecurity \"baseline:latest\": hostPath volumes (volume \"boot\")");
+    assert!(unplaced.contains("namespace NAMESPACE"), "{unplaced}");
+}

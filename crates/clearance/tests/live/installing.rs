@@ -119,7 +119,7 @@ impl<'c> Trial<'c> {
         let mut command =
             Command::new(if self.uses_helm { conda_program("kubernetes-helm", "4.2.0", "helm") } else { kubectl() });
         command
-            .args(if self.uses_helm { &["install", "--timeout=20s", "web"][..] } else { &["apply", "-f"] })
+            .args(if self.uses_helm { &["upgrade", "--install", "--timeout=20s", "web"][..] } else { &["apply", "-f"] })
             .arg(self.folder());
         command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.cluster.folder().join("kubectl-cache"));
         let mut run = Run::from(command.args(["-n", &self.name]).output().unwrap());

@@ -10,6 +10,7 @@ mod least_roles;
 mod migrating;
 mod policies;
 mod reading;
+mod replayed_log;
 mod retries;
 mod server;
 mod support;

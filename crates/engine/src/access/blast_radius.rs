@@ -92,7 +92,10 @@ impl<'c> BlastRadius<'c> {
 
 fn strength(held: &Permissions<'_>, path: &[Step<'_>]) -> Strength {
     let of_rule = |grant: rbac::Grant<'_>| match grant.namespace() {
-        "" if ["get", "list", "watch"].iter().any(|verb| grant.rule().allows(&Request::new(verb, "", "secrets"))) => {
+        "" if ["get", "list", "watch", "patch"]
+            .iter()
+            .any(|verb| grant.rule().allows(&Request::new(verb, "", "secrets"))) =>
+        {
             Strength::ReadsAllSecrets
         }
         "" => Strength::ClusterWide,

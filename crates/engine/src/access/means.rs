@@ -17,7 +17,9 @@ use crate::{
 const CERTIFICATES: &str = "certificates.k8s.io";
 
 /// The controllers whose pod template can be changed: API group, resource and kind.
-const EDITABLE: [(&str, &str, &str); 4] = [
+const EDITABLE: [(&str, &str, &str); 6] = [
+    ("", "replicationcontrollers", "ReplicationController"),
+    ("apps", "replicasets", "ReplicaSet"),
     ("apps", "deployments", "Deployment"),
     ("apps", "daemonsets", "DaemonSet"),
     ("apps", "statefulsets", "StatefulSet"),
@@ -63,12 +65,13 @@ impl Means {
         let exec: &[&str] = if view.has(EXEC_TAKES_CREATE) { &["create"] } else { &["create", "get"] };
         let mut all = Self::levers_in(rule);
         for name in names(rule) {
-            let debugs = may(&["patch", "update"], "", "pods/ephemeralcontainers", name);
+            let debugs =
+                ["pods", "pods/ephemeralcontainers"].iter().any(|pods| may(&["patch", "update"], "", pods, name));
             let found = [
                 (Self::ImpersonateUser, !name.is_empty() && may(&["impersonate"], "", "users", name)),
                 (Self::ImpersonateGroup, !name.is_empty() && may(&["impersonate"], "", "groups", name)),
                 (Self::Exec, may(exec, "", "pods/exec", name) || debugs),
-                (Self::ReadToken, may(&["get", "list", "watch"], "", "secrets", name)),
+                (Self::ReadToken, may(&["get", "list", "watch", "patch"], "", "secrets", name)),
             ];
             all.extend(found.into_iter().filter(|(_, is_in)| *is_in).map(|(means, _)| (means, name)));
             let edited =
@@ -131,7 +134,7 @@ impl Means {
                 may(&held, &["create"], CERTIFICATES, "certificatesigningrequests")
                     && may(&held, &["update", "patch"], CERTIFICATES, "certificatesigningrequests/approval")
             }
-            Self::MintToken => may(&held(), &["get", "list", "watch"], "", "secrets"),
+            Self::MintToken => may(&held(), &["get", "list", "watch", "patch"], "", "secrets"),
             Self::Promote => {
                 let held = held();
                 let rewrites = may(&held, &["escalate"], RBAC_GROUP, "roles")

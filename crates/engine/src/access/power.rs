@@ -26,6 +26,21 @@ pub enum Risk {
     ReachNodes,
 }
 
+impl Risk {
+    /// What its holder may do.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::ClusterAdmin => "become cluster-admin",
+            Self::ReadSecrets => "read Secrets",
+            Self::PrivilegedPods => "run privileged pods",
+            Self::Exec => "run commands in pods",
+            Self::Impersonate => "impersonate others",
+            Self::ChangeAdmission => "change admission webhooks, policies or levels",
+            Self::ReachNodes => "reach the nodes",
+        }
+    }
+}
+
 impl fmt::Display for Risk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -41,6 +56,7 @@ pub(crate) enum Power {
     ReadSecrets,
     RunWorkloads,
     Exec,
+    ChangeImages,
     ImpersonateAccounts,
     CreateTokens,
     WriteWebhooks,
@@ -56,12 +72,15 @@ const WRITE: &str = "create update patch delete";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 /// Any of these verbs on any of these resources of one API group. No resource stands for any.
-const TABLE: [(Power, &str, &str, &str); 25] = [
+const TABLE: &[(Power, &str, &str, &str)] = &[
     (Power::Everything, "*", "*", "*"),
     (Power::Grant, "bind escalate", RBAC_GROUP, "clusterroles roles"),
     (Power::ImpersonateUsers, "impersonate", "", "users groups"),
-    (Power::ReadSecrets, "get list watch", "", "secrets"),
-    (Power::RunWorkloads, "create", "", "pods replicationcontrollers"),
+    // The answer to a patch is the whole object.
+    (Power::ReadSecrets, "get list watch patch", "", "secrets"),
+    (Power::RunWorkloads, "create", "", "pods"),
+    (Power::RunWorkloads, "create update patch", "", "replicationcontrollers"),
+    (Power::ChangeImages, "update patch", "", "pods"),
     (Power::RunWorkloads, "create update patch", "apps", "deployments daemonsets statefulsets replicasets"),
     (Power::RunWorkloads, "create", "batch", "jobs"),
     (Power::RunWorkloads, "create update patch", "batch", "cronjobs"),
@@ -80,9 +99,17 @@ const TABLE: [(Power, &str, &str, &str); 25] = [
     (Power::WritePolicies, WRITE, "security.openshift.io", "securitycontextconstraints"),
     (Power::WritePolicies, WRITE, "policy", "podsecuritypolicies"),
     (Power::WritePolicies, WRITE, "kyverno.io", "clusterpolicies policyexceptions"),
+    (Power::WritePolicies, WRITE, "policies.kyverno.io", ""),
+    (Power::WritePolicies, WRITE, "mutations.gatekeeper.sh", ""),
+    (Power::WritePolicies, WRITE, "config.gatekeeper.sh", ""),
+    (Power::WritePolicies, WRITE, "expansion.gatekeeper.sh", ""),
+    (Power::WritePolicies, WRITE, "externaldata.gatekeeper.sh", ""),
     (Power::WritePolicies, WRITE, "templates.gatekeeper.sh", "constrainttemplates"),
     (Power::WritePolicies, WRITE, "constraints.gatekeeper.sh", ""),
-    (Power::LabelNamespaces, "update patch", "", "namespaces"),
+    // A write to these subresources keeps the labels that it brings.
+    (Power::LabelNamespaces, "update patch", "", "namespaces namespaces/status"),
+    (Power::LabelNamespaces, "update", "", "namespaces/finalize"),
+    (Power::WriteNodes, "update patch", "", "nodes/status"),
     (Power::CreateNamespaces, "create", "", "namespaces"),
     (Power::NodeProxy, "get create", "", "nodes/proxy"),
     (Power::WriteNodes, "update patch delete", "", "nodes"),
@@ -130,7 +157,7 @@ impl Power {
         match self {
             Self::Everything | Self::Grant | Self::CreateNamespaces => None,
             Self::ReadSecrets | Self::RunWorkloads => Some(Risk::ReadSecrets),
-            Self::Exec => Some(Risk::Exec),
+            Self::Exec | Self::ChangeImages => Some(Risk::Exec),
             Self::ImpersonateUsers | Self::ImpersonateAccounts | Self::CreateTokens => Some(Risk::Impersonate),
             Self::WriteWebhooks | Self::WritePolicies | Self::LabelNamespaces => Some(Risk::ChangeAdmission),
             Self::NodeProxy | Self::WriteNodes | Self::CreateVolumes => Some(Risk::ReachNodes),
@@ -146,6 +173,7 @@ impl Power {
             Self::ReadSecrets => "read Secrets",
             Self::RunWorkloads => "run pods, which can mount any Secret",
             Self::Exec => "run commands in pods",
+            Self::ChangeImages => "put another image into a running pod",
             Self::ImpersonateAccounts => "impersonate service accounts",
             Self::CreateTokens => "create tokens for service accounts",
             Self::WriteWebhooks => "change admission webhooks",

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use crate::{
     cluster::Cluster,
-    data::pod_features::{
-        APPARMOR_FIELD, APPARMOR_TO_ANNOTATION, GROUPS_POLICY, POD_OS, PROC_MOUNT, SECCOMP_TO_ANNOTATION,
-        SECCOMP_TO_FIELD, USER_NAMESPACES,
+    data::{
+        pod_features::{
+            APPARMOR_FIELD, APPARMOR_TO_ANNOTATION, GROUPS_POLICY, POD_OS, PROC_MOUNT, SECCOMP_TO_ANNOTATION,
+            SECCOMP_TO_FIELD, USER_NAMESPACES,
+        },
+        volume_features::LABEL_CHANGE_POLICY,
     },
-    data::volume_features::LABEL_CHANGE_POLICY,
     model::{
         pod::{APPARMOR_CONTAINER_PREFIX, Container, Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
         security_context::Profile,

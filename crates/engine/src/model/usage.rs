@@ -31,6 +31,37 @@ pub struct Coverage {
     pub from: Option<String>,
     pub to: Option<String>,
     pub seconds: Option<u64>,
+    /// Some logs have no `get` or `list` by design, as AKS's `kube-audit-admin` and GKE's Admin Activity.
+    #[serde(rename = "hasReads")]
+    pub has_reads: bool,
+    /// The audit policies of EKS, GKE and OpenShift leave out the requests for Events.
+    #[serde(rename = "hasEventRequests")]
+    pub has_event_requests: bool,
+}
+
+impl Coverage {
+    /// The reads that `right` allows, if the log could show none.
+    pub fn unseen_reads(&self, right: &Right) -> Vec<Right> {
+        let reads = ["get", "list", "watch"].into_iter().filter(|verb| right.verb == *verb || right.verb == "*");
+        reads.filter(|_| !self.has_reads).map(|verb| right.with_verb(verb)).collect()
+    }
+
+    /// The same for the requests for Events. Of a wildcard, those with which a controller records them.
+    pub fn unseen_events(&self, right: &Right) -> Vec<Right> {
+        let groups = ["", "events.k8s.io"].into_iter().filter(|group| right.group == *group || right.group == "*");
+        let verbs = match (right.resource.as_str(), right.verb.as_str()) {
+            _ if self.has_event_requests || right.is_url => vec![],
+            ("events", verb) => vec![verb],
+            ("*", held) => ["create", "patch"].into_iter().filter(|verb| held == *verb || held == "*").collect(),
+            _ => vec![],
+        };
+        let events = |(group, verb): (&str, &str)| Right {
+            group: group.into(),
+            resource: "events".into(),
+            ..right.with_verb(verb)
+        };
+        itertools::iproduct!(groups, verbs).map(events).collect()
+    }
 }
 
 impl std::fmt::Display for Coverage {
@@ -110,6 +141,10 @@ pub enum Written {
         is_role: bool,
         name: Text,
     },
+    /// A right that the server may have asked about beside the request's own, without logging that.
+    Checked(Right),
+    /// An update whose content was not logged. If it set an owner reference, it took this right.
+    MayHaveOwner(Right),
     /// An owner reference that blocks its owner's deletion.
     Owner {
         namespace: Text,

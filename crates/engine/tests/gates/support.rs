@@ -53,9 +53,10 @@ pub fn stream(objects: &[Value]) -> String {
 
 pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
     let input = Input::Bytes { name: "input".into(), bytes: text.into() };
-    let [facts, subjects] = Found::open(vec![], vec![input], &Default::default());
+    let [facts, subjects] = Found::open(vec![], vec![input], &Default::default(), &Default::default());
     let renderer = Renderer::new(Workshop::new(Default::default(), || Target::stock(KubeVersion::NEWEST, false)));
-    let mut reading = Reader::new("default").read_found([facts, renderer.render(&subjects).onto(subjects, 0)]);
+    let mut reading =
+        Reader::new("default").read_found([facts, renderer.render(&subjects).onto(subjects, 0, &Default::default())]);
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);
     let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
     let annex = reading.take_annex();

@@ -1,10 +1,12 @@
-//! An `audit.k8s.io` Event, alone or in the wrappers of webhooks, EKS and AKS.
+//! An `audit.k8s.io` Event, alone or in the wrappers of webhooks, EKS and AKS, or in GKE's form.
 
 use std::borrow::Cow;
 
 use clearance_engine::{Text, model::user::User};
 use serde::Deserialize;
 use serde_json::{Deserializer, value::RawValue};
+
+use super::gke;
 
 /// The keys under which a wrapper lists events, or other wrappers.
 pub(super) const LISTS: [&str; 4] = ["items", "events", "logEvents", "records"];
@@ -48,6 +50,13 @@ pub(super) struct Event<'e> {
     log: Option<&'e RawValue>,
     #[serde(borrow)]
     properties: Option<&'e RawValue>,
+    /// These three are of an entry of Google's Cloud Logging.
+    #[serde(borrow)]
+    proto_payload: Option<&'e RawValue>,
+    #[serde(borrow)]
+    labels: Option<&'e RawValue>,
+    #[serde(borrow)]
+    timestamp: Option<&'e RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,6 +67,10 @@ pub(super) struct Identity<'e> {
     /// Parsed only for a user that is new.
     #[serde(borrow)]
     pub groups: Option<&'e RawValue>,
+    #[serde(borrow)]
+    pub uid: Cow<'e, str>,
+    #[serde(borrow)]
+    pub extra: Option<&'e RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -106,6 +119,19 @@ impl Event<'_> {
         self.annotations.as_ref().map(|all| &all.decision).filter(|word| !word.is_empty()).map(|word| word == "allow")
     }
 
+    /// A request that is throttled or times out may never reach the authorizers. Admission refuses with 403 too, but
+    /// only what they have allowed.
+    pub fn was_allowed(&self) -> bool {
+        self.is_authorized().unwrap_or(!matches!(self.code(), 401 | 403 | 429 | 500..))
+    }
+
+    /// The one that the authorizers saw. The log gives a cluster-wide object any that its manifest happens to name.
+    pub fn namespace(&self) -> &str {
+        let logged = self.object_ref.as_ref().map_or("", |target| &target.namespace);
+        let path = self.request_uri.split('?').next().unwrap_or_default();
+        if path.starts_with("/api") && !path.contains("/namespaces/") { "" } else { logged }
+    }
+
     pub fn time(&self) -> &str {
         if self.stage_timestamp.is_empty() { &self.request_received_timestamp } else { &self.stage_timestamp }
     }
@@ -134,6 +160,10 @@ fn unwrap(event: &Event<'_>, depth: usize, sink: &mut impl Sink) -> Result<(), (
     let inner = [event.message, event.log, event.properties];
     if !event.verb.is_empty() {
         sink.take(event);
+    } else if let Some(payload) = event.proto_payload {
+        if let Some(plain) = gke::as_event(payload, event.labels, event.timestamp).map_err(drop)? {
+            sink.take(&serde_json::from_str(&plain).map_err(drop)?);
+        }
     } else if depth == 0 || (event.items.is_none() && inner.iter().all(Option::is_none)) {
         return Err(());
     } else {

@@ -2,6 +2,7 @@
 
 mod documents;
 mod event;
+mod gke;
 mod tally;
 mod usage;
 
@@ -49,7 +50,7 @@ impl ApiAudit {
 
 impl Sink for ApiAudit {
     fn take(&mut self, event: &Event<'_>) {
-        let is_refused = event.is_authorized() == Some(false) || matches!(event.code(), 401 | 403);
+        let is_refused = !event.was_allowed() || event.code() == 403;
         if is_refused || event.stage == "RequestReceived" || self.open.remove(&*event.audit_id) {
             return;
         }
@@ -71,8 +72,8 @@ fn logged(event: &Event<'_>) -> Logged {
     let none = ObjectRef::default();
     let target = event.object_ref.as_ref().unwrap_or(&none);
     let [verb, group, resource, subresource, namespace, name] =
-        [&event.verb, &target.api_group, &target.resource, &target.subresource, &target.namespace, &target.name]
-            .map(|text| Text::from(text.as_ref()));
+        [&*event.verb, &target.api_group, &target.resource, &target.subresource, event.namespace(), &target.name]
+            .map(Text::from);
     let (user, url) = (
         event.impersonated_user.as_ref().unwrap_or(&event.user).user(),
         event.object_ref.is_none().then(|| path.into()),

@@ -1,6 +1,6 @@
 //! Counts events by user and right.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clearance_engine::model::{
     json::without_nulls,
@@ -48,6 +48,8 @@ pub(super) struct Tally<'w> {
     key: String,
     events: u64,
     unreadable: u64,
+    has_reads: bool,
+    has_event_requests: bool,
     /// Times in UTC sort as text.
     first: String,
     last: String,
@@ -56,7 +58,18 @@ pub(super) struct Tally<'w> {
 impl<'w> Tally<'w> {
     pub fn new(is_wanted: Wanted<'w>) -> Self {
         let (positions, users, [key, first, last]) = (HashMap::default(), Vec::new(), Default::default());
-        Self { is_wanted, positions, users, key, events: 0, unreadable: 0, first, last }
+        Self {
+            is_wanted,
+            positions,
+            users,
+            key,
+            events: 0,
+            unreadable: 0,
+            has_reads: false,
+            has_event_requests: false,
+            first,
+            last,
+        }
     }
 
     fn set_key(&mut self, parts: &[&str]) {
@@ -100,7 +113,8 @@ impl<'w> Tally<'w> {
         known.names.add(name);
     }
 
-    fn count_impersonation(&mut self, actor: usize, other: &User) {
+    fn count_impersonation(&mut self, actor: usize, identity: &Identity<'_>) {
+        let other = identity.user();
         let request = match other.as_service_account() {
             Some((namespace, name)) => {
                 Request::new("impersonate", "", "serviceaccounts").in_namespace(namespace).named(name)
@@ -108,9 +122,27 @@ impl<'w> Tally<'w> {
             None => Request::new("impersonate", "", "users").named(&other.name),
         };
         self.count(actor, request, false, 0);
-        // The API server adds these itself.
-        for group in other.groups.iter().filter(|name| *name != AUTHENTICATED && !name.starts_with(SERVICE_ACCOUNTS)) {
-            self.count(actor, Request::new("impersonate", "", "groups").named(group), false, 0);
+        for group in &other.groups {
+            let request = Request::new("impersonate", "", "groups").named(group);
+            // The API server adds these itself, unless the client has asked for them.
+            if [AUTHENTICATED, "system:unauthenticated"].contains(&group.as_str())
+                || group.starts_with(SERVICE_ACCOUNTS)
+            {
+                self.users[actor].writes.insert((Written::Checked(Right::of(&request)), false));
+            } else {
+                self.count(actor, request, false, 0);
+            }
+        }
+        let of = |resource| Request::new("impersonate", "authentication.k8s.io", resource);
+        if !identity.uid.is_empty() {
+            self.count(actor, of("uids").named(&identity.uid), false, 0);
+        }
+        let extra =
+            identity.extra.and_then(|extra| serde_json::from_str::<BTreeMap<String, Vec<String>>>(extra.get()).ok());
+        for (key, value) in
+            extra.iter().flatten().flat_map(|(key, values)| values.iter().map(move |value| (key, value)))
+        {
+            self.count(actor, Request { subresource: key, ..of("userextras").named(value) }, false, 0);
         }
     }
 
@@ -124,6 +156,8 @@ impl<'w> Tally<'w> {
         let coverage = Coverage {
             events: tallies.iter().map(|tally| tally.events).sum(),
             unreadable: tallies.iter().map(|tally| tally.unreadable).sum(),
+            has_reads: tallies.iter().any(|tally| tally.has_reads),
+            has_event_requests: tallies.iter().any(|tally| tally.has_event_requests),
             from: period.map(|(from, _)| format!("{from:.0}")),
             to: period.map(|(_, to)| format!("{to:.0}")),
             seconds: period.map(|(from, to)| to.as_second().abs_diff(from.as_second())),
@@ -156,24 +190,26 @@ impl Sink for Tally<'_> {
         if time > self.last.as_str() {
             time.clone_into(&mut self.last);
         }
+        self.has_reads |= matches!(&*event.verb, "get" | "list");
+        self.has_event_requests |= event.object_ref.as_ref().is_some_and(|target| target.resource == "events");
         if event.stage == "RequestReceived" || event.code() == 401 {
             return;
         }
         if let Some(other) = &event.impersonated_user
             && let Some(actor) = self.position(&event.user)
         {
-            self.count_impersonation(actor, &other.user());
+            self.count_impersonation(actor, other);
         }
         let Some(user) = self.position(event.impersonated_user.as_ref().unwrap_or(&event.user)) else { return };
-        // Admission refuses with the same status, but only what the authorizers have allowed.
-        let is_denied = !event.is_authorized().unwrap_or(event.code() != 403);
+        let is_denied = !event.was_allowed();
         // A watch is logged at its start and again at its end.
         let (verb, count) = (&*event.verb, u64::from(event.stage != "ResponseStarted"));
         let Some(target) = event.object_ref.as_ref().filter(|target| !target.resource.is_empty()) else {
             let path = event.request_uri.split('?').next().unwrap_or_default();
             return self.count(user, Request::for_url(verb, path), is_denied, count);
         };
-        let ObjectRef { api_group: group, resource, subresource, namespace, name } = target;
+        let ObjectRef { api_group: group, resource, subresource, name, .. } = target;
+        let namespace = event.namespace();
         let request = Request { verb, group, resource, subresource, namespace, name, ..Request::default() };
         // The log has the name of a new object, which no authorizer sees.
         let create = Request { verb: "create", name: if subresource.is_empty() { "" } else { name }, ..request };
@@ -181,8 +217,16 @@ impl Sink for Tally<'_> {
         if matches!(verb, "patch" | "update") && event.code() == 201 {
             self.count(user, create, false, 0);
         }
+        let (body, is_refused) = (event.request_object.map(|body| body.get()), is_denied || event.code() == 403);
+        if matches!(verb, "patch" | "update") && event.code() != 201 && subresource.is_empty() {
+            let delete = || Right::of(&Request { verb: "delete", ..request.named("") });
+            let written = match body {
+                Some(body) => body.contains("ownerReferences").then(|| Written::Checked(delete())),
+                None => Some(Written::MayHaveOwner(delete())),
+            };
+            self.users[user].writes.extend(written.map(|one| (one, is_refused)));
+        }
         if matches!(verb, "create" | "patch" | "update") && subresource.is_empty() {
-            let is_refused = is_denied || event.code() == 403;
             self.users[user].writes.extend(written(event, target).into_iter().map(|one| (one, is_refused)));
         }
     }
@@ -199,9 +243,8 @@ fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<Written> {
         return Vec::new();
     }
     let body = without_nulls(serde_json::from_str::<Value>(text).unwrap_or_default());
-    let namespace = if is_rbac && target.resource.starts_with("cluster") { "" } else { &*target.namespace };
-    let owners = body["metadata"]["ownerReferences"].as_array().into_iter().flatten();
-    let owners = owners.filter(|owner| owner["blockOwnerDeletion"] == true).filter_map(|owner| {
+    let namespace = if is_rbac && target.resource.starts_with("cluster") { "" } else { event.namespace() };
+    let owners = blocking_owners(&body).into_iter().filter_map(|owner| {
         let group = owner["apiVersion"].as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
         Some(Written::Owner { namespace: namespace.into(), group: group.into(), kind: owner["kind"].as_str()?.into() })
     });
@@ -209,9 +252,26 @@ fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<Written> {
     let granted = is_rbac.then(|| {
         match (Vec::<PolicyRule>::deserialize(&body["rules"]), RoleRef::deserialize(&body["roleRef"])) {
             (Ok(rules), _) if is_role => Written::Role { namespace: namespace.into(), name, rules },
+            _ if is_role && event.verb != "patch" && body.is_object() => {
+                Written::Role { namespace: namespace.into(), name, rules: Vec::new() }
+            }
             (_, Ok(role)) if !is_role => Written::binding(namespace, &role),
             _ => Written::Unlogged { namespace: namespace.into(), is_role, name },
         }
     });
-    owners.chain(granted).collect()
+    let aggregates = target.resource == "clusterroles" && text.contains("aggregationRule");
+    let escalate = ["", &target.name].into_iter().filter(|_| aggregates);
+    let escalate = escalate
+        .map(|name| Written::Checked(Right::of(&Request::new("escalate", RBAC_GROUP, "clusterroles").named(name))));
+    owners.chain(granted).chain(escalate).collect()
+}
+
+/// In a whole object or in a patch of any form.
+fn blocking_owners(body: &Value) -> Vec<&Value> {
+    match body {
+        Value::Object(_) if body["blockOwnerDeletion"] == true => vec![body],
+        Value::Object(fields) => fields.values().flat_map(blocking_owners).collect(),
+        Value::Array(items) => items.iter().flat_map(blocking_owners).collect(),
+        _ => Vec::new(),
+    }
 }

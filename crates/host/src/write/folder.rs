@@ -24,5 +24,5 @@ pub fn write_folder(folder: &Path, files: &[(&str, &str)], is_of_kind: impl Fn(&
         let replacing = if path.exists() { Replacing::Content(b"") } else { Replacing::Nothing };
         Draft::of_bytes(&path, replacing, text.as_bytes()).or_else(|error| refuse(&format!("{name}: {error}")))
     };
-    files.iter().map(draft).collect::<io::Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)
+    Draft::commit_all(files.iter().map(draft).collect::<io::Result<_>>()?)
 }

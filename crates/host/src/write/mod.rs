@@ -91,6 +91,24 @@ impl Draft {
         Self::new(path, replacing, Readers::Usual, |out| out.write_all(bytes))
     }
 
+    /// Puts all in their places. Only a new name needs room on the disk, so those come first, and go again if one fails.
+    pub fn commit_all(drafts: Vec<Self>) -> io::Result<()> {
+        let pending = drafts.into_iter().filter_map(|draft| draft.0);
+        let (replacing, new): (Vec<_>, Vec<_>) = pending.partition(|pending| pending.replaces);
+        let (mut created, mut has_replaced) = (Vec::new(), false);
+        for pending in new.into_iter().chain(replacing) {
+            let (path, replaces) = (pending.path.clone(), pending.replaces);
+            if let Err(error) = Self(Some(pending)).commit() {
+                // A file that has been replaced may name the new ones.
+                created.iter().filter(|_| !has_replaced).for_each(|path| _ = fs::remove_file(path));
+                return Err(io::Error::new(error.kind(), format!("{}: {error}", path.display())));
+            }
+            has_replaced |= replaces;
+            created.extend((!replaces).then_some(path));
+        }
+        Ok(())
+    }
+
     /// Puts the file in its place, in one step.
     pub fn commit(self) -> io::Result<()> {
         match self.0 {

@@ -16,6 +16,8 @@ static SECILC: LazyLock<PathBuf> = LazyLock::new(|| match Command::new("secilc")
 fn unpacked() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("secilc");
     let program = folder.join("usr/bin/secilc");
+    let lock = fs::File::create(folder.with_extension("lock")).expect("the build folder is writable");
+    lock.lock().expect("the file can be locked");
     if !program.exists() {
         fs::create_dir_all(folder.join("lists/partial")).expect("the build folder is writable");
         let script = r#"apt() { apt-get -q -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" "$@"; }

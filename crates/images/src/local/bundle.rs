@@ -8,6 +8,7 @@ use std::{
     sync::Mutex,
 };
 
+use clearance_manifest::Bounds;
 use foldhash::HashMap;
 
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 };
 
 pub enum Bundle {
-    Folder(PathBuf),
+    Folder(PathBuf, Bounds),
     /// With the offset and the size of each member.
     Archive(Mutex<File>, HashMap<PathBuf, (u64, u64)>),
 }
@@ -69,7 +70,7 @@ impl Bundle {
 
     pub fn holds(&self, name: &str) -> bool {
         match self {
-            Self::Folder(folder) => folder.join(inside(name.as_ref())).is_file(),
+            Self::Folder(folder, _) => folder.join(inside(name.as_ref())).is_file(),
             Self::Archive(_, members) => members.contains_key(&inside(name.as_ref())),
         }
     }
@@ -78,7 +79,7 @@ impl Bundle {
         let path = inside(name.as_ref());
         match self {
             _ if !self.holds(name) => Err(invalid(format!("it lacks `{name}`"))),
-            Self::Folder(folder) => Ok(Box::new(File::open(folder.join(path))?)),
+            Self::Folder(folder, bounds) => Ok(Box::new(File::open(bounds.resolve(&folder.join(path))?)?)),
             Self::Archive(file, members) => Ok(Box::new(Section { file, at: members[&path].0 }.take(members[&path].1))),
         }
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use clearance_engine::model::image::Image;
-use clearance_manifest::ReadError;
+use clearance_manifest::{Bounds, ReadError};
 use foldhash::HashMap;
 use itertools::Itertools;
 
@@ -27,8 +27,16 @@ enum Held {
 }
 
 /// Images by [`Reference::key`]. A later path replaces an earlier one's namesake.
-#[derive(Default)]
-pub struct Shelf(HashMap<String, Held>);
+pub struct Shelf {
+    images: HashMap<String, Held>,
+    bounds: Bounds,
+}
+
+/// An entry of `--images`: the name that it gives its image, and the path.
+pub fn name_and_path(entry: &Path) -> (Option<&str>, &Path) {
+    let named = entry.to_str().filter(|_| !entry.exists()).and_then(|text| text.split_once('='));
+    named.map_or((None, entry), |(name, path)| (Some(name), Path::new(path)))
+}
 
 fn failure(path: &Path, error: impl ToString) -> ReadError {
     ReadError { file: path.display().to_string(), line: None, message: error.to_string() }
@@ -39,10 +47,14 @@ fn has_ending(path: &Path, endings: &[&str]) -> bool {
 }
 
 impl Shelf {
+    pub fn new(bounds: Bounds) -> Self {
+        Self { images: HashMap::default(), bounds }
+    }
+
     /// `path` may be `NAME=PATH`, for a layout or archive that does not name its image in full.
     pub fn add(&mut self, path: &Path, errors: &mut Vec<ReadError>) {
-        let named = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('='));
-        let (name, path) = named.map_or((None, path), |(name, path)| (Reference::parse(name), Path::new(path)));
+        let (name, path) = name_and_path(path);
+        let name = name.and_then(Reference::parse);
         if has_ending(path, &[".json", ".yaml", ".yml"]) {
             errors.extend(self.add_facts(path).err());
         } else if self.add_all(path, name.as_ref(), 0, errors) == 0 {
@@ -52,7 +64,11 @@ impl Shelf {
 
     /// Returns how many layouts, archives and files it tried.
     fn add_all(&mut self, path: &Path, name: Option<&Reference>, depth: usize, errors: &mut Vec<ReadError>) -> usize {
-        let as_folder = Bundle::Folder(path.into());
+        if let Err(error) = self.bounds.resolve(path) {
+            errors.push(failure(path, error));
+            return 1;
+        }
+        let as_folder = Bundle::Folder(path.into(), self.bounds.clone());
         let bundle = match () {
             () if listing::is_bundle(&as_folder) => Ok(as_folder),
             () if path.is_dir() => {
@@ -72,29 +88,30 @@ impl Shelf {
             () => return usize::from(has_ending(path, &[".json"]) && self.add_facts(path).is_ok()),
         };
         match bundle.and_then(|bundle| Ok((listing::list(&bundle, name)?, Arc::new(bundle)))) {
-            Ok((all, bundle)) => {
-                self.0.extend(all.into_iter().map(|(key, one)| (key, Held::Bundled(path.into(), bundle.clone(), one))))
-            }
+            Ok((all, bundle)) => self
+                .images
+                .extend(all.into_iter().map(|(key, one)| (key, Held::Bundled(path.into(), bundle.clone(), one)))),
             Err(error) => errors.push(failure(path, error)),
         }
         1
     }
 
     fn add_facts(&mut self, path: &Path) -> Result<(), ReadError> {
+        self.bounds.resolve(path).map_err(|error| failure(path, error))?;
         let recorded = facts::read(path)?.images.into_iter();
-        self.0.extend(recorded.map(|(name, builds)| {
+        self.images.extend(recorded.map(|(name, builds)| {
             (Reference::parse(&name).map_or(name.into(), |name| name.key()), Held::Recorded(builds))
         }));
         Ok(())
     }
 
     pub fn has_layers(&self) -> bool {
-        self.0.values().any(|held| matches!(held, Held::Bundled(..)))
+        self.images.values().any(|held| matches!(held, Held::Bundled(..)))
     }
 
     /// `None` if no path holds it.
     pub fn read(&self, name: &Reference, architecture: &str, uses: &Uses<'_>) -> Option<Result<Image, ReadError>> {
-        match self.0.get(&name.key())? {
+        match self.images.get(&name.key())? {
             Held::Recorded(builds) => builds.iter().find(|image| image.is_for(architecture)).cloned().map(Ok),
             Held::Bundled(path, bundle, listed) => {
                 let image = listed.read(bundle, architecture, uses);

@@ -141,7 +141,11 @@ impl Webhook {
                     self.word(change, mode, &violations, &mut answer)
                 }
             }
-            _ => "allowed",
+            // An error would let it in wherever `failurePolicy` is `Ignore`.
+            _ => question.excess.clone().map_or("allowed", |excess| {
+                answer.refuse(excess);
+                "denied"
+            }),
         };
         let bytes = answer.to_bytes().map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
         self.count(outcome);

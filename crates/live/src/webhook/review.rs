@@ -17,11 +17,17 @@ use crate::resource::group_of;
 /// The API server cuts a longer warning when there are many.
 const WARNING_CHARACTERS: usize = 256;
 
+/// Memory grows with these far more than with bytes. A large real pod has some thousand values.
+const MOST_VALUES: usize = 100_000;
+const MOST_CONTAINERS: usize = 1000;
+
 /// What the API server asks.
 pub(super) struct Question {
     pub uid: Text,
     /// `None` for a request that stores no workload.
     pub change: Option<Change>,
+    /// Why its workload is too large to be judged.
+    pub excess: Option<String>,
 }
 
 /// The creation or update of a workload.
@@ -51,6 +57,10 @@ impl Question {
             WorkloadKind::named(text(kind, &["kind"]))
                 .filter(|shape| group_of(shape.api_version) == text(kind, &["group"]))
         });
+        let objects = ["object", "oldObject"].into_iter().filter_map(|key| shape.zip(request.get(key)));
+        if let Some(excess) = objects.filter_map(|(shape, object)| excess(object, shape)).next() {
+            return Ok(Self { uid: uid.into(), change: None, excess: Some(excess) });
+        }
         let read = |key| match shape.zip(request.get(key)) {
             Some((shape, object)) => workload(object, shape, text(request, &["namespace"])),
             None => Ok(None),
@@ -67,8 +77,19 @@ impl Question {
             }),
             None => None,
         };
-        Ok(Self { uid: uid.into(), change })
+        Ok(Self { uid: uid.into(), change, excess: None })
     }
+}
+
+fn excess(object: Node<'_>, shape: &WorkloadKind) -> Option<String> {
+    let spec = object.at(shape.template).and_then(|template| template.get("spec"));
+    let lists = ["containers", "initContainers", "ephemeralContainers"].into_iter().filter_map(|key| spec?.get(key));
+    let (limit, what) = match lists.flat_map(Node::items).count() {
+        ..=MOST_CONTAINERS if object.descendants().nth(MOST_VALUES).is_none() => return None,
+        ..=MOST_CONTAINERS => (MOST_VALUES, "keys and values"),
+        _ => (MOST_CONTAINERS, "containers"),
+    };
+    Some(format!("clearance cannot judge a workload of more than {limit} {what}"))
 }
 
 /// Only the template's waivers are kept: the pods, which are judged too, get no others.
@@ -149,5 +170,21 @@ impl<'a> Answer<'a> {
         let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response: self };
         serde_json::to_writer(&mut bytes, &review)?;
         Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_workload_past_the_limit_is_not_decoded() {
+        let excess = |containers| {
+            let object = json!({"spec": {"containers": vec![json!({}); containers]}});
+            let review = json!({"request": {"uid": "1", "kind": {"kind": "Pod"}, "object": object}});
+            super::Question::parse(review.to_string().as_bytes()).unwrap().excess
+        };
+        assert_eq!(excess(1000), None);
+        assert_eq!(excess(1001).unwrap(), "clearance cannot judge a workload of more than 1000 containers");
     }
 }

@@ -1,30 +1,40 @@
 //! Configuration that lies outside the object that names it, or inside one of its strings.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::{fs::File, io::Read, path::Path};
 
 use clearance_engine::control_plane::kubeconfig;
 use serde::{Deserialize, de::Error};
 use serde_json::{Value, json};
 
-use crate::{Node, Tree, tree::ShapeError};
+use crate::{Node, Source, Tree, paths::real_path, tree::ShapeError};
 
 /// More than any kubeconfig or certificate file holds.
 const CREDENTIAL_BYTES: u64 = 1 << 20;
+/// A kubeconfig in these folders is the machine's own, and no repository's. kubeadm's names a file in the other.
+const NODE_FOLDERS: [&str; 2] = ["/etc/kubernetes", "/var/lib/kubelet"];
 
 /// A document's value. Of a kubeconfig only the client certificates are kept, and those in files are read.
-pub(super) fn value(node: Node<'_>, kind: &str, file: Option<&PathBuf>) -> Result<Value, ShapeError> {
+pub(super) fn value(node: Node<'_>, kind: &str, source: &Source) -> Result<Value, ShapeError> {
     match kind {
         "ConfigMap" => kubeadm_config(node),
-        "Config" => {
-            let folder = file.and_then(|file| file.parent()).unwrap_or(Path::new(""));
-            Ok(kubeconfig::certificates(&Value::deserialize(node)?, |path| head(&folder.join(path))))
-        }
+        "Config" => certificates(&Value::deserialize(node)?, source).map_err(ShapeError::custom),
         _ => Value::deserialize(node),
     }
+}
+
+fn certificates(kubeconfig: &Value, source: &Source) -> std::io::Result<Value> {
+    let folder = source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+    let is_of_this_node = || NODE_FOLDERS.iter().any(|own| real_path(folder).starts_with(own));
+    let failure = std::cell::Cell::new(None);
+    let read = |name: &str| {
+        let path = Some(folder.join(name)).filter(|path| path.is_file())?;
+        match source.bounds.resolve(&path) {
+            Err(error) if !is_of_this_node() => failure.replace(Some(error)).and(None),
+            _ => head(&path),
+        }
+    };
+    let certificates = kubeconfig::certificates(kubeconfig, read);
+    failure.take().map_or(Ok(certificates), Err)
 }
 
 /// Whether a ConfigMap is the one in which kubeadm keeps the cluster's configuration.

@@ -181,7 +181,7 @@ impl<'c> Context<'c> {
         kind: &'static str,
         type_name: &TypeName,
     ) -> Result<(), ShapeError> {
-        let value = control_plane::value(node, kind, self.decoder.source.path.as_ref())?;
+        let value = control_plane::value(node, kind, self.decoder.source)?;
         let body = Document { api_version: type_name.api_version.clone(), value };
         let (meta, origin) = (written_meta(node)?, self.origin(node));
         self.harvest.objects.documents.push(Object { kind, meta, origin, body });

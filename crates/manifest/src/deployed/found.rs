@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Exclusions, Outcome, Rendered, real_path};
-use crate::{Input, ReadError, Source, Unrendered, content::Content, discover, text::to_text};
+use crate::{Bounds, Input, ReadError, Source, Unrendered, content::Content, discover, text::to_text};
 
 /// A source, which is empty if there is a failure.
 #[derive(Clone, Debug)]
@@ -52,11 +52,13 @@ pub struct Found {
 
 impl Found {
     /// Opens both. What is in both is under review.
-    pub fn open(facts: Vec<Input>, subjects: Vec<Input>, exclusions: &Exclusions) -> [Self; 2] {
+    pub fn open(facts: Vec<Input>, subjects: Vec<Input>, exclusions: &Exclusions, bounds: &Bounds) -> [Self; 2] {
         let mut seen = HashSet::default();
         let [subjects, mut facts] = [subjects, facts].map(|inputs| {
             let mut found = Self::default();
-            found.files = expand(inputs, exclusions, &mut seen, &mut found).into_par_iter().map(open).collect();
+            found.files =
+                expand(inputs, (exclusions, bounds), &mut seen, &mut found).into_par_iter().map(open).collect();
+            found.files.iter_mut().for_each(|file| file.source.bounds = bounds.clone());
             found
         });
         facts.folders.retain(|folder| {
@@ -80,6 +82,15 @@ impl Found {
     }
 }
 
+/// The repositories of the paths that the user names. A file of a chart or a kustomization stands for its folder.
+pub fn bounds_around<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Bounds {
+    let paths = paths.into_iter().filter(|path| *path != Path::new("-"));
+    paths.fold(Bounds::default(), |bounds, path| match discover::renderer_of(path) {
+        Some(unrendered) => bounds.with_repository(&unrendered.folder),
+        None => bounds.with_repository(path),
+    })
+}
+
 /// An input that is not opened yet.
 pub(crate) struct Entry {
     pub input: Input,
@@ -99,7 +110,7 @@ pub(crate) fn open(entry: Entry) -> Opened {
 /// The files behind `inputs` that are not in `seen`, by path, after the inputs that are no files. The rest goes to `found`.
 fn expand(
     inputs: Vec<Input>,
-    exclusions: &Exclusions,
+    (exclusions, bounds): (&Exclusions, &Bounds),
     seen: &mut HashSet<Option<PathBuf>>,
     found: &mut Found,
 ) -> Vec<Entry> {
@@ -111,7 +122,7 @@ fn expand(
                 if let Some(unrendered) = discover::renderer_of(&path) {
                     folders.push(unrendered);
                 } else if path.is_dir() {
-                    let mut listing = discover::list(&path, exclusions);
+                    let mut listing = discover::list(&path, exclusions, bounds);
                     found.ignored.extend(listing.is_ignored.then_some(path));
                     files.extend(listing.files.into_iter().map(|file| (file, true)));
                     folders.append(&mut listing.unrendered);

@@ -1,5 +1,6 @@
 //! Values as YAML that `kubectl` reads back as the same values.
 
+use clearance_engine::wording::is_active;
 use serde_json::Value;
 
 use crate::tree::is_plain_string;
@@ -100,8 +101,7 @@ pub(super) fn string(text: &str, in_flow: bool) -> String {
 
 /// `text` as a string of JSON and of YAML, which allows fewer characters unescaped.
 pub(super) fn quoted(text: &str) -> String {
-    let must_escape =
-        |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let must_escape = |c: char| is_active(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}');
     let escape = |c: char| if must_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     Value::from(text).to_string().chars().map(escape).collect()
 }

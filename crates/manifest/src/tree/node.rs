@@ -41,7 +41,7 @@ impl<'t> Node<'t> {
     }
 
     /// Every key and value that is written inside the node.
-    pub(crate) fn descendants(self) -> impl Iterator<Item = Self> {
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
         (self.index + 1..self.slot().next).map(move |index| Self { index, ..self })
     }
 

@@ -9,7 +9,7 @@ use super::{Fallible, Fault};
 const HIDDEN: &str = "\0needs ";
 
 /// Stands for a value that is not known, if there is one at all. Whatever reads it is unknown, and names `what`.
-pub(crate) fn hidden(what: impl Display) -> Value {
+pub fn hidden(what: impl Display) -> Value {
     Value::String(format!("{HIDDEN}{what}"))
 }
 

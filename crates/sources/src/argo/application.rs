@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::kustomize;
 use crate::{
-    Files, Recipe, Release, Values, files,
+    Files, Recipe, Release, Values,
+    failure::{Cause, Failure},
+    files,
     helm::{ChartSource, Remote},
     json::{entries, given, items, mapping_in, name, overlay, scalar, text},
-    program::Failure,
     repository::Repository,
     unit::{Order, Orders},
 };
@@ -87,7 +88,7 @@ impl Application<'_> {
             (None, None) => {}
         }
         let folder = self.find(source, text(&source["path"]))?;
-        let source = &overridden(source, &folder, name(self.object), self.disk);
+        let source = &overridden(source, &folder, name(self.object), self.disk)?;
         if source.get("directory").is_some() {
             self.directory(&folder, &source["directory"])
         } else if folder.join("Chart.yaml").is_file() && source.get("kustomize").is_none() {
@@ -111,7 +112,11 @@ impl Application<'_> {
         let may_lack = helm["ignoreMissingValueFiles"] == true;
         for file in items(&helm["valueFiles"]).iter().map(text) {
             let found = self.values_file(file, release.local_chart(), source, may_lack);
-            release.values.extend(Some(found).filter(|found| found.is_ok() || !may_lack).transpose()?);
+            release.values.extend(
+                Some(found)
+                    .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == Cause::Lacking))
+                    .transpose()?,
+            );
         }
         let inline = helm.get("valuesObject").filter(|one| one.is_object()).cloned();
         release.values.extend(inline.or_else(|| given(&helm["values"]).map(mapping_in)).map(Values::Inline));
@@ -127,7 +132,7 @@ impl Application<'_> {
             else {
                 return Err(Failure::unsupported("a file parameter from a remote chart"));
             };
-            release.flags.push(format!("--set-file={}={}", text(&parameter["name"]), file.display()));
+            release.texts.push((text(&parameter["name"]).into(), self.disk.text(&file)?));
         }
         release.flags.extend(given(&helm["kubeVersion"]).map(|version| format!("--kube-version={version}")));
         release
@@ -159,7 +164,7 @@ impl Application<'_> {
         let [include, exclude] =
             [glob("include")?, glob("exclude")?].map(|glob| glob.map(|glob| glob.compile_matcher()));
         let recurses = settings["recurse"] == true;
-        let mut all = files::under(folder, "", move |path| recurses || !path.is_dir());
+        let mut all = self.disk.under(folder, "", move |path| recurses || !path.is_dir())?;
         all.retain(|file| {
             let name = files::relative(file, folder);
             include.as_ref().is_none_or(|glob| glob.is_match(&name))
@@ -180,12 +185,13 @@ impl Application<'_> {
 }
 
 /// The source, with what the files `.argocd-source*.yaml` in its folder say over it.
-fn overridden(source: &Value, folder: &Path, application: &str, disk: &Files) -> Value {
+fn overridden(source: &Value, folder: &Path, application: &str, disk: &Files) -> Result<Value, Failure> {
     let mut source = source.clone();
     for name in [".argocd-source.yaml".into(), format!(".argocd-source-{application}.yaml")] {
-        let over = mapping_in(&disk.text(&folder.join(name)).unwrap_or_default());
+        let Some(file) = Some(folder.join(name)).filter(|file| file.exists()) else { continue };
+        let over = mapping_in(&disk.text(&file)?);
         let settings = entries(&over).filter(|(key, _)| ["helm", "kustomize", "directory"].contains(&key.as_str()));
         settings.for_each(|(key, value)| overlay(&mut source[key], value));
     }
-    source
+    Ok(source)
 }

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::application;
 use crate::{
-    Files, files,
+    Files,
+    failure::Failure,
+    files,
     json::{entries, given, items, map_strings, name, overlay, pattern, scalar, text},
-    program::Failure,
     repository::Repository,
     unit::{Order, Orders},
 };

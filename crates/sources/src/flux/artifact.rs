@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
+    failure::Failure,
     json::{items, text},
-    program::Failure,
 };
 
 /// A folder of a source, and where in the artifact its files go.

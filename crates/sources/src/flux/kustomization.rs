@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use crate::{
     Build, Files, Recipe,
     catalogue::Lookup,
-    files,
+    failure::Failure,
     json::{given, items, overlay, text},
-    program::Failure,
     unit::Order,
 };
 
@@ -25,7 +24,7 @@ pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, Failure> {
     }
     let components = items(&spec["components"]).iter().map(|way| real_path(&folder.join(text(way))));
     let components = components.filter(|path| spec["ignoreMissingComponents"] != true || path.exists()).collect();
-    let build = Build { resources: resources(&folder, disk), components, fields, is_unrestricted: true, folder };
+    let build = Build { resources: resources(&folder, disk)?, components, fields, is_unrestricted: true, folder };
     Ok(Order {
         patches_at: Some("/spec/patches".into()),
         ..Order::new(Recipe::Kustomization(build), given(&spec["targetNamespace"]))
@@ -38,7 +37,9 @@ pub fn patches(spec: &Value) -> Value {
     let operations = items(&spec["patchesJson6902"])
         .iter()
         .map(|one| json!({"patch": one["patch"].to_string(), "target": one["target"]}));
-    let all: Value = items(&spec["patches"]).iter().cloned().chain(merges).chain(operations).collect();
+    // Flux's own kind has no `path`.
+    let inline = items(&spec["patches"]).iter().map(|one| json!({"patch": one["patch"], "target": one["target"]}));
+    let all: Value = inline.chain(merges).chain(operations).collect();
     json!({"patches": all, "images": items(&spec["images"]).iter().map(image).collect::<Value>()})
 }
 
@@ -67,21 +68,21 @@ pub fn common_metadata(spec: &Value) -> Vec<String> {
 }
 
 /// Without a kustomization, Flux takes every manifest, and each folder below that has one.
-fn resources(folder: &Path, disk: &Files) -> Vec<PathBuf> {
+fn resources(folder: &Path, disk: &Files) -> std::io::Result<Vec<PathBuf>> {
     let has_one = |folder: &Path| disk.kustomization_in(folder).is_some();
     if has_one(folder) {
-        return vec![folder.into()];
+        return Ok(vec![folder.into()]);
     }
     let is_manifest = |file: &Path| {
         file.extension().is_some_and(|end| end == "yaml" || end == "yml")
             && disk.text(file).is_ok_and(|text| text.contains("apiVersion") && text.contains("kind"))
     };
     let all =
-        files::under(folder, ".sourceignore", |path| !path.join("Chart.yaml").exists() && !path.ends_with(".github"));
+        disk.under(folder, ".sourceignore", |path| !path.join("Chart.yaml").exists() && !path.ends_with(".github"))?;
     let resource = |file: PathBuf| {
         let outermost =
             file.ancestors().skip(1).take_while(|above| *above != folder).filter(|above| has_one(above)).last();
         outermost.map(Path::to_path_buf).or_else(|| is_manifest(&file).then(|| file.clone()))
     };
-    all.into_iter().filter_map(resource).map(|path| real_path(&path)).unique().collect()
+    Ok(all.into_iter().filter_map(resource).map(|path| real_path(&path)).unique().collect())
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::{
     catalogue::Lookup,
+    failure::Failure,
     json::{given, text},
-    program::Failure,
 };
 
 /// The source that `flux bootstrap` makes for the repository itself.

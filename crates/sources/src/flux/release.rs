@@ -7,9 +7,9 @@ use super::kustomization::{common_metadata, patches};
 use crate::{
     Recipe, Release, Values,
     catalogue::Lookup,
+    failure::{Cause, Failure},
     helm::{ChartSource, Remote, set_flag::at_path},
-    json::{entries, given, items, mapping_in, name, scalar, text},
-    program::Failure,
+    json::{given, items, mapping_in, name, scalar, text},
     unit::Order,
 };
 
@@ -45,7 +45,7 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
         let layer =
             given(&reference["targetPath"]).map_or_else(|| mapping_in(&written), |path| at_path(path, &written));
         if reference["kind"] == "Secret" {
-            collect_scalars(&layer, &mut secrets);
+            secrets.extend(crate::secrets::scalars(&layer));
         }
         // Flux lets a value with a path win even over `values`.
         if given(&reference["targetPath"]).is_some() { &mut targeted } else { &mut values }.push(Values::Inline(layer));
@@ -61,12 +61,6 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
         ..Release::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
     };
     Ok(Order { gaps, secrets, values_at: Some("/spec/values".into()), ..Order::new(Recipe::Chart(release), namespace) })
-}
-
-/// The strings and numbers in `value`. Its keys are the chart's own.
-fn collect_scalars(value: &Value, found: &mut Vec<String>) {
-    found.extend((value.is_string() || value.is_number()).then(|| scalar(value)));
-    items(value).iter().chain(entries(value).map(|(_, inner)| inner)).for_each(|inner| collect_scalars(inner, found));
 }
 
 fn is_default(file: &Values, chart: &ChartSource) -> bool {
@@ -105,8 +99,9 @@ fn from_template(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<
     let (reference, may_lack) = (&spec["sourceRef"], spec["ignoreMissingValuesFiles"] == true);
     let files = items(&spec["valuesFiles"]).iter().chain(spec.get("valuesFile")).map(text);
     if reference["kind"] != "HelmRepository" {
-        let found =
-            files.map(|file| super::in_source(lookup, reference, file)).filter(|found| found.is_ok() || !may_lack);
+        let found = files
+            .map(|file| super::in_source(lookup, reference, file))
+            .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == Cause::Lacking));
         let chart = super::in_source(lookup, reference, text(&spec["chart"]))?;
         return Ok((ChartSource::Local(chart), found.map(|file| file.map(Values::File)).collect::<Result<_, _>>()?));
     }

@@ -11,13 +11,17 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::schema;
 use crate::{
     Files, files,
     json::{mapping_in, overlay},
+    scratch::Scratch,
 };
 
 /// As much as Helm unpacks.
-const CHART_BYTES: u64 = 100 << 20;
+pub(super) const CHART_BYTES: u64 = 100 << 20;
+/// What a file costs on disk beside its bytes.
+const FILE_BYTES: u64 = 4096;
 /// A package in a package in a package…
 const MOST_NESTED: usize = 16;
 
@@ -43,10 +47,11 @@ pub struct Dependency {
 
 impl Metadata {
     /// Reads no more of the chart at `path` than that.
-    pub fn at(path: &Path) -> Option<Self> {
+    pub fn at(path: &Path, disk: &Files) -> Option<Self> {
         if path.is_dir() {
-            return settings_in(&std::fs::read_to_string(path.join("Chart.yaml")).ok()?).ok();
+            return settings_in(&disk.text(&path.join("Chart.yaml")).ok()?).ok();
         }
+        let path = disk.bounds.resolve(path).ok()?;
         let mut archive = tar::Archive::new(GzDecoder::new(std::fs::File::open(path).ok()?).take(CHART_BYTES));
         let entry = archive
             .entries()
@@ -82,7 +87,7 @@ fn unpack(package: &[u8], room: &mut u64) -> io::Result<BTreeMap<String, Vec<u8>
     let (mut archive, mut files) = (tar::Archive::new(GzDecoder::new(package)), BTreeMap::new());
     for entry in archive.entries()? {
         let (mut entry, mut bytes) = (entry?, Vec::new());
-        *room = room.checked_sub(entry.size().saturating_add(512)).ok_or_else(too_large)?;
+        *room = room.checked_sub(entry.size().saturating_add(FILE_BYTES)).ok_or_else(too_large)?;
         entry.read_to_end(&mut bytes)?;
         files.extend(inner_name(&entry).map(|name| (name, bytes)));
     }
@@ -94,24 +99,27 @@ fn too_large() -> io::Error {
 }
 
 impl Chart {
-    pub fn read(path: &Path, disk: &Files) -> io::Result<Self> {
-        let mut room = CHART_BYTES;
+    /// `room` is how many bytes it may have, and is left with the rest.
+    pub fn read(path: &Path, disk: &Files, room: &mut u64) -> io::Result<Self> {
         if !path.is_dir() {
-            return Self::of_files(unpack(&disk.bytes(path)?, &mut room)?, &mut room, 0);
+            return Self::of_files(unpack(&disk.bytes(path)?, room)?, room, 0);
         }
-        let revised = disk.0.keys().filter(|file| file.starts_with(path)).cloned();
+        let revised = disk.revised.keys().filter(|file| file.starts_with(path)).cloned();
         let mut own = BTreeMap::new();
-        for file in files::under(path, ".helmignore", |_| true).into_iter().chain(revised) {
-            room = room.checked_sub(file.metadata().map_or(0, |found| found.len())).ok_or_else(too_large)?;
-            own.insert(files::relative(&file, path), disk.bytes(&file)?);
+        for file in disk.under(path, ".helmignore", |_| true)?.into_iter().chain(revised) {
+            let bytes = disk.bytes(&file)?;
+            *room = room.checked_sub(bytes.len() as u64 + FILE_BYTES).ok_or_else(too_large)?;
+            own.insert(files::relative(&file, path), bytes);
         }
-        Self::of_files(own, &mut room, 0)
+        Self::of_files(own, room, 0)
     }
 
     fn of_files(all: BTreeMap<String, Vec<u8>>, room: &mut u64, depth: usize) -> io::Result<Self> {
         let (mut chart, mut nested) = (Self::default(), BTreeMap::<_, BTreeMap<_, _>>::new());
         for (name, bytes) in all {
             match name.strip_prefix("charts/").map(|inner| (inner, inner.split_once('/'))) {
+                // Helm passes over these.
+                Some((inner, _)) if inner.starts_with(['_', '.']) => {}
                 Some((_, Some((folder, rest)))) => {
                     drop(nested.entry(folder.to_owned()).or_default().insert(rest.into(), bytes))
                 }
@@ -120,7 +128,8 @@ impl Chart {
             }
         }
         let read = |name| {
-            settings_in::<Metadata>(&chart.text(name)).map_err(|error| io::Error::other(format!("{name}: {error}")))
+            settings_in::<Metadata>(&chart.text(name))
+                .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("{name}: {error}")))
         };
         let (mut metadata, older) = (read("Chart.yaml")?, read("requirements.yaml").unwrap_or_default());
         metadata.dependencies.extend(older.dependencies);
@@ -135,12 +144,20 @@ impl Chart {
         self.files.get(name).map(|bytes| String::from_utf8_lossy(bytes).into()).unwrap_or_default()
     }
 
-    pub fn write_to(&self, folder: &Path) -> io::Result<()> {
-        self.files.iter().try_for_each(|(name, bytes)| files::place(&folder.join(name), bytes))?;
-        self.subcharts
-            .iter()
-            .enumerate()
-            .try_for_each(|(number, one)| one.write_to(&folder.join(format!("charts/{number}"))))
+    /// Writes the copy that Helm reads. `.helmignore` has had its say.
+    pub fn write_to(&self, scratch: &Scratch, folder: &Path) -> io::Result<()> {
+        for (name, bytes) in self.files.iter().filter(|(name, _)| *name != ".helmignore") {
+            // Helm drops a byte order mark, and takes an empty schema for none.
+            let schema = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+            if name.eq_ignore_ascii_case("values.schema.json") && !schema.is_empty() {
+                let invalid = |error| io::Error::new(io::ErrorKind::InvalidData, format!("{name}: {error}"));
+                scratch.write(folder.join(name), &schema::self_contained(schema).map_err(invalid)?)?;
+            } else {
+                scratch.write(folder.join(name), bytes)?;
+            }
+        }
+        let mut numbered = self.subcharts.iter().enumerate();
+        numbered.try_for_each(|(number, one)| one.write_to(scratch, &folder.join(format!("charts/{number}"))))
     }
 
     /// The subchart whose values stand under `key`.

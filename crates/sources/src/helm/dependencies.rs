@@ -1,8 +1,12 @@
 //! Gives a chart the dependencies that `helm dependency build` would put into it, without writing there.
 
-use std::path::Path;
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
-use clearance_manifest::{deployed::real_path, settings_in, to_yaml};
+use clearance_manifest::{deployed::shown, settings_in, to_yaml};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{
@@ -10,33 +14,55 @@ use super::{
     store::Remote,
     version,
 };
-use crate::{Workshop, program::Failure};
+use crate::{
+    Files, Workshop,
+    failure::{Cause, Failure},
+};
 
-/// Dependencies by `file://` can form a circle.
-const MOST_NESTED: usize = 8;
+/// A few charts that each depend on several of the others multiply.
+const MOST_ADDED: usize = 500;
 /// What a stand-in fails with, before the dependency's name.
 const ABSENT: &str = "clearance lacks the dependency";
 
 /// What was done to a chart.
 #[derive(Clone, Debug, Default)]
 pub struct Completion {
-    pub has_added: bool,
+    /// The charts that are being completed, the outermost first.
+    open: Vec<PathBuf>,
+    added: usize,
     /// Those that are not to be had, by name. Each has a stand-in, which fails only if the values turn it on.
     pub absent: Vec<(String, Failure)>,
 }
 
 impl Completion {
     /// Adds to `chart`, which was read at `path`.
-    pub fn of(chart: &mut Chart, path: &Path, workshop: &Workshop) -> Self {
+    pub fn of(
+        chart: &mut Chart,
+        path: &Path,
+        disk: &Files,
+        room: &mut u64,
+        workshop: &Workshop,
+    ) -> Result<Self, Failure> {
         let mut completion = Self::default();
-        completion.add(chart, path, workshop, 0);
-        completion
+        completion.add(chart, path, disk, room, workshop).map(|()| completion)
     }
 
-    fn add(&mut self, chart: &mut Chart, path: &Path, workshop: &Workshop, depth: usize) {
+    fn add(
+        &mut self,
+        chart: &mut Chart,
+        path: &Path,
+        disk: &Files,
+        room: &mut u64,
+        workshop: &Workshop,
+    ) -> Result<(), Failure> {
+        if self.open.iter().any(|above| above == path) {
+            let circle = self.open.iter().skip_while(|above| *above != path).map(|one| shown(one)).join(" → ");
+            return Err(Failure::aborted(format!("its dependencies form a circle: {circle} → {}", shown(path))));
+        }
+        self.open.push(path.into());
         let locked: Metadata = settings_in(&chart.text("Chart.lock")).unwrap_or_default();
         for wanted in chart.metadata.dependencies.clone() {
-            if depth > MOST_NESTED || chart.subcharts.iter().any(|one| one.metadata.name == wanted.name) {
+            if chart.subcharts.iter().any(|one| one.metadata.name == wanted.name) {
                 continue;
             }
             let remote = |version: &str| {
@@ -48,23 +74,31 @@ impl Completion {
                 .iter()
                 .find(|one| one.name == wanted.name && version::satisfies(&one.version, &wanted.version));
             let found = match wanted.repository.strip_prefix("file://") {
-                Some(folder) => Ok(real_path(&path.join(folder))),
+                Some(folder) => Ok((disk.bounds.resolve(&path.join(folder))?, Cow::Borrowed(disk))),
                 None => {
-                    pinned.and_then(|pinned| remote(&pinned.version).ok()).map_or_else(|| remote(&wanted.version), Ok)
+                    let found = pinned
+                        .and_then(|pinned| remote(&pinned.version).ok())
+                        .map_or_else(|| remote(&wanted.version), Ok);
+                    found.map(|(at, disk)| (at, Cow::Owned(disk)))
                 }
             };
-            self.has_added = true;
-            chart.subcharts.push(match found.and_then(|at| Ok((Chart::read(&at, &workshop.files)?, at))) {
-                Ok((mut subchart, at)) => {
-                    self.add(&mut subchart, &at, workshop, depth + 1);
-                    subchart
+            self.added += 1;
+            if self.added > MOST_ADDED {
+                return Err(Failure::aborted(format!("it has more than the limit of {MOST_ADDED} dependencies")));
+            }
+            chart.subcharts.push(match found.and_then(|(at, disk)| Ok((Chart::read(&at, &disk, room)?, at, disk))) {
+                Ok((mut subchart, at, disk)) => {
+                    self.add(&mut subchart, &at, &disk, room, workshop).map(|()| subchart)?
                 }
+                Err(failure) if failure.cause == Cause::Aborted => return Err(failure),
                 Err(failure) => {
                     self.absent.push((wanted.name.clone(), failure));
                     stand_in(&wanted)
                 }
             });
         }
+        self.open.pop();
+        Ok(())
     }
 
     /// Helm's failure, or the absent dependency that is behind it.

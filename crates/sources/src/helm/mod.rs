@@ -3,29 +3,32 @@
 mod chart;
 mod dependencies;
 mod guesses;
+mod schema;
 pub(crate) mod set_flag;
 mod store;
 pub mod values_search;
 mod version;
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
-    process::Command,
     sync::Arc,
 };
 
 pub(crate) use chart::{Chart, Metadata};
-use clearance_manifest::deployed::{Document, Written, shown};
+use clearance_manifest::deployed::{Document, Written};
 use dependencies::Completion;
 use itertools::Itertools;
 use serde_json::Value;
 pub(crate) use store::{Remote, Store};
 
 use crate::{
-    Workshop, files,
+    Files, Workshop,
+    failure::{Cause, Failure},
     json::{mapping_in, overlay},
     kustomizer,
-    program::{Cause, Failure, run},
+    program::Program,
+    scratch::Scratch,
 };
 
 #[derive(Clone, Debug)]
@@ -42,6 +45,7 @@ pub enum Values {
     /// A file of the chart itself, and whether it may be absent.
     InChart(String, bool),
     Inline(Value),
+    Text(String),
 }
 
 /// A chart, and how it is installed.
@@ -56,6 +60,10 @@ pub struct Release {
     pub(crate) has_defaults: bool,
     /// More for `helm template`, such as `--set=a=b`.
     pub(crate) flags: Vec<String>,
+    /// For `--set-file`: a value's path, and the text that it gets.
+    pub(crate) texts: Vec<(String, String)>,
+    /// Whether the chart's folder `crds` is installed.
+    pub(crate) has_crds: bool,
     /// The fields of a kustomization each.
     pub(crate) post_renderers: Vec<Value>,
 }
@@ -77,6 +85,8 @@ impl Release {
             values: Vec::new(),
             has_defaults: true,
             flags: Vec::new(),
+            texts: Vec::new(),
+            has_crds: true,
             post_renderers: Vec::new(),
         }
     }
@@ -91,24 +101,30 @@ impl Release {
     }
 
     pub(crate) fn fetch(&self, workshop: &Workshop) -> Result<Fetched, Failure> {
+        self.fetch_from(&workshop.files, workshop)
+    }
+
+    /// `disk` holds the chart, if that is a local one.
+    pub(crate) fn fetch_from(&self, disk: &Files, workshop: &Workshop) -> Result<Fetched, Failure> {
         workshop.may_run_programs()?;
-        let path = match &self.chart {
-            ChartSource::Local(path) => path.clone(),
-            ChartSource::Remote(remote) => workshop.store.find(remote)?,
+        let (path, disk) = match &self.chart {
+            ChartSource::Local(path) => (path.clone(), Cow::Borrowed(disk)),
+            ChartSource::Remote(remote) => workshop.store.find(remote).map(|(path, disk)| (path, Cow::Owned(disk)))?,
         };
-        let mut chart = Chart::read(&path, &workshop.files)?;
+        let mut room = chart::CHART_BYTES;
+        let mut chart = Chart::read(&path, &disk, &mut room)?;
         chart.files.retain(|name, _| self.has_defaults || name != "values.yaml");
-        let completion = Completion::of(&mut chart, &path, workshop);
+        let completion = Completion::of(&mut chart, &path, &disk, &mut room, workshop)?;
         Ok(Fetched { chart, path, is_local: self.local_chart().is_some(), completion })
     }
 
     /// The text of each layer of values.
     fn layers(&self, chart: &Chart, workshop: &Workshop) -> Result<Vec<String>, Failure> {
         let text = |layer: &Values| match layer {
-            Values::File(path) => workshop
-                .files
-                .text(path)
-                .map_err(|error| Failure::broken(format!("helm could not render it: {}: {error}", shown(path)))),
+            Values::File(path) => {
+                workshop.files.text(path).map_err(|error| Failure::from(error).during("helm could not render it"))
+            }
+            Values::Text(text) => Ok(text.clone()),
             Values::InChart(name, is_optional) if *is_optional || chart.files.contains_key(name) => {
                 Ok(chart.text(name))
             }
@@ -131,12 +147,12 @@ impl Release {
     }
 
     pub(crate) fn render(&self, fetched: &Fetched, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
-        let scratch = tempfile::tempdir()?;
-        let mut helm = Command::new("helm");
-        helm.args(["template", "--include-crds"]).arg(format!("--namespace={}", self.namespace));
-        helm.arg(format!("--kube-version={}", workshop.target().release));
+        let scratch = Scratch::new()?;
+        let mut flags =
+            vec![format!("--namespace={}", self.namespace), format!("--kube-version={}", workshop.target().release)];
+        flags.extend(self.has_crds.then(|| "--include-crds".into()));
         // Each argument holds only so much.
-        helm.args(
+        flags.extend(
             workshop
                 .api_versions()
                 .chunks(500)
@@ -144,17 +160,26 @@ impl Release {
                 .map(|mut some| format!("--api-versions={}", some.join(","))),
         );
         for (number, text) in self.layers(&fetched.chart, workshop)?.iter().enumerate() {
-            let file = scratch.path().join(format!("values-{number}.yaml"));
-            files::place(&file, text.as_bytes())?;
-            helm.arg("--values").arg(file);
+            scratch.write(format!("values-{number}.yaml"), text.as_bytes())?;
+            flags.push(format!("--values=values-{number}.yaml"));
         }
-        let is_revised = !self.has_defaults || workshop.files.0.keys().any(|file| file.starts_with(&fetched.path));
-        let copy = (fetched.completion.has_added || is_revised).then(|| scratch.path().join("chart"));
-        copy.iter().try_for_each(|copy| fetched.chart.write_to(copy))?;
-        helm.args(&self.flags).arg("--").args(&self.name).arg(copy.as_ref().unwrap_or(&fetched.path));
-        let output = run(&mut helm).map_err(|failure| wants_values(fetched.completion.explain(failure)))?;
+        for (number, (path, text)) in self.texts.iter().enumerate() {
+            // The rest would be another value, from any file or address.
+            if path.contains(['=', ',']) || path.ends_with('\\') {
+                return Err(Failure::aborted(format!("`{path}` is no name of a value")));
+            }
+            scratch.write(format!("text-{number}"), text.as_bytes())?;
+            flags.push(format!("--set-file={path}=text-{number}"));
+        }
+        fetched.chart.write_to(&scratch, Path::new("chart"))?;
+        let helm = Program::isolated("helm", &scratch, workshop.options.timeout()).args(["template"]);
+        let helm = helm.args(flags).args(&self.flags).args(["--"]).args(&self.name).args(["./chart"]);
+        let output =
+            helm.run("could not render it").map_err(|failure| wants_values(fetched.completion.explain(failure)))?;
         let documents = fetched.documents(&output, &self.merged_values(&fetched.chart, workshop)?.into());
-        self.post_renderers.iter().try_fold(documents, |documents, fields| kustomizer::post_render(&documents, fields))
+        self.post_renderers
+            .iter()
+            .try_fold(documents, |documents, fields| kustomizer::post_render(&documents, fields, workshop))
     }
 }
 

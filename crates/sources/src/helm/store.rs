@@ -3,19 +3,23 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::Command,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::OnceLock,
+    time::Duration,
 };
 
 use clearance_manifest::deployed::real_path;
-use foldhash::HashMap;
 
 use super::{chart::Metadata, version};
 use crate::{
-    Options, files,
-    program::{Cause, Failure, run},
+    Files, Options,
+    downloads::Once,
+    failure::{Cause, Failure},
+    program::Program,
+    scratch::Scratch,
 };
 
+/// Any other scheme would hand the address to whichever plugin of Helm claims it.
+const SCHEMES: [&str; 5] = ["https", "http", "oci", "s3", "gs"];
 /// How deep in a folder a chart is looked for.
 const DEPTH: usize = 4;
 
@@ -31,25 +35,33 @@ pub struct Remote {
 }
 
 type Shelf = Vec<(PathBuf, Metadata)>;
-type Pulled = Arc<OnceLock<Result<PathBuf, Failure>>>;
 
 pub struct Store {
     folders: Vec<PathBuf>,
+    /// Holds those folders.
+    disk: Files,
     may_pull: bool,
+    timeout: Duration,
     given: OnceLock<Shelf>,
     /// Helm's folders for packages by name and by digest, and what is in them.
     cache: OnceLock<(Option<PathBuf>, Shelf)>,
-    pulled: Mutex<HashMap<Remote, Pulled>>,
+    pulled: Once<Remote, Result<PathBuf, Failure>>,
 }
 
-fn shelf(path: &Path, depth: usize) -> Shelf {
+fn shelf(path: &Path, depth: usize, disk: &Files) -> Shelf {
     let is_package = path.extension().is_some_and(|end| end == "tgz" || end == "chart") && path.is_file();
     if is_package || path.join("Chart.yaml").is_file() {
-        return Metadata::at(path).map(|metadata| (real_path(path), metadata)).into_iter().collect();
+        return Metadata::at(path, disk).map(|metadata| (real_path(path), metadata)).into_iter().collect();
     }
-    let entries =
-        fs::read_dir(path).into_iter().flatten().flatten().filter(|entry| depth > 0 && entry.file_name() != PULLED);
-    entries.flat_map(|entry| shelf(&entry.path(), depth - 1)).collect()
+    let entries = disk
+        .bounds
+        .resolve(path)
+        .and_then(fs::read_dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| depth > 0 && entry.file_name() != PULLED);
+    entries.flat_map(|entry| shelf(&entry.path(), depth - 1, disk)).collect()
 }
 
 /// The folder in Helm's cache for what `--pull` fetches. It has one for each repository, since two may have namesakes.
@@ -64,16 +76,35 @@ fn newest(shelf: &Shelf, remote: &Remote) -> Option<PathBuf> {
 impl Store {
     pub fn new(options: &Options) -> Self {
         let (folders, may_pull) = (options.chart_folders.clone(), options.pull);
-        Self { folders, may_pull, given: OnceLock::new(), cache: OnceLock::new(), pulled: Mutex::default() }
+        let (disk, timeout) = (Files { bounds: options.bounds.clone(), ..Files::default() }, options.timeout());
+        Self {
+            folders,
+            disk,
+            may_pull,
+            timeout,
+            given: OnceLock::new(),
+            cache: OnceLock::new(),
+            pulled: Once::default(),
+        }
     }
 
-    pub fn find(&self, remote: &Remote) -> Result<PathBuf, Failure> {
-        let given = self.given.get_or_init(|| self.folders.iter().flat_map(|folder| shelf(folder, DEPTH)).collect());
-        if let Some(found) = newest(given, remote) {
-            return Ok(found);
+    /// The chart's folder or package, and the files that it may name.
+    pub fn find(&self, remote: &Remote) -> Result<(PathBuf, Files), Failure> {
+        let given = self
+            .given
+            .get_or_init(|| self.folders.iter().flat_map(|folder| shelf(folder, DEPTH, &self.disk)).collect());
+        match newest(given, remote) {
+            Some(found) => Ok((found, self.disk.clone())),
+            None => self.in_cache(remote).map(|found| (found.clone(), Files::only(&found))),
         }
+    }
+
+    fn in_cache(&self, remote: &Remote) -> Result<PathBuf, Failure> {
         let (cache, cached) = self.cache.get_or_init(|| {
-            let variables = run(Command::new("helm").arg("env")).unwrap_or_default();
+            let variables = Scratch::new()
+                .map_err(Failure::from)
+                .and_then(|scratch| Program::new("helm", scratch.path(), self.timeout).args(["env"]).run("failed"))
+                .unwrap_or_default();
             let folder = |name| {
                 variables
                     .lines()
@@ -81,29 +112,24 @@ impl Store {
                     .map(|path| PathBuf::from(path.trim_matches('"')))
             };
             let folders = ["HELM_REPOSITORY_CACHE=", "HELM_CONTENT_CACHE="].map(folder);
-            (folders[0].clone(), folders.iter().flatten().flat_map(|folder| shelf(folder, DEPTH)).collect())
+            (
+                folders[0].clone(),
+                folders.iter().flatten().flat_map(|folder| shelf(folder, DEPTH, &Files::only(folder))).collect(),
+            )
         });
         let cache = cache.as_ref().ok_or_else(|| Failure::no_program("`helm` is not on the path", "install `helm`"))?;
         let own = cache.join(PULLED).join(remote.folder());
         let is_pinned = remote.has_digest() || version::is_exact(&remote.version);
-        let kept = shelf(&own, 1);
+        let kept = shelf(&own, 1, &Files::only(&own));
         // A package need not be called as its OCI repository is.
         let by_tag =
             kept.iter().find(|(_, one)| remote.has_digest() || version::satisfies(&one.version, &remote.version));
         let found = newest(&kept, remote).or(by_tag.map(|(path, _)| path.clone()));
-        let can_pull = self.may_pull && remote.repository.contains("://");
+        let can_pull =
+            self.may_pull && remote.repository.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme));
         match found {
             Some(found) if is_pinned || !can_pull => Ok(found),
-            _ if can_pull => {
-                let once = self
-                    .pulled
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .entry(remote.clone())
-                    .or_default()
-                    .clone();
-                once.get_or_init(|| remote.pull(&own)).clone()
-            }
+            _ if can_pull => self.pulled.get(remote.clone(), || remote.pull(&own, self.timeout)),
             _ => newest(cached, remote).ok_or_else(|| remote.absent()),
         }
     }
@@ -135,32 +161,37 @@ impl Remote {
         Failure::lacking(format!("chart {self} is not here"), cure)
     }
 
-    fn pull(&self, folder: &Path) -> Result<PathBuf, Failure> {
-        let scratch = tempfile::tempdir()?;
+    fn pull(&self, folder: &Path, timeout: Duration) -> Result<PathBuf, Failure> {
+        let scratch = Scratch::new()?;
         let pull = |is_plain_http: bool| {
-            let mut helm = Command::new("helm");
-            helm.args(["pull", "--destination"]).arg(scratch.path()).args(is_plain_http.then_some("--plain-http"));
-            helm.args((!self.has_digest() && !self.version.is_empty()).then(|| format!("--version={}", self.version)));
+            let helm = Program::new("helm", scratch.path(), timeout).env("TMPDIR", scratch.path()).args(["pull"]);
+            let helm = helm.args(is_plain_http.then_some("--plain-http"));
+            let helm = helm
+                .args((!self.has_digest() && !self.version.is_empty()).then(|| format!("--version={}", self.version)));
             let reference = format!("{}/{}", self.repository.trim_end_matches('/'), self.name);
-            run(match (self.repository.starts_with("oci://"), self.has_digest()) {
-                (true, true) => helm.arg(format!("{reference}@{}", self.version)),
-                (true, false) => helm.arg(reference),
-                (false, _) => helm.arg(format!("--repo={}", self.repository)).args(["--", &self.name]),
-            })
+            let helm = match (self.repository.starts_with("oci://"), self.has_digest()) {
+                (true, true) => helm.args([format!("{reference}@{}", self.version)]),
+                (true, false) => helm.args([reference]),
+                (false, _) => helm.args([&format!("--repo={}", self.repository), "--", &self.name]),
+            };
+            helm.run(&format!("could not fetch chart {self}"))
         };
         // As to container runtimes, a registry on this machine may speak plain HTTP.
         let is_local = ["localhost:", "127.0.0.1:", "[::1]:"].iter().any(|host| self.address().starts_with(host));
         pull(self.is_plain_http).or_else(|failure| if is_local { pull(true) } else { Err(failure) }).map_err(
             |failure| {
-                let said = failure.gap.reason.replace(&self.repository, self.address());
-                let reason = said.replace("could not render it", &format!("could not fetch chart {self}"));
+                let reason = failure.gap.reason.replace(&self.repository, self.address());
+                let cause = if failure.cause == Cause::Broken { Cause::Lacking } else { failure.cause };
                 Failure {
-                    cause: Cause::Lacking,
+                    cause,
                     ..Failure::lacking(reason, "check its address and version, and that `helm` is logged in")
                 }
             },
         )?;
-        let package = files::under(scratch.path(), "", |_| true).pop().ok_or_else(|| self.absent())?;
+        let package = Files::only(scratch.path())
+            .under(scratch.path(), "", |inner| !inner.is_dir())?
+            .pop()
+            .ok_or_else(|| self.absent())?;
         let kept = folder.join(package.file_name().unwrap_or_default());
         fs::create_dir_all(folder)?;
         // Another run may be reading the cache.

@@ -7,14 +7,9 @@ use crate::json::{entries, overlay};
 /// The lists in which an entry takes the place of its namesake.
 const BY_NAME: [&str; 2] = ["images", "replicas"];
 
-/// Whether `fields` would change a kustomization.
-pub(super) fn says_anything(fields: &Value) -> bool {
-    entries(fields).any(|(_, value)| *value != json!([]))
-}
-
 /// A word replaces what `own` has, and a list adds to it.
 pub(super) fn apply(own: &mut Value, fields: &Value) {
-    for (key, new) in entries(fields) {
+    for (key, new) in entries(fields).filter(|(_, value)| **value != json!([])) {
         let (Some(list), Some(items)) = (own[key].as_array_mut(), new.as_array()) else {
             overlay(&mut own[key], new);
             continue;

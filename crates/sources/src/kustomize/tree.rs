@@ -1,13 +1,16 @@
-//! All the files that a build reads.
+//! The files of the repository that a build reads.
 
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
 };
 
-use clearance_manifest::deployed::ChartEntry;
+use clearance_manifest::{
+    kustomization::{Kustomization, Role},
+    objects_in,
+};
 
-use crate::{Files, files};
+use crate::Files;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
@@ -19,9 +22,8 @@ pub struct Tree {
     pub files: BTreeSet<PathBuf>,
     /// The files that can change an object: patches, values and the kustomizations, the outermost last.
     pub layers: Vec<PathBuf>,
-    pub(crate) charts: Vec<ChartEntry>,
-    pub(crate) remotes: Vec<String>,
-    pub(crate) links: BTreeSet<PathBuf>,
+    /// Some kustomization copies fields from one object to another.
+    pub(crate) copies_fields: bool,
 }
 
 impl Tree {
@@ -34,7 +36,7 @@ impl Tree {
 
     fn add(&mut self, path: &Path, is_base: bool, disk: &Files) {
         let Some(own) = disk.kustomization_in(path) else {
-            if !path.is_dir() {
+            if !path.is_dir() && disk.bounds.resolve(path).is_ok() {
                 self.bases.extend(is_base.then(|| path.into()));
                 self.files.insert(path.into());
             }
@@ -43,17 +45,32 @@ impl Tree {
         if !self.kustomizations.insert(own.file.clone()) {
             return;
         }
-        let is_base = is_base && !own.is_component;
+        let is_base = is_base && !own.is_component();
         self.bases.extend(is_base.then(|| own.file.clone()));
-        own.resources.iter().for_each(|resource| self.add(resource, is_base, disk));
-        own.plugins.iter().for_each(|plugin| self.add(plugin, false, disk));
-        // A plugin's configuration names files in ways of its own.
-        let beside = own.plugins.iter().filter_map(|plugin| plugin.parent().filter(|_| plugin.is_file()));
-        self.files.extend(beside.flat_map(|folder| files::under(folder, "", |inner| !inner.is_dir())));
-        self.files.extend(own.patches.iter().chain(&own.data).chain([&own.file]).cloned());
-        self.layers.extend(own.patches.into_iter().chain([own.file]));
-        self.charts.extend(own.charts);
-        self.remotes.extend(own.remotes);
-        self.links.extend(own.links);
+        self.copies_fields |= ["replacements", "vars", "transformers"].iter().any(|key| own.fields.get(key).is_some());
+        self.add_named(&own, own.paths(), is_base, disk);
+        self.files.insert(own.file.clone());
+        self.layers.push(own.file);
+    }
+
+    fn add_named(&mut self, own: &Kustomization, paths: Vec<(Role, PathBuf)>, is_base: bool, disk: &Files) {
+        for (role, path) in paths {
+            self.add(&path, is_base && role == Role::Resource, disk);
+            match role {
+                Role::Plugin => {
+                    let plugins = objects_in(&disk.text(&path).unwrap_or_default());
+                    self.add_named(
+                        own,
+                        plugins.into_iter().flat_map(|one| own.paths_of_plugin(one)).collect(),
+                        false,
+                        disk,
+                    );
+                }
+                Role::MergePatch | Role::Patch | Role::Content { is_secret: false } if self.files.contains(&path) => {
+                    self.layers.push(path);
+                }
+                _ => {}
+            }
+        }
     }
 }

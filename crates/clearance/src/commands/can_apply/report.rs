@@ -1,11 +1,15 @@
 //! What `can-apply` prints.
 
-use std::io::{self, Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Write},
+};
 
 use anstyle::{AnsiColor, Style};
 use clearance::{
     Loaded,
     engine::{
+        access::review::{Review, Risk, Scope},
         plans::install::{Install, Installer, Outcome, Verdict},
         route::{Place, Route},
         wording::counted,
@@ -27,7 +31,9 @@ pub struct Report<'r> {
     objects: Vec<Entry<'r>>,
     grant: &'r [Value],
     /// What else the grant lets its holder do.
-    dangers: &'r [&'static str],
+    dangers: Vec<String>,
+    #[serde(skip)]
+    is_for_an_administrator: bool,
     /// The objects that are not allowed even with the grant.
     remaining: Vec<Entry<'r>>,
     not_judged: Vec<String>,
@@ -76,6 +82,30 @@ fn entries<'r>(verdicts: &'r [Verdict], installs: &'r [Install], loaded: &Loaded
     verdicts.iter().map(entry).collect()
 }
 
+/// What `access` finds once `grant` is applied, and has its start in that grant: each risk with its namespaces.
+fn dangers(grant: &[Value], loaded: &Loaded) -> BTreeMap<Risk, BTreeSet<String>> {
+    let mut dangers = BTreeMap::<_, BTreeSet<_>>::new();
+    let Some(granted) = (!grant.is_empty()).then(|| loaded.changed(|_| None, grant)) else { return dangers };
+    let is_of_grant = |place: &Place| !place.origin.is_built_in() && loaded.sources.get(place.origin.source).is_none();
+    let review = Review::new(&granted.cluster, &Scope::default());
+    let holders =
+        review.subjects.iter().filter(|subject| subject.bindings.iter().any(|bound| is_of_grant(&bound.place())));
+    for exposure in holders.flat_map(|subject| &subject.risks) {
+        if exposure.via.iter().filter_map(|link| link.place.as_ref()).any(is_of_grant) {
+            dangers.entry(exposure.risk).or_default().insert(exposure.scope.into());
+        }
+    }
+    dangers
+}
+
+fn describe(risk: Risk, scopes: &BTreeSet<String>) -> String {
+    match risk {
+        Risk::ClusterAdmin => risk.words().into(),
+        _ if scopes.contains("") => format!("{} everywhere ({risk})", risk.words()),
+        _ => format!("{} in {} ({risk})", risk.words(), scopes.iter().join(", ")),
+    }
+}
+
 /// Those that are not allowed, each once: overlays of one base repeat each other.
 fn hindered<'e>(objects: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Entry<'e>> {
     let hindered = objects.iter().filter(|object| object.allowed != Some(true));
@@ -97,12 +127,14 @@ impl<'r> Report<'r> {
             ));
         }
         assumptions.extend_from_slice(&outcome.assumptions);
+        let dangers = dangers(&outcome.grant, loaded);
         Self {
             version: 1,
             allowed: if has(Some(false)) { Some(false) } else { (!has(None) && not_judged.is_empty()).then_some(true) },
             objects: entries(&outcome.objects, installs, loaded),
             grant: &outcome.grant,
-            dangers: &outcome.dangers,
+            is_for_an_administrator: dangers.iter().any(|(_, scopes)| scopes.contains("")),
+            dangers: dangers.iter().map(|(risk, scopes)| describe(*risk, scopes)).collect(),
             remaining: entries(&outcome.remaining, installs, loaded),
             not_judged,
             assumptions,
@@ -124,11 +156,11 @@ impl<'r> Report<'r> {
             writeln!(out, "Ask for this grant, which `-o grant` prints alone:")?;
             self.write_grant(out)?;
             if !self.dangers.is_empty() {
-                let dangers = self.dangers.join("; ");
-                writeln!(
-                    out,
-                    "\nIt may be better that an administrator installs this. The grant lets its holder {dangers}."
-                )?;
+                writeln!(out, "\nThe grant also lets its holder:")?;
+                self.dangers.iter().try_for_each(|danger| writeln!(out, "  {}", inert(danger)))?;
+            }
+            if self.is_for_an_administrator {
+                writeln!(out, "It may be better that an administrator installs this.")?;
             }
             if self.remaining.is_empty() {
                 writeln!(out, "\nJudged again with the grant, every object is allowed.\n")?;

@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::Context;
 use clearance::{
     engine::{
         plans::migrate::{Action, Plan, Step, Target},
         wording::{counted, shell_word},
     },
     fix::Revision,
-    host::write::write_folder,
     manifest::{Sources, to_yaml},
-    output::escape::inert,
+    output::{escape::inert, mask::Mask},
 };
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -26,7 +24,7 @@ pub fn write(plan: &Plan, sources: &Sources, folder: &Path) -> anyhow::Result<()
         return Ok(());
     }
     let texts = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect_vec();
-    write_folder(folder, &texts, is_of_a_step).with_context(|| format!("cannot write to {}", folder.display()))?;
+    console::write_folder(folder, &texts, is_of_a_step)?;
     console::say(format_args!("wrote {} to {}", counted(files.len(), "file"), folder.display()));
     Ok(())
 }
@@ -83,7 +81,10 @@ fn diff(earlier: &[Step], step: &Step, sources: &Sources) -> String {
             let (name, path) = (source.name.clone(), source.path.clone());
             let made = made.get(&id).map_or(&[][..], Vec::as_slice);
             let (before, edited) = (source.edited(made)?, source.edited(&[made, &edits].concat())?);
-            anyhow::Ok(Revision { name, path, before, edited, grants: Vec::new() }.diff()?)
+            anyhow::Ok(
+                Revision { name, path, before, edited, grants: Vec::new(), bounds: source.bounds.clone() }
+                    .diff(&Mask::default())?,
+            )
         };
         diff().inspect_err(|error| console::note(format_args!("no diff for {}: {error}", source.name))).ok()
     });

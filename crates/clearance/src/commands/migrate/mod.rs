@@ -91,6 +91,7 @@ struct Json<'a, F> {
 impl Args {
     fn load(&self) -> anyhow::Result<Session> {
         anyhow::ensure!(!self.apply || self.facts.is_live(), "--apply needs --cluster");
+        self.out.iter().try_for_each(|folder| super::facts::refuse_tracked_link(folder))?;
         self.facts.load_subjects(&self.paths)
     }
 

@@ -5,7 +5,7 @@ mod answer;
 use std::io;
 
 use anyhow::{Context, ensure};
-use clearance::manifest::Stream;
+use clearance::{manifest::Stream, output::screen::Syntax};
 use rayon::prelude::*;
 
 use super::{Status, console, facts::Facts};
@@ -22,7 +22,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let (mut reviews, mut status) = (0, Status::Clear);
     let mut stream = Stream::new(io::stdin());
     let mut failure = None;
-    console::print(|out, _| {
+    console::print_as(Syntax::Json, |out, _| {
         // Each batch is what has arrived so far, so a caller that waits for an answer gets it.
         while let Some(batch) = stream.next_batch().map_err(|error| failure = Some(error)).ok().flatten() {
             reviews += batch.len();

@@ -30,8 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let config = args.config.clone().or_else(Config::find).map(|path| Config::read(&path)).transpose()?;
-    let policy = config.unwrap_or_default().selinux_policy;
+    let policy = Config::load(args.config.as_deref())?.selinux_policy;
     let (log, status) = super::read_logs(&args.logs);
     let diagnosis = Diagnosis::of(&log, &policy);
     match args.output {

@@ -41,7 +41,7 @@ pub fn run(args: &PreviewArgs) -> anyhow::Result<Status> {
         console::note(format_args!("recorded {} in {}", entries(tree.size()), path.display()));
     }
     let impact = Impact::of(&tree, walk);
-    console::print(|out, _| match args.output {
+    console::print_as(args.output.syntax(), |out, _| match args.output {
         TextOrJson::Text => write_text(&tree, walk, &impact, out),
         TextOrJson::Json => write_json(&tree, walk, &impact, out),
     })?;

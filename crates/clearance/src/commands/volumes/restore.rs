@@ -45,7 +45,7 @@ pub fn run(args: &RestoreArgs) -> anyhow::Result<Status> {
     let mut outcomes = tree::restore(&snapshot, root, args.write)
         .with_context(|| format!("cannot open {}; --root names where the tree is now", root.display()))?;
     let mut tally = Tally::default();
-    console::print(|out, _| {
+    console::print_as(args.output.syntax(), |out, _| {
         if args.output == TextOrJson::Json {
             write!(out, r#"{{"version":1,"written":{},"changes":["#, args.write)?;
         }

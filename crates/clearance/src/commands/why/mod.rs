@@ -21,8 +21,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use self::observed::Observed;
-use super::nodes::Reading;
-use super::{Status, TextOrJson, ask_server::AskServer, console, facts::Facts};
+use super::{Status, TextOrJson, ask_server::AskServer, console, facts::Facts, nodes::Reading};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +64,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.ask_server.run(&args.facts, &session, |workload| named.iter().any(|one| one.origin == workload.origin))?;
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
-    let deployment = &session.deployed.deployment;
+
     let observed: Vec<_> = judged
         .iter()
         .filter(|_| args.facts.is_live() && !args.pod)
@@ -76,12 +75,11 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             paths
                 .iter()
                 .filter_map(Path::pod)
-                .try_for_each(|pod| write!(out, "---\n{}", to_yaml(&deployment.masked(pod))))
+                .try_for_each(|pod| write!(out, "---\n{}", to_yaml(&session.loaded.mask.hide_in(pod))))
         })?,
         TextOrJson::Json => {
             let mut workloads = json!(paths);
-            let pods = workloads.as_array_mut().into_iter().flatten().filter_map(|one| one.get_mut("pod"));
-            pods.for_each(|pod| *pod = deployment.masked(pod));
+
             observed.iter().enumerate().for_each(|(position, one)| workloads[position]["observed"] = json!(one));
             console::print_json(&json!({"version": 1, "workloads": workloads}))?
         }

@@ -24,7 +24,7 @@ use super::{
     Destination, patch, values,
     wish::{Altered, Wish},
 };
-use crate::{deployed::Deployed, fix::files::followed_by};
+use crate::{deployed::Deployed, fix::files::followed_by, output::mask::MARK};
 
 /// The file beside a kustomization that holds the grants for its workloads.
 const GRANTS_FILE: &str = "clearance-grants.yaml";
@@ -58,10 +58,12 @@ impl<'c> Carrier<'c> {
     /// The input with all that was carried. `None` if that is nothing.
     pub fn render(self) -> Option<Deployed> {
         let mut inputs = self.deployed.inputs.clone();
-        if (&self.files.0, &self.more_values) == (&inputs.renderer.workshop.files.0, &inputs.renderer.more_values) {
+        if (&self.files.revised, &self.more_values)
+            == (&inputs.renderer.workshop.files.revised, &inputs.renderer.more_values)
+        {
             return None;
         }
-        inputs.subjects.revise(|path| self.files.0.get(path).cloned());
+        inputs.subjects.revise(|path| self.files.revised.get(path).cloned());
         (inputs.renderer.workshop.files, inputs.renderer.more_values) = (self.files, self.more_values);
         let reader = inputs.reader();
         let rendered = inputs.load(&reader);
@@ -73,7 +75,8 @@ impl<'c> Carrier<'c> {
         let found: Vec<_> = wishes.par_iter().with_max_len(1).map(|wish| self.search(wish)).collect();
         for (wish, values) in wishes.iter().zip(found) {
             let name = values.as_ref().map(|_| wish.name.clone());
-            match self.carry_one(wish, values) {
+            let untouched = self.files.revised.clone();
+            match self.carry_one(wish, values).inspect_err(|_| self.files.revised = untouched) {
                 Ok(()) => self.valued.extend(name),
                 Err(reason) => self.refusals.extend([(wish.name.clone(), reason)]),
             }
@@ -126,7 +129,11 @@ impl<'c> Carrier<'c> {
             String::new()
         };
         let after = revised(&before).map_err(|reason| refusal(&reason))?;
-        self.files.0.extend((after != before).then(|| (file.into(), after)));
+        let mask = &self.deployed.loaded.mask;
+        if mask.hide(&after).matches(MARK).count() > mask.hide(&before).matches(MARK).count() {
+            return Err(refusal(&"it would get the value of a Secret"));
+        }
+        self.files.revised.extend((after != before).then(|| (file.into(), after)));
         Ok(())
     }
 
@@ -186,8 +193,8 @@ impl<'c> Carrier<'c> {
     /// Makes `changes` in one of the objects of `unit`.
     fn alter(&mut self, unit: &'c Unit, object: &Value, changes: &[Change]) -> Made {
         let written = written_in(unit, object);
-        let folder = match (unit.recipe(), &written) {
-            (Recipe::Kustomization(build), _) => &build.folder,
+        let (build, folder) = match (unit.recipe(), &written) {
+            (Recipe::Kustomization(build), _) => (build, &build.folder),
             (Recipe::Files(_) | Recipe::Objects(..), Some(file)) => return self.edit_object(file, object, changes),
             _ => return Err(format!("{} is made by {}", title(object), unit.name)),
         };
@@ -211,9 +218,9 @@ impl<'c> Carrier<'c> {
         if rest.is_empty() {
             return Ok(());
         }
-        // A patch comes before the prefix of its own kustomization, and finds an object by its first name too.
         let first = written.and_then(|file| self.namesake(&file, object));
-        let entry = patch::entry(object, &first.as_ref().unwrap_or(object)["metadata"]["name"], &rest);
+        let outermost = build.outermost(&self.deployed.inputs.renderer.workshop);
+        let entry = patch::entry(object, target(object, first.as_ref(), &outermost), &rest);
         match (self.kustomization_of(unit, folder), &unit.owner) {
             (Some(file), _) => self.edit(&file, |documents| append_to(documents, "patches", entry)),
             (None, Some(owner)) => {
@@ -277,6 +284,19 @@ impl<'c> Carrier<'c> {
             Ok(followed_by(text, &grants.iter().filter(|grant| !known.contains(grant)).collect_vec(), false))
         })
     }
+}
+
+/// A patch runs after the bases of its kustomization have named `object`, and before the `outermost` fields do.
+fn target(object: &Value, written: Option<&Value>, outermost: &Value) -> Value {
+    let word = |key: &str| outermost[key].as_str().unwrap_or_default();
+    let stem = name(object).strip_prefix(word("namePrefix")).and_then(|rest| rest.strip_suffix(word("nameSuffix")));
+    // Flux fills in variables later still, and a patch also finds an object by its first name.
+    let has_variable =
+        |key: &str| written.and_then(|one| one["metadata"][key].as_str()).filter(|text| text.contains("${"));
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .filter(|_| word("namespace").is_empty() && has_variable("namespace").is_none());
+    patch::target(&object["kind"], namespace, has_variable("name").or(stem).unwrap_or(name(object)))
 }
 
 fn is_yaml(file: &Path) -> bool {

@@ -5,20 +5,22 @@
 
 mod carry;
 mod patch;
+mod proof;
 mod values;
 mod wish;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use carry::Carrier;
-use clearance_engine::{plans::fix::Options, route::SourceId, survey::Survey};
+use clearance_engine::{plans::fix::Options, route::SourceId};
 use clearance_manifest::{
     Input,
     deployed::{real_path, shown},
 };
 use clearance_sources::{Files, Recipe};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
+use proof::Proof;
 use serde::Serialize;
 use serde_json::Value;
 use wish::Wish;
@@ -77,17 +79,6 @@ fn rendered_names(loaded: &Loaded) -> impl Iterator<Item = &String> {
     all.filter(|source| source.is_rendered()).map(|source| &source.name)
 }
 
-/// How many workloads of each source are admitted, and how many it has.
-fn admitted_by_source(loaded: &Loaded) -> HashMap<String, [usize; 2]> {
-    let (survey, mut counts) = (Survey::new(&loaded.cluster), HashMap::<_, [usize; 2]>::default());
-    for (judged, trace) in survey.traced() {
-        let [admitted, all] = counts.entry(loaded.sources.name(judged.workload.origin.source).into()).or_default();
-        *admitted += usize::from(trace.admitted() == Some(true));
-        *all += 1;
-    }
-    counts
-}
-
 impl Planner<'_> {
     /// Nothing is written.
     pub fn plan(&self) -> Plan {
@@ -97,7 +88,7 @@ impl Planner<'_> {
         }
         let (admitted_before, mut proposed) = (wanted.admitted_before, Vec::new());
         let (mut set_aside, mut reasons) = (BTreeSet::new(), BTreeMap::new());
-        let mut rounds = 0;
+        let (mut rounds, mut side_effects) = (0, Vec::new());
         while rounds < MOST_ROUNDS {
             let now: &Deployed = state.as_ref().unwrap_or(self.deployed);
             let mut wishes = Wish::all(&wanted, now);
@@ -115,8 +106,9 @@ impl Planner<'_> {
                 set_aside.extend(unheeded);
                 continue;
             }
-            let harmed = harmed(now, &next);
-            if harmed.is_empty() {
+            let proof = Proof::new(now, &next, &wishes);
+            if proof.harms.is_empty() {
+                side_effects.extend(proof.side_effects);
                 proposed.append(&mut wanted.done);
                 wanted = self.plan_on(&next, false);
                 (state, rounds) = (Some(next), rounds + 1);
@@ -124,9 +116,10 @@ impl Planner<'_> {
             }
             // Where the harm is to a unit that wished for nothing, any wish may be the cause.
             let (guilty, others): (Vec<_>, Vec<_>) =
-                wishes.into_iter().map(|wish| wish.name).partition(|name| harmed.contains(name));
+                wishes.into_iter().map(|wish| wish.name).partition(|name| proof.harms.contains_key(name));
             for name in if guilty.is_empty() { others } else { guilty } {
-                reasons.insert(name.clone(), "the edit would get another workload refused, or would not render".into());
+                let harm = proof.harms.get(&name).or(proof.harms.values().next());
+                reasons.extend(harm.map(|harm| (name.clone(), harm.clone())));
                 set_aside.insert(name);
             }
         }
@@ -136,7 +129,9 @@ impl Planner<'_> {
         let pending = wanted.done.iter().filter(|note| rendered.contains(&note.file)).collect_vec();
         let is_pending: HashSet<_> = pending.iter().copied().collect();
         let made = proposed.into_iter().filter(|note| rendered.contains(&note.file) && !is_pending.contains(note));
-        fixed.done.extend(made.unique());
+        fixed.done.extend(
+            made.chain(side_effects).unique().sorted_by_cached_key(|note| (note.file.clone(), note.object.clone())),
+        );
         fixed.left.extend(pending.into_iter().map(|note| unmade(note, reasons.get(&note.file), now)));
         fixed.left.sort_by(|one, other| (&one.file, &one.object).cmp(&(&other.file, &other.object)));
         fixed.revisions = with_revised(fixed.revisions, &now.inputs.renderer.workshop.files);
@@ -171,21 +166,11 @@ fn unmade(note: &Note, reason: Option<&String>, deployed: &Deployed) -> Note {
     Note { text, ..note.clone() }
 }
 
-/// The sources that lose a workload, or in which one is no longer admitted.
-fn harmed(before: &Deployed, after: &Deployed) -> HashSet<String> {
-    let (old, new) = (admitted_by_source(&before.loaded), admitted_by_source(&after.loaded));
-    let is_worse =
-        |name: &String, [admitted, all]: [usize; 2]| new.get(name).is_none_or(|now| now[0] < admitted || now[1] < all);
-    let unreadable =
-        after.loaded.errors.iter().filter(|error| !before.loaded.errors.iter().any(|old| old.file == error.file));
-    let worse = old.into_iter().filter(|(name, counts)| is_worse(name, *counts)).map(|(name, _)| name);
-    worse.chain(unreadable.map(|error| error.file.clone())).collect()
-}
-
 /// The `revisions` of plain files, which start from the texts in `files`, joined with those.
 fn with_revised(revisions: Vec<Revision>, files: &Files) -> Vec<Revision> {
     let on_disk = |path: &std::path::Path| Input::Path(path.into()).text().unwrap_or_default();
-    let mut files = files.0.clone();
+    let bounds = &files.bounds;
+    let mut files = files.revised.clone();
     let mut all = revisions;
     for revision in &mut all {
         if let Some(path) = revision.path.as_deref().filter(|path| files.remove(&real_path(path)).is_some()) {
@@ -194,7 +179,14 @@ fn with_revised(revisions: Vec<Revision>, files: &Files) -> Vec<Revision> {
     }
     all.extend(files.into_iter().map(|(path, edited)| {
         let name = shown(&path);
-        Revision { before: on_disk(&path), path: Some(name.clone().into()), name, edited, grants: Vec::new() }
+        Revision {
+            before: on_disk(&path),
+            path: Some(name.clone().into()),
+            name,
+            edited,
+            grants: Vec::new(),
+            bounds: bounds.clone(),
+        }
     }));
     all.retain(|revision| revision.before != revision.edited || !revision.grants.is_empty());
     all

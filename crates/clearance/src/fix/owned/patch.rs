@@ -7,15 +7,23 @@ use clearance_sources::change::{self, Change, Step};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-/// An entry of `patches` that makes `changes` in `object`, which Kustomize knows by `name`.
-pub fn entry(object: &Value, name: &Value, changes: &[Change]) -> Value {
+/// The `target` of a patch for the object that Kustomize knows by these words, which it takes for patterns.
+pub fn target(kind: &Value, namespace: Option<&str>, name: &str) -> Value {
+    let literal = |text: &str| -> String {
+        text.chars().flat_map(|c| r".+*?()|[]{}^$\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    };
+    let mut target = json!({"kind": kind, "name": literal(name)});
+    namespace.into_iter().for_each(|namespace| target["namespace"] = json!(literal(namespace)));
+    target
+}
+
+/// An entry of `patches` that makes `changes` in `object`.
+pub fn entry(object: &Value, target: Value, changes: &[Change]) -> Value {
     let mut after = object.clone();
     changes.iter().for_each(|change| _ = change.make(&mut after));
     let tests = changes.iter().flat_map(|change| name_tests(object, &change.path)).unique();
     let operations: Value = tests.chain(json_patch::diff(object, &after).0.iter().map(|one| json!(one))).collect();
-    // Kustomize takes a target's name for a regular expression.
-    let name = name.as_str().unwrap_or_default().replace('.', r"\.");
-    json!({"target": {"kind": object["kind"], "name": name}, "patch": to_yaml(&operations)})
+    json!({"target": target, "patch": to_yaml(&operations)})
 }
 
 /// Once a new version moves a container, the patch fails rather than change another.

@@ -49,7 +49,17 @@ impl Wish {
     pub fn patches(&self) -> Vec<Value> {
         self.objects
             .iter()
-            .map(|one| patch::entry(&one.object, &one.object["metadata"]["name"], &one.changes))
+            .map(|one| {
+                patch::entry(
+                    &one.object,
+                    patch::target(
+                        &one.object["kind"],
+                        None,
+                        one.object["metadata"]["name"].as_str().unwrap_or_default(),
+                    ),
+                    &one.changes,
+                )
+            })
             .collect()
     }
 }

@@ -6,7 +6,7 @@ mod text;
 use std::io::{self, Write};
 
 pub use super::sheet::Sheet;
-use super::{html, write_each};
+use super::{html, screen::Syntax, write_each};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -17,6 +17,16 @@ pub enum Format {
     Csv,
     /// One self-contained page
     Html,
+}
+
+impl Format {
+    pub fn syntax(self) -> Syntax {
+        match self {
+            Self::Text | Self::Csv => Syntax::Text,
+            Self::Json => Syntax::Json,
+            Self::Html => Syntax::Page,
+        }
+    }
 }
 
 impl Sheet<'_> {

@@ -8,7 +8,7 @@ use std::{
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::output::escape::inert;
+use crate::output::{escape::inert, screen::PAGE_DATA};
 
 /// The modules that every page has, each after those that it imports.
 const SHARED: [&str; 5] = [
@@ -74,7 +74,7 @@ pub(super) fn write(command: &str, script: &str, data: &impl Serialize, out: &mu
 <style>{style}</style>
 <body>
 <noscript>This page needs JavaScript.</noscript>
-<script type="application/json" id="data">{data}</script>
+{PAGE_DATA}{data}</script>
 <script type="module">{script}</script>
 </html>"#
     )

@@ -8,6 +8,8 @@ mod flux;
 mod overlays;
 mod pulling;
 mod quiet;
+mod safety;
+mod secrets;
 
 use std::{env, fs, path::Path, process::Command};
 

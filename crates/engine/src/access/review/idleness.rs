@@ -15,7 +15,7 @@ use crate::{
         rbac::{PolicyRule, Principal, Role},
         request::Request,
         right::{Right, summary},
-        usage::{Names, Usage, Use, is_unlogged},
+        usage::{Coverage, Names, Usage, Use, is_unlogged},
     },
 };
 
@@ -36,6 +36,7 @@ type Case<'c> = (ByAddress<'c, Object<Role>>, bool, BTreeSet<Made>);
 
 pub(super) struct Idleness<'c> {
     view: View<'c>,
+    coverage: &'c Coverage,
     /// The allowed requests of each principal or its members by namespace, and all of them under the empty name.
     uses: HashMap<(Principal<'c>, &'c str), Vec<&'c Use>>,
     known: HashMap<Case<'c>, Option<Idle>>,
@@ -52,7 +53,7 @@ impl<'c> Idleness<'c> {
                 }
             }
         }
-        Self { view, uses, known: HashMap::default() }
+        Self { view, coverage: &usage.coverage, uses, known: HashMap::default() }
     }
 
     pub fn of(&mut self, bound: Bound<'c>) -> Option<Idle> {
@@ -69,11 +70,15 @@ impl<'c> Idleness<'c> {
                 }
             });
         let case = self.known.entry((ByAddress(role), scope.is_empty(), made.collect()));
-        case.or_insert_with_key(|(.., made)| idle(&rules, scope, made)).clone()
+        case.or_insert_with_key(|(.., made)| idle(&rules, scope, made, self.coverage)).clone()
     }
 }
 
-fn idle(all: &[&PolicyRule], scope: &str, made: &BTreeSet<Made>) -> Option<Idle> {
+fn idle(all: &[&PolicyRule], scope: &str, made: &BTreeSet<Made>, coverage: &Coverage) -> Option<Idle> {
+    let is_unlogged = |right: &Right| {
+        let is_of_events = right.resource == "events" && !coverage.unseen_events(right).is_empty();
+        is_unlogged(right) || is_of_events || !coverage.unseen_reads(right).is_empty()
+    };
     let is_used = |rule: &PolicyRule| {
         let any_name = rule.resource_names.first().map_or("", Text::as_str);
         made.iter().any(|(right, is_many)| {

@@ -1,8 +1,6 @@
 //! From a claim to the PersistentVolume or StorageClass behind it.
 
-use std::sync::OnceLock;
-
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::OnceLock};
 
 use foldhash::HashMap;
 

@@ -247,7 +247,10 @@ pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
     Some(match needs {
         _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),
         Some(Need::Level(level)) => {
-            let (namespace, label) = (shell_word(judged.workload.namespace()), Mode::Enforce.level_label());
+            // The command widens a whole namespace, so it names none that was only assumed.
+            let is_named = !judged.workload.meta.namespace_defaulted || judged.view.settings.namespace.is_some();
+            let namespace = if is_named { shell_word(judged.workload.namespace()) } else { "NAMESPACE".into() };
+            let label = Mode::Enforce.level_label();
             format!("{reason}; its namespace needs: kubectl label --overwrite namespace {namespace} {label}={level}")
         }
         _ => reason,

@@ -160,8 +160,9 @@ impl Install {
         match part {
             Part::Record => {
                 let is_first = !is_upgrade && !self.is_repeated;
-                need(true, &[("create", false), ("update", is_first)]);
-                need(!is_first, &[("list", false)]);
+                // `upgrade --install` lists the history first, and an upgrade prunes its oldest entries.
+                need(true, &[("list", false), ("create", false), ("update", is_first)]);
+                need(!is_first, &[("get", false), ("delete", false)]);
             }
             Part::Definition if is_server_side => {
                 need(!presence.exists(), &[create]);

@@ -18,6 +18,7 @@ use crate::{
         json::{items, text},
         request::Request,
     },
+    plans::install::Right,
     route::{Origin, SourceId},
 };
 
@@ -60,6 +61,8 @@ pub(super) struct Item {
     pub presence: Presence,
     pub definition: Definition,
     pub whole: Value,
+    /// Whoever writes an admission policy or its binding must be able to read its parameters.
+    pub parameters: Option<Right>,
 }
 
 impl Item {
@@ -215,7 +218,47 @@ impl<'c> Stock<'c> {
         };
         let (group, name) = (group_of(api_version).into(), if name.is_empty() { stem } else { name }.into());
         let (kind, namespace) = (kind.into(), namespace.into());
-        Item { group, kind, plural, namespace, name, origin, part: Part::Manifest, presence, definition, whole }
+        Item {
+            group,
+            kind,
+            plural,
+            namespace,
+            name,
+            origin,
+            part: Part::Manifest,
+            presence,
+            definition,
+            parameters: self.parameters(&whole),
+            whole,
+        }
+    }
+
+    fn parameters(&self, object: &Value) -> Option<Right> {
+        let kind = text(&object["kind"]);
+        let (policy, verb, namespace, name) = match kind.strip_suffix("Binding") {
+            _ if group_of(text(&object["apiVersion"])) != "admissionregistration.k8s.io" => return None,
+            None => (object.get("spec")?.get("paramKind").map(|_| object.clone())?, "get", "*", "*"),
+            Some(kind) => {
+                let (reference, wanted) = (object["spec"].get("paramRef")?, text(&object["spec"]["policyName"]));
+                let policy = self.cluster.annex.catalogue.iter().rfind(|one| one.kind == kind && one.name == wanted);
+                let (policy, name) =
+                    (policy.and_then(|one| self.cluster.original(one.origin)), text(&reference["name"]));
+                (
+                    policy.unwrap_or_default(),
+                    if name.is_empty() { "list" } else { "get" },
+                    text(&reference["namespace"]),
+                    name,
+                )
+            }
+        };
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| text(&policy["spec"]["paramKind"][key]));
+        let resource = Some(self.resource(api_version, kind))
+            .filter(|one| one.definition != Definition::Unserved && !kind.is_empty());
+        let (group, plural) =
+            (if kind.is_empty() { "*" } else { group_of(api_version) }, resource.map_or("*".into(), |one| one.plural));
+        // The server asks about the namespace and the name `*`, which only a cluster-wide rule for all names has.
+        let [namespace, name] = [namespace, name].map(|part| if part == "*" { "" } else { part });
+        Some(Right::of(&Request::new(verb, group, &plural).in_namespace(namespace).named(name)))
     }
 
     pub fn shipment<'i>(&self, install: &'i Install) -> Shipment<'i> {

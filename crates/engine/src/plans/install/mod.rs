@@ -21,12 +21,11 @@ pub use server::{Answer, Question, Server};
 use super::{limits::digest, manifests::role_and_binding, rights};
 use crate::{
     Text,
-    access::power::Power,
     cluster::Cluster,
     data::pod_makers::{self, Maker},
     finding::Finding,
     model::{
-        rbac::{PolicyRule, Principal, RBAC_GROUP},
+        rbac::{Principal, RBAC_GROUP},
         right::Right,
         user::User,
     },
@@ -55,8 +54,7 @@ pub struct Outcome {
     pub objects: Vec<Verdict>,
     /// The objects that an administrator would apply.
     pub grant: Vec<Value>,
-    /// The dangerous things that it allows in the whole cluster.
-    pub dangers: Vec<&'static str>,
+
     /// The objects that are not allowed even with the grant.
     pub remaining: Vec<Verdict>,
     /// The charts and releases that could not be rendered.
@@ -128,19 +126,10 @@ pub fn judge(cluster: &Cluster, installs: &[Install], server: Option<&Server>) -
             "an object that the facts do not have is new; one that exists takes `patch` in place of `create`".into(),
         );
     }
-    let wide = grant.rights.values().flatten().filter(|right| right.namespace.is_empty() && right.name.is_empty());
-    let powers = wide.flat_map(|right| Power::all_in(cluster.view(), &PolicyRule::least_for(&right.request())));
-    let dangers = powers.filter(|power| *power != Power::CreateNamespaces).sorted().dedup().map(Power::words).collect();
+
     let namespace = |name: &Text| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     let grant = grant.namespaces.iter().map(namespace).chain(grant.roles()).collect();
-    Outcome {
-        objects,
-        grant,
-        dangers,
-        remaining,
-        unjudged: unjudged(cluster),
-        assumptions: notes.into_iter().collect(),
-    }
+    Outcome { objects, grant, remaining, unjudged: unjudged(cluster), assumptions: notes.into_iter().collect() }
 }
 
 fn rehearse(

@@ -82,6 +82,16 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         let mut found = Obstacles::default();
         self.verbs(item, presence, &mut found);
         self.kind(item, &mut found);
+        if let Some(right) = item.parameters.as_ref().filter(|_| presence != Presence::Unchanged) {
+            match self.scene.may(&right.request()) {
+                Ok(true) => {}
+                Ok(false) => {
+                    found.certain.push(format!("lacks {}, for the policy's parameters", summary([right], NAMED)));
+                    found.cure.push(right.clone());
+                }
+                Err(authorizer) => found.undecided(&authorizer),
+            }
+        }
         let (namespace, name) = (&*item.namespace, &*item.name);
         let is_rbac = item.group == RBAC_GROUP;
         let roles = self.scene.roles(namespace).definitions_of(namespace, name).iter();

@@ -6,8 +6,10 @@ mod rewrites_volume;
 
 use itertools::Itertools;
 
-use crate::finding::Rule;
-use crate::survey::{Judged, Survey};
+use crate::{
+    finding::Rule,
+    survey::{Judged, Survey},
+};
 
 pub static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
 

@@ -22,11 +22,10 @@ mod shoot_required_plugin;
 
 use itertools::Itertools;
 
-use crate::finding::Rule;
 use crate::{
     cluster::Cluster,
     control_plane::{ApiServer, Authorizer},
-    finding::Finding,
+    finding::{Finding, Rule},
     model::{
         Object,
         document::Document,

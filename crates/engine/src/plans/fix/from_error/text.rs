@@ -28,20 +28,32 @@ pub fn unescape(log: &str) -> String {
         Some("u0026") => "&",
         Some(_) => "\"",
     };
-    ESCAPE.replace_all(log, plain).into_owned()
+    // Web pages and chat programs put these in.
+    let typed = ESCAPE.replace_all(log, plain).replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ");
+    typed.replace(['“', '”'], "\"").replace('\u{200b}', "")
 }
 
 /// `log` without margins, and with the lines joined that a terminal broke at its edge, even inside a word.
 pub(super) fn unwrapped(log: &str) -> String {
     let widths = log.lines().map(|line| line.chars().count()).filter(|width| *width > 0).collect_vec();
-    let edge = widths.iter().copied().max().filter(|edge| {
-        let full = widths.iter().filter(|width| *width == edge).count();
-        *edge >= NARROWEST && full >= 2 && 2 * full >= widths.len() && widths.last() != Some(edge)
-    });
-    let mut whole = String::with_capacity(log.len());
-    for line in log.lines() {
+    let commonest = widths
+        .iter()
+        .copied()
+        .filter(|width| *width >= NARROWEST)
+        .counts()
+        .into_iter()
+        .max_by_key(|(width, full)| (*full, *width));
+    let edge = commonest.filter(|(_, full)| *full >= 2 && 2 * full >= widths.len()).map(|(edge, _)| edge);
+    let (mut whole, mut first) = (String::with_capacity(log.len()), None);
+    for (line, next) in log.lines().chain([""]).tuple_windows() {
         whole.push_str(line.trim_start_matches(['>', '│']));
-        whole.extend((edge != Some(line.chars().count())).then_some('\n'));
+        // Several messages of one shape may have one length.
+        let start = *first.get_or_insert(line);
+        let agreeing = start.chars().zip(next.chars()).filter(|(one, other)| one == other).count();
+        if edge != Some(line.chars().count()) || 2 * agreeing > start.chars().count() {
+            whole.push('\n');
+            first = None;
+        }
     }
     // YAML doubles the quotes inside a quoted message.
     whole.replace("''", "'")

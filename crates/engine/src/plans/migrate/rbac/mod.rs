@@ -29,7 +29,7 @@ use crate::{
         json::text,
         rbac::{PolicyRule, Principal},
         right::{Right, summary},
-        usage::{Coverage, Usage},
+        usage::{Coverage, Usage, Written},
         user::User,
     },
     plans::rights,
@@ -95,6 +95,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
     let resources: Vec<_> = api_resources::built_in(input.kube_version).chain(custom).collect();
 
     let (mut notes, mut accounts, mut replayed, mut affected) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let has_only_log = input.snapshot().is_none() && rbac::bindings(view).all(|binding| binding.origin.is_built_in());
     let (mut give, mut lost) = (Vec::new(), Vec::<Bound<'_>>::new());
     for activities in usage.activities.chunk_by(|a, b| a.user.name == b.user.name) {
         let name = &activities[0].user.name;
@@ -108,6 +109,8 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
             bindings: added.get(&principal).cloned().unwrap_or_default(),
             resources: &resources,
             includes_denied: choice.includes_denied,
+            has_only_log,
+            coverage: &usage.coverage,
         };
         let own_workloads = workloads.get(&principal).map_or(&[][..], Vec::as_slice);
         let mut needed = account.needs();
@@ -125,7 +128,11 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
             .collect();
         let old =
             account.bindings.iter().filter(|bound| !new.contains(&(bound.binding.namespace(), bound.binding.name())));
-        let old: Vec<_> = old.copied().collect();
+        // Nobody can tell what would be lost with a role that is not in the input.
+        let is_known = |bound: &Bound<'_>| {
+            rbac::is_whole(input) || rbac::role(view, bound.binding.namespace(), &bound.binding.role_ref).is_some()
+        };
+        let old: Vec<_> = old.copied().filter(is_known).collect();
         let reasons =
             kept.iter().map(|(right, why)| (*why, right)).into_group_map().into_iter().collect::<BTreeMap<_, _>>();
         accounts.push(Narrowed {
@@ -191,7 +198,8 @@ fn is_in_place(view: View<'_>, pair: &[Value], bindings: &[Bound<'_>]) -> bool {
 }
 
 fn refused(after: &Cluster, accounts: &[Account<'_, '_>]) -> Vec<Breakage> {
-    let refused = accounts.iter().flat_map(Account::requests).filter_map(|(user, right)| {
+    let allowed = accounts.iter().flat_map(|account| account.requests().filter(|(_, right)| account.may_keep(right)));
+    let refused = allowed.filter_map(|(user, right)| {
         let (user, request) = (User::impersonated(&user.name, &user.groups), right.request());
         match authorize(after.view(), &user, &request) {
             Decision::Allowed(_) => None,
@@ -223,13 +231,29 @@ fn account_notes(account: &Account<'_, '_>, needed: &BTreeSet<Right>, added: &Ad
     } else if !unheld.is_empty() {
         notes.push(format!("{who} gains what no binding in the input gives it today: {}", summary(unheld, NAMED)));
     }
+    let revoked: BTreeSet<_> =
+        account.requests().map(|(_, right)| right).filter(|right| !account.may_keep(right)).collect();
+    if !revoked.is_empty() {
+        let rights = summary(&revoked, NAMED);
+        notes.push(format!("the log shows {who} with {rights}, which no binding in the input gives it today; --include-denied adds that"));
+    }
+    let mut unlogged = account.activities.iter().flat_map(|one| &one.writes).filter_map(|(written, _)| match written {
+        Written::MayHaveOwner(right) if !unlogged::checks_owners(account.view) => Some(right),
+        _ => None,
+    });
+    if unlogged.any(|right| account.holds(right) && !needed.contains(right)) {
+        notes.push(format!(
+            "{who} loses `delete` on what it only updates; if the API server runs OwnerReferencesPermissionEnforcement, log its requests at level Request"
+        ));
+    }
     let missing = account
         .bindings
         .iter()
         .filter(|bound| rbac::role(account.view, bound.binding.namespace(), &bound.binding.role_ref).is_none());
-    notes.extend(missing.map(|bound| {
-        format!("{} is not in the input, so {who} keeps nothing of it that the log cannot show", bound.binding.role_ref)
-    }));
+    let missing = missing.filter(|_| !rbac::is_whole(&account.view));
+    notes.extend(
+        missing.map(|bound| format!("{} is not in the input, so {who} keeps its binding", bound.binding.role_ref)),
+    );
     let shared = account.user.groups.iter().flat_map(|group| added.get(&Principal::Group(group))).flatten();
     let shared = shared.take(NAMED).map(|bound| bound.binding.full_name()).join(", ");
     notes.extend((!shared.is_empty()).then(|| format!("{who} keeps what its groups have through {shared}")));

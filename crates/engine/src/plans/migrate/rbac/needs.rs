@@ -15,6 +15,7 @@ use crate::{
         usage::{Activity, Names, Use},
         user::User,
     },
+    plans::migrate::rbac::Coverage,
 };
 
 /// The objects of these resources come and go under names that nobody chooses.
@@ -30,6 +31,9 @@ pub(super) struct Account<'a, 'c> {
     pub bindings: Vec<Bound<'c>>,
     pub resources: &'a [ApiResource<'c>],
     pub includes_denied: bool,
+    /// The input holds no binding at all, as for someone who writes the first roles of a new operator.
+    pub has_only_log: bool,
+    pub coverage: &'a Coverage,
 }
 
 impl<'a> Account<'a, '_> {
@@ -41,9 +45,9 @@ impl<'a> Account<'a, '_> {
         self.held(&right.namespace).allow(&right.request())
     }
 
-    /// What the log does not show is kept, never added. Without the account's bindings nobody can tell the two apart.
+    /// A plan adds nothing to what the account holds today, whatever the log shows.
     pub fn may_keep(&self, right: &Right) -> bool {
-        self.bindings.is_empty() || self.includes_denied || self.holds(right)
+        self.has_only_log || self.includes_denied || self.holds(right)
     }
 
     /// Whether the platform gives `right` to every account, and so no role has to.
@@ -69,7 +73,7 @@ impl<'a> Account<'a, '_> {
         all.filter(|(_, one)| self.includes_denied || !one.is_denied)
     }
 
-    /// The logged requests, each once, with who made it.
+    /// The logged requests, each once, with who made it. Some may be no longer allowed.
     pub fn requests(&self) -> impl Iterator<Item = (&'a User, Right)> {
         self.uses().flat_map(|(user, one)| {
             let right = self.scoped(&one.right);
@@ -99,7 +103,7 @@ impl<'a> Account<'a, '_> {
             names.into_iter().map(|name| right.named(&name))
         });
         let mut rights: BTreeSet<_> = rights.collect();
-        rights.retain(|right| !self.gets_anyway(right));
+        rights.retain(|right| self.may_keep(right) && !self.gets_anyway(right));
         rights
     }
 

@@ -21,6 +21,7 @@ use crate::{
         usage::{Written, is_unlogged},
         workload::Workload,
     },
+    plans::migrate::rbac::View,
 };
 
 const BESIDE: &str = "clients fall back from one to the other";
@@ -31,6 +32,8 @@ const GRANTED: &str = "it must hold what it grants";
 const GRANTED_UNLOGGED: &str =
     "it writes roles or bindings that neither the log nor the input has; log them at level Request";
 const OWNERS: &str = "owner references take it";
+const NO_READS: &str = "the log holds no `get` or `list` of anyone";
+const NO_EVENTS: &str = "the log holds nobody's request for an Event";
 
 /// Each right with the reason for keeping it.
 pub(super) type Kept = BTreeMap<Right, &'static str>;
@@ -44,6 +47,8 @@ pub(super) fn kept(account: &Account<'_, '_>, needed: &BTreeSet<Right>, workload
         .chain(policies(account, needed, &today, workloads))
         .chain(explicit(needed, &today).map(|right| (right, HELD)))
         .chain(handed_on(account, &today))
+        .chain(today.iter().flat_map(|right| account.coverage.unseen_reads(right)).map(|right| (right, NO_READS)))
+        .chain(today.iter().flat_map(|right| account.coverage.unseen_events(right)).map(|right| (right, NO_EVENTS)))
         .chain(finalizers(account, needed).into_iter().map(|right| (right, OWNERS)));
     let mut kept = Kept::new();
     for (right, why) in
@@ -115,6 +120,15 @@ fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static
     let (facts, mut kept) = (&account.view.cluster.facts, Vec::new());
     let logged = account.activities.iter().flat_map(|activity| &activity.writes);
     let logged = logged.filter(|(_, is_denied)| account.includes_denied || !is_denied).map(|(written, _)| written);
+    for written in logged.clone() {
+        let (Written::Role { namespace, name, .. } | Written::Unlogged { namespace, name, is_role: true }) = written
+        else {
+            continue;
+        };
+        if namespace.is_empty() && facts.cluster_roles.get(None, "", name).is_some_and(|role| role.aggregates()) {
+            kept.extend(["", name].map(|name| (Right::of(&escalation::escalate("", name)), HELD)));
+        }
+    }
     let completed = logged.map(|written| {
         let Written::Unlogged { namespace, is_role, name } = written else { return written.clone() };
         let (roles, bindings) = match namespace.is_empty() {
@@ -170,12 +184,33 @@ fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static
                 );
                 continue;
             }
+            // Its rule may be for some names only.
+            Written::Checked(right) if right.verb == "delete" && !account.may_keep(right) => {
+                let named = today.iter().filter(|held| {
+                    held.verb == "delete" && held.resource == right.resource && held.group == right.group
+                });
+                kept.extend(named.map(|held| (held.clone(), OWNERS)));
+                continue;
+            }
+            Written::Checked(right) => {
+                kept.extend((!account.has_only_log || right.verb != "impersonate").then(|| (right.clone(), HELD)));
+                continue;
+            }
+            Written::MayHaveOwner(right) => {
+                kept.extend((checks_owners(account.view) && !account.has_only_log).then(|| (right.clone(), OWNERS)));
+                continue;
+            }
             Written::Owner { .. } => continue,
         };
         let held = rights.filter(|rights| rights.iter().all(|right| account.may_keep(right)));
         kept.extend(held.unwrap_or_else(|| vec![exemption]).into_iter().map(|right| (right, GRANTED)));
     }
     kept
+}
+
+pub(super) fn checks_owners(view: View<'_>) -> bool {
+    view.settings.openshift().is_some()
+        || view.control_plane.plugin("OwnerReferencesPermissionEnforcement") == Some(true)
 }
 
 /// All that it holds in `namespace` today. In place of everything, it keeps only the right to grant.

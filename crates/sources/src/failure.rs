@@ -1,0 +1,81 @@
+//! Why a chart, kustomization, release or application has no manifests.
+
+use std::io;
+
+use clearance_engine::model::unjudged::Gap;
+use clearance_manifest::OutOfBounds;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub gap: Gap,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The input is broken, and would fail wherever it was rendered.
+    Broken,
+    /// Something that it needs is not here.
+    Lacking,
+    /// The program for it is not here, or may not run.
+    NoProgram,
+    /// It leads out of the repository, passes a limit, or its program was killed. Nothing may stand in for it.
+    Aborted,
+}
+
+impl Failure {
+    pub fn lacking(reason: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self { gap: Gap { reason: reason.into(), cure: cure.into() }, cause: Cause::Lacking }
+    }
+
+    pub fn broken(reason: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::Broken,
+            ..Self::lacking(reason, "mend that; it fails in the same way when it is deployed")
+        }
+    }
+
+    pub fn aborted(reason: impl Into<String>) -> Self {
+        Self { cause: Cause::Aborted, ..Self::lacking(reason, "") }
+    }
+
+    pub fn during(mut self, action: &str) -> Self {
+        self.gap.reason = format!("{action}: {}", self.gap.reason);
+        self
+    }
+
+    /// For what only the deploying program itself can work out.
+    pub fn unsupported(what: impl std::fmt::Display) -> Self {
+        Self::lacking(format!("{what} is not modelled"), "render it yourself, and check the result")
+    }
+
+    pub fn no_program(reason: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self { cause: Cause::NoProgram, ..Self::lacking(reason, cure) }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.gap.reason)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        let is_of_input = matches!(
+            error.kind(),
+            io::ErrorKind::NotFound
+                | io::ErrorKind::InvalidData
+                | io::ErrorKind::InvalidInput
+                | io::ErrorKind::IsADirectory
+                | io::ErrorKind::NotADirectory
+                | io::ErrorKind::UnexpectedEof
+        );
+        match is_of_input && !OutOfBounds::is_cause_of(&error) {
+            true => Self::broken(error.to_string()),
+            false => Self::aborted(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! An entry of `helmCharts`. It is rendered here, since Kustomize would hand its words to `helm` as they are.
+
+use clearance_manifest::{deployed::Document, kustomization::ChartEntry, objects_in, to_yaml};
+use serde_json::json;
+
+use crate::{
+    Files, Release, Values, Workshop,
+    failure::Failure,
+    helm::{ChartSource, Fetched, Remote},
+    json::{entries, given, items, mapping_in, overlay, scalar, text},
+};
+
+/// From Kustomize 5.8, `namespace` leaves the objects with this annotation to Helm.
+const MARK: &str = "internal.config.kubernetes.io/helm-generated";
+
+pub(crate) struct Inflation {
+    pub release: Release,
+    pub fetched: Fetched,
+}
+
+impl Inflation {
+    /// `files` are the texts of the entry's values files, and `namespace` is that of its kustomization.
+    pub fn new(
+        ChartEntry { folder, fields }: &ChartEntry,
+        mut files: Vec<String>,
+        namespace: Option<&str>,
+        disk: &Files,
+        workshop: &Workshop,
+    ) -> Result<Self, Failure> {
+        let [name, repository, version] = ["name", "repo", "version"].map(|key| scalar(&fields[key]));
+        let source = match folder.exists() || repository.is_empty() {
+            true => ChartSource::Local(folder.clone()),
+            false => ChartSource::Remote(Remote { repository, name, version, is_plain_http: false }),
+        };
+        // Helm would run it as a template that can read the environment.
+        if text(&fields["nameTemplate"]).contains("{{") {
+            return Err(Failure::unsupported("the `nameTemplate` of its chart"));
+        }
+        let release_name = given(&fields["releaseName"]).or(given(&fields["nameTemplate"])).map(String::from);
+        let namespace = given(&fields["namespace"]).or(namespace).unwrap_or("default");
+        let mut release =
+            Release { has_crds: fields["includeCRDs"] == true, ..Release::new(source, release_name, namespace) };
+        let switches = [("skipHooks", "--no-hooks"), ("skipTests", "--skip-tests")];
+        release.flags.extend(switches.into_iter().filter(|(key, _)| fields[key] == true).map(|(_, flag)| flag.into()));
+        release.flags.extend(given(&fields["kubeVersion"]).map(|version| format!("--kube-version={version}")));
+        release
+            .flags
+            .extend(items(&fields["apiVersions"]).iter().map(|version| format!("--api-versions={}", text(version))));
+        let fetched = release.fetch_from(disk, workshop)?;
+
+        if entries(&fields["valuesInline"]).next().is_some() {
+            let base = if given(&fields["valuesFile"]).is_some() {
+                files.remove(0)
+            } else {
+                fetched.chart.text("values.yaml")
+            };
+            let (base, inline) = (mapping_in(&base), fields["valuesInline"].clone());
+            let (mut merged, over) = match text(&fields["valuesMerge"]) {
+                "" | "override" => (base, inline),
+                "merge" => (inline, base),
+                "replace" => (inline, json!({})),
+                other => {
+                    return Err(Failure::broken(format!(
+                        "`valuesMerge` is `{other}`, and not `merge`, `override` or `replace`"
+                    )));
+                }
+            };
+            json_patch::merge(&mut merged, &over);
+            release.values.push(Values::Inline(merged));
+        }
+        release.values.extend(files.into_iter().map(Values::Text));
+        Ok(Self { release, fetched })
+    }
+
+    pub fn render(&self, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
+        let documents = self.release.render(&self.fetched, workshop)?;
+        let marked = documents.iter().flat_map(|document| {
+            objects_in(&document.text).into_iter().map(|mut object| {
+                overlay(&mut object, &json!({"metadata": {"annotations": {MARK: "true"}}}));
+                Document { text: to_yaml(&object), written: document.written.clone() }
+            })
+        });
+        Ok(marked.collect())
+    }
+}
