@@ -2,18 +2,15 @@
 #![no_main]
 
 use clearance_engine::{gates::selinux::Policy, plans::fix::from_error};
-use clearance_host::{
-    api_audit::{ApiAudit, UsageReader},
-    selinux::{Denial, Diagnosis, Log, Module},
-};
+use {clearance_host::api_audit::ApiAudit, clearance_host::api_audit::UsageReader, clearance_host::selinux::AvcDenial, clearance_host::selinux::LogDiagnosis, clearance_host::selinux::AvcLog, clearance_host::selinux::Module};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (mut log, policy) = (Log::default(), Policy::default());
+    let (mut log, policy) = (AvcLog::default(), Policy::default());
     // Bytes that are no text are refused.
     let _ = log.read(bytes);
     log.denials().for_each(|denial| drop(denial.explanation(&policy)));
-    Diagnosis::of(&log, &policy);
-    let module = Module::new("app".parse().expect("a name"), log.denials().map(Denial::access));
+    LogDiagnosis::of(&log, &policy);
+    let module = Module::new("app".parse().expect("a name"), log.denials().map(AvcDenial::access));
     let cil = module.expect("a log yields only identifiers").to_string();
     assert_eq!(cil.matches('(').count(), cil.matches(')').count());
 

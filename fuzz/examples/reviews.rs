@@ -3,14 +3,7 @@
 
 use std::{io::Read, sync::LazyLock};
 
-use clearance_engine::{
-    cluster::{Cluster, Settings},
-    gates::{authorization::authorize, review},
-    model::{
-        review::{AccessSpec, Write},
-        user::User,
-    },
-};
+use {clearance_engine::cluster::Cluster, clearance_engine::cluster::Settings, clearance_engine::gates::authorization::authorize, clearance_engine::gates::review, clearance_engine::model::review::AccessSpec, clearance_engine::model::review::AdmissionRequest, clearance_engine::model::user::User};
 use clearance_manifest::{Reader, Stream};
 use serde::Deserialize;
 
@@ -23,7 +16,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
 #[serde(default)]
 struct Review {
     spec: AccessSpec,
-    request: Option<Write>,
+    request: Option<AdmissionRequest>,
 }
 
 fn answer(Review { spec, request }: Review) {

@@ -3,14 +3,14 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance::{Loaded, Report, engine::cluster::Settings, host::tree::Snapshot, manifest::Input};
+use {clearance::Loaded, clearance::Report, clearance::engine::cluster::Settings, clearance::host::tree::TreeSnapshot, clearance::manifest::Input};
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if bytes.starts_with(b"clearance") {
         fs::write(FILE.path(), bytes).expect("a temporary file can be written");
-        return drop(Snapshot::read(FILE.path()));
+        return drop(TreeSnapshot::read(FILE.path()));
     }
     let facts = Input::Bytes { name: "snapshot".into(), bytes: bytes.into() };
     let pod = Input::Bytes { name: "pod".into(), bytes: include_bytes!("../../examples/shop/log-agent.yaml").into() };

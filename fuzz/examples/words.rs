@@ -3,10 +3,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use clearance_engine::{
-    model::{control_plane::Release, level::Standard, quantity::Quantity, review::selected_nodes},
-    version::{KubeVersion, OpenShiftVersion},
-};
+use {clearance_engine::model::control_plane::Release, clearance_engine::model::level::Standard, clearance_engine::model::byte_size::ByteSize, clearance_engine::model::review::selected_nodes, clearance_engine::version::KubeVersion, clearance_engine::version::OpenShiftVersion};
 use clearance_host::selinux::ModuleName;
 
 fn round_trip<T: FromStr + Display>(text: &str) {
@@ -21,6 +18,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     round_trip::<OpenShiftVersion>(text);
     round_trip::<ModuleName>(text);
     Release::parse(text).map(|release| release.minor());
-    Quantity::parse(text).map(|size| size.to_string());
+    ByteSize::parse(text).map(|size| size.to_string());
     selected_nodes(text);
 });

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
-use clearance_engine::finding::{Finding, Identity};
+use clearance_engine::finding::{Finding, FindingIdentity};
 use clearance_manifest::{ReadError, read_settings_file};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::{config::FormatVersion, output::mask::Mask};
 /// One field at which a rule objects to an object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct BaselineEntry {
     kind: String,
     namespace: String,
     name: String,
@@ -23,14 +23,14 @@ struct Entry {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct BaselineFile {
     version: FormatVersion<1>,
-    findings: Vec<Entry>,
+    findings: Vec<BaselineEntry>,
 }
 
 /// A set of accepted findings.
 #[derive(Clone, Debug, Default)]
-pub struct Baseline(BTreeMap<Entry, usize>);
+pub struct Baseline(BTreeMap<BaselineEntry, usize>);
 
 impl Baseline {
     /// The baseline that accepts exactly these findings.
@@ -38,19 +38,19 @@ impl Baseline {
         Self::counting(findings.into_iter().flat_map(entries))
     }
 
-    fn counting(entries: impl Iterator<Item = Entry>) -> Self {
+    fn counting(entries: impl Iterator<Item = BaselineEntry>) -> Self {
         Self(entries.counts().into_iter().collect())
     }
 
     /// Reads what [`Baseline::write`] wrote.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        read_settings_file(path).map(|file: File| Self::counting(file.findings.into_iter()))
+        read_settings_file(path).map(|file: BaselineFile| Self::counting(file.findings.into_iter()))
     }
 
     /// Writes the baseline as JSON, sorted, so that its diffs stay small.
     pub fn write(&self, mut out: impl io::Write) -> io::Result<()> {
         let findings = self.0.iter().flat_map(|(entry, count)| std::iter::repeat_n(entry.clone(), *count)).collect();
-        serde_json::to_writer_pretty(&mut out, &File { version: FormatVersion, findings })?;
+        serde_json::to_writer_pretty(&mut out, &BaselineFile { version: FormatVersion, findings })?;
         writeln!(out)
     }
 
@@ -67,15 +67,15 @@ impl Baseline {
 
     /// The same for a finding whose entries were written with a Secret's value hidden.
     pub(crate) fn take_masked(&mut self, finding: &Finding, mask: &Mask) -> bool {
-        let masked = |entry: Entry| {
+        let masked = |entry: BaselineEntry| {
             let [namespace, name, field] =
                 [&entry.namespace, &entry.name, &entry.field].map(|text| mask.hide(text).into());
-            Entry { namespace, name, field, ..entry }
+            BaselineEntry { namespace, name, field, ..entry }
         };
         !mask.is_empty() && self.take_entries(entries(finding).map(masked))
     }
 
-    fn take_entries(&mut self, entries: impl Iterator<Item = Entry>) -> bool {
+    fn take_entries(&mut self, entries: impl Iterator<Item = BaselineEntry>) -> bool {
         let wanted = entries.counts();
         let held = wanted.iter().all(|(entry, count)| self.0.get(entry).is_some_and(|left| left >= count));
         for (entry, count) in wanted.into_iter().filter(|_| held) {
@@ -85,8 +85,8 @@ impl Baseline {
     }
 }
 
-fn entries(finding: &Finding) -> impl Iterator<Item = Entry> {
-    finding.identities().map(|Identity { rule, object, field }| Entry {
+fn entries(finding: &Finding) -> impl Iterator<Item = BaselineEntry> {
+    finding.identities().map(|FindingIdentity { rule, object, field }| BaselineEntry {
         kind: object.kind.into(),
         namespace: object.namespace.into(),
         name: object.name.into(),

@@ -96,14 +96,14 @@ pub(crate) const POLICY_OPENING: &str = "policy `";
 /// What a finding is about, in terms that outlast a move of its lines: baselines, SARIF and the webhook all go by it.
 #[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Identity {
+pub struct FindingIdentity {
     pub rule: &'static str,
     pub object: ObjectName,
     /// Without list positions, which change when an item is added. For a policy's finding, the policy.
     pub field: String,
 }
 
-impl fmt::Display for Identity {
+impl fmt::Display for FindingIdentity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {}", self.rule, self.object, self.field)
     }
@@ -112,13 +112,13 @@ impl fmt::Display for Identity {
 impl Finding {
     /// The identity of the cause.
     #[doc(hidden)]
-    pub fn identity(&self) -> Identity {
+    pub fn identity(&self) -> FindingIdentity {
         self.identity_at(&self.label)
     }
 
     /// That, and the identity of each other field of the same object that takes part.
     #[doc(hidden)]
-    pub fn identities(&self) -> impl Iterator<Item = Identity> {
+    pub fn identities(&self) -> impl Iterator<Item = FindingIdentity> {
         let own = self.related.iter().filter(|label| label.place.origin == self.label.place.origin);
         std::iter::once(&self.label).chain(own).map(|label| self.identity_at(label))
     }
@@ -129,9 +129,9 @@ impl Finding {
         Some(self.message.strip_prefix(POLICY_OPENING)?.split_once('`')?.0)
     }
 
-    fn identity_at(&self, label: &Label) -> Identity {
+    fn identity_at(&self, label: &Label) -> FindingIdentity {
         let keys = label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
-        Identity {
+        FindingIdentity {
             rule: self.rule.name,
             object: self.object.clone(),
             field: self

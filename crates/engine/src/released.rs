@@ -27,7 +27,7 @@ pub mod gates {
     /// One write through admission, as an AdmissionReview describes it.
     pub mod review {
         #[deprecated]
-        pub use crate::{admission::review::admit, gates::refusal::Refusal};
+        pub use {crate::admission::review::admit, crate::gates::api_error::ApiError};
     }
 }
 
@@ -35,9 +35,10 @@ pub mod model {
     /// What static pods, kubeadm configurations and Gardener Shoots say about the API server.
     pub mod control_plane {
         #[deprecated]
-        pub use crate::{
-            control_plane::{ApiServer, Authorizer, ControlPlane, Flag, Installer, kubeconfig, registered_name, shoot},
-            model::release::Release,
+        pub use {
+            crate::control_plane::ApiServer, crate::control_plane::Authorizer, crate::control_plane::ControlPlane,
+            crate::control_plane::Flag, crate::control_plane::ServerSource, crate::control_plane::kubeconfig,
+            crate::control_plane::registered_name, crate::control_plane::shoot, crate::model::release::Release,
         };
     }
 }

@@ -2,8 +2,8 @@
 
 mod support;
 
-use clearance_engine::gates::selinux::{Access, Policy};
-use clearance_host::selinux::{Diagnosis, Log, Module, ModuleName, machine_config};
+use clearance_engine::gates::selinux::{Policy, SelinuxAccess};
+use clearance_host::selinux::{AvcLog, LogDiagnosis, Module, ModuleName, machine_config};
 use support::allows;
 
 fn record(permissions: &str, target: &str, class: &str) -> String {
@@ -13,8 +13,8 @@ fn record(permissions: &str, target: &str, class: &str) -> String {
     )
 }
 
-fn read(text: impl AsRef<[u8]>) -> Log {
-    let mut log = Log::default();
+fn read(text: impl AsRef<[u8]>) -> AvcLog {
+    let mut log = AvcLog::default();
     assert_eq!(log.read(text.as_ref()).ok(), Some(vec![]));
     log
 }
@@ -32,7 +32,7 @@ fn the_remedy_is_the_least_that_covers_the_log() {
         (logs + &record("read", "shadow_t:s0", "file"), "custom-module"),
         (record("read", "site_specific_t:s0", "file"), "custom-module"),
     ] {
-        let remedy = Diagnosis::of(&read(&text), &Policy::default()).remedy;
+        let remedy = LogDiagnosis::of(&read(&text), &Policy::default()).remedy;
         assert_eq!(remedy.unwrap().to_string(), expected, "{text}");
     }
 }
@@ -40,7 +40,7 @@ fn the_remedy_is_the_least_that_covers_the_log() {
 #[test]
 fn a_denial_of_a_host_service_gets_no_remedy() {
     let log = read(record("read", "shadow_t:s0", "file").replace("container_t", "httpd_t"));
-    assert_eq!((log.denials().count(), Diagnosis::of(&log, &Policy::default()).remedy), (1, None));
+    assert_eq!((log.denials().count(), LogDiagnosis::of(&log, &Policy::default()).remedy), (1, None));
 }
 
 #[test]
@@ -59,8 +59,8 @@ fn the_journal_counts_once_in_any_encoding() {
 #[test]
 fn text_that_is_no_identifier_never_reaches_a_module() {
     let text = format!("noise\n{}", record("read))(allow", "etc_t:s0", "file"));
-    assert_eq!(Log::default().read(text.as_bytes()).unwrap(), [2]);
-    assert!(Module::new("agent".parse().unwrap(), [Access::new("etc_t)", "file", "read")]).is_err());
+    assert_eq!(AvcLog::default().read(text.as_bytes()).unwrap(), [2]);
+    assert!(Module::new("agent".parse().unwrap(), [SelinuxAccess::new("etc_t)", "file", "read")]).is_err());
     assert!(["a b", "a)", "Agent", "9", "", "container"].iter().all(|name| name.parse::<ModuleName>().is_err()));
 }
 
@@ -88,7 +88,8 @@ fn a_module_allows_the_denials_to_its_own_domain_only() {
 #[test]
 fn a_machine_config_carries_a_module_that_compiles() {
     let hooks = Policy::default().label("/etc/kubernetes/hooks", "Directory");
-    let module = Module::new("hooks".parse().unwrap(), hooks.writing().into_iter().map(Access::for_everyday_use));
+    let module =
+        Module::new("hooks".parse().unwrap(), hooks.writing().into_iter().map(SelinuxAccess::for_everyday_use));
     let yaml = machine_config(&module.unwrap(), &"worker".parse().unwrap());
     let data = yaml.lines().find_map(|line| line.split_once("base64,")).unwrap().1;
     let cil = String::from_utf8(data_encoding::BASE64.decode(data.as_bytes()).unwrap()).unwrap();

@@ -12,8 +12,8 @@ use std::{
     path::Path,
 };
 
-use clearance_engine::gates::ownership::entry::{ChangePolicy, Walk};
-use clearance_host::tree::{Impact, Outcome, Snapshot, Tree, restore, write_snapshot};
+use clearance_engine::gates::ownership::entry::{ChangePolicy, OwnershipWalk};
+use clearance_host::tree::{FileTree, Impact, RestoreResult, TreeSnapshot, restore, write_snapshot};
 
 fn create(path: &Path, mode: u32) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -29,11 +29,11 @@ fn state(path: impl AsRef<Path>) -> (u32, u32) {
     path.as_ref().symlink_metadata().map(|found| (found.gid(), found.mode())).unwrap()
 }
 
-fn snapshot_of(root: &Path) -> Snapshot {
+fn snapshot_of(root: &Path) -> TreeSnapshot {
     let file = root.with_extension("snapshot");
-    write_snapshot(&Tree::read(root).unwrap(), &file).unwrap();
-    assert!(write_snapshot(&Tree::read(root).unwrap(), &file).is_err(), "a snapshot is never replaced");
-    Snapshot::read(&file).unwrap()
+    write_snapshot(&FileTree::read(root).unwrap(), &file).unwrap();
+    assert!(write_snapshot(&FileTree::read(root).unwrap(), &file).is_err(), "a snapshot is never replaced");
+    TreeSnapshot::read(&file).unwrap()
 }
 
 #[test]
@@ -46,9 +46,9 @@ fn a_preview_names_losses_and_refused_files() {
         chmod(&root.path().join(folder), 0o700);
     }
     create(&root.path().join("team.txt"), 0o660);
-    let tree = Tree::read(root.path()).unwrap();
+    let tree = FileTree::read(root.path()).unwrap();
     let own = tree.root_status.gid;
-    let impact = Impact::of(&tree, Walk { fs_group: own + 1, policy: ChangePolicy::Always, read_only: false });
+    let impact = Impact::of(&tree, OwnershipWalk { fs_group: own + 1, policy: ChangePolicy::Always, read_only: false });
     let refused: Vec<_> = impact.refusals.iter().map(|refusal| refusal.path.as_str()).collect();
     assert_eq!(refused, ["db", "home/.ssh", "home/.ssh/authorized_keys", "home/.ssh/id_ed25519"]);
     assert_eq!((impact.visited, impact.gain_write, impact.losses), (11, 11, [(own, 1)].into()));
@@ -82,7 +82,11 @@ fn an_interrupted_restore_of_a_random_tree_can_be_finished() {
         }
         let damaged: Vec<_> = paths.iter().map(state).collect();
         assert!(
-            restore(&snapshot, &root, false).unwrap().filter(|(_, o)| matches!(o, Outcome::Differs { .. })).count() > 0
+            restore(&snapshot, &root, false)
+                .unwrap()
+                .filter(|(_, o)| matches!(o, RestoreResult::Differs { .. }))
+                .count()
+                > 0
         );
         assert_eq!(paths.iter().map(state).collect::<Vec<_>>(), damaged);
         restore(&snapshot, &root, true).unwrap().take(random.usize(..40)).for_each(drop);
@@ -120,7 +124,7 @@ fn a_broken_snapshot_is_refused_with_its_line() {
         ("clearance-snapshot 1 /v\n1 0 x 100644 b\nend 1\n", ":2: expected"),
     ] {
         fs::write(&file, text).unwrap();
-        let error = Snapshot::read(file.path()).unwrap_err().to_string();
+        let error = TreeSnapshot::read(file.path()).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }

@@ -109,12 +109,12 @@ pub fn decompressed<'r>(mut source: impl Read + 'r) -> io::Result<impl BufRead +
 }
 
 /// Fails once more is read than `left`, which its owner may raise meanwhile.
-pub struct Rationed<'c, R> {
+pub struct LimitedReader<'c, R> {
     pub source: R,
     pub left: &'c Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         let left = self.left.get().checked_sub(count as u64);
@@ -123,7 +123,7 @@ impl<R: Read> Read for Rationed<'_, R> {
     }
 }
 
-impl<R: io::Seek> io::Seek for Rationed<'_, R> {
+impl<R: io::Seek> io::Seek for LimitedReader<'_, R> {
     fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
         self.source.seek(to)
     }

@@ -36,22 +36,27 @@ impl Cache {
     /// What was worked out from the bytes with this digest, or what `make` works out now.
     pub fn value<T: Serialize + DeserializeOwned>(
         &self,
-        shelf: &str,
+        local_images: &str,
         digest: &Digest,
         make: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        if let Some(value) = self.read(shelf, digest).and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        if let Some(value) = self.read(local_images, digest).and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             return Ok(value);
         }
-        make().inspect(|value| _ = self.write(shelf, digest, |out| Ok(serde_json::to_writer(out, value)?)))
+        make().inspect(|value| _ = self.write(local_images, digest, |out| Ok(serde_json::to_writer(out, value)?)))
     }
 
-    fn read(&self, shelf: &str, digest: &Digest) -> Option<Vec<u8>> {
-        fs::read(self.0.as_ref()?.join(shelf).join(digest.to_path())).ok()
+    fn read(&self, local_images: &str, digest: &Digest) -> Option<Vec<u8>> {
+        fs::read(self.0.as_ref()?.join(local_images).join(digest.to_path())).ok()
     }
 
-    fn write(&self, shelf: &str, digest: &Digest, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Option<()> {
-        let path = self.0.as_ref()?.join(shelf).join(digest.to_path());
+    fn write(
+        &self,
+        local_images: &str,
+        digest: &Digest,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Option<()> {
+        let path = self.0.as_ref()?.join(local_images).join(digest.to_path());
         fs::create_dir_all(path.parent()?).ok()?;
         let mut file = io::BufWriter::new(tempfile::NamedTempFile::new_in(path.parent()?).ok()?);
         fill(&mut file).ok()?;

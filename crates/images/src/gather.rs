@@ -15,11 +15,7 @@ use clearance_manifest::{Bounds, Input, ReadError};
 use rayon::prelude::*;
 
 use crate::{
-    dockerfile::{self, User},
-    local::Shelf,
-    reference::Reference,
-    registry::Registries,
-    wanted::{self, Uses},
+    dockerfile, dockerfile::User, local::LocalImages, reference::Reference, registry::Registries, wanted, wanted::Uses,
 };
 
 /// How many layers are read at once. containerd downloads three.
@@ -46,7 +42,7 @@ impl Progress {
 }
 
 struct Gatherer {
-    shelf: Shelf,
+    local_images: LocalImages,
     registries: Option<Registries>,
     /// By the full name of the repository.
     users: BTreeMap<String, User>,
@@ -66,15 +62,16 @@ impl ImageSources {
 
     /// The images of the workloads under review, and the files that could not be read.
     pub fn gather(&self, cluster: &Cluster, progress: &Progress) -> (Images, Vec<ReadError>) {
-        let (mut errors, mut shelf, mut users) = (Vec::new(), Shelf::new(self.bounds.clone()), BTreeMap::new());
-        self.paths.iter().for_each(|path| shelf.add(path, &mut errors));
+        let (mut errors, mut local_images, mut users) =
+            (Vec::new(), LocalImages::new(self.bounds.clone()), BTreeMap::new());
+        self.paths.iter().for_each(|path| local_images.add(path, &mut errors));
         for (name, path) in &self.dockerfiles {
             match read_dockerfile(name, path, &self.bounds) {
                 Ok(entry) => users.extend([entry]),
                 Err(error) => errors.push(error),
             }
         }
-        let gatherer = Gatherer { shelf, registries: self.pull.then(Registries::new), users };
+        let gatherer = Gatherer { local_images, registries: self.pull.then(Registries::new), users };
         let survey = Survey::new(cluster);
         let wanted = wanted::all(&survey);
         progress.0[1].store(wanted.len(), Ordering::Relaxed);
@@ -85,7 +82,7 @@ impl ImageSources {
             ((*name).into(), builds)
         };
         // The shared pool may have one thread, and waiting for a registry takes no core.
-        let pool = (self.pull || gatherer.shelf.has_layers())
+        let pool = (self.pull || gatherer.local_images.has_layers())
             .then(|| rayon::ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
         let all: Vec<_> = match pool.flatten() {
             Some(pool) => pool.install(|| wanted.par_iter().map(read).collect()),
@@ -132,7 +129,7 @@ impl Gatherer {
     }
 
     fn built(&self, name: &Reference, architecture: &str, uses: &Uses<'_>) -> Result<Image, Lack> {
-        let image = match (self.shelf.read(name, architecture, uses), &self.registries) {
+        let image = match (self.local_images.read(name, architecture, uses), &self.registries) {
             (Some(image), _) => image.map_err(Lack::Unreadable)?,
             (None, Some(registries)) => {
                 let pulled =

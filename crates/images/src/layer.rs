@@ -10,16 +10,17 @@ use clearance_engine::{
     Text,
     model::{
         capability::CapabilitySet,
-        image::{Entry, EntryKind},
+        image::{EntryKind, ImageEntry},
     },
 };
 use serde::{Deserialize, Serialize};
 use tar::EntryType;
 
 use crate::{
-    bytes::Rationed,
+    bytes::LimitedReader,
     limits::{HEADER_BYTES, PATH_BYTES, STREAM_BYTES, TABLE_BYTES, Tally, invalid},
-    program::{self, START_BYTES},
+    program,
+    program::START_BYTES,
 };
 
 const WHITEOUT: &str = ".wh.";
@@ -37,9 +38,9 @@ pub struct Layer {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Addition {
-    Entry(Entry),
+    Entry(ImageEntry),
     /// A file that may be the table of users or groups, with its text.
-    Table(Box<(Entry, String)>),
+    Table(Box<(ImageEntry, String)>),
     HardLink(Text),
 }
 
@@ -48,7 +49,8 @@ impl Layer {
     pub fn read(source: impl Read, tally: &Mutex<Tally>) -> io::Result<Self> {
         let (left, mut total, mut layer) = (Cell::new(HEADER_BYTES), 0, Self::default());
         let headers = RefCell::new(Some(Vec::new()));
-        let mut archive = tar::Archive::new(Rationed { source: Recorded { source, bytes: &headers }, left: &left });
+        let mut archive =
+            tar::Archive::new(LimitedReader { source: Recorded { source, bytes: &headers }, left: &left });
         for member in archive.entries()? {
             let (mut member, mut header) = (member?, headers.take().unwrap_or_default());
             total = member.size().saturating_add(total + HEADER_BYTES - left.get());
@@ -88,7 +90,7 @@ impl Layer {
             u32::try_from(number.unwrap_or(0)).map_err(|_| invalid("an owner is out of range"))
         };
         let mode = (header.mode().unwrap_or(0) & 0o7777) as u16;
-        let mut entry = Entry { mode, uid: id(header.uid())?, gid: id(header.gid())?, ..Entry::default() };
+        let mut entry = ImageEntry { mode, uid: id(header.uid())?, gid: id(header.gid())?, ..ImageEntry::default() };
         let (mut kept, mut text) = (path.len() + link.len(), None);
         match header.entry_type() {
             EntryType::XGlobalHeader => return Ok(0),

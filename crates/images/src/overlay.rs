@@ -4,7 +4,7 @@ use std::io;
 
 use clearance_engine::{
     Text,
-    model::image::{Account, End, Entry, EntryKind, Files, Group},
+    model::image::{End, EntryKind, GroupEntry, ImageEntry, ImageFiles, PasswdEntry},
 };
 use foldhash::HashMap;
 
@@ -14,19 +14,19 @@ use crate::{
 };
 
 struct Overlay {
-    files: Files,
+    files: ImageFiles,
     tables: HashMap<Text, String>,
     tally: Tally,
 }
 
 /// The files of an image with these layers, from the lowest.
-pub fn files(layers: Vec<Layer>) -> io::Result<Files> {
+pub fn files(layers: Vec<Layer>) -> io::Result<ImageFiles> {
     let mut overlay = Overlay {
-        files: Files { is_whole: true, ..Files::default() },
+        files: ImageFiles { is_whole: true, ..ImageFiles::default() },
         tables: HashMap::default(),
         tally: Tally::default(),
     };
-    overlay.files.entries.insert("/".into(), Entry::IMPLIED_FOLDER);
+    overlay.files.entries.insert("/".into(), ImageEntry::IMPLIED_FOLDER);
     for layer in layers {
         overlay.apply(layer)?;
     }
@@ -93,7 +93,7 @@ impl Overlay {
                 break;
             }
             self.tally.add(folder.len())?;
-            self.files.entries.insert(folder.into(), Entry::IMPLIED_FOLDER);
+            self.files.entries.insert(folder.into(), ImageEntry::IMPLIED_FOLDER);
         }
         Ok(())
     }
@@ -116,13 +116,13 @@ impl Overlay {
         text.into_iter().flat_map(|text| text.lines()).map(|line| line.trim().split(':').collect())
     }
 
-    fn finish(self) -> Files {
+    fn finish(self) -> ImageFiles {
         let account = |row: Vec<&str>| {
-            Some(Account { name: row[0].into(), uid: row.get(2)?.parse().ok()?, gid: row.get(3)?.parse().ok()? })
+            Some(PasswdEntry { name: row[0].into(), uid: row.get(2)?.parse().ok()?, gid: row.get(3)?.parse().ok()? })
         };
         let group = |row: Vec<&str>| {
             let members = row.get(3).filter(|members| !members.is_empty())?.split(',').map(Text::from).collect();
-            Some(Group { gid: row[2].parse().ok()?, members })
+            Some(GroupEntry { gid: row[2].parse().ok()?, members })
         };
         let (accounts, groups) = (
             self.rows("/etc/passwd").filter_map(account).collect(),
@@ -137,9 +137,9 @@ impl Overlay {
         let owned = owned.map(|(path, _)| path.clone()).collect();
         let emptiness: Vec<_> = folders().map(|(path, _)| self.inside(path).next().is_none()).collect();
         let capabilities = entries.values().map(|entry| entry.capabilities).collect();
-        let has_set_id = entries.values().any(Entry::sets_id);
+        let has_set_id = entries.values().any(ImageEntry::sets_id);
 
-        let mut files = Files { accounts, groups, owned, capabilities, has_set_id, ..self.files };
+        let mut files = ImageFiles { accounts, groups, owned, capabilities, has_set_id, ..self.files };
         let folders = files.entries.values_mut().filter(|entry| entry.kind == EntryKind::Folder);
         folders.zip(emptiness).for_each(|(folder, empty)| folder.empty = empty);
         files

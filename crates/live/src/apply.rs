@@ -1,6 +1,6 @@
 //! Carries out one step of a migration.
 
-use clearance_engine::plans::migrate::{Action, PatchType, Step, Target};
+use clearance_engine::plans::migrate::{PatchType, PlanAction, PlanStep, PlanTarget};
 use http::{Method, header::WARNING};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -21,11 +21,11 @@ pub enum StepError {
     #[error("it would, or might, break {0}")]
     Breaks(String),
     #[error("the dry run for {0} warns: {1}")]
-    Warned(Target, String),
+    Warned(PlanTarget, String),
     #[error("the dry run for {0} failed, and nothing of the step was applied: {1}")]
-    DryRun(Target, Error),
+    DryRun(PlanTarget, Error),
     #[error("cannot change {0}: {1}")]
-    Write(Target, Error),
+    Write(PlanTarget, Error),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,14 +35,14 @@ enum Run {
 }
 
 /// Makes every action of `step` that the API can, once its proof and a dry run of them all have passed.
-pub async fn apply(api: &Api, step: &Step) -> Result<(), StepError> {
+pub async fn apply(api: &Api, step: &PlanStep) -> Result<(), StepError> {
     if !step.breaks.is_empty() {
         return Err(StepError::Breaks(step.breaks.iter().map(|breakage| &breakage.subject).unique().join(", ")));
     }
     let writes = || step.actions.iter().filter_map(|action| Some((action, target_of(action)?)));
     let mut has_created = false;
     for (action, target) in writes() {
-        let is_creation = matches!(action, Action::Apply { .. });
+        let is_creation = matches!(action, PlanAction::Apply { .. });
         let tried = make(api, action, target, Run::Dry).await;
         // A dry run does not see the Role that an earlier one would have created.
         let tried = if has_created && is_creation { found(tried).map(Option::unwrap_or_default) } else { tried };
@@ -58,19 +58,21 @@ pub async fn apply(api: &Api, step: &Step) -> Result<(), StepError> {
     Ok(())
 }
 
-fn target_of(action: &Action) -> Option<&Target> {
+fn target_of(action: &PlanAction) -> Option<&PlanTarget> {
     match action {
-        Action::Apply { target, .. } | Action::Patch { target, .. } | Action::Delete { target } => Some(target),
-        Action::Manual { .. } => None,
+        PlanAction::Apply { target, .. } | PlanAction::Patch { target, .. } | PlanAction::Delete { target } => {
+            Some(target)
+        }
+        PlanAction::Manual { .. } => None,
     }
 }
 
 /// Returns the server's warnings.
-async fn make(api: &Api, action: &Action, target: &Target, run: Run) -> Result<String, Error> {
+async fn make(api: &Api, action: &PlanAction, target: &PlanTarget, run: Run) -> Result<String, Error> {
     let served = found(api.get(&root(&target.api_version)).await)?.unwrap_or_default();
     let plural = match (entry_for(&served, &target.kind), action) {
         (Some(entry), _) => text(&entry["name"]).into(),
-        (None, Action::Delete { .. }) => return Ok(String::new()),
+        (None, PlanAction::Delete { .. }) => return Ok(String::new()),
         (None, _) => {
             let request = format!("{} in {}", target.kind, target.api_version);
             return Err(Error::Failed { request, cause: "the cluster does not serve it".into() });
@@ -84,21 +86,21 @@ async fn make(api: &Api, action: &Action, target: &Target, run: Run) -> Result<S
         Ok(head.headers.get_all(WARNING).iter().map(warning_text).join("; "))
     };
     match action {
-        Action::Apply { object, .. } if found(api.get(&path).await)?.is_none() => {
+        PlanAction::Apply { object, .. } if found(api.get(&path).await)?.is_none() => {
             send(Method::POST, &resource.collection(&target.namespace), "application/json", object).await
         }
-        Action::Apply { object: patch, .. } | Action::Patch { patch_type: PatchType::Merge, patch, .. } => {
+        PlanAction::Apply { object: patch, .. } | PlanAction::Patch { patch_type: PatchType::Merge, patch, .. } => {
             send(Method::PATCH, &path, MERGE_PATCH, patch).await
         }
-        Action::Patch { patch, .. } => {
+        PlanAction::Patch { patch, .. } => {
             send(Method::PATCH, &path, "application/strategic-merge-patch+json", patch).await
         }
-        Action::Delete { .. } => {
+        PlanAction::Delete { .. } => {
             // Where a DELETE has a body, the API server takes its options from there and not from the query.
             let options = if run == Run::Dry { json!({"dryRun": ["All"]}) } else { json!({}) };
             found(send(Method::DELETE, &path, "application/json", &options).await).map(Option::unwrap_or_default)
         }
-        Action::Manual { .. } => Ok(String::new()),
+        PlanAction::Manual { .. } => Ok(String::new()),
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clearance_engine::{
-    admission::stages::server::{self, Answer},
+    admission::stages::{dry_run, dry_run::DryRunAnswer},
     cluster::Cluster,
     model::{Object, workload::Workload},
     survey::{Judged, Survey},
@@ -53,35 +53,39 @@ pub async fn ask_server(
     cluster: &Cluster,
     is_wanted: impl Fn(&Object<Workload>) -> bool,
 ) -> Result<Sender, Error> {
-    server::await_answers(cluster);
+    dry_run::await_answers(cluster);
     let (survey, is_oneself) = (Survey::new(cluster), AtomicBool::new(false));
-    let wanted = || survey.each_reported().filter(|(one, _)| server::is_worth_asking(one) && is_wanted(one));
+    let wanted = || survey.each_reported().filter(|(one, _)| dry_run::is_worth_asking(one) && is_wanted(one));
     let ask =
         async |position: usize| Ok::<_, Error>((position, answer(api, &survey.judged[position], &is_oneself).await?));
     let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(ask));
     let answers: HashMap<_, _> = asked.buffer_unordered(CONCURRENCY).try_collect().await?;
     let of_each = wanted().map(|(one, position)| (one.origin, answers[&position].clone()));
-    server::install(cluster, of_each);
+    dry_run::install(cluster, of_each);
     Ok(if is_oneself.into_inner() { Sender::Oneself } else { Sender::Creator })
 }
 
-async fn answer(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result<Arc<Answer>, Error> {
+async fn answer(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result<Arc<DryRunAnswer>, Error> {
     let is_stored = !judged.workload.meta.uid.is_empty();
     let answer = match send(api, judged, is_oneself).await {
         Ok(Value::Object(mut pod)) => {
             if is_listed(judged) {
                 redact("Pod", &mut pod);
             }
-            Answer::Admitted(pod.into())
+            DryRunAnswer::Admitted(pod.into())
         }
-        Ok(_) => Answer::Withheld("its answer is no pod".into()),
+        Ok(_) => DryRunAnswer::Withheld("its answer is no pod".into()),
         Err(Error::Refused(status)) => {
             let message = status.message;
             // A quota counts a running workload already.
             let is_beside_the_point = NOT_ABOUT_THE_POD.iter().any(|words| message.contains(words))
                 || is_stored && message.contains("exceeded quota");
             let is_verdict = [400, 403, 422].contains(&status.code) || message.contains("denied the request");
-            if is_verdict && !is_beside_the_point { Answer::Refused(message) } else { Answer::Withheld(message) }
+            if is_verdict && !is_beside_the_point {
+                DryRunAnswer::Refused(message)
+            } else {
+                DryRunAnswer::Withheld(message)
+            }
         }
         Err(error) => return Err(error),
     };
@@ -102,7 +106,7 @@ async fn send(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result
     } else {
         cluster.original(workload.origin).unwrap_or_default()
     };
-    let pod = server::question(cluster, workload, object);
+    let pod = dry_run::question(cluster, workload, object);
     if let Some(creator) = &judged.admission.creator {
         match create(&api.impersonating(creator), workload.namespace(), &pod).await {
             Err(Error::Refused(status)) if status.message.contains("cannot impersonate") => {

@@ -3,7 +3,7 @@
 use clearance_engine::{
     Text,
     model::{json::without_nulls, rbac::PolicyRule, right::Right, user::User},
-    plans::install::{Answer, Question},
+    plans::install::{ServerAnswer, ServerQuestion},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
@@ -35,37 +35,39 @@ pub async fn current_user(api: &Api) -> Result<User, Error> {
 }
 
 /// The answer to each of `questions`.
-pub async fn inquire(api: &Api, questions: Vec<Question>) -> Result<Vec<(Question, Answer)>, Error> {
+pub async fn inquire(api: &Api, questions: Vec<ServerQuestion>) -> Result<Vec<(ServerQuestion, ServerAnswer)>, Error> {
     let asked =
         questions.into_iter().map(async |question| answer(api, &question).await.map(|answer| (question, answer)));
     stream::iter(asked).buffer_unordered(CONCURRENCY).try_collect().await
 }
 
-async fn answer(api: &Api, question: &Question) -> Result<Answer, Error> {
+async fn answer(api: &Api, question: &ServerQuestion) -> Result<ServerAnswer, Error> {
     let read = async |path: String| match found(api.get(&path).await) {
-        Err(error) if error.is(StatusCode::FORBIDDEN) => Ok(Answer::Forbidden),
-        result => Ok(result?.map_or(Answer::NotFound, Answer::Found)),
+        Err(error) if error.is(StatusCode::FORBIDDEN) => Ok(ServerAnswer::Forbidden),
+        result => Ok(result?.map_or(ServerAnswer::NotFound, ServerAnswer::Found)),
     };
     match question {
-        Question::Kind { api_version, kind } => Ok(match read(root(api_version)).await? {
-            Answer::Found(list) => entry_for(&list, kind).cloned().map_or(Answer::NotFound, Answer::Found),
+        ServerQuestion::Kind { api_version, kind } => Ok(match read(root(api_version)).await? {
+            ServerAnswer::Found(list) => {
+                entry_for(&list, kind).cloned().map_or(ServerAnswer::NotFound, ServerAnswer::Found)
+            }
             other => other,
         }),
-        Question::Object { api_version, plural, namespace, name } => {
+        ServerQuestion::Object { api_version, plural, namespace, name } => {
             let resource =
                 Resource { api_version: api_version.clone(), plural: plural.clone(), ..Resource::fixed("", "", "") };
             read(resource.path(namespace, name)).await
         }
-        Question::May(right) => {
+        ServerQuestion::May(right) => {
             let status = review(api, "selfsubjectaccessreviews", attributes(right)).await?;
-            Ok(Answer::May(status["allowed"] == true, text(&status["reason"]).into()))
+            Ok(ServerAnswer::May(status["allowed"] == true, text(&status["reason"]).into()))
         }
-        Question::Rules(namespace) => {
+        ServerQuestion::Rules(namespace) => {
             let namespace = if namespace.is_empty() { NO_NAMESPACE } else { namespace };
             let status = review(api, "selfsubjectrulesreviews", json!({"namespace": namespace})).await?;
             let rules = items(&status["resourceRules"]).iter().chain(items(&status["nonResourceRules"]));
             let rules = rules.map(PolicyRule::deserialize).collect::<Result<_, _>>();
-            rules.map(Answer::Rules).map_err(|error| Error::failed("the review of the user's rules", &error))
+            rules.map(ServerAnswer::Rules).map_err(|error| Error::failed("the review of the user's rules", &error))
         }
     }
 }

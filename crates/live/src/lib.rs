@@ -28,6 +28,6 @@ pub use dry_run::{Sender, ask_server};
 pub use inquiry::{current_user, inquire};
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
-pub use snapshot::Snapshot;
+pub use snapshot::ClusterListing;
 #[doc(hidden)]
 pub use symptoms::{Symptom, Symptoms};

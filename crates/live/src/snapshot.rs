@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// All that the engine reads of a cluster, without anything that may hold a credential.
-pub struct Snapshot {
+pub struct ClusterListing {
     head: snapshot::Snapshot,
     api_versions: Vec<String>,
     listings: Vec<Listing>,
@@ -48,7 +48,7 @@ struct Listing {
     forbidden: Option<Forbidden>,
 }
 
-impl Snapshot {
+impl ClusterListing {
     /// Lists every kind, and counts the objects in `progress`. A kind that may not be listed across the cluster is
     /// listed in `home`.
     pub async fn take(api: &Api, home: &str, progress: &AtomicUsize) -> Result<Self, Error> {

@@ -18,7 +18,7 @@ const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// A program that turns a folder into manifests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Renderer {
+pub enum RenderProgram {
     Helm,
     Kustomize,
 }
@@ -27,15 +27,15 @@ pub enum Renderer {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unrendered {
     pub folder: PathBuf,
-    pub renderer: Renderer,
+    pub renderer: RenderProgram,
 }
 
 impl Unrendered {
     /// The shell command that writes the folder's manifests to standard output.
     pub fn command(&self) -> String {
         let program = match self.renderer {
-            Renderer::Helm => "helm template",
-            Renderer::Kustomize => "kubectl kustomize",
+            RenderProgram::Helm => "helm template",
+            RenderProgram::Kustomize => "kubectl kustomize",
         };
         format!("{program} {}", shell_word(&self.argument().to_string_lossy()))
     }
@@ -56,7 +56,7 @@ pub(crate) struct Listing {
     pub is_ignored: bool,
 }
 
-enum Found {
+enum Discovered {
     File(PathBuf),
     Chart(PathBuf),
     Kustomization(PathBuf, Box<Kustomization>),
@@ -80,8 +80,8 @@ fn walk(root: &Path, exclusions: &Exclusions, bounds: &Bounds, ignores: bool) ->
     walk.filter_entry(move |entry| entry.file_name() != ".git" && !exclusions.excludes(entry.path()));
     walk.threads(rayon::current_num_threads()).build_parallel().run(|| {
         Box::new(|entry| {
-            let found = entry.map_or_else(|error| Some(Found::Error(error)), |entry| classify(entry, bounds));
-            let state = if matches!(found, Some(Found::Chart(_))) { WalkState::Skip } else { WalkState::Continue };
+            let found = entry.map_or_else(|error| Some(Discovered::Error(error)), |entry| classify(entry, bounds));
+            let state = if matches!(found, Some(Discovered::Chart(_))) { WalkState::Skip } else { WalkState::Continue };
             found.map_or(Ok(()), |found| sender.send(found)).map_or(WalkState::Quit, |()| state)
         })
     });
@@ -90,18 +90,18 @@ fn walk(root: &Path, exclusions: &Exclusions, bounds: &Bounds, ignores: bool) ->
     let (mut listing, mut kustomized) = (Listing::default(), HashSet::default());
     for found in found {
         match found {
-            Found::File(path) => listing.files.push(path),
-            Found::Chart(folder) => listing.unrendered.push(Unrendered { folder, renderer: Renderer::Helm }),
-            Found::Kustomization(path, own) => {
+            Discovered::File(path) => listing.files.push(path),
+            Discovered::Chart(folder) => listing.unrendered.push(Unrendered { folder, renderer: RenderProgram::Helm }),
+            Discovered::Kustomization(path, own) => {
                 let folder = real_path(&folder_of(&path));
                 kustomized.extend(own.named().into_iter().filter(|named| *named != folder));
-                listing.unrendered.push(Unrendered { folder: folder_of(&path), renderer: Renderer::Kustomize });
+                listing.unrendered.push(Unrendered { folder: folder_of(&path), renderer: RenderProgram::Kustomize });
             }
-            Found::OutOfBounds(link, error) => {
+            Discovered::OutOfBounds(link, error) => {
                 let file = link.strip_prefix(".").unwrap_or(&link).display().to_string();
                 listing.errors.push(ReadError { file, line: None, message: error.to_string() });
             }
-            Found::Error(error) => {
+            Discovered::Error(error) => {
                 listing.errors.push(ReadError {
                     file: root.display().to_string(),
                     line: None,
@@ -121,26 +121,26 @@ fn walk(root: &Path, exclusions: &Exclusions, bounds: &Bounds, ignores: bool) ->
     listing
 }
 
-fn classify(entry: ignore::DirEntry, bounds: &Bounds) -> Option<Found> {
+fn classify(entry: ignore::DirEntry, bounds: &Bounds) -> Option<Discovered> {
     let file_type = entry.file_type()?;
     let path = entry.into_path();
     if file_type.is_dir() {
-        return path.join("Chart.yaml").is_file().then_some(Found::Chart(path));
+        return path.join("Chart.yaml").is_file().then_some(Discovered::Chart(path));
     }
     let named = path.extension().is_some_and(|found| MANIFEST_EXTENSIONS.iter().any(|e| found.eq_ignore_ascii_case(e)));
     if let Some(error) = file_type.is_symlink().then(|| bounds.resolve(&path).err()).flatten() {
         let would_be_read = named || Kustomization::has_name(&path) || is_package(&path);
-        return would_be_read.then_some(Found::OutOfBounds(path, error));
+        return would_be_read.then_some(Discovered::OutOfBounds(path, error));
     }
     if let Some(own) = kustomization(&path) {
-        return Some(Found::Kustomization(path, own.into()));
+        return Some(Discovered::Kustomization(path, own.into()));
     }
     if is_package(&path) {
-        return Some(Found::Chart(path));
+        return Some(Discovered::Chart(path));
     }
     let named = named || is_kubeconfig(&path);
     // A pipe or device with such a name would block the run.
-    (named && (file_type.is_file() || path.is_file())).then_some(Found::File(path))
+    (named && (file_type.is_file() || path.is_file())).then_some(Discovered::File(path))
 }
 
 fn kustomization(path: &Path) -> Option<Kustomization> {
@@ -160,12 +160,12 @@ fn folder_of(file: &Path) -> PathBuf {
 /// The folder to render, if `path` is a kustomization or a packaged chart, or lies among a chart's templates.
 pub(crate) fn renderer_of(path: &Path) -> Option<Unrendered> {
     if is_package(path) {
-        return Some(Unrendered { folder: path.into(), renderer: Renderer::Helm });
+        return Some(Unrendered { folder: path.into(), renderer: RenderProgram::Helm });
     }
     if kustomization(path).is_some() {
-        return Some(Unrendered { folder: folder_of(path), renderer: Renderer::Kustomize });
+        return Some(Unrendered { folder: folder_of(path), renderer: RenderProgram::Kustomize });
     }
     let templates = path.ancestors().filter(|folder| folder.ends_with("templates") || folder.ends_with("Chart.yaml"));
     let chart = templates.map(folder_of).find(|folder| folder.join("Chart.yaml").is_file())?;
-    Some(Unrendered { folder: chart, renderer: Renderer::Helm })
+    Some(Unrendered { folder: chart, renderer: RenderProgram::Helm })
 }

@@ -32,7 +32,7 @@ const STRUCTURES: [&str; 9] = [
 
 /// What a path is named for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum PathRole {
     /// A file of whole objects, a base or a component.
     Resource,
     /// The configuration of a generator or transformer, or a folder that makes some. It may stand there itself.
@@ -97,9 +97,9 @@ fn each<'v>(holder: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Va
     }
 }
 
-type Visitor<'v, E> = &'v mut dyn FnMut(Role, &mut String) -> Result<(), E>;
+type Visitor<'v, E> = &'v mut dyn FnMut(PathRole, &mut String) -> Result<(), E>;
 
-fn visit_key<E>(holder: &mut Value, key: &str, role: Role, visit: Visitor<'_, E>) -> Result<(), E> {
+fn visit_key<E>(holder: &mut Value, key: &str, role: PathRole, visit: Visitor<'_, E>) -> Result<(), E> {
     each(holder, key).try_for_each(|item| match item {
         Value::String(name) if !name.is_empty() => visit(role, name),
         _ => Ok(()),
@@ -107,17 +107,17 @@ fn visit_key<E>(holder: &mut Value, key: &str, role: Role, visit: Visitor<'_, E>
 }
 
 fn visit_generator<E>(generator: &mut Value, is_secret: bool, visit: Visitor<'_, E>) -> Result<(), E> {
-    visit_key(generator, "files", Role::Content { is_secret }, visit)?;
-    ["envs", "env"].iter().try_for_each(|key| visit_key(generator, key, Role::Variables { is_secret }, visit))
+    visit_key(generator, "files", PathRole::Content { is_secret }, visit)?;
+    ["envs", "env"].iter().try_for_each(|key| visit_key(generator, key, PathRole::Variables { is_secret }, visit))
 }
 
 /// Shows `visit` each path in the normalized `fields` of a kustomization, but for those of charts.
 pub fn visit_paths<E>(fields: &mut Value, visit: Visitor<'_, E>) -> Result<(), E> {
     let lists = [
-        (&["resources", "bases", "components"][..], Role::Resource),
-        (&["generators", "transformers", "validators"], Role::Plugin),
-        (&["patchesStrategicMerge", "patches"], Role::MergePatch),
-        (&["crds", "configurations"], Role::Other),
+        (&["resources", "bases", "components"][..], PathRole::Resource),
+        (&["generators", "transformers", "validators"], PathRole::Plugin),
+        (&["patchesStrategicMerge", "patches"], PathRole::MergePatch),
+        (&["crds", "configurations"], PathRole::Other),
     ];
     for (keys, role) in lists {
         keys.iter().try_for_each(|key| visit_key(fields, key, role, visit))?;
@@ -126,10 +126,10 @@ pub fn visit_paths<E>(fields: &mut Value, visit: Visitor<'_, E>) -> Result<(), E
         each(fields, key).try_for_each(|generator| visit_generator(generator, is_secret, visit))?;
     }
     let holders = [
-        ("patches", Role::Patch),
-        ("patchesJson6902", Role::Patch),
-        ("replacements", Role::Other),
-        ("openapi", Role::Other),
+        ("patches", PathRole::Patch),
+        ("patchesJson6902", PathRole::Patch),
+        ("replacements", PathRole::Other),
+        ("openapi", PathRole::Other),
     ];
     holders
         .into_iter()
@@ -138,29 +138,30 @@ pub fn visit_paths<E>(fields: &mut Value, visit: Visitor<'_, E>) -> Result<(), E
 
 /// The same for the normalized configuration of a built-in plugin. Its paths start where the kustomization is.
 pub fn visit_plugin_paths<E>(plugin: &mut Value, visit: Visitor<'_, E>) -> Result<(), E> {
-    for (key, role) in [("path", Role::Patch), ("paths", Role::MergePatch), ("targetFilePath", Role::Other)] {
+    for (key, role) in [("path", PathRole::Patch), ("paths", PathRole::MergePatch), ("targetFilePath", PathRole::Other)]
+    {
         visit_key(plugin, key, role, visit)?;
     }
     let is_secret = plugin["kind"] == "SecretGenerator";
     visit_generator(plugin, is_secret, visit)?;
-    each(plugin, "replacements").try_for_each(|one| visit_key(one, "path", Role::Other, visit))
+    each(plugin, "replacements").try_for_each(|one| visit_key(one, "path", PathRole::Other, visit))
 }
 
 /// What an entry stands for.
-pub enum Reference<'n> {
+pub enum EntryTarget<'n> {
     /// A path from the kustomization's folder, with the key that a generator gives its content.
     Path(Option<&'n str>, &'n str),
     Remote(Option<&'n str>, &'n str),
     Inline(Vec<Value>),
 }
 
-impl<'n> Reference<'n> {
-    pub fn of(role: Role, entry: &'n str, folder: &Path) -> Self {
-        let may_be_inline = matches!(role, Role::Plugin | Role::MergePatch) && entry.contains(':');
+impl<'n> EntryTarget<'n> {
+    pub fn of(role: PathRole, entry: &'n str, folder: &Path) -> Self {
+        let may_be_inline = matches!(role, PathRole::Plugin | PathRole::MergePatch) && entry.contains(':');
         if let Some(objects) = may_be_inline.then(|| objects_in(entry)).filter(|objects| !objects.is_empty()) {
             return Self::Inline(objects);
         }
-        let keyed = entry.split_once('=').filter(|_| matches!(role, Role::Content { .. }));
+        let keyed = entry.split_once('=').filter(|_| matches!(role, PathRole::Content { .. }));
         let (key, name) = keyed.map_or((None, entry), |(key, name)| (Some(key), name));
         if is_remote(name) && !folder.join(name).exists() { Self::Remote(key, name) } else { Self::Path(key, name) }
     }
@@ -223,20 +224,20 @@ impl Kustomization {
     }
 
     /// The real path of each file or folder that it names, with those in the plugins that stand in it.
-    pub fn paths(&self) -> Vec<(Role, PathBuf)> {
+    pub fn paths(&self) -> Vec<(PathRole, PathBuf)> {
         let mut found = Vec::new();
         let Ok(()) = visit_paths(&mut self.fields.clone(), &mut |role, entry| {
             self.add_path(role, entry, &mut found);
             Ok::<_, std::convert::Infallible>(())
         });
         for chart in self.charts() {
-            found.extend(chart.values_files().map(|name| (Role::Patch, real_path(&self.folder().join(name)))));
+            found.extend(chart.values_files().map(|name| (PathRole::Patch, real_path(&self.folder().join(name)))));
         }
         found
     }
 
     /// The real paths that the configuration of one of its plugins names.
-    pub fn paths_of_plugin(&self, mut plugin: Value) -> Vec<(Role, PathBuf)> {
+    pub fn paths_of_plugin(&self, mut plugin: Value) -> Vec<(PathRole, PathBuf)> {
         let mut found = Vec::new();
         normalize(&mut plugin);
         let Ok(()) = visit_plugin_paths(&mut plugin, &mut |role, entry| {
@@ -246,13 +247,13 @@ impl Kustomization {
         found
     }
 
-    fn add_path(&self, role: Role, entry: &str, found: &mut Vec<(Role, PathBuf)>) {
-        match Reference::of(role, entry, self.folder()) {
-            Reference::Path(_, name) => found.push((role, real_path(&self.folder().join(name)))),
-            Reference::Inline(plugins) if role == Role::Plugin => {
+    fn add_path(&self, role: PathRole, entry: &str, found: &mut Vec<(PathRole, PathBuf)>) {
+        match EntryTarget::of(role, entry, self.folder()) {
+            EntryTarget::Path(_, name) => found.push((role, real_path(&self.folder().join(name)))),
+            EntryTarget::Inline(plugins) if role == PathRole::Plugin => {
                 found.extend(plugins.into_iter().flat_map(|plugin| self.paths_of_plugin(plugin)));
             }
-            Reference::Inline(_) | Reference::Remote(..) => {}
+            EntryTarget::Inline(_) | EntryTarget::Remote(..) => {}
         }
     }
 

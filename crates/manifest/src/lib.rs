@@ -34,7 +34,7 @@ mod trace;
 mod tree;
 
 pub use bounds::{Bounds, OutOfBounds, work_tree};
-pub use discover::{Renderer, Unrendered};
+pub use discover::{RenderProgram, Unrendered};
 pub use documents::{documents_in, is_test_hook, objects_in, secret_lines};
 pub use edit::{Unsafe, rewritten, to_yaml};
 pub use error::ReadError;

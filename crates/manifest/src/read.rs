@@ -9,7 +9,7 @@ use std::{
 };
 
 use clearance_engine::{
-    cluster::{Annex, Objects, Sight},
+    cluster::{Annex, Objects, OverlayScopes},
     model::{Meta, Object},
     route::{Origin, SourceId},
 };
@@ -18,8 +18,8 @@ use rayon::prelude::*;
 use crate::{
     ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES, Window},
-    decode::{Decoder, Harvest, InOrder, PodPool},
-    deployed::{Entry, Exclusions, Found, Opened, Provenance, Rendered, bounds_around, open},
+    decode::{Decoded, Decoder, InOrder, PodPool},
+    deployed::{Exclusions, Opened, OpenedInputs, Provenance, Rendered, UnopenedInput, bounds_around, open},
     input::Input,
     originals::Contents,
     split::{Batches, Lists, Piece},
@@ -47,19 +47,19 @@ impl Reading {
     pub fn take_annex(&mut self) -> Annex {
         let contents = Contents(self.sources.0.iter().map(|source| source.content.clone()).collect());
         let mut annex = Annex { originals: Some(Box::new(contents)), ..std::mem::take(&mut self.sources.1) };
-        let mut standings = Vec::new();
+        let mut overlay_scopes = Vec::new();
         for (id, source) in (1..).map(SourceId).zip(&self.sources.0) {
             annex.outcomes.extend(source.outcomes.iter().map(|outcome| (id, outcome.clone())));
             let Some(origins) = &source.origins else { continue };
-            standings.resize_with(id.0 as usize - 1, Default::default);
-            standings.push(origins.provenance.standing.clone());
+            overlay_scopes.resize_with(id.0 as usize - 1, Default::default);
+            overlay_scopes.push(origins.provenance.scope.clone());
             annex.unrendered.extend(origins.unjudged.clone().map(|(kind, name, body)| {
                 let origin = Origin { source: id, line: 1, ..Origin::default() };
                 Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
             }));
         }
-        standings.resize_with(if standings.is_empty() { 0 } else { self.sources.0.len() }, Default::default);
-        Annex { sight: Sight(standings).into(), ..annex }
+        overlay_scopes.resize_with(if overlay_scopes.is_empty() { 0 } else { self.sources.0.len() }, Default::default);
+        Annex { scopes: OverlayScopes(overlay_scopes).into(), ..annex }
     }
 }
 
@@ -85,14 +85,14 @@ impl Reader {
     /// Reads `facts` and then `subjects`, whose objects are under review. Nothing that fails hides anything else.
     pub fn read(&self, facts: Vec<Input>, subjects: Vec<Input>) -> Reading {
         let bounds = bounds_around(facts.iter().chain(&subjects).filter_map(Input::path));
-        self.read_found(Found::open(facts, subjects, &Exclusions::default(), &bounds))
+        self.read_found(OpenedInputs::open(facts, subjects, &Exclusions::default(), &bounds))
     }
 
     /// Reads facts and subjects that are open already, and rendered as far as they will be.
     #[doc(hidden)]
-    pub fn read_found(&self, found: [Found; 2]) -> Reading {
+    pub fn read_found(&self, found: [OpenedInputs; 2]) -> Reading {
         let (mut reading, mut opened) = (Reading::default(), Vec::new());
-        for Found { files, folders, rendered, errors, .. } in found {
+        for OpenedInputs { files, folders, rendered, errors, .. } in found {
             reading.first_reported = SourceId(opened.len() as u32 + 1);
             opened.extend(files.into_iter().chain(rendered.into_iter().map(Rendered::open)));
             reading.unrendered.extend(folders);
@@ -115,7 +115,7 @@ impl Reader {
                 None => source.clone(),
             });
         let known = known.map(|source| Opened { source, failure: None });
-        let added = added.into_par_iter().map(|input| open(Entry { input, discovered: false }));
+        let added = added.into_par_iter().map(|input| open(UnopenedInput { input, discovered: false }));
         self.read_all(known.chain(added), Reading { first_reported, ..Reading::default() })
     }
 
@@ -131,20 +131,20 @@ impl Reader {
                     .unwrap_or(&self.default_namespace),
                 pods: &self.pods,
             };
-            let mut harvest = self.read_source(&decoder);
-            provenance.into_iter().for_each(|provenance| settle(&mut harvest, provenance));
-            harvest.errors.extend(failure.map(|message| ReadError { file: source.name.clone(), line: None, message }));
-            harvest.count = if decoder.id < first_reported { 0 } else { harvest.count };
-            (source, harvest)
+            let mut decoded = self.read_source(&decoder);
+            provenance.into_iter().for_each(|provenance| settle(&mut decoded, provenance));
+            decoded.errors.extend(failure.map(|message| ReadError { file: source.name.clone(), line: None, message }));
+            decoded.count = if decoder.id < first_reported { 0 } else { decoded.count };
+            (source, decoded)
         });
-        // A harvest for each of many small files would be mostly empty space.
-        let gathered = read.fold(<(Vec<_>, Harvest)>::default, |mut all, (source, harvest)| {
+        // One result for each of many small files would be mostly empty space.
+        let gathered = read.fold(<(Vec<_>, Decoded)>::default, |mut all, (source, decoded)| {
             all.0.push(source);
-            all.1.append(harvest);
+            all.1.append(decoded);
             all
         });
-        let (sources, harvests): (Vec<_>, Vec<_>) = gathered.unzip();
-        let Harvest { objects, annex, count: reported_objects, skipped, mut errors, .. } = Harvest::concat(harvests);
+        let (sources, parts): (Vec<_>, Vec<_>) = gathered.unzip();
+        let Decoded { objects, annex, count: reported_objects, skipped, mut errors, .. } = Decoded::concat(parts);
         reading.errors.append(&mut errors);
         Reading {
             objects,
@@ -155,22 +155,22 @@ impl Reader {
         }
     }
 
-    fn read_source(&self, decoder: &Decoder<'_>) -> Harvest {
+    fn read_source(&self, decoder: &Decoder<'_>) -> Decoded {
         let content = &decoder.source.content;
-        let decode = |batch: io::Result<Vec<Piece>>, input: &mut Window<'_>, harvest: &mut Harvest| match batch {
+        let decode = |batch: io::Result<Vec<Piece>>, input: &mut Window<'_>, decoded: &mut Decoded| match batch {
             Ok(pieces) => {
-                decoder.take_batch(&pieces, None, input, harvest);
+                decoder.take_batch(&pieces, None, input, decoded);
                 self.bytes_read.fetch_add(pieces.iter().map(Piece::size).sum(), Ordering::Relaxed);
             }
-            Err(error) => harvest.errors.push(decoder.unreadable(&error)),
+            Err(error) => decoded.errors.push(decoder.unreadable(&error)),
         };
         if content.size() <= SMALL_BYTES {
             let (mut batches, mut input) = (Batches::new(content, Lists::Whole), content.window());
-            let mut harvest = Harvest::default();
+            let mut decoded = Decoded::default();
             while let Some(batch) = batches.next(&mut input) {
-                decode(batch, &mut input, &mut harvest);
+                decode(batch, &mut input, &mut decoded);
             }
-            return harvest;
+            return decoded;
         }
         // Cores take turns at splitting, and each decodes what it has split.
         let in_parallel = |lists| {
@@ -180,51 +180,51 @@ impl Reader {
                 loop {
                     let mut turn = shared.lock().unwrap_or_else(PoisonError::into_inner);
                     let Some(batch) = turn.0.next(&mut input) else { return };
-                    let (position, mut harvest) = (turn.1, Harvest::default());
+                    let (position, mut decoded) = (turn.1, Decoded::default());
                     turn.1 += 1;
                     drop(turn);
-                    decode(batch, &mut input, &mut harvest);
-                    gathered.lock().unwrap_or_else(PoisonError::into_inner).add(position, harvest);
+                    decode(batch, &mut input, &mut decoded);
+                    gathered.lock().unwrap_or_else(PoisonError::into_inner).add(position, decoded);
                 }
             });
             gathered.into_inner().unwrap_or_else(PoisonError::into_inner).all
         };
-        let mut harvest = match in_parallel(Lists::Split) {
-            harvest if harvest.items_share_anchors => in_parallel(Lists::Whole),
-            harvest => take_untyped_items(decoder, harvest),
+        let mut decoded = match in_parallel(Lists::Split) {
+            decoded if decoded.items_share_anchors => in_parallel(Lists::Whole),
+            decoded => take_untyped_items(decoder, decoded),
         };
-        harvest.sort();
-        harvest
+        decoded.sort();
+        decoded
     }
 }
 
 /// What the way in which manifests were made says about their objects.
-fn settle(harvest: &mut Harvest, provenance: &Provenance) {
-    for Object { meta, .. } in &mut harvest.objects.workloads {
+fn settle(decoded: &mut Decoded, provenance: &Provenance) {
+    for Object { meta, .. } in &mut decoded.objects.workloads {
         let is_unnamed = provenance.is_chart_without_namespace && meta.namespace == "default";
         meta.namespace_defaulted = is_unnamed || (meta.namespace_defaulted && provenance.namespace.is_none());
     }
     let unscoped =
-        harvest.annex.catalogue.iter_mut().filter(|one| one.namespace.is_empty() && !one.kind.starts_with("Cluster"));
+        decoded.annex.catalogue.iter_mut().filter(|one| one.namespace.is_empty() && !one.kind.starts_with("Cluster"));
     unscoped.for_each(|listed| listed.namespace = provenance.namespace.as_deref().unwrap_or_default().into());
     // A stand-in for a value that is missing may have the wrong type.
-    harvest.errors.retain(|_| !provenance.is_incomplete);
+    decoded.errors.retain(|_| !provenance.is_incomplete);
 }
 
 /// Reads the items that had to wait for their list's kind.
-fn take_untyped_items(decoder: &Decoder<'_>, mut harvest: Harvest) -> Harvest {
-    let mut untyped = std::mem::take(&mut harvest.untyped_items);
+fn take_untyped_items(decoder: &Decoder<'_>, mut decoded: Decoded) -> Decoded {
+    let mut untyped = std::mem::take(&mut decoded.untyped_items);
     untyped.sort_by_key(|item| item.start.offset);
     // A piece that lacks a comma holds several items, and waits once for each.
     untyped.dedup();
     let before = |offset: u64| untyped.partition_point(|item| item.start.offset < offset);
-    let parts = harvest.lists.par_iter().flat_map(|(list, item_type)| {
+    let parts = decoded.lists.par_iter().flat_map(|(list, item_type)| {
         untyped[before(list.start.offset)..before(list.end)].par_chunks(128).map(move |batch| {
-            let mut part = Harvest::default();
+            let mut part = Decoded::default();
             decoder.take_batch(batch, Some(item_type), &mut decoder.source.content.window(), &mut part);
             part
         })
     });
     let typed: Vec<_> = parts.collect();
-    Harvest::concat(std::iter::once(harvest).chain(typed))
+    Decoded::concat(std::iter::once(decoded).chain(typed))
 }

@@ -13,7 +13,7 @@ use clearance_engine::{
 use crate::{
     Bounds, Location,
     content::Content,
-    deployed::{Origins, Outcome, Written, real_path},
+    deployed::{Origins, RenderOutcome, WrittenIn, real_path},
     text::to_text,
 };
 
@@ -30,7 +30,7 @@ pub struct Source {
     /// Of rendered manifests.
     pub(crate) origins: Option<Arc<Origins>>,
     /// What became of the releases and applications in it.
-    pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) outcomes: Vec<RenderOutcome>,
     /// A list from a live cluster, whose lines nobody can look at.
     pub(crate) is_live: bool,
     /// Where the paths that it names may lead.
@@ -65,7 +65,7 @@ impl Source {
 
     /// Where the rendered document at `line` comes from.
     #[doc(hidden)]
-    pub fn written_at(&self, line: u32) -> Option<&Written> {
+    pub fn written_at(&self, line: u32) -> Option<&WrittenIn> {
         Some(self.origins.as_ref()?.written_at(line))
     }
 }
@@ -98,7 +98,7 @@ impl Sources {
     pub fn deployer(&self, location: &Location) -> Option<&str> {
         let source = self.get(location.source)?;
         let (anchor, file) = (source.origins.as_ref()?.provenance.anchor.as_ref()?, Path::new(self.file(location)));
-        let has_alternatives = !source.origins.as_ref()?.provenance.standing.choices.is_empty();
+        let has_alternatives = !source.origins.as_ref()?.provenance.scope.choices.is_empty();
         let is_within = anchor.file.parent().is_some_and(|folder| real_path(file).starts_with(folder));
         (has_alternatives || !is_within).then(|| source.name.trim_start_matches("./").trim_end_matches(" (rendered)"))
     }

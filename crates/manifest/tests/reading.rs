@@ -4,7 +4,7 @@
 use std::{fs, path::Path, sync::Arc};
 
 use clearance_engine::{model::stray::Mistake, route};
-use clearance_manifest::{Input, Reader, Reading, Renderer};
+use clearance_manifest::{Input, Reader, Reading, RenderProgram};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -211,7 +211,7 @@ fn a_directory_yields_its_manifests_and_names_what_needs_rendering() {
     assert_eq!((reading.objects.workloads.len(), reading.skipped, reading.errors), (2, 2, vec![]));
     let found: Vec<_> =
         reading.unrendered.iter().map(|one| (one.folder.strip_prefix(&folder).unwrap(), one.renderer)).collect();
-    assert_eq!(found, [(Path::new("chart"), Renderer::Helm), (Path::new("my overlay"), Renderer::Kustomize)]);
+    assert_eq!(found, [(Path::new("chart"), RenderProgram::Helm), (Path::new("my overlay"), RenderProgram::Kustomize)]);
     assert!(reading.unrendered[1].command().ends_with("/my overlay'"));
 }
 

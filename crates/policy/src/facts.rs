@@ -1,6 +1,6 @@
 //! What a policy may ask about the cluster. It reads nothing else: no file and no network.
 
-use clearance_engine::model::{request::Request as Access, user::User};
+use clearance_engine::model::{access_request::AccessRequest as Access, user::User};
 use serde_json::Value;
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
 
 /// A kind of object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort<'s> {
+pub enum LookupKind<'s> {
     Kind { group: &'s str, kind: &'s str },
     Resource { group: &'s str, plural: &'s str },
 }
@@ -23,15 +23,15 @@ pub struct Roles {
 }
 
 /// The cluster around a request.
-pub trait Facts {
+pub trait PolicyFacts {
     /// One object. `namespace` is disregarded for a kind that has none.
-    fn get(&self, sort: Sort<'_>, namespace: &str, name: &str) -> Option<&Value>;
+    fn get(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> Option<&Value>;
 
     /// The objects in `namespace`, or in all if it is empty.
-    fn list(&self, sort: Sort<'_>, namespace: &str) -> Vec<&Value>;
+    fn list(&self, sort: LookupKind<'_>, namespace: &str) -> Vec<&Value>;
 
     /// Whether the facts hold this object if the cluster does. An empty `namespace` or `name` stands for any.
-    fn is_complete(&self, sort: Sort<'_>, namespace: &str, name: &str) -> bool;
+    fn is_complete(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> bool;
 
     /// Whether `object` was given by the user, and not picked out of a cluster that may have more of its kind.
     fn is_given(&self, object: &Value) -> bool;
@@ -48,7 +48,7 @@ pub trait Facts {
     fn fill_defaults(&self, object: &mut Value);
 }
 
-impl<'s> Sort<'s> {
+impl<'s> LookupKind<'s> {
     pub(crate) const CONFIG_MAP: Self = Self::Kind { group: "", kind: "ConfigMap" };
 
     pub(crate) fn name(self) -> &'s str {
@@ -57,7 +57,12 @@ impl<'s> Sort<'s> {
     }
 
     /// The object, or nothing if the cluster is known to lack it.
-    pub(crate) fn look_up<'f>(self, facts: &'f dyn Facts, namespace: &str, name: &str) -> Fallible<Option<&'f Value>> {
+    pub(crate) fn look_up<'f>(
+        self,
+        facts: &'f dyn PolicyFacts,
+        namespace: &str,
+        name: &str,
+    ) -> Fallible<Option<&'f Value>> {
         match facts.get(self, namespace, name) {
             None if facts.is_complete(self, namespace, name) => Ok(None),
             None if namespace.is_empty() => Err(Fault::needs(format_args!("{} `{name}`", self.name()))),
@@ -67,7 +72,7 @@ impl<'s> Sort<'s> {
     }
 
     /// The objects in `namespace`. A user who gives any of a kind is taken to give them all.
-    pub(crate) fn look_through<'f>(self, facts: &'f dyn Facts, namespace: &str) -> Fallible<Vec<&'f Value>> {
+    pub(crate) fn look_through<'f>(self, facts: &'f dyn PolicyFacts, namespace: &str) -> Fallible<Vec<&'f Value>> {
         let found = facts.list(self, namespace);
         let has_given = |objects: &[&Value]| objects.iter().any(|object| facts.is_given(object));
         if !has_given(&found) && !facts.is_complete(self, namespace, "") && !has_given(&facts.list(self, "")) {

@@ -8,28 +8,28 @@ use crate::data::json;
 
 /// A policy that its engine would not accept.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Invalid {
+pub struct InvalidPolicy {
     pub place: Place,
     pub message: String,
 }
 
-pub(crate) type Compiled<T> = Result<T, Invalid>;
+pub(crate) type Compiled<T> = Result<T, InvalidPolicy>;
 
 /// A field of a document. An absent one is null.
 #[derive(Clone)]
-pub(crate) struct Field<'d> {
+pub(crate) struct PolicyField<'d> {
     pub value: &'d Value,
     pub place: Place,
 }
 
-impl<'d> Field<'d> {
+impl<'d> PolicyField<'d> {
     pub fn root(value: &'d Value, origin: Origin) -> Self {
         Self { value, place: Place { origin, route: Route::default() } }
     }
 
     /// Another value, which was derived from this field and is blamed on it.
-    pub fn standing_for<'o>(&self, value: &'o Value) -> Field<'o> {
-        Field { value, place: self.place.clone() }
+    pub fn standing_for<'o>(&self, value: &'o Value) -> PolicyField<'o> {
+        PolicyField { value, place: self.place.clone() }
     }
 
     fn below(&self, step: impl Into<Step>, value: &'d Value) -> Self {
@@ -88,7 +88,7 @@ impl<'d> Field<'d> {
         T::deserialize(value).map_err(|error| self.invalid(error))
     }
 
-    pub fn invalid(&self, message: impl ToString) -> Invalid {
-        Invalid { place: self.place.clone(), message: message.to_string() }
+    pub fn invalid(&self, message: impl ToString) -> InvalidPolicy {
+        InvalidPolicy { place: self.place.clone(), message: message.to_string() }
     }
 }

@@ -21,7 +21,7 @@ pub const POLICY_GROUPS: [&str; 9] = [
 
 /// What a kind is to us, in the order of compiling: a policy comes before what refers to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Role {
+pub(crate) enum PolicyRole {
     Validating,
     Mutating,
     ValidatingBinding,
@@ -34,7 +34,7 @@ pub(crate) enum Role {
     Gatekeeper,
 }
 
-impl Role {
+impl PolicyRole {
     pub fn of(group: &str, kind: &str) -> Option<Self> {
         Some(match (group, kind) {
             ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy") => Self::Validating,
@@ -76,7 +76,7 @@ pub(crate) fn is_cluster_wide(group: &str, kind: &str) -> bool {
 
 /// The engine whose policies a listing lacks for want of this permission.
 pub fn unlisted_engine(forbidden: &Forbidden) -> Option<Engine> {
-    Role::of(forbidden.resource.split_once('.')?.1, &forbidden.kind).map(Role::engine)
+    PolicyRole::of(forbidden.resource.split_once('.')?.1, &forbidden.kind).map(PolicyRole::engine)
 }
 
 /// Objects and resources name their kind by a static string, and there are few kinds.
@@ -90,5 +90,5 @@ pub fn lasting_kind(kind: &str) -> &'static str {
 
 /// Whether objects of this kind are policies, or steer them.
 pub fn is_policy(group: &str, kind: &str) -> bool {
-    Role::of(group, kind).is_some()
+    PolicyRole::of(group, kind).is_some()
 }

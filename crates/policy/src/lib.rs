@@ -25,11 +25,11 @@ mod webhooks;
 
 pub use cluster::{install, policies_of};
 pub use data::json::hidden;
-pub use facts::{Facts, Roles, Sort, guessed_plural};
-pub use field::Invalid;
+pub use facts::{LookupKind, PolicyFacts, Roles, guessed_plural};
+pub use field::InvalidPolicy;
 pub use inventory::Inventory;
 pub use kinds::{POLICY_GROUPS, is_policy, lasting_kind, unlisted_engine};
 pub use needs::{Need, needs};
-pub use request::Request;
+pub use request::PolicyRequest;
 pub use set::{Pass, PolicySet};
-pub use verdict::{Action, Engine, Mutated, Mutation, Outcome, Verdict};
+pub use verdict::{Action, Engine, Mutated, Outcome, PolicyMutation, PolicyVerdict};

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     data::json,
-    facts::{Sort, group_and_version},
+    facts::{LookupKind, group_and_version},
     kyverno::addressed,
 };
 
@@ -22,8 +22,8 @@ pub struct Need {
 
 impl Need {
     /// A part with a variable in it might be anything. ConfigMaps must be named, and Secrets are never needed.
-    fn of(sort: Sort<'_>, namespace: &str, name: &str) -> Option<Self> {
-        let (Sort::Kind { group, .. } | Sort::Resource { group, .. }) = sort;
+    fn of(sort: LookupKind<'_>, namespace: &str, name: &str) -> Option<Self> {
+        let (LookupKind::Kind { group, .. } | LookupKind::Resource { group, .. }) = sort;
         let [namespace, name] = [namespace, name].map(|part| if part.contains("{{") { "" } else { part });
         let is_withheld = match sort.name() {
             "ConfigMap" | "configmaps" => name.is_empty(),
@@ -38,7 +38,7 @@ impl Need {
     }
 
     fn of_params(kind: &Value, reference: &Value) -> Option<Self> {
-        let sort = Sort::Kind {
+        let sort = LookupKind::Kind {
             group: group_and_version(json::text(kind, &["apiVersion"])).0,
             kind: json::text(kind, &["kind"]),
         };
@@ -59,17 +59,17 @@ pub fn needs(policies: &[Value]) -> BTreeSet<Need> {
         }
         needs.extend(synced(policy).filter_map(|sort| Need::of(sort, "", "")));
         if json::text(policy, &["apiVersion"]).contains("kyverno.io/") {
-            needs.extend(Need::of(Sort::CONFIG_MAP, "kyverno", "kyverno"));
+            needs.extend(Need::of(LookupKind::CONFIG_MAP, "kyverno", "kyverno"));
         }
     }
     needs
 }
 
 /// The kinds that a Config or a SyncSet puts into Gatekeeper's inventory.
-pub(crate) fn synced(document: &Value) -> impl Iterator<Item = Sort<'_>> {
+pub(crate) fn synced(document: &Value) -> impl Iterator<Item = LookupKind<'_>> {
     let entries =
         json::items(document, &["spec", "sync", "syncOnly"]).iter().chain(json::items(document, &["spec", "gvks"]));
-    entries.map(|one| Sort::Kind { group: json::text(one, &["group"]), kind: json::text(one, &["kind"]) })
+    entries.map(|one| LookupKind::Kind { group: json::text(one, &["group"]), kind: json::text(one, &["kind"]) })
 }
 
 fn gather(value: &Value, needs: &mut BTreeSet<Need>) {
@@ -78,7 +78,7 @@ fn gather(value: &Value, needs: &mut BTreeSet<Need>) {
         Value::Object(map) => {
             for entry in json::items(value, &["context"]) {
                 let namespace = entry["configMap"]["namespace"].as_str().unwrap_or("default");
-                needs.extend(Need::of(Sort::CONFIG_MAP, namespace, json::text(entry, &["configMap", "name"])));
+                needs.extend(Need::of(LookupKind::CONFIG_MAP, namespace, json::text(entry, &["configMap", "name"])));
                 let path = json::text(entry, &["apiCall", "urlPath"]).split('?').next().and_then(addressed);
                 needs.extend(path.and_then(|(sort, namespace, name)| Need::of(sort, namespace, name)));
             }
@@ -102,5 +102,5 @@ fn of_call(text: &str) -> Option<Need> {
     let mut arguments = text.split(')').next()?.split(',').map(literal);
     let (api_version, plural) = (arguments.next()??, arguments.next()??);
     let [namespace, name] = [(); 2].map(|()| arguments.next().flatten().unwrap_or_default());
-    Need::of(Sort::Resource { group: group_and_version(&api_version).0, plural: &plural }, &namespace, &name)
+    Need::of(LookupKind::Resource { group: group_and_version(&api_version).0, plural: &plural }, &namespace, &name)
 }

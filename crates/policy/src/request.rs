@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     data::{Fallible, Fault, json},
-    facts::{Facts, Sort, group_and_version},
+    facts::{LookupKind, PolicyFacts, group_and_version},
     selector,
 };
 
@@ -15,7 +15,7 @@ const UNKNOWN_USER: &str = "the user who applies it (`--as`)";
 
 /// What is asked of the API server.
 #[derive(Clone, Copy)]
-pub struct Request<'r> {
+pub struct PolicyRequest<'r> {
     /// `CREATE`, `UPDATE`, `DELETE` or `CONNECT`.
     pub operation: &'r str,
     pub user: Option<&'r User>,
@@ -31,7 +31,7 @@ pub struct Request<'r> {
     pub old_object: &'r Value,
 }
 
-impl<'r> Request<'r> {
+impl<'r> PolicyRequest<'r> {
     pub(crate) fn group(&self) -> &'r str {
         group_and_version(self.api_version).0
     }
@@ -60,20 +60,20 @@ impl<'r> Request<'r> {
 
 /// A request among the facts, with what all policies share worked out once.
 pub(crate) struct Review<'r> {
-    pub request: Request<'r>,
-    pub facts: &'r dyn Facts,
+    pub request: PolicyRequest<'r>,
+    pub facts: &'r dyn PolicyFacts,
     attributes: OnceCell<Value>,
     namespace: OnceCell<Value>,
 }
 
 impl<'r> Review<'r> {
-    pub fn new(request: Request<'r>, facts: &'r dyn Facts) -> Self {
+    pub fn new(request: PolicyRequest<'r>, facts: &'r dyn PolicyFacts) -> Self {
         Self { request, facts, attributes: OnceCell::new(), namespace: OnceCell::new() }
     }
 
     /// The same request with another object.
     pub fn of<'o>(&'o self, object: &'o Value) -> Review<'o> {
-        Review::new(Request { object, ..self.request }, self.facts)
+        Review::new(PolicyRequest { object, ..self.request }, self.facts)
     }
 
     /// The `AdmissionRequest`, without its objects.
@@ -118,13 +118,13 @@ impl<'r> Review<'r> {
         match self.request {
             _ if selector::is_empty(selector) => Ok(true),
             request if request.is_for_namespace() => selector::selects_namespace(selector, request.subject()),
-            Request { namespace: "", .. } => Ok(true),
+            PolicyRequest { namespace: "", .. } => Ok(true),
             _ => selector::selects_namespace(selector, self.namespace()),
         }
     }
 
     fn known_namespace(&self) -> Option<&'r Value> {
-        self.facts.get(Sort::Kind { group: "", kind: "Namespace" }, "", self.request.namespace)
+        self.facts.get(LookupKind::Kind { group: "", kind: "Namespace" }, "", self.request.namespace)
     }
 
     /// The object's Namespace, or null if it is in none. Of one that is not among the facts, only the name is known.

@@ -7,14 +7,16 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::{
-    facts::{Facts, group_and_version},
-    field::{Compiled, Field, Invalid},
+    facts::{PolicyFacts, group_and_version},
+    field::{Compiled, InvalidPolicy, PolicyField},
     gatekeeper::Gatekeeper,
-    kinds::Role,
-    kubernetes::{self, Binding, BoundPolicy},
-    kyverno::{self, CelException, CelPolicy, RuleException, RulePolicy},
-    request::{Request, Review},
-    verdict::{Engine, Mutated, Verdict},
+    kinds::PolicyRole,
+    kubernetes,
+    kubernetes::{Binding, BoundPolicy},
+    kyverno,
+    kyverno::{CelException, CelPolicy, RuleException, RulePolicy},
+    request::{PolicyRequest, Review},
+    verdict::{Engine, Mutated, PolicyVerdict},
     webhooks,
 };
 
@@ -28,7 +30,7 @@ pub enum Pass {
 #[derive(Default)]
 pub struct PolicySet {
     /// The policies that did not compile. They judge nothing.
-    pub invalid: Vec<Invalid>,
+    pub invalid: Vec<InvalidPolicy>,
     validating: Vec<BoundPolicy>,
     mutating: Vec<BoundPolicy>,
     rule_policies: Vec<RulePolicy>,
@@ -57,8 +59,8 @@ impl PolicySet {
     /// Compiles the policies among `documents` for a cluster of this release.
     pub fn compile<'d>(documents: impl IntoIterator<Item = (Origin, &'d Value)>, server: KubeVersion) -> Self {
         let with_role = |(origin, value)| {
-            let document = Field::root(value, origin);
-            Some((Role::of(group_and_version(document.text("apiVersion")).0, document.text("kind"))?, document))
+            let document = PolicyField::root(value, origin);
+            Some((PolicyRole::of(group_and_version(document.text("apiVersion")).0, document.text("kind"))?, document))
         };
         let mut documents: Vec<_> = documents.into_iter().filter_map(with_role).collect();
         documents.sort_by_key(|(role, document)| (*role, document.namespace(), document.name()));
@@ -71,7 +73,7 @@ impl PolicySet {
         set
     }
 
-    fn add(&mut self, role: Role, document: &Field<'_>, server: KubeVersion) -> Compiled<()> {
+    fn add(&mut self, role: PolicyRole, document: &PolicyField<'_>, server: KubeVersion) -> Compiled<()> {
         let bind = |policies: &mut [BoundPolicy]| {
             let binding = Binding::compile(document)?;
             if let Some(policy) = policies.iter_mut().find(|policy| policy.name == binding.policy) {
@@ -80,20 +82,20 @@ impl PolicySet {
             Ok(())
         };
         match role {
-            Role::Validating => self.validating.push(BoundPolicy::compile(document, server)?),
-            Role::Mutating => self.mutating.push(BoundPolicy::compile(document, server)?),
-            Role::ValidatingBinding => bind(&mut self.validating)?,
-            Role::MutatingBinding => bind(&mut self.mutating)?,
-            Role::KyvernoRules => self.rule_policies.push(RulePolicy::compile(document)?),
-            Role::KyvernoCel => self.cel_policies.extend(CelPolicy::compile(document)?),
-            Role::RuleException => self.rule_exceptions.push(RuleException::compile(document)?),
-            Role::CelException => self.cel_exceptions.push(CelException::compile(document)?),
-            Role::Template | Role::Gatekeeper => self.gatekeeper.add(document)?,
+            PolicyRole::Validating => self.validating.push(BoundPolicy::compile(document, server)?),
+            PolicyRole::Mutating => self.mutating.push(BoundPolicy::compile(document, server)?),
+            PolicyRole::ValidatingBinding => bind(&mut self.validating)?,
+            PolicyRole::MutatingBinding => bind(&mut self.mutating)?,
+            PolicyRole::KyvernoRules => self.rule_policies.push(RulePolicy::compile(document)?),
+            PolicyRole::KyvernoCel => self.cel_policies.extend(CelPolicy::compile(document)?),
+            PolicyRole::RuleException => self.rule_exceptions.push(RuleException::compile(document)?),
+            PolicyRole::CelException => self.cel_exceptions.push(CelException::compile(document)?),
+            PolicyRole::Template | PolicyRole::Gatekeeper => self.gatekeeper.add(document)?,
         }
         Ok(())
     }
 
-    fn selection(&self, request: &Request<'_>) -> Arc<Selection> {
+    fn selection(&self, request: &PolicyRequest<'_>) -> Arc<Selection> {
         let key = [request.api_version, request.kind, request.subresource].map(Text::from);
         if let Some(known) = self.by_kind.read().ok().and_then(|by_kind| by_kind.get(&key).cloned()) {
             return known;
@@ -120,7 +122,7 @@ impl PolicySet {
     }
 
     /// Whether any policy of `engine` could match an object of the request's kind.
-    pub fn is_for(&self, engine: Engine, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, engine: Engine, request: &PolicyRequest<'_>) -> bool {
         let selection = self.selection(request);
         match engine {
             Engine::MutatingAdmissionPolicy => !selection.mutating.is_empty(),
@@ -151,7 +153,7 @@ impl PolicySet {
         self.gatekeeper.reads_inventory
     }
 
-    pub fn mutate(&self, engine: Engine, pass: Pass, request: Request<'_>, facts: &dyn Facts) -> Mutated {
+    pub fn mutate(&self, engine: Engine, pass: Pass, request: PolicyRequest<'_>, facts: &dyn PolicyFacts) -> Mutated {
         let (selection, review, mut mutated) =
             (self.selection(&request), Review::new(request, facts), Mutated::default());
         match engine {
@@ -182,7 +184,7 @@ impl PolicySet {
         mutated
     }
 
-    pub fn validate(&self, engine: Engine, request: Request<'_>, facts: &dyn Facts) -> Vec<Verdict> {
+    pub fn validate(&self, engine: Engine, request: PolicyRequest<'_>, facts: &dyn PolicyFacts) -> Vec<PolicyVerdict> {
         let (selection, review, mut verdicts) = (self.selection(&request), Review::new(request, facts), Vec::new());
         match engine {
             Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::VALIDATING, &review) => {}

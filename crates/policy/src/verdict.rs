@@ -50,7 +50,7 @@ pub enum Action {
 
 /// A policy that a request does not pass.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
+pub struct PolicyVerdict {
     pub engine: Engine,
     pub policy: Text,
     /// The rule of a Kyverno policy, or the binding of an admission policy.
@@ -68,7 +68,7 @@ pub struct Verdict {
 
 /// One change to the object.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Mutation {
+pub struct PolicyMutation {
     pub engine: Engine,
     pub policy: Text,
     pub part: Text,
@@ -78,21 +78,21 @@ pub struct Mutation {
     ignores_errors: bool,
 }
 
-impl Mutation {
+impl PolicyMutation {
     /// The verdict on a change that the API server cannot take.
-    pub(crate) fn undone(self, reason: String) -> Verdict {
+    pub(crate) fn undone(self, reason: String) -> PolicyVerdict {
         let Self { engine, policy, part, place, ignores_errors, .. } = &self;
         let author = Author { engine: *engine, policy, part, action: Action::Deny, ignores_errors: *ignores_errors };
-        author.verdict(Objection::fault(Fault::Error(reason), place))
+        author.verdict(PolicyObjection::fault(Fault::Error(reason), place))
     }
 }
 
 /// What the mutating policies of one engine did.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mutated {
-    pub mutations: Vec<Mutation>,
+    pub mutations: Vec<PolicyMutation>,
     /// Those that failed, or whose effect is unknown.
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<PolicyVerdict>,
     /// An API server runs its policies in no set order, and another would give another result.
     pub depends_on_order: bool,
 }
@@ -109,12 +109,12 @@ impl Mutated {
         author: Author<'_>,
         place: &Place,
         original: &Value,
-        result: Result<Option<Value>, Objection>,
+        result: Result<Option<Value>, PolicyObjection>,
     ) {
         match result {
             Ok(Some(object)) if object != *self.latest(original) => {
                 let (engine, policy, part) = (author.engine, author.policy.into(), author.part.into());
-                self.mutations.push(Mutation {
+                self.mutations.push(PolicyMutation {
                     engine,
                     policy,
                     part,
@@ -131,7 +131,7 @@ impl Mutated {
 
 /// A verdict before it is known whose it is.
 #[derive(Debug)]
-pub(crate) struct Objection {
+pub(crate) struct PolicyObjection {
     pub outcome: Outcome,
     pub message: String,
     pub place: Place,
@@ -139,7 +139,7 @@ pub(crate) struct Objection {
     pub cure: Box<[(Route, Value)]>,
 }
 
-impl Objection {
+impl PolicyObjection {
     pub fn failure(message: String, place: &Place, route: Option<Route>) -> Self {
         Self { outcome: Outcome::Fail, message, place: place.clone(), route, cure: Box::default() }
     }
@@ -167,10 +167,10 @@ pub(crate) struct Author<'p> {
 }
 
 impl Author<'_> {
-    pub fn verdict(self, objection: Objection) -> Verdict {
-        let Objection { outcome, message, place, route, cure } = objection;
+    pub fn verdict(self, objection: PolicyObjection) -> PolicyVerdict {
+        let PolicyObjection { outcome, message, place, route, cure } = objection;
         let action = if outcome == Outcome::Error && self.ignores_errors { Action::Audit } else { self.action };
         let (policy, part) = (self.policy.into(), self.part.into());
-        Verdict { engine: self.engine, policy, part, outcome, action, message, place, route, cure: cure.into() }
+        PolicyVerdict { engine: self.engine, policy, part, outcome, action, message, place, route, cure: cure.into() }
     }
 }

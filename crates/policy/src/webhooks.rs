@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     data::json,
-    facts::{Facts, Sort},
+    facts::{LookupKind, PolicyFacts},
     request::Review,
     verdict::Engine,
 };
@@ -14,8 +14,8 @@ use crate::{
 pub(crate) const MUTATING: &str = "MutatingWebhookConfiguration";
 pub(crate) const VALIDATING: &str = "ValidatingWebhookConfiguration";
 
-fn registered<'f>(engine: Engine, kind: &str, facts: &'f dyn Facts) -> impl Iterator<Item = &'f Value> + use<'f> {
-    let configurations = facts.list(Sort::Kind { group: "admissionregistration.k8s.io", kind }, "");
+fn registered<'f>(engine: Engine, kind: &str, facts: &'f dyn PolicyFacts) -> impl Iterator<Item = &'f Value> + use<'f> {
+    let configurations = facts.list(LookupKind::Kind { group: "admissionregistration.k8s.io", kind }, "");
     (configurations.into_iter().flat_map(|configuration| json::items(configuration, &["webhooks"])))
         .filter(move |webhook| engine_of_webhook(json::text(webhook, &["name"])) == Some(engine.stage()))
 }
@@ -33,6 +33,6 @@ pub(crate) fn pass_over(engine: Engine, kind: &str, review: &Review<'_>) -> bool
 }
 
 /// Whether the engine has asked to be called again when something else changes the object after it.
-pub(crate) fn is_reinvoked(engine: Engine, facts: &dyn Facts) -> bool {
+pub(crate) fn is_reinvoked(engine: Engine, facts: &dyn PolicyFacts) -> bool {
     registered(engine, MUTATING, facts).any(|webhook| webhook["reinvocationPolicy"] == "IfNeeded")
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use clearance_engine::cluster::Standing;
+use clearance_engine::cluster::OverlayScope;
 use foldhash::HashMap;
 use itertools::Itertools;
 
@@ -53,7 +53,7 @@ fn own_questions(unit: &Unit) -> Vec<Question> {
 }
 
 /// The standing of each unit. Its numbers start at `first`, so that those of two inputs do not meet.
-pub fn standings(units: &[Unit], first: u32) -> Vec<Standing> {
+pub fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
     let mut asked: HashMap<Answer, Vec<Question>> =
         (0..units.len()).map(|at| (Answer::Unit(at), own_questions(&units[at]))).collect();
     let owners = units.iter().filter_map(|unit| unit.owner.as_deref());
@@ -68,7 +68,7 @@ pub fn standings(units: &[Unit], first: u32) -> Vec<Standing> {
         all.into_group_map().into_iter().filter(|(_, answers)| answers.len() > 1).map(|(question, _)| question);
     let questions: HashMap<_, _> = disputed.zip(first..).collect();
     let answers: HashMap<_, _> = asked.keys().zip(first..).collect();
-    let standing = |position: usize| {
+    let scope = |position: usize| {
         let descent = lineage(units, position).collect_vec();
         let folder = descent.last().and_then(|outermost| units[*outermost].owner.as_deref()).map(holder_of);
         let mut choices = BTreeMap::new();
@@ -77,10 +77,10 @@ pub fn standings(units: &[Unit], first: u32) -> Vec<Standing> {
             let own = asked.get(&answer).into_iter().flatten().filter_map(|question| questions.get(question));
             choices.extend(own.map(|question| (*question, answers[&answer])));
         }
-        Standing {
+        OverlayScope {
             lineage: descent.into_iter().map(|at| first + at as u32).collect(),
             choices: choices.into_iter().collect(),
         }
     };
-    (0..units.len()).map(standing).collect()
+    (0..units.len()).map(scope).collect()
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::json::entries;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum ValueStep {
     Key(String),
     /// A position, and the name that is preferred to it.
     Item(usize, Option<String>),
@@ -13,21 +13,21 @@ pub enum Step {
 
 /// One field that gets a value, or goes.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change {
-    pub path: Vec<Step>,
+pub struct ValueChange {
+    pub path: Vec<ValueStep>,
     pub value: Option<Value>,
 }
 
 /// The changes that make `before` into `after`.
-pub fn between(before: &Value, after: &Value) -> Vec<Change> {
+pub fn between(before: &Value, after: &Value) -> Vec<ValueChange> {
     let mut changes = Vec::new();
     collect(Some(before), Some(after), &mut Vec::new(), &mut changes);
     changes
 }
 
-fn collect(before: Option<&Value>, after: Option<&Value>, path: &mut Vec<Step>, changes: &mut Vec<Change>) {
+fn collect(before: Option<&Value>, after: Option<&Value>, path: &mut Vec<ValueStep>, changes: &mut Vec<ValueChange>) {
     let is_mapping = |side: Option<&Value>| side.is_none_or(|value| value.is_object() || value.is_null());
-    let descend = |step, before, after, path: &mut Vec<Step>, changes: &mut Vec<Change>| {
+    let descend = |step, before, after, path: &mut Vec<ValueStep>, changes: &mut Vec<ValueChange>| {
         path.push(step);
         collect(before, after, path, changes);
         path.pop();
@@ -36,20 +36,26 @@ fn collect(before: Option<&Value>, after: Option<&Value>, path: &mut Vec<Step>, 
     match (old, new) {
         _ if before == after => {}
         // Taking its fields out one by one would leave a profile without a type.
-        _ if after.is_none() && path.last() != Some(&Step::Key("securityContext".into())) => {
-            changes.push(Change { path: path.clone(), value: None });
+        _ if after.is_none() && path.last() != Some(&ValueStep::Key("securityContext".into())) => {
+            changes.push(ValueChange { path: path.clone(), value: None });
         }
         _ if is_mapping(before) && is_mapping(after) && entries(old).chain(entries(new)).next().is_some() => {
             for (key, _) in entries(old).chain(entries(new).filter(|(key, _)| old.get(key).is_none())) {
-                descend(Step::Key(key.clone()), old.get(key), new.get(key), path, changes);
+                descend(ValueStep::Key(key.clone()), old.get(key), new.get(key), path, changes);
             }
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() && old.iter().all(Value::is_object) => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                descend(Step::Item(index, old["name"].as_str().map(String::from)), Some(old), Some(new), path, changes);
+                descend(
+                    ValueStep::Item(index, old["name"].as_str().map(String::from)),
+                    Some(old),
+                    Some(new),
+                    path,
+                    changes,
+                );
             }
         }
-        _ => changes.push(Change { path: path.clone(), value: after.cloned() }),
+        _ => changes.push(ValueChange { path: path.clone(), value: after.cloned() }),
     }
 }
 
@@ -62,10 +68,10 @@ fn position(list: &Value, index: usize, name: Option<&str>) -> Option<usize> {
 }
 
 /// The value at `path`, unless it is absent or null.
-pub fn at<'v>(object: &'v Value, path: &[Step]) -> Option<&'v Value> {
+pub fn at<'v>(object: &'v Value, path: &[ValueStep]) -> Option<&'v Value> {
     let found = path.iter().try_fold(object, |value, step| match step {
-        Step::Key(key) => value.get(key),
-        Step::Item(index, name) => value.get(position(value, *index, name.as_deref())?),
+        ValueStep::Key(key) => value.get(key),
+        ValueStep::Item(index, name) => value.get(position(value, *index, name.as_deref())?),
     });
     found.filter(|value| !value.is_null())
 }
@@ -92,7 +98,7 @@ pub fn presence(value: &Value) -> Value {
     }
 }
 
-impl Change {
+impl ValueChange {
     /// Whether it would leave `object` different.
     pub fn alters(&self, object: &Value) -> bool {
         let mut after = object.clone();
@@ -105,7 +111,7 @@ impl Change {
 
     /// Returns whether `object` has the list items on the way.
     pub fn make(&self, object: &mut Value) -> bool {
-        let items = self.path.iter().rposition(|step| matches!(step, Step::Item(..))).map_or(0, |last| last + 1);
+        let items = self.path.iter().rposition(|step| matches!(step, ValueStep::Item(..))).map_or(0, |last| last + 1);
         let is_there = at(object, &self.path[..items]).is_some() || items == 0;
         if is_there {
             make(object, &self.path, self.value.as_ref());
@@ -114,20 +120,20 @@ impl Change {
     }
 }
 
-fn make(target: &mut Value, path: &[Step], value: Option<&Value>) {
+fn make(target: &mut Value, path: &[ValueStep], value: Option<&Value>) {
     match (path, value) {
         ([], value) => *target = value.cloned().unwrap_or_default(),
-        ([Step::Item(index, name), rest @ ..], _) => {
+        ([ValueStep::Item(index, name), rest @ ..], _) => {
             position(target, *index, name.as_deref()).into_iter().for_each(|at| make(&mut target[at], rest, value));
         }
-        ([Step::Key(key), rest @ ..], Some(_)) => {
+        ([ValueStep::Key(key), rest @ ..], Some(_)) => {
             if !target.is_object() {
                 *target = json!({});
             }
             make(&mut target[key], rest, value);
         }
-        ([Step::Key(key)], None) => drop(target.as_object_mut().map(|fields| fields.shift_remove(key))),
-        ([Step::Key(key), rest @ ..], None) => {
+        ([ValueStep::Key(key)], None) => drop(target.as_object_mut().map(|fields| fields.shift_remove(key))),
+        ([ValueStep::Key(key), rest @ ..], None) => {
             target.get_mut(key).into_iter().for_each(|inner| make(inner, rest, None))
         }
     }

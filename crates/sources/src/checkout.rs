@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clearance_manifest::{deployed::real_path, work_tree};
 
-use crate::{Options, failure::Failure, git::Git, scratch::Scratch};
+use crate::{Options, failure::RenderFailure, git::Git, scratch::Scratch};
 
 /// A commit's files in a temporary folder. The repository is not changed.
 pub struct Checkout {
@@ -14,14 +14,15 @@ pub struct Checkout {
 
 impl Checkout {
     /// Copies out `commit` of the repository that holds `inside`.
-    pub fn new(commit: &str, inside: &Path, options: &Options) -> Result<Self, Failure> {
-        let outside = || Failure::broken(format!("`{}` is in no Git repository", inside.display()));
+    pub fn new(commit: &str, inside: &Path, options: &Options) -> Result<Self, RenderFailure> {
+        let outside = || RenderFailure::broken(format!("`{}` is in no Git repository", inside.display()));
         let repository = work_tree(&real_path(inside)).ok_or_else(outside)?.to_path_buf();
         let checkout = Self { repository, scratch: Scratch::new()? };
         let git = Git { root: &checkout.repository, timeout: options.timeout(), may_fetch: options.pull };
         let find = git.program().args(["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")]);
-        let tree =
-            find.run("failed").map_err(|failure| Failure::broken(format!("cannot find `{commit}`: {failure}")))?;
+        let tree = find
+            .run("failed")
+            .map_err(|failure| RenderFailure::broken(format!("cannot find `{commit}`: {failure}")))?;
         let index = checkout.scratch.path().join("index");
         let action = format!("cannot copy out `{commit}` (in a partial clone, that takes `--pull`)");
         git.program().env("GIT_INDEX_FILE", &index).args(["read-tree", tree.trim_end()]).run(&action)?;

@@ -2,16 +2,16 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_engine::{cluster::Standing, model::unjudged::Gap};
+use clearance_engine::{cluster::OverlayScope, model::unjudged::Gap};
 use clearance_manifest::{
-    ReadError, Renderer as Program, Unrendered,
-    deployed::{Anchor, Found, Outcome, Provenance, Rendered, real_path, shown},
+    ReadError, RenderProgram as Program, Unrendered,
+    deployed::{Anchor, OpenedInputs, Provenance, RenderOutcome, Rendered, real_path, shown},
 };
 use foldhash::{HashMap, HashSet};
 
 use crate::{
     Files, Holder, Owner, Recipe, Unit, alternatives,
-    failure::{Cause, Failure},
+    failure::{FailureCause, RenderFailure},
     json::{name, namespace, text},
     unit::lineage,
 };
@@ -22,7 +22,7 @@ pub struct Deployment {
     pub units: Vec<Unit>,
     pub(crate) owners: Vec<Arc<Owner>>,
     /// What an owner asks for, and could not even be tried.
-    pub(crate) refused: Vec<(Arc<Owner>, Failure)>,
+    pub(crate) refused: Vec<(Arc<Owner>, RenderFailure)>,
     /// The files and folders that an owner renders, and that are not judged a second time alone.
     pub(crate) consumed: HashSet<PathBuf>,
 }
@@ -43,8 +43,8 @@ impl Deployment {
     }
 
     /// `found`, with the rendered manifests in place of all that went into them. `first` numbers its units.
-    pub fn onto(&self, mut found: Found, first: u32, disk: &Files) -> Found {
-        for (owner, failure) in self.refused.iter().filter(|(_, failure)| failure.cause == Cause::Aborted) {
+    pub fn onto(&self, mut found: OpenedInputs, first: u32, disk: &Files) -> OpenedInputs {
+        for (owner, failure) in self.refused.iter().filter(|(_, failure)| failure.cause == FailureCause::Aborted) {
             let file = owner.file.as_deref().map_or_else(|| "<stdin>".into(), shown);
             let message = format!("{} `{}`: {failure}", text(&owner.object["kind"]), name(&owner.object));
             found.errors.push(ReadError { file, line: None, message });
@@ -60,20 +60,22 @@ impl Deployment {
         if self.units.is_empty() && found.files.is_empty() {
             found.rendered.extend(folders.iter().filter_map(|folder| lone_component(folder, disk)));
         }
-        for ((position, unit), standing) in
-            self.units.iter().enumerate().zip(alternatives::standings(&self.units, first))
+        for ((position, unit), scope) in
+            self.units.iter().enumerate().zip(alternatives::overlay_scopes(&self.units, first))
         {
             let is_alone = unit.owner.is_none();
             if self.is_part(unit) {
                 continue;
             }
-            let mut rendered = self.rendered(position, standing);
+            let mut rendered = self.rendered(position, scope);
             rendered.outcomes = outcomes.remove(&Holder::Unit(position)).unwrap_or_default();
             match unit.failure() {
                 None => {}
-                Some(failure) if failure.cause == Cause::Aborted => rendered.error = Some(failure.gap.reason.clone()),
+                Some(failure) if failure.cause == FailureCause::Aborted => {
+                    rendered.error = Some(failure.gap.reason.clone())
+                }
                 Some(_) if !is_alone => continue,
-                Some(failure) if failure.cause == Cause::Broken && !is_component(unit) => {
+                Some(failure) if failure.cause == FailureCause::Broken && !is_component(unit) => {
                     rendered.error = Some(failure.gap.reason.clone())
                 }
                 Some(failure) => {
@@ -81,13 +83,13 @@ impl Deployment {
                     let (kind, renderer) =
                         if is_chart { ("Chart", Program::Helm) } else { ("Kustomization", Program::Kustomize) };
                     let folder = Unrendered { folder: unit.order.label.clone().into(), renderer };
-                    let gap = if is_component(unit) && failure.cause == Cause::Broken {
+                    let gap = if is_component(unit) && failure.cause == FailureCause::Broken {
                         unused_component()
                     } else {
                         failure.gap.clone()
                     };
                     rendered.unjudged = Some((kind, unit.order.label.trim_start_matches("./").into(), gap));
-                    found.folders.extend((failure.cause == Cause::NoProgram).then_some(folder));
+                    found.folders.extend((failure.cause == FailureCause::NoProgram).then_some(folder));
                 }
             }
             found.rendered.push(rendered);
@@ -96,27 +98,26 @@ impl Deployment {
     }
 
     /// What became of each owner, by its holder.
-    fn outcomes(&self) -> HashMap<Holder, Vec<Outcome>> {
+    fn outcomes(&self) -> HashMap<Holder, Vec<RenderOutcome>> {
         let of_units = self.units.iter().flat_map(|unit| {
-            let told = unit.failure().filter(|failure| failure.cause != Cause::Aborted);
+            let told = unit.failure().filter(|failure| failure.cause != FailureCause::Aborted);
             let gaps = told.map_or(&unit.order.gaps[..], |failure| std::slice::from_ref(&failure.gap));
             unit.owner.iter().flat_map(move |owner| gaps.iter().map(move |gap| (owner, Some(gap.clone()))))
         });
-        let refused = self
-            .refused
-            .iter()
-            .map(|(owner, failure)| (owner, Some(failure.gap.clone()).filter(|_| failure.cause != Cause::Aborted)));
+        let refused = self.refused.iter().map(|(owner, failure)| {
+            (owner, Some(failure.gap.clone()).filter(|_| failure.cause != FailureCause::Aborted))
+        });
         let mut outcomes: HashMap<_, Vec<_>> = HashMap::default();
         for (owner, gap) in self.owners.iter().map(|owner| (owner, None)).chain(refused).chain(of_units) {
             let object = &owner.object;
             let (kind, name, namespace) =
                 (text(&object["kind"]).into(), name(object).into(), namespace(object).map(String::from));
-            outcomes.entry(owner.holder).or_default().push(Outcome { kind, namespace, name, gap });
+            outcomes.entry(owner.holder).or_default().push(RenderOutcome { kind, namespace, name, gap });
         }
         outcomes
     }
 
-    fn rendered(&self, position: usize, standing: Standing) -> Rendered {
+    fn rendered(&self, position: usize, scope: OverlayScope) -> Rendered {
         let unit = &self.units[position];
         let chart = if let Recipe::Chart(release) = unit.recipe() { Some(release) } else { None };
         let own_file = |name: &str| chart?.local_chart().map(|path| path.join(name)).filter(|file| file.is_file());
@@ -138,7 +139,7 @@ impl Deployment {
         let provenance = Provenance {
             layers: layers.chain(of_parent.into_iter().flatten()).collect(),
             anchor,
-            standing,
+            scope,
             namespace: unit.order.namespace.clone(),
             is_chart_without_namespace: chart.is_some() && unit.order.namespace.is_none(),
             holds_secrets: !unit.order.secrets.is_empty(),

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use crate::{
     Options,
-    failure::{Cause, Failure},
+    failure::{FailureCause, RenderFailure},
     git::Git,
     scratch::Scratch,
 };
@@ -35,8 +35,8 @@ impl<K: Eq + Hash, V: Clone> Once<K, V> {
 
 #[derive(Default)]
 pub(crate) struct Downloads {
-    files: Once<String, Result<Vec<u8>, Failure>>,
-    repositories: Once<(String, String), Result<Arc<Scratch>, Failure>>,
+    files: Once<String, Result<Vec<u8>, RenderFailure>>,
+    repositories: Once<(String, String), Result<Arc<Scratch>, RenderFailure>>,
 }
 
 /// `address` without the credentials that may stand before its host.
@@ -47,22 +47,26 @@ pub(crate) fn public(address: &str) -> String {
     scheme.map_or_else(|| rest.into(), |scheme| format!("{scheme}://{rest}"))
 }
 
-fn permit(address: &str, options: &Options) -> Result<(), Failure> {
+fn permit(address: &str, options: &Options) -> Result<(), RenderFailure> {
     if address.to_lowercase().starts_with("file:") {
-        return Err(Failure::aborted(format!("`{address}` is outside the repository; name it by its path")));
+        return Err(RenderFailure::aborted(format!("`{address}` is outside the repository; name it by its path")));
     }
-    let needs =
-        || Failure::lacking(format!("it needs the remote base {}", public(address)), "allow fetching it with `--pull`");
+    let needs = || {
+        RenderFailure::lacking(
+            format!("it needs the remote base {}", public(address)),
+            "allow fetching it with `--pull`",
+        )
+    };
     options.pull.then_some(()).ok_or_else(needs)
 }
 
-fn unfetched(address: &str, reason: &str) -> Failure {
+fn unfetched(address: &str, reason: &str) -> RenderFailure {
     let reason = format!("{} could not be fetched: {}", public(address), reason.replace(address, &public(address)));
-    Failure::lacking(reason, "check its address, the network and your login")
+    RenderFailure::lacking(reason, "check its address, the network and your login")
 }
 
 impl Downloads {
-    pub fn file(&self, address: &str, options: &Options) -> Result<Vec<u8>, Failure> {
+    pub fn file(&self, address: &str, options: &Options) -> Result<Vec<u8>, RenderFailure> {
         permit(address, options)?;
         let fetch =
             || Client::new(SILENCE).get(address, OBJECT_BYTES).map_err(|error| unfetched(address, &error.to_string()));
@@ -70,7 +74,7 @@ impl Downloads {
     }
 
     /// The root of a checkout of `revision`.
-    pub fn repository(&self, url: &str, revision: &str, options: &Options) -> Result<PathBuf, Failure> {
+    pub fn repository(&self, url: &str, revision: &str, options: &Options) -> Result<PathBuf, RenderFailure> {
         permit(url, options)?;
         let fetch = || {
             let scratch = Scratch::new()?;
@@ -90,8 +94,8 @@ impl Downloads {
             Ok(Arc::new(scratch))
         };
         let fetched = self.repositories.get((url.into(), revision.into()), fetch);
-        fetched.map(|scratch| scratch.path().into()).map_err(|failure: Failure| match failure.cause {
-            Cause::Broken => unfetched(url, &failure.gap.reason),
+        fetched.map(|scratch| scratch.path().into()).map_err(|failure: RenderFailure| match failure.cause {
+            FailureCause::Broken => unfetched(url, &failure.gap.reason),
             _ => failure,
         })
     }

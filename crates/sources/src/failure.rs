@@ -6,13 +6,13 @@ use clearance_engine::model::unjudged::Gap;
 use clearance_manifest::OutOfBounds;
 
 #[derive(Clone, Debug)]
-pub struct Failure {
+pub struct RenderFailure {
     pub gap: Gap,
-    pub cause: Cause,
+    pub cause: FailureCause,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum FailureCause {
     /// The input is broken, and would fail wherever it was rendered.
     Broken,
     /// Something that it needs is not here.
@@ -23,20 +23,20 @@ pub enum Cause {
     Aborted,
 }
 
-impl Failure {
+impl RenderFailure {
     pub fn lacking(reason: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { gap: Gap { reason: reason.into(), cure: cure.into() }, cause: Cause::Lacking }
+        Self { gap: Gap { reason: reason.into(), cure: cure.into() }, cause: FailureCause::Lacking }
     }
 
     pub fn broken(reason: impl Into<String>) -> Self {
         Self {
-            cause: Cause::Broken,
+            cause: FailureCause::Broken,
             ..Self::lacking(reason, "mend that; it fails in the same way when it is deployed")
         }
     }
 
     pub fn aborted(reason: impl Into<String>) -> Self {
-        Self { cause: Cause::Aborted, ..Self::lacking(reason, "") }
+        Self { cause: FailureCause::Aborted, ..Self::lacking(reason, "") }
     }
 
     pub fn during(mut self, action: &str) -> Self {
@@ -50,19 +50,19 @@ impl Failure {
     }
 
     pub fn no_program(reason: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { cause: Cause::NoProgram, ..Self::lacking(reason, cure) }
+        Self { cause: FailureCause::NoProgram, ..Self::lacking(reason, cure) }
     }
 }
 
-impl std::fmt::Display for Failure {
+impl std::fmt::Display for RenderFailure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.gap.reason)
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for RenderFailure {}
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for RenderFailure {
     fn from(error: io::Error) -> Self {
         let is_of_input = matches!(
             error.kind(),

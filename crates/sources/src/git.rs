@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use crate::{failure::Failure, program::Program};
+use crate::{failure::RenderFailure, program::ExternalProgram};
 
 /// A folder of a repository can pass for a bare one, with a configuration of its own.
 const SETTINGS: [(&str, &str); 3] =
@@ -16,22 +16,22 @@ pub(crate) struct Git<'g> {
 }
 
 impl Git<'_> {
-    pub fn program(&self) -> Program {
+    pub fn program(&self) -> ExternalProgram {
         let settings = SETTINGS.iter().flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")]);
-        Program::new("git", self.root, self.timeout)
+        ExternalProgram::new("git", self.root, self.timeout)
             .args(settings)
             .env("GIT_TERMINAL_PROMPT", "0")
             // A partial clone fetches what it lacks, unasked.
             .env("GIT_ALLOW_PROTOCOL", if self.may_fetch { "https:http:ssh:git" } else { "none" })
     }
 
-    pub fn ask(&self, arguments: &[&str]) -> Result<String, Failure> {
+    pub fn ask(&self, arguments: &[&str]) -> Result<String, RenderFailure> {
         self.program().args(arguments).run("failed")
     }
 
     /// For a command that writes files. `.gitattributes` would choose filters, and Git LFS fetches from where the
     /// repository tells it to.
-    pub fn without_filters(&self) -> Program {
+    pub fn without_filters(&self) -> ExternalProgram {
         let defined = self.ask(&["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
         let names = defined.lines().filter_map(|key| key.rsplit_once('.')).map(|(name, _)| name);
         let settings =

@@ -91,13 +91,13 @@ impl Options {
 
 /// The cluster, as a chart sees it.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct RenderTarget {
     /// In full, such as `1.33.0`.
     pub release: String,
     pub api_versions: Vec<String>,
 }
 
-impl Target {
+impl RenderTarget {
     /// What a cluster of this release serves from the start.
     pub fn stock(version: KubeVersion, is_openshift: bool) -> Self {
         Self { release: format!("{version}.0"), api_versions: api_versions::served(version, is_openshift).collect() }

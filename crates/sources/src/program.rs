@@ -14,7 +14,7 @@ use std::{
 use itertools::Itertools;
 
 use crate::{
-    failure::Failure,
+    failure::RenderFailure,
     scratch::{Scratch, Supervised},
 };
 
@@ -22,13 +22,13 @@ use crate::{
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 const OUTPUT_BYTES: u64 = 256 << 20;
 
-pub(crate) struct Program {
+pub(crate) struct ExternalProgram {
     name: &'static str,
     command: Command,
     timeout: Duration,
 }
 
-impl Program {
+impl ExternalProgram {
     /// Version managers and the programs themselves read settings from the `folder` in which they run.
     pub fn new(name: &'static str, folder: &Path, timeout: Duration) -> Self {
         let mut command = Command::new(name);
@@ -58,13 +58,13 @@ impl Program {
     }
 
     /// What the program writes. If it fails, the reason is its own words after `action`.
-    pub fn run(mut self, action: &str) -> Result<String, Failure> {
+    pub fn run(mut self, action: &str) -> Result<String, RenderFailure> {
         let name = self.name;
         let (status, [output, said]) = self.wait().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
-                Failure::no_program(format!("`{name}` is not on the path"), format!("install `{name}`"))
+                RenderFailure::no_program(format!("`{name}` is not on the path"), format!("install `{name}`"))
             }
-            _ => Failure::aborted(format!("{name} {action}: {error}")),
+            _ => RenderFailure::aborted(format!("{name} {action}: {error}")),
         })?;
         if status.success() {
             return Ok(String::from_utf8_lossy(&output).into());
@@ -72,12 +72,12 @@ impl Program {
         let said = String::from_utf8_lossy(&said);
         // Go ends with these words when it runs out of memory or stack.
         if status.code().is_none_or(|code| code > 128) || said.lines().any(|line| line.starts_with("fatal error: ")) {
-            return Err(Failure::aborted(format!("{name} {action}: it was killed ({status})")));
+            return Err(RenderFailure::aborted(format!("{name} {action}: it was killed ({status})")));
         }
         let is_error = |line: &str| line.to_lowercase().starts_with("error");
         let lines = said.lines().skip(said.lines().position(is_error).unwrap_or(0)).map(str::trim);
         let reason = lines.filter(|line| !line.is_empty() && !line.starts_with("Use --debug")).take(4).join(" ");
-        Err(Failure::broken(format!("{name} {action}: {reason}")))
+        Err(RenderFailure::broken(format!("{name} {action}: {reason}")))
     }
 
     fn wait(&mut self) -> io::Result<(ExitStatus, [Vec<u8>; 2])> {

@@ -3,8 +3,8 @@
 //! A unit whose files are the same at both commits renders to the same at both. It still matters if a fact that its
 //! workloads read has changed, or if it may hold a fact that a changed object reads.
 
-use clearance_engine::cluster::{FACT_KINDS, Standing};
-use clearance_manifest::{deployed::Found, objects_in};
+use clearance_engine::cluster::{FACT_KINDS, OverlayScope};
+use clearance_manifest::{deployed::OpenedInputs, objects_in};
 use foldhash::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
@@ -52,12 +52,12 @@ struct Changed {
     object: Value,
     text: String,
     /// That of its unit, if it is at the later commit.
-    standing: Standing,
+    scope: OverlayScope,
     namespace: Option<String>,
 }
 
 impl Changed {
-    fn reaches(&self, unit: &Unit, standing: &Standing) -> bool {
+    fn reaches(&self, unit: &Unit, scope: &OverlayScope) -> bool {
         let kind = text(&self.object["kind"]);
         let own = if kind == "Namespace" { Some(name(&self.object)) } else { self.namespace.as_deref() };
         let is_near = own.zip(unit.order.namespace.as_deref()).is_none_or(|(own, other)| own == other);
@@ -67,13 +67,13 @@ impl Changed {
             None => NEEDS[0].1.iter().any(|word| self.text.contains(word)),
         };
         let needs = NEEDS.iter().filter(|(sign, _)| self.text.contains(sign)).flat_map(|(_, words)| *words);
-        self.standing.can_see(standing) && (is_read || needs.into_iter().any(|word| unit.mentions.contains(word)))
+        self.scope.can_see(scope) && (is_read || needs.into_iter().any(|word| unit.mentions.contains(word)))
     }
 }
 
 /// `walk` renders both sides, the later first, less the units whose digests it is told to spare.
 pub fn render(
-    found: [&Found; 2],
+    found: [&OpenedInputs; 2],
     have_facts_changed: bool,
     walk: impl Fn(&(dyn Fn(u64) -> bool + Sync)) -> [Deployment; 2],
 ) -> [Deployment; 2] {
@@ -83,36 +83,44 @@ pub fn render(
     let [now, then] = walk(&|_| true).map(|side| side.units.iter().map(|unit| unit.digest).collect::<HashSet<_>>());
     let mut spared = &now & &then;
     let sides = walk(&|digest| spared.contains(&digest));
-    let standings = alternatives::standings(&sides[0].units, 0);
-    let changed = changed(found, &sides, &standings, &spared);
-    for (unit, standing) in sides[0].units.iter().zip(&standings) {
-        if changed.iter().any(|one| one.reaches(unit, standing)) {
+    let overlay_scopes = alternatives::overlay_scopes(&sides[0].units, 0);
+    let changed = changed(found, &sides, &overlay_scopes, &spared);
+    for (unit, scope) in sides[0].units.iter().zip(&overlay_scopes) {
+        if changed.iter().any(|one| one.reaches(unit, scope)) {
             spared.remove(&unit.digest);
         }
     }
     walk(&|digest| spared.contains(&digest))
 }
 
-fn changed(found: [&Found; 2], sides: &[Deployment; 2], standings: &[Standing], same: &HashSet<u64>) -> Vec<Changed> {
+fn changed(
+    found: [&OpenedInputs; 2],
+    sides: &[Deployment; 2],
+    overlay_scopes: &[OverlayScope],
+    same: &HashSet<u64>,
+) -> Vec<Changed> {
     let texts = found.map(|found| found.files.iter().map(|file| file.whole_text()).collect::<HashSet<_>>());
     let [now, then] = [0, 1].map(|side| {
         let mut all = Vec::new();
-        let mut take = |manifests: &str, standing: &Standing, scope: Option<&str>| {
+        let mut take = |manifests: &str, overlay: &OverlayScope, scope: Option<&str>| {
             all.extend(objects_in(manifests).into_iter().map(|object| {
                 let namespace = namespace(&object).or(scope).map(String::from);
-                Changed { text: format!("{namespace:?}{object}"), standing: standing.clone(), namespace, object }
+                Changed { text: format!("{namespace:?}{object}"), scope: overlay.clone(), namespace, object }
             }));
         };
-        texts[side].difference(&texts[1 - side]).for_each(|text| take(text, &Standing::default(), None));
+        texts[side].difference(&texts[1 - side]).for_each(|text| take(text, &OverlayScope::default(), None));
         for unit in sides[side].units.iter().filter(|unit| !same.contains(&unit.digest)) {
             let at = unit.path().and_then(|path| path.file_name());
             let mut later = sides[0].units.iter().positions(|other| match side {
                 0 => std::ptr::eq(other, unit),
                 _ => !same.contains(&other.digest) && other.path().and_then(|path| path.file_name()) == at,
             });
-            let standing =
-                later.next().filter(|_| later.next().is_none()).map(|at| standings[at].clone()).unwrap_or_default();
-            unit.documents().iter().for_each(|one| take(&one.text, &standing, unit.order.namespace.as_deref()));
+            let scope = later
+                .next()
+                .filter(|_| later.next().is_none())
+                .map(|at| overlay_scopes[at].clone())
+                .unwrap_or_default();
+            unit.documents().iter().for_each(|one| take(&one.text, &scope, unit.order.namespace.as_deref()));
         }
         all
     });

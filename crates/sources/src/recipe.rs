@@ -6,22 +6,22 @@ use std::{
 };
 
 use clearance_manifest::{
-    deployed::{Document, Written},
+    deployed::{RenderedDocument, WrittenIn},
     to_yaml,
 };
 use foldhash::quality::FixedState;
 use serde_json::Value;
 
 use crate::{
-    Build, Release, Tree, Workshop,
-    failure::Failure,
+    Build, HelmRelease, KustomizeTree, RenderContext,
+    failure::RenderFailure,
     helm::{Chart, Fetched},
     kustomize::Copy,
 };
 
 #[derive(Clone, Debug)]
 pub enum Recipe {
-    Chart(Release),
+    Chart(HelmRelease),
     Kustomization(Build),
     /// Files that are applied as they are.
     Files(Vec<PathBuf>),
@@ -40,25 +40,30 @@ pub(crate) struct Ingredients<'r> {
 
 impl Recipe {
     /// The files that it reads, less those of charts.
-    pub fn tree(&self, workshop: &Workshop) -> Tree {
+    pub fn tree(&self, context: &RenderContext) -> KustomizeTree {
         match self {
-            Self::Kustomization(build) => build.tree(workshop),
-            Self::Files(files) => Tree::of(files, &workshop.files),
-            Self::Chart(release) => {
-                Tree { files: release.values_files().map(Path::to_path_buf).collect(), ..Tree::default() }
-            }
-            Self::Objects(..) => Tree::default(),
+            Self::Kustomization(build) => build.tree(context),
+            Self::Files(files) => KustomizeTree::of(files, &context.files),
+            Self::Chart(release) => KustomizeTree {
+                files: release.values_files().map(Path::to_path_buf).collect(),
+                ..KustomizeTree::default()
+            },
+            Self::Objects(..) => KustomizeTree::default(),
         }
     }
 
-    pub(crate) fn gather(&self, tree: &Tree, workshop: &Workshop) -> Result<Ingredients<'_>, Failure> {
-        let fetched = if let Self::Chart(release) = self { Some(release.fetch(workshop)?) } else { None };
-        let copy = if let Self::Kustomization(build) = self { Some(build.copy(workshop)?) } else { None };
+    pub(crate) fn gather(
+        &self,
+        tree: &KustomizeTree,
+        context: &RenderContext,
+    ) -> Result<Ingredients<'_>, RenderFailure> {
+        let fetched = if let Self::Chart(release) = self { Some(release.fetch(context)?) } else { None };
+        let copy = if let Self::Kustomization(build) = self { Some(build.copy(context)?) } else { None };
         let texts = tree
             .files
             .iter()
             .filter(|_| copy.is_none())
-            .map(|file| workshop.files.bytes(file).unwrap_or_default())
+            .map(|file| context.files.bytes(file).unwrap_or_default())
             .collect();
         Ok(Ingredients { recipe: self, fetched, copy, texts })
     }
@@ -99,20 +104,23 @@ impl Ingredients<'_> {
         words.iter().copied().filter(|word| texts.iter().any(|text| text.contains(word))).collect()
     }
 
-    pub fn render(&self, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
+    pub fn render(&self, context: &RenderContext) -> Result<Vec<RenderedDocument>, RenderFailure> {
         match (self.recipe, &self.fetched) {
-            (Recipe::Chart(release), Some(fetched)) => release.render(fetched, workshop),
+            (Recipe::Chart(release), Some(fetched)) => release.render(fetched, context),
             (Recipe::Chart(_), None) => Ok(Vec::new()),
-            (Recipe::Kustomization(_), _) => self.copy.as_ref().map_or(Ok(Vec::new()), |copy| copy.render(workshop)),
+            (Recipe::Kustomization(_), _) => self.copy.as_ref().map_or(Ok(Vec::new()), |copy| copy.render(context)),
             (Recipe::Files(files), _) => {
                 let document = |file: &PathBuf| {
-                    Ok(Document { text: workshop.files.text(file)?, written: Written::File(file.clone()) })
+                    Ok(RenderedDocument { text: context.files.text(file)?, written: WrittenIn::File(file.clone()) })
                 };
                 files.iter().map(document).collect()
             }
             (Recipe::Objects(objects, file), _) => {
-                let written = file.clone().map_or(Written::Unknown, Written::File);
-                Ok(objects.iter().map(|object| Document { text: to_yaml(object), written: written.clone() }).collect())
+                let written = file.clone().map_or(WrittenIn::Unknown, WrittenIn::File);
+                Ok(objects
+                    .iter()
+                    .map(|object| RenderedDocument { text: to_yaml(object), written: written.clone() })
+                    .collect())
             }
         }
     }

@@ -2,17 +2,17 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use clearance_manifest::deployed::{Found, Opened};
+use clearance_manifest::deployed::{Opened, OpenedInputs};
 use serde_json::Value;
 
-use crate::{Deployment, Options, Progress, Workshop, reach, walk::Walk};
+use crate::{Deployment, Options, RenderContext, RenderProgress, reach, walk::Walk};
 
 #[derive(Clone)]
 pub struct Renderer {
-    pub workshop: Workshop,
+    pub context: RenderContext,
     /// Values to add to those of the units with these names.
     pub more_values: BTreeMap<String, Value>,
-    pub progress: Arc<Progress>,
+    pub progress: Arc<RenderProgress>,
     /// A repository's root, and that of a copy of an earlier commit. In `is_earlier`, this renders the copy.
     pub(crate) copy: Option<(PathBuf, PathBuf)>,
     pub(crate) is_earlier: bool,
@@ -21,9 +21,9 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(workshop: Workshop) -> Self {
+    pub fn new(context: RenderContext) -> Self {
         Self {
-            workshop,
+            context,
             more_values: BTreeMap::new(),
             progress: Arc::default(),
             copy: None,
@@ -34,23 +34,23 @@ impl Renderer {
 
     /// One whose releases may refer to the objects in `facts`.
     #[must_use]
-    pub fn beside(&self, facts: &Found) -> Self {
+    pub fn beside(&self, facts: &OpenedInputs) -> Self {
         Self { facts: facts.files.as_slice().into(), ..self.clone() }
     }
 
     /// This one, and one with `options` for a copy of an earlier commit. `roots` are those of the repository and the copy.
     pub fn with_earlier(&self, roots: (PathBuf, PathBuf), options: Options) -> [Self; 2] {
         let current = Self { copy: Some(roots), ..self.clone() };
-        let earlier = Self { workshop: self.workshop.with(options), is_earlier: true, ..current.clone() };
+        let earlier = Self { context: self.context.with(options), is_earlier: true, ..current.clone() };
         [current, earlier]
     }
 
-    pub fn render(&self, found: &Found) -> Deployment {
+    pub fn render(&self, found: &OpenedInputs) -> Deployment {
         Walk::run(self, found, &|_| false)
     }
 
     /// Renders an input as it is and as it was, less the units that the change between the two cannot reach.
-    pub fn render_change(sides: [(&Self, &Found); 2], have_facts_changed: bool) -> [Deployment; 2] {
+    pub fn render_change(sides: [(&Self, &OpenedInputs); 2], have_facts_changed: bool) -> [Deployment; 2] {
         reach::render(sides.map(|(_, found)| found), have_facts_changed, |is_spared| {
             sides.map(|(renderer, found)| Walk::run(renderer, found, is_spared))
         })

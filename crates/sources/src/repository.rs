@@ -10,7 +10,7 @@ use clearance_manifest::{Bounds, deployed::real_path, work_tree};
 
 use crate::{
     Options,
-    failure::Failure,
+    failure::RenderFailure,
     git::Git,
     revision::{Revisions, is_trunk},
 };
@@ -58,7 +58,7 @@ impl Repository {
     }
 
     /// The file or folder at `path` of the repository at `url`, in `revision`. No `url` means these files.
-    pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<PathBuf, Failure> {
+    pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<PathBuf, RenderFailure> {
         let path = path.trim_start_matches('/');
         let inside =
             |root: &Path| Some(real_path(&root.join(path))).filter(|found| found.starts_with(root) && found.exists());
@@ -69,10 +69,10 @@ impl Repository {
             // Credentials may stand before the host.
             let address = url.rsplit('@').next().unwrap_or(url);
             let reason = format!("its source is another repository, {address}");
-            return Err(Failure::lacking(reason, "check it in that repository"));
+            return Err(RenderFailure::lacking(reason, "check it in that repository"));
         }
         if url.is_some() && !self.remotes().is_empty() && !self.stands_for(revision) {
-            return Err(Failure::lacking(
+            return Err(RenderFailure::lacking(
                 format!("its source is `{revision}` of this repository, which is not checked out"),
                 "check it in a checkout that builds on that revision, and has fetched it",
             ));
@@ -80,7 +80,7 @@ impl Repository {
         if let Some(root) = self.roots().next().filter(|_| found.is_none()) {
             self.bounds.resolve(&root.join(path))?;
         }
-        found.ok_or_else(|| Failure::lacking(format!("the repository has no `{path}`"), "correct the path"))
+        found.ok_or_else(|| RenderFailure::lacking(format!("the repository has no `{path}`"), "correct the path"))
     }
 
     fn git(&self) -> Option<Git<'_>> {

@@ -1,6 +1,6 @@
 //! The values of Secrets that go into a rendering, which no output may show.
 
-use clearance_manifest::{kustomization::Role, objects_in};
+use clearance_manifest::{kustomization::PathRole, objects_in};
 use serde_json::Value;
 
 use crate::json::{entries, items, mapping_in, scalar, text};
@@ -24,11 +24,11 @@ pub fn of_content(content: &str) -> Vec<String> {
     Some(scalars(&mapping_in(content))).filter(|found| !found.is_empty()).unwrap_or_else(|| vec![content.into()])
 }
 
-pub fn of_generator_file(role: Role, bytes: &[u8]) -> Vec<String> {
+pub fn of_generator_file(role: PathRole, bytes: &[u8]) -> Vec<String> {
     let content = || String::from_utf8_lossy(bytes);
     match role {
-        Role::Content { is_secret: true } => of_content(&content()),
-        Role::Variables { is_secret: true } => {
+        PathRole::Content { is_secret: true } => of_content(&content()),
+        PathRole::Variables { is_secret: true } => {
             content().lines().filter(|line| !line.starts_with('#')).map(value_of).collect()
         }
         _ => Vec::new(),

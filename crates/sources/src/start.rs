@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clearance_manifest::{
-    Renderer as Program,
-    deployed::{Found, real_path},
-    kustomization::{Kustomization, Role},
+    RenderProgram as Program,
+    deployed::{OpenedInputs, real_path},
+    kustomization::{Kustomization, PathRole},
     objects_in,
 };
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::{
-    Build, Recipe, Release, Values, Workshop,
+    Build, HelmRelease, Recipe, RenderContext, Values,
     flux::artifact,
     helm::{ChartSource, Metadata},
     json::{given, items},
@@ -36,8 +36,8 @@ pub struct Candidate {
 }
 
 pub fn candidates(
-    found: &Found,
-    workshop: &Workshop,
+    found: &OpenedInputs,
+    context: &RenderContext,
     repository: impl Fn(&Path) -> Repository + Sync,
 ) -> Vec<Candidate> {
     let candidate = |start, path: PathBuf, texts: Vec<String>| {
@@ -55,18 +55,17 @@ pub fn candidates(
     let of_folders = found.folders.par_iter().filter_map(|folder| {
         let path = real_path(&folder.folder);
         let (order, files) = match folder.renderer {
-            Program::Helm => (
-                chart(&path, workshop)?,
-                workshop.files.under(&path.join("templates"), "", |_| true).unwrap_or_default(),
-            ),
+            Program::Helm => {
+                (chart(&path, context)?, context.files.under(&path.join("templates"), "", |_| true).unwrap_or_default())
+            }
             Program::Kustomize => {
-                let order = kustomization(&path, workshop)?;
-                let files = order.recipe.tree(workshop).files.into_iter().collect();
+                let order = kustomization(&path, context)?;
+                let files = order.recipe.tree(context).files.into_iter().collect();
                 (order, files)
             }
         };
         let order = Order { label: folder.folder.display().to_string(), ..order };
-        let texts = files.iter().filter_map(|file| workshop.files.text(file).ok()).collect();
+        let texts = files.iter().filter_map(|file| context.files.text(file).ok()).collect();
         Some(candidate(Start::Folder(order.into()), path, texts))
     });
     of_files.chain(of_folders).collect()
@@ -84,28 +83,28 @@ fn paths_in(object: &Value) -> Vec<String> {
 }
 
 /// `None` for a library, which renders nothing, and for an archive that is no chart.
-fn chart(path: &Path, workshop: &Workshop) -> Option<Order> {
-    if Metadata::at(path, &workshop.files).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
+fn chart(path: &Path, context: &RenderContext) -> Option<Order> {
+    if Metadata::at(path, &context.files).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
         return None;
     }
-    let settings = workshop.options.of_chart(path);
+    let settings = context.options.of_chart(path);
     let namespace = settings.namespace.as_deref();
-    let release = Release {
+    let release = HelmRelease {
         values: settings.values.into_iter().map(Values::File).collect(),
         flags: settings.set.iter().map(|value| format!("--set={value}")).collect(),
-        ..Release::new(ChartSource::Local(path.into()), settings.release_name, namespace.unwrap_or("default"))
+        ..HelmRelease::new(ChartSource::Local(path.into()), settings.release_name, namespace.unwrap_or("default"))
     };
     Some(Order::new(Recipe::Chart(release), namespace))
 }
 
 /// `None` for a Component that brings no pods of its own: it means something only where it is used.
-fn kustomization(folder: &Path, workshop: &Workshop) -> Option<Order> {
+fn kustomization(folder: &Path, context: &RenderContext) -> Option<Order> {
     let mut build = Build::of(folder.into());
-    if let Some(own) = workshop.files.kustomization_in(folder).filter(Kustomization::is_component) {
+    if let Some(own) = context.files.kustomization_in(folder).filter(Kustomization::is_component) {
         let resources: Vec<_> =
-            own.paths().into_iter().filter(|(role, _)| *role == Role::Resource).map(|(_, path)| path).collect();
-        let brought = crate::Tree::of(&resources, &workshop.files).bases;
-        brought.iter().find(|file| workshop.files.text(file).is_ok_and(|text| text.contains("containers")))?;
+            own.paths().into_iter().filter(|(role, _)| *role == PathRole::Resource).map(|(_, path)| path).collect();
+        let brought = crate::KustomizeTree::of(&resources, &context.files).bases;
+        brought.iter().find(|file| context.files.text(file).is_ok_and(|text| text.contains("containers")))?;
         build.components = std::mem::take(&mut build.resources);
     }
     Some(Order::new(Recipe::Kustomization(build), None))

@@ -3,15 +3,15 @@
 use std::{path::PathBuf, sync::Arc};
 
 use clearance_engine::model::unjudged::Gap;
-use clearance_manifest::deployed::Document;
+use clearance_manifest::deployed::RenderedDocument;
 use serde_json::Value;
 
 use crate::{
-    Recipe, Tree,
-    failure::Failure,
+    KustomizeTree, Recipe,
+    context::CachedRendering,
+    failure::RenderFailure,
     json::{group, text},
     repository::Repository,
-    workshop::Output,
 };
 
 /// Where an object stands: in the file of the input at this position, or among the manifests of this unit.
@@ -122,7 +122,7 @@ impl Order {
     }
 }
 
-pub(crate) type Orders = Vec<Result<Order, Failure>>;
+pub(crate) type Orders = Vec<Result<Order, RenderFailure>>;
 
 #[derive(Debug)]
 pub struct Unit {
@@ -130,13 +130,13 @@ pub struct Unit {
     pub name: String,
     /// `None` for a folder that is rendered for its own sake.
     pub owner: Option<Arc<Owner>>,
-    pub tree: Tree,
+    pub tree: KustomizeTree,
     pub(crate) order: Order,
     pub(crate) digest: u64,
     /// Which of the words that `reach` asks about its files hold.
     pub(crate) mentions: Vec<&'static str>,
     /// `None` while no change is known to reach it.
-    pub(crate) output: Option<Output>,
+    pub(crate) output: Option<CachedRendering>,
 }
 
 impl Unit {
@@ -162,11 +162,11 @@ impl Unit {
         self.order.patches_at.as_deref()
     }
 
-    pub fn documents(&self) -> &[Document] {
+    pub fn documents(&self) -> &[RenderedDocument] {
         self.output.iter().flatten().next().map_or(&[], |documents| documents)
     }
 
-    pub fn failure(&self) -> Option<&Failure> {
+    pub fn failure(&self) -> Option<&RenderFailure> {
         self.output.as_ref()?.as_ref().err()
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use clearance_manifest::{
-    deployed::{Found, Written, real_path, shown},
+    deployed::{OpenedInputs, WrittenIn, real_path, shown},
     objects_in,
 };
 use foldhash::{HashMap, HashSet, quality::FixedState};
@@ -17,13 +17,14 @@ use rayon::prelude::*;
 use crate::{
     Deployment, Holder, Owner, Recipe, Renderer, Unit, Values, argo,
     catalogue::Catalogue,
-    failure::{Cause, Failure},
-    flux::{self, post_build::Variables},
+    failure::{FailureCause, RenderFailure},
+    flux,
+    flux::post_build::Variables,
     json::{name, namespace, text},
     reach,
     repository::Repository,
-    secrets,
-    start::{self, Candidate, Start},
+    secrets, start,
+    start::{Candidate, Start},
     template,
     unit::{Deployer, Order, Orders, lineage},
 };
@@ -35,7 +36,7 @@ const MOST_UNITS: usize = 20_000;
 
 pub struct Walk<'w> {
     renderer: &'w Renderer,
-    found: &'w Found,
+    found: &'w OpenedInputs,
     /// Whether the unit with this digest need not be rendered.
     is_spared: &'w (dyn Fn(u64) -> bool + Sync),
     done: Deployment,
@@ -52,9 +53,13 @@ pub struct Walk<'w> {
 }
 
 impl<'w> Walk<'w> {
-    pub fn run(renderer: &'w Renderer, found: &'w Found, is_spared: &'w (dyn Fn(u64) -> bool + Sync)) -> Deployment {
-        let mut pending = start::candidates(found, &renderer.workshop, |path| {
-            Repository::around(path, renderer.copy.as_ref(), &renderer.workshop.options)
+    pub fn run(
+        renderer: &'w Renderer,
+        found: &'w OpenedInputs,
+        is_spared: &'w (dyn Fn(u64) -> bool + Sync),
+    ) -> Deployment {
+        let mut pending = start::candidates(found, &renderer.context, |path| {
+            Repository::around(path, renderer.copy.as_ref(), &renderer.context.options)
         });
         let (done, waiting, catalogue, catalogued, names, followed, repositories) = Default::default();
         let mut walk =
@@ -103,7 +108,7 @@ impl<'w> Walk<'w> {
 
     fn repository(&mut self, path: &Path) -> Arc<Repository> {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-        let around = || Repository::around(folder, self.renderer.copy.as_ref(), &self.renderer.workshop.options).into();
+        let around = || Repository::around(folder, self.renderer.copy.as_ref(), &self.renderer.context.options).into();
         self.repositories.entry(folder.into()).or_insert_with(around).clone()
     }
 
@@ -119,7 +124,7 @@ impl<'w> Walk<'w> {
                 let reason =
                     format!("the input deploys more than the limit of {MOST_UNITS} charts, overlays and releases");
                 self.waiting.clear();
-                return self.done.refused.push((owner, Failure::aborted(reason)));
+                return self.done.refused.push((owner, RenderFailure::aborted(reason)));
             }
             for order in self.orders(&owner) {
                 match order {
@@ -133,7 +138,7 @@ impl<'w> Walk<'w> {
     }
 
     fn orders(&self, owner: &Owner) -> Orders {
-        let (units, workshop) = (&self.done.units, &self.renderer.workshop);
+        let (units, context) = (&self.done.units, &self.renderer.context);
         let parent = if let Holder::Unit(parent) = owner.holder { Some(parent) } else { None };
         let above = parent
             .into_iter()
@@ -154,14 +159,14 @@ impl<'w> Walk<'w> {
         let lookup = self.catalogue.seen_by(owner, units);
         match owner.deployer {
             _ if above.len() >= MOST_NESTED => {
-                vec![Err(Failure::unsupported(format!("nesting past {MOST_NESTED} levels")))]
+                vec![Err(RenderFailure::unsupported(format!("nesting past {MOST_NESTED} levels")))]
             }
-            Deployer::Kustomization => vec![flux::kustomization::order(&lookup, &workshop.files)],
+            Deployer::Kustomization => vec![flux::kustomization::order(&lookup, &context.files)],
             Deployer::HelmRelease => vec![flux::release::order(&lookup)],
-            Deployer::Application => argo::application::orders(&owner.object, "", &owner.repository, &workshop.files),
-            Deployer::ApplicationSet => argo::set::orders(&owner.object, &owner.repository, &workshop.files),
+            Deployer::Application => argo::application::orders(&owner.object, "", &owner.repository, &context.files),
+            Deployer::ApplicationSet => argo::set::orders(&owner.object, &owner.repository, &context.files),
             Deployer::Template => {
-                let (objects, gap) = template::process(&owner.object, &workshop.options.parameters);
+                let (objects, gap) = template::process(&owner.object, &context.options.parameters);
                 vec![Ok(Order {
                     gaps: gap.into_iter().collect(),
                     ..Order::new(Recipe::Objects(objects, owner.file.clone()), None)
@@ -213,18 +218,17 @@ impl<'w> Walk<'w> {
                 .and_then(|owner| if let Holder::Unit(parent) = owner.holder { Some(parent) } else { None });
             order.secrets.extend(parent.into_iter().flat_map(|parent| self.done.units[parent].order.secrets.clone()));
             let unit = Unit { name, owner, tree: <_>::default(), order, digest: 0, mentions: Vec::new(), output: None };
-            units.extend(
-                Some(unit).filter(|unit| {
-                    !unit.path().is_some_and(|path| renderer.workshop.options.exclusions.excludes(path))
-                }),
-            );
+            units
+                .extend(Some(unit).filter(|unit| {
+                    !unit.path().is_some_and(|path| renderer.context.options.exclusions.excludes(path))
+                }));
         }
         if units.is_empty() {
             return;
         }
         renderer.progress.prepare.get().inspect(|prepare| prepare());
         // It reads the facts on every core, which a worker must not wait for.
-        renderer.workshop.target();
+        renderer.context.target();
         renderer.progress.known.fetch_add(units.len(), Ordering::Relaxed);
         on_every_core(|| {
             units.par_iter_mut().with_max_len(1).for_each(|unit| {
@@ -246,10 +250,10 @@ impl<'w> Walk<'w> {
     }
 
     fn make(&self, unit: &mut Unit) {
-        let (renderer, workshop) = (self.renderer, &self.renderer.workshop);
-        workshop.hide(unit.order.secrets.iter().cloned());
-        unit.tree = unit.order.recipe.tree(workshop);
-        let ingredients = match unit.order.recipe.gather(&unit.tree, workshop) {
+        let (renderer, context) = (self.renderer, &self.renderer.context);
+        context.hide(unit.order.secrets.iter().cloned());
+        unit.tree = unit.order.recipe.tree(context);
+        let ingredients = match unit.order.recipe.gather(&unit.tree, context) {
             Ok(ingredients) => ingredients,
             Err(failure) => return unit.output = Some(Err(failure)),
         };
@@ -263,12 +267,12 @@ impl<'w> Walk<'w> {
         }
         // What deploys more is always rendered, since a change may lie behind it.
         if Deployer::SIGNS.iter().any(|sign| unit.mentions.contains(sign)) || !(self.is_spared)(unit.digest) {
-            unit.output = Some(workshop.outputs.get(digest, || ingredients.render(workshop).map(Arc::from)));
+            unit.output = Some(context.outputs.get(digest, || ingredients.render(context).map(Arc::from)));
         }
         // Kustomize quotes the objects that it cannot take.
         if unit.tree.copies_fields || unit.failure().is_some() {
-            let texts = unit.tree.files.iter().filter_map(|file| workshop.files.text(file).ok());
-            workshop.hide(texts.flat_map(|text| secrets::of_manifests(&text)));
+            let texts = unit.tree.files.iter().filter_map(|file| context.files.text(file).ok());
+            context.hide(texts.flat_map(|text| secrets::of_manifests(&text)));
         }
     }
 
@@ -285,7 +289,7 @@ impl<'w> Walk<'w> {
             let (substituted, gap) = variables.substitute(documents);
             *documents = substituted.into();
             unit.order.gaps.extend(gap);
-            self.renderer.workshop.hide(variables.secrets.iter().cloned());
+            self.renderer.context.hide(variables.secrets.iter().cloned());
             unit.order.secrets.extend(variables.secrets);
             // These replace what the catalogue has read of this unit, as the last of equals counts.
             unit.documents().iter().for_each(|document| self.catalogue.add(Holder::Unit(position), &document.text));
@@ -300,7 +304,7 @@ impl<'w> Walk<'w> {
         let unit = &self.done.units[position];
         for document in unit.documents().iter().filter(|document| Deployer::may_be_in(&document.text)) {
             let file = match &document.written {
-                Written::File(file) | Written::Template { file: Some(file), .. } => Some(file.clone()),
+                WrittenIn::File(file) | WrittenIn::Template { file: Some(file), .. } => Some(file.clone()),
                 _ => None,
             };
             self.waiting.extend(owners(
@@ -313,7 +317,7 @@ impl<'w> Walk<'w> {
         }
         // A broken kustomization is rendered again for its own sake, where that is an error.
         let is_broken = matches!(unit.recipe(), Recipe::Kustomization(_))
-            && unit.failure().is_some_and(|one| one.cause == Cause::Broken);
+            && unit.failure().is_some_and(|one| one.cause == FailureCause::Broken);
         if unit.owner.is_some() && !is_broken {
             let folders = unit.tree.kustomizations.iter().filter_map(|file| file.parent().map(Path::to_path_buf));
             let chart = own.filter(|_| matches!(unit.recipe(), Recipe::Chart(_)));

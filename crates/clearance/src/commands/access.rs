@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use clearance::{
-    engine::access::review::{self, Review, Scope},
-    output::access::{Format, Sheet},
+    engine::access::{
+        review,
+        review::{AccessReview, ReviewScope},
+    },
+    output::access::{AccessReport, Format},
 };
 
-use super::{Status, audit_logs, console, facts::Facts};
+use super::{Status, audit_logs, console, facts::ClusterArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +32,7 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
@@ -40,11 +43,13 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let (earlier, cluster) = (earlier.transpose()?, &session.loaded.cluster);
     let read = || audit_logs::read(&args.audit_log, &review::is_reviewed(cluster, args.system));
     let usage = (!args.audit_log.is_empty()).then(read).transpose()?;
-    let scope = Scope { system: args.system, facts, usage: usage.as_ref() };
-    let before = earlier.as_ref().map(|earlier| Review::new(&earlier.loaded.cluster, &Scope { usage: None, ..scope }));
-    let sheet = Sheet::new(Review::new(cluster, &scope), before.as_ref(), session.loaded);
-    console::print_as(args.output.syntax(), |out, colour| sheet.write(args.output, args.verbose, colour, out))?;
+    let scope = ReviewScope { system: args.system, facts, usage: usage.as_ref() };
+    let before = earlier
+        .as_ref()
+        .map(|earlier| AccessReview::new(&earlier.loaded.cluster, &ReviewScope { usage: None, ..scope }));
+    let access_report = AccessReport::new(AccessReview::new(cluster, &scope), before.as_ref(), session.loaded);
+    console::print_as(args.output.syntax(), |out, colour| access_report.write(args.output, args.verbose, colour, out))?;
     // The process ends sooner than a large review is taken apart.
-    std::mem::forget(sheet);
+    std::mem::forget(access_report);
     Ok(session.finish_reading(earlier.map_or(Status::Clear, |earlier| earlier.finish_reading(Status::Clear))))
 }

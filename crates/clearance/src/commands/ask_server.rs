@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use clearance::engine::model::{Object, workload::Workload};
 
-use super::facts::{Facts, Session};
+use super::facts::{ClusterArgs, Session};
 
 #[derive(clap::Args)]
 pub struct AskServer {
@@ -16,7 +16,7 @@ impl AskServer {
     /// Adds the server's answers on the workloads that are wanted to the session's cluster, if the flag is given.
     pub fn run(
         &self,
-        facts: &Facts,
+        facts: &ClusterArgs,
         session: &Session,
         is_wanted: impl Fn(&Object<Workload>) -> bool,
     ) -> anyhow::Result<()> {

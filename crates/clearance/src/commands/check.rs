@@ -8,16 +8,17 @@ use clearance::{
     baseline::Baseline,
     config::FailOn,
     engine::wording::counted,
-    host::write::{Draft, Replacing},
-    output::{self, Detail, Format, screen::Syntax},
+    host::write::{PendingFile, Replacing},
+    output,
+    output::{Detail, Format, screen::Syntax},
 };
 
 use super::{
     Status,
     ask_server::AskServer,
     console,
-    facts::{Facts, Session},
-    nodes::Reading,
+    facts::{ClusterArgs, Session},
+    nodes::ImageReading,
 };
 
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
     #[command(flatten)]
     ask_server: AskServer,
 }
@@ -59,7 +60,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.facts.sizes_threads = true;
     let is_piped = args.paths.iter().any(|path| path == Path::new("-"));
     ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
-    args.facts.nodes.reading = Reading::All;
+    args.facts.nodes.reading = ImageReading::All;
     args.facts.other_paths.extend([&args.baseline, &args.write_baseline, &args.sarif].into_iter().flatten().cloned());
     let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
     args.ask_server.run(&args.facts, &session, |_| true)?;
@@ -81,7 +82,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             let baseline = Baseline::of(report.findings.iter().map(|located| &located.finding));
             let replacing = Replacing::Kind("a baseline", &|old| Baseline::read(old).is_ok());
             console::file_bytes(Syntax::Json, |out| baseline.write(out))
-                .and_then(|bytes| Draft::of_bytes(path, replacing, &bytes)?.commit())
+                .and_then(|bytes| PendingFile::of_bytes(path, replacing, &bytes)?.commit())
                 .with_context(|| format!("cannot write {}", path.display()))?;
             console::note(format_args!("wrote {} to {}", counted(report.findings.len(), "finding"), path.display()));
             report.subtract(baseline);
@@ -123,5 +124,5 @@ fn write_sarif(report: &Report<'_>, path: &Path) -> std::io::Result<()> {
     let mut bytes = Vec::new();
     output::write(report, Format::Sarif, false, &mut bytes)?;
     let is_sarif = |old: &Path| std::fs::read_to_string(old).is_ok_and(|text| text.contains("sarif-2.1.0"));
-    Draft::of_bytes(path, Replacing::Kind("a SARIF report", &is_sarif), &bytes)?.commit()
+    PendingFile::of_bytes(path, Replacing::Kind("a SARIF report", &is_sarif), &bytes)?.commit()
 }

@@ -10,10 +10,11 @@ use clearance::{
         Text,
         cluster::Cluster,
         model::{Object, snapshot, user::User, workload::Workload},
-        plans::install::{Answer, Question},
+        plans::install::{ServerAnswer, ServerQuestion},
         wording::ticked,
     },
-    live::{self, Api, Connection, Sender, Snapshot},
+    live,
+    live::{Api, ClusterListing, Connection, Sender},
 };
 use itertools::Itertools;
 use serde_json::Value;
@@ -51,7 +52,7 @@ impl ConnectionArgs {
     }
 
     /// The server's answers, in no order.
-    pub fn inquire(&self, questions: Vec<Question>) -> anyhow::Result<Vec<(Question, Answer)>> {
+    pub fn inquire(&self, questions: Vec<ServerQuestion>) -> anyhow::Result<Vec<(ServerQuestion, ServerAnswer)>> {
         console::with_progress(
             || "asking the server".into(),
             || self.run(async |api| live::inquire(&api, questions).await),
@@ -60,11 +61,12 @@ impl ConnectionArgs {
 
     /// Lists the cluster. What may not be listed across it is listed in `namespace`, or in the context's.
     /// `policies` are not the cluster's own, and what they look up is fetched too.
-    pub fn snapshot(&self, namespace: Option<&str>, policies: &[Value]) -> anyhow::Result<Snapshot> {
+    pub fn snapshot(&self, namespace: Option<&str>, policies: &[Value]) -> anyhow::Result<ClusterListing> {
         let listed = AtomicUsize::new(0);
         let progress = || format!("listed {} objects", listed.load(Ordering::Relaxed));
-        let take =
-            async |api: Api| Snapshot::take_for(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await;
+        let take = async |api: Api| {
+            ClusterListing::take_for(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await
+        };
         console::with_progress(progress, || self.run(take))
     }
 

@@ -84,7 +84,8 @@ pub fn note(message: impl Display) {
 
 /// Prints a line of a command's account of its work.
 pub fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", inert(&mask().hide(&line.to_string())));
+    // One write, so that a program which shares the terminal cannot split the line.
+    let _ = io::stderr().write_all(format!("{}\n", inert(&mask().hide(&line.to_string()))).as_bytes());
 }
 
 fn tell(level: &str, colour: AnsiColor, message: &dyn Display) {

@@ -20,8 +20,8 @@ use clearance::{
     },
     images::name_and_path,
     manifest::{
-        Bounds, Input, Renderer,
-        deployed::{Found, bounds_around, real_path},
+        Bounds, Input, RenderProgram,
+        deployed::{OpenedInputs, bounds_around, real_path},
     },
     sources::{Checkout, Options, leaves_by_tracked_link},
 };
@@ -37,7 +37,7 @@ use super::{
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The cluster")]
-pub struct Facts {
+pub struct ClusterArgs {
     /// Cluster facts that are not under review: a file, a directory or -. Repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
@@ -129,7 +129,7 @@ pub struct Session {
     pub earlier: Option<&'static Loaded>,
 }
 
-impl Facts {
+impl ClusterArgs {
     /// Whether the facts come from a live cluster.
     pub fn is_live(&self) -> bool {
         self.cluster || self.connection.is_given()
@@ -163,7 +163,7 @@ impl Facts {
         self.read(paths, |_| false, None)
     }
 
-    /// Like [`Facts::load`] for a command that needs something to review. No path means the live cluster, or the
+    /// Like [`ClusterArgs::load`] for a command that needs something to review. No path means the live cluster, or the
     /// namespace of it that `-n` names; without one, it means the working directory.
     pub fn load_subjects(&self, paths: &[PathBuf]) -> anyhow::Result<Session> {
         self.load_against(paths, None)
@@ -213,7 +213,7 @@ impl Facts {
         if self.sizes_threads {
             start_threads(facts.iter().chain(&subjects));
         }
-        let mut found = Found::open(facts, subjects, &options.exclusions, &bounds);
+        let mut found = OpenedInputs::open(facts, subjects, &options.exclusions, &bounds);
         found.iter_mut().zip(live).for_each(|(found, count)| found.mark_live(count));
         let following = self.following(&config, &settings);
         let inputs = Inputs::new(settings, following, found, options);
@@ -326,8 +326,8 @@ impl Session {
     pub fn finish_reading(&self, status: Status) -> Status {
         for unrendered in &self.loaded.unrendered {
             let what = match unrendered.renderer {
-                Renderer::Helm => "a Helm chart",
-                Renderer::Kustomize => "a Kustomize folder",
+                RenderProgram::Helm => "a Helm chart",
+                RenderProgram::Kustomize => "a Kustomize folder",
             };
             let (folder, command) = (unrendered.folder.display(), unrendered.command());
             console::note(format_args!("{folder} is {what}, and was not read. Run: {command} | clearance check -"));

@@ -12,9 +12,9 @@ use clearance::{
     engine::{finding::Severity, plans::fix::Options, rules, survey::Survey, wording::counted},
     fix::{
         Fixed, Note, Revision, advice, kustomize,
-        owned::{Destination, Plan, Planner, Unreached},
+        owned::{Destination, PostRenderPatches, SourceFix, SourceFixPlanner},
     },
-    host::{log_text, write::Draft},
+    host::{log_text, write::PendingFile},
     manifest::{limits::OBJECT_BYTES, to_yaml},
     output::{escape::inert, screen::Syntax},
     sources::Recipe,
@@ -24,8 +24,8 @@ use serde_json::json;
 
 use super::{
     Status, console,
-    facts::{Facts, Session},
-    nodes::Reading,
+    facts::{ClusterArgs, Session},
+    nodes::ImageReading,
 };
 
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -85,7 +85,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         "-o kustomize changes no manifest: use --out, not --write"
     );
     ensure!(args.output != Format::Values || !args.write, "-o values changes no file: leave out --write, or -o values");
-    args.facts.nodes.reading = Reading::All;
+    args.facts.nodes.reading = ImageReading::All;
     args.facts.other_paths.extend(args.out.clone());
     let session = args.facts.load_subjects(&args.paths)?;
     ensure!(
@@ -106,7 +106,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             || match args.output {
                 // A component patches what is rendered.
                 Format::Kustomize => Fixed::plan(session.loaded, severities, options).into(),
-                _ => Planner { deployed: session.deployed, severities, options, destination, unwritable }.plan(),
+                _ => {
+                    SourceFixPlanner { deployed: session.deployed, severities, options, destination, unwritable }.plan()
+                }
             },
         )
     };
@@ -125,7 +127,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         }
         // One file may need another, so nothing is written until a plan can be as a whole.
         if failures.len() == known || !args.write {
-            Draft::commit_all(drafts).context("cannot write")?;
+            PendingFile::commit_all(drafts).context("cannot write")?;
             break plan;
         }
     };
@@ -169,14 +171,14 @@ fn allow_many_open_files() {
 }
 
 /// The values, and in comments what they cannot reach.
-fn values_file(plan: &Plan) -> String {
+fn values_file(plan: &SourceFix) -> String {
     let values = plan.values.values().next().map_or("{}\n".into(), to_yaml);
     let comments = plan.unreached.iter().flat_map(unreached_lines).map(|line| format!("# {}\n", inert(&line)));
     values + &comments.collect::<String>()
 }
 
-fn unreached_lines(unreached: &Unreached) -> Vec<String> {
-    let Unreached { chart, patches, grants } = unreached;
+fn unreached_lines(unreached: &PostRenderPatches) -> Vec<String> {
+    let PostRenderPatches { chart, patches, grants } = unreached;
     let mut text = String::new();
     if !patches.is_empty() {
         text += &format!("No value of {chart} reaches this. A post-renderer's kustomization does:\n");

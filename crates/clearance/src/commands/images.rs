@@ -5,12 +5,12 @@ use std::{collections::BTreeSet, path::PathBuf};
 use anyhow::{Context, ensure};
 use clearance::{
     engine::{survey::Survey, wording::counted},
-    host::write::{Draft, Replacing},
+    host::write::{PendingFile, Replacing},
     images::{is_facts_file, to_facts},
     output::screen::Syntax,
 };
 
-use super::{Status, console, facts::Facts, nodes::Reading};
+use super::{Status, console, facts::ClusterArgs, nodes::ImageReading};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
@@ -29,7 +29,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         args.facts.inputs.pulls_images() || !args.facts.nodes.images.is_empty(),
         "say where the images are, with --pull or --images"
     );
-    args.facts.nodes.reading = Reading::OfFlags;
+    args.facts.nodes.reading = ImageReading::OfFlags;
     args.facts.other_paths.extend(args.out.clone());
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
@@ -57,8 +57,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         Some(path) => {
             let bytes =
                 console::file_bytes(Syntax::Json, |out| writeln!(out, "{}", serde_json::to_string_pretty(&facts)?))?;
-            Draft::of_bytes(path, Replacing::Kind("a file of image facts", &is_facts_file), &bytes)
-                .and_then(Draft::commit)
+            PendingFile::of_bytes(path, Replacing::Kind("a file of image facts", &is_facts_file), &bytes)
+                .and_then(PendingFile::commit)
                 .with_context(|| format!("cannot write {}", path.display()))?;
             console::note(format_args!("wrote {} to {}", counted(facts.images.len(), "image"), path.display()));
         }

@@ -23,12 +23,12 @@ pub struct NodeArgs {
     runtime: Option<RuntimeName>,
     /// Set by the commands that tell whether containers start.
     #[arg(skip)]
-    pub(super) reading: Reading,
+    pub(super) reading: ImageReading,
 }
 
 /// Which images a command reads.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Reading {
+pub enum ImageReading {
     #[default]
     None,
     All,
@@ -54,14 +54,16 @@ impl NodeArgs {
             RuntimeName::CriO => Runtime::CriO,
         });
         let sources = match self.reading {
-            Reading::None => ImageSources::default(),
-            Reading::All => ImageSources {
+            ImageReading::None => ImageSources::default(),
+            ImageReading::All => ImageSources {
                 paths: [configured.images, self.images.clone()].concat(),
                 pull,
                 bounds,
                 dockerfiles: configured.dockerfiles,
             },
-            Reading::OfFlags => ImageSources { paths: self.images.clone(), pull, bounds, ..ImageSources::default() },
+            ImageReading::OfFlags => {
+                ImageSources { paths: self.images.clone(), pull, bounds, ..ImageSources::default() }
+            }
         };
         let progress = Progress::default();
         let describe = || {

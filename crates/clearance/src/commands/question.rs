@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use clearance::engine::{
     Text,
-    access::Target,
+    access::TypedResource,
     cluster::Cluster,
     gates::rbac,
-    model::{request::Request, review::selected_nodes},
+    model::{access_request::AccessRequest, review::selected_nodes},
     wording::ticked,
 };
 
@@ -35,7 +35,7 @@ pub struct Arguments {
 /// A request, and what was assumed to answer it.
 pub struct Question<'a> {
     verb: String,
-    target: Target,
+    target: TypedResource,
     namespace: &'a str,
     nodes: Vec<Text>,
     pub assumptions: Vec<String>,
@@ -62,7 +62,7 @@ impl Arguments {
 
     pub fn resolve<'c>(&self, cluster: &'c Cluster) -> anyhow::Result<Question<'c>> {
         let (verb, resource) = self.required()?;
-        let target = Target::parse(cluster.view(), resource, self.name.as_deref(), self.subresource.as_deref());
+        let target = TypedResource::parse(cluster.view(), resource, self.name.as_deref(), self.subresource.as_deref());
         Ok(Question {
             verb: verb.to_lowercase(),
             namespace: self.namespace(cluster),
@@ -80,8 +80,8 @@ impl Arguments {
 }
 
 impl Question<'_> {
-    pub fn request(&self) -> Request<'_> {
-        Request { selected_nodes: &self.nodes, ..self.target.request(&self.verb, self.namespace) }
+    pub fn request(&self) -> AccessRequest<'_> {
+        AccessRequest { selected_nodes: &self.nodes, ..self.target.request(&self.verb, self.namespace) }
     }
 }
 
@@ -94,7 +94,7 @@ pub fn assumptions(cluster: &Cluster) -> impl Iterator<Item = String> {
 }
 
 /// Admission also honours an SCC's own lists, which no authorizer sees.
-fn listed_in_scc(cluster: &Cluster, target: &Target) -> Option<String> {
+fn listed_in_scc(cluster: &Cluster, target: &TypedResource) -> Option<String> {
     let scc =
         cluster.facts.sccs.get(None, "", &target.name).filter(|_| target.resource == "securitycontextconstraints")?;
     let listed = ticked(scc.users.iter().chain(&scc.groups));

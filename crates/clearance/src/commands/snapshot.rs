@@ -8,8 +8,8 @@ use std::{
 
 use anyhow::Context;
 use clearance::{
-    host::write::{Draft, Readers, Replacing},
-    live::Snapshot,
+    host::write::{PendingFile, Readers, Replacing},
+    live::ClusterListing,
     output::screen::Syntax,
 };
 
@@ -43,8 +43,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Clear)
 }
 
-fn replace(file: &Path, snapshot: &Snapshot) -> io::Result<()> {
-    Draft::new(file, Replacing::Kind("a snapshot", &is_snapshot), Readers::Owner, |out| snapshot.write(out))?.commit()
+fn replace(file: &Path, snapshot: &ClusterListing) -> io::Result<()> {
+    PendingFile::new(file, Replacing::Kind("a snapshot", &is_snapshot), Readers::Owner, |out| snapshot.write(out))?
+        .commit()
 }
 
 /// A snapshot starts with an object that says so, however it has been formatted since.

@@ -7,10 +7,12 @@ use std::{
 
 use clearance::{
     engine::{
-        access::{self, Link},
+        access,
+        access::Link,
         gates::{
-            authorization::{self, Allowed, Reason},
-            node::{Access, Nodes},
+            authorization,
+            authorization::{Allowed, AllowedBy},
+            node_authorizer::{AllowedNodes, NodeAccess},
         },
         model::{
             node::{NODE_USER_PREFIX, NODES_GROUP},
@@ -18,14 +20,11 @@ use clearance::{
             user::{AUTHENTICATED, MASTERS},
         },
     },
-    output::{
-        chain::{self, Line},
-        escape::inert,
-    },
+    output::{chain, chain::Line, escape::inert},
 };
 use serde::Serialize;
 
-use super::{Status, TextOrJson, console, facts::Facts, question};
+use super::{Status, TextOrJson, console, facts::ClusterArgs, question};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +33,7 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value_t)]
     output: TextOrJson,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 #[derive(Serialize)]
@@ -86,12 +85,14 @@ fn ways(allowed: &Allowed<'_>) -> BTreeMap<Name, Vec<Link>> {
         let (kind, namespace, name) = principal.parts();
         (kind, namespace.to_owned(), name.to_owned())
     };
-    let mut ways = vec![(name(Principal::Group(MASTERS)), access::reason_chain(&Reason::Masters))];
+    let mut ways = vec![(name(Principal::Group(MASTERS)), access::reason_chain(&AllowedBy::Masters))];
     let everyone = [AUTHENTICATED, "system:unauthenticated"].into_iter().filter(|_| allowed.everyone);
-    ways.extend(everyone.map(|group| (name(Principal::Group(group)), access::reason_chain(&Reason::AlwaysAllow))));
+    ways.extend(everyone.map(|group| (name(Principal::Group(group)), access::reason_chain(&AllowedBy::AlwaysAllow))));
     match &allowed.nodes {
-        Nodes::All => ways.push((name(Principal::Group(NODES_GROUP)), access::node_chain(&Access::EveryNode))),
-        Nodes::Some(nodes) => ways.extend(nodes.iter().map(|(node, access)| {
+        AllowedNodes::All => {
+            ways.push((name(Principal::Group(NODES_GROUP)), access::node_chain(&NodeAccess::EveryNode)))
+        }
+        AllowedNodes::Some(nodes) => ways.extend(nodes.iter().map(|(node, access)| {
             (name(Principal::User(&format!("{NODE_USER_PREFIX}{node}"))), access::node_chain(access))
         })),
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clearance_manifest::{Input, Reader, deployed::Found};
+use clearance_manifest::{Input, Reader, deployed::OpenedInputs};
 use clearance_sources::{Deployment, Renderer};
 
 use super::{Deployed, Inputs};
@@ -11,10 +11,10 @@ use crate::sources::Checkout;
 impl Inputs {
     /// Loads the input, and what `facts` and `subjects`, the paths that it was opened from, were in `checkout`.
     pub fn load_change(mut self, checkout: &Checkout, paths: [&[PathBuf]; 2], reader: &Reader) -> [Deployed; 2] {
-        let options = self.renderer.workshop.options.moved(checkout);
+        let options = self.renderer.context.options.moved(checkout);
         let [facts, subjects] =
             paths.map(|paths| paths.iter().filter_map(|path| checkout.earlier(path)).map(Input::Path).collect());
-        let [mut facts, subjects] = Found::open(facts, subjects, &options.exclusions, &options.bounds);
+        let [mut facts, subjects] = OpenedInputs::open(facts, subjects, &options.exclusions, &options.bounds);
         // A live cluster and standard input are the same on both sides.
         facts.files.splice(..0, self.facts.files.iter().filter(|file| file.path().is_none()).cloned());
         let [current, renderer] = self.renderer.with_earlier(checkout.roots(), options);
@@ -31,7 +31,7 @@ impl Inputs {
     }
 }
 
-fn are_same_files(now: &Found, then: &Found) -> bool {
+fn are_same_files(now: &OpenedInputs, then: &OpenedInputs) -> bool {
     let mut pairs = now.files.iter().zip(&then.files);
     now.files.len() == then.files.len()
         && pairs.all(|(now, then)| now.path() == then.path() || now.whole_text() == then.whole_text())

@@ -4,8 +4,8 @@ mod earlier;
 mod target;
 
 use clearance_engine::cluster::Settings;
-use clearance_manifest::{Reader, deployed::Found};
-use clearance_sources::{Deployment, Options, Renderer, Workshop};
+use clearance_manifest::{Reader, deployed::OpenedInputs};
+use clearance_sources::{Deployment, Options, RenderContext, Renderer};
 pub use target::Following;
 
 use crate::{Loaded, output::mask::Mask};
@@ -15,8 +15,8 @@ use crate::{Loaded, output::mask::Mask};
 pub struct Inputs {
     pub settings: Settings,
     pub following: Following,
-    pub facts: Found,
-    pub subjects: Found,
+    pub facts: OpenedInputs,
+    pub subjects: OpenedInputs,
     pub renderer: Renderer,
 }
 
@@ -31,17 +31,22 @@ impl Deployed {
     /// The same input, with each program run anew.
     pub(crate) fn rendered_again(&self) -> Self {
         let mut inputs = self.inputs.clone();
-        inputs.renderer.workshop = inputs.renderer.workshop.forgetful();
+        inputs.renderer.context = inputs.renderer.context.forgetful();
         inputs.load(&self.inputs.reader())
     }
 }
 
 impl Inputs {
-    pub fn new(settings: Settings, following: Following, [facts, subjects]: [Found; 2], options: Options) -> Self {
-        let files = Found { files: [&facts.files[..], &subjects.files].concat(), ..Found::default() };
+    pub fn new(
+        settings: Settings,
+        following: Following,
+        [facts, subjects]: [OpenedInputs; 2],
+        options: Options,
+    ) -> Self {
+        let files = OpenedInputs { files: [&facts.files[..], &subjects.files].concat(), ..OpenedInputs::default() };
         let of_target = settings.clone();
-        let workshop = Workshop::new(options, move || target::of(files, of_target, following));
-        Self { settings, following, facts, subjects, renderer: Renderer::new(workshop) }
+        let context = RenderContext::new(options, move || target::of(files, of_target, following));
+        Self { settings, following, facts, subjects, renderer: Renderer::new(context) }
     }
 
     /// A reader for [`Inputs::load`], which another thread can ask for its progress.
@@ -62,7 +67,7 @@ impl Inputs {
     }
 
     fn read(self, of_facts: &Deployment, deployment: Deployment, reader: &Reader) -> Deployed {
-        let disk = &self.renderer.workshop.files;
+        let disk = &self.renderer.context.files;
         let facts = of_facts.onto(self.facts.clone(), 0, disk);
         let subjects = deployment.onto(self.subjects.clone(), of_facts.units.len() as u32, disk);
         let mut loaded = self.following.load(self.settings.clone(), reader.read_found([facts, subjects]));
@@ -82,6 +87,6 @@ impl Inputs {
             .units
             .iter()
             .filter(|unit| unit.parent().is_none_or(|above| !deployment.units[above].holds_secrets()));
-        Mask::new(self.renderer.workshop.secrets(), paths.chain(names.map(|unit| unit.name.as_str())), public)
+        Mask::new(self.renderer.context.secrets(), paths.chain(names.map(|unit| unit.name.as_str())), public)
     }
 }

@@ -4,8 +4,8 @@ use clearance_engine::{
     cluster::{API_VERSIONS_ANNOTATION, Cluster, Platform, Settings},
     model::{Object, custom_resource::CustomResource},
 };
-use clearance_manifest::{Reader, Reading, deployed::Found};
-use clearance_sources::Target;
+use clearance_manifest::{Reader, Reading, deployed::OpenedInputs};
+use clearance_sources::RenderTarget;
 use itertools::Itertools;
 
 use crate::Loaded;
@@ -33,10 +33,10 @@ impl Following {
 }
 
 /// The target, as far as the `files` that need no rendering tell.
-pub(super) fn of(files: Found, settings: Settings, following: Following) -> Target {
-    let reading = Reader::new(settings.default_namespace()).read_found([files, Found::default()]);
+pub(super) fn of(files: OpenedInputs, settings: Settings, following: Following) -> RenderTarget {
+    let reading = Reader::new(settings.default_namespace()).read_found([files, OpenedInputs::default()]);
     let cluster = following.load(settings, reading).cluster;
-    let mut target = Target::stock(cluster.kube_version, cluster.settings.openshift().is_some());
+    let mut target = RenderTarget::stock(cluster.kube_version, cluster.settings.openshift().is_some());
     if let Some(release) = cluster.settings.kube_release {
         target.release = release.semantic();
     }

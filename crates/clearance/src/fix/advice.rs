@@ -8,8 +8,8 @@ use clearance_engine::{
     gates::escalation,
     model::{rbac::Role, user::User},
     plans::fix::{
-        Options,
-        from_error::{self, Diagnosis, Failure, Missing, RefusedPod, Remedy},
+        Options, from_error,
+        from_error::{Diagnosis, ErrorRemedy, MissingPermissions, RefusedPod, WorkloadFailure},
     },
     survey::Judged,
     version::OpenShiftVersion,
@@ -54,13 +54,13 @@ pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) 
         from_error::missing_permissions(&log, settings.namespace.as_deref()).into_iter().map(for_permissions);
     let (mut all, mut positions, mut plans) =
         (permissions.collect::<Result<Vec<_>, _>>()?, HashMap::new(), HashMap::new());
-    for Failure { workload, diagnosis } in from_error::failures(&log) {
+    for WorkloadFailure { workload, diagnosis } in from_error::failures(&log) {
         let advice = match diagnosis {
             Diagnosis::Pod(pod) => {
                 let plan = plans.entry((pod.standard, pod.manifest.to_string()));
                 plan.or_insert_with(|| for_pod(pod, settings, account, options)).clone()
             }
-            Diagnosis::Known(Remedy { problem, steps, objects, .. }) => Advice { problem, steps, objects },
+            Diagnosis::Known(ErrorRemedy { problem, steps, objects, .. }) => Advice { problem, steps, objects },
             Diagnosis::Unexplained(words) => {
                 Advice { problem: "no gate explains this failure".into(), steps: vec![words], objects: Vec::new() }
             }
@@ -88,7 +88,7 @@ fn load(settings: Settings, objects: &[Value]) -> Loaded {
     )
 }
 
-fn for_permissions(missing: Missing) -> anyhow::Result<Advice> {
+fn for_permissions(missing: MissingPermissions) -> anyhow::Result<Advice> {
     let (objects, namespace) = (missing.manifests().to_vec(), missing.namespace.as_deref().unwrap_or_default());
     // Whoever may create a role with these rules holds them all.
     let loaded = load(Settings::default(), &objects);

@@ -6,7 +6,7 @@ use std::{
 };
 
 use clearance_engine::wording::is_active;
-use clearance_host::write::{Draft, Replacing};
+use clearance_host::write::{PendingFile, Replacing};
 use clearance_manifest::{Bounds, Input, Source, objects_in, secret_lines, to_yaml};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use foldhash::HashSet;
@@ -30,7 +30,7 @@ pub struct Revision {
 }
 
 /// A file that is written: its path, its text before unless it is new, and its text after.
-struct Target {
+struct WrittenFile {
     path: PathBuf,
     before: Option<String>,
     after: String,
@@ -65,16 +65,20 @@ impl Revision {
     }
 
     /// A JSON file holds one value, so its grants go into a file beside it.
-    fn targets(&self) -> io::Result<Vec<Target>> {
+    fn targets(&self) -> io::Result<Vec<WrittenFile>> {
         let path = self.path.clone().unwrap_or_else(|| self.name.clone().into());
         if self.grants.is_empty() || !self.is_json() {
             let is_new = self.before.is_empty() && !path.exists();
-            return Ok(vec![Target { path, before: (!is_new).then(|| self.before.clone()), after: self.stream() }]);
+            return Ok(vec![WrittenFile {
+                path,
+                before: (!is_new).then(|| self.before.clone()),
+                after: self.stream(),
+            }]);
         }
         self.path.iter().try_for_each(|path| self.bounds.resolve(&path.with_extension("grants.yaml")).map(drop))?;
         let all = [
-            Target::of_grants(path.with_extension("grants.yaml"), &self.grants)?,
-            Target { path, before: Some(self.before.clone()), after: self.edited.clone() },
+            WrittenFile::of_grants(path.with_extension("grants.yaml"), &self.grants)?,
+            WrittenFile { path, before: Some(self.before.clone()), after: self.edited.clone() },
         ];
         Ok(all.into_iter().filter(|target| target.before.as_ref() != Some(&target.after)).collect())
     }
@@ -85,9 +89,9 @@ impl Revision {
     }
 
     /// Its files, complete on disk and not yet in their places. Each keeps its owner, mode and encoding.
-    pub fn drafts(&self) -> io::Result<Vec<Draft>> {
+    pub fn drafts(&self) -> io::Result<Vec<PendingFile>> {
         self.path.iter().try_for_each(|path| self.bounds.resolve(path).map(drop))?;
-        let draft = |target: &Target| match target.draft() {
+        let draft = |target: &WrittenFile| match target.draft() {
             Err(error) if Some(&target.path) != self.path.as_ref() => Err(about(&target.path, &error)),
             draft => draft,
         };
@@ -110,7 +114,7 @@ pub(super) fn followed_by(text: &str, objects: &[&Value], as_json: bool) -> Stri
     format!("{text}{gap}{added}")
 }
 
-impl Target {
+impl WrittenFile {
     /// The file at `path` with those of `grants` that it lacks.
     fn of_grants(path: PathBuf, grants: &[Value]) -> io::Result<Self> {
         let before = path.is_file().then(|| Input::Path(path.clone()).text()).transpose();
@@ -163,7 +167,7 @@ impl Target {
         Ok(lines.unified_diff().context_radius(radius).header(&old_name, &header("b", &self.path)).to_string())
     }
 
-    fn draft(&self) -> io::Result<Draft> {
+    fn draft(&self) -> io::Result<PendingFile> {
         let encoding = self.marked_encoding();
         let encode = |text: &str| match encoding {
             Some(encoding) if encoding == UTF_16LE => {
@@ -176,7 +180,7 @@ impl Target {
             None => text.as_bytes().to_vec(),
         };
         let before = self.before.as_deref().map(encode);
-        Draft::of_bytes(
+        PendingFile::of_bytes(
             &self.path,
             before.as_deref().map_or(Replacing::Nothing, Replacing::Content),
             &encode(&self.after),

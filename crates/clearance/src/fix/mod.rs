@@ -14,10 +14,14 @@ use std::{
 use clearance_engine::{
     Text,
     finding::{Finding, Severity},
-    model::{ObjectName, policy::Flavour},
-    plans::fix::{self, Options, Proposal},
+    model::{ObjectName, security_policy::PolicyKind},
+    plans::{
+        fix,
+        fix::{Options, Proposal},
+    },
     route::{Origin, SourceId},
-    rules::{self, roles},
+    rules,
+    rules::roles,
     survey::{Judged, Survey},
 };
 use clearance_manifest::Unsafe;
@@ -65,14 +69,14 @@ pub struct Fixed {
 
 /// What is compared from round to round. Edits add no workload, so a position names the same one throughout.
 #[derive(Clone, PartialEq)]
-struct Standing {
+struct AdmittedAs {
     admitted: bool,
     scc: Option<Text>,
 }
 
 /// The input as it stands after some rounds.
 #[derive(Default)]
-struct Draft {
+struct EditedInput {
     texts: BTreeMap<SourceId, String>,
     grants: BTreeMap<SourceId, Vec<Value>>,
     /// Each of those as text.
@@ -121,21 +125,21 @@ fn is_rendered_hook(loaded: &Loaded, origin: Origin) -> bool {
     loaded.sources.get(origin.source).is_some_and(|source| source.is_rendered()) && loaded.sources.is_test_hook(origin)
 }
 
-fn standings<'c>(survey: &Survey<'c>) -> Vec<Standing> {
-    let standing = |judged: &Judged<'c>| Standing {
+fn admitted_as_all<'c>(survey: &Survey<'c>) -> Vec<AdmittedAs> {
+    let admitted_as = |judged: &Judged<'c>| AdmittedAs {
         admitted: survey.trace(judged).admitted() == Some(true),
         scc: judged
             .admission
-            .verdict_of(Flavour::Scc)
+            .verdict_of(PolicyKind::Scc)
             .and_then(|verdict| verdict.winner())
             .map(|winner| winner.policy.name().into()),
     };
-    survey.each_reported().map(|(_, position)| standing(&survey.judged[position])).collect()
+    survey.each_reported().map(|(_, position)| admitted_as(&survey.judged[position])).collect()
 }
 
 impl Fixer<'_> {
     fn attempt(&mut self) -> Option<Fixed> {
-        let (mut draft, mut revised, set_aside) = (Draft::default(), None, self.unsafe_files.len());
+        let (mut draft, mut revised, set_aside) = (EditedInput::default(), None, self.unsafe_files.len());
         let (mut at_first, mut before_grants) = (None, Vec::new());
         for round in 1.. {
             let loaded: &Loaded = revised.as_ref().unwrap_or(self.original);
@@ -147,7 +151,7 @@ impl Fixer<'_> {
             findings.retain(|finding| {
                 finding.waiver.is_none() && self.original.sources.get(finding.label.place.origin.source).is_some()
             });
-            let now = standings(&survey);
+            let now = admitted_as_all(&survey);
             let at_first = at_first.get_or_insert_with(|| now.clone());
 
             let mut proposals = pins(&survey, &std::mem::take(&mut before_grants), &now);
@@ -192,7 +196,7 @@ impl Fixer<'_> {
     }
 
     /// Adds the new objects of the grants that are needed, and returns what else goes with them.
-    fn grant(&self, survey: &Survey<'_>, findings: &[Finding], draft: &mut Draft) -> Vec<Proposal> {
+    fn grant(&self, survey: &Survey<'_>, findings: &[Finding], draft: &mut EditedInput) -> Vec<Proposal> {
         let mut proposals = Vec::new();
         for grant in fix::grants(survey, findings, self.options) {
             let is_held_back = self.options.only_safe && grant.proposal.fix.risk.is_some();
@@ -209,7 +213,7 @@ impl Fixer<'_> {
         proposals
     }
 
-    fn apply(&mut self, loaded: &Loaded, proposals: Vec<Proposal>, draft: &mut Draft) {
+    fn apply(&mut self, loaded: &Loaded, proposals: Vec<Proposal>, draft: &mut EditedInput) {
         let edits = proposals
             .iter()
             .flat_map(|proposal| &proposal.fix.edits)
@@ -235,12 +239,12 @@ impl Fixer<'_> {
 
     fn conclude(
         &self,
-        mut draft: Draft,
+        mut draft: EditedInput,
         loaded: &Loaded,
         survey: &Survey<'_>,
         findings: &[Finding],
-        at_first: &[Standing],
-        now: &[Standing],
+        at_first: &[AdmittedAs],
+        now: &[AdmittedAs],
     ) -> Fixed {
         let sources = &self.original.sources;
         let left = |object: ObjectName, source: SourceId, text: String| {
@@ -265,17 +269,18 @@ impl Fixer<'_> {
             .collect_vec();
         let told: HashSet<_> = refused.iter().map(|(workload, _)| workload.origin).collect();
         let is_told = |one: &Finding| roles::explains_refusal(one.rule.name) && told.contains(&one.label.place.origin);
-        let standing = findings.iter().filter(|finding| finding.severity == Severity::Error && !is_told(finding));
+        let admitted_as = findings.iter().filter(|finding| finding.severity == Severity::Error && !is_told(finding));
         let refused =
             refused.into_iter().map(|(workload, text)| left(workload.full_name(), workload.origin.source, text));
-        let errors = standing.map(|one| {
+        let errors = admitted_as.map(|one| {
             left(one.object.clone(), one.label.place.origin.source, format!("{}: {}", one.rule.name, one.message))
         });
         let revisions = draft.texts.into_iter().filter_map(|(id, text)| {
             Revision::new(sources.get(id)?, text, draft.grants.remove(&id).unwrap_or_default())
         });
         draft.done.sort_by(|(a, one), (b, other)| (a, &one.object).cmp(&(b, &other.object)));
-        let admitted = |standings: &[Standing]| standings.iter().filter(|standing| standing.admitted).count();
+        let admitted =
+            |admitted_as_all: &[AdmittedAs]| admitted_as_all.iter().filter(|admitted_as| admitted_as.admitted).count();
         Fixed {
             revisions: revisions.collect(),
             done: draft.done.into_iter().map(|(_, note)| note).unique().collect(),
@@ -288,7 +293,7 @@ impl Fixer<'_> {
 }
 
 /// A grant reaches every pod of its service account, so those that it would move to another SCC are pinned to their own.
-fn pins(survey: &Survey<'_>, before: &[Standing], after: &[Standing]) -> Vec<Proposal> {
+fn pins(survey: &Survey<'_>, before: &[AdmittedAs], after: &[AdmittedAs]) -> Vec<Proposal> {
     let all = survey.each_reported().zip(before.iter().zip(after));
     let moved = all.filter(|(_, (before, after))| before.scc != after.scc);
     moved

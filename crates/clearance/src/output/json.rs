@@ -7,7 +7,7 @@ use clearance_manifest::{Location, Sources};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{workload::Rendered, write_each};
+use super::{workload::TemplateJson, write_each};
 use crate::{Located, Report};
 
 /// The version of the report's format. Keys are only ever added within one.
@@ -46,7 +46,7 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_each(&runs.collect::<Vec<_>>(), b",\n", out, |run, out| {
         let judged = &report.survey.judged[run[0].1];
         let trace = report.survey.trace(judged);
-        let rendered = Rendered::new(judged, &trace)?;
+        let rendered = TemplateJson::new(judged, &trace)?;
         for (position, (workload, _)) in run.iter().enumerate() {
             out.extend_from_slice(if position == 0 { b"" } else { b",\n" });
             serde_json::to_writer(&mut *out, &rendered.entry(workload, &report.loaded.sources))?;

@@ -1,9 +1,10 @@
 //! Renderers, a file for each format.
 
+mod abridged;
 #[doc(hidden)]
 pub mod access;
+mod access_report;
 pub mod chain;
-mod digest;
 pub mod escape;
 mod github;
 mod html;
@@ -12,7 +13,6 @@ pub mod mask;
 pub mod node;
 mod sarif;
 pub mod screen;
-mod sheet;
 pub mod snippet;
 mod start;
 pub mod table;

@@ -1,7 +1,10 @@
 //! Each container's first process, as JSON and as lines of text.
 
 use clearance_engine::{
-    gates::start::{self, Folder, Start},
+    gates::{
+        start,
+        start::{ContainerStart, Folder},
+    },
     model::capability::CapabilitySet,
     survey::Judged,
 };
@@ -24,7 +27,7 @@ pub(super) struct ContainerJson<'a> {
     directories: Option<Vec<Folder>>,
 }
 
-fn starts<'a>(judged: &'a Judged<'_>) -> impl Iterator<Item = Start<'a>> {
+fn starts<'a>(judged: &'a Judged<'_>) -> impl Iterator<Item = ContainerStart<'a>> {
     start::containers(judged.view, judged.workload, &judged.admission.pod)
 }
 
@@ -34,13 +37,13 @@ pub(super) fn is_stopped(judged: &Judged<'_>) -> bool {
 
 impl<'a> ContainerJson<'a> {
     pub fn all(judged: &'a Judged<'_>) -> Vec<Self> {
-        let describe = |start: Start<'a>| {
+        let describe = |start: ContainerStart<'a>| {
             let name = start.container.name.as_str();
             // A pod that its policy refuses lacks what that would set.
             if !judged.admission.passes_policy() {
                 return Self { name, ..Self::default() };
             }
-            let (low_ports, Start { starts, uid, gid, groups, capabilities, folders, .. }) =
+            let (low_ports, ContainerStart { starts, uid, gid, groups, capabilities, folders, .. }) =
                 (start.can_bind(LOW_PORT), start);
             Self { name, starts, uid, gid, groups, capabilities, low_ports, directories: folders }
         };

@@ -4,18 +4,13 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clearance_engine::{
-    admission::Trace, finding::Severity, gates::policy, model::policy::Flavour, survey::Judged, wording::counted,
+    admission::Trace, finding::Severity, gates::scc, model::security_policy::PolicyKind, survey::Judged,
+    wording::counted,
 };
 use clearance_manifest::Sources;
 use itertools::Itertools;
 
-use super::{
-    digest::{self, Digest},
-    escape::inert,
-    snippet, start,
-    table::Table,
-    write_each,
-};
+use super::{abridged, abridged::Abridged, escape::inert, snippet, start, table::Table, write_each};
 use crate::Report;
 
 /// How much is shown.
@@ -33,20 +28,20 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
             writeln!(out, "{}\n", snippet::render(one, sources, colour))
         })?;
     } else {
-        let digest = Digest::new(&report.findings, sources);
+        let digest = Abridged::new(&report.findings, sources);
         write_each(&digest.full, b"", out, |(finding, others), out| {
-            let more = (!others.is_empty()).then(|| format!("and the same by {}", digest::some_of(others)));
+            let more = (!others.is_empty()).then(|| format!("and the same by {}", abridged::some_of(others)));
             writeln!(out, "{}\n", snippet::render_with(finding, more, sources, colour))
         })?;
         digest.write_rest(sources, colour, out)?;
     }
-    let is_abridged = digest::is_abridged_among(&report.findings);
+    let is_abridged = abridged::is_abridged_among(&report.findings);
     let weight = |one| if is_abridged(&one) { Severity::Note } else { one.severity };
     let worst = report.findings.iter().map(|one| (one.label.place.origin, weight(one))).into_grouping_map().max();
     let is_doubted = |trace: &Trace<'_>| trace.admitted() == Some(true) && !trace.record.unmodelled.is_empty();
     let doubted = report.survey.traced().map(|(_, trace)| trace).filter(|trace| is_doubted(trace)).collect_vec();
     // A webhook that every pod goes through is no reason to show every pod.
-    let are_many = detail == Detail::Brief && doubted.len() > digest::FEW;
+    let are_many = detail == Detail::Brief && doubted.len() > abridged::FEW;
     let is_shown = |judged: &&Judged<'_>| {
         let (trace, worst) = (report.survey.trace(judged), worst.get(&judged.workload.origin));
         let needs_attention =
@@ -69,8 +64,8 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
 }
 
 fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
-    let flavour = policy::flavour(report.loaded.cluster.view());
-    let policy_title = flavour.map(|flavour| if flavour == Flavour::Scc { "SCC" } else { "PSP" });
+    let policy_kind = scc::policy_kind(report.loaded.cluster.view());
+    let policy_title = policy_kind.map(|policy_kind| if policy_kind == PolicyKind::Scc { "SCC" } else { "PSP" });
     let mut table = Table::new(
         ["WORKLOAD", "NAMESPACE", "LEVEL NEEDED", "ENFORCED"]
             .into_iter()
@@ -102,7 +97,7 @@ fn workloads(report: &Report<'_>, rows: &[&Judged<'_>]) -> Table {
             }
             _ => word.into(),
         };
-        let policy = flavour.map(|_| match &judged.admission.policy {
+        let policy = policy_kind.map(|_| match &judged.admission.policy {
             Some(_) => trace.policy_name().unwrap_or("-").into(),
             None => "skipped".into(),
         });

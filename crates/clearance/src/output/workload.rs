@@ -9,8 +9,8 @@ use clearance_engine::{
         Object,
         level::{Level, Standard},
         pod::Pod,
-        policy::Flavour,
         security_context::PodSecurityContext,
+        security_policy::PolicyKind,
         workload::Workload,
     },
     survey::Judged,
@@ -26,7 +26,7 @@ use super::{
 use crate::verdict::Refusal;
 
 /// What the gates say of a template. The larger parts are rendered once for all of its replicas.
-pub(super) struct Rendered<'a> {
+pub(super) struct TemplateJson<'a> {
     trace: &'a Trace<'a>,
     pod_security: Box<RawValue>,
     security_contexts: Box<RawValue>,
@@ -55,15 +55,15 @@ pub(super) struct WorkloadJson<'a> {
     psp: &'a RawValue,
     security_contexts: &'a RawValue,
     containers: &'a RawValue,
-    volumes: Volumes<'a>,
+    volumes: VolumesJson<'a>,
     selinux: &'a RawValue,
     assumptions: &'a RawValue,
 }
 
 /// A template's volumes, with one replica's name for its token volume.
-struct Volumes<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
+struct VolumesJson<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
 
-impl Serialize for Volumes<'_> {
+impl Serialize for VolumesJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(Some(self.0.len()))?;
         for (volume, rendered) in self.0 {
@@ -76,7 +76,7 @@ impl Serialize for Volumes<'_> {
     }
 }
 
-impl<'a> Rendered<'a> {
+impl<'a> TemplateJson<'a> {
     pub fn new(judged: &'a Judged<'_>, trace: &'a Trace<'a>) -> serde_json::Result<Self> {
         let (pod, verdict) = (&trace.admission.pod, &trace.admission.pod_security);
         let modes = verdict.policy.modes;
@@ -93,8 +93,8 @@ impl<'a> Rendered<'a> {
             })?,
             security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
             containers: to_raw_value(&ContainerJson::all(judged))?,
-            scc: to_raw_value(&PolicyJson::of(trace, Flavour::Scc))?,
-            psp: to_raw_value(&PolicyJson::of(trace, Flavour::Psp))?,
+            scc: to_raw_value(&PolicyJson::of(trace, PolicyKind::Scc))?,
+            psp: to_raw_value(&PolicyJson::of(trace, PolicyKind::Psp))?,
             volumes: VolumeJson::all(judged)
                 .into_iter()
                 .map(|one| to_raw_value(&one).map(|raw| (one, raw)))
@@ -121,7 +121,7 @@ impl<'a> Rendered<'a> {
             psp: &self.psp,
             security_contexts: &self.security_contexts,
             containers: &self.containers,
-            volumes: Volumes(&self.volumes, workload.token_volume.as_deref()),
+            volumes: VolumesJson(&self.volumes, workload.token_volume.as_deref()),
             selinux: &self.selinux,
             assumptions: &self.assumptions,
         }
@@ -148,8 +148,8 @@ struct PolicyJson<'a> {
 }
 
 impl<'a> PolicyJson<'a> {
-    fn of(trace: &'a Trace<'_>, flavour: Flavour) -> Option<Self> {
-        let verdict = trace.admission.verdict_of(flavour)?;
+    fn of(trace: &'a Trace<'_>, policy_kind: PolicyKind) -> Option<Self> {
+        let verdict = trace.admission.verdict_of(policy_kind)?;
         Some(Self { allowed: verdict.allowed(), policy: trace.policy_name(), message: verdict.message() })
     }
 }

@@ -41,26 +41,26 @@ const WRITERS: [Writer; 6] = [
 ];
 
 /// A folder with every writer's input, and `out` to write to.
-struct Scene(tempfile::TempDir);
+struct Folder(tempfile::TempDir);
 
-impl Scene {
+impl Folder {
     fn new() -> Self {
-        let scene = Self(tempfile::tempdir().unwrap());
-        for folder in ["", "out", "tree", "other"].map(|name| scene.path(name)) {
-            fs::create_dir_all(&folder).unwrap();
-            set_mode(&folder, 0o777);
+        let folder = Self(tempfile::tempdir().unwrap());
+        for inner in ["", "out", "tree", "other"].map(|name| folder.path(name)) {
+            fs::create_dir_all(&inner).unwrap();
+            set_mode(&inner, 0o777);
         }
-        fs::write(scene.path("pod.yaml"), POD).unwrap();
-        stand_in(scene.0.path(), "Pod", |_| (200, json!({"metadata": {}, "items": []})));
-        scene
+        fs::write(folder.path("pod.yaml"), POD).unwrap();
+        stand_in(folder.0.path(), "Pod", |_| (200, json!({"metadata": {}, "items": []})));
+        folder
     }
 
     /// With the file that `writer` may replace.
     fn before(writer: &Writer) -> (Self, PathBuf) {
-        let scene = Self::new();
-        let file = scene.path("out").join(writer.file);
+        let folder = Self::new();
+        let file = folder.path("out").join(writer.file);
         writer.old.iter().for_each(|old| fs::write(&file, old).unwrap());
-        (scene, file)
+        (folder, file)
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -103,12 +103,12 @@ fn replacers() -> impl Iterator<Item = &'static Writer> {
 #[test]
 fn a_full_disk_or_a_kill_leaves_everything_as_it_was_and_the_retry_works() {
     for writer in &WRITERS {
-        let (scene, file) = Scene::before(writer);
-        scene.assert_refuses("too large", || scene.run_after("trap '' XFSZ; ulimit -f 0;", writer.arguments).into());
-        let before = scene.written();
-        assert!(scene.run_after("ulimit -c 0; ulimit -f 0;", writer.arguments).status.signal().is_some());
-        assert_eq!(scene.written(), before);
-        assert_eq!(scene.run(writer.arguments).status, 0, "{}", writer.arguments);
+        let (folder, file) = Folder::before(writer);
+        folder.assert_refuses("too large", || folder.run_after("trap '' XFSZ; ulimit -f 0;", writer.arguments).into());
+        let before = folder.written();
+        assert!(folder.run_after("ulimit -c 0; ulimit -f 0;", writer.arguments).status.signal().is_some());
+        assert_eq!(folder.written(), before);
+        assert_eq!(folder.run(writer.arguments).status, 0, "{}", writer.arguments);
         assert_ne!(fs::read_to_string(file).unwrap(), writer.old.unwrap_or_default());
     }
 }
@@ -122,11 +122,11 @@ fn a_link_stays_and_what_it_leads_to_keeps_its_mode_and_acl() {
     };
     let acl = [vec![2, 0, 0, 0], entries.map(bytes).concat()].concat();
     for writer in replacers() {
-        let (scene, file) = Scene::before(writer);
-        let real = scene.path("other/real");
+        let (folder, file) = Folder::before(writer);
+        let real = folder.path("other/real");
         fs::rename(&file, &real).and_then(|()| symlink(&real, &file)).unwrap();
         xattr::set(&real, "system.posix_acl_access", &acl).unwrap();
-        assert_eq!(scene.run(writer.arguments).status, 0, "{}", writer.arguments);
+        assert_eq!(folder.run(writer.arguments).status, 0, "{}", writer.arguments);
         assert!(file.is_symlink() && Some(&*fs::read_to_string(&real).unwrap()) != writer.old);
         assert_eq!(real.metadata().unwrap().mode() & 0o777, 0o640);
         assert_eq!(xattr::get(&real, "system.posix_acl_access").unwrap().as_ref(), Some(&acl));
@@ -136,55 +136,55 @@ fn a_link_stays_and_what_it_leads_to_keeps_its_mode_and_acl() {
 #[test]
 fn hard_links_links_to_nothing_read_only_files_and_other_kinds_are_left_alone() {
     for writer in replacers() {
-        let (scene, file) = Scene::before(writer);
+        let (folder, file) = Folder::before(writer);
         set_mode(&file, 0o444);
-        scene.assert_refuses("read-only", || scene.run(writer.arguments));
+        folder.assert_refuses("read-only", || folder.run(writer.arguments));
         set_mode(&file, 0o644);
-        fs::hard_link(&file, scene.path("other/twin")).unwrap();
-        scene.assert_refuses("hard link", || scene.run(writer.arguments));
+        fs::hard_link(&file, folder.path("other/twin")).unwrap();
+        folder.assert_refuses("hard link", || folder.run(writer.arguments));
     }
     for writer in &WRITERS[1..] {
-        let scene = Scene::new();
-        let file = scene.path("out").join(writer.file);
+        let folder = Folder::new();
+        let file = folder.path("out").join(writer.file);
         symlink("../other/planted", &file).unwrap();
-        scene.assert_refuses(writer.file, || scene.run(writer.arguments));
+        folder.assert_refuses(writer.file, || folder.run(writer.arguments));
         fs::write(&file, POD).unwrap();
-        scene.assert_refuses("exists", || scene.run(writer.arguments));
+        folder.assert_refuses("exists", || folder.run(writer.arguments));
     }
 }
 
 #[test]
 fn a_file_keeps_its_owner_and_group_or_is_left_alone() {
-    let scene = Scene::new();
-    if scene.path("").metadata().unwrap().uid() != 0 {
+    let folder = Folder::new();
+    if folder.path("").metadata().unwrap().uid() != 0 {
         return eprintln!("only root can make another user's file");
     }
     // The build's folder may be closed to other users.
-    let copy = scene.path("clearance");
+    let copy = folder.path("clearance");
     assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_clearance")).arg(&copy).status().unwrap().success());
     for writer in &WRITERS {
-        let (scene, file) = Scene::before(writer);
+        let (folder, file) = Folder::before(writer);
         let as_nobody = || {
             let mut command = Command::new(&copy);
-            command.args(writer.arguments.split(' ')).env("KUBECONFIG", "config").current_dir(&scene.0);
+            command.args(writer.arguments.split(' ')).env("KUBECONFIG", "config").current_dir(&folder.0);
             command.uid(NOBODY).gid(NOBODY).output().unwrap().into()
         };
         fs::write(&file, writer.old.unwrap_or_default()).unwrap();
         set_mode(&file, 0o666);
         for (user, reason) in [(NOBODY, "its group 8"), (7, "belongs to user 7")] {
             chown(&file, Some(user), Some(8)).unwrap();
-            scene.assert_refuses(writer.old.map_or("exists", |_| reason), as_nobody);
+            folder.assert_refuses(writer.old.map_or("exists", |_| reason), as_nobody);
         }
-        assert_eq!(scene.run(writer.arguments).status, writer.old.map_or(2, |_| 0));
+        assert_eq!(folder.run(writer.arguments).status, writer.old.map_or(2, |_| 0));
         assert_eq!(file.metadata().map(|kept| (kept.uid(), kept.gid())).unwrap(), (7, 8));
     }
 }
 
 #[test]
 fn a_fix_that_was_not_written_is_not_reported_as_done() {
-    let (scene, file) = Scene::before(&WRITERS[0]);
+    let (folder, file) = Folder::before(&WRITERS[0]);
     set_mode(&file, 0o444);
-    let account = scene.run("fix out pod.yaml --level restricted --write -o json").json();
+    let account = folder.run("fix out pod.yaml --level restricted --write -o json").json();
     assert!(items(&account["done"]).iter().all(|note| note["file"] == "pod.yaml"));
     assert!(account["left"][0]["text"].as_str().unwrap().ends_with("because it is read-only"));
     assert_eq!(account["summary"]["admittedAfter"], 1);
@@ -192,33 +192,33 @@ fn a_fix_that_was_not_written_is_not_reported_as_done() {
 
 #[test]
 fn grants_are_added_to_what_their_file_holds_or_nothing_changes() {
-    let scene = Scene::new();
-    let (grants, arguments) = (scene.path("out/web.grants.yaml"), "fix out/web.json --platform openshift --write");
+    let folder = Folder::new();
+    let (grants, arguments) = (folder.path("out/web.grants.yaml"), "fix out/web.json --platform openshift --write");
     let spec =
         json!({"hostPID": true, "containers": [{"name": "web", "image": "web", "securityContext": {"runAsUser": 7}}]});
-    fs::write(scene.path("out/web.json"), pod("shop", "web", &spec).to_string()).unwrap();
+    fs::write(folder.path("out/web.json"), pod("shop", "web", &spec).to_string()).unwrap();
     symlink("../other/planted", &grants).unwrap();
-    scene.assert_refuses("link to nothing", || scene.run(arguments));
+    folder.assert_refuses("link to nothing", || folder.run(arguments));
     fs::write(&grants, "PATH=/bin").unwrap();
-    scene.assert_refuses("cannot be added", || scene.run(arguments));
+    folder.assert_refuses("cannot be added", || folder.run(arguments));
     fs::write(&grants, "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: mine").unwrap();
-    assert_eq!(scene.run(arguments).status, 0);
+    assert_eq!(folder.run(arguments).status, 0);
     let objects = clearance::manifest::objects_in(&fs::read_to_string(grants).unwrap());
     assert_eq!((objects.len(), &objects[0]["metadata"]["name"]), (3, &json!("mine")));
 }
 
 #[test]
 fn two_plans_never_share_a_folder() {
-    let scene = Scene::new();
-    fs::write(scene.path("out/01-grant.sh"), "#!/bin/sh").unwrap();
-    scene.assert_refuses("01-grant.sh from another run", || scene.run(WRITERS[3].arguments));
+    let folder = Folder::new();
+    fs::write(folder.path("out/01-grant.sh"), "#!/bin/sh").unwrap();
+    folder.assert_refuses("01-grant.sh from another run", || folder.run(WRITERS[3].arguments));
 }
 
 #[test]
 fn a_diff_applies_whatever_the_file_is_called() {
-    let scene = Scene::new();
+    let folder = Folder::new();
     let applied =
-        scene.run_after(r#"cp pod.yaml "$(printf 'out/caf\351.yaml')";"#, "fix out --level restricted | git apply");
+        folder.run_after(r#"cp pod.yaml "$(printf 'out/caf\351.yaml')";"#, "fix out --level restricted | git apply");
     assert!(applied.status.success(), "{}", String::from_utf8_lossy(&applied.stderr));
-    assert_eq!(scene.run("check out --level restricted").status, 0);
+    assert_eq!(folder.run("check out --level restricted").status, 0);
 }

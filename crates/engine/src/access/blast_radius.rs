@@ -5,21 +5,23 @@ use std::fmt;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Lever, PathsToAdmin, Step};
+use super::{EscalationRight, PathStep, PathsToAdmin};
 use crate::{
     Text,
     cluster::View,
     gates::{
-        node::{self, Kind, Reached},
-        rbac::{self, Bound, Permissions},
+        node_authorizer,
+        node_authorizer::{Reached, ReferencedKind},
+        rbac,
+        rbac::{Bound, Permissions},
     },
-    model::{rbac::Principal, request::Request, user::User},
+    model::{access_request::AccessRequest, rbac::Principal, user::User},
 };
 
 /// How much a service account holds, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Strength {
+pub enum AccountPrivilege {
     Unbound,
     Namespaced,
     ClusterWide,
@@ -28,7 +30,7 @@ pub enum Strength {
     Admin,
 }
 
-impl fmt::Display for Strength {
+impl fmt::Display for AccountPrivilege {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Unbound => "has no permission of its own",
@@ -43,16 +45,16 @@ impl fmt::Display for Strength {
 
 /// A service account whose tokens a node can get.
 #[derive(Clone, Debug)]
-pub struct Account<'c> {
+pub struct ReachedAccount<'c> {
     pub namespace: Text,
     pub name: Text,
-    pub strength: Strength,
+    pub strength: AccountPrivilege,
     /// The bindings that give it more than every cluster gives every account.
     pub bindings: Vec<Bound<'c>>,
     /// How many rules those hold, which ranks accounts of one strength.
     pub rules: usize,
     /// Its way to cluster-admin, if it has one.
-    pub path: Vec<Step<'c>>,
+    pub path: Vec<PathStep<'c>>,
 }
 
 /// Everything that the Node authorizer gives one node through its pods.
@@ -60,29 +62,36 @@ pub struct Account<'c> {
 pub struct BlastRadius<'c> {
     pub reached: Vec<Reached<'c>>,
     /// The strongest first.
-    pub accounts: Vec<Account<'c>>,
+    pub accounts: Vec<ReachedAccount<'c>>,
 }
 
 impl<'c> BlastRadius<'c> {
     /// What the kubelet of `node` reaches.
     pub fn of(view: View<'c>, node: &str) -> Self {
-        let reached = node::reach(view, node);
+        let reached = node_authorizer::reach(view, node);
         let own = rbac::bindings(view).flat_map(Bound::all_of);
         let mut bound: HashMap<String, Vec<Bound<'c>>> = HashMap::default();
         for one in own.filter(|one| !(rbac::is_stock(one.binding) && matches!(one.principal, Principal::Group(_)))) {
             bound.entry(one.principal.to_string()).or_default().push(one);
         }
         let paths = PathsToAdmin::new(view);
-        let accounts = reached.iter().filter(|object| object.kind == Kind::ServiceAccount).map(|object| {
+        let accounts = reached.iter().filter(|object| object.kind == ReferencedKind::ServiceAccount).map(|object| {
             let user = User::signed_in_account(&object.namespace, &object.name);
             let bindings: Vec<_> =
                 user.principals().filter_map(|one| bound.get(&one.to_string())).flatten().copied().collect();
-            let rank = |path: &Vec<Step<'_>>| (path[0].lever != Lever::Everything, path.len());
+            let rank = |path: &Vec<PathStep<'_>>| (path[0].escalation_right != EscalationRight::Everything, path.len());
             let ways = bindings.iter().map(|one| paths.path(one.principal).copied().collect::<Vec<_>>());
             let path = ways.filter(|path| !path.is_empty()).min_by_key(rank).unwrap_or_default();
             let held = Permissions::through(view, bindings.iter().copied());
             let (strength, rules) = (strength(&held, &path), held.all().count());
-            Account { namespace: object.namespace.clone(), name: object.name.clone(), strength, bindings, rules, path }
+            ReachedAccount {
+                namespace: object.namespace.clone(),
+                name: object.name.clone(),
+                strength,
+                bindings,
+                rules,
+                path,
+            }
         });
         let mut accounts: Vec<_> = accounts.collect();
         accounts.sort_by_key(|account| std::cmp::Reverse((account.strength, account.rules)));
@@ -90,20 +99,20 @@ impl<'c> BlastRadius<'c> {
     }
 }
 
-fn strength(held: &Permissions<'_>, path: &[Step<'_>]) -> Strength {
+fn strength(held: &Permissions<'_>, path: &[PathStep<'_>]) -> AccountPrivilege {
     let of_rule = |grant: rbac::Grant<'_>| match grant.namespace() {
         "" if ["get", "list", "watch", "patch"]
             .iter()
-            .any(|verb| grant.rule().allows(&Request::new(verb, "", "secrets"))) =>
+            .any(|verb| grant.rule().allows(&AccessRequest::new(verb, "", "secrets"))) =>
         {
-            Strength::ReadsAllSecrets
+            AccountPrivilege::ReadsAllSecrets
         }
-        "" => Strength::ClusterWide,
-        _ => Strength::Namespaced,
+        "" => AccountPrivilege::ClusterWide,
+        _ => AccountPrivilege::Namespaced,
     };
     match path.first() {
-        Some(step) if step.lever == Lever::Everything => Strength::Admin,
-        Some(_) => Strength::LeadsToAdmin,
-        None => held.all().map(of_rule).max().unwrap_or(Strength::Unbound),
+        Some(step) if step.escalation_right == EscalationRight::Everything => AccountPrivilege::Admin,
+        Some(_) => AccountPrivilege::LeadsToAdmin,
+        None => held.all().map(of_rule).max().unwrap_or(AccountPrivilege::Unbound),
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     gates::{
-        authorization::Reason,
-        node::{Access, Field, Path},
+        authorization::AllowedBy,
+        node_authorizer::{NodeAccess, NodePath, ReferenceField},
         rbac::Grant,
     },
     route,
@@ -30,12 +30,12 @@ impl Link {
 }
 
 /// Why a request is allowed.
-pub fn reason_chain(reason: &Reason<'_>) -> Vec<Link> {
+pub fn reason_chain(reason: &AllowedBy<'_>) -> Vec<Link> {
     match reason {
-        Reason::Masters => vec![Link::plain("Group system:masters is allowed before any authorizer is asked")],
-        Reason::AlwaysAllow => vec![Link::plain("the AlwaysAllow authorizer allows every request")],
-        Reason::Node(access) => node_chain(access),
-        Reason::Rbac(grant) => grant_chain(grant),
+        AllowedBy::Masters => vec![Link::plain("Group system:masters is allowed before any authorizer is asked")],
+        AllowedBy::AlwaysAllow => vec![Link::plain("the AlwaysAllow authorizer allows every request")],
+        AllowedBy::Node(access) => node_chain(access),
+        AllowedBy::Rbac(grant) => grant_chain(grant),
     }
 }
 
@@ -51,18 +51,18 @@ pub fn grant_chain(grant: &Grant<'_>) -> Vec<Link> {
 }
 
 /// The way from a node to an object.
-pub fn node_chain(access: &Access<'_>) -> Vec<Link> {
+pub fn node_chain(access: &NodeAccess<'_>) -> Vec<Link> {
     match access {
-        Access::EveryNode => {
+        NodeAccess::EveryNode => {
             vec![Link::plain("the Node authorizer allows this to every node; NodeRestriction limits writes")]
         }
-        Access::OwnName => vec![Link::plain("the Node authorizer allows this to the node that the request names")],
-        Access::Tied(tie) => vec![Link::at(tie.1.clone(), format!("{} ties it to the node", tie.0))],
-        Access::Through(path) => path_chain(path),
+        NodeAccess::OwnName => vec![Link::plain("the Node authorizer allows this to the node that the request names")],
+        NodeAccess::Tied(tie) => vec![Link::at(tie.1.clone(), format!("{} ties it to the node", tie.0))],
+        NodeAccess::Through(path) => path_chain(path),
     }
 }
 
-fn path_chain(&Path { pod, field, volume }: &Path<'_>) -> Vec<Link> {
+fn path_chain(&NodePath { pod, field, volume }: &NodePath<'_>) -> Vec<Link> {
     let scheduled = format!("Node {} runs {}", pod.node_name, pod.full_name());
     let mut chain = vec![Link::at(pod.pod_place(&route!["spec", "nodeName"]), scheduled)];
     let Some(field) = field else { return chain };
@@ -71,14 +71,16 @@ fn path_chain(&Path { pod, field, volume }: &Path<'_>) -> Vec<Link> {
         None => "it".into(),
     };
     let sentence = match field {
-        Field::ServiceAccount => {
+        ReferenceField::ServiceAccount => {
             format!("the pod runs as ServiceAccount {}/{}", pod.namespace(), pod.pod.service_account())
         }
-        Field::PullSecret(_) => "the pod pulls images with it".into(),
-        Field::Env(_) | Field::EnvFrom(..) => "a container's environment comes from it".into(),
-        Field::ResourceClaim(_) => "the pod's `resourceClaims` name it".into(),
-        Field::ExtendedResources => "it was made for the pod's extended resources".into(),
-        Field::Volume(index) => format!("the pod's volume `{}` uses {target}", pod.pod.spec.volumes[index].name),
+        ReferenceField::PullSecret(_) => "the pod pulls images with it".into(),
+        ReferenceField::Env(_) | ReferenceField::EnvFrom(..) => "a container's environment comes from it".into(),
+        ReferenceField::ResourceClaim(_) => "the pod's `resourceClaims` name it".into(),
+        ReferenceField::ExtendedResources => "it was made for the pod's extended resources".into(),
+        ReferenceField::Volume(index) => {
+            format!("the pod's volume `{}` uses {target}", pod.pod.spec.volumes[index].name)
+        }
     };
     chain.push(Link::at(pod.pod_place(&field.route()), sentence));
     chain.extend(volume.map(|volume| {

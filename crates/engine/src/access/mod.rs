@@ -1,23 +1,23 @@
 //! Questions that people ask about authorization, beyond the yes or no of [`crate::gates::authorization`].
 
-mod ascent;
 mod blast_radius;
 mod chain;
-mod gifts;
-mod lever;
-mod means;
+pub(crate) mod dangerous_right;
+mod escalation_method;
+mod escalation_path;
+mod escalation_right;
+mod grant_index;
 mod near_miss;
 mod paths_to_admin;
 pub(crate) mod platform;
-pub(crate) mod power;
+mod resource_names;
 #[doc(hidden)]
 pub mod review;
-mod spelling;
 mod tokens;
 
-pub use blast_radius::{Account, BlastRadius, Strength};
+pub use blast_radius::{AccountPrivilege, BlastRadius, ReachedAccount};
 pub use chain::{Link, grant_chain, node_chain, reason_chain};
-pub use lever::Lever;
+pub use escalation_right::EscalationRight;
 pub use near_miss::near_misses;
-pub use paths_to_admin::{PathsToAdmin, Step};
-pub use spelling::Target;
+pub use paths_to_admin::{PathStep, PathsToAdmin};
+pub use resource_names::TypedResource;

@@ -6,13 +6,15 @@ use super::Link;
 use crate::{
     cluster::View,
     gates::{
-        node::{self, Kind},
-        rbac::{self, Bound, Grant, Permissions},
+        node_authorizer,
+        node_authorizer::ReferencedKind,
+        rbac,
+        rbac::{Bound, Grant, Permissions},
     },
     model::{
+        access_request::AccessRequest,
         node::{NODE_USER_PREFIX, NODES_GROUP},
         rbac::Principal,
-        request::Request,
         user::User,
     },
     route,
@@ -23,7 +25,7 @@ use crate::{
 const FEW: usize = 3;
 
 /// What nearly allows `user` to make `request`, the nearest first.
-pub fn near_misses(view: View<'_>, user: &User, request: &Request<'_>) -> Vec<Link> {
+pub fn near_misses(view: View<'_>, user: &User, request: &AccessRequest<'_>) -> Vec<Link> {
     let held = Permissions::of(view, user, request.namespace);
     let mut misses = node_misses(view, user, request);
     misses.extend(held.dangling.iter().take(FEW).map(|Bound { binding, .. }| {
@@ -46,7 +48,7 @@ fn names(user: &User, principal: Principal<'_>) -> bool {
 }
 
 /// A binding whose role would do, and which holds somewhere else or names a namesake of the user.
-fn misplaced(user: &User, request: &Request<'_>, grant: &Grant<'_>) -> Option<Link> {
+fn misplaced(user: &User, request: &AccessRequest<'_>, grant: &Grant<'_>) -> Option<Link> {
     let (principal, asker) = (grant.bound.principal, Principal::user(&user.name));
     let applies = grant.namespace().is_empty() || grant.namespace() == request.namespace;
     let problem = match (names(user, principal), applies) {
@@ -61,7 +63,7 @@ fn misplaced(user: &User, request: &Request<'_>, grant: &Grant<'_>) -> Option<Li
 }
 
 /// A rule that is held, and that has all but one of the request's attributes.
-fn one_field_off(request: &Request<'_>, grant: &Grant<'_>) -> Option<Link> {
+fn one_field_off(request: &AccessRequest<'_>, grant: &Grant<'_>) -> Option<Link> {
     let rule = grant.rule();
     let has_target = request.url.map_or_else(|| rule.has_resource(request), |url| rule.has_url(url));
     let is_relative = || rule.resources.iter().any(|held| held.split('/').next() == Some(request.resource));
@@ -81,7 +83,7 @@ fn one_field_off(request: &Request<'_>, grant: &Grant<'_>) -> Option<Link> {
 }
 
 /// The input's roles that would do if they were bound.
-fn unbound_roles(view: View<'_>, user: &User, request: &Request<'_>) -> Vec<Link> {
+fn unbound_roles(view: View<'_>, user: &User, request: &AccessRequest<'_>) -> Vec<Link> {
     let roles = view.facts.roles.in_namespace(view.source, request.namespace);
     let shipped = |name: &str| name.starts_with("system:") || name == "cluster-admin";
     let roles = roles.chain(view.facts.cluster_roles.iter(view.source)).filter(|role| !shipped(role.name()));
@@ -98,7 +100,7 @@ fn unbound_roles(view: View<'_>, user: &User, request: &Request<'_>) -> Vec<Link
 fn absence(view: View<'_>, user: &User) -> Option<Link> {
     let asker = Principal::user(&user.name);
     if let Some(node) = user.as_node() {
-        let known = node::names(view).contains(&node);
+        let known = node_authorizer::names(view).contains(&node);
         return (!known).then(|| Link::plain(format!("no Node `{node}` is among the facts, and no pod runs on one")));
     }
     if let Some((namespace, name)) = user.as_service_account()
@@ -114,7 +116,7 @@ fn absence(view: View<'_>, user: &User) -> Option<Link> {
     (!named).then(|| Link::plain(format!("no binding names {asker}")))
 }
 
-fn node_misses(view: View<'_>, user: &User, request: &Request<'_>) -> Vec<Link> {
+fn node_misses(view: View<'_>, user: &User, request: &AccessRequest<'_>) -> Vec<Link> {
     let Some(node) = user.as_node() else {
         let half = user.name.starts_with(NODE_USER_PREFIX) || user.in_group(NODES_GROUP);
         let text =
@@ -122,15 +124,15 @@ fn node_misses(view: View<'_>, user: &User, request: &Request<'_>) -> Vec<Link> 
         return half.then(|| Link::plain(text)).into_iter().collect();
     };
     let kind = match (request.group, request.resource) {
-        ("", "secrets") => Kind::Secret,
-        ("", "configmaps") => Kind::ConfigMap,
-        ("", "serviceaccounts") => Kind::ServiceAccount,
-        ("", "persistentvolumeclaims") => Kind::PersistentVolumeClaim,
+        ("", "secrets") => ReferencedKind::Secret,
+        ("", "configmaps") => ReferencedKind::ConfigMap,
+        ("", "serviceaccounts") => ReferencedKind::ServiceAccount,
+        ("", "persistentvolumeclaims") => ReferencedKind::PersistentVolumeClaim,
         _ => return Vec::new(),
     };
     let others = view.workloads.iter().filter(|other| other.namespace() == request.namespace);
     let users = others.filter(|other| !other.is_pod() || other.node_name != node).filter_map(|workload| {
-        let field = node::field_naming(view, workload, kind, request.name)?;
+        let field = node_authorizer::field_naming(view, workload, kind, request.name)?;
         let whereabouts = match workload.node_name.as_str() {
             other if workload.is_pod() && !other.is_empty() => format!("it runs on node {other}"),
             _ => format!("the facts hold no pod of it on node {node}"),

@@ -1,28 +1,24 @@
-//! Who can become cluster-admin by levers alone, and by which steps.
+//! Who can become cluster-admin by escalating rights alone, and by which steps.
 
 use std::fmt;
 
 use foldhash::HashMap;
 
-use super::{
-    Lever,
-    ascent::{self, Hop},
-    means::Means,
-};
+use super::{EscalationRight, escalation_method::EscalationMethod, escalation_path, escalation_path::Hop};
 use crate::{cluster::View, gates::rbac::Grant, model::rbac::Principal};
 
 /// One step of a path.
 #[derive(Clone, Copy, Debug)]
-pub struct Step<'c> {
-    pub lever: Lever,
+pub struct PathStep<'c> {
+    pub escalation_right: EscalationRight,
     pub grant: Grant<'c>,
     /// The service account that the step borrows.
     pub becomes: Option<Principal<'c>>,
 }
 
-impl fmt::Display for Step<'_> {
+impl fmt::Display for PathStep<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.grant.bound.principal, Means::Lever(self.lever).words())?;
+        write!(f, "{} {}", self.grant.bound.principal, EscalationMethod::Right(self.escalation_right).words())?;
         self.becomes.iter().try_for_each(|account| write!(f, " {account}"))
     }
 }
@@ -30,26 +26,28 @@ impl fmt::Display for Step<'_> {
 /// For everyone who is or can become cluster-admin, the first step of a shortest way there.
 #[derive(Debug, Default)]
 pub struct PathsToAdmin<'c> {
-    steps: HashMap<Principal<'c>, Step<'c>>,
+    steps: HashMap<Principal<'c>, PathStep<'c>>,
 }
 
 impl<'c> PathsToAdmin<'c> {
     /// Searches backwards from the administrators.
     pub fn new(view: View<'c>) -> Self {
         let step = |(principal, Hop { means, grant, becomes, .. })| match means {
-            Means::Lever(lever) => Some((principal, Step { lever, grant, becomes })),
+            EscalationMethod::Right(escalation_right) => {
+                Some((principal, PathStep { escalation_right, grant, becomes }))
+            }
             _ => None,
         };
-        Self { steps: ascent::search(view, None).into_iter().filter_map(step).collect() }
+        Self { steps: escalation_path::search(view, None).into_iter().filter_map(step).collect() }
     }
 
     /// The steps by which `principal` comes to hold everything. Empty if it cannot.
-    pub fn path(&self, principal: Principal<'c>) -> impl Iterator<Item = &Step<'c>> {
+    pub fn path(&self, principal: Principal<'c>) -> impl Iterator<Item = &PathStep<'c>> {
         std::iter::successors(self.steps.get(&principal), |step| self.steps.get(&step.becomes?))
     }
 
     /// The first step of every path, in no order.
-    pub fn starts(&self) -> impl Iterator<Item = &Step<'c>> {
+    pub fn starts(&self) -> impl Iterator<Item = &PathStep<'c>> {
         self.steps.iter().filter(|(principal, step)| **principal == step.grant.bound.principal).map(|(_, step)| step)
     }
 }

@@ -6,10 +6,11 @@ use super::{
     draft::Draft,
     places::Places,
     policies,
-    record::{Record, Ruling, StageName, Step},
+    record::{Record, Ruling, StageName, StageRuling},
     request::{Request, Requester},
     stage::{Reads, Stage},
-    stages::{self, pod_security},
+    stages,
+    stages::pod_security,
     summary::Admission,
 };
 use crate::{
@@ -30,20 +31,20 @@ const ORDER: &[Slot] = &[
     Slot::BuiltIn(&stages::limit_ranger::LimitRanger),
     Slot::BuiltIn(&stages::service_account::ServiceAccount),
     Slot::BuiltIn(&stages::node_restriction::NodeRestriction),
-    Slot::BuiltIn(&stages::policy::PSP),
+    Slot::BuiltIn(&stages::scc::PSP),
     Slot::BuiltIn(&stages::pod_security::PodSecurity),
     Slot::BuiltIn(&stages::priority::Priority),
     Slot::BuiltIn(&stages::default_tolerations::DefaultTolerations),
     Slot::BuiltIn(&stages::runtime_class::RuntimeClass),
     Slot::Open(stages::MUTATING_POLICY),
-    Slot::BuiltIn(&stages::policy::SCC),
+    Slot::BuiltIn(&stages::scc::SCC),
     Slot::BuiltIn(&stages::inline_volumes::InlineVolumes),
     Slot::Open(stages::VALIDATING_POLICY),
     Slot::Open(stages::GATEKEEPER),
     Slot::Open(stages::KYVERNO),
     Slot::BuiltIn(&stages::webhooks::Webhooks),
     Slot::BuiltIn(&stages::resource_quota::ResourceQuota),
-    Slot::BuiltIn(&stages::server::Server),
+    Slot::BuiltIn(&stages::dry_run::Server),
 ];
 
 #[derive(Default)]
@@ -104,7 +105,7 @@ pub(super) fn run<'c>(request: Request<'c, '_>) -> (Admission<'c>, Record<'c>) {
     let mut admission =
         Admission { view, creator: request.creator, policy, pod, invalid, pod_security, unread_namespace };
     if has_moved || is_replaced {
-        Places::new(&workload.pod, &admission.pod).lead_home(&mut admission, &mut record);
+        Places::new(&workload.pod, &admission.pod).map_to_source(&mut admission, &mut record);
     }
     policies::share(view.cluster, &mut record.policies);
     (admission, record)
@@ -118,7 +119,7 @@ fn each<'c>(request: &Request<'c, '_>, draft: &mut Draft<'c>, phase: impl Fn(&dy
         match phase(*stage, draft) {
             Ruling::Pass => {}
             _ if was_admitted && !stage.judges_running(request.view) => {}
-            ruling => draft.record.steps.push(Step { stage: stage.name(), ruling }),
+            ruling => draft.record.steps.push(StageRuling { stage: stage.name(), ruling }),
         }
     }
 }

@@ -13,17 +13,13 @@ use super::{
 use crate::{
     Text,
     cluster::{Cluster, Details},
-    gates::{
-        pod_security::{self, Standards},
-        policy::{self, label_sync},
-        validation::{self, Invalid},
-    },
+    gates::{pod_security, pod_security::Standards, scc, scc::label_sync, validation, validation::Invalid},
     model::{
         Meta,
         demands::Demands,
         pod::Pod,
         workload::{WORKLOAD_KINDS, WorkloadKind},
-        written::Written,
+        written::WrittenWorkload,
     },
 };
 
@@ -51,9 +47,9 @@ pub struct Draft<'c> {
     pub left_by_webhooks: Option<Value>,
     pub record: Record<'c>,
     pub(super) standards: Standards<'c>,
-    pub(super) policy: Option<policy::Verdict<'c>>,
+    pub(super) policy: Option<scc::SccVerdict<'c>>,
     pub(super) invalid: Vec<Invalid>,
-    pub(super) pod_security: Option<pod_security::Verdict<'c>>,
+    pub(super) pod_security: Option<pod_security::PodSecurityVerdict<'c>>,
 }
 
 impl<'c> Draft<'c> {
@@ -61,7 +57,7 @@ impl<'c> Draft<'c> {
     pub(super) fn new(request: &Request<'c, '_>, object: Option<Value>) -> Self {
         let (view, workload) = (request.view, request.workload);
         let object = object.map(|object| whole::submitted(view.cluster, workload, object));
-        let given = request.object.and_then(|object| Written::new(object, workload.shape).ok()?);
+        let given = request.object.and_then(|object| WrittenWorkload::new(object, workload.shape).ok()?);
         let (controller, whole) = if workload.is_pod() { (None, object) } else { (object, None) };
         Self {
             cluster: view.cluster,
@@ -187,7 +183,7 @@ impl<'c> Draft<'c> {
 
     fn decode(&mut self, object: &Value, shape: &'static WorkloadKind) -> Result<(), String> {
         let read = || {
-            let Some(written) = Written::new(object, shape)? else { return Ok(None) };
+            let Some(written) = WrittenWorkload::new(object, shape)? else { return Ok(None) };
             let meta = object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)?;
             let is_stored = !meta.uid.is_empty();
             Ok(Some((written.decode(meta)?.body.pod, validation::details(written, is_stored))))
@@ -205,8 +201,8 @@ impl<'c> Draft<'c> {
 }
 
 fn changes(stage: StageName, policy: Option<&str>, before: &Value, after: &Value) -> Vec<FieldChange> {
-    let change = |one: policy::Mutation| {
-        let policy::Mutation { route, before, after } = one;
+    let change = |one: scc::FieldDifference| {
+        let scc::FieldDifference { route, before, after } = one;
         FieldChange { stage, policy: policy.map(Text::from), route, before, after }
     };
     whole::differences(before, after).into_iter().map(change).collect()

@@ -20,7 +20,9 @@ pub mod whole;
 
 pub use chain::{install, installed};
 pub use draft::Draft;
-pub use record::{Charge, Denial, FieldChange, Ground, PolicyOutcome, PolicyResult, Record, Ruling, StageName, Step};
+pub use record::{
+    Charge, Denial, FieldChange, Ground, PolicyOutcome, PolicyResult, Record, Ruling, StageName, StageRuling,
+};
 pub use request::{Request, Requester};
 pub(crate) use sharing::Keyed;
 pub use stage::{Reads, Stage};

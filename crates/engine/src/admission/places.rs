@@ -30,7 +30,7 @@ impl Places {
     }
 
     /// Rewrites every route, and puts what was inserted behind the user's own containers and volumes.
-    pub fn lead_home(&self, admission: &mut Admission<'_>, record: &mut Record<'_>) {
+    pub fn map_to_source(&self, admission: &mut Admission<'_>, record: &mut Record<'_>) {
         let candidates = admission.policy.iter_mut().flat_map(|verdict| &mut verdict.candidates);
         let grounds = record.steps.iter_mut().flat_map(|step| match &mut step.ruling {
             Ruling::Refuse(denial) => &mut denial.grounds[..],
@@ -56,8 +56,8 @@ impl Places {
         }
         self.restore_order(&mut admission.pod);
         if let Some(verdict) = &mut admission.policy {
-            let applicant = &mut verdict.applicant.pod;
-            Self::new(&admission.pod, applicant).restore_order(applicant);
+            let submitted = &mut verdict.submitted.pod;
+            Self::new(&admission.pod, submitted).restore_order(submitted);
         }
     }
 

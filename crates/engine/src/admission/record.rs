@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Text,
-    gates::{authorization::aggregate, cause::Cause, refusal::Refusal},
+    gates::{api_error::ApiError, authorization::aggregate, cause::Cause},
     model::{Object, limits::Quota, resources::ResourceList},
     route::{Place, Route},
 };
@@ -42,7 +42,7 @@ pub struct Denial {
     pub message: String,
     pub grounds: Vec<Ground>,
     /// How the API server reports it.
-    pub failure: fn(String) -> Refusal,
+    pub failure: fn(String) -> ApiError,
 }
 
 /// One field that a stage objects to.
@@ -61,7 +61,7 @@ impl Denial {
             policy: policy.map(Text::from),
             message: message.into(),
             grounds: Vec::new(),
-            failure: Refusal::Forbidden,
+            failure: ApiError::Forbidden,
         }
     }
 
@@ -81,7 +81,7 @@ impl Ruling {
 
 /// A stage that did not pass.
 #[derive(Debug)]
-pub struct Step {
+pub struct StageRuling {
     pub stage: StageName,
     pub ruling: Ruling,
 }
@@ -143,7 +143,7 @@ pub struct Charge<'c> {
 #[derive(Debug, Default)]
 pub struct Record<'c> {
     /// In the order in which they ran.
-    pub steps: Vec<Step>,
+    pub steps: Vec<StageRuling>,
     pub policies: Vec<Arc<PolicyResult>>,
     /// The webhooks that would be called.
     pub unmodelled: Vec<&'c str>,

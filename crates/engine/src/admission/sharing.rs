@@ -5,7 +5,7 @@ use std::hash::Hash;
 use super::{chain, stage::Reads};
 use crate::{
     cluster::{Cluster, Details},
-    model::{Object, address::ByAddress, fields::Digest, workload::Workload},
+    model::{Object, address::ByAddress, fields::Fingerprint, workload::Workload},
 };
 
 /// A workload, with what stages read of it outside its typed pod.
@@ -13,21 +13,21 @@ pub(crate) struct Keyed<'c> {
     pub workload: &'c Object<Workload>,
     details: Option<&'c Details>,
     /// Of the rest that is read. `None` where no other workload may share the trace.
-    rest: Option<Digest>,
+    rest: Option<Fingerprint>,
 }
 
 impl<'c> Keyed<'c> {
     pub fn new(cluster: &'c Cluster, workload: &'c Object<Workload>) -> Self {
         let (reads, particulars) = (chain::reads(cluster.view_from(workload), workload), cluster.particulars(workload));
         let rest = match particulars {
-            _ if reads == Reads::TYPED => Some(Digest::default()),
+            _ if reads == Reads::TYPED => Some(Fingerprint::default()),
             // The digests are of a pod, and say nothing of a controller's own object.
             Some(own) if workload.is_pod() && !reads.overlaps(Reads::IDENTITY) => {
                 let parts =
                     [(Reads::SPEC, own.spec), (Reads::LABELS, own.labels), (Reads::ANNOTATIONS, own.annotations)];
                 let owner =
                     workload.meta.controller().filter(|_| reads.overlaps(Reads::OWNER)).map(|owner| &owner.name);
-                Some(Digest::of((parts.map(|(part, digest)| reads.overlaps(part).then_some(digest)), owner)))
+                Some(Fingerprint::of((parts.map(|(part, digest)| reads.overlaps(part).then_some(digest)), owner)))
             }
             _ => None,
         };

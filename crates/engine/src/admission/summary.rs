@@ -4,12 +4,8 @@ use std::sync::Arc;
 
 use crate::{
     cluster::View,
-    gates::{
-        pod_security,
-        policy::{self, Allocation},
-        validation::Invalid,
-    },
-    model::{Object, pod::Pod, policy::Flavour, snapshot::Forbidden, user::User},
+    gates::{pod_security, scc, scc::Allocation, validation::Invalid},
+    model::{Object, pod::Pod, security_policy::PolicyKind, snapshot::Forbidden, user::User},
 };
 
 /// What an SCC or PodSecurityPolicy, validation and Pod Security do with a workload's pod.
@@ -19,11 +15,11 @@ pub struct Admission<'c> {
     /// Who asks for the pod: a controller, or for a bare pod the user that the caller named.
     pub creator: Option<User>,
     /// The choice of an SCC or PodSecurityPolicy, where either applies.
-    pub policy: Option<policy::Verdict<'c>>,
+    pub policy: Option<scc::SccVerdict<'c>>,
     /// The pod as admission leaves it. Containers and volumes keep their positions.
     pub pod: Arc<Pod>,
     pub invalid: Vec<Invalid>,
-    pub pod_security: pod_security::Verdict<'c>,
+    pub pod_security: pod_security::PodSecurityVerdict<'c>,
     /// Why the Namespace, whose labels and annotations decide, could not be read.
     pub unread_namespace: Option<&'c Forbidden>,
 }
@@ -36,7 +32,7 @@ impl<'c> Admission<'c> {
     }
 
     pub(crate) fn passes_security(&self) -> Option<bool> {
-        let by_policy = self.policy.as_ref().map_or(Some(true), policy::Verdict::allowed);
+        let by_policy = self.policy.as_ref().map_or(Some(true), scc::SccVerdict::allowed);
         // Until a policy is chosen, it is not known what it would have filled in for Pod Security.
         if self.invalid.is_empty() {
             by_policy.filter(|_| self.unread_namespace.is_none()).map(|allowed| allowed && self.pod_security.allowed())
@@ -51,27 +47,27 @@ impl<'c> Admission<'c> {
     }
 
     /// The verdict of this plugin, if it applies.
-    pub fn verdict_of(&self, flavour: Flavour) -> Option<&policy::Verdict<'c>> {
-        self.policy.as_ref().filter(|verdict| verdict.flavour == flavour)
+    pub fn verdict_of(&self, policy_kind: PolicyKind) -> Option<&scc::SccVerdict<'c>> {
+        self.policy.as_ref().filter(|verdict| verdict.policy_kind == policy_kind)
     }
 
     /// The only SCC that was tried, if the pod is pinned to one.
     pub fn required_scc(&self) -> Option<&str> {
-        self.policy.as_ref()?.applicant.required_scc()
+        self.policy.as_ref()?.submitted.required_scc()
     }
 
     /// The objects that decide the verdict, and that come with another chart or overlay than the workload.
     pub(crate) fn foreign_facts(&self) -> Vec<Object<()>> {
         let mut facts = Vec::new();
-        if self.view.annex.sight.0.is_empty() {
+        if self.view.annex.scopes.0.is_empty() {
             return facts;
         }
         let standards = &self.pod_security.policy;
         let is_labelled = matches!(standards.basis, pod_security::Basis::Label);
         facts.extend(standards.namespace.filter(|_| is_labelled).map(|namespace| namespace.with(())));
-        if let Some(winner) = self.policy.as_ref().and_then(policy::Verdict::winner) {
+        if let Some(winner) = self.policy.as_ref().and_then(scc::SccVerdict::winner) {
             facts.push(winner.policy.with(()));
-            if let policy::Via::Binding(grant) = &winner.access.via {
+            if let scc::Via::Binding(grant) = &winner.access.via {
                 facts.extend([grant.bound.binding.with(()), grant.role.with(())]);
             }
         }
@@ -85,7 +81,7 @@ impl<'c> Admission<'c> {
         let unlabelled =
             standards.namespace.is_none() && self.view.settings.level.is_none() && self.unread_namespace.is_none();
         let too_early = self.view.kube_version.0 < 23 && matches!(standards.basis, pod_security::Basis::Label);
-        let allocation = self.policy.as_ref().map(|verdict| &verdict.applicant.allocation);
+        let allocation = self.policy.as_ref().map(|verdict| &verdict.submitted.allocation);
         let all = [
             (unlabelled, "a namespace that is not in the input has no Pod Security labels"),
             (

@@ -8,8 +8,8 @@ use crate::{
     data::openshift::{BOUND_TO_ALL, default_sccs},
     model::{
         Object,
-        policy::Flavour,
         rbac::{Binding, PolicyRule, Role, RoleRef, Subject},
+        security_policy::PolicyKind,
         user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
     version::OpenShiftVersion,
@@ -19,7 +19,7 @@ use crate::{
 pub(super) fn add_defaults(release: OpenShiftVersion, objects: &mut Objects) {
     let role_name = |scc: &str| format!("system:openshift:scc:{scc}");
     let mut add_role = |scc: &str| {
-        let rule = PolicyRule::least_for(&Flavour::Scc.use_request().named(scc));
+        let rule = PolicyRule::least_for(&PolicyKind::Scc.use_request().named(scc));
         objects.cluster_roles.push(Object::built_in("ClusterRole", "", &role_name(scc), Role::new(vec![rule])));
     };
     // Until 4.15, the role meant for `hostmount-anyuid` names only an SCC that does not exist.

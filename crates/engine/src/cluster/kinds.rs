@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::{
     originals::{Listed, Originals},
+    overlay_scope::OverlayScopes,
     particulars::Particulars,
-    sight::Sight,
     table::{Conflict, Table},
 };
 use crate::{
@@ -16,17 +16,17 @@ use crate::{
         Meta, Namespace, Object, ServiceAccount,
         classes::{PriorityClass, RuntimeClass},
         custom_resource::CustomResource,
-        document::Document,
+        document::ConfigDocument,
         level::PodSecurityConfiguration,
         limits::{LimitRange, Quota},
         node::{Node, OnNode},
         operators::{OperatorGroup, OperatorPermission},
-        policy::{Policy, WrittenPsp, WrittenScc},
         rbac::{Binding, Role},
+        security_policy::{SecurityPolicy, WrittenPsp, WrittenScc},
         snapshot::Snapshot,
         storage::{Claim, CsiDriver, PersistentVolume, StorageClass},
         stray::Stray,
-        unjudged::{Gap, Outcome},
+        unjudged::{Gap, RenderOutcome},
         webhooks::Webhooks,
         workload::{Workload, WorkloadKind},
     },
@@ -75,8 +75,8 @@ macro_rules! fact_kinds {
             pub catalogue: Vec<Listed>,
             pub operator_permissions: Vec<Object<OperatorPermission>>,
             pub originals: Option<Box<dyn Originals>>,
-            pub sight: Arc<Sight>,
-            pub outcomes: Vec<(SourceId, Outcome)>,
+            pub scopes: Arc<OverlayScopes>,
+            pub outcomes: Vec<(SourceId, RenderOutcome)>,
             pub unrendered: Vec<Object<Gap>>,
             $(pub $later: Vec<Object<$later_body>>,)*
         }
@@ -89,9 +89,9 @@ macro_rules! fact_kinds {
             /// Every object that is no workload, in the order of the input.
             pub catalogue: Vec<Listed>,
             pub(super) originals: Option<Box<dyn Originals>>,
-            pub sight: Arc<Sight>,
+            pub scopes: Arc<OverlayScopes>,
             /// What became of the releases, applications and templates in each input.
-            pub(crate) outcomes: Vec<(SourceId, Outcome)>,
+            pub(crate) outcomes: Vec<(SourceId, RenderOutcome)>,
             /// The charts and kustomizations that gave no manifests.
             pub(crate) unrendered: Vec<Object<Gap>>,
             $(pub $later: Table<$later_body>,)*
@@ -125,10 +125,10 @@ macro_rules! fact_kinds {
             }
 
             pub(super) fn index(self) -> Annexed {
-                let Self { mut particulars, mut catalogue, originals, sight, outcomes, unrendered, .. } = self;
+                let Self { mut particulars, mut catalogue, originals, scopes, outcomes, unrendered, .. } = self;
                 particulars.par_sort_unstable_by_key(|(origin, _)| *origin);
                 catalogue.par_sort_unstable_by_key(|listed| listed.origin);
-                Annexed { particulars, catalogue, originals, outcomes, unrendered, $($later: Table::new(self.$later, &sight),)* sight }
+                Annexed { particulars, catalogue, originals, outcomes, unrendered, $($later: Table::new(self.$later, &scopes),)* scopes }
             }
         }
 
@@ -145,7 +145,7 @@ macro_rules! fact_kinds {
         #[derive(Clone, Debug, Default)]
         pub struct Objects {
             pub workloads: Vec<Object<Workload>>,
-            pub documents: Vec<Object<Document>>,
+            pub documents: Vec<Object<ConfigDocument>>,
             /// Keys that the cluster will not read as their author meant.
             pub strays: Vec<Object<Stray>>,
             $(pub $table: Vec<Object<$body>>,)*
@@ -198,8 +198,8 @@ macro_rules! fact_kinds {
             }
 
             /// Takes the facts out, and indexes them.
-            pub(super) fn take_facts(&mut self, sight: &Arc<Sight>) -> Facts {
-                Facts { $($table: Table::new(std::mem::take(&mut self.$table), sight),)* }
+            pub(super) fn take_facts(&mut self, scopes: &Arc<OverlayScopes>) -> Facts {
+                Facts { $($table: Table::new(std::mem::take(&mut self.$table), scopes),)* }
             }
         }
 
@@ -237,8 +237,8 @@ fact_kinds! {
     service_accounts: ServiceAccount = "", "ServiceAccount", NAMESPACED;
     pod_security_configurations: PodSecurityConfiguration =
         "pod-security.admission.config.k8s.io", "PodSecurityConfiguration", CLUSTER_WIDE;
-    sccs: Policy | WrittenScc = "security.openshift.io", "SecurityContextConstraints", CLUSTER_WIDE;
-    psps: Policy | WrittenPsp = "policy", "PodSecurityPolicy", CLUSTER_WIDE;
+    sccs: SecurityPolicy | WrittenScc = "security.openshift.io", "SecurityContextConstraints", CLUSTER_WIDE;
+    psps: SecurityPolicy | WrittenPsp = "policy", "PodSecurityPolicy", CLUSTER_WIDE;
 
     roles: Role = "rbac.authorization.k8s.io", "Role", NAMESPACED;
     cluster_roles: Role = "rbac.authorization.k8s.io", "ClusterRole", CLUSTER_WIDE;

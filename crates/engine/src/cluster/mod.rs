@@ -7,10 +7,10 @@ mod kinds;
 mod nodes;
 mod operators;
 mod originals;
+mod overlay_scope;
 mod particulars;
 pub(crate) mod selinux_settings;
 mod settings;
-mod sight;
 mod table;
 pub(crate) mod volume_settings;
 
@@ -27,18 +27,15 @@ pub use table::{Conflict, Table};
 pub use volume_settings::{ProtectedVolumes, VolumeSettings};
 #[doc(hidden)]
 pub use {
-    coverage::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION},
-    kinds::{Annex, Annexed},
-    nodes::{Images, NodeSettings, Runtime},
-    originals::{Listed, Originals},
-    particulars::{Details, Flaw, Particulars},
-    sight::{Sight, Standing},
+    coverage::API_VERSIONS_ANNOTATION, coverage::LISTED_ANNOTATION, kinds::Annex, kinds::Annexed, nodes::Images,
+    nodes::NodeSettings, nodes::Runtime, originals::Listed, originals::Originals, overlay_scope::OverlayScope,
+    overlay_scope::OverlayScopes, particulars::Details, particulars::Flaw, particulars::Particulars,
 };
 
 use crate::{
     control_plane::{ControlPlane, Evidence},
     data::{bootstrap_policy::BootstrapPolicy, feature::Feature},
-    model::{Namespace, Object, ServiceAccount, document::Document, stray::Stray, workload::Workload},
+    model::{Namespace, Object, ServiceAccount, document::ConfigDocument, stray::Stray, workload::Workload},
     route::{Origin, SourceId},
     version::KubeVersion,
 };
@@ -54,7 +51,7 @@ pub struct Cluster {
     /// In the order of the input. Namesakes are all kept.
     pub workloads: Vec<Object<Workload>>,
     /// In the order of the input.
-    pub documents: Vec<Object<Document>>,
+    pub documents: Vec<Object<ConfigDocument>>,
     pub strays: Vec<Object<Stray>>,
     #[doc(hidden)]
     pub annex: Arc<Annexed>,
@@ -100,7 +97,7 @@ impl Cluster {
             if settings.openshift().is_some() && objects.snapshots.is_empty() {
                 built_in::add_project_bindings(settings.default_namespace(), &mut objects);
             }
-            objects.take_facts(&annex.sight)
+            objects.take_facts(&annex.scopes)
         };
         let (facts, _) = rayon::join(index, read_ahead);
         let Objects { workloads, documents, strays, .. } = objects;
@@ -176,7 +173,7 @@ impl<'c> View<'c> {
 
     /// Whether an object under review comes with another chart or overlay than the one that asks.
     pub(crate) fn is_foreign(self, origin: Origin) -> bool {
-        self.is_reported(origin) && self.annex.sight.is_foreign(self.source, origin.source)
+        self.is_reported(origin) && self.annex.scopes.is_foreign(self.source, origin.source)
     }
 
     /// The ServiceAccount with this name.

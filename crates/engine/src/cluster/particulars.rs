@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     data::feature::Feature,
-    model::{demands::Demands, fields::Digest, launch::Launches},
+    model::{demands::Demands, fields::Fingerprint, launch::Launches},
     route::Route,
 };
 
@@ -14,9 +14,9 @@ pub struct Particulars {
     /// Shared between workloads in which it is identical.
     pub details: Arc<Details>,
     /// Tell two pods apart in the fields that are not kept.
-    pub spec: Digest,
-    pub labels: Digest,
-    pub annotations: Digest,
+    pub spec: Fingerprint,
+    pub labels: Fingerprint,
+    pub annotations: Fingerprint,
 }
 
 /// What the built-in stages and the node read outside the typed pod.

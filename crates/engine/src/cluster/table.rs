@@ -10,7 +10,7 @@ use foldhash::{HashMap, fast::RandomState};
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::Sight;
+use super::OverlayScopes;
 use crate::{
     Text,
     model::object::{Object, is_same},
@@ -28,11 +28,11 @@ pub struct Table<T> {
     names: OnceLock<HashTable<Range<usize>>>,
     hasher: RandomState,
     /// `None` where everyone sees every definition.
-    sight: Option<Arc<Sight>>,
+    scopes: Option<Arc<OverlayScopes>>,
 }
 
 impl<T: Send> Table<T> {
-    pub(super) fn new(mut objects: Vec<Object<T>>, sight: &Arc<Sight>) -> Self {
+    pub(super) fn new(mut objects: Vec<Object<T>>, scopes: &Arc<OverlayScopes>) -> Self {
         objects
             .par_sort_unstable_by(|a, b| (a.namespace(), a.name(), a.origin).cmp(&(b.namespace(), b.name(), b.origin)));
         let mut start = 0;
@@ -40,8 +40,8 @@ impl<T: Send> Table<T> {
             start += run.len();
             (run[0].meta.namespace.clone(), start - run.len()..start)
         });
-        let sight = objects.iter().any(|object| sight.is_alternative(object.origin.source)).then(|| sight.clone());
-        Self { namespaces: ranges.collect(), objects, sight, names: OnceLock::new(), hasher: RandomState::default() }
+        let scopes = objects.iter().any(|object| scopes.is_alternative(object.origin.source)).then(|| scopes.clone());
+        Self { namespaces: ranges.collect(), objects, scopes, names: OnceLock::new(), hasher: RandomState::default() }
     }
 }
 
@@ -95,11 +95,11 @@ impl<T> Table<T> {
 
     /// Whether some input does not see some definition.
     pub(crate) fn has_alternatives(&self) -> bool {
-        self.sight.is_some()
+        self.scopes.is_some()
     }
 
     fn shows(&self, asker: Option<SourceId>, object: &Object<T>) -> bool {
-        self.sight.as_ref().is_none_or(|sight| sight.shows(asker, object.origin.source))
+        self.scopes.as_ref().is_none_or(|scopes| scopes.shows(asker, object.origin.source))
     }
 
     fn winner<'t>(&self, definitions: &'t [Object<T>], source: Option<SourceId>) -> Option<&'t Object<T>> {
@@ -121,11 +121,13 @@ pub type Conflict = [Object<()>; 2];
 impl<T: PartialEq> Table<T> {
     /// The sources whose own definition of some object says something else than the last one, or that do not
     /// see all.
-    pub(crate) fn dissenters(&self) -> impl Iterator<Item = SourceId> {
+    pub(crate) fn files_with_other_definitions(&self) -> impl Iterator<Item = SourceId> {
         let differing = self.replaced().filter(|[other, last]| {
             (&other.body, &other.meta.labels, &other.meta.uid) != (&last.body, &last.meta.labels, &last.meta.uid)
         });
-        differing.map(|[other, _]| other.origin.source).chain(self.sight.iter().flat_map(|sight| sight.alternatives()))
+        differing
+            .map(|[other, _]| other.origin.source)
+            .chain(self.scopes.iter().flat_map(|scopes| scopes.alternatives()))
     }
 
     pub(super) fn conflicts(&self) -> impl Iterator<Item = Conflict> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     Text,
     data::drivers::Driver,
-    model::{quantity::Quantity, selector::LabelSelector},
+    model::{byte_size::ByteSize, selector::LabelSelector},
 };
 
 /// The `volumes` section of the configuration.
@@ -17,13 +17,13 @@ pub struct VolumeSettings {
     /// CSI and FlexVolume drivers by name. An entry replaces the built-in one.
     pub drivers: BTreeMap<Text, Driver>,
     /// The size from which walking a volume on each start is worth a finding.
-    pub large: Quantity,
+    pub large: ByteSize,
     pub protected: Vec<ProtectedVolumes>,
 }
 
 impl Default for VolumeSettings {
     fn default() -> Self {
-        Self { drivers: BTreeMap::new(), large: Quantity(100 << 30), protected: Vec::new() }
+        Self { drivers: BTreeMap::new(), large: ByteSize(100 << 30), protected: Vec::new() }
     }
 }
 

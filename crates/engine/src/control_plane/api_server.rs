@@ -16,7 +16,7 @@ use crate::{
 
 /// How an API server is described, from the least to the most telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Installer {
+pub enum ServerSource {
     /// A Deployment or another controller.
     Controller,
     Gardener,
@@ -27,14 +27,14 @@ pub enum Installer {
 /// An API server.
 #[derive(Clone, Debug)]
 pub struct ApiServer {
-    pub installer: Installer,
+    pub installer: ServerSource,
     /// The release that the description names.
     pub release: Option<Release>,
     /// In the order written. The installer's own are included.
     pub flags: Vec<Flag>,
     /// Where flags are written.
     pub route: Route,
-    pub(super) form: Form,
+    pub(super) form: FlagsForm,
 }
 
 /// One flag.
@@ -63,7 +63,7 @@ pub(super) enum Spelling {
 
 /// What stands at a server's route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum FlagsForm {
     /// A list of `--name=value`.
     Arguments,
     /// A mapping from name to value.
@@ -179,9 +179,9 @@ impl Object<ApiServer> {
         let (route, change) = match (written.as_slice(), self.form) {
             ([flag], _) if flag.spelling == Spelling::Argument => (flag.route.clone(), Change::Set(argument())),
             ([flag], _) if flag.spelling == Spelling::Value => (flag.route.clone(), Change::Set(json!(value))),
-            ([], Form::Arguments) => (self.route.clone(), Change::Append(argument())),
-            ([], Form::Mapping) => (self.route.clone().to(name), Change::Set(json!(value))),
-            ([], Form::Pairs) => (self.route.clone(), Change::Append(json!({"name": name, "value": value}))),
+            ([], FlagsForm::Arguments) => (self.route.clone(), Change::Append(argument())),
+            ([], FlagsForm::Mapping) => (self.route.clone().to(name), Change::Set(json!(value))),
+            ([], FlagsForm::Pairs) => (self.route.clone(), Change::Append(json!({"name": name, "value": value}))),
             _ => return None,
         };
         Some(Edit { place: self.place(route), change })

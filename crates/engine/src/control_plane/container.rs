@@ -1,8 +1,8 @@
 //! An API server as a container: a static pod, or a Deployment of a hosted control plane.
 
 use super::{
-    ApiServer, Flag, Installer, Release,
-    api_server::{Form, Spelling},
+    ApiServer, Flag, Release, ServerSource,
+    api_server::{FlagsForm, Spelling},
 };
 use crate::{
     model::{Object, pod::Container, workload::Workload},
@@ -50,11 +50,11 @@ fn read(workload: &Object<Workload>, container: &Container, route: &Route) -> Op
         && matches!(workload.namespace(), "kube-system" | "default")
         && workload.meta.controller().is_none_or(|owner| owner.kind == "Node");
     Some(workload.with(ApiServer {
-        installer: if is_static { Installer::StaticPod } else { Installer::Controller },
+        installer: if is_static { ServerSource::StaticPod } else { ServerSource::Controller },
         release: Release::parse(tag),
         flags,
         route: route.clone().to(if container.args.is_empty() { "command" } else { "args" }),
-        form: if words.iter().any(|word| word.scripted) { Form::Embedded } else { Form::Arguments },
+        form: if words.iter().any(|word| word.scripted) { FlagsForm::Embedded } else { FlagsForm::Arguments },
     }))
 }
 

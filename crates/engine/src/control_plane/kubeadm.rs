@@ -6,13 +6,13 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{
-    ApiServer, Flag, Installer, Release,
-    api_server::{Form, Spelling},
+    ApiServer, Flag, Release, ServerSource,
+    api_server::{FlagsForm, Spelling},
     items, text,
 };
 use crate::{
     data::admission_plugins::NODE_CONFINEMENT,
-    model::{Object, document::Document},
+    model::{Object, document::ConfigDocument},
     route,
     route::Route,
     version::KubeVersion,
@@ -24,14 +24,14 @@ const CLUSTER_KINDS: [&str; 2] = ["ClusterConfiguration", "MasterConfiguration"]
 /// The releases whose kubeadm always starts with `Node,RBAC`, and takes only `ABAC` and `Webhook` from the user.
 const KEEPS_OWN_MODES: RangeInclusive<KubeVersion> = KubeVersion(11)..=KubeVersion(16);
 
-pub(super) fn api_server(document: &Object<Document>) -> Option<Object<ApiServer>> {
+pub(super) fn api_server(document: &Object<ConfigDocument>) -> Option<Object<ApiServer>> {
     if CLUSTER_KINDS.contains(&document.kind) {
         return Some(document.with(read(&document.value, &Route::default())));
     }
     let data = Some(&document.value["data"]).filter(|_| document.kind == "ConfigMap")?;
     let key = CLUSTER_KINDS.into_iter().find(|key| data[key].is_object())?;
     let mut server = read(&data[key], &route!["data", key]);
-    server.form = Form::Embedded;
+    server.form = FlagsForm::Embedded;
     server.flags.iter_mut().filter(|flag| !flag.is_implied()).for_each(|flag| flag.spelling = Spelling::Embedded);
     Some(document.with(server))
 }
@@ -51,10 +51,10 @@ fn read(configuration: &Value, base: &Route) -> ApiServer {
     let listed =
         listed.map(|(index, pair)| flag(text(&pair["name"]), &pair["value"], route.clone().to(index).to("value")));
     let mut server = ApiServer {
-        installer: Installer::Kubeadm,
+        installer: ServerSource::Kubeadm,
         release: Release::parse(text(&configuration["kubernetesVersion"])),
         flags: mapped.chain(listed).collect(),
-        form: if is_list { Form::Pairs } else { Form::Mapping },
+        form: if is_list { FlagsForm::Pairs } else { FlagsForm::Mapping },
         route,
     };
     let modes = items(&configuration["authorizationModes"]).iter().map(text).join(",");
@@ -91,7 +91,7 @@ fn add_defaults(server: &mut ApiServer) {
 }
 
 /// The name under which a kubeadm configuration registers its node, and where it says so.
-pub fn registered_name(document: &Object<Document>) -> Option<(&str, Route)> {
+pub fn registered_name(document: &Object<ConfigDocument>) -> Option<(&str, Route)> {
     let value = Some(&document.value).filter(|_| document.api_version.starts_with("kubeadm.k8s.io/"))?;
     let spellings = [
         (&value["nodeRegistration"]["name"], route!["nodeRegistration", "name"]),

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{items, text};
 use crate::{
     model::{
-        Object,
-        certificate::{self, Certificate},
-        document::Document,
+        Object, certificate,
+        certificate::Certificate,
+        document::ConfigDocument,
         node::{NODE_USER_PREFIX, NODES_GROUP},
     },
     route,
@@ -18,7 +18,7 @@ use crate::{
 /// A kubelet's entry in a kubeconfig's `users`.
 #[derive(Clone, Debug)]
 pub struct KubeletUser<'d> {
-    pub kubeconfig: &'d Object<Document>,
+    pub kubeconfig: &'d Object<ConfigDocument>,
     /// The entry's own name, which the API server never sees.
     pub name: &'d str,
     /// The certificate's file; empty if it is embedded.
@@ -43,7 +43,7 @@ pub fn certificates(kubeconfig: &Value, read: impl Fn(&str) -> Option<Vec<u8>>) 
 
 /// The users of every kubeconfig that have a client certificate, and whose name, path or subject is a kubelet's.
 /// The documents are as [`certificates`] leaves them.
-pub fn kubelet_users(documents: &[Object<Document>]) -> impl Iterator<Item = KubeletUser<'_>> {
+pub fn kubelet_users(documents: &[Object<ConfigDocument>]) -> impl Iterator<Item = KubeletUser<'_>> {
     documents.iter().filter(|document| document.kind == "Config").flat_map(|kubeconfig| {
         let entries = items(&kubeconfig.value["users"]).iter().enumerate();
         let users = entries.filter_map(move |(index, entry)| {

@@ -6,14 +6,14 @@ mod kubeadm;
 pub mod kubeconfig;
 pub mod shoot;
 
-pub use api_server::{ApiServer, Flag, Installer};
+pub use api_server::{ApiServer, Flag, ServerSource};
 pub use kubeadm::registered_name;
 
 use crate::{
     Text,
     model::{
         Object,
-        document::Document,
+        document::ConfigDocument,
         json::{items, text},
         level::PodSecurityConfiguration,
         release::Release,
@@ -56,7 +56,7 @@ impl Authorizer {
     }
 
     /// The authorizers of an `AuthorizationConfiguration`, each with its route.
-    pub fn listed_in(configuration: &Document) -> Vec<(Self, Route)> {
+    pub fn listed_in(configuration: &ConfigDocument) -> Vec<(Self, Route)> {
         let entries = items(&configuration.value["authorizers"]).iter().enumerate();
         entries
             .map(|(index, entry)| (Self::named(text(&entry["type"])), route!["authorizers", index, "type"]))
@@ -79,7 +79,7 @@ pub struct ControlPlane {
 
 /// What says something about the control plane.
 pub(crate) struct Evidence<'e> {
-    pub documents: &'e [Object<Document>],
+    pub documents: &'e [Object<ConfigDocument>],
     pub workloads: &'e [Object<Workload>],
     pub has_nodes: bool,
     pub first_reported: SourceId,
@@ -100,7 +100,7 @@ impl ControlPlane {
         servers.sort_by_key(|server| server.origin);
         // A cluster with Nodes of its own may host other clusters' API servers and Shoots.
         let is_own = |server: &Object<ApiServer>| {
-            !evidence.has_nodes || matches!(server.installer, Installer::StaticPod | Installer::Kubeadm)
+            !evidence.has_nodes || matches!(server.installer, ServerSource::StaticPod | ServerSource::Kubeadm)
         };
         let governing = (0..servers.len())
             .filter(|&index| is_own(&servers[index]))
@@ -124,7 +124,10 @@ impl ControlPlane {
     }
 
     /// The configuration of Pod Security, if a Shoot among `documents` stands for this cluster.
-    pub(crate) fn pod_security(&self, documents: &[Object<Document>]) -> Option<Object<PodSecurityConfiguration>> {
+    pub(crate) fn pod_security(
+        &self,
+        documents: &[Object<ConfigDocument>],
+    ) -> Option<Object<PodSecurityConfiguration>> {
         let origin = self.server()?.origin;
         shoot::effective_pod_security(documents.iter().find(|shoot| shoot.origin == origin)?)
     }
@@ -140,7 +143,7 @@ impl ControlPlane {
     }
 }
 
-fn authorizers(server: Option<&ApiServer>, documents: &[Object<Document>]) -> Option<Vec<Authorizer>> {
+fn authorizers(server: Option<&ApiServer>, documents: &[Object<ConfigDocument>]) -> Option<Vec<Authorizer>> {
     if let Some(modes) = server.and_then(ApiServer::modes) {
         return Some(modes);
     }

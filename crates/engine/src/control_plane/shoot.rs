@@ -4,12 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    ApiServer, Flag, Installer, Release,
-    api_server::{Form, Spelling},
+    ApiServer, Flag, Release, ServerSource,
+    api_server::{FlagsForm, Spelling},
     items, text,
 };
 use crate::{
-    model::{Meta, Object, document::Document, json::without_nulls, level::PodSecurityConfiguration},
+    model::{Meta, Object, document::ConfigDocument, json::without_nulls, level::PodSecurityConfiguration},
     route,
     route::Route,
     version::KubeVersion,
@@ -17,7 +17,7 @@ use crate::{
 
 /// One entry of a Shoot's `admissionPlugins`.
 #[derive(Clone, Debug)]
-pub struct Plugin<'d> {
+pub struct ShootPlugin<'d> {
     pub name: &'d str,
     pub disabled: bool,
     /// Null if the entry has none.
@@ -31,9 +31,9 @@ pub fn plugins_route() -> Route {
 }
 
 /// The entries of a Shoot's `admissionPlugins`.
-pub fn plugins(shoot: &Document) -> impl Iterator<Item = Plugin<'_>> {
+pub fn plugins(shoot: &ConfigDocument) -> impl Iterator<Item = ShootPlugin<'_>> {
     let entries = items(&shoot.value["spec"]["kubernetes"]["kubeAPIServer"]["admissionPlugins"]).iter().enumerate();
-    entries.map(|(index, entry)| Plugin {
+    entries.map(|(index, entry)| ShootPlugin {
         name: text(&entry["name"]),
         disabled: entry["disabled"] == true,
         config: &entry["config"],
@@ -42,25 +42,25 @@ pub fn plugins(shoot: &Document) -> impl Iterator<Item = Plugin<'_>> {
 }
 
 /// The release that a Shoot runs.
-pub fn release(shoot: &Document) -> Option<Release> {
+pub fn release(shoot: &ConfigDocument) -> Option<Release> {
     Release::parse(text(&shoot.value["spec"]["kubernetes"]["version"]))
 }
 
 /// A Shoot's configuration of Pod Security as it is written, and the route to it.
-pub fn pod_security(shoot: &Document) -> Option<(serde_json::Result<PodSecurityConfiguration>, Route)> {
+pub fn pod_security(shoot: &ConfigDocument) -> Option<(serde_json::Result<PodSecurityConfiguration>, Route)> {
     let plugin = plugins(shoot).find(|plugin| plugin.name == "PodSecurity" && !plugin.config.is_null())?;
     let read = PodSecurityConfiguration::deserialize(without_nulls(plugin.config.clone()));
     Some((read, plugin.route.to("config")))
 }
 
 /// The configuration that Gardener gives a Shoot's API server, which always exempts `kube-system`.
-pub(super) fn effective_pod_security(shoot: &Object<Document>) -> Option<Object<PodSecurityConfiguration>> {
+pub(super) fn effective_pod_security(shoot: &Object<ConfigDocument>) -> Option<Object<PodSecurityConfiguration>> {
     let mut configuration = pod_security(shoot)?.0.ok()?;
     configuration.exemptions.namespaces.push("kube-system".into());
     Some(Object { meta: Meta::default(), ..shoot.with(configuration) })
 }
 
-pub(super) fn api_server(shoot: &Object<Document>) -> Object<ApiServer> {
+pub(super) fn api_server(shoot: &Object<ConfigDocument>) -> Object<ApiServer> {
     let release = release(shoot);
     let mut flags: Vec<_> = plugins(shoot)
         .map(|plugin| {
@@ -80,6 +80,6 @@ pub(super) fn api_server(shoot: &Object<Document>) -> Object<ApiServer> {
     }
     let gates = shoot.value["spec"]["kubernetes"]["kubeAPIServer"]["featureGates"].as_object().into_iter().flatten();
     flags.extend(gates.map(|(gate, on)| implied("feature-gates", &format!("{gate}={on}"))));
-    let (route, form) = (plugins_route(), Form::Embedded);
-    shoot.with(ApiServer { installer: Installer::Gardener, release, flags, route, form })
+    let (route, form) = (plugins_route(), FlagsForm::Embedded);
+    shoot.with(ApiServer { installer: ServerSource::Gardener, release, flags, route, form })
 }

@@ -10,7 +10,7 @@ pub const VERIFIED_UP_TO: KubeVersion = KubeVersion(34);
 
 /// One plugin.
 #[derive(Clone, Copy, Debug)]
-pub struct Plugin {
+pub struct AdmissionPlugin {
     pub name: &'static str,
     pub since: Release,
     /// The first release without it.
@@ -20,7 +20,7 @@ pub struct Plugin {
     pub required_by_gardener: bool,
 }
 
-impl Plugin {
+impl AdmissionPlugin {
     /// Whether `release` has this plugin.
     pub fn is_in(&self, release: Release) -> bool {
         self.since <= release && self.removed.is_none_or(|removed| release.minor() < removed)
@@ -40,16 +40,22 @@ impl Plugin {
     }
 }
 
-const fn off(name: &'static str, since: u32) -> Plugin {
-    Plugin { name, since: Release::first_of(since), removed: None, on_by_default: false, required_by_gardener: false }
+const fn off(name: &'static str, since: u32) -> AdmissionPlugin {
+    AdmissionPlugin {
+        name,
+        since: Release::first_of(since),
+        removed: None,
+        on_by_default: false,
+        required_by_gardener: false,
+    }
 }
 
-const fn on(name: &'static str, since: u32) -> Plugin {
-    Plugin { on_by_default: true, ..off(name, since) }
+const fn on(name: &'static str, since: u32) -> AdmissionPlugin {
+    AdmissionPlugin { on_by_default: true, ..off(name, since) }
 }
 
 /// Every plugin, with the minor version that brought it; 0 for one that is older than 1.6.
-pub static PLUGINS: &[Plugin] = &[
+pub static PLUGINS: &[AdmissionPlugin] = &[
     off("AlwaysAdmit", 0),
     off("AlwaysDeny", 0),
     off("AlwaysPullImages", 0),
@@ -78,7 +84,7 @@ pub static PLUGINS: &[Plugin] = &[
     off("NamespaceExists", 0),
     on("NamespaceLifecycle", 0).required(),
     on("NodeDeclaredFeatureValidator", 35),
-    Plugin { since: NODE_CONFINEMENT, ..off("NodeRestriction", 7).required() },
+    AdmissionPlugin { since: NODE_CONFINEMENT, ..off("NodeRestriction", 7).required() },
     off("OwnerReferencesPermissionEnforcement", 0),
     off("PVCProtection", 9).removed(10),
     on("PersistentVolumeClaimResize", 8),
@@ -104,6 +110,6 @@ pub static PLUGINS: &[Plugin] = &[
 ];
 
 /// The plugin with this name.
-pub fn named(name: &str) -> Option<&'static Plugin> {
+pub fn named(name: &str) -> Option<&'static AdmissionPlugin> {
     PLUGINS.iter().find(|plugin| plugin.name == name)
 }

@@ -10,9 +10,9 @@ use crate::{
     model::{
         Object,
         level::PolicyVersion,
-        policy::{IdRange, Ids, List, Policy, Profiles},
         rbac::Principal,
         security_context::SeLinuxOptions,
+        security_policy::{IdRange, Ids, SeccompProfiles, SecurityPolicy, SubjectList},
         user::AUTHENTICATED,
     },
     version::{KubeVersion, OpenShiftVersion},
@@ -129,44 +129,45 @@ fn texts<const N: usize>(names: [&str; N]) -> Vec<Text> {
 }
 
 /// The default SCCs of a release, by name.
-pub fn default_sccs(release: OpenShiftVersion) -> &'static [(&'static str, Policy)] {
+pub fn default_sccs(release: OpenShiftVersion) -> &'static [(&'static str, SecurityPolicy)] {
     const NEWEST: u32 = OpenShiftVersion::NEWEST.0;
-    static BY_MINOR: [OnceLock<Vec<(&str, Policy)>>; NEWEST as usize + 1] = [const { OnceLock::new() }; _];
+    static BY_MINOR: [OnceLock<Vec<(&str, SecurityPolicy)>>; NEWEST as usize + 1] = [const { OnceLock::new() }; _];
     let minor = release.0.min(NEWEST);
     BY_MINOR[minor as usize].get_or_init(|| shipped_in(minor))
 }
 
-fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
+fn shipped_in(minor: u32) -> Vec<(&'static str, SecurityPolicy)> {
     let volumes = |extra: &[&str]| {
         let common = VOLUMES.iter().filter(|(_, since)| minor >= *since).map(|(name, _)| name);
         itertools::sorted(common.chain(extra).copied().map(Text::from)).collect()
     };
-    let restricted = || Policy {
+    let restricted = || SecurityPolicy {
         escalation: true,
         run_as_user: Ids::Allocated,
         fs_group: Ids::Allocated,
         selinux: Some(SeLinuxOptions::default()),
         dropped_capabilities: texts(["KILL", "MKNOD", "SETUID", "SETGID"]),
         volumes: volumes(&[]),
-        ..Policy::default()
+        ..SecurityPolicy::default()
     };
-    let v2 = |v1: Policy| Policy {
+    let v2 = |v1: SecurityPolicy| SecurityPolicy {
         escalation: false,
         dropped_capabilities: texts(["ALL"]),
         allowed_capabilities: texts(["NET_BIND_SERVICE"]),
-        seccomp: Profiles { allowed: texts(["runtime/default"]), default: Some("runtime/default".into()) },
+        seccomp: SeccompProfiles { allowed: texts(["runtime/default"]), default: Some("runtime/default".into()) },
         ..v1
     };
-    let nonroot = || Policy { run_as_user: Ids::NonRoot, fs_group: Ids::Any, ..restricted() };
-    let anyuid = || Policy { run_as_user: Ids::Any, dropped_capabilities: texts(["MKNOD"]), ..nonroot() };
-    let hostmount = || Policy { volumes: volumes(&["hostPath", "nfs"]), ..anyuid() };
-    let on_network = || Policy { host_network: true, host_ports: vec![IdRange::ALL_PORTS], ..restricted() };
-    let hostnetwork = || Policy { supplemental_groups: Ids::Allocated, ..on_network() };
-    let hostaccess = || Policy { host_pid: true, host_ipc: true, volumes: volumes(&["hostPath"]), ..on_network() };
-    let any_seccomp = || Profiles { allowed: texts(["*"]), default: None };
-    let in_user_namespace = |min: i64, base: Policy| {
+    let nonroot = || SecurityPolicy { run_as_user: Ids::NonRoot, fs_group: Ids::Any, ..restricted() };
+    let anyuid = || SecurityPolicy { run_as_user: Ids::Any, dropped_capabilities: texts(["MKNOD"]), ..nonroot() };
+    let hostmount = || SecurityPolicy { volumes: volumes(&["hostPath", "nfs"]), ..anyuid() };
+    let on_network = || SecurityPolicy { host_network: true, host_ports: vec![IdRange::ALL_PORTS], ..restricted() };
+    let hostnetwork = || SecurityPolicy { supplemental_groups: Ids::Allocated, ..on_network() };
+    let hostaccess =
+        || SecurityPolicy { host_pid: true, host_ipc: true, volumes: volumes(&["hostPath"]), ..on_network() };
+    let any_seccomp = || SeccompProfiles { allowed: texts(["*"]), default: None };
+    let in_user_namespace = |min: i64, base: SecurityPolicy| {
         let ids = || Ids::Must(vec![IdRange { min, max: 65534 }]);
-        Policy {
+        SecurityPolicy {
             requires_user_namespace: true,
             run_as_user: ids(),
             fs_group: ids(),
@@ -174,14 +175,14 @@ fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
             ..base
         }
     };
-    let nested = Policy {
+    let nested = SecurityPolicy {
         dropped_capabilities: Vec::new(),
         allowed_capabilities: texts(["SETUID", "SETGID"]),
         selinux: Some(SeLinuxOptions { r#type: "container_engine_t".into(), ..SeLinuxOptions::default() }),
         seccomp: any_seccomp(),
         ..restricted()
     };
-    let privileged = Policy {
+    let privileged = SecurityPolicy {
         users: texts(["system:admin", "system:serviceaccount:openshift-infra:build-controller"]),
         groups: texts(["system:cluster-admins", "system:nodes", "system:masters"]),
         privileged: true,
@@ -199,20 +200,23 @@ fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
         (
             "restricted",
             9,
-            Policy { groups: if minor < 11 { texts([AUTHENTICATED]) } else { Vec::new() }, ..restricted() },
+            SecurityPolicy { groups: if minor < 11 { texts([AUTHENTICATED]) } else { Vec::new() }, ..restricted() },
         ),
         ("restricted-v2", 11, v2(restricted())),
         ("restricted-v3", 20, in_user_namespace(1000, v2(restricted()))),
         ("nested-container", 20, in_user_namespace(0, nested)),
         ("nonroot", 9, nonroot()),
         ("nonroot-v2", 11, v2(nonroot())),
-        ("anyuid", 9, Policy { priority: 10, groups: texts(["system:cluster-admins"]), ..anyuid() }),
+        ("anyuid", 9, SecurityPolicy { priority: 10, groups: texts(["system:cluster-admins"]), ..anyuid() }),
         (
             "hostmount-anyuid",
             9,
-            Policy { users: texts(["system:serviceaccount:openshift-infra:pv-recycler-controller"]), ..hostmount() },
+            SecurityPolicy {
+                users: texts(["system:serviceaccount:openshift-infra:pv-recycler-controller"]),
+                ..hostmount()
+            },
         ),
-        ("hostmount-anyuid-v2", 17, Policy { selinux: None, ..hostmount() }),
+        ("hostmount-anyuid-v2", 17, SecurityPolicy { selinux: None, ..hostmount() }),
         ("hostnetwork", 9, hostnetwork()),
         ("hostnetwork-v2", 11, v2(hostnetwork())),
         ("hostaccess", 9, hostaccess()),
@@ -222,15 +226,15 @@ fn shipped_in(minor: u32) -> Vec<(&'static str, Policy)> {
 }
 
 /// The SCC with this name that a release ships.
-pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<&'static Policy> {
+pub fn default_scc(release: OpenShiftVersion, name: &str) -> Option<&'static SecurityPolicy> {
     default_sccs(release).iter().find_map(|(shipped, policy)| (*shipped == name).then_some(policy))
 }
 
 /// The entries of an SCC's `users` and `groups` that `release` does not ship in the SCC of that name.
 pub fn added_entries(
     release: OpenShiftVersion,
-    scc: &Object<Policy>,
-) -> impl Iterator<Item = (List, usize, Principal<'_>)> {
+    scc: &Object<SecurityPolicy>,
+) -> impl Iterator<Item = (SubjectList, usize, Principal<'_>)> {
     let shipped = default_scc(release, scc.name());
     scc.listed()
         .filter(move |(.., principal)| shipped.is_none_or(|own| own.listed().all(|entry| entry.2 != *principal)))

@@ -5,21 +5,21 @@ use std::{collections::HashMap, sync::LazyLock};
 use itertools::Itertools;
 
 /// The rows of a table, split only when they are asked for.
-struct Table(LazyLock<Vec<&'static str>>);
+struct TsvTable(LazyLock<Vec<&'static str>>);
 
 macro_rules! table {
     ($file:literal) => {
-        Table(LazyLock::new(|| include_str!(concat!("../../data/selinux/", $file)).lines().skip(1).collect()))
+        TsvTable(LazyLock::new(|| include_str!(concat!("../../data/selinux/", $file)).lines().skip(1).collect()))
     };
 }
 
-static ACCESS: Table = table!("access.tsv");
-static BOOLEANS: Table = table!("booleans.tsv");
-static DOMAINS: Table = table!("domains.tsv");
-static PATHS: Table = table!("paths.tsv");
-static TYPES: Table = table!("types.tsv");
+static ACCESS: TsvTable = table!("access.tsv");
+static BOOLEANS: TsvTable = table!("booleans.tsv");
+static DOMAINS: TsvTable = table!("domains.tsv");
+static PATHS: TsvTable = table!("paths.tsv");
+static TYPES: TsvTable = table!("types.tsv");
 
-impl Table {
+impl TsvTable {
     /// The first `N` columns of each row that starts with `key`.
     fn rows<const N: usize>(&'static self, key: &str) -> impl Iterator<Item = [&'static str; N]> {
         self.whole_rows(key).map(columns)
@@ -71,13 +71,13 @@ pub fn listed_path(path: &str) -> Option<(&'static str, &'static str)> {
 
 /// Permissions that a domain holds.
 #[derive(Clone, Copy, Debug)]
-pub struct Grant {
+pub struct AllowRule {
     /// The boolean that must be on.
     pub boolean: Option<&'static str>,
     permissions: &'static str,
 }
 
-impl Grant {
+impl AllowRule {
     /// Whether the permission is among them.
     pub fn has(&self, permission: &str) -> bool {
         self.permissions.split(' ').any(|held| held == permission)
@@ -85,13 +85,13 @@ impl Grant {
 }
 
 /// What a confined domain may do to one class of a type, or of `self`. `None` if the policy lacks the domain or type.
-pub fn grants(domain: &str, target: &str, class: &str) -> Option<Vec<Grant>> {
+pub fn grants(domain: &str, target: &str, class: &str) -> Option<Vec<AllowRule>> {
     has_network(domain)?;
     let [_, like] = TYPES.rows(target).next()?;
     let grants = ACCESS.whole_rows(like).filter_map(|row| {
         let [domains, boolean, permissions] = columns(after(after(row, like)?, class)?);
         let applies = domains == "*" || domains.split(' ').any(|listed| listed == domain);
-        applies.then_some(Grant { boolean: (boolean != "-").then_some(boolean), permissions })
+        applies.then_some(AllowRule { boolean: (boolean != "-").then_some(boolean), permissions })
     });
     Some(grants.collect())
 }

@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::{
-    node,
-    rbac::{self, Grant, Permissions},
+    node_authorizer, rbac,
+    rbac::{Grant, Permissions},
 };
 use crate::{
     Text,
     cluster::View,
     control_plane::Authorizer,
     model::{
-        request::Request,
+        access_request::AccessRequest,
         user::{MASTERS, User},
     },
 };
@@ -21,7 +21,7 @@ use crate::{
 /// What the API server answers.
 #[derive(Clone, Debug)]
 pub enum Decision<'c> {
-    Allowed(Reason<'c>),
+    Allowed(AllowedBy<'c>),
     /// With each authorizer's reason, where it gives one.
     Refused(Vec<Cow<'static, str>>),
     /// This authorizer has the say, and its policy is not among the facts.
@@ -30,11 +30,11 @@ pub enum Decision<'c> {
 
 /// Why a request is allowed.
 #[derive(Clone, Debug)]
-pub enum Reason<'c> {
+pub enum AllowedBy<'c> {
     /// The user is in `system:masters`, so no authorizer is asked.
     Masters,
     AlwaysAllow,
-    Node(node::Access<'c>),
+    Node(node_authorizer::NodeAccess<'c>),
     Rbac(Grant<'c>),
 }
 
@@ -47,7 +47,7 @@ impl Decision<'_> {
     /// The `status.reason` of a SubjectAccessReview.
     pub fn reason(&self) -> String {
         match self {
-            Self::Allowed(Reason::Rbac(grant)) => grant.reason(),
+            Self::Allowed(AllowedBy::Rbac(grant)) => grant.reason(),
             Self::Allowed(_) | Self::Unknown(_) => String::new(),
             Self::Refused(reasons) => reasons.join("\n"),
         }
@@ -55,17 +55,17 @@ impl Decision<'_> {
 }
 
 /// Whether `user` may make `request`. The user's groups are taken as given.
-pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Decision<'c> {
+pub fn authorize<'c>(view: View<'c>, user: &User, request: &AccessRequest<'_>) -> Decision<'c> {
     if user.in_group(MASTERS) {
-        return Decision::Allowed(Reason::Masters);
+        return Decision::Allowed(AllowedBy::Masters);
     }
     let (mut reasons, mut undecided) = (Vec::new(), None);
     for authorizer in &view.control_plane.authorizers {
         let verdict = match authorizer {
-            Authorizer::AlwaysAllow => Ok(Reason::AlwaysAllow),
+            Authorizer::AlwaysAllow => Ok(AllowedBy::AlwaysAllow),
             Authorizer::AlwaysDeny => Err("Everything is forbidden.".into()),
-            Authorizer::Node => node::authorize(view, user, request).map(Reason::Node),
-            Authorizer::Rbac => by_rbac(view, user, request).map(Reason::Rbac),
+            Authorizer::Node => node_authorizer::authorize(view, user, request).map(AllowedBy::Node),
+            Authorizer::Rbac => by_rbac(view, user, request).map(AllowedBy::Rbac),
             // ABAC never denies, so a later authorizer can still settle it.
             Authorizer::Abac => {
                 undecided = Some(authorizer.name().into());
@@ -83,15 +83,17 @@ pub fn authorize<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Deci
 }
 
 /// Whether an object that could not be listed might make `authorizer` allow the request.
-fn lacks_facts(view: View<'_>, authorizer: &Authorizer, user: &User, request: &Request<'_>) -> bool {
+fn lacks_facts(view: View<'_>, authorizer: &Authorizer, user: &User, request: &AccessRequest<'_>) -> bool {
     match authorizer {
         Authorizer::Rbac => view.forbidden_rbac(request.namespace).is_some(),
-        Authorizer::Node => user.as_node().is_some() && view.forbidden(node::deciding_kinds(request), "").is_some(),
+        Authorizer::Node => {
+            user.as_node().is_some() && view.forbidden(node_authorizer::deciding_kinds(request), "").is_some()
+        }
         _ => false,
     }
 }
 
-fn by_rbac<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> Result<Grant<'c>, Cow<'static, str>> {
+fn by_rbac<'c>(view: View<'c>, user: &User, request: &AccessRequest<'_>) -> Result<Grant<'c>, Cow<'static, str>> {
     let permissions = Permissions::of(view, user, request.namespace);
     let grant = permissions.grants(request).next();
     grant.ok_or_else(|| match permissions.resolution_errors().as_slice() {
@@ -114,13 +116,13 @@ pub struct Allowed<'c> {
     /// `AlwaysAllow` is in the chain.
     pub everyone: bool,
     pub grants: Vec<Grant<'c>>,
-    pub nodes: node::Nodes<'c>,
+    pub nodes: node_authorizer::AllowedNodes<'c>,
     /// The authorizers whose policy is not among the facts, and which may change the answer.
     pub undecided: Vec<&'c str>,
 }
 
 /// Who may make `request`.
-pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Allowed<'c> {
+pub fn who_can<'c>(view: View<'c>, request: &AccessRequest<'_>) -> Allowed<'c> {
     let mut allowed = Allowed::default();
     for authorizer in &view.cluster.control_plane.authorizers {
         if lacks_facts(view, authorizer, &User::node("any"), request) {
@@ -129,7 +131,7 @@ pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Allowed<'c> {
         match authorizer {
             Authorizer::AlwaysAllow => allowed.everyone = true,
             Authorizer::AlwaysDeny => {}
-            Authorizer::Node => allowed.nodes = node::who_can(view, request),
+            Authorizer::Node => allowed.nodes = node_authorizer::who_can(view, request),
             Authorizer::Rbac => allowed.grants = rbac::who_can(view, request),
             Authorizer::Abac | Authorizer::Opaque(_) => allowed.undecided.push(authorizer.name()),
         }

@@ -12,15 +12,15 @@ use crate::{
     Text,
     cluster::View,
     model::{
+        access_request::AccessRequest,
         rbac::{PolicyRule, RBAC_GROUP, Role, RoleRef},
-        request::Request,
         user::User,
     },
 };
 
 /// Why a role or binding may not be written.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Refusal {
+pub enum EscalationRefusal {
     /// It grants permissions that its author lacks.
     NotHeld {
         user: User,
@@ -37,7 +37,7 @@ pub enum Refusal {
 }
 
 /// Whether `user` may create `role` in `namespace`, which is empty for a ClusterRole.
-pub fn create_role(view: View<'_>, user: &User, namespace: &str, role: &Role) -> Result<(), Refusal> {
+pub fn create_role(view: View<'_>, user: &User, namespace: &str, role: &Role) -> Result<(), EscalationRefusal> {
     // A create request has no name yet, so an `escalate` that is limited to names does not help.
     update_role(view, user, namespace, "", role, &Role::default())
 }
@@ -50,46 +50,46 @@ pub fn update_role(
     name: &str,
     role: &Role,
     old: &Role,
-) -> Result<(), Refusal> {
+) -> Result<(), EscalationRefusal> {
     unless_allowed(view, user, &escalate(namespace, name), || {
         holds(view, user, namespace, &role.rules)?;
         if namespace.is_empty() && (role.aggregates() || old.aggregates()) {
-            holds(view, user, "", &PolicyRule::everything()).map_err(|_| Refusal::Aggregation)?;
+            holds(view, user, "", &PolicyRule::everything()).map_err(|_| EscalationRefusal::Aggregation)?;
         }
         Ok(())
     })
 }
 
 /// Whether `user` may write a binding to `role` in `namespace`, which is empty for a ClusterRoleBinding.
-pub fn write_binding(view: View<'_>, user: &User, namespace: &str, role: &RoleRef) -> Result<(), Refusal> {
+pub fn write_binding(view: View<'_>, user: &User, namespace: &str, role: &RoleRef) -> Result<(), EscalationRefusal> {
     unless_allowed(view, user, &bind(namespace, role), || {
-        let role = rbac::role(view, namespace, role).ok_or(Refusal::NoSuchRole)?;
+        let role = rbac::role(view, namespace, role).ok_or(EscalationRefusal::NoSuchRole)?;
         holds(view, user, namespace, rbac::sources(view, role).into_iter().flat_map(|source| &source.rules))
     })
 }
 
 /// The permission to write the role `name` without holding it.
-pub(crate) fn escalate<'r>(namespace: &'r str, name: &'r str) -> Request<'r> {
+pub(crate) fn escalate<'r>(namespace: &'r str, name: &'r str) -> AccessRequest<'r> {
     let resource = if namespace.is_empty() { "clusterroles" } else { "roles" };
-    Request::new("escalate", RBAC_GROUP, resource).in_namespace(namespace).named(name)
+    AccessRequest::new("escalate", RBAC_GROUP, resource).in_namespace(namespace).named(name)
 }
 
 /// The permission to bind `role` without holding it.
-pub(crate) fn bind<'r>(namespace: &'r str, role: &'r RoleRef) -> Request<'r> {
+pub(crate) fn bind<'r>(namespace: &'r str, role: &'r RoleRef) -> AccessRequest<'r> {
     let resource = if role.kind == "Role" { "roles" } else { "clusterroles" };
-    Request::new("bind", RBAC_GROUP, resource).in_namespace(namespace).named(&role.name)
+    AccessRequest::new("bind", RBAC_GROUP, resource).in_namespace(namespace).named(&role.name)
 }
 
 fn unless_allowed(
     view: View<'_>,
     user: &User,
-    exemption: &Request<'_>,
-    check: impl FnOnce() -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
+    exemption: &AccessRequest<'_>,
+    check: impl FnOnce() -> Result<(), EscalationRefusal>,
+) -> Result<(), EscalationRefusal> {
     match authorize(view, user, exemption) {
         Decision::Allowed(_) => Ok(()),
         Decision::Refused(_) => check(),
-        Decision::Unknown(authorizer) => check().map_err(|_| Refusal::Undecided(authorizer)),
+        Decision::Unknown(authorizer) => check().map_err(|_| EscalationRefusal::Undecided(authorizer)),
     }
 }
 
@@ -98,13 +98,13 @@ fn holds<'r>(
     user: &User,
     namespace: &str,
     rules: impl IntoIterator<Item = &'r PolicyRule>,
-) -> Result<(), Refusal> {
+) -> Result<(), EscalationRefusal> {
     let permissions = Permissions::of(view, user, namespace);
     let missing = uncovered(&permissions, rules);
     if missing.is_empty() {
         return Ok(());
     }
-    Err(Refusal::NotHeld { user: user.clone(), missing, resolution_errors: permissions.resolution_errors() })
+    Err(EscalationRefusal::NotHeld { user: user.clone(), missing, resolution_errors: permissions.resolution_errors() })
 }
 
 /// What `rules` allow beyond `permissions`, with the verbs of each resource gathered as the API server does.
@@ -118,7 +118,7 @@ pub fn uncovered<'r>(
     for rule in rules {
         let names = rule.resource_names.iter().map(Some).pad_using(1, |_| None);
         for (group, resource, verb, name) in iproduct!(&rule.api_groups, &rule.resources, &rule.verbs, names) {
-            let request = Request::new(verb, group, resource);
+            let request = AccessRequest::new(verb, group, resource);
             let has_name = |held: &PolicyRule| name.map_or(held.resource_names.is_empty(), |name| held.has_name(name));
             let covers = |held: &&PolicyRule| {
                 held.has_verb(verb) && held.has_group(group) && has_name(held) && held.has_resource(&request)
@@ -133,14 +133,15 @@ pub fn uncovered<'r>(
                 by_resource.entry(target).or_default().push(verb.clone());
             }
         }
-        let requests = iproduct!(&rule.non_resource_urls, &rule.verbs).map(|(url, verb)| Request::for_url(verb, url));
+        let requests =
+            iproduct!(&rule.non_resource_urls, &rule.verbs).map(|(url, verb)| AccessRequest::for_url(verb, url));
         urls.extend(requests.filter(|request| !permissions.allow(request)).map(|url| PolicyRule::least_for(&url)));
     }
     let gathered = by_resource.into_iter().map(|(target, verbs)| PolicyRule { verbs, ..target });
     gathered.chain(urls.into_iter().unique()).collect()
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for EscalationRefusal {
     /// Writes the API server's words.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

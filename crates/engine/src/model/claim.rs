@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{StringMap, quantity::Quantity, selector::LabelSelector};
+use super::{StringMap, byte_size::ByteSize, selector::LabelSelector};
 use crate::Text;
 
 /// A PersistentVolumeClaim.
@@ -35,7 +35,7 @@ pub struct ClaimResources {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct Capacity {
-    pub storage: Quantity,
+    pub storage: ByteSize,
 }
 
 /// The claim that a StatefulSet or an ephemeral volume creates for each pod.

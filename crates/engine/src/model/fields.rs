@@ -84,11 +84,11 @@ impl<'t> Fields<'t> for &'t Value {
 
 /// Stands for a value that is not kept. The seed is new in each process, so no input can aim for a collision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Digest(u64);
+pub struct Fingerprint(u64);
 
 static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
-impl Digest {
+impl Fingerprint {
     pub fn of(value: impl Hash) -> Self {
         Self(SEED.hash_one(value))
     }

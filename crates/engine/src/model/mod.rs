@@ -2,12 +2,14 @@
 //!
 //! The types deserialize from the API's own shape. Like the API server, they take an absent field as its zero value.
 
+pub mod access_request;
 #[doc(hidden)]
 pub mod address;
 #[doc(hidden)]
 pub mod amount;
 #[doc(hidden)]
 pub mod api_resource;
+pub mod byte_size;
 #[doc(hidden)]
 pub mod capability;
 pub mod certificate;
@@ -36,19 +38,17 @@ pub(crate) mod object;
 #[doc(hidden)]
 pub mod operators;
 pub mod pod;
-pub mod policy;
 mod projection;
-pub mod quantity;
 pub mod rbac;
 #[doc(hidden)]
 pub mod release;
-pub mod request;
 #[doc(hidden)]
 pub mod resources;
 pub mod review;
 #[doc(hidden)]
 pub mod right;
 pub mod security_context;
+pub mod security_policy;
 pub mod selector;
 pub mod snapshot;
 pub mod storage;

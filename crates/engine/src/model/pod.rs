@@ -258,14 +258,14 @@ pub struct Lifecycle {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Handler {
-    pub http_get: Target,
-    pub tcp_socket: Target,
+    pub http_get: ProbeTarget,
+    pub tcp_socket: ProbeTarget,
 }
 
 /// Where a handler connects.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
-pub struct Target {
+pub struct ProbeTarget {
     /// Empty for the pod itself.
     pub host: Text,
 }

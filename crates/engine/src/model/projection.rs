@@ -38,23 +38,23 @@ pub struct TokenProjection {
 #[serde(default, rename_all = "camelCase")]
 struct WrittenProjection {
     secret: Option<Box<NameRef>>,
-    config_map: Option<Files>,
+    config_map: Option<ProjectedFiles>,
     #[serde(rename = "downwardAPI")]
-    downward_api: Option<Files>,
+    downward_api: Option<ProjectedFiles>,
     service_account_token: Option<TokenProjection>,
     pod_certificate: Option<Box<CertificateProjection>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Files {
+struct ProjectedFiles {
     name: Text,
-    items: Vec<File>,
+    items: Vec<ProjectedFile>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct File {
+struct ProjectedFile {
     key: Text,
     path: Text,
     field_ref: FieldRef,
@@ -70,11 +70,12 @@ impl From<WrittenProjection> for Projection {
     fn from(written: WrittenProjection) -> Self {
         let WrittenProjection { secret, config_map, downward_api, service_account_token: token, pod_certificate } =
             written;
-        let is_namespace = |file: &File| file.path == "namespace" && file.field_ref.field_path == "metadata.namespace";
+        let is_namespace =
+            |file: &ProjectedFile| file.path == "namespace" && file.field_ref.field_path == "metadata.namespace";
         let rest_is_token = (token.is_some() || config_map.is_some() || downward_api.is_some())
             && token.as_ref().is_none_or(|token| token.path == "token" && token.audience.is_empty())
             && downward_api.is_none_or(|fields| fields.items.iter().all(is_namespace));
-        let is_authority = |map: &Files| {
+        let is_authority = |map: &ProjectedFiles| {
             let [file] = map.items.as_slice() else { return false };
             let known = [("kube-root-ca.crt", "ca.crt"), ("openshift-service-ca.crt", "service-ca.crt")];
             file.key == file.path && known.contains(&(map.name.as_str(), file.key.as_str()))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{object::is_same, request::Request, selector::LabelSelector, user::User};
+use super::{access_request::AccessRequest, object::is_same, selector::LabelSelector, user::User};
 use crate::Text;
 
 /// The API group of roles and bindings.
@@ -55,11 +55,11 @@ pub struct PolicyRule {
 impl PolicyRule {
     /// The rules of `cluster-admin`.
     pub fn everything() -> [Self; 2] {
-        [Request::new("*", "*", "*"), Request::for_url("*", "*")].map(|request| Self::least_for(&request))
+        [AccessRequest::new("*", "*", "*"), AccessRequest::for_url("*", "*")].map(|request| Self::least_for(&request))
     }
 
     /// The rule that allows `request` and as little else as a rule can.
-    pub fn least_for(request: &Request<'_>) -> Self {
+    pub fn least_for(request: &AccessRequest<'_>) -> Self {
         let verbs = vec![request.verb.into()];
         match request.url {
             Some(url) => Self { verbs, non_resource_urls: vec![url.into()], ..Self::default() },
@@ -74,7 +74,7 @@ impl PolicyRule {
     }
 
     /// Whether this rule allows `request`, in a namespace where it applies.
-    pub fn allows(&self, request: &Request<'_>) -> bool {
+    pub fn allows(&self, request: &AccessRequest<'_>) -> bool {
         self.has_verb(request.verb)
             && match request.url {
                 Some(url) => self.has_url(url),
@@ -93,7 +93,7 @@ impl PolicyRule {
     }
 
     /// Whether `resources` covers the request's. `*/scale` is a wildcard, and `pods/*` is not.
-    pub fn has_resource(&self, request: &Request<'_>) -> bool {
+    pub fn has_resource(&self, request: &AccessRequest<'_>) -> bool {
         self.resources.iter().any(|held| match request.subresource {
             _ if held == "*" => true,
             "" => held == request.resource,

@@ -9,11 +9,11 @@ use crate::version::KubeVersion;
 pub struct Release {
     minor: u32,
     patch: u32,
-    stage: Stage,
+    stage: PreRelease,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum PreRelease {
     Alpha(u32),
     Beta(u32),
     Candidate(u32),
@@ -23,12 +23,12 @@ enum Stage {
 impl Release {
     /// The earliest pre-release of `1.MINOR`.
     pub const fn first_of(minor: u32) -> Self {
-        Self { minor, patch: 0, stage: Stage::Alpha(0) }
+        Self { minor, patch: 0, stage: PreRelease::Alpha(0) }
     }
 
     /// `v1.MINOR.0-beta.NUMBER`.
     pub const fn beta(minor: u32, number: u32) -> Self {
-        Self { minor, patch: 0, stage: Stage::Beta(number) }
+        Self { minor, patch: 0, stage: PreRelease::Beta(number) }
     }
 
     /// Reads an image tag or a `kubernetesVersion`, such as `v1.34.3-eks-1` or `stable-1.28`.
@@ -41,11 +41,11 @@ impl Release {
         let mut suffix = suffix.split(['.', '-']);
         let (word, number) = (suffix.next()?, suffix.next().and_then(|number| number.parse().ok()).unwrap_or(0));
         let stage = match word {
-            "alpha" => Stage::Alpha(number),
-            "beta" => Stage::Beta(number),
-            "rc" => Stage::Candidate(number),
+            "alpha" => PreRelease::Alpha(number),
+            "beta" => PreRelease::Beta(number),
+            "rc" => PreRelease::Candidate(number),
             // Any other suffix is a vendor's build of the release itself.
-            _ => Stage::Final,
+            _ => PreRelease::Final,
         };
         Some(Self { minor, patch, stage })
     }
@@ -64,7 +64,7 @@ impl Release {
 
 impl From<KubeVersion> for Release {
     fn from(KubeVersion(minor): KubeVersion) -> Self {
-        Self { minor, patch: 0, stage: Stage::Final }
+        Self { minor, patch: 0, stage: PreRelease::Final }
     }
 }
 
@@ -72,10 +72,10 @@ impl fmt::Display for Release {
     /// Writes the minor version, or a pre-release in full.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (word, number) = match self.stage {
-            Stage::Final | Stage::Alpha(0) => return self.minor().fmt(f),
-            Stage::Alpha(number) => ("alpha", number),
-            Stage::Beta(number) => ("beta", number),
-            Stage::Candidate(number) => ("rc", number),
+            PreRelease::Final | PreRelease::Alpha(0) => return self.minor().fmt(f),
+            PreRelease::Alpha(number) => ("alpha", number),
+            PreRelease::Beta(number) => ("beta", number),
+            PreRelease::Candidate(number) => ("rc", number),
         };
         write!(f, "1.{}.{}-{word}.{number}", self.minor, self.patch)
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{json::without_nulls, request::Request, user::User};
+use super::{access_request::AccessRequest, json::without_nulls, user::User};
 use crate::Text;
 
 /// The `spec` of a SubjectAccessReview.
@@ -42,13 +42,13 @@ pub struct UrlAttributes {
 
 impl AccessSpec {
     /// The request, unless the review has both kinds of attributes or neither.
-    pub fn request(&self) -> Option<Request<'_>> {
+    pub fn request(&self) -> Option<AccessRequest<'_>> {
         match (&self.resource_attributes, &self.non_resource_attributes) {
             (Some(asked), None) => {
                 let ResourceAttributes { verb, group, resource, subresource, namespace, name, selected_nodes } = asked;
-                Some(Request { verb, group, resource, subresource, namespace, name, url: None, selected_nodes })
+                Some(AccessRequest { verb, group, resource, subresource, namespace, name, url: None, selected_nodes })
             }
-            (None, Some(asked)) => Some(Request::for_url(&asked.verb, &asked.path)),
+            (None, Some(asked)) => Some(AccessRequest::for_url(&asked.verb, &asked.path)),
             _ => None,
         }
     }
@@ -93,7 +93,7 @@ fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(deserial
 /// The `request` of an AdmissionReview.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Write {
+pub struct AdmissionRequest {
     #[serde(default)]
     pub uid: Text,
     pub operation: Operation,
@@ -112,7 +112,7 @@ pub struct Write {
     pub old_object: Value,
 }
 
-impl Write {
+impl AdmissionRequest {
     /// The creation of `pod`.
     pub(crate) fn of_new_pod(user: User, namespace: &str, pod: Value) -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::{rbac::PolicyRule, request::Request};
+use super::{access_request::AccessRequest, rbac::PolicyRule};
 use crate::Text;
 
 /// A request that owns its attributes.
@@ -20,7 +20,7 @@ pub struct Right {
 }
 
 impl Right {
-    pub fn of(request: &Request<'_>) -> Self {
+    pub fn of(request: &AccessRequest<'_>) -> Self {
         Self {
             namespace: request.namespace.into(),
             group: request.group.into(),
@@ -36,19 +36,19 @@ impl Right {
         let names = rule.resource_names.iter().map(Text::as_str).pad_using(1, |_| "");
         let on_resources =
             iproduct!(&rule.api_groups, &rule.resources, &rule.verbs, names).map(|(group, resource, verb, name)| {
-                Request::new(verb, group, resource).in_namespace(namespace).named(name)
+                AccessRequest::new(verb, group, resource).in_namespace(namespace).named(name)
             });
         let urls = rule.non_resource_urls.iter().filter(|_| namespace.is_empty());
-        let on_urls = iproduct!(urls, &rule.verbs).map(|(url, verb)| Request::for_url(verb, url));
+        let on_urls = iproduct!(urls, &rule.verbs).map(|(url, verb)| AccessRequest::for_url(verb, url));
         on_resources.chain(on_urls).map(|request| Self::of(&request)).collect()
     }
 
-    pub fn request(&self) -> Request<'_> {
+    pub fn request(&self) -> AccessRequest<'_> {
         match self.is_url {
-            true => Request::for_url(&self.verb, &self.resource),
-            false => {
-                Request::new(&self.verb, &self.group, &self.resource).in_namespace(&self.namespace).named(&self.name)
-            }
+            true => AccessRequest::for_url(&self.verb, &self.resource),
+            false => AccessRequest::new(&self.verb, &self.group, &self.resource)
+                .in_namespace(&self.namespace)
+                .named(&self.name),
         }
     }
 
@@ -69,7 +69,7 @@ impl Right {
 
     /// The resource as `kubectl` writes it: `deployments.apps/scale`.
     pub fn target(&self) -> String {
-        Request { verb: "", name: "", namespace: "", ..self.request() }.to_string().split_off(1)
+        AccessRequest { verb: "", name: "", namespace: "", ..self.request() }.to_string().split_off(1)
     }
 }
 

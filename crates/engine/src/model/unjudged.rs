@@ -9,7 +9,7 @@ pub struct Gap {
 
 /// A release, an application or a template that a reader has tried to render.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct RenderOutcome {
     pub kind: String,
     /// As written.
     pub namespace: Option<String>,

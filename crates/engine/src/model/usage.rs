@@ -81,7 +81,7 @@ pub struct Activity {
     pub user: User,
     pub uses: Vec<Use>,
     /// Each with whether its request was refused.
-    pub writes: BTreeSet<(Written, bool)>,
+    pub writes: BTreeSet<(LoggedWrite, bool)>,
 }
 
 /// The requests that differ only in the object's name.
@@ -90,19 +90,19 @@ pub struct Use {
     /// Without a name.
     pub right: Right,
     pub is_denied: bool,
-    pub names: Names,
+    pub names: UsedNames,
     pub count: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Names {
+pub enum UsedNames {
     Few(Vec<Text>),
     Many,
     /// Some request named no object.
     Any,
 }
 
-impl Names {
+impl UsedNames {
     pub fn add(&mut self, name: &str) {
         match self {
             _ if name.is_empty() => *self = Self::Any,
@@ -124,7 +124,7 @@ impl Names {
 
 /// What a request wrote that takes more than the request's own permission. `namespace` is empty across the cluster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Written {
+pub enum LoggedWrite {
     Role {
         namespace: Text,
         name: Text,
@@ -153,7 +153,7 @@ pub enum Written {
     },
 }
 
-impl Written {
+impl LoggedWrite {
     pub fn binding(namespace: &str, role: &RoleRef) -> Self {
         Self::Binding { namespace: namespace.into(), role_kind: role.kind.clone(), role_name: role.name.clone() }
     }

@@ -36,7 +36,7 @@ pub enum VolumeSource {
     Ephemeral(Box<ClaimTemplate>),
     Csi(Box<Csi>),
     /// Any other in-tree type, with its key from [`PLUGIN_TYPES`].
-    Plugin(&'static str, Box<Plugin>),
+    Plugin(&'static str, Box<InTreeSource>),
 }
 
 /// The keys of the in-tree types that [`VolumeSource::Plugin`] stands for.
@@ -182,7 +182,7 @@ pub struct Csi {
 /// The fields that gates read from the remaining in-tree types. Each type has some of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Plugin {
+pub struct InTreeSource {
     pub driver: Text,
     pub server: Text,
     pub path: Text,

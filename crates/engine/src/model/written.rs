@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     Meta, Named, Object, StringMap, WAIVER_PREFIX,
-    fields::{Digest, Fields},
+    fields::{Fields, Fingerprint},
     pod::{Pod, PodSpec, TOKEN_VOLUME, is_token_name},
     workload::{EXTENDED_RESOURCES, Workload, WorkloadKind},
 };
@@ -14,7 +14,7 @@ use crate::{Text, route::Origin};
 
 /// A pod or controller as it is written. A reader that shares pods takes its parts one by one.
 #[derive(Clone, Copy, Debug)]
-pub struct Written<N> {
+pub struct WrittenWorkload<N> {
     pub shape: &'static WorkloadKind,
     pub object: N,
     /// The pod template, or a pod itself.
@@ -27,8 +27,8 @@ pub struct Written<N> {
 pub struct PodMeta {
     /// Those for which [`Pod::reads_annotation`] holds.
     pub read_annotations: StringMap,
-    pub labels: Digest,
-    pub annotations: Digest,
+    pub labels: Fingerprint,
+    pub annotations: Fingerprint,
 }
 
 /// The value behind `keys`, or the default where it is absent. Each step on the way must be a mapping.
@@ -43,7 +43,7 @@ fn typed<'t, N: Fields<'t>, T: Deserialize<'t> + Default>(mut node: N, keys: &[&
     T::deserialize(node)
 }
 
-impl<'t, N: Fields<'t>> Written<N> {
+impl<'t, N: Fields<'t>> WrittenWorkload<N> {
     /// `None` for a Rollout that borrows a Deployment's template, which is judged there.
     pub fn new(object: N, shape: &'static WorkloadKind) -> Result<Option<Self>, N::Error> {
         if shape.controller.is_some() {
@@ -76,8 +76,8 @@ impl<'t, N: Fields<'t>> Written<N> {
         meta.annotations = waivers.collect();
         Ok(PodMeta {
             read_annotations: annotations.iter().filter(|(key, _)| Pod::reads_annotation(key)).collect(),
-            labels: Digest::of(std::mem::take(&mut meta.labels)),
-            annotations: Digest::of(annotations),
+            labels: Fingerprint::of(std::mem::take(&mut meta.labels)),
+            annotations: Fingerprint::of(annotations),
         })
     }
 
@@ -86,9 +86,9 @@ impl<'t, N: Fields<'t>> Written<N> {
     }
 
     /// All of the pod's `spec`, less what differs between replicas: the node, and the token volume's suffix.
-    pub fn spec_digest(self) -> Digest {
+    pub fn spec_digest(self) -> Fingerprint {
         let fields = self.spec.into_iter().flat_map(N::fields).filter(|(key, _)| *key != "nodeName");
-        Digest::of_fields(fields, |text| if is_token_name(text) { TOKEN_VOLUME } else { text })
+        Fingerprint::of_fields(fields, |text| if is_token_name(text) { TOKEN_VOLUME } else { text })
     }
 
     /// The workload around `pod`.

@@ -68,12 +68,12 @@ mod tests {
     use serde::Deserialize;
 
     use super::*;
-    use crate::model::{json::text, request::Request};
+    use crate::model::{access_request::AccessRequest, json::text};
 
     #[test]
     fn the_roles_allow_exactly_the_rights_of_every_subset() {
         let all = iproduct!(["get", "patch"], ["pods", "secrets"], ["", "a", "b"]).map(|(verb, resource, name)| {
-            Right::of(&Request::new(verb, "", resource).named(name).in_namespace("shop"))
+            Right::of(&AccessRequest::new(verb, "", resource).named(name).in_namespace("shop"))
         });
         let all: Vec<_> = all.collect();
         for subset in 0..1_u32 << all.len() {

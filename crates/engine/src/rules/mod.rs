@@ -67,15 +67,15 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     });
     let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
     let mut findings: Vec<_> =
-        on_workloads.chain(told.filter_map(|finding| in_sight(survey.cluster, finding))).collect();
+        on_workloads.chain(told.filter_map(|finding| in_scope(survey.cluster, finding))).collect();
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
 }
 
 /// A finding without the places that its object cannot see. `None` if it is about nothing else.
-fn in_sight(cluster: &Cluster, mut finding: Finding) -> Option<Finding> {
+fn in_scope(cluster: &Cluster, mut finding: Finding) -> Option<Finding> {
     let (own, count) = (finding.label.place.origin, finding.related.len());
-    finding.related.retain(|label| cluster.annex.sight.shows(Some(own.source), label.place.origin.source));
+    finding.related.retain(|label| cluster.annex.scopes.shows(Some(own.source), label.place.origin.source));
     let is_like_it = |label: &crate::finding::Label| {
         label.place.origin != own && label.place.route.0.first() == finding.label.place.route.0.first()
     };

@@ -2,7 +2,7 @@
 
 use clearance_engine::{
     gates::authorization::{Decision, authorize},
-    model::{request::Request, user::User},
+    model::{access_request::AccessRequest, user::User},
 };
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ fn its_permissions_hold_where_its_group_says() {
         let group = group.map(|spec| json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": metadata, "spec": spec}));
         let cluster = load(&[], &stream(&[bundle(modes)].into_iter().chain(group).collect::<Vec<_>>())).0;
         ["ops", "shop", "bank"].map(|namespace| {
-            let request = Request::new("list", "", "secrets").in_namespace(namespace);
+            let request = AccessRequest::new("list", "", "secrets").in_namespace(namespace);
             matches!(authorize(cluster.view(), &User::service_account("ops", "op"), &request), Decision::Allowed(_))
         })
     };

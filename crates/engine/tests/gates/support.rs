@@ -8,8 +8,8 @@ use clearance_engine::{
     model::{image::ImageFacts, user::User},
     version::KubeVersion,
 };
-use clearance_manifest::{Input, Reader, Sources, deployed::Found};
-use clearance_sources::{Renderer, Target, Workshop};
+use clearance_manifest::{Input, Reader, Sources, deployed::OpenedInputs};
+use clearance_sources::{RenderContext, RenderTarget, Renderer};
 use serde_json::{Value, json};
 
 /// Some time in 2026, so that no certificate expires under a test.
@@ -53,8 +53,9 @@ pub fn stream(objects: &[Value]) -> String {
 
 pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
     let input = Input::Bytes { name: "input".into(), bytes: text.into() };
-    let [facts, subjects] = Found::open(vec![], vec![input], &Default::default(), &Default::default());
-    let renderer = Renderer::new(Workshop::new(Default::default(), || Target::stock(KubeVersion::NEWEST, false)));
+    let [facts, subjects] = OpenedInputs::open(vec![], vec![input], &Default::default(), &Default::default());
+    let renderer =
+        Renderer::new(RenderContext::new(Default::default(), || RenderTarget::stock(KubeVersion::NEWEST, false)));
     let mut reading =
         Reader::new("default").read_found([facts, renderer.render(&subjects).onto(subjects, 0, &Default::default())]);
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);

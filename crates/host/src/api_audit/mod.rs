@@ -8,7 +8,7 @@ mod usage;
 
 use std::io::{self, Read};
 
-use clearance_engine::{Text, model::review::selected_nodes, plans::migrate::nodes::Logged};
+use clearance_engine::{Text, model::review::selected_nodes, plans::migrate::nodes::LoggedRequest};
 use event::{Event, ObjectRef, Sink};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -23,7 +23,7 @@ use crate::lines;
 #[derive(Debug, Default)]
 pub struct ApiAudit {
     /// Each request's first position and its count.
-    requests: HashMap<Logged, (usize, usize)>,
+    requests: HashMap<LoggedRequest, (usize, usize)>,
     /// The watches that have been logged at their start, and will be again at their end.
     open: HashSet<String>,
     has_fragment: bool,
@@ -42,7 +42,7 @@ impl ApiAudit {
     }
 
     /// Each distinct request with its count, in the order of the logs.
-    pub fn into_requests(self) -> Vec<(Logged, usize)> {
+    pub fn into_requests(self) -> Vec<(LoggedRequest, usize)> {
         let ordered = self.requests.into_iter().sorted_unstable_by_key(|(_, (position, _))| *position);
         ordered.map(|(logged, (_, count))| (logged, count)).collect()
     }
@@ -66,7 +66,7 @@ impl Sink for ApiAudit {
     }
 }
 
-fn logged(event: &Event<'_>) -> Logged {
+fn logged(event: &Event<'_>) -> LoggedRequest {
     let (path, query) = event.request_uri.split_once('?').unwrap_or((&event.request_uri, ""));
     let selector = query.split('&').find_map(|parameter| parameter.strip_prefix("fieldSelector=")).unwrap_or_default();
     let none = ObjectRef::default();
@@ -80,6 +80,6 @@ fn logged(event: &Event<'_>) -> Logged {
     );
     let selected_nodes = selected_nodes(&percent_decode_str(selector).decode_utf8_lossy());
     let body = event.request_object.and_then(|text| serde_json::from_str::<Value>(text.get()).ok());
-    Logged { user, verb, group, resource, subresource, namespace, name, url, selected_nodes, body: None }
+    LoggedRequest { user, verb, group, resource, subresource, namespace, name, url, selected_nodes, body: None }
         .with_body(body)
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clearance_engine::model::{
+    access_request::AccessRequest,
     json::without_nulls,
     rbac::{PolicyRule, RBAC_GROUP, RoleRef},
-    request::Request,
     right::Right,
-    usage::{Activity, Coverage, Names, Usage, Use, Written},
+    usage::{Activity, Coverage, LoggedWrite, Usage, Use, UsedNames},
     user::{AUTHENTICATED, SERVICE_ACCOUNTS, User},
 };
 use foldhash::HashMap;
@@ -24,7 +24,7 @@ pub(super) type Wanted<'w> = &'w (dyn Fn(&User) -> bool + Sync);
 struct Counts {
     user: User,
     uses: HashMap<String, Use>,
-    writes: BTreeSet<(Written, bool)>,
+    writes: BTreeSet<(LoggedWrite, bool)>,
 }
 
 impl Counts {
@@ -89,8 +89,8 @@ impl<'w> Tally<'w> {
         position
     }
 
-    fn count(&mut self, user: usize, request: Request<'_>, is_denied: bool, count: u64) {
-        let Request { verb, group, resource, subresource, namespace, name, url, .. } = request;
+    fn count(&mut self, user: usize, request: AccessRequest<'_>, is_denied: bool, count: u64) {
+        let AccessRequest { verb, group, resource, subresource, namespace, name, url, .. } = request;
         self.set_key(&[
             verb,
             group,
@@ -104,8 +104,12 @@ impl<'w> Tally<'w> {
         let known = match uses.get_mut(&self.key) {
             Some(known) => known,
             None => {
-                let new =
-                    Use { right: Right::of(&request.named("")), is_denied, names: Names::Few(Vec::new()), count: 0 };
+                let new = Use {
+                    right: Right::of(&request.named("")),
+                    is_denied,
+                    names: UsedNames::Few(Vec::new()),
+                    count: 0,
+                };
                 uses.entry(self.key.clone()).or_insert(new)
             }
         };
@@ -117,23 +121,23 @@ impl<'w> Tally<'w> {
         let other = identity.user();
         let request = match other.as_service_account() {
             Some((namespace, name)) => {
-                Request::new("impersonate", "", "serviceaccounts").in_namespace(namespace).named(name)
+                AccessRequest::new("impersonate", "", "serviceaccounts").in_namespace(namespace).named(name)
             }
-            None => Request::new("impersonate", "", "users").named(&other.name),
+            None => AccessRequest::new("impersonate", "", "users").named(&other.name),
         };
         self.count(actor, request, false, 0);
         for group in &other.groups {
-            let request = Request::new("impersonate", "", "groups").named(group);
+            let request = AccessRequest::new("impersonate", "", "groups").named(group);
             // The API server adds these itself, unless the client has asked for them.
             if [AUTHENTICATED, "system:unauthenticated"].contains(&group.as_str())
                 || group.starts_with(SERVICE_ACCOUNTS)
             {
-                self.users[actor].writes.insert((Written::Checked(Right::of(&request)), false));
+                self.users[actor].writes.insert((LoggedWrite::Checked(Right::of(&request)), false));
             } else {
                 self.count(actor, request, false, 0);
             }
         }
-        let of = |resource| Request::new("impersonate", "authentication.k8s.io", resource);
+        let of = |resource| AccessRequest::new("impersonate", "authentication.k8s.io", resource);
         if !identity.uid.is_empty() {
             self.count(actor, of("uids").named(&identity.uid), false, 0);
         }
@@ -142,7 +146,7 @@ impl<'w> Tally<'w> {
         for (key, value) in
             extra.iter().flatten().flat_map(|(key, values)| values.iter().map(move |value| (key, value)))
         {
-            self.count(actor, Request { subresource: key, ..of("userextras").named(value) }, false, 0);
+            self.count(actor, AccessRequest { subresource: key, ..of("userextras").named(value) }, false, 0);
         }
     }
 
@@ -206,23 +210,23 @@ impl Sink for Tally<'_> {
         let (verb, count) = (&*event.verb, u64::from(event.stage != "ResponseStarted"));
         let Some(target) = event.object_ref.as_ref().filter(|target| !target.resource.is_empty()) else {
             let path = event.request_uri.split('?').next().unwrap_or_default();
-            return self.count(user, Request::for_url(verb, path), is_denied, count);
+            return self.count(user, AccessRequest::for_url(verb, path), is_denied, count);
         };
         let ObjectRef { api_group: group, resource, subresource, name, .. } = target;
         let namespace = event.namespace();
-        let request = Request { verb, group, resource, subresource, namespace, name, ..Request::default() };
+        let request = AccessRequest { verb, group, resource, subresource, namespace, name, ..AccessRequest::default() };
         // The log has the name of a new object, which no authorizer sees.
-        let create = Request { verb: "create", name: if subresource.is_empty() { "" } else { name }, ..request };
+        let create = AccessRequest { verb: "create", name: if subresource.is_empty() { "" } else { name }, ..request };
         self.count(user, if verb == "create" { create } else { request }, is_denied, count);
         if matches!(verb, "patch" | "update") && event.code() == 201 {
             self.count(user, create, false, 0);
         }
         let (body, is_refused) = (event.request_object.map(|body| body.get()), is_denied || event.code() == 403);
         if matches!(verb, "patch" | "update") && event.code() != 201 && subresource.is_empty() {
-            let delete = || Right::of(&Request { verb: "delete", ..request.named("") });
+            let delete = || Right::of(&AccessRequest { verb: "delete", ..request.named("") });
             let written = match body {
-                Some(body) => body.contains("ownerReferences").then(|| Written::Checked(delete())),
-                None => Some(Written::MayHaveOwner(delete())),
+                Some(body) => body.contains("ownerReferences").then(|| LoggedWrite::Checked(delete())),
+                None => Some(LoggedWrite::MayHaveOwner(delete())),
             };
             self.users[user].writes.extend(written.map(|one| (one, is_refused)));
         }
@@ -237,7 +241,7 @@ impl Sink for Tally<'_> {
 }
 
 /// What a write needs beside its own verb.
-fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<Written> {
+fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<LoggedWrite> {
     let (text, is_rbac) = (event.request_object.map_or("", |body| body.get()), target.api_group == RBAC_GROUP);
     if !is_rbac && !text.contains("blockOwnerDeletion") {
         return Vec::new();
@@ -246,23 +250,28 @@ fn written(event: &Event<'_>, target: &ObjectRef<'_>) -> Vec<Written> {
     let namespace = if is_rbac && target.resource.starts_with("cluster") { "" } else { event.namespace() };
     let owners = blocking_owners(&body).into_iter().filter_map(|owner| {
         let group = owner["apiVersion"].as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
-        Some(Written::Owner { namespace: namespace.into(), group: group.into(), kind: owner["kind"].as_str()?.into() })
+        Some(LoggedWrite::Owner {
+            namespace: namespace.into(),
+            group: group.into(),
+            kind: owner["kind"].as_str()?.into(),
+        })
     });
     let (name, is_role) = (target.name.as_ref().into(), target.resource.ends_with("roles"));
     let granted = is_rbac.then(|| {
         match (Vec::<PolicyRule>::deserialize(&body["rules"]), RoleRef::deserialize(&body["roleRef"])) {
-            (Ok(rules), _) if is_role => Written::Role { namespace: namespace.into(), name, rules },
+            (Ok(rules), _) if is_role => LoggedWrite::Role { namespace: namespace.into(), name, rules },
             _ if is_role && event.verb != "patch" && body.is_object() => {
-                Written::Role { namespace: namespace.into(), name, rules: Vec::new() }
+                LoggedWrite::Role { namespace: namespace.into(), name, rules: Vec::new() }
             }
-            (_, Ok(role)) if !is_role => Written::binding(namespace, &role),
-            _ => Written::Unlogged { namespace: namespace.into(), is_role, name },
+            (_, Ok(role)) if !is_role => LoggedWrite::binding(namespace, &role),
+            _ => LoggedWrite::Unlogged { namespace: namespace.into(), is_role, name },
         }
     });
     let aggregates = target.resource == "clusterroles" && text.contains("aggregationRule");
     let escalate = ["", &target.name].into_iter().filter(|_| aggregates);
-    let escalate = escalate
-        .map(|name| Written::Checked(Right::of(&Request::new("escalate", RBAC_GROUP, "clusterroles").named(name))));
+    let escalate = escalate.map(|name| {
+        LoggedWrite::Checked(Right::of(&AccessRequest::new("escalate", RBAC_GROUP, "clusterroles").named(name)))
+    });
     owners.chain(granted).chain(escalate).collect()
 }
 

@@ -1,15 +1,18 @@
 //! What the denials of a log mean, and the least remedy for all of them.
 
 use clearance_engine::{
-    gates::selinux::{self, Need, Obstacle, Policy, Remedy, is_generic, stand_in},
+    gates::{
+        selinux,
+        selinux::{NeededAccess, Obstacle, Policy, Remedy, is_generic, stand_in},
+    },
     wording::ticked,
 };
 
-use super::{Denial, Log};
+use super::{AvcDenial, AvcLog};
 
 /// The least remedy for the containers' denials in a log.
 #[derive(Debug)]
-pub struct Diagnosis {
+pub struct LogDiagnosis {
     /// `None` if no container was denied anything.
     pub remedy: Option<Remedy>,
     /// The remedy in words.
@@ -18,7 +21,7 @@ pub struct Diagnosis {
     pub notes: Vec<String>,
 }
 
-impl Denial {
+impl AvcDenial {
     /// What stood in the way.
     pub fn obstacle(&self, policy: &Policy) -> Obstacle {
         if self.level_clash.is_some() && policy.allows(stand_in(&self.source), [&self.access()]) == Some(true) {
@@ -84,12 +87,16 @@ impl Denial {
     }
 }
 
-impl Diagnosis {
+impl LogDiagnosis {
     /// Finds the least remedy.
-    pub fn of(log: &Log, policy: &Policy) -> Self {
+    pub fn of(log: &AvcLog, policy: &Policy) -> Self {
         let denials: Vec<_> = log.denials().filter(|denial| denial.is_container).collect();
         let needs: Vec<_> = (denials.iter())
-            .map(|denial| Need { domain: &denial.source, access: denial.access(), obstacle: denial.obstacle(policy) })
+            .map(|denial| NeededAccess {
+                domain: &denial.source,
+                access: denial.access(),
+                obstacle: denial.obstacle(policy),
+            })
             .collect();
         let Some(remedy) = policy.remedy(&needs) else { return Self { remedy: None, help: None, notes: Vec::new() } };
         let clash =

@@ -8,7 +8,7 @@ use std::{
 
 use clearance_engine::{
     Text,
-    gates::selinux::{Access, Categories, SELF},
+    gates::selinux::{Categories, SELF, SelinuxAccess},
 };
 use itertools::Itertools;
 
@@ -21,7 +21,7 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// The denials of one domain on one class of one type.
 #[derive(Clone, Debug, Default)]
-pub struct Denial {
+pub struct AvcDenial {
     pub source: Text,
     pub target: Text,
     pub class: Text,
@@ -40,24 +40,24 @@ pub struct Denial {
     pub is_container: bool,
 }
 
-impl Denial {
+impl AvcDenial {
     /// What was asked for.
-    pub fn access(&self) -> Access {
+    pub fn access(&self) -> SelinuxAccess {
         let target = if self.target == self.source { SELF.into() } else { self.target.clone() };
-        Access { target, class: self.class.clone(), permissions: self.permissions.iter().cloned().collect() }
+        SelinuxAccess { target, class: self.class.clone(), permissions: self.permissions.iter().cloned().collect() }
     }
 }
 
 /// The denials of some logs, grouped.
 #[derive(Debug, Default)]
-pub struct Log {
-    groups: BTreeMap<[Text; 3], Denial>,
+pub struct AvcLog {
+    groups: BTreeMap<[Text; 3], AvcDenial>,
     /// For each record, how often the journal shows it from `audit` and from `kernel`.
     sightings: HashMap<u64, [usize; 2]>,
     hasher: RandomState,
 }
 
-impl Log {
+impl AvcLog {
     /// Adds the denials of a text. Returns the numbers of the lines that start a denial and cannot be read.
     pub fn read(&mut self, text: impl Read) -> io::Result<Vec<usize>> {
         let mut broken = Vec::new();
@@ -76,7 +76,7 @@ impl Log {
     }
 
     /// The groups, by source, target and class.
-    pub fn denials(&self) -> impl Iterator<Item = &Denial> {
+    pub fn denials(&self) -> impl Iterator<Item = &AvcDenial> {
         self.groups.values()
     }
 
@@ -104,7 +104,7 @@ impl Log {
         let key = [source, target, class].map(Text::from);
         let denial = self.groups.entry(key).or_insert_with_key(|key| {
             let [source, target, class] = key.clone();
-            Denial { source, target, class, ..Denial::default() }
+            AvcDenial { source, target, class, ..AvcDenial::default() }
         });
         denial.count += usize::from(is_new);
         denial.permissions.extend(permissions.into_iter().map(Text::from));

@@ -6,6 +6,6 @@ mod log;
 mod module;
 
 pub use delivery::{machine_config, profile, scc};
-pub use explain::Diagnosis;
-pub use log::{Denial, Log};
+pub use explain::LogDiagnosis;
+pub use log::{AvcDenial, AvcLog};
 pub use module::{Module, ModuleError, ModuleName};

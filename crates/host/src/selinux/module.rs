@@ -8,7 +8,7 @@ use std::{
 
 use clearance_engine::{
     Text,
-    gates::selinux::{Access, SELF},
+    gates::selinux::{SELF, SelinuxAccess},
 };
 use itertools::Itertools;
 
@@ -80,9 +80,9 @@ pub struct Module {
 
 impl Module {
     /// A module that allows `accesses`.
-    pub fn new(name: ModuleName, accesses: impl IntoIterator<Item = Access>) -> Result<Self, ModuleError> {
+    pub fn new(name: ModuleName, accesses: impl IntoIterator<Item = SelinuxAccess>) -> Result<Self, ModuleError> {
         let mut module = Self { name, rules: BTreeMap::new() };
-        for Access { target, class, permissions } in accesses {
+        for SelinuxAccess { target, class, permissions } in accesses {
             if let Some(bad) = permissions.iter().chain([&target, &class]).find(|name| !is_identifier(name)) {
                 return Err(ModuleError::Identifier(bad.clone()));
             }

@@ -2,34 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearance_engine::gates::ownership::entry::{EntryKind, GroupAndMode, Walk};
+use clearance_engine::gates::ownership::entry::{GroupAndMode, OwnershipWalk, WalkedKind};
 
-use super::{Entry, Tree};
+use super::{FileTree, TreeEntry};
 
 const READ: u32 = 0o4;
 const WRITE: u32 = 0o2;
 
 /// An entry that the walk changes.
 #[derive(Clone, Copy, Debug)]
-pub struct Change<'t> {
-    pub entry: Entry<'t>,
+pub struct ChangedEntry<'t> {
+    pub entry: TreeEntry<'t>,
     pub from: GroupAndMode,
     pub to: GroupAndMode,
 }
 
 /// Each change that `walk` would make.
-pub fn changes(tree: &Tree, walk: Walk) -> impl Iterator<Item = Change<'_>> {
+pub fn changes(tree: &FileTree, walk: OwnershipWalk) -> impl Iterator<Item = ChangedEntry<'_>> {
     let walks = !walk.is_skipped(tree.root_status.group_and_mode());
     tree.entries().take_while(move |_| walks).filter_map(move |entry| {
         let from = entry.status.group_and_mode();
         let to = walk.apply(entry.status.kind(), from);
-        (from != to).then_some(Change { entry, from, to })
+        (from != to).then_some(ChangedEntry { entry, from, to })
     })
 }
 
 /// A file that a program accepts today, and refuses after the walk.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
+pub struct RefusedFile {
     pub path: String,
     pub reason: &'static str,
 }
@@ -46,18 +46,18 @@ pub struct Impact {
     pub gain_write: usize,
     /// For each old group, the entries on which it loses some access.
     pub losses: BTreeMap<u32, usize>,
-    pub refusals: Vec<Refusal>,
+    pub refusals: Vec<RefusedFile>,
 }
 
 impl Impact {
     /// Sums up what `walk` would do.
-    pub fn of(tree: &Tree, walk: Walk) -> Self {
+    pub fn of(tree: &FileTree, walk: OwnershipWalk) -> Self {
         let is_skipped = walk.is_skipped(tree.root_status.group_and_mode());
         let mut impact = Self { visited: if is_skipped { 1 } else { tree.size() }, ..Self::default() };
         let databases = postgres_directories(tree);
-        for Change { entry, from, to } in changes(tree, walk) {
+        for ChangedEntry { entry, from, to } in changes(tree, walk) {
             impact.changed += 1;
-            if entry.status.kind() == EntryKind::Symlink {
+            if entry.status.kind() == WalkedKind::Symlink {
                 continue;
             }
             let gained = access(to, to.gid) & !access(from, to.gid);
@@ -70,7 +70,7 @@ impl Impact {
                 && from.mode & forbidden == 0
                 && to.mode & forbidden != 0
             {
-                impact.refusals.push(Refusal { path: entry.path(), reason });
+                impact.refusals.push(RefusedFile { path: entry.path(), reason });
             }
         }
         impact
@@ -83,17 +83,17 @@ fn access(entry: GroupAndMode, group: u32) -> u32 {
 }
 
 /// The folders that hold a database cluster. Each database under `base` has a `PG_VERSION` too.
-fn postgres_directories(tree: &Tree) -> BTreeSet<&[u8]> {
-    let is_marker = |entry: &Entry<'_>| {
+fn postgres_directories(tree: &FileTree) -> BTreeSet<&[u8]> {
+    let is_marker = |entry: &TreeEntry<'_>| {
         entry.name == b"PG_VERSION" && !entry.folder.split(|b| *b == b'/').rev().skip(2).take(1).eq([b"base"])
     };
     tree.entries().filter(is_marker).map(|entry| entry.folder).collect()
 }
 
 /// The mode bits that some program forbids on this entry.
-fn forbidden_bits(entry: Entry<'_>, databases: &BTreeSet<&[u8]>) -> Option<(u32, &'static str)> {
+fn forbidden_bits(entry: TreeEntry<'_>, databases: &BTreeSet<&[u8]>) -> Option<(u32, &'static str)> {
     let name = entry.name;
-    if entry.status.kind() == EntryKind::Directory {
+    if entry.status.kind() == WalkedKind::Directory {
         let is_database =
             || databases.contains(&*if name == b"." { Vec::new() } else { [entry.folder, name, b"/"].concat() });
         return match name {

@@ -9,15 +9,15 @@ mod snapshot;
 
 use std::{borrow::Cow, os::fd::AsFd};
 
-use clearance_engine::gates::ownership::entry::{EntryKind, GroupAndMode, PERMISSION_BITS};
-pub use impact::{Change, Impact, Refusal, changes};
-pub use restore::{Outcome, restore};
+use clearance_engine::gates::ownership::entry::{GroupAndMode, PERMISSION_BITS, WalkedKind};
+pub use impact::{ChangedEntry, Impact, RefusedFile, changes};
+pub use restore::{RestoreResult, restore};
 use rustix::{
     fd::OwnedFd,
     fs::{Mode, OFlags, Stat},
 };
-pub use scan::{Entry, Tree};
-pub use snapshot::{Snapshot, SnapshotError, write_snapshot};
+pub use scan::{FileTree, TreeEntry};
+pub use snapshot::{SnapshotError, TreeSnapshot, write_snapshot};
 
 const TYPE_BITS: u32 = 0o170_000;
 const DIRECTORY_FLAGS: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
@@ -39,11 +39,11 @@ impl Status {
     }
 
     /// The kind of entry.
-    pub fn kind(self) -> EntryKind {
+    pub fn kind(self) -> WalkedKind {
         match self.mode & TYPE_BITS {
-            0o040_000 => EntryKind::Directory,
-            0o120_000 => EntryKind::Symlink,
-            _ => EntryKind::File,
+            0o040_000 => WalkedKind::Directory,
+            0o120_000 => WalkedKind::Symlink,
+            _ => WalkedKind::File,
         }
     }
 

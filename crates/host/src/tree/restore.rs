@@ -2,18 +2,18 @@
 
 use std::{io, path::Path};
 
-use clearance_engine::gates::ownership::entry::{EntryKind, PERMISSION_BITS};
+use clearance_engine::gates::ownership::entry::{PERMISSION_BITS, WalkedKind};
 use rustix::{
     fd::OwnedFd,
     fs::{AtFlags, Gid, Mode, Stat, Uid},
     io::Errno,
 };
 
-use super::{DIRECTORY_FLAGS, Snapshot, Status, TYPE_BITS, open_directory};
+use super::{DIRECTORY_FLAGS, Status, TYPE_BITS, TreeSnapshot, open_directory};
 
 /// What became of one entry of a snapshot.
 #[derive(Debug)]
-pub enum Outcome {
+pub enum RestoreResult {
     Unchanged,
     /// It differed from the snapshot, and was put back if that was asked for.
     Differs {
@@ -28,10 +28,10 @@ pub enum Outcome {
 
 /// Compares each entry under `root` with the snapshot, and with `write` puts it back. Running it again is harmless.
 pub fn restore<'s>(
-    snapshot: &'s Snapshot,
+    snapshot: &'s TreeSnapshot,
     root: &Path,
     write: bool,
-) -> io::Result<impl Iterator<Item = (&'s [u8], Outcome)> + use<'s>> {
+) -> io::Result<impl Iterator<Item = (&'s [u8], RestoreResult)> + use<'s>> {
     let root = rustix::fs::open(root, DIRECTORY_FLAGS, Mode::empty())?;
     let mut open: Option<(&[u8], Result<OwnedFd, Errno>)> = None;
     Ok(snapshot.entries().map(move |(path, recorded)| {
@@ -41,9 +41,9 @@ pub fn restore<'s>(
         let outcome =
             directory.as_ref().map_err(|error| *error).and_then(|at| restore_entry(at, name, recorded, write));
         let outcome = outcome.unwrap_or_else(|error| match error {
-            Errno::NOENT => Outcome::Gone,
-            Errno::NOTDIR | Errno::LOOP => Outcome::Replaced,
-            error => Outcome::Failed(error.into()),
+            Errno::NOENT => RestoreResult::Gone,
+            Errno::NOTDIR | Errno::LOOP => RestoreResult::Replaced,
+            error => RestoreResult::Failed(error.into()),
         });
         (path, outcome)
     }))
@@ -54,32 +54,32 @@ fn descend(root: &OwnedFd, folder: &[u8]) -> Result<OwnedFd, Errno> {
     names.try_fold(open_directory(root, b".")?, open_directory)
 }
 
-fn restore_entry(directory: &OwnedFd, name: &[u8], recorded: Status, write: bool) -> Result<Outcome, Errno> {
+fn restore_entry(directory: &OwnedFd, name: &[u8], recorded: Status, write: bool) -> Result<RestoreResult, Errno> {
     let handle = Handle::open(directory, name)?;
     let stat = handle.stat()?;
     let now = Status::of(&stat);
     let kind = now.kind();
     // A file that its owner saved anew is still that file. One of another owner, or linked from elsewhere, is not.
-    let is_foreign = now.uid != recorded.uid || (kind != EntryKind::Directory && stat.st_nlink > 1);
+    let is_foreign = now.uid != recorded.uid || (kind != WalkedKind::Directory && stat.st_nlink > 1);
     if now.mode & TYPE_BITS != recorded.mode & TYPE_BITS || (now.inode != recorded.inode && is_foreign) {
-        return Ok(Outcome::Replaced);
+        return Ok(RestoreResult::Replaced);
     }
     let to = Status {
         inode: now.inode,
-        mode: if kind == EntryKind::Symlink { now.mode } else { recorded.mode },
+        mode: if kind == WalkedKind::Symlink { now.mode } else { recorded.mode },
         ..recorded
     };
     if now == to {
-        return Ok(Outcome::Unchanged);
+        return Ok(RestoreResult::Unchanged);
     }
     if write && (now.uid, now.gid) != (to.uid, to.gid) {
         handle.chown(Uid::from_raw(to.uid), Gid::from_raw(to.gid))?;
     }
     // After `chown`, which clears the set-ID bits.
-    if write && kind != EntryKind::Symlink {
+    if write && kind != WalkedKind::Symlink {
         handle.chmod(Mode::from_bits_truncate((to.mode & PERMISSION_BITS) as _))?;
     }
-    Ok(Outcome::Differs { from: now, to })
+    Ok(RestoreResult::Differs { from: now, to })
 }
 
 /// An entry, held so that a link which takes its name meanwhile is not followed.

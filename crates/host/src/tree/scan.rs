@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use clearance_engine::gates::ownership::entry::EntryKind;
+use clearance_engine::gates::ownership::entry::WalkedKind;
 use rayon::prelude::*;
 use rustix::{
     fd::OwnedFd,
@@ -18,18 +18,18 @@ use super::{DIRECTORY_FLAGS, Status, display_path, open_directory};
 
 /// A tree as it was read.
 #[derive(Debug)]
-pub struct Tree {
+pub struct FileTree {
     /// Absolute, and without symbolic links.
     pub root: PathBuf,
     pub root_status: Status,
     /// What could not be read, and why.
     pub unreadable: Vec<(String, io::Error)>,
-    listings: Vec<Listing>,
+    listings: Vec<FolderListing>,
 }
 
 /// One directory. Its names share a buffer, so that a million entries take some 50 MB.
 #[derive(Debug)]
-struct Listing {
+struct FolderListing {
     /// From the root, with a trailing slash; empty for the root.
     folder: Box<[u8]>,
     /// Sorted, each ended by a zero byte.
@@ -39,7 +39,7 @@ struct Listing {
 
 /// One entry of a tree.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<'t> {
+pub struct TreeEntry<'t> {
     /// From the root, with a trailing slash; empty in the root.
     pub folder: &'t [u8],
     /// `.` for the root itself.
@@ -47,7 +47,7 @@ pub struct Entry<'t> {
     pub status: Status,
 }
 
-impl Entry<'_> {
+impl TreeEntry<'_> {
     /// The path from the root, as text.
     pub fn path(&self) -> String {
         [display_path(self.folder), display_path(self.name)].concat()
@@ -55,12 +55,12 @@ impl Entry<'_> {
 }
 
 #[derive(Default)]
-struct Found {
-    listings: Mutex<Vec<Listing>>,
+struct ScannedFolder {
+    listings: Mutex<Vec<FolderListing>>,
     unreadable: Mutex<Vec<(String, io::Error)>>,
 }
 
-impl Found {
+impl ScannedFolder {
     /// An entry that has gone since it was listed is no failure.
     fn fail(&self, path: &[u8], error: Errno) {
         if error != Errno::NOENT {
@@ -89,7 +89,7 @@ impl Found {
             names.extend_from_slice(name);
             names.push(0);
             statuses.push(status);
-            if status.kind() == EntryKind::Directory {
+            if status.kind() == WalkedKind::Directory {
                 let (parent, start, path) = (directory.clone(), folder.len(), [&folder, name, b"/"].concat());
                 scope.spawn(move |scope| match open_directory(&parent, &path[start..path.len() - 1]) {
                     Ok(child) => {
@@ -100,7 +100,7 @@ impl Found {
                 });
             }
         }
-        let listing = Listing { folder, names: names.into(), statuses: statuses.into() };
+        let listing = FolderListing { folder, names: names.into(), statuses: statuses.into() };
         self.listings.lock().unwrap_or_else(PoisonError::into_inner).push(listing);
     }
 }
@@ -115,13 +115,13 @@ fn read_names(directory: &OwnedFd) -> rustix::io::Result<Vec<u8>> {
     Ok(names)
 }
 
-impl Tree {
+impl FileTree {
     /// Reads the tree at `root`, and changes nothing.
     pub fn read(root: &Path) -> io::Result<Self> {
         let root = root.canonicalize()?;
         let directory = rustix::fs::open(&root, DIRECTORY_FLAGS, Mode::empty())?;
         let root_status = Status::of(&rustix::fs::fstat(&directory)?);
-        let found = Found::default();
+        let found = ScannedFolder::default();
         rayon::scope(|scope| found.visit(scope, directory, Box::default()));
         let mut listings = found.listings.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut unreadable = found.unreadable.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -136,11 +136,11 @@ impl Tree {
     }
 
     /// The root, then the entries of each directory in turn, by name.
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = TreeEntry<'_>> {
         let below = self.listings.iter().flat_map(|listing| {
             let named = listing.names.split(|byte| *byte == 0).zip(&listing.statuses);
-            named.map(|(name, status)| Entry { folder: &listing.folder, name, status: *status })
+            named.map(|(name, status)| TreeEntry { folder: &listing.folder, name, status: *status })
         });
-        [Entry { folder: b"", name: b".", status: self.root_status }].into_iter().chain(below)
+        [TreeEntry { folder: b"", name: b".", status: self.root_status }].into_iter().chain(below)
     }
 }

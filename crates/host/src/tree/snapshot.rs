@@ -19,10 +19,10 @@ use std::{
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
-use super::{Status, Tree};
+use super::{FileTree, Status};
 use crate::{
     lines,
-    write::{Draft, Readers, Replacing},
+    write::{PendingFile, Readers, Replacing},
 };
 
 const MAGIC: &str = "clearance-snapshot";
@@ -39,11 +39,11 @@ pub enum SnapshotError {
 }
 
 /// Writes a snapshot, whole or not at all. It never replaces a file, which may be the only way back.
-pub fn write_snapshot(tree: &Tree, path: &Path) -> io::Result<()> {
-    Draft::new(path, Replacing::Nothing, Readers::Owner, |out| write_entries(tree, out))?.commit()
+pub fn write_snapshot(tree: &FileTree, path: &Path) -> io::Result<()> {
+    PendingFile::new(path, Replacing::Nothing, Readers::Owner, |out| write_entries(tree, out))?.commit()
 }
 
-fn write_entries(tree: &Tree, out: &mut dyn Write) -> io::Result<()> {
+fn write_entries(tree: &FileTree, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{MAGIC} {VERSION} {}", percent_encode(tree.root.as_os_str().as_bytes(), ESCAPED))?;
     for entry in tree.entries() {
         let Status { inode, uid, gid, mode } = entry.status;
@@ -55,7 +55,7 @@ fn write_entries(tree: &Tree, out: &mut dyn Write) -> io::Result<()> {
 
 /// A snapshot that was read in full and found sound.
 #[derive(Debug)]
-pub struct Snapshot {
+pub struct TreeSnapshot {
     /// Where the tree was.
     pub root: PathBuf,
     /// Each ended by a zero byte.
@@ -63,7 +63,7 @@ pub struct Snapshot {
     statuses: Vec<Status>,
 }
 
-impl Snapshot {
+impl TreeSnapshot {
     /// Reads a snapshot.
     pub fn read(path: &Path) -> Result<Self, SnapshotError> {
         let failed = |error| SnapshotError::Io(path.into(), error);

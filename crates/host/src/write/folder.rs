@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use super::{Draft, Replacing, refuse};
+use super::{PendingFile, Replacing, refuse};
 
 /// Writes all of `files`, by name and text, or none. No file with other content is replaced, and the folder may hold
 /// none whose name `is_of_kind` and that is not among them: the two sets would pass for one.
@@ -22,7 +22,7 @@ pub fn write_folder(folder: &Path, files: &[(&str, &str)], is_of_kind: impl Fn(&
     let draft = |(name, text): &(&str, &str)| {
         let path = folder.join(name);
         let replacing = if path.exists() { Replacing::Content(b"") } else { Replacing::Nothing };
-        Draft::of_bytes(&path, replacing, text.as_bytes()).or_else(|error| refuse(&format!("{name}: {error}")))
+        PendingFile::of_bytes(&path, replacing, text.as_bytes()).or_else(|error| refuse(&format!("{name}: {error}")))
     };
-    Draft::commit_all(files.iter().map(draft).collect::<io::Result<_>>()?)
+    PendingFile::commit_all(files.iter().map(draft).collect::<io::Result<_>>()?)
 }

@@ -1,6 +1,6 @@
 //! The one way in which a file is written: whole or not at all, and with all that the old one had.
 //!
-//! A [`Draft`] is complete on disk before it takes the file's place, so a full disk harms nothing. Where the new file
+//! A [`PendingFile`] is complete on disk before it takes the file's place, so a full disk harms nothing. Where the new file
 //! could not be what the old one was, the old one is left alone and the error says why.
 
 mod folder;
@@ -36,7 +36,7 @@ pub enum Readers {
 
 /// A file that is written, and not yet in its place. Dropping it leaves no trace.
 #[must_use]
-pub struct Draft(Option<Pending>);
+pub struct PendingFile(Option<Pending>);
 
 struct Pending {
     file: Unnamed,
@@ -44,7 +44,7 @@ struct Pending {
     replaces: bool,
 }
 
-impl Draft {
+impl PendingFile {
     /// Has `fill` write what is to stand at `path`. A link stays, and the file that it leads to changes.
     pub fn new(
         path: &Path,
@@ -83,7 +83,7 @@ impl Draft {
         Ok(Self(Some(Pending { file, path, replaces })))
     }
 
-    /// Like [`Draft::new`] for `bytes`. A file that holds them already is not touched.
+    /// Like [`PendingFile::new`] for `bytes`. A file that holds them already is not touched.
     pub fn of_bytes(path: &Path, replacing: Replacing<'_>, bytes: &[u8]) -> io::Result<Self> {
         if path.is_file() && fs::read(path).is_ok_and(|old| old == bytes) {
             return Ok(Self(None));

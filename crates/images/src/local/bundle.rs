@@ -12,7 +12,7 @@ use clearance_manifest::Bounds;
 use foldhash::HashMap;
 
 use crate::{
-    bytes::{Digest, Packing, Rationed, decompressed},
+    bytes::{Digest, LimitedReader, Packing, decompressed},
     limits::{HEADER_BYTES, STREAM_BYTES, Tally, invalid},
     oci::Store,
 };
@@ -42,13 +42,13 @@ impl Bundle {
         Read::take(&file, 4).read_to_end(&mut start)?;
         if !matches!(Packing::of(&start), Packing::Plain) || file.rewind().is_err() {
             let (mut plain, source) = (tempfile::tempfile()?, decompressed(start.chain(&file))?);
-            io::copy(&mut Rationed { source, left: &Cell::new(STREAM_BYTES) }, &mut plain)?;
+            io::copy(&mut LimitedReader { source, left: &Cell::new(STREAM_BYTES) }, &mut plain)?;
             plain.rewind()?;
             file = plain;
         }
         let (left, mut tally) = (Cell::new(HEADER_BYTES), Tally::default());
         let (mut members, mut links) = (HashMap::default(), Vec::new());
-        for member in tar::Archive::new(Rationed { source: &file, left: &left }).entries_with_seek()? {
+        for member in tar::Archive::new(LimitedReader { source: &file, left: &left }).entries_with_seek()? {
             let member = member.map_err(|_| invalid("it is no tar archive, or is cut short"))?;
             let name = inside(&member.path()?);
             tally.add(name.as_os_str().len())?;

@@ -27,7 +27,7 @@ enum Held {
 }
 
 /// Images by [`Reference::key`]. A later path replaces an earlier one's namesake.
-pub struct Shelf {
+pub struct LocalImages {
     images: HashMap<String, Held>,
     bounds: Bounds,
 }
@@ -46,7 +46,7 @@ fn has_ending(path: &Path, endings: &[&str]) -> bool {
     endings.iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending))
 }
 
-impl Shelf {
+impl LocalImages {
     pub fn new(bounds: Bounds) -> Self {
         Self { images: HashMap::default(), bounds }
     }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
-    grant::{BINDINGS, LABEL, MANAGER, ROLES, Target, subject},
-    problem::{Place, Problem},
+    grant::{BINDINGS, GrantedScc, LABEL, MANAGER, ROLES, subject},
+    problem::{KindInNamespace, Problem},
 };
 use crate::{
     api::Api,
@@ -17,28 +17,29 @@ use crate::{
 
 /// The objects of one name as they are, and what the grants want of them.
 #[derive(Default)]
-pub(super) struct Access {
+pub(super) struct GrantObjects {
     pub role: Option<Value>,
     pub binding: Option<Value>,
     /// A binding to the same role, under the same name, that the controller is not known to have made.
     pub stranger: Option<Value>,
     /// `None` where no grant names these objects.
-    pub target: Option<Target>,
+    pub target: Option<GrantedScc>,
     /// The service accounts of the grants in force.
     pub accounts: BTreeSet<String>,
 }
 
-impl Access {
+impl GrantObjects {
     /// Looks for the objects by name, since anyone who may patch them can take the label off. They are the controller's
     /// if it `has_made` them: a binding's name and role cannot be changed.
     pub async fn find_unlabelled(&mut self, api: &Api, namespace: &str, has_made: bool) -> Result<(), Problem> {
         let Some(target) = &self.target else { return Ok(()) };
-        let (at, name) = (|resource| Place { api, resource, namespace, granting: None }, target.object_name());
+        let (at, name) =
+            (|resource| KindInNamespace { api, resource, namespace, granting: None }, target.object_name());
         if self.binding.is_none() {
             let found = at(&BINDINGS).get(&name).await?.filter(|binding| binding["roleRef"] == target.role_ref());
             *(if has_made { &mut self.binding } else { &mut self.stranger }) = found;
         }
-        if self.role.is_none() && self.binding.is_some() && has_made && matches!(target, Target::Scc(_)) {
+        if self.role.is_none() && self.binding.is_some() && has_made && matches!(target, GrantedScc::Scc(_)) {
             self.role = at(&ROLES).get(&name).await?;
         }
         Ok(())
@@ -54,7 +55,7 @@ impl Access {
     /// Makes the objects what the grants want. Afterwards `role` and `binding` are what exists, even on failure.
     pub async fn converge(&mut self, api: &Api, namespace: &str) -> Result<(), Problem> {
         let target = self.target.clone();
-        let at = |resource| Place { api, resource, namespace, granting: target.as_ref() };
+        let at = |resource| KindInNamespace { api, resource, namespace, granting: target.as_ref() };
         let (roles, bindings) = (at(&ROLES), at(&BINDINGS));
         let Some(target) = target.as_ref().filter(|_| !self.accounts.is_empty()) else {
             return self.remove(roles, bindings).await;
@@ -63,7 +64,7 @@ impl Access {
             let metadata = json!({"name": target.object_name(), "namespace": namespace, "labels": {LABEL: MANAGER}});
             json!({"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata})
         };
-        if let Target::Scc(_) = target {
+        if let GrantedScc::Scc(_) = target {
             set(roles, &mut self.role, new(&ROLES), "rules", json!([target.permission()])).await?;
         }
         // `roleRef` cannot be changed.
@@ -76,7 +77,7 @@ impl Access {
         set(bindings, &mut self.binding, binding, "subjects", subjects).await
     }
 
-    async fn remove(&mut self, roles: Place<'_>, bindings: Place<'_>) -> Result<(), Problem> {
+    async fn remove(&mut self, roles: KindInNamespace<'_>, bindings: KindInNamespace<'_>) -> Result<(), Problem> {
         let revoked = revoke(bindings, &mut self.binding).await;
         // Without its Role, a binding that survives gives nothing, whoever is put back into it.
         if matches!(revoked, Ok(()) | Err(Problem::BindingSurvives(..))) {
@@ -102,7 +103,7 @@ fn subjects(binding: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// Ends a binding. A finalizer can keep it from going, so it is emptied first, and read again afterwards.
-pub(super) async fn revoke(bindings: Place<'_>, slot: &mut Option<Value>) -> Result<(), Problem> {
+pub(super) async fn revoke(bindings: KindInNamespace<'_>, slot: &mut Option<Value>) -> Result<(), Problem> {
     let Some(binding) = slot else { return Ok(()) };
     if subjects(binding).next().is_some() {
         let mut emptied = binding.clone();
@@ -126,7 +127,13 @@ pub(super) async fn revoke(bindings: Place<'_>, slot: &mut Option<Value>) -> Res
 }
 
 /// Gives the object in `slot` this field and the label, or creates it from `new`.
-async fn set(place: Place<'_>, slot: &mut Option<Value>, new: Value, field: &str, value: Value) -> Result<(), Problem> {
+async fn set(
+    place: KindInNamespace<'_>,
+    slot: &mut Option<Value>,
+    new: Value,
+    field: &str,
+    value: Value,
+) -> Result<(), Problem> {
     if slot.as_ref().is_some_and(|object| object[field] == value && object["metadata"]["labels"][LABEL] == MANAGER) {
         return Ok(());
     }
@@ -137,7 +144,7 @@ async fn set(place: Place<'_>, slot: &mut Option<Value>, new: Value, field: &str
     Ok(())
 }
 
-async fn delete(place: Place<'_>, slot: &mut Option<Value>) -> Result<(), Problem> {
+async fn delete(place: KindInNamespace<'_>, slot: &mut Option<Value>) -> Result<(), Problem> {
     if let Some(object) = slot {
         place.delete(object).await?;
     }

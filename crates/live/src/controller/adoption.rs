@@ -1,8 +1,8 @@
 //! Removes the older ways to an access that a grant now gives, and nothing that gives more.
 
 use clearance_engine::model::{
+    access_request::AccessRequest,
     rbac::{Binding, PolicyRule, Principal},
-    request::Request,
     user::User,
 };
 use itertools::iproduct;
@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{
     access::revoke,
-    grant::{BINDINGS, Grant, LABEL, Legacy, ROLES, Target},
-    problem::{Place, Problem},
+    grant::{BINDINGS, GrantedScc, LABEL, Legacy, ROLES, SccGrant},
+    problem::{KindInNamespace, Problem},
 };
 use crate::{
     api::Api,
@@ -27,7 +27,7 @@ static SCCS: Resource =
 /// One grant, which is in force, and what it replaces.
 pub(super) struct Adoption<'a> {
     pub api: &'a Api,
-    pub grant: &'a Grant,
+    pub grant: &'a SccGrant,
     pub legacy: &'a Legacy,
 }
 
@@ -37,7 +37,7 @@ impl Adoption<'_> {
         for binding in &self.legacy.role_bindings {
             self.leave_binding(binding).await?;
         }
-        if let (Target::Scc(scc), true) = (&self.grant.spec.target, self.legacy.scc_user) {
+        if let (GrantedScc::Scc(scc), true) = (&self.grant.spec.target, self.legacy.scc_user) {
             self.leave_scc(scc).await?;
         }
         for role in &self.legacy.roles {
@@ -46,8 +46,8 @@ impl Adoption<'_> {
         Ok(())
     }
 
-    fn at<'p>(&'p self, resource: &'p Resource, namespace: &'p str) -> Place<'p> {
-        Place { api: self.api, resource, namespace, granting: Some(&self.grant.spec.target) }
+    fn at<'p>(&'p self, resource: &'p Resource, namespace: &'p str) -> KindInNamespace<'p> {
+        KindInNamespace { api: self.api, resource, namespace, granting: Some(&self.grant.spec.target) }
     }
 
     /// The controller's own objects are no legacy.
@@ -85,8 +85,8 @@ impl Adoption<'_> {
             return Ok(true);
         }
         let given = match target {
-            Target::Scc(_) => vec![target.permission()],
-            Target::ClusterRole(_) => self.rules(&target.role_ref()).await?,
+            GrantedScc::Scc(_) => vec![target.permission()],
+            GrantedScc::ClusterRole(_) => self.rules(&target.role_ref()).await?,
         };
         Ok(self.rules(role_ref).await?.iter().all(|rule| is_within(rule, &given)))
     }
@@ -129,7 +129,7 @@ fn is_within(rule: &PolicyRule, given: &[PolicyRule]) -> bool {
     let names = if rule.resource_names.is_empty() { &any_name[..] } else { &rule.resource_names };
     iproduct!(&rule.verbs, &rule.api_groups, &rule.resources, names).all(|(verb, group, resource, name)| {
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let request = Request { subresource, ..Request::new(verb, group, resource).named(name) };
+        let request = AccessRequest { subresource, ..AccessRequest::new(verb, group, resource).named(name) };
         given.iter().any(|held| held.allows(&request))
     })
 }

@@ -2,9 +2,9 @@
 
 use clearance_engine::{
     model::{
-        policy::Flavour,
+        access_request::AccessRequest,
         rbac::{PolicyRule, Principal, RBAC_GROUP},
-        request::Request,
+        security_policy::PolicyKind,
     },
     plans::manifests,
 };
@@ -33,7 +33,7 @@ pub(super) fn managed() -> String {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct Grant {
+pub(super) struct SccGrant {
     pub metadata: ObjectMeta,
     pub spec: Spec,
     #[serde(default)]
@@ -45,7 +45,7 @@ pub(super) struct Grant {
 pub(super) struct Spec {
     pub service_account: String,
     #[serde(flatten)]
-    pub target: Target,
+    pub target: GrantedScc,
     pub expires_at: Option<Time>,
     pub adopt: Option<Legacy>,
 }
@@ -53,7 +53,7 @@ pub(super) struct Spec {
 /// What is granted.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Target {
+pub(super) enum GrantedScc {
     Scc(String),
     ClusterRole(String),
 }
@@ -73,7 +73,7 @@ pub(super) struct Status {
     pub conditions: Vec<Condition>,
 }
 
-impl Grant {
+impl SccGrant {
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
     }
@@ -101,7 +101,7 @@ impl Grant {
     }
 }
 
-impl Target {
+impl GrantedScc {
     /// The name of the RoleBinding, and of the Role if there is one.
     pub fn object_name(&self) -> String {
         match self {
@@ -113,8 +113,8 @@ impl Target {
     /// What it takes to grant this. For an SCC, that is also what is granted.
     pub fn permission(&self) -> PolicyRule {
         PolicyRule::least_for(&match self {
-            Self::Scc(name) => Flavour::Scc.use_request().named(name),
-            Self::ClusterRole(name) => Request::new("bind", RBAC_GROUP, "clusterroles").named(name),
+            Self::Scc(name) => PolicyKind::Scc.use_request().named(name),
+            Self::ClusterRole(name) => AccessRequest::new("bind", RBAC_GROUP, "clusterroles").named(name),
         })
     }
 

@@ -1,10 +1,10 @@
 //! Why a grant is not in force, and the requests that can tell.
 
-use clearance_engine::model::{rbac::PolicyRule, request::Request};
+use clearance_engine::model::{access_request::AccessRequest, rbac::PolicyRule};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::grant::Target;
+use super::grant::GrantedScc;
 use crate::{
     api::{Api, Error, found},
     json::name,
@@ -53,16 +53,16 @@ impl Problem {
 
 /// One kind in one namespace. A refusal becomes the rule that would have allowed the request.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'p> {
+pub(super) struct KindInNamespace<'p> {
     pub api: &'p Api,
     pub resource: &'p Resource,
     /// Empty for a cluster-wide kind.
     pub namespace: &'p str,
     /// What the objects that are written here hand on.
-    pub granting: Option<&'p Target>,
+    pub granting: Option<&'p GrantedScc>,
 }
 
-impl Place<'_> {
+impl KindInNamespace<'_> {
     pub async fn list(self, labels: &str) -> Result<Vec<Value>, Problem> {
         self.resource.list(self.api, self.namespace, labels).await.map_err(|error| self.explain("list", "", error))
     }
@@ -106,7 +106,7 @@ impl Place<'_> {
             // Admission forbids too, as in a namespace over its quota, and no rule cures that.
             _ if is_forbidden && message.contains(&format!("cannot {verb} resource")) => {
                 let name = if self.namespace.is_empty() { name } else { "" };
-                let request = Request::new(verb, self.resource.group(), &self.resource.plural).named(name);
+                let request = AccessRequest::new(verb, self.resource.group(), &self.resource.plural).named(name);
                 Problem::MissingPermission(PolicyRule::least_for(&request).into())
             }
             _ if error.is(StatusCode::CONFLICT) || error.is(StatusCode::NOT_FOUND) => Problem::Conflict(message),

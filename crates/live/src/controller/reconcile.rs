@@ -6,10 +6,10 @@ use itertools::Itertools;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    access::Access,
+    access::GrantObjects,
     adoption::Adoption,
-    grant::{BINDINGS, GRANTS, Grant, ROLES, Target, managed},
-    problem::{Place, Problem},
+    grant::{BINDINGS, GRANTS, GrantedScc, ROLES, SccGrant, managed},
+    problem::{KindInNamespace, Problem},
     status::{ADOPTED, GRANTED, READY, State},
 };
 use crate::{api::Api, json::name, resource::Resource};
@@ -51,8 +51,9 @@ impl Reconciler {
     pub async fn reconcile(&self, namespace: &str) -> Pass {
         let mut pass = Pass::default();
         let Some(listed) = pass.note(self.at(&GRANTS, namespace).list("").await) else { return pass };
-        let parse =
-            |grant| serde_json::from_value::<Grant>(grant).map_err(|error| Problem::RequestFailed(error.to_string()));
+        let parse = |grant| {
+            serde_json::from_value::<SccGrant>(grant).map_err(|error| Problem::RequestFailed(error.to_string()))
+        };
         let mut grants: Vec<_> = listed.into_iter().filter_map(|grant| pass.note(parse(grant))).collect();
         pass.again = (!grants.is_empty()).then_some(RESYNC);
         match self.read(namespace, &grants).await {
@@ -78,12 +79,16 @@ impl Reconciler {
         pass
     }
 
-    fn at<'p>(&'p self, resource: &'p Resource, namespace: &'p str) -> Place<'p> {
-        Place { api: &self.api, resource, namespace, granting: None }
+    fn at<'p>(&'p self, resource: &'p Resource, namespace: &'p str) -> KindInNamespace<'p> {
+        KindInNamespace { api: &self.api, resource, namespace, granting: None }
     }
 
     /// Whether the namespace is being deleted, and the controller's objects by name.
-    async fn read(&self, namespace: &str, grants: &[Grant]) -> Result<(bool, BTreeMap<String, Access>), Problem> {
+    async fn read(
+        &self,
+        namespace: &str,
+        grants: &[SccGrant],
+    ) -> Result<(bool, BTreeMap<String, GrantObjects>), Problem> {
         let found = self.at(&NAMESPACES, "").get(namespace).await?;
         let is_ending = found.is_none_or(|found| !found["metadata"]["deletionTimestamp"].is_null());
         match self.accesses(namespace, grants).await {
@@ -92,8 +97,8 @@ impl Reconciler {
         }
     }
 
-    async fn accesses(&self, namespace: &str, grants: &[Grant]) -> Result<BTreeMap<String, Access>, Problem> {
-        let (labels, mut accesses) = (managed(), BTreeMap::<String, Access>::new());
+    async fn accesses(&self, namespace: &str, grants: &[SccGrant]) -> Result<BTreeMap<String, GrantObjects>, Problem> {
+        let (labels, mut accesses) = (managed(), BTreeMap::<String, GrantObjects>::new());
         let lists =
             futures::try_join!(self.at(&ROLES, namespace).list(&labels), self.at(&BINDINGS, namespace).list(&labels));
         let (roles, bindings) = lists?;
@@ -114,8 +119,8 @@ impl Reconciler {
     async fn converge(
         &self,
         namespace: &str,
-        grants: &mut [Grant],
-        mut accesses: BTreeMap<String, Access>,
+        grants: &mut [SccGrant],
+        mut accesses: BTreeMap<String, GrantObjects>,
         pass: &mut Pass,
     ) {
         let now = Timestamp::now();
@@ -165,18 +170,18 @@ impl Reconciler {
     }
 
     /// Why a grant gives no access, if it gives none.
-    fn withheld(&self, grant: &Grant, now: Timestamp) -> Option<State> {
+    fn withheld(&self, grant: &SccGrant, now: Timestamp) -> Option<State> {
         match &grant.spec.target {
             _ if grant.is_deleted() => Some(State::Unmet("Deleted", "the grant is being deleted".into())),
             _ if grant.has_expired(now) => Some(State::Unmet("Expired", "the grant has expired".into())),
-            Target::ClusterRole(name) if !self.cluster_roles.contains(name) => {
+            GrantedScc::ClusterRole(name) if !self.cluster_roles.contains(name) => {
                 Some(State::Failed(Problem::NotListed(name.clone())))
             }
             _ => None,
         }
     }
 
-    async fn adopt(&self, grant: &Grant, is_in_force: bool, pass: &mut Pass) -> Option<State> {
+    async fn adopt(&self, grant: &SccGrant, is_in_force: bool, pass: &mut Pass) -> Option<State> {
         let legacy = grant.spec.adopt.as_ref()?;
         let done = State::Met("Adopted", "the legacy access is removed".into());
         if grant.condition(ADOPTED).is_some_and(|adopted| adopted.status == "True") {

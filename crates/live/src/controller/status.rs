@@ -8,8 +8,8 @@ use k8s_openapi::{
 use serde_json::{Value, json};
 
 use super::{
-    grant::{FINALIZER, GRANTS, Grant, MANAGER},
-    problem::{Place, Problem},
+    grant::{FINALIZER, GRANTS, MANAGER, SccGrant},
+    problem::{KindInNamespace, Problem},
 };
 use crate::{
     api::{Api, found},
@@ -32,7 +32,7 @@ pub(super) enum State {
     Failed(Problem),
 }
 
-impl Grant {
+impl SccGrant {
     /// Whether the last pass left a binding for this grant, under this `spec` or an earlier one.
     pub fn was_granted(&self) -> bool {
         self.status.conditions.iter().any(|one| one.type_ == READY && one.reason == GRANTED)
@@ -87,7 +87,7 @@ impl Grant {
     /// A grant that is gone needs no patch.
     async fn patch(&mut self, api: &Api, resource: &Resource, suffix: &str, patch: &Value) -> Result<(), Problem> {
         let path = GRANTS.path(self.namespace(), self.name()) + suffix;
-        let place = Place { api, resource, namespace: self.namespace(), granting: None };
+        let place = KindInNamespace { api, resource, namespace: self.namespace(), granting: None };
         let patched =
             found(api.json(Method::PATCH, &path, patch).await).map_err(|error| place.explain("patch", "", error))?;
         if let Some(patched) = patched {
@@ -109,7 +109,9 @@ impl Grant {
             "type": severity, "reason": condition.reason, "message": condition.message,
             "source": {"component": MANAGER}, "count": 1, "firstTimestamp": now, "lastTimestamp": now,
         });
-        if let Err(problem) = (Place { api, resource: &EVENTS, namespace, granting: None }).create(&event).await {
+        if let Err(problem) =
+            (KindInNamespace { api, resource: &EVENTS, namespace, granting: None }).create(&event).await
+        {
             tracing::warn!(namespace, grant, %problem, "cannot record an Event");
         }
     }

@@ -1,11 +1,12 @@
 //! The HTTP server of the webhook and of the controller's probes.
 
-mod seats;
+mod connection_limit;
 mod tls;
 
 use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use connection_limit::{ConnectionLimit, LastRequest};
 use http::{HeaderValue, StatusCode, header};
 use http_body_util::Full;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -17,7 +18,6 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family},
     registry::Registry,
 };
-use seats::{Activity, Seats};
 pub use tls::KeyFiles;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -70,7 +70,7 @@ impl Server {
 
     /// Serves until `stop` ends, and then finishes the requests that are under way.
     pub async fn serve(self, handler: Arc<impl Handler>, stop: impl Future<Output = ()>) {
-        let (connections, mut seats) = (GracefulShutdown::new(), Seats::new());
+        let (connections, mut connection_limit) = (GracefulShutdown::new(), ConnectionLimit::new());
         let mut stop = std::pin::pin!(stop);
         loop {
             let accepted = tokio::select! {
@@ -95,7 +95,7 @@ impl Server {
                     Err(error) => tracing::warn!(%error, "a TLS handshake failed"),
                 }
             };
-            seats.admit(serve).await;
+            connection_limit.admit(serve).await;
         }
         drop(self.listener);
         if timeout(DRAIN, connections.shutdown()).await.is_err() {
@@ -108,7 +108,7 @@ async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
     handler: Arc<impl Handler>,
     watcher: Watcher,
-    activity: Arc<Activity>,
+    activity: Arc<LastRequest>,
 ) {
     let service = service_fn(|request| {
         activity.note();

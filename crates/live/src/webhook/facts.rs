@@ -32,7 +32,7 @@ const KINDS: [&str; 5] = ["Namespace", "PersistentVolumeClaim", "PersistentVolum
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// One state of the cluster.
-pub(super) struct Facts {
+pub(super) struct WatchedFacts {
     pub cluster: Cluster,
     pub discovery: Arc<Discovery>,
 }
@@ -40,14 +40,14 @@ pub(super) struct Facts {
 /// By namespace and name, a set of one object each.
 type Known = HashMap<(String, String), Objects>;
 
-struct Store {
+struct WatchStore {
     /// For each watched kind; `None` until it has been listed.
     kinds: Mutex<Vec<Option<Known>>>,
     changed: Notify,
 }
 
 /// Publishes the facts once every kind is listed, and again after each change.
-pub(super) async fn maintain(api: Api, mut settings: Settings, published: Sender<Option<Arc<Facts>>>) {
+pub(super) async fn maintain(api: Api, mut settings: Settings, published: Sender<Option<Arc<WatchedFacts>>>) {
     let discovery = Arc::new(discover(&api).await);
     let head = discovery.snapshot();
     settings.kube_version = Some(head.kube_version());
@@ -55,7 +55,7 @@ pub(super) async fn maintain(api: Api, mut settings: Settings, published: Sender
     // What an SCC will add to a controller's pods takes the SCCs and their grants.
     let watched = discovery.resources.iter().filter(|resource| head.openshift || KINDS.contains(&resource.kind));
     let watched: Vec<_> = watched.cloned().collect();
-    let store = Arc::new(Store { kinds: Mutex::new(vec![None; watched.len()]), changed: Notify::new() });
+    let store = Arc::new(WatchStore { kinds: Mutex::new(vec![None; watched.len()]), changed: Notify::new() });
     for (slot, resource) in watched.into_iter().enumerate() {
         tokio::spawn(follow(api.clone(), resource, slot, store.clone()));
     }
@@ -65,7 +65,7 @@ pub(super) async fn maintain(api: Api, mut settings: Settings, published: Sender
         let facts = tokio::task::block_in_place(|| {
             let mut objects = store.all()?;
             objects.snapshots.push(Object::built_in("Snapshot", "", "", head.clone()));
-            Some(Facts { cluster: Cluster::new(settings.clone(), objects), discovery: discovery.clone() })
+            Some(WatchedFacts { cluster: Cluster::new(settings.clone(), objects), discovery: discovery.clone() })
         });
         if facts.is_some() && published.send_replace(facts.map(Arc::new)).is_none() {
             tracing::info!(release = head.release.as_str(), openshift = head.openshift, "the facts have synced");
@@ -87,7 +87,7 @@ async fn discover(api: &Api) -> Discovery {
     }
 }
 
-impl Store {
+impl WatchStore {
     fn all(&self) -> Option<Objects> {
         let mut all = Objects::default();
         for known in self.kinds.lock().unwrap_or_else(PoisonError::into_inner).iter() {
@@ -102,7 +102,7 @@ impl Store {
     }
 }
 
-async fn follow(api: Api, resource: Resource, slot: usize, store: Arc<Store>) {
+async fn follow(api: Api, resource: Resource, slot: usize, store: Arc<WatchStore>) {
     let key = |object: &DynamicObject| {
         (object.metadata.namespace.clone().unwrap_or_default(), object.metadata.name.clone().unwrap_or_default())
     };

@@ -2,14 +2,14 @@
 
 use clearance_engine::{
     cluster::{Cluster, Objects},
-    gates::ownership::{Missing, Reason},
+    gates::ownership::{MissingStorage, Reason},
     model::{Object, workload::Workload},
     survey::Judged,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::facts::{Facts, decode};
+use super::facts::{WatchedFacts, decode};
 use crate::api::{Api, Error, found};
 
 /// How many objects one review asks for at once.
@@ -19,10 +19,10 @@ const CONCURRENCY: usize = 8;
 pub(super) fn is_worthwhile(judged: &Judged<'_>) -> bool {
     let lacks_storage = judged.volumes.iter().any(|volume| {
         let missing = volume.binding.as_ref().and_then(|binding| binding.missing);
-        missing.is_some() || matches!(volume.reason, Reason::Missing(Missing::Driver(_)))
+        missing.is_some() || matches!(volume.reason, Reason::Missing(MissingStorage::Driver(_)))
     });
     // OpenShift gives a namespace its IDs a moment after it is created.
-    let lacks_ids = judged.admission.policy.as_ref().is_some_and(|verdict| verdict.applicant.allocation.ids_assumed);
+    let lacks_ids = judged.admission.policy.as_ref().is_some_and(|verdict| verdict.submitted.allocation.ids_assumed);
     lacks_storage || lacks_ids || judged.admission.pod_security.policy.namespace.is_none()
 }
 
@@ -35,7 +35,7 @@ pub(super) fn claims(judged: &Judged<'_>) -> Vec<String> {
 /// A small cluster that holds a workload's namespace, its `claims` and what is behind them, as they are now.
 pub(super) async fn fresh(
     api: &Api,
-    facts: &Facts,
+    facts: &WatchedFacts,
     workload: &Object<Workload>,
     claims: Vec<String>,
 ) -> Result<Cluster, Error> {
@@ -63,7 +63,7 @@ pub(super) async fn fresh(
 #[derive(Clone, Copy)]
 struct Asker<'a> {
     api: &'a Api,
-    facts: &'a Facts,
+    facts: &'a WatchedFacts,
 }
 
 impl Asker<'_> {

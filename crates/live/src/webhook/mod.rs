@@ -21,17 +21,17 @@ use std::{
 pub use accepted::Accepted;
 use body::{Bodies, Failure};
 use clearance_engine::{cluster::Cluster, survey::Judged};
-use facts::Facts;
+use facts::WatchedFacts;
 use http::{Method, StatusCode};
 use itertools::Itertools;
 use metrics::Metrics;
 pub use options::{Exemptions, Mode, OnUnknown, Options};
-use review::{Answer, Change, Question};
+use review::{IncomingReview, ReviewResponse, WorkloadWrite};
 use tokio::{sync::watch, time::timeout};
 #[doc(hidden)]
 pub use verdict::Enforcement;
+use verdict::{Complaint, judge};
 pub use verdict::{DEFAULT_RULES, Enforcement as Policy};
-use verdict::{Violation, judge};
 
 use crate::{
     api::Api,
@@ -81,8 +81,8 @@ pub async fn serve(
 /// Reads a request's body and judges it as the webhook does, for the fuzzer.
 #[cfg(fuzzing)]
 pub fn review_bytes(policy: &Enforcement, cluster: &Cluster, body: &[u8]) -> Option<Vec<u8>> {
-    let question = Question::parse(body).ok()?;
-    let mut answer = Answer::allowing(&question.uid);
+    let question = IncomingReview::parse(body).ok()?;
+    let mut answer = ReviewResponse::allowing(&question.uid);
     if let Some(change) = question.change.as_ref().filter(|change| !change.is_inert()) {
         let old = change.old.as_ref().map(|old| judge(cluster, None, old, &change.user));
         let new = judge(cluster, None, &change.new, &change.user);
@@ -94,7 +94,7 @@ pub fn review_bytes(policy: &Enforcement, cluster: &Cluster, body: &[u8]) -> Opt
 struct Webhook {
     api: Api,
     policy: Enforcement,
-    facts: watch::Receiver<Option<Arc<Facts>>>,
+    facts: watch::Receiver<Option<Arc<WatchedFacts>>>,
     bodies: Bodies,
     metrics: Metrics,
     is_stopping: AtomicBool,
@@ -121,9 +121,9 @@ impl Webhook {
         }
         let body = self.bodies.read(request.into_body()).await?;
         let started = Instant::now();
-        let question = Question::parse(&body.bytes)
+        let question = IncomingReview::parse(&body.bytes)
             .map_err(|why| (StatusCode::BAD_REQUEST, format!("no AdmissionReview: {why}")))?;
-        let mut answer = Answer::allowing(&question.uid);
+        let mut answer = ReviewResponse::allowing(&question.uid);
         let outcome = match &question.change {
             Some(change) if self.policy.options.exempts(change.new.namespace(), &change.user) => "exempt",
             Some(change) if !change.is_inert() => {
@@ -154,12 +154,12 @@ impl Webhook {
     }
 
     /// `None` where the watches may be behind.
-    fn review(&self, facts: &Facts, change: &Change) -> Option<(Mode, Vec<Violation>)> {
+    fn review(&self, facts: &WatchedFacts, change: &WorkloadWrite) -> Option<(Mode, Vec<Complaint>)> {
         let judged = judge(&facts.cluster, None, &change.new, &change.user);
         (!lookup::is_worthwhile(&judged)).then(|| self.decide(facts, None, change, &judged))
     }
 
-    async fn review_after_lookup(&self, facts: &Facts, change: &Change) -> (Mode, Vec<Violation>) {
+    async fn review_after_lookup(&self, facts: &WatchedFacts, change: &WorkloadWrite) -> (Mode, Vec<Complaint>) {
         let judged = judge(&facts.cluster, None, &change.new, &change.user);
         let old = change.old.as_ref().map(|old| judge(&facts.cluster, None, old, &change.user));
         let claims = old.iter().chain([&judged]).flat_map(lookup::claims).unique().collect();
@@ -186,23 +186,29 @@ impl Webhook {
 
     fn decide(
         &self,
-        facts: &Facts,
+        facts: &WatchedFacts,
         fresh: Option<&Cluster>,
-        change: &Change,
+        change: &WorkloadWrite,
         new: &Judged<'_>,
-    ) -> (Mode, Vec<Violation>) {
+    ) -> (Mode, Vec<Complaint>) {
         let old = change.old.as_ref().map(|old| judge(&facts.cluster, fresh, old, &change.user));
         let mode = self.policy.options.mode_of(change.new.namespace(), new.admission.pod_security.policy.namespace);
         (mode, self.policy.violations(new, old.as_ref(), &change.user))
     }
 
     /// Puts the violations into the answer and the log, and returns the outcome.
-    fn word(&self, change: &Change, mode: Mode, violations: &[Violation], answer: &mut Answer<'_>) -> &'static str {
+    fn word(
+        &self,
+        change: &WorkloadWrite,
+        mode: Mode,
+        violations: &[Complaint],
+        answer: &mut ReviewResponse<'_>,
+    ) -> &'static str {
         if violations.is_empty() {
             return "allowed";
         }
         let mut refusals = String::new();
-        for Violation { rule, is_error, message, help } in violations {
+        for Complaint { rule, is_error, message, help } in violations {
             self.metrics.violations.get_or_create(&[("rule", *rule)]).inc();
             match mode {
                 Mode::Enforce if *is_error => {
@@ -225,7 +231,7 @@ impl Webhook {
             }
         };
         let rules = violations.iter().map(|violation| violation.rule).dedup().join(",");
-        let Change { user, new, is_dry_run, .. } = change;
+        let WorkloadWrite { user, new, is_dry_run, .. } = change;
         let (kind, namespace, name, user) = (new.kind, new.namespace(), new.name(), user.name.as_str());
         tracing::info!(outcome, rules, kind, namespace, name, user, dry_run = is_dry_run, "a workload has violations");
         answer.audit(rules);

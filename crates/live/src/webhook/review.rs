@@ -6,7 +6,7 @@ use clearance_engine::{
         Meta, Object, StringMap,
         user::User,
         workload::{Workload, WorkloadKind},
-        written::Written,
+        written::WrittenWorkload,
     },
 };
 use clearance_manifest::{Node, Tree};
@@ -22,16 +22,16 @@ const MOST_VALUES: usize = 100_000;
 const MOST_CONTAINERS: usize = 1000;
 
 /// What the API server asks.
-pub(super) struct Question {
+pub(super) struct IncomingReview {
     pub uid: Text,
     /// `None` for a request that stores no workload.
-    pub change: Option<Change>,
+    pub change: Option<WorkloadWrite>,
     /// Why its workload is too large to be judged.
     pub excess: Option<String>,
 }
 
 /// The creation or update of a workload.
-pub(super) struct Change {
+pub(super) struct WorkloadWrite {
     pub user: User,
     pub new: Object<Workload>,
     pub old: Option<Object<Workload>>,
@@ -47,7 +47,7 @@ fn field<'t, T: Deserialize<'t> + Default>(node: Node<'t>, keys: &[&str]) -> Res
     read.map_err(|error| format!("{}: {error}", keys.join(".")))
 }
 
-impl Question {
+impl IncomingReview {
     pub fn parse(body: &[u8]) -> Result<Self, String> {
         let body = std::str::from_utf8(body).map_err(|error| error.to_string())?;
         let tree = Tree::parse(body).map_err(|error| error.message)?;
@@ -66,7 +66,7 @@ impl Question {
             None => Ok(None),
         };
         let change = match read("object")? {
-            Some(new) => Some(Change {
+            Some(new) => Some(WorkloadWrite {
                 user: User {
                     name: text(request, &["userInfo", "username"]).into(),
                     groups: field(request, &["userInfo", "groups"])?,
@@ -98,7 +98,7 @@ fn workload(
     shape: &'static WorkloadKind,
     namespace: &str,
 ) -> Result<Option<Object<Workload>>, String> {
-    let written = Written::new(object, shape).map_err(|error| error.to_string())?;
+    let written = WrittenWorkload::new(object, shape).map_err(|error| error.to_string())?;
     let Some(written) = written.filter(|written| written.template.is_some()) else { return Ok(None) };
     let name = ["name", "generateName"].into_iter().map(|key| text(object, &["metadata", key])).find(|n| !n.is_empty());
     let is_pod = shape.controller.is_none();
@@ -114,20 +114,20 @@ fn workload(
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a> {
+struct ReviewEnvelope<'a> {
     api_version: &'a str,
     kind: &'a str,
-    response: &'a Answer<'a>,
+    response: &'a ReviewResponse<'a>,
 }
 
 /// The `response` of a review.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Answer<'a> {
+pub(super) struct ReviewResponse<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Refusal>,
+    status: Option<ResponseStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,7 +135,7 @@ pub(super) struct Answer<'a> {
 }
 
 #[derive(Serialize)]
-struct Refusal {
+struct ResponseStatus {
     code: u16,
     reason: &'static str,
     message: String,
@@ -146,13 +146,13 @@ struct Audit {
     violations: String,
 }
 
-impl<'a> Answer<'a> {
+impl<'a> ReviewResponse<'a> {
     pub fn allowing(uid: &'a str) -> Self {
         Self { uid, allowed: true, ..Self::default() }
     }
 
     pub fn refuse(&mut self, message: String) {
-        (self.allowed, self.status) = (false, Some(Refusal { code: 403, reason: "Forbidden", message }));
+        (self.allowed, self.status) = (false, Some(ResponseStatus { code: 403, reason: "Forbidden", message }));
     }
 
     /// The API server drops a warning that holds a control character.
@@ -167,7 +167,7 @@ impl<'a> Answer<'a> {
     /// The whole review.
     pub fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(if self.audit_annotations.is_some() { 1024 } else { 192 });
-        let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response: self };
+        let review = ReviewEnvelope { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response: self };
         serde_json::to_writer(&mut bytes, &review)?;
         Ok(bytes)
     }
@@ -182,7 +182,7 @@ mod tests {
         let excess = |containers| {
             let object = json!({"spec": {"containers": vec![json!({}); containers]}});
             let review = json!({"request": {"uid": "1", "kind": {"kind": "Pod"}, "object": object}});
-            super::Question::parse(review.to_string().as_bytes()).unwrap().excess
+            super::IncomingReview::parse(review.to_string().as_bytes()).unwrap().excess
         };
         assert_eq!(excess(1000), None);
         assert_eq!(excess(1001).unwrap(), "clearance cannot judge a workload of more than 1000 containers");

@@ -5,7 +5,8 @@ use clearance_engine::{
     cluster::{Cluster, Settings},
     finding::{Check, Finding, Rule, Severity},
     gates::{
-        ownership::{self, Missing, PodVolume, protection},
+        ownership,
+        ownership::{MissingStorage, PodVolume, protection},
         selinux,
     },
     model::{Object, user::User, workload::Workload},
@@ -17,7 +18,7 @@ use itertools::Itertools;
 use super::{
     accepted::Accepted,
     options::{OnUnknown, Options},
-    review::Change,
+    review::WorkloadWrite,
 };
 
 /// The rules that run unless the configuration turns them off.
@@ -38,7 +39,7 @@ pub struct Enforcement {
 }
 
 /// One thing to tell a request's author.
-pub(super) struct Violation {
+pub(super) struct Complaint {
     pub rule: &'static str,
     pub is_error: bool,
     /// What is wrong, and where.
@@ -46,7 +47,7 @@ pub(super) struct Violation {
     pub help: String,
 }
 
-impl Change {
+impl WorkloadWrite {
     /// Whether this is an update that leaves alone all that gates read, as a new label or a scale does.
     pub fn is_inert(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.pod == self.new.pod && old.claim_templates == self.new.claim_templates)
@@ -92,7 +93,7 @@ impl Enforcement {
     }
 
     /// The violations of `new` that `old` lacks, and that no baseline or waiver accepts.
-    pub(super) fn violations(&self, new: &Judged<'_>, old: Option<&Judged<'_>>, author: &User) -> Vec<Violation> {
+    pub(super) fn violations(&self, new: &Judged<'_>, old: Option<&Judged<'_>>, author: &User) -> Vec<Complaint> {
         let workload = new.workload;
         let mut findings = self.findings(new);
         if let Some(old) = old.filter(|_| !findings.is_empty()) {
@@ -113,9 +114,9 @@ impl Enforcement {
     }
 
     /// The violation of a review that the facts cannot decide.
-    pub(super) fn unknown(&self, message: String) -> Violation {
+    pub(super) fn unknown(&self, message: String) -> Complaint {
         let is_error = self.options.on_unknown == OnUnknown::Deny;
-        Violation { rule: "unknown", is_error, message, help: "create the storage before the workload".into() }
+        Complaint { rule: "unknown", is_error, message, help: "create the storage before the workload".into() }
     }
 
     fn findings(&self, judged: &Judged<'_>) -> Vec<Finding> {
@@ -136,9 +137,9 @@ fn unknowns(judged: &Judged<'_>) -> Vec<String> {
     let may_matter = has_group || !judged.view.settings.volumes.protected.is_empty();
     let missing = judged.volumes.iter().filter(|_| may_matter).filter_map(|volume| volume.binding.as_ref()?.missing);
     let absent = missing.filter_map(|missing| match missing {
-        Missing::Claim(name) => Some(("PersistentVolumeClaim", name)),
-        Missing::Volume(name) => Some(("PersistentVolume", name)),
-        Missing::Class(name) => Some(("StorageClass", name)),
+        MissingStorage::Claim(name) => Some(("PersistentVolumeClaim", name)),
+        MissingStorage::Volume(name) => Some(("PersistentVolume", name)),
+        MissingStorage::Class(name) => Some(("StorageClass", name)),
         _ => None,
     });
     absent.map(|(kind, name)| format!("{kind} `{name}` was not found, so its volume is not judged")).collect()
@@ -152,7 +153,7 @@ fn with_values(finding: &Finding, judged: &Judged<'_>) -> impl std::hash::Hash +
     (identity, finding.message.clone(), group, evidence)
 }
 
-fn violation(finding: Finding) -> Violation {
+fn violation(finding: Finding) -> Complaint {
     let mut message = format!("{}: {}", finding.label.place.route, finding.message);
     if let Some(evidence) = finding.related.first() {
         message.extend([" (", &evidence.text, ")"]);
@@ -161,5 +162,5 @@ fn violation(finding: Finding) -> Violation {
     if finding.waiver.is_some() {
         help.push_str("; the administrator allows no waiver of this rule here");
     }
-    Violation { rule: finding.rule.name, is_error: finding.severity == Severity::Error, message, help }
+    Complaint { rule: finding.rule.name, is_error: finding.severity == Severity::Error, message, help }
 }

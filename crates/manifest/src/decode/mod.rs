@@ -1,7 +1,7 @@
 //! Pieces of text to the engine's objects.
 
 pub(crate) mod control_plane;
-mod harvest;
+mod decoded;
 mod object;
 mod olm;
 mod pool;
@@ -13,8 +13,8 @@ mod workload;
 use std::{borrow::Cow, io};
 
 use clearance_engine::route::SourceId;
-pub(crate) use harvest::{Harvest, InOrder};
-use object::Context;
+pub(crate) use decoded::{Decoded, InOrder};
+use object::PieceContext;
 pub(crate) use pool::PodPool;
 use type_name::TypeName;
 
@@ -22,7 +22,7 @@ use crate::{
     ReadError, Source, SyntaxError, Tree, Value,
     content::Window,
     limits,
-    split::{Piece, Role},
+    split::{Piece, PieceRole},
     text::{count_lines, to_text},
 };
 
@@ -56,10 +56,11 @@ impl Decoder<'_> {
         pieces: &[Piece],
         item_type: Option<&TypeName>,
         input: &mut Window<'_>,
-        harvest: &mut Harvest,
+        decoded: &mut Decoded,
     ) {
-        let is_plain =
-            |piece: &Piece| matches!(piece.role, Role::Document | Role::Item) && piece.size() <= limits::OBJECT_BYTES;
+        let is_plain = |piece: &Piece| {
+            matches!(piece.role, PieceRole::Document | PieceRole::Item) && piece.size() <= limits::OBJECT_BYTES
+        };
         // Neighbours are fetched with one read.
         for run in pieces.chunk_by(|a, b| is_plain(a) && is_plain(b) && b.start.offset - a.end < 4096) {
             let (first, last) = (&run[0], &run[run.len() - 1]);
@@ -69,32 +70,32 @@ impl Decoder<'_> {
                         "a document or list item is larger than the limit of {} MiB",
                         limits::OBJECT_BYTES >> 20
                     );
-                    harvest.errors.push(self.error(first.start.line, message));
+                    decoded.errors.push(self.error(first.start.line, message));
                     continue;
                 }
-                Role::BadSeparator => {
+                PieceRole::BadSeparator => {
                     let message = "invalid YAML document separator: only a comment may follow `---` on its line";
-                    harvest.errors.push(self.error(first.start.line, message));
+                    decoded.errors.push(self.error(first.start.line, message));
                     continue;
                 }
-                Role::List { items } => self.take_list(first, items, input, harvest),
-                Role::Document | Role::Item => {
+                PieceRole::List { items } => self.take_list(first, items, input, decoded),
+                PieceRole::Document | PieceRole::Item => {
                     let bytes = input.read(first.start.offset..last.end);
-                    bytes.map(|bytes| self.take_run(run, bytes, item_type, harvest))
+                    bytes.map(|bytes| self.take_run(run, bytes, item_type, decoded))
                 }
             };
-            harvest.errors.extend(read.err().map(|error| self.unreadable(&error)));
+            decoded.errors.extend(read.err().map(|error| self.unreadable(&error)));
         }
     }
 
     /// Decodes neighbours, each with what the one before left. `bytes` start at the first.
-    fn take_run(&self, run: &[Piece], bytes: &[u8], item_type: Option<&TypeName>, harvest: &mut Harvest) {
+    fn take_run(&self, run: &[Piece], bytes: &[u8], item_type: Option<&TypeName>, decoded: &mut Decoded) {
         let mut previous = Previous::default();
         for piece in run {
             let from = (piece.start.offset - run[0].start.offset) as usize;
             match to_text(&bytes[from..][..piece.size() as usize]) {
-                Cow::Borrowed(text) => previous = self.take_piece(piece, text, previous, item_type, harvest),
-                Cow::Owned(text) => drop(self.take_piece(piece, &text, Previous::default(), item_type, harvest)),
+                Cow::Borrowed(text) => previous = self.take_piece(piece, text, previous, item_type, decoded),
+                Cow::Owned(text) => drop(self.take_piece(piece, &text, Previous::default(), item_type, decoded)),
             }
         }
     }
@@ -105,13 +106,13 @@ impl Decoder<'_> {
         text: &'t str,
         previous: Previous<'t>,
         item_type: Option<&TypeName>,
-        harvest: &mut Harvest,
+        decoded: &mut Decoded,
     ) -> Previous<'t> {
         let (tree, error) = Tree::parse_after(previous.tree, text);
-        let mut context = Context::new(self, piece, text, &tree, harvest);
+        let mut context = PieceContext::new(self, piece, text, &tree, decoded);
         context.previous_pod = previous.pod;
         for root in tree.roots() {
-            if piece.role == Role::Item {
+            if piece.role == PieceRole::Item {
                 let item = if root.value() == Value::List { root.items().next() } else { Some(root) };
                 item.into_iter().for_each(|item| context.take_split_item(item, item_type));
             } else {
@@ -120,16 +121,18 @@ impl Decoder<'_> {
         }
         let pod = context.last_pod;
         // An item that had to wait for its type has been reported already.
-        if let Some(second) = tree.roots().nth(1).filter(|_| piece.role == Role::Item && item_type.is_none()) {
+        if let Some(second) = tree.roots().nth(1).filter(|_| piece.role == PieceRole::Item && item_type.is_none()) {
             let missing =
                 SyntaxError { offset: second.span().start, message: "invalid JSON: expected `,` or `]`".into() };
-            self.take_syntax_error(piece.start.line, text, &missing, true, harvest);
+            self.take_syntax_error(piece.start.line, text, &missing, true, decoded);
         }
         match error {
-            Some(error) if piece.role == Role::Item && error.is_unknown_anchor() => {
-                harvest.items_share_anchors = true;
+            Some(error) if piece.role == PieceRole::Item && error.is_unknown_anchor() => {
+                decoded.items_share_anchors = true;
             }
-            Some(error) => self.take_syntax_error(piece.start.line, text, &error, piece.role == Role::Item, harvest),
+            Some(error) => {
+                self.take_syntax_error(piece.start.line, text, &error, piece.role == PieceRole::Item, decoded)
+            }
             None => {}
         }
         Previous { tree: Some(tree), pod }
@@ -141,7 +144,7 @@ impl Decoder<'_> {
         list: &Piece,
         items: &std::ops::Range<u64>,
         input: &mut Window<'_>,
-        harvest: &mut Harvest,
+        decoded: &mut Decoded,
     ) -> io::Result<()> {
         let mut bytes = input.read(list.start.offset..items.start)?.to_vec();
         bytes.extend(input.read(items.end..list.end)?);
@@ -149,13 +152,13 @@ impl Decoder<'_> {
         let item_type = match Tree::parse(&text) {
             Ok(tree) => tree.roots().next().map(|root| TypeName::of(root).of_items()),
             Err(error) => {
-                harvest.errors.push(
+                decoded.errors.push(
                     self.error(list.start.line, format!("in the list that starts here, outside its items: {error}")),
                 );
                 None
             }
         };
-        harvest.lists.push((list.clone(), item_type.unwrap_or_default()));
+        decoded.lists.push((list.clone(), item_type.unwrap_or_default()));
         Ok(())
     }
 
@@ -165,12 +168,12 @@ impl Decoder<'_> {
         text: &str,
         error: &SyntaxError,
         is_item: bool,
-        harvest: &mut Harvest,
+        decoded: &mut Decoded,
     ) {
         let is_wide = text.contains("k\0i\0n\0d");
         let looks_like_manifest = is_item || is_wide || text.contains("apiVersion") || text.contains("\nkind:");
         if self.source.discovered && !looks_like_manifest {
-            harvest.skipped += 1;
+            decoded.skipped += 1;
             return;
         }
         let before = &text.as_bytes()[..error.offset.min(text.trim_end().len())];
@@ -189,6 +192,6 @@ impl Decoder<'_> {
         } else {
             ""
         };
-        harvest.errors.push(self.error(first_line.saturating_add(count_lines(before)), format!("{error}{hint}")));
+        decoded.errors.push(self.error(first_line.saturating_add(count_lines(before)), format!("{error}{hint}")));
     }
 }

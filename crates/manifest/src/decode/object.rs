@@ -7,20 +7,20 @@ use clearance_engine::{
     cluster::Listed,
     model::{
         Meta, Object, StringMap, WAIVER_PREFIX,
-        document::{DOCUMENT_KINDS, Document},
+        document::{ConfigDocument, DOCUMENT_KINDS},
         stray::{Mistake, Stray},
     },
     route::Origin,
 };
 use serde::{Deserialize, de::Error};
 
-use super::{Decoder, Harvest, TypeName, control_plane, replica::Model};
+use super::{Decoded, Decoder, TypeName, control_plane, replica::Model};
 use crate::{Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
-pub(super) struct Context<'c> {
+pub(super) struct PieceContext<'c> {
     pub decoder: &'c Decoder<'c>,
-    pub harvest: &'c mut Harvest,
+    pub decoded: &'c mut Decoded,
     /// The last pod of the piece before, and of this one.
     pub previous_pod: Option<Model>,
     pub last_pod: Option<Model>,
@@ -32,17 +32,17 @@ pub(super) struct Context<'c> {
     stray_owner: Option<(u32, Meta)>,
 }
 
-impl<'c> Context<'c> {
+impl<'c> PieceContext<'c> {
     pub fn new(
         decoder: &'c Decoder<'c>,
         piece: &'c Piece,
         text: &'c str,
         tree: &'c Tree<'c>,
-        harvest: &'c mut Harvest,
+        decoded: &'c mut Decoded,
     ) -> Self {
         Self {
             decoder,
-            harvest,
+            decoded,
             previous_pod: None,
             last_pod: None,
             piece,
@@ -66,7 +66,7 @@ impl<'c> Context<'c> {
 
     fn fail(&mut self, node: Node<'_>, message: impl Into<String>) {
         let line = self.origin(node).line;
-        self.harvest.errors.push(self.decoder.error(line, message));
+        self.decoded.errors.push(self.decoder.error(line, message));
     }
 
     pub fn take_document(&mut self, root: Node<'c>) {
@@ -80,7 +80,7 @@ impl<'c> Context<'c> {
         if meant_as_object || !(self.decoder.source.discovered || root.is_null()) {
             self.take_object(root, written);
         } else if !root.is_null() {
-            self.harvest.skipped += 1;
+            self.decoded.skipped += 1;
         }
     }
 
@@ -88,8 +88,8 @@ impl<'c> Context<'c> {
     pub fn take_split_item(&mut self, item: Node<'c>, item_type: Option<&TypeName>) {
         match (TypeName::of(item), item_type) {
             (written, _) if !written.is_absent() => self.take_object(item, written),
-            (_, None) => self.harvest.untyped_items.push(self.piece.clone()),
-            (_, Some(given)) if given.is_absent() && self.decoder.source.discovered => self.harvest.skipped += 1,
+            (_, None) => self.decoded.untyped_items.push(self.piece.clone()),
+            (_, Some(given)) if given.is_absent() && self.decoder.source.discovered => self.decoded.skipped += 1,
             (_, Some(given)) => self.take_object(item, given.clone()),
         }
     }
@@ -115,7 +115,7 @@ impl<'c> Context<'c> {
                 self.fail(items, "items: expected a list");
             }
         } else {
-            self.harvest.count += 1;
+            self.decoded.count += 1;
             if let Err(error) = self.decode(node, &type_name) {
                 self.fail_shape(node, &type_name, &error);
             }
@@ -143,7 +143,7 @@ impl<'c> Context<'c> {
             shape.name
         } else if let Some(kind) = type_name.fact() {
             let (meta, origin) = (self.meta(node, kind.namespaced)?, self.origin(node));
-            self.harvest.annex.push_fact(&mut self.harvest.objects, kind, meta, origin, node)?;
+            self.decoded.annex.push_fact(&mut self.decoded.objects, kind, meta, origin, node)?;
             kind.name
         } else if let Some((_, kind)) = document_kind {
             self.take_configuration(node, kind, type_name)?;
@@ -165,7 +165,7 @@ impl<'c> Context<'c> {
             let [namespace, name] = ["namespace", "name"].map(|key| node.at(&["metadata", key]).and_then(Node::as_str));
             let [namespace, name] = [namespace, name].map(|text| text.unwrap_or_default().into());
             let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
-            self.harvest.annex.catalogue.push(Listed { api_version, kind, namespace, name, origin });
+            self.decoded.annex.catalogue.push(Listed { api_version, kind, namespace, name, origin });
         }
         let tree = self.tree;
         for (key, winner) in tree.repeated_keys(node) {
@@ -182,9 +182,9 @@ impl<'c> Context<'c> {
         type_name: &TypeName,
     ) -> Result<(), ShapeError> {
         let value = control_plane::value(node, kind, self.decoder.source)?;
-        let body = Document { api_version: type_name.api_version.clone(), value };
+        let body = ConfigDocument { api_version: type_name.api_version.clone(), value };
         let (meta, origin) = (written_meta(node)?, self.origin(node));
-        self.harvest.objects.documents.push(Object { kind, meta, origin, body });
+        self.decoded.objects.documents.push(Object { kind, meta, origin, body });
         let plugins =
             node.get("plugins").filter(|_| kind == "AdmissionConfiguration").into_iter().flat_map(Node::items);
         for plugin in plugins.filter(|plugin| plugin.get("name").and_then(Node::as_str) == Some("PodSecurity")) {
@@ -229,7 +229,7 @@ impl<'c> Context<'c> {
         self.stray_owner = Some((object.index(), meta.clone()));
         let body = Stray { key: key.as_str().unwrap_or_default().into(), mistake };
         let origin = self.origin(key);
-        self.harvest.objects.strays.push(Object { kind, meta, origin, body });
+        self.decoded.objects.strays.push(Object { kind, meta, origin, body });
     }
 }
 

@@ -15,10 +15,10 @@ use compact_str::format_compact;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::json;
 
-use super::object::Context;
+use super::object::PieceContext;
 use crate::{Node, Value, tree::ShapeError};
 
-impl<'c> Context<'c> {
+impl<'c> PieceContext<'c> {
     pub(super) fn take_operator(&mut self, csv: Node<'c>) -> Result<(), ShapeError> {
         let mut owner = self.meta(csv, true)?;
         // Bundles carry this name until they are installed somewhere.
@@ -49,7 +49,7 @@ impl<'c> Context<'c> {
                 if namespace.is_some() {
                     let (meta, origin) = (named(name.clone()), self.origin(entry));
                     let body = OperatorPermission { is_only_global };
-                    self.harvest.annex.operator_permissions.push(Object { kind: role, meta, origin, body });
+                    self.decoded.annex.operator_permissions.push(Object { kind: role, meta, origin, body });
                 }
                 self.push_created((RBAC_GROUP, role), named(name.clone()), entry, entry)?;
                 self.push_created((RBAC_GROUP, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;
@@ -74,7 +74,7 @@ impl<'c> Context<'c> {
             meta.namespace = Text::default();
         }
         let origin = self.origin(entry);
-        self.harvest.objects.push_fact(kind, meta, origin, body)
+        self.decoded.objects.push_fact(kind, meta, origin, body)
     }
 }
 

@@ -7,7 +7,7 @@ use clearance_engine::{
     cluster::Details,
     model::{
         StringMap,
-        fields::Digest,
+        fields::Fingerprint,
         pod::{Pod, PodSpec, TOKEN_VOLUME, is_token_name},
         volume::VolumeSource,
     },
@@ -20,7 +20,7 @@ use crate::Node;
 pub(super) struct SharedPod {
     pub pod: Arc<Pod>,
     pub token_volume: Option<Text>,
-    pub spec: Digest,
+    pub spec: Fingerprint,
     pub stored_details: Option<Arc<Details>>,
 }
 

@@ -8,19 +8,19 @@ use clearance_engine::{
         pod::{Pod, PodSpec},
         stray::Mistake,
         workload::WorkloadKind,
-        written::{PodMeta, Written},
+        written::{PodMeta, WrittenWorkload},
     },
 };
 use serde::de::Error;
 
 use super::{
-    object::Context,
+    object::PieceContext,
     replica::{Model, SharedPod, unname_token_volume},
     security_fields,
 };
 use crate::{Node, tree::ShapeError};
 
-impl<'c> Context<'c> {
+impl<'c> PieceContext<'c> {
     /// `imposed` are annotations that replace the template's own.
     pub(super) fn take_workload(
         &mut self,
@@ -30,7 +30,7 @@ impl<'c> Context<'c> {
         mut meta: Meta,
         imposed: &StringMap,
     ) -> Result<(), ShapeError> {
-        let Some(written) = Written::new(node, shape)? else { return Ok(()) };
+        let Some(written) = WrittenWorkload::new(node, shape)? else { return Ok(()) };
         let PodMeta { read_annotations, labels, annotations } = written.reduce(&mut meta, imposed)?;
         // Only a stored pod's details are those of its replicas: the others' include the flaws of its own name.
         let is_stored = !meta.uid.is_empty();
@@ -48,19 +48,19 @@ impl<'c> Context<'c> {
         let details =
             details.unwrap_or_else(|| self.decoder.pods.details.share(validation::details(written, is_stored)));
         let (body, origin) = (written.workload(api_version, pod, token_volume)?, self.origin(node));
-        self.harvest.annex.particulars.push((origin, Particulars { details, spec, labels, annotations }));
-        self.harvest.objects.workloads.push(Object { kind: shape.name, meta, origin, body });
+        self.decoded.annex.particulars.push((origin, Particulars { details, spec, labels, annotations }));
+        self.decoded.objects.workloads.push(Object { kind: shape.name, meta, origin, body });
         Ok(())
     }
 
     /// The pod of a workload, unless that is only a patch.
     fn decode_pod(
         &mut self,
-        written: Written<Node<'c>>,
+        written: WrittenWorkload<Node<'c>>,
         annotations: StringMap,
         is_stored: bool,
     ) -> Result<Option<SharedPod>, ShapeError> {
-        let (Written { shape, object: node, template, .. }, mut spec) = (written, written.pod_spec()?);
+        let (WrittenWorkload { shape, object: node, template, .. }, mut spec) = (written, written.pod_spec()?);
         if is_patch(node, shape, &spec) {
             let kind_key = node.entry("kind").map_or(node, |(key, _)| key);
             self.push_stray(shape.name, node, kind_key, Mistake::Patch);
@@ -70,7 +70,7 @@ impl<'c> Context<'c> {
             let error = ShapeError::custom("a pod needs at least one entry in `spec.containers`");
             return Err(ShapeError { node: written.spec.or(template).map(Node::index), ..error });
         }
-        let strays = self.harvest.objects.strays.len();
+        let strays = self.decoded.objects.strays.len();
         security_fields::inspect(node, shape, &mut |key, mistake| self.push_stray(shape.name, node, key, mistake));
 
         let (is_pod, pools) = (shape.controller.is_none(), self.decoder.pods);
@@ -82,7 +82,7 @@ impl<'c> Context<'c> {
             stored_details: is_stored.then(|| pools.details.share(validation::details(written, true))),
         };
         // Each replica must report its own stray keys.
-        let sound_spec = written.spec.filter(|_| is_pod && self.harvest.objects.strays.len() == strays);
+        let sound_spec = written.spec.filter(|_| is_pod && self.decoded.objects.strays.len() == strays);
         self.last_pod = sound_spec.and_then(|spec| Model::new(&shared, spec, renamed.unwrap_or(0)));
         Ok(Some(shared))
     }

@@ -10,7 +10,7 @@ use std::{
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{Exclusions, Outcome, Rendered, real_path};
+use super::{Exclusions, RenderOutcome, Rendered, real_path};
 use crate::{Bounds, Input, ReadError, Source, Unrendered, content::Content, discover, text::to_text};
 
 /// A source, which is empty if there is a failure.
@@ -34,13 +34,13 @@ impl Opened {
         self.text().unwrap_or_else(|| self.source.text().unwrap_or_default().into())
     }
 
-    pub fn set_outcomes(&mut self, outcomes: Vec<Outcome>) {
+    pub fn set_outcomes(&mut self, outcomes: Vec<RenderOutcome>) {
         self.source.outcomes = outcomes;
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Found {
+pub struct OpenedInputs {
     pub files: Vec<Opened>,
     /// The charts and kustomizations that are not rendered.
     pub folders: Vec<Unrendered>,
@@ -50,7 +50,7 @@ pub struct Found {
     pub ignored: Vec<PathBuf>,
 }
 
-impl Found {
+impl OpenedInputs {
     /// Opens both. What is in both is under review.
     pub fn open(facts: Vec<Input>, subjects: Vec<Input>, exclusions: &Exclusions, bounds: &Bounds) -> [Self; 2] {
         let mut seen = HashSet::default();
@@ -92,13 +92,13 @@ pub fn bounds_around<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Bounds {
 }
 
 /// An input that is not opened yet.
-pub(crate) struct Entry {
+pub(crate) struct UnopenedInput {
     pub input: Input,
     /// Found in a directory, where not every file is meant for a cluster.
     pub discovered: bool,
 }
 
-pub(crate) fn open(entry: Entry) -> Opened {
+pub(crate) fn open(entry: UnopenedInput) -> Opened {
     let (name, path, content) = entry.input.content();
     let failure = content.as_ref().err().map(io::Error::to_string);
     Opened {
@@ -112,8 +112,8 @@ fn expand(
     inputs: Vec<Input>,
     (exclusions, bounds): (&Exclusions, &Bounds),
     seen: &mut HashSet<Option<PathBuf>>,
-    found: &mut Found,
-) -> Vec<Entry> {
+    found: &mut OpenedInputs,
+) -> Vec<UnopenedInput> {
     let (mut entries, mut files, folders) = (Vec::new(), Vec::new(), &mut found.folders);
     for input in inputs {
         match input {
@@ -132,7 +132,7 @@ fn expand(
                 }
             }
             Input::Stdin if !seen.insert(None) => {}
-            input => entries.push(Entry { input, discovered: false }),
+            input => entries.push(UnopenedInput { input, discovered: false }),
         }
     }
     folders.sort();
@@ -140,6 +140,6 @@ fn expand(
     files.par_sort();
     let here = std::env::current_dir().unwrap_or_default();
     files.retain(|(path, _)| seen.insert(Some(here.join(path))));
-    entries.extend(files.into_iter().map(|(path, discovered)| Entry { input: Input::Path(path), discovered }));
+    entries.extend(files.into_iter().map(|(path, discovered)| UnopenedInput { input: Input::Path(path), discovered }));
     entries
 }

@@ -3,11 +3,11 @@
 mod found;
 mod rendered;
 
-pub use clearance_engine::model::unjudged::Outcome;
-pub(crate) use found::{Entry, open};
-pub use found::{Found, Opened, bounds_around};
+pub use clearance_engine::model::unjudged::RenderOutcome;
+pub use found::{Opened, OpenedInputs, bounds_around};
+pub(crate) use found::{UnopenedInput, open};
 pub(crate) use rendered::Origins;
-pub use rendered::{Anchor, Document, Provenance, Rendered, Written};
+pub use rendered::{Anchor, Provenance, Rendered, RenderedDocument, WrittenIn};
 
 pub use crate::{
     exclusions::Exclusions,

@@ -2,21 +2,21 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_engine::{cluster::Standing, model::unjudged::Gap};
+use clearance_engine::{cluster::OverlayScope, model::unjudged::Gap};
 
-use super::{Opened, Outcome};
+use super::{Opened, RenderOutcome};
 use crate::{Source, content::Content, text::count_lines};
 
 /// One document of a renderer's output.
 #[derive(Clone, Debug)]
-pub struct Document {
+pub struct RenderedDocument {
     pub text: String,
-    pub written: Written,
+    pub written: WrittenIn,
 }
 
 /// Where a document comes from.
 #[derive(Clone, Debug)]
-pub enum Written {
+pub enum WrittenIn {
     /// A manifest, or the kustomization that generates it.
     File(PathBuf),
     Template {
@@ -46,7 +46,7 @@ pub struct Provenance {
     /// The files of patches and values. The last wins.
     pub layers: Vec<PathBuf>,
     pub anchor: Option<Anchor>,
-    pub standing: Standing,
+    pub scope: OverlayScope,
     /// Of the objects that name none.
     pub namespace: Option<String>,
     /// Nobody has said where it is installed, so its `default` stands for an ordinary project.
@@ -61,10 +61,10 @@ pub struct Provenance {
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
     pub name: String,
-    pub documents: Arc<[Document]>,
+    pub documents: Arc<[RenderedDocument]>,
     pub provenance: Provenance,
     /// What became of the releases and applications among the documents.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<RenderOutcome>,
     /// Why it is broken.
     pub error: Option<String>,
     /// The kind and name of a folder that gave nothing though it may be sound, and why.
@@ -75,22 +75,22 @@ pub struct Rendered {
 #[derive(Debug)]
 pub(crate) struct Origins {
     /// The first line of each document.
-    documents: Vec<(u32, Written)>,
+    documents: Vec<(u32, WrittenIn)>,
     pub provenance: Provenance,
     pub unjudged: Option<(&'static str, String, Gap)>,
 }
 
 impl Origins {
-    pub fn written_at(&self, line: u32) -> &Written {
+    pub fn written_at(&self, line: u32) -> &WrittenIn {
         let before = &self.documents[..self.documents.partition_point(|(first, _)| *first <= line)];
-        before.last().map_or(&Written::Unknown, |(_, written)| written)
+        before.last().map_or(&WrittenIn::Unknown, |(_, written)| written)
     }
 }
 
 impl Rendered {
     pub(crate) fn open(self) -> Opened {
         let (mut text, mut documents, mut line) = (String::new(), Vec::new(), 1);
-        for Document { text: own, written } in self.documents.iter() {
+        for RenderedDocument { text: own, written } in self.documents.iter() {
             let end = if own.ends_with('\n') { "" } else { "\n" };
             text.extend(["---\n", own, end]);
             documents.push((line, written.clone()));

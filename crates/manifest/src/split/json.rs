@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use super::{Mark, Piece, Role, Splitter};
+use super::{Mark, Piece, PieceRole, Splitter};
 use crate::text::count_lines;
 
 const ITEMS_DEPTH: u32 = 2;
@@ -83,7 +83,7 @@ impl Values {
                 self.inside = Some((after.offset, after));
             }
             (b',' | b']' | b'}', Some((first, item))) if self.depth == ITEMS_DEPTH => {
-                pieces.push(Piece { start: item, end: offset, role: Role::Item });
+                pieces.push(Piece { start: item, end: offset, role: PieceRole::Item });
                 (self.inside, self.passed) =
                     if byte == b',' { (Some((first, after)), None) } else { (None, Some((first, here))) };
             }
@@ -121,11 +121,11 @@ impl Splitter for Values {
     fn finish(&mut self, end: u64, pieces: &mut Vec<Piece>) {
         let role = match (self.inside.take(), self.passed.take()) {
             (Some((first, item)), _) => {
-                pieces.push(Piece { start: item, end, role: Role::Item });
-                Role::List { items: first..end }
+                pieces.push(Piece { start: item, end, role: PieceRole::Item });
+                PieceRole::List { items: first..end }
             }
-            (None, Some((first, last))) => Role::List { items: first..last.offset },
-            (None, None) => Role::Document,
+            (None, Some((first, last))) => PieceRole::List { items: first..last.offset },
+            (None, None) => PieceRole::Document,
         };
         pieces.push(Piece { start: self.document, end, role });
     }

@@ -27,11 +27,11 @@ impl Mark {
 pub(crate) struct Piece {
     pub start: Mark,
     pub end: u64,
-    pub role: Role,
+    pub role: PieceRole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum PieceRole {
     Document,
     /// An item of a list that was split. In YAML it includes its dash.
     Item,
@@ -46,7 +46,7 @@ pub(crate) enum Role {
 impl Piece {
     /// How many bytes must be parsed.
     pub fn size(&self) -> u64 {
-        let skipped = if let Role::List { items } = &self.role { items.end - items.start } else { 0 };
+        let skipped = if let PieceRole::List { items } = &self.role { items.end - items.start } else { 0 };
         self.end - self.start.offset - skipped
     }
 }
@@ -101,7 +101,7 @@ impl Batches {
             if end == size {
                 splitter.finish(size, &mut pieces);
             } else if done - splitter.pending().offset > limits::OBJECT_BYTES {
-                pieces.push(Piece { start: splitter.pending(), end: done, role: Role::Document });
+                pieces.push(Piece { start: splitter.pending(), end: done, role: PieceRole::Document });
             } else {
                 self.offset = done;
             }

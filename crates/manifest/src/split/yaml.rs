@@ -1,6 +1,6 @@
 //! Splits YAML at `---` lines, as `kubectl` does, and a large list at its items.
 
-use super::{Mark, Piece, Role, Splitter};
+use super::{Mark, Piece, PieceRole, Splitter};
 
 #[derive(Clone, Copy)]
 enum List {
@@ -39,7 +39,7 @@ impl Documents {
             self.finish(offset, pieces);
             self.document = Mark { offset: offset + text.len() as u64, line: self.line.saturating_add(1) };
             if !is_blank(rest) {
-                pieces.push(Piece { start: here, end: self.document.offset, role: Role::BadSeparator });
+                pieces.push(Piece { start: here, end: self.document.offset, role: PieceRole::BadSeparator });
             }
         } else if self.split_lists {
             self.follow_list(text, here, pieces);
@@ -59,7 +59,7 @@ impl Documents {
                     false if text.starts_with(b" ") || is_blank(text) => return,
                     false => List::Passed { first, end: here },
                 };
-                pieces.push(Piece { start: item, end: here.offset, role: Role::Item });
+                pieces.push(Piece { start: item, end: here.offset, role: PieceRole::Item });
                 next
             }
             List::NotSeen if text.strip_prefix(b"items:").is_some_and(is_blank) => List::Announced,
@@ -99,11 +99,11 @@ impl Splitter for Documents {
     fn finish(&mut self, end: u64, pieces: &mut Vec<Piece>) {
         let role = match std::mem::replace(&mut self.list, List::NotSeen) {
             List::Inside { first, item, .. } => {
-                pieces.push(Piece { start: item, end, role: Role::Item });
-                Role::List { items: first..end }
+                pieces.push(Piece { start: item, end, role: PieceRole::Item });
+                PieceRole::List { items: first..end }
             }
-            List::Passed { first, end } => Role::List { items: first..end.offset },
-            List::NotSeen | List::Announced => Role::Document,
+            List::Passed { first, end } => PieceRole::List { items: first..end.offset },
+            List::NotSeen | List::Announced => PieceRole::Document,
         };
         if end > self.document.offset {
             pieces.push(Piece { start: self.document, end, role });

@@ -6,7 +6,7 @@ use super::{Field, PLACEHOLDER, Spot, Spotter, for_each_tree, text_at};
 use crate::{Node, Tree, span::span_of};
 
 /// A field, or the deepest one on its way.
-pub(super) struct Found {
+pub(super) struct NearestField {
     pub spot: Spot,
     /// How many of the field's steps lead there.
     pub depth: usize,
@@ -45,11 +45,11 @@ pub(super) fn name_of(text: &str, kind: &str, name: &str) -> Option<Spot> {
     best(text, kind, name, |object, spot| Some(spot(span_of(object, &["metadata".into(), "name".into()]))))
 }
 
-fn best_like(text: &str, field: Field<'_>, is_wanted: impl Fn(&Found) -> bool) -> Option<Found> {
+fn best_like(text: &str, field: Field<'_>, is_wanted: impl Fn(&NearestField) -> bool) -> Option<NearestField> {
     best(text, text_at(field.object, &["kind"]), text_at(field.object, &["metadata", "name"]), |written, spot| {
         let (steps, reached) = follow(field, written);
         let depth = steps.len() - usize::from(reached.is_none());
-        let found = Found {
+        let found = NearestField {
             spot: spot(span_of(written, &steps)),
             depth,
             is_equal: reached.is_some_and(|node| field.equals(node)),
@@ -59,7 +59,7 @@ fn best_like(text: &str, field: Field<'_>, is_wanted: impl Fn(&Found) -> bool) -
 }
 
 /// `None` if `text` has no object of that kind.
-pub(super) fn find(text: &str, field: Field<'_>) -> Option<Found> {
+pub(super) fn find(text: &str, field: Field<'_>) -> Option<NearestField> {
     best_like(text, field, |_| true)
 }
 

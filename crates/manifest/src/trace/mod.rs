@@ -1,7 +1,7 @@
 //! From a field of a rendered object to the line in the repository that gives it.
 
-mod feeder;
 mod manifest;
+mod source_value;
 mod template;
 mod values;
 
@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use crate::{
     Input, Node, Tree, Value,
-    deployed::{Origins, Written, shown},
+    deployed::{Origins, WrittenIn, shown},
     documents::for_each_document,
     lines::Lines,
 };
@@ -107,11 +107,11 @@ fn in_template(text: &str, prefix: &str, values: &serde_json::Value, field: Fiel
     let places = template::find(text, field);
     let with_key = places.iter().find_map(|found| {
         let key = format!("{prefix}{}", template::values_key(text, found)?);
-        Some((found.spot, Some(feeder::confirmed(values, key, field, found.depth)?)))
+        Some((found.spot, Some(source_value::confirmed(values, key, field, found.depth)?)))
     });
     with_key.unwrap_or_else(|| {
         let is_literal = places.first().is_some_and(|found| template::is_literal(text, found, field));
-        let key = if is_literal { None } else { feeder::only_namesake(values, prefix, field) };
+        let key = if is_literal { None } else { source_value::only_namesake(values, prefix, field) };
         (places.first().map_or_else(|| template::start(text), |found| found.spot), key)
     })
 }
@@ -119,7 +119,7 @@ fn in_template(text: &str, prefix: &str, values: &serde_json::Value, field: Fiel
 /// Traces the fields of one rendered document.
 pub(crate) struct Tracer<'t> {
     origins: &'t Origins,
-    written: &'t Written,
+    written: &'t WrittenIn,
     texts: RefCell<HashMap<PathBuf, Rc<str>>>,
 }
 
@@ -141,12 +141,12 @@ impl<'t> Tracer<'t> {
         let at = |file: &Path, spot| Traced { file: shown(file), spot, ..Traced::default() };
         let patched = || self.layers().find_map(|file| Some(at(file, manifest::patch(&self.text(file), field)?)));
         match self.written {
-            Written::File(file) => match manifest::find(&self.text(file), field) {
+            WrittenIn::File(file) => match manifest::find(&self.text(file), field) {
                 Some(found) if found.is_equal => Some(at(file, found.spot)),
                 Some(found) => patched().or(Some(at(file, found.spot))),
                 None => patched().or_else(|| self.by_value(field, None, None)).or_else(|| self.generator(file)),
             },
-            Written::Template { file, name, text, keys, values } => {
+            WrittenIn::Template { file, name, text, keys, values } => {
                 let (spot, key) = in_template(text, keys, values, field);
                 let own = file.as_ref().map(|file| at(file, spot));
                 let mut traced = patched().or_else(|| self.by_value(field, key.as_deref(), own))?;
@@ -157,7 +157,7 @@ impl<'t> Tracer<'t> {
                     file.is_none().then(|| format!("line {} of {name}{}", spot.0, value.unwrap_or_default()));
                 Some(traced)
             }
-            Written::Unknown => patched().or_else(|| self.anchor()),
+            WrittenIn::Unknown => patched().or_else(|| self.anchor()),
         }
     }
 
@@ -183,7 +183,7 @@ impl<'t> Tracer<'t> {
         let of_value = set.map(|(file, (_, spot))| Traced { file: shown(file), spot, ..Traced::default() });
         let place = template
             .or(of_value)
-            .or_else(|| self.anchor().filter(|_| matches!(self.written, Written::Template { .. })));
+            .or_else(|| self.anchor().filter(|_| matches!(self.written, WrittenIn::Template { .. })));
         place.map(|place| Traced { notes: note.into_iter().collect(), ..place })
     }
 

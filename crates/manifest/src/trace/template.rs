@@ -5,14 +5,10 @@ use std::{cmp::Reverse, ops::Range};
 use clearance_engine::route::Step;
 use itertools::Itertools;
 
-use super::{
-    Field, PLACEHOLDER, Spot,
-    manifest::{self, Found},
-    text_at,
-};
+use super::{Field, PLACEHOLDER, Spot, manifest, manifest::NearestField, text_at};
 
 /// Where the field may be, or the deepest one on its way, the likeliest first. Branches and computed names leave a choice.
-pub(super) fn find(template: &str, field: Field<'_>) -> Vec<Found> {
+pub(super) fn find(template: &str, field: Field<'_>) -> Vec<NearestField> {
     let skeleton = skeleton(template);
     let (lines, mut found) = (skeleton.lines().collect_vec(), Vec::new());
     // Branches that repeat a key make many templates no YAML, even without their actions.
@@ -49,7 +45,14 @@ fn own_kind_line(lines: &[&str], field: Field<'_>) -> Option<usize> {
 }
 
 /// Goes from key to key by indentation alone. `block` is what stands under the line `at`, to which `depth` steps lead.
-fn descend(lines: &[&str], block: Range<usize>, at: usize, field: Field<'_>, depth: usize, found: &mut Vec<Found>) {
+fn descend(
+    lines: &[&str],
+    block: Range<usize>,
+    at: usize,
+    field: Field<'_>,
+    depth: usize,
+    found: &mut Vec<NearestField>,
+) {
     let text = |line: usize| &lines[line][indentation(lines[line])..];
     let written = block.clone().filter(|line| !text(*line).is_empty() && !text(*line).starts_with('#'));
     let own = written.clone().map(|line| indentation(lines[line])).min();
@@ -76,7 +79,7 @@ fn descend(lines: &[&str], block: Range<usize>, at: usize, field: Field<'_>, dep
         None => Vec::new(),
     };
     if inner.is_empty() {
-        found.push(Found { spot: (at as u32 + 1, indentation(lines[at]) as u32 + 1), depth, is_equal: false });
+        found.push(NearestField { spot: (at as u32 + 1, indentation(lines[at]) as u32 + 1), depth, is_equal: false });
     }
     inner.into_iter().for_each(|(at, block)| descend(lines, block, at, field, depth + 1, found));
 }
@@ -92,13 +95,13 @@ fn fit(written: &str, name: &str) -> Option<usize> {
 }
 
 /// Whether the field itself stands at `found`, with no action in its line.
-pub(super) fn is_literal(template: &str, found: &Found, field: Field<'_>) -> bool {
+pub(super) fn is_literal(template: &str, found: &NearestField, field: Field<'_>) -> bool {
     let line = template.lines().nth(found.spot.0 as usize - 1).unwrap_or_default();
     found.depth == field.steps.len() && !line.contains("{{") && !line.trim_end().ends_with(':')
 }
 
 /// The key of the value that the template seems to print at `found`.
-pub(super) fn values_key<'t>(template: &'t str, found: &Found) -> Option<&'t str> {
+pub(super) fn values_key<'t>(template: &'t str, found: &NearestField) -> Option<&'t str> {
     let lines: Vec<_> = template.lines().collect();
     let (before, from) = lines.split_at_checked(found.spot.0 as usize - 1)?;
     let is_control = |line: &&str| {

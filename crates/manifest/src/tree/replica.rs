@@ -8,7 +8,7 @@ use jiter::Jiter;
 use super::{Data, Tree, json};
 
 /// A scalar value that is written differently.
-struct Change {
+struct ChangedScalar {
     index: u32,
     data: Data,
     /// How far all text behind it has moved.
@@ -20,7 +20,7 @@ pub(super) fn parse<'t>(model: Tree<'t>, text: &'t str) -> Option<Tree<'t>> {
     let is_one_value = model.slots.first()?.next as usize == model.slots.len();
     let old = (model.is_json && is_one_value).then_some(model.text.as_bytes())?;
     let (new, mut tree) = (text.as_bytes(), Tree { text, ..model });
-    let mut changes: Vec<Change> = Vec::new();
+    let mut changes: Vec<ChangedScalar> = Vec::new();
     let (mut old_done, mut new_done, mut unchanged) = (0, 0, 0);
     loop {
         let same = common_length(&old[old_done..], &new[new_done..]);
@@ -41,7 +41,7 @@ pub(super) fn parse<'t>(model: Tree<'t>, text: &'t str) -> Option<Tree<'t>> {
         let peek = tokens.peek().ok().filter(|_| tokens.current_index() == 0)?;
         let data = json::scalar(&mut tokens, peek, &mut tree).ok()?;
         (old_done, new_done, unchanged) = (slot.end as usize, start + tokens.current_index(), index + 1);
-        changes.push(Change { index: index as u32, data, shift: new_done as i32 - old_done as i32 });
+        changes.push(ChangedScalar { index: index as u32, data, shift: new_done as i32 - old_done as i32 });
     }
     apply(&changes, &mut tree);
     Some(tree)
@@ -53,7 +53,7 @@ fn common_length(one: &[u8], other: &[u8]) -> usize {
     whole + one[whole..].iter().zip(&other[whole..]).take_while(|(a, b)| a == b).count()
 }
 
-fn apply(changes: &[Change], tree: &mut Tree<'_>) {
+fn apply(changes: &[ChangedScalar], tree: &mut Tree<'_>) {
     if changes.iter().any(|change| change.shift != 0) {
         let shift_after = |count: usize| count.checked_sub(1).map_or(0, |last| changes[last].shift);
         let mut passed = 0;

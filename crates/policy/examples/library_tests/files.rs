@@ -7,11 +7,11 @@ use std::{
 };
 
 use clearance_engine::{
-    model::{request::Request as Access, user::User},
+    model::{access_request::AccessRequest as Access, user::User},
     route::Origin,
     version::KubeVersion,
 };
-use clearance_policy::{Facts, Inventory, PolicySet, Request, Roles, Sort, guessed_plural};
+use clearance_policy::{Inventory, LookupKind, PolicyFacts, PolicyRequest, PolicySet, Roles, guessed_plural};
 use serde_json::Value;
 
 /// Every file called `name` under `folder`, in order.
@@ -48,8 +48,8 @@ pub fn compile(documents: &[Value]) -> PolicySet {
     PolicySet::compile(documents.iter().map(|document| (Origin::default(), document)), KubeVersion::NEWEST)
 }
 
-pub fn creation<'r>(object: &'r Value, resource: &'r str) -> Request<'r> {
-    Request {
+pub fn creation<'r>(object: &'r Value, resource: &'r str) -> PolicyRequest<'r> {
+    PolicyRequest {
         operation: "CREATE",
         user: None,
         api_version: text(&object["apiVersion"]),
@@ -69,15 +69,15 @@ pub struct Given {
     pub inventory: OnceLock<Inventory>,
 }
 
-impl Facts for Given {
-    fn get(&self, sort: Sort<'_>, namespace: &str, name: &str) -> Option<&Value> {
+impl PolicyFacts for Given {
+    fn get(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> Option<&Value> {
         self.list(sort, namespace).into_iter().find(|object| object["metadata"]["name"] == name)
     }
 
-    fn list(&self, sort: Sort<'_>, namespace: &str) -> Vec<&Value> {
+    fn list(&self, sort: LookupKind<'_>, namespace: &str) -> Vec<&Value> {
         let is_sort = |kind: &str| match sort {
-            Sort::Kind { kind: wanted, .. } => kind == wanted,
-            Sort::Resource { plural, .. } => guessed_plural(kind) == plural,
+            LookupKind::Kind { kind: wanted, .. } => kind == wanted,
+            LookupKind::Resource { plural, .. } => guessed_plural(kind) == plural,
         };
         let is_inside = |own: &Value| namespace.is_empty() || own.is_null() || own == namespace;
         self.objects
@@ -86,7 +86,7 @@ impl Facts for Given {
             .collect()
     }
 
-    fn is_complete(&self, _: Sort<'_>, _: &str, _: &str) -> bool {
+    fn is_complete(&self, _: LookupKind<'_>, _: &str, _: &str) -> bool {
         false
     }
 

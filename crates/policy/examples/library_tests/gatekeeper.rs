@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clearance_engine::model::user::User;
-use clearance_policy::{Engine, Outcome, PolicySet, Request, Verdict, guessed_plural};
+use clearance_policy::{Engine, Outcome, PolicyRequest, PolicySet, PolicyVerdict, guessed_plural};
 use serde_json::Value;
 
 use crate::{
@@ -41,7 +41,7 @@ fn answer(file: &Path, case: &Value, policies: &PolicySet) -> Answer {
         (User { name: text(&review["userInfo"]["username"]).into(), groups }, guessed_plural(text(&object["kind"])));
     let operation = review["operation"].as_str().unwrap_or("CREATE");
     let request =
-        Request { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };
+        PolicyRequest { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };
     let verdicts = policies.validate(Engine::Gatekeeper, request, &given);
     match verdicts.iter().find(|verdict| verdict.outcome == Outcome::Unknown) {
         Some(unknown) => Answer::Unknown(unknown.message.clone()),
@@ -54,7 +54,7 @@ fn answer(file: &Path, case: &Value, policies: &PolicySet) -> Answer {
     }
 }
 
-fn holds(assertion: &Value, verdicts: &[Verdict]) -> bool {
+fn holds(assertion: &Value, verdicts: &[PolicyVerdict]) -> bool {
     let Ok(message) = regex::Regex::new(text(&assertion["message"])) else { return false };
     let count = verdicts.iter().filter(|verdict| message.is_match(&verdict.message)).count();
     match &assertion["violations"] {

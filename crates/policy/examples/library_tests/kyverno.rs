@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clearance_engine::model::user::User;
-use clearance_policy::{Engine, Outcome, Pass, Request, Verdict, guessed_plural};
+use clearance_policy::{Engine, Outcome, Pass, PolicyRequest, PolicyVerdict, guessed_plural};
 use serde_json::{Value, json};
 
 use crate::{
@@ -149,17 +149,17 @@ impl Test<'_> {
         }
         let operation = values["request"]["operation"].as_str().unwrap_or("CREATE");
         let old_object = if operation == "CREATE" { &Value::Null } else { &object };
-        let request = Request { operation, user: Some(&self.user), old_object, ..creation(&object, &plural) };
+        let request = PolicyRequest { operation, user: Some(&self.user), old_object, ..creation(&object, &plural) };
         let mutated = policies.mutate(Engine::Kyverno, Pass::First, request, &self.given);
         let patched = mutated.mutations.last().map_or(&object, |last| &last.object);
         let verdicts = [
             mutated.verdicts.clone(),
-            policies.validate(Engine::Kyverno, Request { object: patched, ..request }, &self.given),
+            policies.validate(Engine::Kyverno, PolicyRequest { object: patched, ..request }, &self.given),
         ]
         .concat();
         // Some tests misspell the name of their policy's only rule.
         let has_one_rule = self.policies.iter().map(|policy| items(&policy["spec"]["rules"]).len()).sum::<usize>() == 1;
-        let is_own = |verdict: &&Verdict| {
+        let is_own = |verdict: &&PolicyVerdict| {
             let rule = verdict.part.trim_start_matches("autogen-").trim_start_matches("cronjob-");
             text(&result["policy"]).ends_with(&*verdict.policy)
                 && (verdict.part.is_empty() || has_one_rule || [rule, &verdict.part].contains(&text(&result["rule"])))

@@ -9,13 +9,14 @@ use cel::{
 use clearance_engine::{route::Place, version::KubeVersion};
 
 use super::{
-    library::{self, Form, Since},
-    tree::{Access, Constant, Fold, Global, Item, Loop, Node},
+    library,
+    library::{Form, Since},
+    tree::{Constant, Expression, Fold, Global, Item, Loop, Selection},
     types,
 };
 use crate::{
     data::{Fault, Opaque},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     strings::regexes,
     text::duration,
 };
@@ -49,20 +50,20 @@ pub(crate) enum Expected {
 }
 
 /// An expression of a policy.
-pub(crate) struct Program {
-    pub(super) root: Node,
+pub(crate) struct CelProgram {
+    pub(super) root: Expression,
     pub source: String,
     pub place: Place,
 }
 
 impl Environment {
-    pub fn compile(&self, field: &Field<'_>, expected: Expected) -> Compiled<Program> {
+    pub fn compile(&self, field: &PolicyField<'_>, expected: Expected) -> Compiled<CelProgram> {
         let source = field.required_text()?;
         let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
         let root = match parser.max_expression_node_count(MOST_NODES).parse(source) {
             Ok(tree) => Lowering { environment: self, locals: Vec::new(), depth: 0 }.node(&tree),
             Err(errors) if errors.errors.iter().any(|error| error.msg.contains("count exceeds limit")) => {
-                Ok(Node::Unknown(Fault::lacks(format_args!("an expression of more than {MOST_NODES} parts"))))
+                Ok(Expression::Unknown(Fault::lacks(format_args!("an expression of more than {MOST_NODES} parts"))))
             }
             Err(errors) => Err(errors
                 .errors
@@ -77,11 +78,11 @@ impl Environment {
         if expected == Expected::Bool && result.is_some_and(|name| name != "bool") {
             return Err(field.invalid("the expression must evaluate to bool; compare a field with `== true`"));
         }
-        Ok(Program { root, source: source.into(), place: field.place.clone() })
+        Ok(CelProgram { root, source: source.into(), place: field.place.clone() })
     }
 }
 
-type Lowered<T = Node> = Result<T, String>;
+type Lowered<T = Expression> = Result<T, String>;
 
 struct Lowering<'e> {
     environment: &'e Environment,
@@ -108,11 +109,13 @@ impl<'e> Lowering<'e> {
         }
         self.depth += 1;
         let node = match &expression.expr {
-            Expr::Literal(literal) => Ok(Node::Constant(constant(literal))),
+            Expr::Literal(literal) => Ok(Expression::Constant(constant(literal))),
             Expr::Ident(name) => self.name(name),
-            Expr::Select(select) => {
-                self.select(&select.operand, &select.field, if select.test { Access::Test } else { Access::Plain })
-            }
+            Expr::Select(select) => self.select(
+                &select.operand,
+                &select.field,
+                if select.test { Selection::Test } else { Selection::Plain },
+            ),
             Expr::Call(call) => self.call(call),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             Expr::List(list) => (list.elements.iter().enumerate())
@@ -120,7 +123,7 @@ impl<'e> Lowering<'e> {
                     Ok(Item { node: self.node(item)?, is_optional: list.optional_indices.contains(&index) })
                 })
                 .collect::<Lowered<_>>()
-                .map(Node::List),
+                .map(Expression::List),
             Expr::Map(map) => self.entries(&map.entries),
             Expr::Struct(object) if matches!(object.type_name.split('.').next(), Some("Object" | "JSONPatch")) => {
                 self.entries(&object.entries)
@@ -146,9 +149,9 @@ impl<'e> Lowering<'e> {
 
     fn name(&self, name: &str) -> Lowered {
         if let Some(slot) = self.locals.iter().rposition(|local| *local == name) {
-            return Ok(Node::Local(slot));
+            return Ok(Expression::Local(slot));
         }
-        Ok(Node::Global(match name {
+        Ok(Expression::Global(match name {
             "object" => Global::Object,
             "oldObject" => Global::OldObject,
             "request" => Global::Request,
@@ -156,27 +159,27 @@ impl<'e> Lowering<'e> {
             "authorizer" => Global::Authorizer,
             "params" if self.environment.has_params => Global::Params,
             "exceptions" if self.environment.dialect == Dialect::Kyverno => Global::Exceptions,
-            "variables" => return Ok(Node::Unknown(Fault::lacks("`variables` as a whole"))),
+            "variables" => return Ok(Expression::Unknown(Fault::lacks("`variables` as a whole"))),
             _ => match TYPES.iter().find(|known| **known == name) {
-                Some(name) => return Ok(Node::Constant(Constant::Opaque(Opaque::Type(name)))),
+                Some(name) => return Ok(Expression::Constant(Constant::Opaque(Opaque::Type(name)))),
                 None => return undeclared(name),
             },
         }))
     }
 
-    fn select(&mut self, operand: &'e IdedExpr, field: &str, access: Access) -> Lowered {
+    fn select(&mut self, operand: &'e IdedExpr, field: &str, access: Selection) -> Lowered {
         match self.free_name(operand) {
             Some("variables") => {
                 let position = self.environment.variables.iter().position(|name| name == field);
-                let variable = Node::Variable(position.ok_or_else(|| format!("undefined field '{field}'"))?);
+                let variable = Expression::Variable(position.ok_or_else(|| format!("undefined field '{field}'"))?);
                 match access {
-                    Access::Plain => Ok(variable),
-                    Access::Test => Ok(Node::Constant(Constant::Bool(true))),
-                    Access::Optional => self.function("optional.of", Form::Global, vec![variable]),
+                    Selection::Plain => Ok(variable),
+                    Selection::Test => Ok(Expression::Constant(Constant::Bool(true))),
+                    Selection::Optional => self.function("optional.of", Form::Global, vec![variable]),
                 }
             }
-            Some("authorizer") if field == "requestResource" => Ok(Node::Global(Global::RequestResource)),
-            _ => Ok(Node::Select(Box::new(self.node(operand)?), field.into(), access)),
+            Some("authorizer") if field == "requestResource" => Ok(Expression::Global(Global::RequestResource)),
+            _ => Ok(Expression::Select(Box::new(self.node(operand)?), field.into(), access)),
         }
     }
 
@@ -186,12 +189,16 @@ impl<'e> Lowering<'e> {
                 EntryExpr::MapEntry(entry) => (self.node(&entry.key)?, &entry.value, entry.optional),
                 EntryExpr::StructField(field) => {
                     let name = field.field.strip_prefix("__").and_then(|name| name.strip_suffix("__"));
-                    (Node::Constant(Constant::Text(name.unwrap_or(&field.field).into())), &field.value, field.optional)
+                    (
+                        Expression::Constant(Constant::Text(name.unwrap_or(&field.field).into())),
+                        &field.value,
+                        field.optional,
+                    )
                 }
             };
             Ok((key, Item { node: self.node(value)?, is_optional }))
         };
-        entries.iter().map(entry).collect::<Lowered<_>>().map(Node::Map)
+        entries.iter().map(entry).collect::<Lowered<_>>().map(Expression::Map)
     }
 
     /// The parser has expanded a standard macro, and its step tells which.
@@ -223,7 +230,7 @@ impl<'e> Lowering<'e> {
         let range = self.node(range)?;
         let test = test.map(|test| self.within(locals, test)).transpose()?;
         let yields = yields.map(|yields| self.within(locals, yields)).transpose()?;
-        Ok(Node::Loop(Box::new(Loop { fold, range, binds_two: locals.len() == 2, test, yields })))
+        Ok(Expression::Loop(Box::new(Loop { fold, range, binds_two: locals.len() == 2, test, yields })))
     }
 
     fn call(&mut self, call: &'e CallExpr) -> Lowered {
@@ -234,16 +241,16 @@ impl<'e> Lowering<'e> {
         let mut pair = |left, right| Lowered::Ok(Box::new([self.node(left)?, self.node(right)?]));
         Ok(match (name, call.args.as_slice()) {
             (op::LOGICAL_AND | op::LOGICAL_OR, [left, right]) => {
-                Node::Logic(name == op::LOGICAL_OR, pair(left, right)?)
+                Expression::Logic(name == op::LOGICAL_OR, pair(left, right)?)
             }
-            (op::INDEX, [operand, index]) => Node::Index(pair(operand, index)?, Access::Plain),
-            (op::OPT_INDEX, [operand, index]) => Node::Index(pair(operand, index)?, Access::Optional),
+            (op::INDEX, [operand, index]) => Expression::Index(pair(operand, index)?, Selection::Plain),
+            (op::OPT_INDEX, [operand, index]) => Expression::Index(pair(operand, index)?, Selection::Optional),
             (op::OPT_SELECT, [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }]) => {
                 self.offered(Since::Release(28), ".?")?;
-                self.select(operand, field.inner(), Access::Optional)?
+                self.select(operand, field.inner(), Selection::Optional)?
             }
             (op::CONDITIONAL, [test, yes, no]) => {
-                Node::If(Box::new([self.node(test)?, self.node(yes)?, self.node(no)?]))
+                Expression::If(Box::new([self.node(test)?, self.node(yes)?, self.node(no)?]))
             }
             (_, arguments) => {
                 let arguments = self.nodes(arguments)?;
@@ -252,7 +259,7 @@ impl<'e> Lowering<'e> {
         })
     }
 
-    fn nodes(&mut self, expressions: impl IntoIterator<Item = &'e IdedExpr>) -> Lowered<Vec<Node>> {
+    fn nodes(&mut self, expressions: impl IntoIterator<Item = &'e IdedExpr>) -> Lowered<Vec<Expression>> {
         expressions.into_iter().map(|expression| self.node(expression)).collect()
     }
 
@@ -260,7 +267,7 @@ impl<'e> Lowering<'e> {
         if let Some(namespace) = self.free_name(target).filter(|namespace| self.name(namespace).is_err()) {
             if let ("cel", "bind", [local, value, body]) = (namespace, name, arguments) {
                 self.offered(Since::Kyverno, "cel.bind")?;
-                return Ok(Node::Bind(Box::new([self.node(value)?, self.within(&[identifier(local)?], body)?])));
+                return Ok(Expression::Bind(Box::new([self.node(value)?, self.within(&[identifier(local)?], body)?])));
             }
             let arguments = self.nodes(arguments)?;
             return self.function(&format!("{namespace}.{name}"), Form::Global, arguments);
@@ -287,16 +294,16 @@ impl<'e> Lowering<'e> {
             }
             ("optMap" | "optFlatMap", _, [local, body]) => {
                 let parts = Box::new([self.node(target)?, self.within(&[identifier(local)?], body)?]);
-                Ok(Node::MapOptional { wraps: name == "optMap", parts })
+                Ok(Expression::MapOptional { wraps: name == "optMap", parts })
             }
-            ("or" | "orValue", _, [other]) => Ok(Node::Fallback {
+            ("or" | "orValue", _, [other]) => Ok(Expression::Fallback {
                 unwraps: name == "orValue",
                 parts: Box::new([self.node(target)?, self.node(other)?]),
             }),
             _ => {
                 let arguments = self.nodes([target].into_iter().chain(arguments))?;
                 match arguments.first() {
-                    Some(Node::Unknown(fault)) => Ok(Node::Unknown(fault.clone())),
+                    Some(Expression::Unknown(fault)) => Ok(Expression::Unknown(fault.clone())),
                     _ => self.function(name, Form::Member, arguments),
                 }
             }
@@ -314,16 +321,16 @@ impl<'e> Lowering<'e> {
         }
     }
 
-    fn function(&self, name: &str, form: Form, arguments: Vec<Node>) -> Lowered {
+    fn function(&self, name: &str, form: Form, arguments: Vec<Expression>) -> Lowered {
         let Some(function) = library::find(name, form, arguments.len()) else {
             return match library::beyond_reach(name) {
-                Some(fault) if self.environment.dialect == Dialect::Kyverno => Ok(Node::Unknown(fault)),
+                Some(fault) if self.environment.dialect == Dialect::Kyverno => Ok(Expression::Unknown(fault)),
                 _ if library::has(name) => Err(format!("found no matching overload for '{name}'")),
                 _ => undeclared(name),
             };
         };
         self.offered(function.since, name)?;
-        if let Some(Node::Constant(Constant::Text(literal))) = arguments.last() {
+        if let Some(Expression::Constant(Constant::Text(literal))) = arguments.last() {
             match name {
                 "matches" if matches!(regexes::compile(literal), Err(Fault::Error(_))) => {
                     return Err("invalid matches argument".into());
@@ -332,7 +339,7 @@ impl<'e> Lowering<'e> {
                 _ => {}
             }
         }
-        Ok(Node::Call(function, arguments))
+        Ok(Expression::Call(function, arguments))
     }
 }
 

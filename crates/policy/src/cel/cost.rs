@@ -14,14 +14,14 @@ pub(crate) enum Budget {
     Unlimited,
 }
 
-pub(super) struct Account {
+pub(super) struct CostAccount {
     budget: Budget,
     total: u64,
     /// Of the expression that is running.
     pub current: u64,
 }
 
-impl Account {
+impl CostAccount {
     pub fn new(budget: Budget) -> Self {
         Self { budget, total: 0, current: 0 }
     }

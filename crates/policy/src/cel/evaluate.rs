@@ -6,14 +6,15 @@ use clearance_engine::route::Route;
 use serde_json::{Value, json};
 
 use super::{
-    Program,
-    cost::{self, Account, Budget},
+    CelProgram, cost,
+    cost::{Budget, CostAccount},
     library::{Context, Function},
-    operators::{self, no_overload},
-    tree::{Access, Constant, Global, Item, Node},
+    operators,
+    operators::no_overload,
+    tree::{Constant, Expression, Global, Item, Selection},
 };
 use crate::{
-    data::{Check, Fallible, Fault, Map, Meter, Opaque, Trail, Val, fail},
+    data::{AuthorizerCheck, Fallible, Fault, Map, Meter, Opaque, Trail, Val, fail},
     request::Review,
 };
 
@@ -22,14 +23,14 @@ static NO_EXCEPTIONS: LazyLock<Value> = LazyLock::new(|| json!({"allowedImages":
 /// What a policy's expressions can name besides the request.
 #[derive(Clone, Copy)]
 pub(crate) struct Bindings<'a> {
-    pub variables: &'a [Program],
+    pub variables: &'a [CelProgram],
     pub params: &'a Value,
     /// What Kyverno's exceptions allow.
     exceptions: &'a Value,
 }
 
 impl<'a> Bindings<'a> {
-    pub fn new(variables: &'a [Program], params: &'a Value) -> Self {
+    pub fn new(variables: &'a [CelProgram], params: &'a Value) -> Self {
         Self { variables, params, exceptions: &NO_EXCEPTIONS }
     }
 
@@ -45,18 +46,18 @@ pub(crate) struct Evaluator<'a> {
     /// Each variable is evaluated once, and only if it is used.
     known: Vec<Option<(Fallible<Val<'a>>, Trail<'a>)>>,
     pub(super) locals: Vec<Val<'a>>,
-    pub(super) account: Account,
+    pub(super) account: CostAccount,
     pub(super) trail: Trail<'a>,
     pub meter: &'a Meter,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(review: &'a Review<'a>, bindings: Bindings<'a>, budget: Budget, meter: &'a Meter) -> Self {
-        let (account, trail) = (Account::new(budget), Trail::default());
+        let (account, trail) = (CostAccount::new(budget), Trail::default());
         Self { review, bindings, known: Vec::new(), locals: Vec::new(), account, trail, meter }
     }
 
-    pub fn run(&mut self, program: &'a Program) -> Fallible<Val<'a>> {
+    pub fn run(&mut self, program: &'a CelProgram) -> Fallible<Val<'a>> {
         self.trail = Trail::default();
         let (outer_cost, outer_locals) = (std::mem::take(&mut self.account.current), std::mem::take(&mut self.locals));
         let result = self.node(&program.root);
@@ -65,7 +66,7 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    pub fn holds(&mut self, program: &'a Program) -> Fallible<bool> {
+    pub fn holds(&mut self, program: &'a CelProgram) -> Fallible<bool> {
         let resulted =
             |fault: Fault| fault.within(format_args!("expression '{}' resulted in error", program.source.trim()));
         match self.run(program).map_err(resulted)? {
@@ -79,59 +80,59 @@ impl<'a> Evaluator<'a> {
         self.trail.route_in(self.review.request.object)
     }
 
-    pub(super) fn node(&mut self, node: &'a Node) -> Fallible<Val<'a>> {
+    pub(super) fn node(&mut self, node: &'a Expression) -> Fallible<Val<'a>> {
         let meter = self.meter;
         meter.nested(|| match node {
-            Node::Constant(constant) => Ok(value_of(constant)),
-            Node::Local(slot) => self.account.charge(1).map(|()| self.locals[*slot].clone()),
-            Node::Global(global) => self.global(*global),
-            Node::Variable(position) => self.variable(*position),
-            Node::Select(operand, field, access) => {
+            Expression::Constant(constant) => Ok(value_of(constant)),
+            Expression::Local(slot) => self.account.charge(1).map(|()| self.locals[*slot].clone()),
+            Expression::Global(global) => self.global(*global),
+            Expression::Variable(position) => self.variable(*position),
+            Expression::Select(operand, field, access) => {
                 let operand = self.node(operand)?;
                 self.qualify(&operand, &Val::borrowed(field), *access)
             }
-            Node::Index(parts, access) => {
+            Expression::Index(parts, access) => {
                 let (operand, index) = (self.node(&parts[0])?, self.node(&parts[1])?);
                 self.qualify(&operand, &index, *access)
             }
-            Node::Logic(decisive, parts) => self.logic(*decisive, parts),
-            Node::If(parts) => {
+            Expression::Logic(decisive, parts) => self.logic(*decisive, parts),
+            Expression::If(parts) => {
                 let holds = self.test(&parts[0])?;
                 self.node(&parts[if holds { 1 } else { 2 }])
             }
-            Node::Call(function, arguments) => self.call(function, arguments),
-            Node::List(items) => self.list(items),
-            Node::Map(entries) => self.map(entries),
-            Node::Loop(fold) => self.fold(fold),
-            Node::Bind(parts) => {
+            Expression::Call(function, arguments) => self.call(function, arguments),
+            Expression::List(items) => self.list(items),
+            Expression::Map(entries) => self.map(entries),
+            Expression::Loop(fold) => self.fold(fold),
+            Expression::Bind(parts) => {
                 let value = self.node(&parts[0])?;
                 self.with_local(value, &parts[1])
             }
-            Node::MapOptional { wraps, parts } => match self.optional(&parts[0])? {
+            Expression::MapOptional { wraps, parts } => match self.optional(&parts[0])? {
                 Some(value) if *wraps => Ok(Val::optional(Some(self.with_local(value, &parts[1])?))),
                 Some(value) => self.with_local(value, &parts[1]),
                 None => Ok(Val::Optional(None)),
             },
-            Node::Fallback { unwraps, parts } => match self.node(&parts[0])? {
+            Expression::Fallback { unwraps, parts } => match self.node(&parts[0])? {
                 Val::Optional(None) => self.node(&parts[1]),
                 Val::Optional(Some(value)) if *unwraps => Ok(std::rc::Rc::unwrap_or_clone(value)),
                 // So does a value that is not optional at all.
                 present => Ok(present),
             },
-            Node::Unknown(fault) => Err(fault.clone()),
+            Expression::Unknown(fault) => Err(fault.clone()),
         })
     }
 
-    pub(super) fn test(&mut self, node: &'a Node) -> Fallible<bool> {
+    pub(super) fn test(&mut self, node: &'a Expression) -> Fallible<bool> {
         if let Val::Bool(holds) = self.node(node)? { Ok(holds) } else { Err(no_overload()) }
     }
 
-    fn optional(&mut self, node: &'a Node) -> Fallible<Option<Val<'a>>> {
+    fn optional(&mut self, node: &'a Expression) -> Fallible<Option<Val<'a>>> {
         let Val::Optional(value) = self.node(node)? else { return Err(no_overload()) };
         Ok(value.map(std::rc::Rc::unwrap_or_clone))
     }
 
-    fn with_local(&mut self, value: Val<'a>, body: &'a Node) -> Fallible<Val<'a>> {
+    fn with_local(&mut self, value: Val<'a>, body: &'a Expression) -> Fallible<Val<'a>> {
         self.locals.push(value);
         let result = self.node(body);
         self.locals.pop();
@@ -148,14 +149,14 @@ impl<'a> Evaluator<'a> {
             Global::NamespaceObject => Val::of(self.review.namespace()),
             Global::Params => Val::of(self.bindings.params),
             Global::Exceptions => Val::of(self.bindings.exceptions),
-            Global::Authorizer => Ok(Opaque::Check(Check::default()).into()),
-            Global::RequestResource => Ok(Opaque::Check(Check {
+            Global::Authorizer => Ok(Opaque::Check(AuthorizerCheck::default()).into()),
+            Global::RequestResource => Ok(Opaque::Check(AuthorizerCheck {
                 group: request.group().into(),
                 resource: request.resource.into(),
                 subresource: request.subresource.into(),
                 namespace: request.namespace.into(),
                 name: request.name()?.into(),
-                ..Check::default()
+                ..AuthorizerCheck::default()
             })
             .into()),
         }
@@ -177,11 +178,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Selects a field or an item. After one optional step, every later step is optional.
-    fn qualify(&mut self, operand: &Val<'a>, key: &Val<'a>, access: Access) -> Fallible<Val<'a>> {
+    fn qualify(&mut self, operand: &Val<'a>, key: &Val<'a>, access: Selection) -> Fallible<Val<'a>> {
         let (operand, access) = match operand {
-            Val::Optional(inner) => {
-                (inner.as_deref().unwrap_or(&Val::Null), if access == Access::Test { access } else { Access::Optional })
-            }
+            Val::Optional(inner) => (
+                inner.as_deref().unwrap_or(&Val::Null),
+                if access == Selection::Test { access } else { Selection::Optional },
+            ),
             plain => (plain, access),
         };
         let found = match (operand, key) {
@@ -190,23 +192,24 @@ impl<'a> Evaluator<'a> {
             (Val::List(list), _) => {
                 let index = operators::position(key)?;
                 match usize::try_from(index).ok().filter(|index| *index < list.len()) {
-                    None if access == Access::Plain => fail!("index out of bounds: {index}"),
+                    None if access == Selection::Plain => fail!("index out of bounds: {index}"),
                     index => index.map(|index| list.at(index)).transpose()?,
                 }
             }
             _ => None,
         };
-        self.account.charge(u64::from(access == Access::Plain || access == Access::Optional && found.is_some()))?;
+        self.account
+            .charge(u64::from(access == Selection::Plain || access == Selection::Optional && found.is_some()))?;
         match (access, found) {
-            (Access::Test, found) => Ok(found.is_some().into()),
-            (Access::Optional, found) => Ok(Val::optional(found)),
-            (Access::Plain, Some(found)) => Ok(found),
-            (Access::Plain, None) => fail!("no such key: {}", key.as_str().unwrap_or(key.type_name())),
+            (Selection::Test, found) => Ok(found.is_some().into()),
+            (Selection::Optional, found) => Ok(Val::optional(found)),
+            (Selection::Plain, Some(found)) => Ok(found),
+            (Selection::Plain, None) => fail!("no such key: {}", key.as_str().unwrap_or(key.type_name())),
         }
     }
 
     /// Either side decides, whatever is wrong with the other.
-    fn logic(&mut self, decisive: bool, parts: &'a [Node; 2]) -> Fallible<Val<'a>> {
+    fn logic(&mut self, decisive: bool, parts: &'a [Expression; 2]) -> Fallible<Val<'a>> {
         let mut fault = None;
         for part in parts {
             match self.test(part) {
@@ -218,7 +221,7 @@ impl<'a> Evaluator<'a> {
         fault.map_or(Ok((!decisive).into()), Err)
     }
 
-    fn call(&mut self, function: &Function, arguments: &'a [Node]) -> Fallible<Val<'a>> {
+    fn call(&mut self, function: &Function, arguments: &'a [Expression]) -> Fallible<Val<'a>> {
         match arguments {
             [only] => {
                 let values = [self.node(only)?];
@@ -248,14 +251,14 @@ impl<'a> Evaluator<'a> {
 
     fn list(&mut self, items: &'a [Item]) -> Fallible<Val<'a>> {
         // The server builds a constant list once, for nothing.
-        if !items.iter().all(|item| matches!(item.node, Node::Constant(_))) {
+        if !items.iter().all(|item| matches!(item.node, Expression::Constant(_))) {
             self.account.charge(cost::LIST)?;
         }
         Val::list(items.iter().filter_map(|item| self.item(item).transpose()).collect::<Fallible<_>>()?)
     }
 
-    fn map(&mut self, entries: &'a [(Node, Item)]) -> Fallible<Val<'a>> {
-        if !entries.iter().all(|(_, item)| matches!(item.node, Node::Constant(_))) {
+    fn map(&mut self, entries: &'a [(Expression, Item)]) -> Fallible<Val<'a>> {
+        if !entries.iter().all(|(_, item)| matches!(item.node, Expression::Constant(_))) {
             self.account.charge(cost::MAP)?;
         }
         let mut built = Vec::with_capacity(entries.len());

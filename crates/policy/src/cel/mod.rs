@@ -12,6 +12,6 @@ mod operators;
 mod tree;
 mod types;
 
-pub(crate) use compile::{Dialect, Environment, Expected, Program};
+pub(crate) use compile::{CelProgram, Dialect, Environment, Expected};
 pub(crate) use cost::Budget;
 pub(crate) use evaluate::{Bindings, Evaluator};

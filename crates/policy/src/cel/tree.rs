@@ -2,33 +2,33 @@
 
 use super::library::Function;
 
-pub(super) enum Node {
+pub(super) enum Expression {
     Constant(Constant),
     /// A variable of a loop, by its depth.
     Local(usize),
     Global(Global),
     /// One of the policy's `variables`, by its position.
     Variable(usize),
-    Select(Box<Node>, String, Access),
-    Index(Box<[Node; 2]>, Access),
+    Select(Box<Expression>, String, Selection),
+    Index(Box<[Expression; 2]>, Selection),
     /// `&&` with false, `||` with true: the value that decides it.
-    Logic(bool, Box<[Node; 2]>),
-    If(Box<[Node; 3]>),
-    Call(&'static Function, Vec<Node>),
+    Logic(bool, Box<[Expression; 2]>),
+    If(Box<[Expression; 3]>),
+    Call(&'static Function, Vec<Expression>),
     List(Vec<Item>),
-    Map(Vec<(Node, Item)>),
+    Map(Vec<(Expression, Item)>),
     Loop(Box<Loop>),
     /// `cel.bind`: a value, and the expression in which it is the next local.
-    Bind(Box<[Node; 2]>),
+    Bind(Box<[Expression; 2]>),
     /// `optMap` if its result is to be wrapped, else `optFlatMap`.
     MapOptional {
         wraps: bool,
-        parts: Box<[Node; 2]>,
+        parts: Box<[Expression; 2]>,
     },
     /// `orValue` if it unwraps, else `or`.
     Fallback {
         unwraps: bool,
-        parts: Box<[Node; 2]>,
+        parts: Box<[Expression; 2]>,
     },
     /// What cannot be evaluated here.
     Unknown(crate::data::Fault),
@@ -57,7 +57,7 @@ pub(super) enum Global {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub(super) enum Selection {
     Plain,
     /// `.?` and `[?]`.
     Optional,
@@ -67,17 +67,17 @@ pub(super) enum Access {
 
 /// A part of a literal. An optional one is left out when it has no value.
 pub(super) struct Item {
-    pub node: Node,
+    pub node: Expression,
     pub is_optional: bool,
 }
 
 pub(super) struct Loop {
     pub fold: Fold,
-    pub range: Node,
+    pub range: Expression,
     /// Whether it binds the key or index and then the value, rather than one of them.
     pub binds_two: bool,
-    pub test: Option<Node>,
-    pub yields: Option<Node>,
+    pub test: Option<Expression>,
+    pub yields: Option<Expression>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

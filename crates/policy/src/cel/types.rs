@@ -2,7 +2,7 @@
 
 use cel::common::ast::operators as op;
 
-use super::tree::{Access, Constant, Fold, Global, Node};
+use super::tree::{Constant, Expression, Fold, Global, Selection};
 
 /// The name of a type, where it is known. Whatever comes of `object` or `params` is `dyn`, which suits any use.
 pub(super) type Type = Option<&'static str>;
@@ -51,13 +51,13 @@ fn no_overload<T>(name: &str, types: &[Type]) -> Checked<T> {
     Err(format!("found no matching overload for '{name}' applied to '({})'", names.join(", ")))
 }
 
-fn condition(name: &str, node: &Node) -> Checked<()> {
+fn condition(name: &str, node: &Expression) -> Checked<()> {
     let found = check(node)?;
     if fixed(found).is_some_and(|name| name != "bool") { no_overload(name, &[found]) } else { Ok(()) }
 }
 
 /// The items of a literal must all be of one type.
-fn alike<'n>(nodes: impl Iterator<Item = &'n Node>) -> Checked<()> {
+fn alike<'n>(nodes: impl Iterator<Item = &'n Expression>) -> Checked<()> {
     let types = nodes.map(check).collect::<Checked<Vec<_>>>()?;
     let mut known = types.into_iter().flatten();
     match known.next().and_then(|first| Some((first, known.find(|other| *other != first)?))) {
@@ -66,49 +66,55 @@ fn alike<'n>(nodes: impl Iterator<Item = &'n Node>) -> Checked<()> {
     }
 }
 
-fn unknown<'n>(parts: impl IntoIterator<Item = &'n Node>) -> Checked {
+fn unknown<'n>(parts: impl IntoIterator<Item = &'n Expression>) -> Checked {
     parts.into_iter().try_for_each(|part| check(part).map(drop)).map(|()| None)
 }
 
-pub(super) fn check(node: &Node) -> Checked {
+pub(super) fn check(node: &Expression) -> Checked {
     Ok(match node {
-        Node::Constant(Constant::Bool(_)) => Some("bool"),
-        Node::Constant(Constant::Int(_)) => Some("int"),
-        Node::Constant(Constant::Uint(_)) => Some("uint"),
-        Node::Constant(Constant::Float(_)) => Some("double"),
-        Node::Constant(Constant::Text(_)) => Some("string"),
-        Node::Global(Global::Object | Global::OldObject | Global::Params) => DYNAMIC,
-        Node::Constant(_) | Node::Global(_) | Node::Local(_) | Node::Variable(_) | Node::Unknown(_) => None,
-        Node::Select(operand, field, _) if matches!(**operand, Node::Global(Global::Request)) => {
+        Expression::Constant(Constant::Bool(_)) => Some("bool"),
+        Expression::Constant(Constant::Int(_)) => Some("int"),
+        Expression::Constant(Constant::Uint(_)) => Some("uint"),
+        Expression::Constant(Constant::Float(_)) => Some("double"),
+        Expression::Constant(Constant::Text(_)) => Some("string"),
+        Expression::Global(Global::Object | Global::OldObject | Global::Params) => DYNAMIC,
+        Expression::Constant(_)
+        | Expression::Global(_)
+        | Expression::Local(_)
+        | Expression::Variable(_)
+        | Expression::Unknown(_) => None,
+        Expression::Select(operand, field, _) if matches!(**operand, Expression::Global(Global::Request)) => {
             return if REQUEST.contains(&&**field) { Ok(None) } else { Err(format!("undefined field '{field}'")) };
         }
-        Node::Select(operand, _, access) => match (check(operand)?, access) {
-            (_, Access::Test) => Some("bool"),
-            (DYNAMIC, Access::Plain) => DYNAMIC,
+        Expression::Select(operand, _, access) => match (check(operand)?, access) {
+            (_, Selection::Test) => Some("bool"),
+            (DYNAMIC, Selection::Plain) => DYNAMIC,
             _ => None,
         },
-        Node::Logic(_, parts) => {
+        Expression::Logic(_, parts) => {
             parts.iter().try_for_each(|part| condition("&& or ||", part)).map(|()| Some("bool"))?
         }
-        Node::If(parts) => match (condition("?:", &parts[0])?, check(&parts[1])?, check(&parts[2])?) {
+        Expression::If(parts) => match (condition("?:", &parts[0])?, check(&parts[1])?, check(&parts[2])?) {
             ((), yes, no) if yes == no => yes,
             ((), yes, no) if fixed(yes).and(fixed(no)).is_some() => return no_overload("?:", &[Some("bool"), yes, no]),
             _ => None,
         },
         // The arguments of a format may differ.
-        Node::Call(function, arguments) if function.name == "format" => match &arguments[..] {
-            [text, Node::List(items)] => unknown(items.iter().map(|item| &item.node).chain([text]))?.or(Some("string")),
+        Expression::Call(function, arguments) if function.name == "format" => match &arguments[..] {
+            [text, Expression::List(items)] => {
+                unknown(items.iter().map(|item| &item.node).chain([text]))?.or(Some("string"))
+            }
             _ => Some("string"),
         },
-        Node::Call(function, arguments) => {
+        Expression::Call(function, arguments) => {
             call(function.name, &arguments.iter().map(check).collect::<Checked<Vec<_>>>()?)?
         }
-        Node::List(items) => {
+        Expression::List(items) => {
             alike(items.iter().filter(|item| !item.is_optional).map(|item| &item.node)).map(|()| Some("list"))?
         }
         // `Object{…}` is one too, whose values may differ.
-        Node::Map(entries) => unknown(entries.iter().flat_map(|(key, item)| [key, &item.node]))?,
-        Node::Loop(fold) => {
+        Expression::Map(entries) => unknown(entries.iter().flat_map(|(key, item)| [key, &item.node]))?,
+        Expression::Loop(fold) => {
             unknown([&fold.range].into_iter().chain(&fold.yields))?;
             fold.test.iter().try_for_each(|test| condition("a macro's test", test))?;
             match fold.fold {
@@ -117,9 +123,10 @@ pub(super) fn check(node: &Node) -> Checked {
                 Fold::Map | Fold::MapEntries => Some("map"),
             }
         }
-        Node::Index(parts, _) | Node::Bind(parts) | Node::MapOptional { parts, .. } | Node::Fallback { parts, .. } => {
-            unknown(parts.iter())?
-        }
+        Expression::Index(parts, _)
+        | Expression::Bind(parts)
+        | Expression::MapOptional { parts, .. }
+        | Expression::Fallback { parts, .. } => unknown(parts.iter())?,
     })
 }
 

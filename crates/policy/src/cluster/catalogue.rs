@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{concealment, sets::Sets};
 use crate::{
-    facts::{Sort, group_and_version, guessed_plural},
+    facts::{LookupKind, group_and_version, guessed_plural},
     inventory::Inventory,
     needs::synced,
 };
@@ -100,10 +100,10 @@ impl Catalogue {
         })
     }
 
-    pub fn shelf<'c>(cluster: &'c Cluster, sort: Sort<'_>) -> Option<&'c Shelf> {
+    pub fn shelf<'c>(cluster: &'c Cluster, sort: LookupKind<'_>) -> Option<&'c Shelf> {
         Self::shelves(cluster).iter().find(|shelf| match sort {
-            Sort::Kind { group, kind } => shelf.kind == kind && shelf.group == group,
-            Sort::Resource { group, plural } => shelf.plural == plural && shelf.group == group,
+            LookupKind::Kind { group, kind } => shelf.kind == kind && shelf.group == group,
+            LookupKind::Resource { group, plural } => shelf.plural == plural && shelf.group == group,
         })
     }
 
@@ -113,7 +113,7 @@ impl Catalogue {
             let synced: Vec<_> = Sets::of(cluster).documents.iter().flat_map(|one| synced(&one.value)).collect();
             let is_open = synced.is_empty() && cluster.snapshot().is_none();
             let shelves = Self::shelves(cluster).iter().filter(|shelf| {
-                let sort = Sort::Kind { group: &shelf.group, kind: &shelf.kind };
+                let sort = LookupKind::Kind { group: &shelf.group, kind: &shelf.kind };
                 shelf.kind != "Secret" && (is_open || synced.contains(&sort))
             });
             Inventory::new(shelves.flat_map(|shelf| shelf.list(cluster.view(), "")))
@@ -167,7 +167,7 @@ impl Shelf {
 
     /// The definition in the asker's own file wins, then the last that it can see.
     fn winner<'s>(&self, view: View<'_>, namespace: &str, definitions: &'s [Definition]) -> Option<&'s Value> {
-        let last = || definitions.iter().rfind(|one| view.annex.sight.shows(view.source, one.origin.source));
+        let last = || definitions.iter().rfind(|one| view.annex.scopes.shows(view.source, one.origin.source));
         let winner = definitions.iter().rfind(|one| Some(one.origin.source) == view.source).or_else(last)?;
         Some(winner.value.get_or_init(|| self.load(view.cluster, winner.origin, &winner.api_version, namespace)))
     }

@@ -2,12 +2,12 @@
 
 mod catalogue;
 mod concealment;
+mod facts;
 mod others;
 mod prepared;
 mod results;
 mod sets;
 mod stage;
-mod surroundings;
 
 use clearance_engine::{
     admission::{self, Stage},

@@ -13,11 +13,11 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{catalogue::Catalogue, results, sets::Sets, surroundings::Surroundings};
+use super::{catalogue::Catalogue, facts::ClusterFacts, results, sets::Sets};
 use crate::{
-    Action, Engine, Pass, Request,
+    Action, Engine, Pass, PolicyRequest,
     data::json,
-    facts::{Sort, group_and_version},
+    facts::{LookupKind, group_and_version},
     kinds::{lasting_kind, unlisted_engine},
 };
 
@@ -61,12 +61,12 @@ impl Engines for Others {
 
     fn judge(&self, view: View<'_>, listed: &Listed) -> Option<Object<PolicyResults>> {
         let (policies, facts, group) =
-            (Sets::seen_from(view), Surroundings(view), group_and_version(&listed.api_version).0);
+            (Sets::seen_from(view), ClusterFacts(view), group_and_version(&listed.api_version).0);
         // A document without a name, such as a Kustomization, is never sent to a server.
-        let shelf = Catalogue::shelf(view.cluster, Sort::Kind { group, kind: &listed.kind })
+        let shelf = Catalogue::shelf(view.cluster, LookupKind::Kind { group, kind: &listed.kind })
             .filter(|_| !listed.name.is_empty())?;
         let namespace = shelf.namespace(view.cluster, &listed.namespace);
-        let request = Request {
+        let request = PolicyRequest {
             operation: "CREATE",
             user: view.cluster.settings.user.as_ref(),
             api_version: &listed.api_version,
@@ -81,14 +81,15 @@ impl Engines for Others {
         let mut object = shelf.load(view.cluster, listed.origin, &listed.api_version, namespace);
         let (name, mut verdicts) = (named(&object, listed.origin), Vec::new());
         for engine in Engine::ALL {
-            let mut mutated = policies.mutate(engine, Pass::First, Request { object: &object, ..request }, &facts);
+            let mut mutated =
+                policies.mutate(engine, Pass::First, PolicyRequest { object: &object, ..request }, &facts);
             verdicts.extend(mutated.verdicts.into_iter().filter(|verdict| verdict.action == Action::Deny));
             object = mutated.mutations.pop().map_or(object, |last| last.object);
         }
         verdicts.extend(
             Engine::ALL
                 .into_iter()
-                .flat_map(|engine| policies.validate(engine, Request { object: &object, ..request }, &facts)),
+                .flat_map(|engine| policies.validate(engine, PolicyRequest { object: &object, ..request }, &facts)),
         );
         let mut found = Vec::new();
         results::record(&mut found, verdicts, None);

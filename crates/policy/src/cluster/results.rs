@@ -9,7 +9,7 @@ use clearance_engine::{
 };
 use serde_json::Value;
 
-use crate::{Action, Engine, Outcome, Verdict};
+use crate::{Action, Engine, Outcome, PolicyVerdict};
 
 const RISK: &str = "the policy asks for this value, and the program may rely on the old one";
 
@@ -24,7 +24,7 @@ fn inside(route: &Route, template: &[&str]) -> Option<Route> {
 }
 
 /// `template` leads from the object that was judged to its pod, if it has one.
-fn result(verdict: Verdict, template: Option<&[&str]>) -> PolicyResult {
+fn result(verdict: PolicyVerdict, template: Option<&[&str]>) -> PolicyResult {
     let place = verdict.route.unwrap_or_default();
     let in_pod = template.filter(|template| inside(&place, template).is_some());
     let placed = |route: &Route| inside(route, in_pod.unwrap_or_default());
@@ -61,7 +61,7 @@ fn weight(result: &PolicyResult) -> (bool, bool) {
 }
 
 /// Adds `verdicts` on one object to `results`, which may hold those on the controller that made it.
-pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<Verdict>, template: Option<&[&str]>) {
+pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<PolicyVerdict>, template: Option<&[&str]>) {
     let earlier = results.len();
     for new in verdicts.into_iter().map(|verdict| result(verdict, template)) {
         let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine)
@@ -85,9 +85,9 @@ pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<Verdict>, templa
 }
 
 /// How the stage ends, in the words of its engine.
-pub(super) fn ruling(verdicts: &[Verdict], unknown: fn(String) -> Ruling) -> Ruling {
+pub(super) fn ruling(verdicts: &[PolicyVerdict], unknown: fn(String) -> Ruling) -> Ruling {
     let enforced = || verdicts.iter().filter(|verdict| verdict.action == Action::Deny);
-    if let Some(Verdict { engine, policy, part, message, .. }) =
+    if let Some(PolicyVerdict { engine, policy, part, message, .. }) =
         enforced().find(|verdict| verdict.outcome != Outcome::Unknown)
     {
         let words = match engine {

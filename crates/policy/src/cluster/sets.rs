@@ -18,18 +18,18 @@ use crate::{
     PolicySet,
     data::json,
     facts::group_and_version,
-    kinds::{Role, is_cluster_wide},
+    kinds::{PolicyRole, is_cluster_wide},
 };
 
 /// A policy, or an object that steers policies.
 pub(super) struct Document {
-    pub role: Role,
+    pub role: PolicyRole,
     pub origin: Origin,
     pub value: Value,
 }
 
 impl Document {
-    fn identity(&self) -> (Role, [&str; 3]) {
+    fn identity(&self) -> (PolicyRole, [&str; 3]) {
         (
             self.role,
             [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]]
@@ -60,7 +60,7 @@ impl Sets {
                     .map(|one| one.origin)
                     .collect_vec()
             });
-            let mut own = partly_sighted(cluster, &documents);
+            let mut own = sets_of_overlays(cluster, &documents);
             let replaced = replaced.filter(|origin| cluster.is_reported(*origin));
             own.extend(replaced.map(|origin| (origin.source, Arc::default())));
             let reads_prepared = documents.iter().any(|document| prepared::may_be_read_by(&document.value));
@@ -76,7 +76,7 @@ impl Sets {
                 .documents
                 .iter()
                 .rev()
-                .filter(|one| view.annex.sight.shows(view.source, one.origin.source))
+                .filter(|one| view.annex.scopes.shows(view.source, one.origin.source))
                 .sorted_by_key(|one| own.is_none() || Some(one.origin.source) != view.source);
             let winners = by_rank.unique_by(|one| one.identity());
             PolicySet::compile(winners.map(|one| (one.origin, &one.value)), view.kube_version)
@@ -91,18 +91,18 @@ impl Sets {
 }
 
 /// Overlays that see the same policies share a set.
-fn partly_sighted(cluster: &Cluster, documents: &[Document]) -> BTreeMap<SourceId, Arc<OnceLock<PolicySet>>> {
-    let (sight, mut sets) = (&cluster.annex.sight, BTreeMap::<Vec<&SourceId>, Arc<OnceLock<PolicySet>>>::new());
+fn sets_of_overlays(cluster: &Cluster, documents: &[Document]) -> BTreeMap<SourceId, Arc<OnceLock<PolicySet>>> {
+    let (scopes, mut sets) = (&cluster.annex.scopes, BTreeMap::<Vec<&SourceId>, Arc<OnceLock<PolicySet>>>::new());
     let holders = documents.iter().map(|one| one.origin.source).unique().collect_vec();
     let with_set = |asker| {
-        let hidden = holders.iter().filter(|holder| !sight.shows(Some(asker), **holder)).collect_vec();
+        let hidden = holders.iter().filter(|holder| !scopes.shows(Some(asker), **holder)).collect_vec();
         (!hidden.is_empty()).then(|| (asker, sets.entry(hidden).or_default().clone()))
     };
-    sight.alternatives().filter_map(with_set).collect()
+    scopes.alternatives().filter_map(with_set).collect()
 }
 
 fn documents(cluster: &Cluster) -> Vec<Document> {
-    let role = |api_version: &str, kind: &str| Role::of(group_and_version(api_version).0, kind);
+    let role = |api_version: &str, kind: &str| PolicyRole::of(group_and_version(api_version).0, kind);
     let read = cluster.annex.catalogue.iter().filter_map(|listed| {
         let (role, mut value) = (role(&listed.api_version, &listed.kind)?, cluster.original(listed.origin)?);
         let is_wide = is_cluster_wide(group_and_version(&listed.api_version).0, &listed.kind);

@@ -14,10 +14,10 @@ use clearance_engine::{
 };
 use serde_json::{Value, json};
 
-use super::{concealment, prepared, results, sets::Sets, surroundings::Surroundings};
+use super::{concealment, facts::ClusterFacts, prepared, results, sets::Sets};
 use crate::{
-    Engine, Mutated, Outcome, Pass, Request, Verdict, data::json, facts::guessed_plural, kinds::unlisted_engine,
-    webhooks,
+    Engine, Mutated, Outcome, Pass, PolicyRequest, PolicyVerdict, data::json, facts::guessed_plural,
+    kinds::unlisted_engine, webhooks,
 };
 
 pub(super) struct PolicyStage(pub Engine);
@@ -60,9 +60,9 @@ fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v
     Cow::Owned(object)
 }
 
-fn bare<'r>(shape: &'static WorkloadKind, resource: &'r str) -> Request<'r> {
+fn bare<'r>(shape: &'static WorkloadKind, resource: &'r str) -> PolicyRequest<'r> {
     let (api_version, kind, null) = (shape.api_version, shape.name, &Value::Null);
-    Request {
+    PolicyRequest {
         operation: "CREATE",
         user: None,
         api_version,
@@ -80,7 +80,7 @@ fn ask<T>(
     request: &admission::Request<'_, '_>,
     draft: &Draft<'_>,
     subject: Subject,
-    work: impl FnOnce(Request<'_>) -> T,
+    work: impl FnOnce(PolicyRequest<'_>) -> T,
 ) -> Option<T> {
     let workload = request.workload;
     let (shape, object, user) = match subject {
@@ -89,7 +89,7 @@ fn ask<T>(
     };
     let is_update = request.operation == Operation::Update && shape == workload.shape;
     let (resource, object) = (guessed_plural(shape.name), shown(request, subject, object));
-    Some(work(Request {
+    Some(work(PolicyRequest {
         operation: if is_update { "UPDATE" } else { "CREATE" },
         user,
         namespace: workload.namespace(),
@@ -115,7 +115,7 @@ impl PolicyStage {
         request: &admission::Request<'_, '_>,
         draft: &mut Draft<'_>,
         subject: Subject,
-        verdicts: Vec<Verdict>,
+        verdicts: Vec<PolicyVerdict>,
         unknown: fn(String) -> Ruling,
     ) -> Ruling {
         let ruling = results::ruling(&verdicts, unknown);
@@ -125,7 +125,7 @@ impl PolicyStage {
     }
 
     fn judge(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
-        let (policies, facts) = (Sets::seen_from(request.view), Surroundings(request.view));
+        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
         if let Some(gap) = self.gap(request.view.cluster, request.workload.namespace()) {
             draft.assume(gap);
         }
@@ -138,7 +138,7 @@ impl PolicyStage {
             }
             let mut object = asked.object.clone();
             prepared::for_creation(&mut object);
-            policies.validate(self.0, Request { object: &object, ..asked }, &facts)
+            policies.validate(self.0, PolicyRequest { object: &object, ..asked }, &facts)
         });
         let mut verdicts = verdicts.unwrap_or_default();
         for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.is_in_doubt())
@@ -150,7 +150,7 @@ impl PolicyStage {
     }
 
     fn change(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
-        let (policies, facts) = (Sets::seen_from(request.view), Surroundings(request.view));
+        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
         // A webhook is called again only if something else has changed the pod since.
         let is_settled =
             self.0 == Engine::Kyverno && draft.is_reinvoked && draft.whole() == draft.left_by_webhooks.as_ref();

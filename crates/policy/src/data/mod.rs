@@ -11,6 +11,6 @@ mod val;
 pub(crate) use collections::{List, Map};
 pub(crate) use fault::{Fallible, Fault, fail};
 pub(crate) use meter::Meter;
-pub(crate) use opaque::{Check, Opaque};
+pub(crate) use opaque::{AuthorizerCheck, Opaque};
 pub(crate) use trail::Trail;
 pub(crate) use val::Val;

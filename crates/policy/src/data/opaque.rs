@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use clearance_engine::model::user::User;
 use ipnet::IpNet;
 
-use crate::text::{image::Image, quantity::Quantity, url::Url};
+use crate::text::{image::ImageReference, quantity::Quantity, url::Url};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Opaque {
@@ -22,15 +22,15 @@ pub(crate) enum Opaque {
     Semver(semver::Version),
     /// The name of a format of strings.
     Format(&'static str),
-    Check(Check),
+    Check(AuthorizerCheck),
     /// What the authorizer said.
     Decision(bool),
-    Image(Image),
+    Image(ImageReference),
 }
 
 /// A question to the authorizer, as far as it has been put.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Check {
+pub(crate) struct AuthorizerCheck {
     /// Nobody stands for the user who makes the request.
     pub user: Option<User>,
     pub path: Option<String>,

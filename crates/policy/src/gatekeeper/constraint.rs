@@ -13,10 +13,10 @@ use super::{
 use crate::{
     cel::{Bindings, Budget},
     data::{Fault, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     inventory::{Input, converted},
     request::Review,
-    verdict::{Action, Author, Engine, Objection, Outcome},
+    verdict::{Action, Author, Engine, Outcome, PolicyObjection},
 };
 
 pub(super) struct Constraint {
@@ -53,7 +53,7 @@ fn action(spec: &Value) -> Action {
 }
 
 impl Constraint {
-    pub fn compile(document: &Field<'_>, templates: &[Arc<Template>]) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>, templates: &[Arc<Template>]) -> Compiled<Self> {
         let (spec, kind) = (document.get("spec"), document.text("kind"));
         let template = templates.iter().find(|template| template.kind == kind).cloned();
         let parameters =
@@ -81,8 +81,8 @@ impl Constraint {
     }
 
     /// `input` is the review for Rego, which is made once for all constraints.
-    pub fn objections(&self, review: &Review<'_>, source: Source, input: &OnceCell<Input>) -> Vec<Objection> {
-        let fault = |fault| vec![Objection::fault(fault, &self.place)];
+    pub fn objections(&self, review: &Review<'_>, source: Source, input: &OnceCell<Input>) -> Vec<PolicyObjection> {
+        let fault = |fault| vec![PolicyObjection::fault(fault, &self.place)];
         let template = match (self.matching.matches(review, source), &self.template) {
             (Ok(false), _) => return Vec::new(),
             (Ok(true), Some(template)) => template,
@@ -101,10 +101,11 @@ impl Constraint {
             }
             Code::Rego(module) => {
                 match module.violations(input.get_or_init(|| input_for(review)), &self.params.1, review.facts) {
-                    Ok(messages) => {
-                        messages.into_iter().map(|message| Objection::failure(message, &self.place, None)).collect()
-                    }
-                    Err(unknown) => vec![Objection::fault(unknown, &template.place)],
+                    Ok(messages) => messages
+                        .into_iter()
+                        .map(|message| PolicyObjection::failure(message, &self.place, None))
+                        .collect(),
+                    Err(unknown) => vec![PolicyObjection::fault(unknown, &template.place)],
                 }
             }
         }

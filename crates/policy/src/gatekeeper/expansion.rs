@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::{constraint::action_named, matching::ApplyTo};
 use crate::{
     data::json,
-    field::{Compiled, Field},
-    request::Request,
+    field::{Compiled, PolicyField},
+    request::PolicyRequest,
     verdict::Action,
 };
 
@@ -24,7 +24,7 @@ pub(super) struct Expansion {
 }
 
 impl Expansion {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         let made = spec.get("generatedGVK");
         Ok(Self {
@@ -40,12 +40,12 @@ impl Expansion {
         })
     }
 
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.applies_to.iter().any(|kinds| kinds.is_for(request))
     }
 
     /// Nothing if the object has no template.
-    pub fn expanded(&self, request: &Request<'_>) -> Option<Value> {
+    pub fn expanded(&self, request: &PolicyRequest<'_>) -> Option<Value> {
         let template = self.source.iter().try_fold(request.object, |value, key| value.get(key))?;
         let mut metadata = template["metadata"].as_object().cloned().unwrap_or_default();
         let name = format!("{}-{}", json::text(request.object, &["metadata", "name"]), self.kind).to_lowercase();

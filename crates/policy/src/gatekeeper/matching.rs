@@ -6,8 +6,9 @@ use serde::Deserialize;
 use crate::{
     data::{Fallible, json},
     kubernetes::matching::lists,
-    request::{Request, Review},
-    selector::{self, all},
+    request::{PolicyRequest, Review},
+    selector,
+    selector::all,
 };
 
 /// Whether an object was sent, or was expanded from one that was.
@@ -47,7 +48,7 @@ pub(super) struct ApplyTo {
 }
 
 impl ApplyTo {
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         let has = |list: &[String], wanted: &str| list.iter().any(|item| item == wanted);
         has(&self.kinds, request.kind) && has(&self.groups, request.group()) && has(&self.versions, request.version())
     }
@@ -64,12 +65,12 @@ pub(super) fn fits(pattern: &str, name: &str) -> bool {
 }
 
 /// The namespace that the object is in, or that it is.
-pub(super) fn namespace_of<'r>(request: &Request<'r>) -> &'r str {
+pub(super) fn namespace_of<'r>(request: &PolicyRequest<'r>) -> &'r str {
     if request.is_for_namespace() { request.name().unwrap_or_default() } else { request.namespace }
 }
 
 impl Match {
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         let has = |list: &[String], wanted| list.is_empty() || lists(list, wanted);
         self.kinds.is_empty()
             || self.kinds.iter().any(|one| has(&one.kinds, request.kind) && has(&one.api_groups, request.group()))

@@ -15,9 +15,9 @@ use super::{
 use crate::{
     data::{Fault, json},
     facts::group_and_version,
-    field::{Compiled, Field},
-    request::{Request, Review},
-    verdict::{Action, Author, Engine, Mutated, Objection, Verdict},
+    field::{Compiled, PolicyField},
+    request::{PolicyRequest, Review},
+    verdict::{Action, Author, Engine, Mutated, PolicyObjection, PolicyVerdict},
 };
 
 /// How often an expanded object may be expanded again.
@@ -38,7 +38,7 @@ pub(crate) struct Gatekeeper {
 
 impl Gatekeeper {
     /// Templates must be added before their constraints.
-    pub fn add(&mut self, document: &Field<'_>) -> Compiled<()> {
+    pub fn add(&mut self, document: &PolicyField<'_>) -> Compiled<()> {
         match group_and_version(document.text("apiVersion")).0 {
             "templates.gatekeeper.sh" => self.templates.push(Template::compile(document)?.into()),
             "constraints.gatekeeper.sh" => {
@@ -56,7 +56,7 @@ impl Gatekeeper {
         Ok(())
     }
 
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.constraints.iter().any(|constraint| constraint.matching.is_for(request))
             || self.mutators.iter().any(|mutator| mutator.is_for(request))
             || self.expansions.iter().any(|expansion| expansion.is_for(request))
@@ -100,7 +100,7 @@ impl Gatekeeper {
                     mutator.author(),
                     &mutator.place,
                     original,
-                    result.map_err(|fault| Objection::fault(fault, &mutator.place)),
+                    result.map_err(|fault| PolicyObjection::fault(fault, &mutator.place)),
                 );
             }
             if mutated.verdicts.iter().any(|verdict| verdict.action == Action::Audit) {
@@ -116,16 +116,16 @@ impl Gatekeeper {
         }
         let blamed = self.mutators.iter().take(1);
         let verdicts = blamed.map(|first| {
-            first.author().verdict(Objection::fault(Fault::error("mutation not converging"), &first.place))
+            first.author().verdict(PolicyObjection::fault(Fault::error("mutation not converging"), &first.place))
         });
         Mutated { verdicts: verdicts.collect(), ..Mutated::default() }
     }
 
-    pub fn validate(&self, review: &Review<'_>) -> Vec<Verdict> {
+    pub fn validate(&self, review: &Review<'_>) -> Vec<PolicyVerdict> {
         if self.passes_over(review, "webhook") { Vec::new() } else { self.judged(review, Source::Original, 0) }
     }
 
-    fn judged(&self, review: &Review<'_>, source: Source, depth: usize) -> Vec<Verdict> {
+    fn judged(&self, review: &Review<'_>, source: Source, depth: usize) -> Vec<PolicyVerdict> {
         let (input, mut verdicts) = (OnceCell::new(), Vec::new());
         for constraint in &self.constraints {
             let objections = constraint.objections(review, source, &input);
@@ -147,14 +147,14 @@ impl Gatekeeper {
                 }
                 None => Fault::error("could not find source field"),
             };
-            verdicts.push(author.verdict(Objection::fault(fault, &expansion.place)));
+            verdicts.push(author.verdict(PolicyObjection::fault(fault, &expansion.place)));
         }
         verdicts
     }
 
     /// The verdicts on `object`, which `expansion` has made of the one under `review`.
-    fn implied(&self, expansion: &Expansion, object: &Value, review: &Review<'_>, depth: usize) -> Vec<Verdict> {
-        let request = Request {
+    fn implied(&self, expansion: &Expansion, object: &Value, review: &Review<'_>, depth: usize) -> Vec<PolicyVerdict> {
+        let request = PolicyRequest {
             api_version: &expansion.api_version,
             kind: &expansion.kind,
             object,

@@ -7,7 +7,7 @@ use super::rego::Module;
 use crate::{
     cel::{Dialect, Environment, Expected},
     data::json,
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kubernetes::body::{Body, Layout},
 };
 
@@ -30,7 +30,7 @@ pub(super) enum Code {
 
 impl Template {
     /// Where there is both, CEL is run and Rego is not.
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let (spec, targets) = (document.get("spec"), document.get("spec").get("targets"));
         let target = targets.each(Ok)?.into_iter().next().ok_or_else(|| targets.invalid("a target is required"))?;
         let entries = target.get("code").each(Ok)?;
@@ -60,7 +60,7 @@ impl Template {
     }
 }
 
-fn cel(source: &Field<'_>) -> Compiled<Code> {
+fn cel(source: &PolicyField<'_>) -> Compiled<Code> {
     let mut environment =
         Environment { dialect: Dialect::Kubernetes(KubeVersion::NEWEST), has_params: true, variables: Vec::new() };
     let mut body = Body::default();

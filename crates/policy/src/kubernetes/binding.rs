@@ -11,10 +11,10 @@ use super::{
 use crate::{
     cel::{Dialect, Environment},
     data::json,
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     request::Review,
     selector::all,
-    verdict::{Action, Author, Engine, Objection},
+    verdict::{Action, Author, Engine, PolicyObjection},
 };
 
 pub(crate) struct BoundPolicy {
@@ -37,7 +37,7 @@ pub(crate) struct Binding {
 }
 
 impl BoundPolicy {
-    pub fn compile(document: &Field<'_>, server: KubeVersion) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>, server: KubeVersion) -> Compiled<Self> {
         let spec = document.get("spec");
         // A server takes in a new policy only what the release before it had, and runs whatever it has stored.
         let is_stored = !json::text(document.value, &["metadata", "uid"]).is_empty();
@@ -72,7 +72,11 @@ impl BoundPolicy {
     }
 
     /// The parameters with which `binding` applies the policy to the request: none if it does not match.
-    pub(super) fn invocations<'r>(&self, binding: &Binding, review: &Review<'r>) -> Result<Vec<&'r Value>, Objection> {
+    pub(super) fn invocations<'r>(
+        &self,
+        binding: &Binding,
+        review: &Review<'r>,
+    ) -> Result<Vec<&'r Value>, PolicyObjection> {
         let invocations =
             all([self.constraints.matches(review), binding.resources.matches(review)]).and_then(|matches| {
                 if matches {
@@ -81,12 +85,12 @@ impl BoundPolicy {
                     Ok(Vec::new())
                 }
             });
-        invocations.map_err(|fault| Objection::fault(fault, &binding.place))
+        invocations.map_err(|fault| PolicyObjection::fault(fault, &binding.place))
     }
 }
 
 impl Binding {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         let actions = spec.get("validationActions");
         let action = match Action::strongest(&actions)? {
@@ -107,7 +111,7 @@ impl Binding {
 
 impl Action {
     /// The strongest of a list of `validationActions`.
-    pub(crate) fn strongest(actions: &Field<'_>) -> Compiled<Option<Self>> {
+    pub(crate) fn strongest(actions: &PolicyField<'_>) -> Compiled<Option<Self>> {
         let actions = actions.each(|action| match action.value.as_str() {
             Some("Deny") => Ok(Self::Deny),
             Some("Warn") => Ok(Self::Warn),

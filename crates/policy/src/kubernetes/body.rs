@@ -3,48 +3,45 @@
 use serde_json::Value;
 
 use crate::{
-    cel::{Bindings, Budget, Environment, Evaluator, Expected, Program},
+    cel::{Bindings, Budget, CelProgram, Environment, Evaluator, Expected},
     data::{Fallible, Fault, Meter},
-    field::{Compiled, Field},
-    patch::{
-        apply_configuration,
-        json_patch::{self, Missing},
-    },
+    field::{Compiled, PolicyField},
+    patch::{apply_configuration, json_patch, json_patch::Missing},
     request::Review,
-    verdict::Objection,
+    verdict::PolicyObjection,
 };
 
 const LONGEST_MESSAGE: usize = 5 * 1024;
 
 #[derive(Default)]
 pub(crate) struct Body {
-    pub variables: Vec<Program>,
-    conditions: Vec<Program>,
+    pub variables: Vec<CelProgram>,
+    conditions: Vec<CelProgram>,
     validations: Vec<Validation>,
-    annotations: Vec<Program>,
+    annotations: Vec<CelProgram>,
     pub patches: Vec<Patch>,
 }
 
 struct Validation {
-    test: Program,
+    test: CelProgram,
     message: String,
-    message_expression: Option<Program>,
+    message_expression: Option<CelProgram>,
 }
 
 pub(crate) struct Patch {
-    pub program: Program,
+    pub program: CelProgram,
     is_json_patch: bool,
 }
 
 /// Where a kind keeps the parts of a body that not all keep alike.
 pub(crate) struct Layout<'d> {
-    pub conditions: Field<'d>,
-    pub validations: Field<'d>,
+    pub conditions: PolicyField<'d>,
+    pub validations: PolicyField<'d>,
 }
 
 impl Body {
     /// Compiles the fields of `spec`, which are named as in a ValidatingAdmissionPolicy.
-    pub fn of(spec: &Field<'_>, environment: Environment) -> Compiled<Self> {
+    pub fn of(spec: &PolicyField<'_>, environment: Environment) -> Compiled<Self> {
         Self::default().with(
             spec,
             Layout { conditions: spec.get("matchConditions"), validations: spec.get("validations") },
@@ -53,14 +50,14 @@ impl Body {
     }
 
     /// Adds to the variables that `environment` already names.
-    pub fn with(mut self, spec: &Field<'_>, layout: Layout<'_>, mut environment: Environment) -> Compiled<Self> {
+    pub fn with(mut self, spec: &PolicyField<'_>, layout: Layout<'_>, mut environment: Environment) -> Compiled<Self> {
         self.variables.extend(spec.get("variables").each(|variable| {
             let program = environment.compile(&variable.get("expression"), Expected::Anything)?;
             environment.variables.push(variable.get("name").required_text()?.into());
             Ok(program)
         })?);
-        let anything = |field: &Field<'_>| environment.compile(field, Expected::Anything);
-        let test = |holder: &Field<'_>| environment.compile(&holder.get("expression"), Expected::Bool);
+        let anything = |field: &PolicyField<'_>| environment.compile(field, Expected::Anything);
+        let test = |holder: &PolicyField<'_>| environment.compile(&holder.get("expression"), Expected::Bool);
         self.conditions = layout.conditions.each(|condition| test(&condition))?;
         self.validations = layout.validations.each(|validation| {
             let message_expression = validation.find("messageExpression").filter(|field| field.value != "");
@@ -93,7 +90,7 @@ impl Body {
     }
 
     /// Whether every condition holds. One that is false decides, whatever is wrong with the others.
-    pub fn applies<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>) -> Result<bool, Objection> {
+    pub fn applies<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>) -> Result<bool, PolicyObjection> {
         let Some(first) = self.conditions.first() else { return Ok(true) };
         let meter = Meter::default();
         let mut evaluator = Evaluator::new(review, bindings, Budget::Conditions, &meter);
@@ -102,11 +99,16 @@ impl Body {
             .conditions
             .iter()
             .map(|condition| evaluator.holds(condition).inspect_err(|_| blamed = &condition.place));
-        crate::selector::all(tests).map_err(|fault| Objection::fault(fault, blamed))
+        crate::selector::all(tests).map_err(|fault| PolicyObjection::fault(fault, blamed))
     }
 
     /// What each validation objects to, in order.
-    pub fn objections<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>, budget: Budget) -> Vec<Objection> {
+    pub fn objections<'a>(
+        &'a self,
+        review: &'a Review<'a>,
+        bindings: Bindings<'a>,
+        budget: Budget,
+    ) -> Vec<PolicyObjection> {
         match self.applies(review, bindings) {
             Ok(true) => {}
             other => return other.err().into_iter().collect(),
@@ -119,21 +121,21 @@ impl Body {
             // An annotation's value decides nothing, but an error in it does.
             let faults = self.annotations.iter().filter_map(|program| Some((evaluator.run(program).err()?, program)));
             let errors = faults.filter(|(fault, _)| !fault.is_unknown());
-            objections.extend(errors.map(|(fault, program)| Objection::fault(fault, &program.place)));
+            objections.extend(errors.map(|(fault, program)| PolicyObjection::fault(fault, &program.place)));
         }
         objections
     }
 }
 
 impl Validation {
-    fn objection<'a>(&'a self, evaluator: &mut Evaluator<'a>) -> Option<Objection> {
+    fn objection<'a>(&'a self, evaluator: &mut Evaluator<'a>) -> Option<PolicyObjection> {
         let result = evaluator.holds(&self.test);
         if result == Ok(true) {
             return None;
         }
         let route = evaluator.route();
         if let Err(fault) = result {
-            return Some(Objection { route, ..Objection::fault(fault, &self.test.place) });
+            return Some(PolicyObjection { route, ..PolicyObjection::fault(fault, &self.test.place) });
         }
         let computed = self.message_expression.as_ref().and_then(|program| evaluator.run(program).ok());
         let computed = computed.as_ref().and_then(|message| message.as_str()).map(str::trim);
@@ -144,13 +146,17 @@ impl Validation {
             None if self.message.is_empty() => format!("failed expression: {}", self.test.source.trim()),
             None => self.message.clone(),
         };
-        Some(Objection::failure(message, &self.test.place, route))
+        Some(PolicyObjection::failure(message, &self.test.place, route))
     }
 }
 
 impl Patch {
     /// The request's object after this patch, or nothing if a `test` of it did not hold.
-    pub fn apply<'a>(&'a self, review: &'a Review<'a>, bindings: Bindings<'a>) -> Result<Option<Value>, Objection> {
+    pub fn apply<'a>(
+        &'a self,
+        review: &'a Review<'a>,
+        bindings: Bindings<'a>,
+    ) -> Result<Option<Value>, PolicyObjection> {
         let meter = Meter::default();
         let patched = || -> Fallible<_> {
             let patch = Evaluator::new(review, bindings, Budget::Policy, &meter).run(&self.program)?.to_json(&meter)?;
@@ -165,6 +171,6 @@ impl Patch {
             review.facts.fill_defaults(&mut object);
             Ok(Some(object))
         };
-        patched().map_err(|fault: Fault| Objection::fault(fault, &self.program.place))
+        patched().map_err(|fault: Fault| PolicyObjection::fault(fault, &self.program.place))
     }
 }

@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use crate::{
     data::Fallible,
-    request::{Request, Review},
-    selector::{self, all, any},
+    request::{PolicyRequest, Review},
+    selector,
+    selector::{all, any},
 };
 
 #[derive(Clone, Default, Deserialize)]
@@ -36,7 +37,7 @@ pub(crate) fn lists(list: &[String], wanted: &str) -> bool {
 }
 
 impl Rule {
-    fn is_for(&self, request: &Request<'_>) -> bool {
+    fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         let is_resource = |name: &String| {
             let (resource, subresource) = name.split_once('/').unwrap_or((name, ""));
             [request.resource, "*"].contains(&resource) && [request.subresource, "*"].contains(&subresource)
@@ -44,7 +45,7 @@ impl Rule {
         lists(&self.api_groups, request.group()) && self.resources.iter().any(is_resource)
     }
 
-    fn matches(&self, request: &Request<'_>, is_exact: bool) -> Fallible<bool> {
+    fn matches(&self, request: &PolicyRequest<'_>, is_exact: bool) -> Fallible<bool> {
         let other_scope = if request.namespace.is_empty() { "Namespaced" } else { "Cluster" };
         if !self.is_for(request) || !lists(&self.operations, request.operation) || self.scope == other_scope {
             return Ok(false);
@@ -68,7 +69,7 @@ impl Rule {
 
 impl MatchResources {
     /// Whether it could match some object of the request's kind.
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.resource_rules.is_empty() || self.resource_rules.iter().any(|rule| rule.is_for(request))
     }
 

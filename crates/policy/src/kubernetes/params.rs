@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     data::{Fallible, fail},
-    facts::{Sort, group_and_version},
+    facts::{LookupKind, group_and_version},
     request::Review,
     selector,
 };
@@ -34,7 +34,7 @@ pub(crate) fn collect<'r>(
     review: &Review<'r>,
 ) -> Fallible<Vec<&'r Value>> {
     let Some((kind, reference)) = kind.zip(reference) else { return Ok(vec![&Value::Null]) };
-    let sort = Sort::Kind { group: group_and_version(&kind.api_version).0, kind: &kind.kind };
+    let sort = LookupKind::Kind { group: group_and_version(&kind.api_version).0, kind: &kind.kind };
     let namespace = if reference.namespace.is_empty() { review.request.namespace } else { &reference.namespace };
     let mut found = Vec::new();
     if reference.name.is_empty() {

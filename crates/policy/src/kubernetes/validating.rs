@@ -4,10 +4,10 @@ use super::BoundPolicy;
 use crate::{
     cel::{Bindings, Budget},
     request::Review,
-    verdict::{Action, Author, Engine, Verdict},
+    verdict::{Action, Author, Engine, PolicyVerdict},
 };
 
-pub(crate) fn validate(policy: &BoundPolicy, review: &Review<'_>, verdicts: &mut Vec<Verdict>) {
+pub(crate) fn validate(policy: &BoundPolicy, review: &Review<'_>, verdicts: &mut Vec<PolicyVerdict>) {
     for binding in &policy.bindings {
         let author = policy.author(Engine::ValidatingAdmissionPolicy, binding);
         match policy.invocations(binding, review) {

@@ -7,11 +7,11 @@ use super::{CelException, rules, scope::template_keys};
 use crate::{
     cel::{Bindings, Budget, Dialect, Environment},
     data::{Fault, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kubernetes::{body::Body, matching::MatchResources},
-    request::{Request, Review},
+    request::{PolicyRequest, Review},
     selector,
-    verdict::{Action, Author, Engine, Mutated, Objection, Verdict},
+    verdict::{Action, Author, Engine, Mutated, PolicyObjection, PolicyVerdict},
 };
 
 /// The controllers for which a policy on pods is rewritten, by the kind whose shape they share.
@@ -32,7 +32,7 @@ pub(crate) struct CelPolicy {
 
 impl CelPolicy {
     /// Nothing for a policy that takes no part in admission.
-    pub fn compile(document: &Field<'_>) -> Compiled<Option<Self>> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Option<Self>> {
         let (spec, kind) = (document.get("spec"), document.text("kind"));
         if spec.get("evaluation").text("mode") == "JSON" || spec.find("targetMatchConstraints").is_some() {
             return Ok(None);
@@ -73,7 +73,7 @@ impl CelPolicy {
         }))
     }
 
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.variants.iter().any(|(constraints, _)| constraints.is_for(request))
     }
 
@@ -92,14 +92,20 @@ impl CelPolicy {
     }
 
     /// The body that applies to the request, and what exceptions allow it.
-    fn selected(&self, review: &Review<'_>, exceptions: &[CelException]) -> Result<Option<(&Body, Value)>, Objection> {
+    fn selected(
+        &self,
+        review: &Review<'_>,
+        exceptions: &[CelException],
+    ) -> Result<Option<(&Body, Value)>, PolicyObjection> {
         if !self.namespace.is_empty() && self.namespace != review.request.namespace {
             return Ok(None);
         }
         let mut matching =
             self.variants.iter().map(|(constraints, body)| Ok(constraints.matches(review)?.then_some(body)));
-        let body =
-            matching.find_map(Result::transpose).transpose().map_err(|fault| Objection::fault(fault, &self.place))?;
+        let body = matching
+            .find_map(Result::transpose)
+            .transpose()
+            .map_err(|fault| PolicyObjection::fault(fault, &self.place))?;
         let Some(body) = body else { return Ok(None) };
         let (mut images, mut values, mut is_excepted) = (Vec::new(), Vec::new(), false);
         for exception in exceptions {
@@ -118,14 +124,15 @@ impl CelPolicy {
         })
     }
 
-    pub fn validate(&self, review: &Review<'_>, exceptions: &[CelException]) -> Option<Verdict> {
+    pub fn validate(&self, review: &Review<'_>, exceptions: &[CelException]) -> Option<PolicyVerdict> {
         let objection = self.selected(review, exceptions).transpose()?.map_or_else(Some, |(body, allowed)| {
             let bindings = Bindings::new(&body.variables, &Value::Null).allowing(&allowed);
             if self.kind.ends_with("ImageValidatingPolicy") {
-                let unknown = || Objection::fault(Fault::needs("a registry, for the image's signatures"), &self.place);
+                let unknown =
+                    || PolicyObjection::fault(Fault::needs("a registry, for the image's signatures"), &self.place);
                 return body.applies(review, bindings).map_or_else(Some, |applies| applies.then(unknown));
             }
-            Objection::decisive(body.objections(review, bindings, Budget::Unlimited))
+            PolicyObjection::decisive(body.objections(review, bindings, Budget::Unlimited))
         });
         objection.map(|objection| self.author().verdict(objection))
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{leaf, scope::Scope, template::Template};
 use crate::{
     data::{Fallible, Meter, Val},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     text::{duration, number, quantity::Quantity, wildcard},
 };
 
@@ -38,7 +38,7 @@ enum Operator {
 }
 
 impl Conditions {
-    pub fn compile(field: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(field: &PolicyField<'_>) -> Compiled<Self> {
         if field.value.is_array() {
             return Ok(Self { any: None, all: field.each(Condition::compile)? });
         }
@@ -72,7 +72,7 @@ impl Conditions {
 }
 
 impl Condition {
-    fn compile(field: Field<'_>) -> Compiled<Self> {
+    fn compile(field: PolicyField<'_>) -> Compiled<Self> {
         let operator = match field.text("operator").to_ascii_lowercase().trim_start_matches("duration") {
             "equal" | "equals" => Operator::Equals { is_negated: false },
             "notequal" | "notequals" => Operator::Equals { is_negated: true },

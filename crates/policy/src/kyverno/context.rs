@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     data::{Fallible, Fault, Val, fail},
-    facts::{Facts, Sort},
-    field::{Compiled, Field},
+    facts::{LookupKind, PolicyFacts},
+    field::{Compiled, PolicyField},
     selector,
     text::url,
 };
@@ -37,7 +37,7 @@ enum Path {
 }
 
 impl Entry {
-    pub fn compile(entry: Field<'_>) -> Compiled<Self> {
+    pub fn compile(entry: PolicyField<'_>) -> Compiled<Self> {
         let kinds = ["variable", "configMap", "apiCall", "imageRegistry", "globalReference"];
         let found = kinds.into_iter().find_map(|kind| Some((kind, entry.find(kind)?)));
         let (kind, body) = found.ok_or_else(|| entry.invalid(format!("expected one of {}", kinds.join(", "))))?;
@@ -61,7 +61,7 @@ impl Entry {
         Ok(Self { name: entry.get("name").required_text()?.into(), source, path, default: template("default")? })
     }
 
-    pub fn load<'a>(&'a self, search: &mut Search<'_, 'a>, facts: &'a dyn Facts) -> Fallible<Val<'a>> {
+    pub fn load<'a>(&'a self, search: &mut Search<'_, 'a>, facts: &'a dyn PolicyFacts) -> Fallible<Val<'a>> {
         let data = match &self.source {
             Source::Variable(value) => return self.variable(value, search),
             Source::ConfigMap { name, namespace } => {
@@ -101,9 +101,9 @@ impl Entry {
     }
 }
 
-fn config_map<'a>(name: &str, namespace: &str, facts: &'a dyn Facts) -> Fallible<Val<'a>> {
+fn config_map<'a>(name: &str, namespace: &str, facts: &'a dyn PolicyFacts) -> Fallible<Val<'a>> {
     let namespace = if namespace.is_empty() { "default" } else { namespace };
-    let Some(found) = Sort::CONFIG_MAP.look_up(facts, namespace, name)? else {
+    let Some(found) = LookupKind::CONFIG_MAP.look_up(facts, namespace, name)? else {
         fail!("failed to get configmap {namespace}/{name}")
     };
     Val::map(vec![
@@ -113,7 +113,7 @@ fn config_map<'a>(name: &str, namespace: &str, facts: &'a dyn Facts) -> Fallible
 }
 
 /// The kind, namespace and name in a path of the API. The last two may be empty.
-pub(crate) fn addressed(path: &str) -> Option<(Sort<'_>, &str, &str)> {
+pub(crate) fn addressed(path: &str) -> Option<(LookupKind<'_>, &str, &str)> {
     let parts: Vec<_> = path.trim_matches('/').split('/').collect();
     let (group, rest) = match &parts[..] {
         ["api", _, rest @ ..] => ("", rest),
@@ -127,11 +127,11 @@ pub(crate) fn addressed(path: &str) -> Option<(Sort<'_>, &str, &str)> {
         [plural, name] => ("", plural, name),
         _ => return None,
     };
-    Some((Sort::Resource { group, plural }, namespace, name))
+    Some((LookupKind::Resource { group, plural }, namespace, name))
 }
 
 /// What the API server would answer to a GET.
-fn answer<'a>(address: &str, facts: &'a dyn Facts, search: &Search<'_, 'a>) -> Fallible<Val<'a>> {
+fn answer<'a>(address: &str, facts: &'a dyn PolicyFacts, search: &Search<'_, 'a>) -> Fallible<Val<'a>> {
     let unmodelled = || Fault::lacks(format_args!("the API call `{address}`"));
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
     let (sort, namespace, name) = addressed(path).ok_or_else(unmodelled)?;

@@ -6,7 +6,7 @@ use super::{conditions::Conditions, matching::Match, rules::Exclusion, scope::Sc
 use crate::{
     cel::{Dialect, Environment},
     data::{Fallible, Fault, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kubernetes::body::Body,
     text::wildcard,
 };
@@ -22,7 +22,7 @@ pub(crate) struct RuleException {
 }
 
 impl RuleException {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         Ok(Self {
             rules: spec
@@ -52,7 +52,7 @@ pub(crate) struct CelException {
 }
 
 impl CelException {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         Ok(Self {
             policies: spec

@@ -1,10 +1,10 @@
 //! The `resourceFilters` of Kyverno's own ConfigMap, which keep requests from every policy.
 
-use crate::{data::json, facts::Sort, request::Review, text::wildcard};
+use crate::{data::json, facts::LookupKind, request::Review, text::wildcard};
 
 /// Whether a filter such as `[Pod,kube-system,*]` takes the request. Without the ConfigMap nothing is filtered.
 pub(crate) fn is_filtered_out(review: &Review<'_>) -> bool {
-    let Some(configuration) = review.facts.get(Sort::CONFIG_MAP, "kyverno", "kyverno") else { return false };
+    let Some(configuration) = review.facts.get(LookupKind::CONFIG_MAP, "kyverno", "kyverno") else { return false };
     let request = &review.request;
     let filters =
         json::text(configuration, &["data", "resourceFilters"]).split('[').filter_map(|rest| rest.split_once(']'));

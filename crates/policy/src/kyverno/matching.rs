@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use crate::{
     data::{Fallible, json},
-    field::{Compiled, Field},
-    request::{Request, Review},
-    selector::{self, all, any},
+    field::{Compiled, PolicyField},
+    request::{PolicyRequest, Review},
+    selector,
+    selector::{all, any},
     text::wildcard,
 };
 
@@ -77,7 +78,7 @@ impl From<String> for KindSelector {
 }
 
 impl KindSelector {
-    fn is_for(&self, request: &Request<'_>) -> bool {
+    fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         let [group, version, kind, subresource] = &self.0;
         wildcard::matches(kind, request.kind)
             && wildcard::matches(group, request.group())
@@ -87,7 +88,7 @@ impl KindSelector {
 }
 
 impl Match {
-    pub fn compile(field: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(field: &PolicyField<'_>) -> Compiled<Self> {
         let filters = |key| field.get(key).each(|filter| filter.read::<Filter>());
         Ok(match (filters("any")?, filters("all")?) {
             (filters, _) if !filters.is_empty() => Self { filters, needs_all: false },
@@ -104,7 +105,7 @@ impl Match {
     }
 
     /// Whether it could match some object of the request's kind.
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.filters.iter().any(|filter| filter.resources.is_for(request))
     }
 
@@ -151,7 +152,7 @@ impl Filter {
 }
 
 impl Resources {
-    fn is_for(&self, request: &Request<'_>) -> bool {
+    fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.is_for(request))
     }
 

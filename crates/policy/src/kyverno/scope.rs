@@ -9,7 +9,7 @@ use super::{
 use crate::{
     data::{Fallible, Fault, Meter, Trail, Val, json},
     request::Review,
-    text::image::Image,
+    text::image::ImageReference,
 };
 
 #[derive(Clone)]
@@ -160,7 +160,7 @@ pub(super) fn containers<'v>(object: &'v Value, kind: &str) -> impl Iterator<Ite
 
 fn images<'a>(object: &'a Value, kind: &str) -> Fallible<Option<Val<'a>>> {
     let described = |container: &'a Value| {
-        let image = Image::parse(json::revealed(json::text(container, &["image"]))?).completed("docker.io");
+        let image = ImageReference::parse(json::revealed(json::text(container, &["image"]))?).completed("docker.io");
         let with_tag = format!("{}/{}:{}", image.registry, image.path, image.tag);
         let parts = [
             ("registry", &*image.registry),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::jmespath::{Query, Search};
 use crate::{
     data::{Fallible, Fault, Map, Val, fail, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
 };
 
 pub(super) enum Template {
@@ -61,7 +61,7 @@ fn parts(text: &str, here: &str) -> Vec<Part> {
 
 impl Template {
     /// Compiles `field`, which is refused if a variable of it is not JMESPath.
-    pub fn compile(field: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(field: &PolicyField<'_>) -> Compiled<Self> {
         let template = Self::of(field.value, "request.object");
         template.first_error().map_or(Ok(()), |fault| Err(field.invalid(fault)))?;
         Ok(template)

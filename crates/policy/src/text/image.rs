@@ -2,14 +2,14 @@
 
 /// The parts of a reference as it is written. An absent part is empty.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Image {
+pub(crate) struct ImageReference {
     pub registry: String,
     pub path: String,
     pub tag: String,
     pub digest: String,
 }
 
-impl Image {
+impl ImageReference {
     pub fn parse(reference: &str) -> Self {
         let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
         let (rest, digest) = reference.split_once('@').unwrap_or((reference, ""));

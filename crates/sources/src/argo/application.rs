@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::kustomize;
 use crate::{
-    Files, Recipe, Release, Values,
-    failure::{Cause, Failure},
+    Files, HelmRelease, Recipe, Values,
+    failure::{FailureCause, RenderFailure},
     files,
     helm::{ChartSource, Remote},
     json::{entries, given, items, mapping_in, name, overlay, scalar, text},
@@ -67,7 +67,7 @@ impl Application<'_> {
         Some(Order { label: ", its namespace".into(), ..Order::new(Recipe::Objects(vec![namespace], None), None) })
     }
 
-    fn recipe(&self, source: &Value) -> Result<Recipe, Failure> {
+    fn recipe(&self, source: &Value) -> Result<Recipe, RenderFailure> {
         let (url, version) = (text(&source["repoURL"]), scalar(&source["targetRevision"]));
         let remote = |repository: &str, name: &str| {
             let scheme = if repository.contains("://") { "" } else { "oci://" };
@@ -80,7 +80,7 @@ impl Application<'_> {
             self.release(ChartSource::Remote(remote), source)
         };
         if source.get("plugin").is_some() {
-            return Err(Failure::unsupported("its config management plugin"));
+            return Err(RenderFailure::unsupported("its config management plugin"));
         }
         match (given(&source["chart"]), url.rsplit_once('/').filter(|_| url.starts_with("oci://"))) {
             (Some(chart), _) => return remote(url, chart),
@@ -100,21 +100,23 @@ impl Application<'_> {
         }
     }
 
-    fn find(&self, source: &Value, path: &str) -> Result<PathBuf, Failure> {
+    fn find(&self, source: &Value, path: &str) -> Result<PathBuf, RenderFailure> {
         self.repository.find(Some(text(&source["repoURL"])), &scalar(&source["targetRevision"]), path)
     }
 
-    fn release(&self, chart: ChartSource, source: &Value) -> Result<Recipe, Failure> {
+    fn release(&self, chart: ChartSource, source: &Value) -> Result<Recipe, RenderFailure> {
         let helm = &source["helm"];
         let release_name = given(&helm["releaseName"]).unwrap_or(name(self.object));
         let namespace = given(&helm["namespace"]).or(self.namespace).unwrap_or("default");
-        let mut release = Release::new(chart, Some(release_name.into()), namespace);
+        let mut release = HelmRelease::new(chart, Some(release_name.into()), namespace);
         let may_lack = helm["ignoreMissingValueFiles"] == true;
         for file in items(&helm["valueFiles"]).iter().map(text) {
             let found = self.values_file(file, release.local_chart(), source, may_lack);
             release.values.extend(
                 Some(found)
-                    .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == Cause::Lacking))
+                    .filter(|found| {
+                        !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == FailureCause::Lacking)
+                    })
                     .transpose()?,
             );
         }
@@ -130,7 +132,7 @@ impl Application<'_> {
             let Values::File(file) =
                 self.values_file(text(&parameter["path"]), release.local_chart(), source, false)?
             else {
-                return Err(Failure::unsupported("a file parameter from a remote chart"));
+                return Err(RenderFailure::unsupported("a file parameter from a remote chart"));
             };
             release.texts.push((text(&parameter["name"]).into(), self.disk.text(&file)?));
         }
@@ -144,23 +146,33 @@ impl Application<'_> {
     }
 
     /// A path starts at the chart, at the repository's root with `/`, or at another source's with `$NAME/`.
-    fn values_file(&self, file: &str, chart: Option<&Path>, source: &Value, may_lack: bool) -> Result<Values, Failure> {
+    fn values_file(
+        &self,
+        file: &str,
+        chart: Option<&Path>,
+        source: &Value,
+        may_lack: bool,
+    ) -> Result<Values, RenderFailure> {
         let in_source = |source: &Value, path: &str| self.find(source, path).map(Values::File);
         if let Some((reference, path)) = file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
             let other = items(&self.object["spec"]["sources"]).iter().find(|other| other["ref"] == reference);
-            return in_source(other.ok_or_else(|| Failure::broken(format!("no source has `ref: {reference}`")))?, path);
+            return in_source(
+                other.ok_or_else(|| RenderFailure::broken(format!("no source has `ref: {reference}`")))?,
+                path,
+            );
         }
         match chart {
-            _ if file.contains("://") => Err(Failure::unsupported("a values file at a URL")),
+            _ if file.contains("://") => Err(RenderFailure::unsupported("a values file at a URL")),
             Some(_) if file.starts_with('/') => in_source(source, file),
             Some(_) => in_source(source, &format!("{}/{file}", text(&source["path"]))),
             None => Ok(Values::InChart(file.trim_start_matches("./").into(), may_lack)),
         }
     }
 
-    fn directory(&self, folder: &Path, settings: &Value) -> Result<Recipe, Failure> {
-        let glob =
-            |key| given(&settings[key]).map(Glob::new).transpose().map_err(|error| Failure::broken(error.to_string()));
+    fn directory(&self, folder: &Path, settings: &Value) -> Result<Recipe, RenderFailure> {
+        let glob = |key| {
+            given(&settings[key]).map(Glob::new).transpose().map_err(|error| RenderFailure::broken(error.to_string()))
+        };
         let [include, exclude] =
             [glob("include")?, glob("exclude")?].map(|glob| glob.map(|glob| glob.compile_matcher()));
         let recurses = settings["recurse"] == true;
@@ -173,7 +185,7 @@ impl Application<'_> {
         let has_end =
             |file: &PathBuf, ends: &[&str]| file.extension().is_some_and(|own| ends.iter().any(|end| own == *end));
         if all.iter().any(|file| has_end(file, &["jsonnet"])) {
-            return Err(Failure::unsupported("Jsonnet"));
+            return Err(RenderFailure::unsupported("Jsonnet"));
         }
         let is_manifest = |text: String| {
             ["apiVersion", "kind", "metadata"].iter().all(|key| text.contains(key))
@@ -185,7 +197,7 @@ impl Application<'_> {
 }
 
 /// The source, with what the files `.argocd-source*.yaml` in its folder say over it.
-fn overridden(source: &Value, folder: &Path, application: &str, disk: &Files) -> Result<Value, Failure> {
+fn overridden(source: &Value, folder: &Path, application: &str, disk: &Files) -> Result<Value, RenderFailure> {
     let mut source = source.clone();
     for name in [".argocd-source.yaml".into(), format!(".argocd-source-{application}.yaml")] {
         let Some(file) = Some(folder.join(name)).filter(|file| file.exists()) else { continue };

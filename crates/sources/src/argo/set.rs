@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::application;
 use crate::{
     Files,
-    failure::Failure,
+    failure::RenderFailure,
     files,
     json::{entries, given, items, map_strings, name, overlay, pattern, scalar, text},
     repository::Repository,
@@ -23,7 +23,7 @@ const MOST_APPLICATIONS: usize = 10_000;
 pub fn orders(object: &Value, repository: &Repository, disk: &Files) -> Orders {
     let spec = &object["spec"];
     if spec.get("templatePatch").is_some() {
-        return vec![Err(Failure::unsupported("`templatePatch`"))];
+        return vec![Err(RenderFailure::unsupported("`templatePatch`"))];
     }
     let is_go = spec["goTemplate"] == true;
     let applications = |generator: &Value| {
@@ -46,34 +46,34 @@ pub fn orders(object: &Value, repository: &Repository, disk: &Files) -> Orders {
 }
 
 /// The parameters of each Application.
-fn generate(generator: &Value, repository: &Repository, is_go: bool) -> Result<Vec<Value>, Failure> {
+fn generate(generator: &Value, repository: &Repository, is_go: bool) -> Result<Vec<Value>, RenderFailure> {
     match entries(generator).collect_vec()[..] {
         [(kind, list)] if kind == "list" && list.get("elementsYaml").is_none() => Ok(items(&list["elements"]).into()),
         [(kind, git)] if kind == "git" && git.get("directories").is_some() => directories(git, repository, is_go),
         [(kind, matrix)] if kind == "matrix" => {
             let Some((first, second)) = items(&matrix["generators"]).iter().collect_tuple() else {
-                return Err(Failure::broken("a matrix takes two generators"));
+                return Err(RenderFailure::broken("a matrix takes two generators"));
             };
             let mut all = Vec::new();
             for outer in generate(first, repository, is_go)? {
                 // The second may use the first's parameters.
                 let second = map_strings(second, &mut |text| {
-                    fill(text, &outer, is_go).or_else(|_| Ok::<_, Failure>(json!(text)))
+                    fill(text, &outer, is_go).or_else(|_| Ok::<_, RenderFailure>(json!(text)))
                 })?;
                 for mut both in generate(&second, repository, is_go)? {
                     overlay(&mut both, &outer);
                     all.push(both);
                 }
                 if all.len() > MOST_APPLICATIONS {
-                    return Err(Failure::unsupported(format!(
+                    return Err(RenderFailure::unsupported(format!(
                         "a matrix of more than {MOST_APPLICATIONS} Applications"
                     )));
                 }
             }
             Ok(all)
         }
-        [(kind, _)] if kind == "git" => Err(Failure::unsupported("its generator `git.files`")),
-        ref others => Err(Failure::unsupported(format!(
+        [(kind, _)] if kind == "git" => Err(RenderFailure::unsupported("its generator `git.files`")),
+        ref others => Err(RenderFailure::unsupported(format!(
             "its generator `{}`",
             others.iter().map(|(kind, _)| kind).join("` with `")
         ))),
@@ -90,7 +90,7 @@ fn folders_at(folder: &Path, depth: usize) -> Vec<std::path::PathBuf> {
     visible.flat_map(|one| folders_at(&one.path(), depth)).collect()
 }
 
-fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<Value>, Failure> {
+fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<Value>, RenderFailure> {
     let mut rules = Vec::new();
     for entry in items(&git["directories"]) {
         // As in Go's `path.Match`, no star passes a slash.
@@ -98,7 +98,7 @@ fn directories(git: &Value, repository: &Repository, is_go: bool) -> Result<Vec<
         let glob = GlobBuilder::new(&path)
             .literal_separator(true)
             .build()
-            .map_err(|error| Failure::broken(error.to_string()))?;
+            .map_err(|error| RenderFailure::broken(error.to_string()))?;
         rules.push((glob.compile_matcher(), path.split('/').count(), entry["exclude"] == true));
     }
     let matches =
@@ -136,14 +136,14 @@ fn normalized(text: &str) -> String {
 }
 
 /// `text` with each `{{ … }}` replaced.
-fn fill(written: &str, parameters: &Value, is_go: bool) -> Result<Value, Failure> {
+fn fill(written: &str, parameters: &Value, is_go: bool) -> Result<Value, RenderFailure> {
     static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{-?\s*(.*?)\s*-?\}\}"));
     let (mut filled, mut done) = (String::new(), 0);
     for found in ACTION.captures_iter(written).filter(|_| written.contains("{{")) {
         let Some(whole) = found.get(0) else { continue };
         let value = match is_go {
             true => evaluate(&found[1], parameters)
-                .ok_or_else(|| Failure::unsupported(format!("the Go template `{}`", whole.as_str())))?,
+                .ok_or_else(|| RenderFailure::unsupported(format!("the Go template `{}`", whole.as_str())))?,
             // Argo CD leaves what it does not know.
             false => look_up(&found[1], parameters).map_or(whole.as_str().into(), scalar),
         };

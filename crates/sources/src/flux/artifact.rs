@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
-    failure::Failure,
+    failure::RenderFailure,
     json::{items, text},
 };
 
@@ -28,7 +28,7 @@ pub fn folders(spec: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// The reference to the source, and the path there, of what is at `path` in the artifact `name` of `generator`.
-pub fn origin<'g>(generator: &'g Value, name: &str, path: &str) -> Result<(&'g Value, String), Failure> {
+pub fn origin<'g>(generator: &'g Value, name: &str, path: &str) -> Result<(&'g Value, String), RenderFailure> {
     let spec = &generator["spec"];
     let inner = format!("{}/", path.trim_start_matches(['.', '/']).trim_end_matches('/'));
     let find = || {
@@ -39,5 +39,5 @@ pub fn origin<'g>(generator: &'g Value, name: &str, path: &str) -> Result<(&'g V
         let (alias, root) = roots.dedup().exactly_one().ok()??;
         Some((items(&spec["sources"]).iter().find(|one| one["alias"] == alias)?, format!("{root}{inner}")))
     };
-    find().ok_or_else(|| Failure::unsupported(format!("the way in which artifact `{name}` is put together")))
+    find().ok_or_else(|| RenderFailure::unsupported(format!("the way in which artifact `{name}` is put together")))
 }

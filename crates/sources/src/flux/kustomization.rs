@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use crate::{
     Build, Files, Recipe,
     catalogue::Lookup,
-    failure::Failure,
+    failure::RenderFailure,
     json::{given, items, overlay, text},
     unit::Order,
 };
 
-pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, Failure> {
+pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, RenderFailure> {
     let spec = &lookup.owner.object["spec"];
     let folder = super::in_source(lookup, &spec["sourceRef"], text(&spec["path"]))?;
     let mut fields = patches(spec);

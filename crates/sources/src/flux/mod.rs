@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     catalogue::Lookup,
-    failure::Failure,
+    failure::RenderFailure,
     json::{given, text},
 };
 
@@ -21,7 +21,7 @@ const OWN_SOURCE: &str = "flux-system";
 const REVISION_KEYS: [&str; 5] = ["commit", "name", "semver", "tag", "branch"];
 
 /// The file or folder at `path` in the source that `reference` names.
-fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
+fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, RenderFailure> {
     if let Some(generator) = lookup.find(reference).filter(|found| found["kind"] == "ArtifactGenerator") {
         let (source, path) = artifact::origin(generator, text(&reference["name"]), path)?;
         return in_repository(lookup, source, path.trim_end_matches('/'));
@@ -29,11 +29,11 @@ fn in_source(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathB
     in_repository(lookup, reference, path)
 }
 
-fn in_repository(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, Failure> {
+fn in_repository(lookup: &Lookup<'_>, reference: &Value, path: &str) -> Result<PathBuf, RenderFailure> {
     let (kind, name) = (text(&reference["kind"]), text(&reference["name"]));
     let source = lookup.find(reference).filter(|_| name != OWN_SOURCE).map_or(&Value::Null, |source| &source["spec"]);
     if kind != "GitRepository" && name != OWN_SOURCE {
-        return Err(Failure::lacking(
+        return Err(RenderFailure::lacking(
             format!("its source is {kind} `{name}`"),
             "check it in the repository that this is made from",
         ));

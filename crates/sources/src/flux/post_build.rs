@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use clearance_engine::{model::unjudged::Gap, wording::ticked};
-use clearance_manifest::deployed::Document;
+use clearance_manifest::deployed::RenderedDocument;
 use foldhash::HashMap;
 use regex_lite::{Captures, Regex};
 
@@ -50,7 +50,7 @@ impl Variables {
     }
 
     /// The documents with the variables in place, and those that a verdict may lack.
-    pub fn substitute(&self, documents: &[Document]) -> (Vec<Document>, Option<Gap>) {
+    pub fn substitute(&self, documents: &[RenderedDocument]) -> (Vec<RenderedDocument>, Option<Gap>) {
         static VARIABLE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(: |- )?(\$?)\$\{(#?)([A-Za-z_]\w*)([^}\n]*)\}(\n)?"));
         let mut unknown = BTreeSet::new();
@@ -75,7 +75,7 @@ impl Variables {
                 };
                 format!("{start}{value}{end}")
             });
-            Document { text: text.into(), written: document.written.clone() }
+            RenderedDocument { text: text.into(), written: document.written.clone() }
         });
         let substituted = substituted.collect();
         let gap = (!unknown.is_empty()).then(|| Gap {
@@ -119,7 +119,7 @@ fn expand(value: &str, operation: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use clearance_manifest::deployed::Written;
+    use clearance_manifest::deployed::WrittenIn;
 
     use super::*;
 
@@ -128,7 +128,7 @@ mod tests {
         let variables =
             Variables { values: [("A".into(), "a-b-c".into())].into_iter().collect(), ..Variables::default() };
         let text = "${A} $A $${A} ${B} ${B:=d} ${A:-d} ${A:2:1} ${A/-/_} ${A//-/} ${A^^} ${A%-c} ${#A}".into();
-        let (documents, gap) = variables.substitute(&[Document { text, written: Written::Unknown }]);
+        let (documents, gap) = variables.substitute(&[RenderedDocument { text, written: WrittenIn::Unknown }]);
         assert_eq!((&*documents[0].text, gap), ("a-b-c $A ${A}  d a-b-c b a_b-c abc A-B-C a-b 5\n", None));
     }
 }

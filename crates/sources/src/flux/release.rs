@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::kustomization::{common_metadata, patches};
 use crate::{
-    Recipe, Release, Values,
+    HelmRelease, Recipe, Values,
     catalogue::Lookup,
-    failure::{Cause, Failure},
+    failure::{FailureCause, RenderFailure},
     helm::{ChartSource, Remote, set_flag::at_path},
     json::{given, items, mapping_in, name, scalar, text},
     unit::Order,
@@ -16,7 +16,7 @@ use crate::{
 /// Helm refuses a longer name, and Flux puts a digest in place of its end.
 const NAME_BYTES: usize = 53;
 
-pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
+pub fn order(lookup: &Lookup<'_>) -> Result<Order, RenderFailure> {
     let (owner, spec) = (lookup.owner, &lookup.owner.object["spec"]);
     let target = given(&spec["targetNamespace"]);
     let usual = target.into_iter().chain([name(&owner.object)]).collect::<Vec<_>>().join("-");
@@ -54,11 +54,11 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, Failure> {
     values.append(&mut targeted);
     let labelling = Some(common_metadata(spec)).filter(|all| !all.is_empty()).map(|all| json!({"transformers": all}));
     let post_renderers = items(&spec["postRenderers"]).iter().map(|one| patches(&one["kustomize"]));
-    let release = Release {
+    let release = HelmRelease {
         values,
         has_defaults,
         post_renderers: post_renderers.chain(labelling).collect(),
-        ..Release::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
+        ..HelmRelease::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
     };
     Ok(Order { gaps, secrets, values_at: Some("/spec/values".into()), ..Order::new(Recipe::Chart(release), namespace) })
 }
@@ -72,11 +72,11 @@ fn is_default(file: &Values, chart: &ChartSource) -> bool {
 }
 
 /// The chart, and the `valuesFiles` that go with it.
-fn chart(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>), Failure> {
+fn chart(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>), RenderFailure> {
     let Some(reference) = spec.get("chartRef") else { return from_template(lookup, &spec["chart"]["spec"]) };
     let absent = || {
         let reason = format!("{} `{}` is not in the input", text(&reference["kind"]), text(&reference["name"]));
-        Failure::lacking(reason, "check the folder that holds it too")
+        RenderFailure::lacking(reason, "check the folder that holds it too")
     };
     let source = &lookup.find(reference).ok_or_else(absent)?["spec"];
     if reference["kind"] == "HelmChart" {
@@ -95,13 +95,13 @@ fn chart(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>)
     ))
 }
 
-fn from_template(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>), Failure> {
+fn from_template(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>), RenderFailure> {
     let (reference, may_lack) = (&spec["sourceRef"], spec["ignoreMissingValuesFiles"] == true);
     let files = items(&spec["valuesFiles"]).iter().chain(spec.get("valuesFile")).map(text);
     if reference["kind"] != "HelmRepository" {
         let found = files
             .map(|file| super::in_source(lookup, reference, file))
-            .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == Cause::Lacking));
+            .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == FailureCause::Lacking));
         let chart = super::in_source(lookup, reference, text(&spec["chart"]))?;
         return Ok((ChartSource::Local(chart), found.map(|file| file.map(Values::File)).collect::<Result<_, _>>()?));
     }

@@ -15,8 +15,8 @@ use super::{
     version,
 };
 use crate::{
-    Files, Workshop,
-    failure::{Cause, Failure},
+    Files, RenderContext,
+    failure::{FailureCause, RenderFailure},
 };
 
 /// A few charts that each depend on several of the others multiply.
@@ -31,7 +31,7 @@ pub struct Completion {
     open: Vec<PathBuf>,
     added: usize,
     /// Those that are not to be had, by name. Each has a stand-in, which fails only if the values turn it on.
-    pub absent: Vec<(String, Failure)>,
+    pub absent: Vec<(String, RenderFailure)>,
 }
 
 impl Completion {
@@ -41,10 +41,10 @@ impl Completion {
         path: &Path,
         disk: &Files,
         room: &mut u64,
-        workshop: &Workshop,
-    ) -> Result<Self, Failure> {
+        context: &RenderContext,
+    ) -> Result<Self, RenderFailure> {
         let mut completion = Self::default();
-        completion.add(chart, path, disk, room, workshop).map(|()| completion)
+        completion.add(chart, path, disk, room, context).map(|()| completion)
     }
 
     fn add(
@@ -53,11 +53,11 @@ impl Completion {
         path: &Path,
         disk: &Files,
         room: &mut u64,
-        workshop: &Workshop,
-    ) -> Result<(), Failure> {
+        context: &RenderContext,
+    ) -> Result<(), RenderFailure> {
         if self.open.iter().any(|above| above == path) {
             let circle = self.open.iter().skip_while(|above| *above != path).map(|one| shown(one)).join(" → ");
-            return Err(Failure::aborted(format!("its dependencies form a circle: {circle} → {}", shown(path))));
+            return Err(RenderFailure::aborted(format!("its dependencies form a circle: {circle} → {}", shown(path))));
         }
         self.open.push(path.into());
         let locked: Metadata = settings_in(&chart.text("Chart.lock")).unwrap_or_default();
@@ -67,7 +67,7 @@ impl Completion {
             }
             let remote = |version: &str| {
                 let (repository, name) = (wanted.repository.clone(), wanted.name.clone());
-                workshop.store.find(&Remote { repository, name, version: version.into(), is_plain_http: false })
+                context.store.find(&Remote { repository, name, version: version.into(), is_plain_http: false })
             };
             let pinned = locked
                 .dependencies
@@ -84,13 +84,13 @@ impl Completion {
             };
             self.added += 1;
             if self.added > MOST_ADDED {
-                return Err(Failure::aborted(format!("it has more than the limit of {MOST_ADDED} dependencies")));
+                return Err(RenderFailure::aborted(format!("it has more than the limit of {MOST_ADDED} dependencies")));
             }
             chart.subcharts.push(match found.and_then(|(at, disk)| Ok((Chart::read(&at, &disk, room)?, at, disk))) {
                 Ok((mut subchart, at, disk)) => {
-                    self.add(&mut subchart, &at, &disk, room, workshop).map(|()| subchart)?
+                    self.add(&mut subchart, &at, &disk, room, context).map(|()| subchart)?
                 }
-                Err(failure) if failure.cause == Cause::Aborted => return Err(failure),
+                Err(failure) if failure.cause == FailureCause::Aborted => return Err(failure),
                 Err(failure) => {
                     self.absent.push((wanted.name.clone(), failure));
                     stand_in(&wanted)
@@ -102,12 +102,12 @@ impl Completion {
     }
 
     /// Helm's failure, or the absent dependency that is behind it.
-    pub fn explain(&self, failure: Failure) -> Failure {
+    pub fn explain(&self, failure: RenderFailure) -> RenderFailure {
         let said = &failure.gap.reason;
         let named = self.absent.iter().find(|(name, _)| said.contains(&format!("{ABSENT} {name};")));
         let suspect = self.absent.first().filter(|_| said.contains("no template") || said.contains("nil pointer"));
         named.or(suspect).map_or(failure, |(_, cause)| {
-            Failure::lacking(format!("it depends on another, and {}", cause.gap.reason), &cause.gap.cure)
+            RenderFailure::lacking(format!("it depends on another, and {}", cause.gap.reason), &cause.gap.cure)
         })
     }
 }

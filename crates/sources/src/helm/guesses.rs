@@ -4,7 +4,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
-    change::{self, Change, Step},
+    change,
+    change::{ValueChange, ValueStep},
     json::{entries, items, nested, scalar},
 };
 
@@ -24,7 +25,7 @@ pub(super) fn all_values(values: &Value) -> Vec<(Keys, &Value)> {
 }
 
 /// What to add to `values` for `change` in the rendered `object`, the likeliest first.
-pub(super) fn for_change(values: &Value, object: &Value, change: &Change, is_openshift: bool) -> Vec<Value> {
+pub(super) fn for_change(values: &Value, object: &Value, change: &ValueChange, is_openshift: bool) -> Vec<Value> {
     let all = all_values(values);
     let listed = all.iter().filter_map(|(keys, list)| Some(nested(keys, in_list(list, change)?)));
     let switches = all.iter().filter(|(keys, value)| change.value.is_none() && takes_away(keys, value, is_openshift));
@@ -34,17 +35,17 @@ pub(super) fn for_change(values: &Value, object: &Value, change: &Change, is_ope
 }
 
 /// `list` with the change made, if it holds the container, as a list of sidecars does.
-fn in_list(list: &Value, change: &Change) -> Option<Value> {
-    let at = change.path.iter().position(|step| matches!(step, Step::Item(..)))?;
-    let Step::Item(_, Some(name)) = &change.path[at] else { return None };
+fn in_list(list: &Value, change: &ValueChange) -> Option<Value> {
+    let at = change.path.iter().position(|step| matches!(step, ValueStep::Item(..)))?;
+    let ValueStep::Item(_, Some(name)) = &change.path[at] else { return None };
     items(list).iter().find(|item| item["name"] == *name && item.get("image").is_some())?;
-    let (inner, mut list) = (Change { path: change.path[at..].into(), value: change.value.clone() }, list.clone());
+    let (inner, mut list) = (ValueChange { path: change.path[at..].into(), value: change.value.clone() }, list.clone());
     inner.make(&mut list).then_some(list)
 }
 
 /// Those that have the field's content and its name in theirs, and then any that has the same ID.
-fn alike(all: &[(Keys, &Value)], object: &Value, change: &Change) -> Vec<Value> {
-    let Some(Step::Key(field)) = change.path.last() else { return Vec::new() };
+fn alike(all: &[(Keys, &Value)], object: &Value, change: &ValueChange) -> Vec<Value> {
+    let Some(ValueStep::Key(field)) = change.path.last() else { return Vec::new() };
     let (now, wanted) = (change::at(object, &change.path), change.value.clone().unwrap_or_default());
     let rank = |keys: &Keys, value: &Value| {
         let last = keys.last().filter(|_| now.is_none_or(|now| scalar(now) == scalar(value)) && *value != wanted)?;

@@ -13,8 +13,8 @@ use super::{chart::Metadata, version};
 use crate::{
     Files, Options,
     downloads::Once,
-    failure::{Cause, Failure},
-    program::Program,
+    failure::{FailureCause, RenderFailure},
+    program::ExternalProgram,
     scratch::Scratch,
 };
 
@@ -34,21 +34,21 @@ pub struct Remote {
     pub is_plain_http: bool,
 }
 
-type Shelf = Vec<(PathBuf, Metadata)>;
+type ChartIndex = Vec<(PathBuf, Metadata)>;
 
-pub struct Store {
+pub struct ChartStore {
     folders: Vec<PathBuf>,
     /// Holds those folders.
     disk: Files,
     may_pull: bool,
     timeout: Duration,
-    given: OnceLock<Shelf>,
+    given: OnceLock<ChartIndex>,
     /// Helm's folders for packages by name and by digest, and what is in them.
-    cache: OnceLock<(Option<PathBuf>, Shelf)>,
-    pulled: Once<Remote, Result<PathBuf, Failure>>,
+    cache: OnceLock<(Option<PathBuf>, ChartIndex)>,
+    pulled: Once<Remote, Result<PathBuf, RenderFailure>>,
 }
 
-fn shelf(path: &Path, depth: usize, disk: &Files) -> Shelf {
+fn chart_index(path: &Path, depth: usize, disk: &Files) -> ChartIndex {
     let is_package = path.extension().is_some_and(|end| end == "tgz" || end == "chart") && path.is_file();
     if is_package || path.join("Chart.yaml").is_file() {
         return Metadata::at(path, disk).map(|metadata| (real_path(path), metadata)).into_iter().collect();
@@ -61,19 +61,20 @@ fn shelf(path: &Path, depth: usize, disk: &Files) -> Shelf {
         .flatten()
         .flatten()
         .filter(|entry| depth > 0 && entry.file_name() != PULLED);
-    entries.flat_map(|entry| shelf(&entry.path(), depth - 1, disk)).collect()
+    entries.flat_map(|entry| chart_index(&entry.path(), depth - 1, disk)).collect()
 }
 
 /// The folder in Helm's cache for what `--pull` fetches. It has one for each repository, since two may have namesakes.
 const PULLED: &str = "clearance";
 
-fn newest(shelf: &Shelf, remote: &Remote) -> Option<PathBuf> {
-    let fits =
-        shelf.iter().filter(|(_, one)| one.name == remote.name && version::satisfies(&one.version, &remote.version));
+fn newest(chart_index: &ChartIndex, remote: &Remote) -> Option<PathBuf> {
+    let fits = chart_index
+        .iter()
+        .filter(|(_, one)| one.name == remote.name && version::satisfies(&one.version, &remote.version));
     fits.max_by_key(|(path, one)| (version::parse(&one.version), std::cmp::Reverse(path))).map(|(path, _)| path.clone())
 }
 
-impl Store {
+impl ChartStore {
     pub fn new(options: &Options) -> Self {
         let (folders, may_pull) = (options.chart_folders.clone(), options.pull);
         let (disk, timeout) = (Files { bounds: options.bounds.clone(), ..Files::default() }, options.timeout());
@@ -89,21 +90,23 @@ impl Store {
     }
 
     /// The chart's folder or package, and the files that it may name.
-    pub fn find(&self, remote: &Remote) -> Result<(PathBuf, Files), Failure> {
+    pub fn find(&self, remote: &Remote) -> Result<(PathBuf, Files), RenderFailure> {
         let given = self
             .given
-            .get_or_init(|| self.folders.iter().flat_map(|folder| shelf(folder, DEPTH, &self.disk)).collect());
+            .get_or_init(|| self.folders.iter().flat_map(|folder| chart_index(folder, DEPTH, &self.disk)).collect());
         match newest(given, remote) {
             Some(found) => Ok((found, self.disk.clone())),
             None => self.in_cache(remote).map(|found| (found.clone(), Files::only(&found))),
         }
     }
 
-    fn in_cache(&self, remote: &Remote) -> Result<PathBuf, Failure> {
+    fn in_cache(&self, remote: &Remote) -> Result<PathBuf, RenderFailure> {
         let (cache, cached) = self.cache.get_or_init(|| {
             let variables = Scratch::new()
-                .map_err(Failure::from)
-                .and_then(|scratch| Program::new("helm", scratch.path(), self.timeout).args(["env"]).run("failed"))
+                .map_err(RenderFailure::from)
+                .and_then(|scratch| {
+                    ExternalProgram::new("helm", scratch.path(), self.timeout).args(["env"]).run("failed")
+                })
                 .unwrap_or_default();
             let folder = |name| {
                 variables
@@ -114,13 +117,14 @@ impl Store {
             let folders = ["HELM_REPOSITORY_CACHE=", "HELM_CONTENT_CACHE="].map(folder);
             (
                 folders[0].clone(),
-                folders.iter().flatten().flat_map(|folder| shelf(folder, DEPTH, &Files::only(folder))).collect(),
+                folders.iter().flatten().flat_map(|folder| chart_index(folder, DEPTH, &Files::only(folder))).collect(),
             )
         });
-        let cache = cache.as_ref().ok_or_else(|| Failure::no_program("`helm` is not on the path", "install `helm`"))?;
+        let cache =
+            cache.as_ref().ok_or_else(|| RenderFailure::no_program("`helm` is not on the path", "install `helm`"))?;
         let own = cache.join(PULLED).join(remote.folder());
         let is_pinned = remote.has_digest() || version::is_exact(&remote.version);
-        let kept = shelf(&own, 1, &Files::only(&own));
+        let kept = chart_index(&own, 1, &Files::only(&own));
         // A package need not be called as its OCI repository is.
         let by_tag =
             kept.iter().find(|(_, one)| remote.has_digest() || version::satisfies(&one.version, &remote.version));
@@ -151,20 +155,21 @@ impl Remote {
             .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
     }
 
-    fn absent(&self) -> Failure {
+    fn absent(&self) -> RenderFailure {
         let cure = match self.repository.contains("://") {
             true => "fetch it with `--pull`, or name a folder that holds it with `--charts`",
             false => {
                 "add its repository's object to the input and use `--pull`, or name a folder that holds it with `--charts`"
             }
         };
-        Failure::lacking(format!("chart {self} is not here"), cure)
+        RenderFailure::lacking(format!("chart {self} is not here"), cure)
     }
 
-    fn pull(&self, folder: &Path, timeout: Duration) -> Result<PathBuf, Failure> {
+    fn pull(&self, folder: &Path, timeout: Duration) -> Result<PathBuf, RenderFailure> {
         let scratch = Scratch::new()?;
         let pull = |is_plain_http: bool| {
-            let helm = Program::new("helm", scratch.path(), timeout).env("TMPDIR", scratch.path()).args(["pull"]);
+            let helm =
+                ExternalProgram::new("helm", scratch.path(), timeout).env("TMPDIR", scratch.path()).args(["pull"]);
             let helm = helm.args(is_plain_http.then_some("--plain-http"));
             let helm = helm
                 .args((!self.has_digest() && !self.version.is_empty()).then(|| format!("--version={}", self.version)));
@@ -181,10 +186,10 @@ impl Remote {
         pull(self.is_plain_http).or_else(|failure| if is_local { pull(true) } else { Err(failure) }).map_err(
             |failure| {
                 let reason = failure.gap.reason.replace(&self.repository, self.address());
-                let cause = if failure.cause == Cause::Broken { Cause::Lacking } else { failure.cause };
-                Failure {
+                let cause = if failure.cause == FailureCause::Broken { FailureCause::Lacking } else { failure.cause };
+                RenderFailure {
                     cause,
-                    ..Failure::lacking(reason, "check its address and version, and that `helm` is logged in")
+                    ..RenderFailure::lacking(reason, "check its address and version, and that `helm` is logged in")
                 }
             },
         )?;

@@ -12,13 +12,13 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::{
-    Fetched, Release, Values,
-    guesses::{self, Keys, all_values, is_context},
+    Fetched, HelmRelease, Values, guesses,
+    guesses::{Keys, all_values, is_context},
     set_flag,
 };
 use crate::{
-    Workshop,
-    change::{self, Change, Step},
+    RenderContext, change,
+    change::{ValueChange, ValueStep},
     json::{items, name, nested, overlay, pattern},
 };
 
@@ -34,25 +34,25 @@ const MOST_TRIES: usize = 24;
 #[derive(Clone, Debug)]
 pub struct Goal<'g> {
     pub object: &'g Value,
-    pub change: Change,
+    pub change: ValueChange,
 }
 
 struct Search<'s> {
-    release: &'s Release,
-    workshop: &'s Workshop,
+    release: &'s HelmRelease,
+    context: &'s RenderContext,
     fetched: Fetched,
     /// The defaults, with the release's own values over them.
     values: Value,
 }
 
 /// The values to add to those of `release`. A null removes one.
-pub fn find(release: &Release, goals: &[Goal<'_>], workshop: &Workshop) -> Value {
-    let Ok(fetched) = release.fetch(workshop) else { return json!({}) };
-    let values = release.merged_values(&fetched.chart, workshop).unwrap_or_default();
-    let search = Search { release, workshop, fetched, values };
+pub fn find(release: &HelmRelease, goals: &[Goal<'_>], context: &RenderContext) -> Value {
+    let Ok(fetched) = release.fetch(context) else { return json!({}) };
+    let values = release.merged_values(&fetched.chart, context).unwrap_or_default();
+    let search = Search { release, context, fetched, values };
     let (mut found, mut rendered) = search.through_contexts(goals).unwrap_or((json!({}), Vec::new()));
     let met = |rendered: &[Value]| goals.iter().filter(|goal| goal.is_met(rendered)).count();
-    let is_openshift = workshop.api_versions().any(|version| version == "security.openshift.io/v1");
+    let is_openshift = context.api_versions().any(|version| version == "security.openshift.io/v1");
     let mut tried = HashSet::default();
     for goal in goals {
         let mut now = search.values.clone();
@@ -72,8 +72,8 @@ pub fn find(release: &Release, goals: &[Goal<'_>], workshop: &Workshop) -> Value
 }
 
 /// The values that the chart of `release` has by itself; with `subcharts_only`, less its own `values.yaml`.
-pub fn defaults(release: &Release, workshop: &Workshop, subcharts_only: bool) -> Value {
-    let Ok(Fetched { mut chart, .. }) = release.fetch(workshop) else { return json!({}) };
+pub fn defaults(release: &HelmRelease, context: &RenderContext, subcharts_only: bool) -> Value {
+    let Ok(Fetched { mut chart, .. }) = release.fetch(context) else { return json!({}) };
     chart.files.retain(|name, _| !subcharts_only || name != "values.yaml");
     chart.defaults()
 }
@@ -93,10 +93,10 @@ impl Goal<'_> {
     }
 
     /// The path of the security context that holds the field, and the keys from there.
-    fn context(&self) -> Option<(&[Step], Keys)> {
-        let at = self.change.path.iter().position(|step| *step == Step::Key("securityContext".into()))?;
+    fn context(&self) -> Option<(&[ValueStep], Keys)> {
+        let at = self.change.path.iter().position(|step| *step == ValueStep::Key("securityContext".into()))?;
         let (context, rest) = self.change.path.split_at(at + 1);
-        let keys = rest.iter().map(|step| if let Step::Key(key) = step { Some(key.clone()) } else { None });
+        let keys = rest.iter().map(|step| if let ValueStep::Key(key) = step { Some(key.clone()) } else { None });
         Some((context, keys.collect::<Option<_>>()?))
     }
 
@@ -105,17 +105,19 @@ impl Goal<'_> {
         let (context, keys) = self.context().filter(|_| self.change.value.is_some())?;
         keys.first().filter(|field| INHERITED.contains(&field.as_str()))?;
         let holders = match context {
-            [pod @ .., Step::Key(_), Step::Item(..), _] => vec![pod.to_vec()],
+            [pod @ .., ValueStep::Key(_), ValueStep::Item(..), _] => vec![pod.to_vec()],
             [pod @ .., _] => {
                 let spec = change::at(self.object, pod)?;
                 let lists = ["initContainers", "containers"].into_iter();
                 let all = lists.flat_map(|list| (0..items(&spec[list]).len()).map(move |index| (list, index)));
-                all.map(|(list, index)| [pod, &[Step::Key(list.into()), Step::Item(index, None)]].concat()).collect()
+                all.map(|(list, index)| [pod, &[ValueStep::Key(list.into()), ValueStep::Item(index, None)]].concat())
+                    .collect()
             }
             [] => return None,
         };
         let field = &self.change.path[context.len() - 1..];
-        let moved = |holder: Vec<Step>| Change { path: [&holder, field].concat(), value: self.change.value.clone() };
+        let moved =
+            |holder: Vec<ValueStep>| ValueChange { path: [&holder, field].concat(), value: self.change.value.clone() };
         Some(holders.into_iter().map(|holder| Self { change: moved(holder), ..*self }).collect())
     }
 }
@@ -125,10 +127,10 @@ impl Search<'_> {
         let mut release = self.release.clone();
         release.values.push(Values::Inline(more.clone()));
         release.flags.retain(|flag| !set_flag::pairs(flag).any(|(path, _)| has_path(more, path)));
-        let documents = release.render(&self.fetched, self.workshop).ok().or_else(|| {
+        let documents = release.render(&self.fetched, self.context).ok().or_else(|| {
             // A schema may allow no mark.
             release.flags.push("--skip-schema-validation".into());
-            is_probe.then(|| release.render(&self.fetched, self.workshop).ok())?
+            is_probe.then(|| release.render(&self.fetched, self.context).ok())?
         })?;
         let with_pods =
             documents.iter().filter(|one| one.text.contains("containers") && !one.text.contains("openAPIV3Schema"));

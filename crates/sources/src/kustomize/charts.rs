@@ -1,11 +1,11 @@
 //! An entry of `helmCharts`. It is rendered here, since Kustomize would hand its words to `helm` as they are.
 
-use clearance_manifest::{deployed::Document, kustomization::ChartEntry, objects_in, to_yaml};
+use clearance_manifest::{deployed::RenderedDocument, kustomization::ChartEntry, objects_in, to_yaml};
 use serde_json::json;
 
 use crate::{
-    Files, Release, Values, Workshop,
-    failure::Failure,
+    Files, HelmRelease, RenderContext, Values,
+    failure::RenderFailure,
     helm::{ChartSource, Fetched, Remote},
     json::{entries, given, items, mapping_in, overlay, scalar, text},
 };
@@ -14,7 +14,7 @@ use crate::{
 const MARK: &str = "internal.config.kubernetes.io/helm-generated";
 
 pub(crate) struct Inflation {
-    pub release: Release,
+    pub release: HelmRelease,
     pub fetched: Fetched,
 }
 
@@ -25,8 +25,8 @@ impl Inflation {
         mut files: Vec<String>,
         namespace: Option<&str>,
         disk: &Files,
-        workshop: &Workshop,
-    ) -> Result<Self, Failure> {
+        context: &RenderContext,
+    ) -> Result<Self, RenderFailure> {
         let [name, repository, version] = ["name", "repo", "version"].map(|key| scalar(&fields[key]));
         let source = match folder.exists() || repository.is_empty() {
             true => ChartSource::Local(folder.clone()),
@@ -34,19 +34,21 @@ impl Inflation {
         };
         // Helm would run it as a template that can read the environment.
         if text(&fields["nameTemplate"]).contains("{{") {
-            return Err(Failure::unsupported("the `nameTemplate` of its chart"));
+            return Err(RenderFailure::unsupported("the `nameTemplate` of its chart"));
         }
         let release_name = given(&fields["releaseName"]).or(given(&fields["nameTemplate"])).map(String::from);
         let namespace = given(&fields["namespace"]).or(namespace).unwrap_or("default");
-        let mut release =
-            Release { has_crds: fields["includeCRDs"] == true, ..Release::new(source, release_name, namespace) };
+        let mut release = HelmRelease {
+            has_crds: fields["includeCRDs"] == true,
+            ..HelmRelease::new(source, release_name, namespace)
+        };
         let switches = [("skipHooks", "--no-hooks"), ("skipTests", "--skip-tests")];
         release.flags.extend(switches.into_iter().filter(|(key, _)| fields[key] == true).map(|(_, flag)| flag.into()));
         release.flags.extend(given(&fields["kubeVersion"]).map(|version| format!("--kube-version={version}")));
         release
             .flags
             .extend(items(&fields["apiVersions"]).iter().map(|version| format!("--api-versions={}", text(version))));
-        let fetched = release.fetch_from(disk, workshop)?;
+        let fetched = release.fetch_from(disk, context)?;
 
         if entries(&fields["valuesInline"]).next().is_some() {
             let base = if given(&fields["valuesFile"]).is_some() {
@@ -60,7 +62,7 @@ impl Inflation {
                 "merge" => (inline, base),
                 "replace" => (inline, json!({})),
                 other => {
-                    return Err(Failure::broken(format!(
+                    return Err(RenderFailure::broken(format!(
                         "`valuesMerge` is `{other}`, and not `merge`, `override` or `replace`"
                     )));
                 }
@@ -72,12 +74,12 @@ impl Inflation {
         Ok(Self { release, fetched })
     }
 
-    pub fn render(&self, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
-        let documents = self.release.render(&self.fetched, workshop)?;
+    pub fn render(&self, context: &RenderContext) -> Result<Vec<RenderedDocument>, RenderFailure> {
+        let documents = self.release.render(&self.fetched, context)?;
         let marked = documents.iter().flat_map(|document| {
             objects_in(&document.text).into_iter().map(|mut object| {
                 overlay(&mut object, &json!({"metadata": {"annotations": {MARK: "true"}}}));
-                Document { text: to_yaml(&object), written: document.written.clone() }
+                RenderedDocument { text: to_yaml(&object), written: document.written.clone() }
             })
         });
         Ok(marked.collect())

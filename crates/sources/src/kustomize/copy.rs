@@ -6,14 +6,14 @@ use std::{
 };
 
 use clearance_manifest::{
-    deployed::{Document, Written, real_path},
+    deployed::{RenderedDocument, WrittenIn, real_path},
     to_yaml,
 };
 use foldhash::HashMap;
 use serde_json::json;
 
 use super::charts::Inflation;
-use crate::{Workshop, failure::Failure, kustomizer, scratch::Scratch};
+use crate::{RenderContext, failure::RenderFailure, kustomizer, scratch::Scratch};
 
 /// The folder under which the repository's files keep their absolute paths.
 pub(super) const MIRROR: &str = "copy";
@@ -37,18 +37,18 @@ impl Copy {
         self.files.iter().filter(|(name, _)| **name != self.top.join("kustomization.yaml")).map(|(_, bytes)| bytes)
     }
 
-    pub fn render(&self, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
-        self.build(&self.top, workshop)
+    pub fn render(&self, context: &RenderContext) -> Result<Vec<RenderedDocument>, RenderFailure> {
+        self.build(&self.top, context)
     }
 
-    pub(super) fn build(&self, folder: &Path, workshop: &Workshop) -> Result<Vec<Document>, Failure> {
+    pub(super) fn build(&self, folder: &Path, context: &RenderContext) -> Result<Vec<RenderedDocument>, RenderFailure> {
         let (scratch, mut templates) = (Scratch::new()?, HashMap::default());
         for (name, bytes) in &self.files {
             scratch.write(name, bytes)?;
         }
         for (home, inflation) in &self.charts {
             let mut names = Vec::new();
-            for Document { text, written } in inflation.render(workshop)? {
+            for RenderedDocument { text, written } in inflation.render(context)? {
                 let name = names.push_mut(format!("{}.yaml", names.len()));
                 templates.insert(scratch.write(home.join(name), text.as_bytes())?, written);
             }
@@ -57,9 +57,13 @@ impl Copy {
         let written = |way: &str| {
             let path = real_path(&scratch.path().join(folder).join(way));
             let original = path.strip_prefix(scratch.path()).ok().and_then(|name| self.originals.get(name));
-            original.cloned().map(Written::File).or_else(|| templates.get(&path).cloned()).unwrap_or(Written::Unknown)
+            original
+                .cloned()
+                .map(WrittenIn::File)
+                .or_else(|| templates.get(&path).cloned())
+                .unwrap_or(WrittenIn::Unknown)
         };
-        kustomizer::build(&scratch, folder, self.is_unrestricted, workshop, written).map_err(|mut failure| {
+        kustomizer::build(&scratch, folder, self.is_unrestricted, context, written).map_err(|mut failure| {
             let mirror = scratch.path().join(MIRROR).display().to_string();
             failure.gap.reason = innermost(&failure.gap.reason).replace(&mirror, "");
             failure

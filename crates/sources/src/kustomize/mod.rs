@@ -12,9 +12,9 @@ use std::path::PathBuf;
 
 pub(crate) use copy::Copy;
 use serde_json::Value;
-pub use tree::Tree;
+pub use tree::KustomizeTree;
 
-use crate::{Workshop, failure::Failure};
+use crate::{RenderContext, failure::RenderFailure};
 
 /// A folder, and what is set on top of its files.
 #[derive(Clone, Debug, Default)]
@@ -35,20 +35,20 @@ impl Build {
         Self { resources: vec![folder.clone()], folder, ..Self::default() }
     }
 
-    pub fn tree(&self, workshop: &Workshop) -> Tree {
-        Tree::of(self.resources.iter().chain(&self.components), &workshop.files)
+    pub fn tree(&self, context: &RenderContext) -> KustomizeTree {
+        KustomizeTree::of(self.resources.iter().chain(&self.components), &context.files)
     }
 
     /// The fields of the outermost kustomization, as Flux or Argo CD leaves them.
-    pub fn outermost(&self, workshop: &Workshop) -> Value {
-        let own = workshop.files.kustomization_in(&self.folder).filter(|_| self.resources.contains(&self.folder));
+    pub fn outermost(&self, context: &RenderContext) -> Value {
+        let own = context.files.kustomization_in(&self.folder).filter(|_| self.resources.contains(&self.folder));
         let mut fields = own.map(|own| own.fields).unwrap_or_default();
         edit::apply(&mut fields, &self.fields);
         fields
     }
 
-    pub(crate) fn copy(&self, workshop: &Workshop) -> Result<Copy, Failure> {
-        workshop.may_run_programs()?;
-        stage::copy_of(self, workshop)
+    pub(crate) fn copy(&self, context: &RenderContext) -> Result<Copy, RenderFailure> {
+        context.may_run_programs()?;
+        stage::copy_of(self, context)
     }
 }

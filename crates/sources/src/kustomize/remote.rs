@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Workshop, failure::Failure};
+use crate::{RenderContext, failure::RenderFailure};
 
 pub(super) enum Download {
     File(Vec<u8>),
@@ -13,19 +13,19 @@ pub(super) enum Download {
     },
 }
 
-pub(super) fn file(address: &str, workshop: &Workshop) -> Result<Vec<u8>, Failure> {
-    workshop.downloads.file(address, &workshop.options)
+pub(super) fn file(address: &str, context: &RenderContext) -> Result<Vec<u8>, RenderFailure> {
+    context.downloads.file(address, &context.options)
 }
 
-pub(super) fn fetch(address: &str, may_be_folder: bool, workshop: &Workshop) -> Result<Download, Failure> {
+pub(super) fn fetch(address: &str, may_be_folder: bool, context: &RenderContext) -> Result<Download, RenderFailure> {
     let (path, is_http) = (address.split('?').next().unwrap_or(address), address.to_lowercase().starts_with("http"));
     if !may_be_folder || (is_http && [".yaml", ".yml", ".json"].iter().any(|end| path.ends_with(end))) {
-        return file(address, workshop).map(Download::File);
+        return file(address, context).map(Download::File);
     }
     let (url, inner, revision) = split(address);
-    match workshop.downloads.repository(&url, &revision, &workshop.options) {
+    match context.downloads.repository(&url, &revision, &context.options) {
         Ok(root) => Ok(Download::Folder { root, inner }),
-        Err(failure) if is_http => file(address, workshop).map(Download::File).map_err(|_| failure),
+        Err(failure) if is_http => file(address, context).map(Download::File).map_err(|_| failure),
         Err(failure) => Err(failure),
     }
 }

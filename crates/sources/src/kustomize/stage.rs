@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use clearance_manifest::{
     Tree,
     deployed::shown,
-    kustomization::{self, ChartEntry, Kustomization, Reference, Role},
+    kustomization,
+    kustomization::{ChartEntry, EntryTarget, Kustomization, PathRole},
     objects_in, to_yaml,
 };
 use foldhash::HashMap;
@@ -20,8 +21,8 @@ use super::{
     remote::{self, Download},
 };
 use crate::{
-    Files, Workshop,
-    failure::Failure,
+    Files, RenderContext,
+    failure::RenderFailure,
     files,
     json::{given, items, text},
     secrets,
@@ -34,14 +35,14 @@ const FILE_BYTES: usize = 4096;
 const MOST_NESTED: usize = 64;
 
 /// The repository, or a fetched one, and where in the copy its files go.
-struct Tier<'t> {
+struct CopiedRepository<'t> {
     disk: &'t Files,
     /// Empty for the repository, whose files keep their absolute paths.
     root: &'t Path,
     home: PathBuf,
 }
 
-impl Tier<'_> {
+impl CopiedRepository<'_> {
     fn place(&self, real: &Path) -> PathBuf {
         let inner = real.strip_prefix(self.root).unwrap_or(real).components();
         self.home.join(inner.filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
@@ -50,7 +51,7 @@ impl Tier<'_> {
 
 /// The kustomization that is being copied.
 struct Current<'c> {
-    tier: &'c Tier<'c>,
+    tier: &'c CopiedRepository<'c>,
     file: &'c Path,
     /// The real folder from which its paths start, and its folder in the copy.
     folder: &'c Path,
@@ -61,7 +62,7 @@ struct Current<'c> {
 }
 
 struct Stager<'s> {
-    workshop: &'s Workshop,
+    context: &'s RenderContext,
     copy: Copy,
     size: usize,
     /// How many names it has made up.
@@ -70,11 +71,11 @@ struct Stager<'s> {
     done: HashMap<PathBuf, Option<Option<String>>>,
 }
 
-pub(super) fn copy_of(build: &Build, workshop: &Workshop) -> Result<Copy, Failure> {
+pub(super) fn copy_of(build: &Build, context: &RenderContext) -> Result<Copy, RenderFailure> {
     let copy = Copy { top: "top".into(), is_unrestricted: build.is_unrestricted, ..Copy::default() };
-    let mut stager = Stager { workshop, copy, size: 0, made: 0, done: HashMap::default() };
-    let tier = Tier { disk: &workshop.files, root: Path::new(""), home: MIRROR.into() };
-    let folder = workshop.files.bounds.resolve(&build.folder)?;
+    let mut stager = Stager { context, copy, size: 0, made: 0, done: HashMap::default() };
+    let tier = CopiedRepository { disk: &context.files, root: Path::new(""), home: MIRROR.into() };
+    let folder = context.files.bounds.resolve(&build.folder)?;
     let ways =
         |paths: &[PathBuf]| paths.iter().map(|path| format!("./{}", files::relative(path, &folder))).collect_vec();
     let mut settings = build.fields.clone();
@@ -84,7 +85,7 @@ pub(super) fn copy_of(build: &Build, workshop: &Workshop) -> Result<Copy, Failur
     // A kustomization around it asks for the origins.
     let mut top = json!({"buildMetadata": ["originAnnotations"], "resources": ways(&build.resources)});
     if build.resources.contains(&build.folder) {
-        let mut own = read(&folder, &workshop.files)?;
+        let mut own = read(&folder, &context.files)?;
         edit::apply(&mut own.fields, &settings);
         stager.folder(own, &tier, None, 0)?;
     } else {
@@ -94,7 +95,7 @@ pub(super) fn copy_of(build: &Build, workshop: &Workshop) -> Result<Copy, Failur
         Current { tier: &tier, file: &folder, folder: &folder, home: Path::new("top"), namespace: None, depth: 0 };
     let namespace = given(&top["namespace"]).map(String::from);
     kustomization::visit_paths(&mut top, &mut |role, entry| match role {
-        Role::Resource if entry == "./" && stager.done.contains_key(&tier.place(&folder)) => {
+        PathRole::Resource if entry == "./" && stager.done.contains_key(&tier.place(&folder)) => {
             *entry = way(&tier.place(&folder), current.home);
             Ok(())
         }
@@ -104,11 +105,11 @@ pub(super) fn copy_of(build: &Build, workshop: &Workshop) -> Result<Copy, Failur
     Ok(stager.copy)
 }
 
-fn broken(reason: impl std::fmt::Display) -> Failure {
-    Failure::broken(format!("kustomize could not render it: {reason}"))
+fn broken(reason: impl std::fmt::Display) -> RenderFailure {
+    RenderFailure::broken(format!("kustomize could not render it: {reason}"))
 }
 
-fn read(folder: &Path, disk: &Files) -> Result<Kustomization, Failure> {
+fn read(folder: &Path, disk: &Files) -> Result<Kustomization, RenderFailure> {
     let file = Kustomization::candidates(folder).exactly_one().map_err(|found| match found.count() {
         0 => broken(format!("`{}` has no kustomization.yaml", shown(folder))),
         _ => broken(format!("`{}` has several kustomization files", shown(folder))),
@@ -129,10 +130,11 @@ fn way(path: &Path, from: &Path) -> String {
 }
 
 impl Stager<'_> {
-    fn add(&mut self, path: PathBuf, bytes: Vec<u8>) -> Result<(), Failure> {
+    fn add(&mut self, path: PathBuf, bytes: Vec<u8>) -> Result<(), RenderFailure> {
         self.size += bytes.len() + FILE_BYTES;
         self.copy.files.insert(path, bytes);
-        let too_large = || Failure::aborted(format!("its files are larger than the limit of {} MiB", COPY_BYTES >> 20));
+        let too_large =
+            || RenderFailure::aborted(format!("its files are larger than the limit of {} MiB", COPY_BYTES >> 20));
         (self.size <= COPY_BYTES).then_some(()).ok_or_else(too_large)
     }
 
@@ -141,13 +143,13 @@ impl Stager<'_> {
         current.home.join(format!("clearance-{}", self.made))
     }
 
-    fn add_beside(&mut self, bytes: Vec<u8>, original: &Path, current: &Current<'_>) -> Result<PathBuf, Failure> {
+    fn add_beside(&mut self, bytes: Vec<u8>, original: &Path, current: &Current<'_>) -> Result<PathBuf, RenderFailure> {
         let path = self.new_name(current);
         self.note_original(&path, original, current.tier);
         self.add(path.clone(), bytes).map(|()| path)
     }
 
-    fn note_original(&mut self, path: &Path, original: &Path, tier: &Tier<'_>) {
+    fn note_original(&mut self, path: &Path, original: &Path, tier: &CopiedRepository<'_>) {
         self.copy.originals.extend(tier.root.as_os_str().is_empty().then(|| (path.into(), original.into())));
     }
 
@@ -155,12 +157,12 @@ impl Stager<'_> {
     fn folder(
         &mut self,
         mut own: Kustomization,
-        tier: &Tier<'_>,
+        tier: &CopiedRepository<'_>,
         inherited: Option<&str>,
         depth: usize,
-    ) -> Result<PathBuf, Failure> {
+    ) -> Result<PathBuf, RenderFailure> {
         if depth > MOST_NESTED {
-            return Err(Failure::aborted(format!("its bases are nested deeper than the limit of {MOST_NESTED}")));
+            return Err(RenderFailure::aborted(format!("its bases are nested deeper than the limit of {MOST_NESTED}")));
         }
         let (folder, file, charts) = (own.folder().to_path_buf(), own.file.clone(), own.charts());
         let (home, charts_before) = (tier.place(&folder), self.copy.charts.len());
@@ -169,7 +171,7 @@ impl Stager<'_> {
         let current =
             Current { tier, file: &file, folder: &folder, home: &home, namespace: namespace.as_deref(), depth };
         let mut fields = if own.fields.is_object() { own.fields.take() } else { json!({}) };
-        items(&fields["secretGenerator"]).iter().for_each(|one| self.workshop.hide(secrets::of_literals(one)));
+        items(&fields["secretGenerator"]).iter().for_each(|one| self.context.hide(secrets::of_literals(one)));
         kustomization::visit_paths(&mut fields, &mut |role, entry| self.rewrite(role, entry, &current))?;
         for chart in charts {
             let rendered = self.chart(&chart, &current)?;
@@ -186,13 +188,18 @@ impl Stager<'_> {
         self.add(path, to_yaml(&fields).into()).map(|()| home)
     }
 
-    fn base(&mut self, real: &Path, tier: &Tier<'_>, current: &Current<'_>) -> Result<PathBuf, Failure> {
+    fn base(
+        &mut self,
+        real: &Path,
+        tier: &CopiedRepository<'_>,
+        current: &Current<'_>,
+    ) -> Result<PathBuf, RenderFailure> {
         let (home, depth) = (tier.place(real), current.depth + 1);
         match self.done.get(&home) {
             None => self.folder(read(real, tier.disk)?, tier, current.namespace, depth),
             // Its charts see the namespace of the overlay, so this one needs its own copy.
             Some(Some(earlier)) if earlier.as_deref() != current.namespace => {
-                let again = Tier { home: self.new_name(current), ..*tier };
+                let again = CopiedRepository { home: self.new_name(current), ..*tier };
                 self.folder(read(real, tier.disk)?, &again, current.namespace, depth)
             }
             Some(_) => Ok(home),
@@ -200,42 +207,46 @@ impl Stager<'_> {
     }
 
     /// Returns the folder that will hold its manifests.
-    fn chart(&mut self, entry: &ChartEntry, current: &Current<'_>) -> Result<PathBuf, Failure> {
-        let values = entry.values_files().map(|name| match Reference::of(Role::Patch, name, current.folder) {
-            Reference::Remote(_, address) => Ok(String::from_utf8_lossy(&remote::file(address, self.workshop)?).into()),
-            _ => Ok::<_, Failure>(current.tier.disk.text(&current.folder.join(name))?),
+    fn chart(&mut self, entry: &ChartEntry, current: &Current<'_>) -> Result<PathBuf, RenderFailure> {
+        let values = entry.values_files().map(|name| match EntryTarget::of(PathRole::Patch, name, current.folder) {
+            EntryTarget::Remote(_, address) => {
+                Ok(String::from_utf8_lossy(&remote::file(address, self.context)?).into())
+            }
+            _ => Ok::<_, RenderFailure>(current.tier.disk.text(&current.folder.join(name))?),
         });
         let inflation =
-            Inflation::new(entry, values.try_collect()?, current.namespace, current.tier.disk, self.workshop)?;
+            Inflation::new(entry, values.try_collect()?, current.namespace, current.tier.disk, self.context)?;
         let home = self.new_name(current);
         self.copy.charts.push((home.clone(), inflation));
         Ok(home)
     }
 
     /// Copies what `entry` names, and makes it name the copy.
-    fn rewrite(&mut self, role: Role, entry: &mut String, current: &Current<'_>) -> Result<(), Failure> {
-        let (key, path) = match Reference::of(role, entry, current.folder) {
-            Reference::Inline(plugins) if role == Role::Plugin => (None, self.plugins(plugins, current.file, current)?),
-            Reference::Inline(_) => (None, self.add_beside(entry.as_bytes().into(), current.file, current)?),
-            Reference::Path(key, name) => {
+    fn rewrite(&mut self, role: PathRole, entry: &mut String, current: &Current<'_>) -> Result<(), RenderFailure> {
+        let (key, path) = match EntryTarget::of(role, entry, current.folder) {
+            EntryTarget::Inline(plugins) if role == PathRole::Plugin => {
+                (None, self.plugins(plugins, current.file, current)?)
+            }
+            EntryTarget::Inline(_) => (None, self.add_beside(entry.as_bytes().into(), current.file, current)?),
+            EntryTarget::Path(key, name) => {
                 let real = current.tier.disk.bounds.resolve(&current.folder.join(name))?;
                 if !current.tier.disk.exists(&real) {
                     return Err(broken(format!("{} names `{name}`, which does not exist", shown(current.file))));
                 }
                 (key.or(name.rsplit('/').next()), self.local(role, &real, current.tier, current)?)
             }
-            Reference::Remote(key, address) => {
+            EntryTarget::Remote(key, address) => {
                 (key.or(address.rsplit('/').next()), self.remote(role, address, current)?)
             }
         };
-        let key = key.filter(|_| matches!(role, Role::Content { .. })).map(|key| format!("{key}="));
+        let key = key.filter(|_| matches!(role, PathRole::Content { .. })).map(|key| format!("{key}="));
         *entry = key.unwrap_or_default() + &way(&path, current.home);
         Ok(())
     }
 
-    fn remote(&mut self, role: Role, address: &str, current: &Current<'_>) -> Result<PathBuf, Failure> {
-        match remote::fetch(address, matches!(role, Role::Resource | Role::Plugin), self.workshop)? {
-            Download::File(bytes) if role == Role::Plugin => {
+    fn remote(&mut self, role: PathRole, address: &str, current: &Current<'_>) -> Result<PathBuf, RenderFailure> {
+        match remote::fetch(address, matches!(role, PathRole::Resource | PathRole::Plugin), self.context)? {
+            Download::File(bytes) if role == PathRole::Plugin => {
                 self.plugins(objects_in(&String::from_utf8_lossy(&bytes)), current.file, current)
             }
             Download::File(bytes) => {
@@ -244,28 +255,34 @@ impl Stager<'_> {
             }
             Download::Folder { root, inner } => {
                 let disk = Files::only(&root);
-                let tier = Tier { disk: &disk, root: &root, home: self.new_name(current) };
+                let tier = CopiedRepository { disk: &disk, root: &root, home: self.new_name(current) };
                 self.local(role, &disk.bounds.resolve(&root.join(inner))?, &tier, current)
             }
         }
     }
 
-    fn local(&mut self, role: Role, real: &Path, tier: &Tier<'_>, current: &Current<'_>) -> Result<PathBuf, Failure> {
+    fn local(
+        &mut self,
+        role: PathRole,
+        real: &Path,
+        tier: &CopiedRepository<'_>,
+        current: &Current<'_>,
+    ) -> Result<PathBuf, RenderFailure> {
         match (role, real.is_dir()) {
-            (Role::Resource, true) => self.base(real, tier, current),
+            (PathRole::Resource, true) => self.base(real, tier, current),
             // Such a folder may patch any path into the configurations that it makes.
-            (Role::Plugin, true) => {
-                let built = self.base(real, tier, current).and_then(|home| self.copy.build(&home, self.workshop))?;
+            (PathRole::Plugin, true) => {
+                let built = self.base(real, tier, current).and_then(|home| self.copy.build(&home, self.context))?;
                 self.plugins(
                     built.iter().flat_map(|document| objects_in(&document.text)).collect(),
                     current.file,
                     current,
                 )
             }
-            (Role::Plugin, false) => self.plugins(objects_in(&tier.disk.text(real)?), real, current),
+            (PathRole::Plugin, false) => self.plugins(objects_in(&tier.disk.text(real)?), real, current),
             _ => {
                 let (path, bytes) = (tier.place(real), tier.disk.bytes(real)?);
-                self.workshop.hide(secrets::of_generator_file(role, &bytes));
+                self.context.hide(secrets::of_generator_file(role, &bytes));
                 self.note_original(&path, real, tier);
                 // A kustomization that is also named as data must not come back as it was written.
                 if Kustomization::has_name(real) {
@@ -276,15 +293,20 @@ impl Stager<'_> {
         }
     }
 
-    fn plugins(&mut self, plugins: Vec<Value>, original: &Path, current: &Current<'_>) -> Result<PathBuf, Failure> {
+    fn plugins(
+        &mut self,
+        plugins: Vec<Value>,
+        original: &Path,
+        current: &Current<'_>,
+    ) -> Result<PathBuf, RenderFailure> {
         let mut documents = String::new();
         for mut plugin in plugins {
             kustomization::normalize(&mut plugin);
             let kind = text(&plugin["kind"]).to_owned();
             if plugin["apiVersion"] != "builtin" || kind == "HelmChartInflationGenerator" {
-                return Err(Failure::unsupported(format!("its Kustomize plugin `{kind}`")));
+                return Err(RenderFailure::unsupported(format!("its Kustomize plugin `{kind}`")));
             }
-            self.workshop.hide(secrets::of_literals(&plugin).filter(|_| kind == "SecretGenerator"));
+            self.context.hide(secrets::of_literals(&plugin).filter(|_| kind == "SecretGenerator"));
             kustomization::visit_plugin_paths(&mut plugin, &mut |role, entry| self.rewrite(role, entry, current))?;
             documents += &format!("---\n{}", to_yaml(&plugin));
         }

@@ -6,14 +6,14 @@ use std::{
 };
 
 use clearance_manifest::{
-    kustomization::{Kustomization, Role},
+    kustomization::{Kustomization, PathRole},
     objects_in,
 };
 
 use crate::Files;
 
 #[derive(Clone, Debug, Default)]
-pub struct Tree {
+pub struct KustomizeTree {
     /// The kustomizations' own files.
     pub kustomizations: BTreeSet<PathBuf>,
     /// Those of them that are no Components, and the files of whole objects that they name.
@@ -26,7 +26,7 @@ pub struct Tree {
     pub(crate) copies_fields: bool,
 }
 
-impl Tree {
+impl KustomizeTree {
     /// From these files and folders.
     pub(crate) fn of<'p>(resources: impl IntoIterator<Item = &'p PathBuf>, disk: &Files) -> Self {
         let mut tree = Self::default();
@@ -53,11 +53,11 @@ impl Tree {
         self.layers.push(own.file);
     }
 
-    fn add_named(&mut self, own: &Kustomization, paths: Vec<(Role, PathBuf)>, is_base: bool, disk: &Files) {
+    fn add_named(&mut self, own: &Kustomization, paths: Vec<(PathRole, PathBuf)>, is_base: bool, disk: &Files) {
         for (role, path) in paths {
-            self.add(&path, is_base && role == Role::Resource, disk);
+            self.add(&path, is_base && role == PathRole::Resource, disk);
             match role {
-                Role::Plugin => {
+                PathRole::Plugin => {
                     let plugins = objects_in(&disk.text(&path).unwrap_or_default());
                     self.add_named(
                         own,
@@ -66,7 +66,9 @@ impl Tree {
                         disk,
                     );
                 }
-                Role::MergePatch | Role::Patch | Role::Content { is_secret: false } if self.files.contains(&path) => {
+                PathRole::MergePatch | PathRole::Patch | PathRole::Content { is_secret: false }
+                    if self.files.contains(&path) =>
+                {
                     self.layers.push(path);
                 }
                 _ => {}

@@ -11,7 +11,7 @@ use clearance::{
         plans::install::{Install, Installer},
         route::{Origin, SourceId},
     },
-    manifest::{Source, deployed::Written},
+    manifest::{Source, deployed::WrittenIn},
     sources::{Owner, Recipe, Unit},
 };
 use itertools::Itertools;
@@ -26,7 +26,7 @@ pub fn all(deployed: &Deployed, chosen: Option<Installer>) -> Vec<Install> {
     let units: HashMap<_, _> = deployed.deployment.judged().map(|unit| (unit.name.as_str(), unit)).collect();
     let reviewed = (cluster.settings.first_reported.0..).map(SourceId).map_while(|id| Some((id, sources.get(id)?)));
     let (rendered, plain): (Vec<_>, Vec<_>) = reviewed.partition(|(_, source)| source.is_rendered());
-    let name = deployed.inputs.renderer.workshop.options.every_chart.release_name.as_deref();
+    let name = deployed.inputs.renderer.context.options.every_chart.release_name.as_deref();
     let by_user = |installer: Installer, sources| Install {
         installer,
         user: cluster.settings.user.clone().ok_or_else(|| "say who installs it, with --as USER".into()),
@@ -55,7 +55,7 @@ pub fn all(deployed: &Deployed, chosen: Option<Installer>) -> Vec<Install> {
 }
 
 fn is_in_crds(source: &Source, origin: Origin) -> bool {
-    matches!(source.written_at(origin.line), Some(Written::Template { name, .. }) if name.starts_with("crds/"))
+    matches!(source.written_at(origin.line), Some(WrittenIn::Template { name, .. }) if name.starts_with("crds/"))
 }
 
 /// `install` as Flux or Argo CD runs it, if one of their objects asks for it.

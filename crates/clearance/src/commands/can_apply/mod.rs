@@ -6,10 +6,13 @@ mod report;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use clearance::engine::plans::install::{self, Installer, Server};
-use report::Report;
+use clearance::engine::plans::{
+    install,
+    install::{Installer, ServerAnswers},
+};
+use report::InstallReport;
 
-use super::{Status, console, facts::Facts, question};
+use super::{Status, console, facts::ClusterArgs, question};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +25,7 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value_t)]
     output: Output,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -63,10 +66,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         installs.iter().any(|install| install.user.is_ok()),
         "say who installs, with --as USER, or ask about yourself with --cluster"
     );
-    let mut server = args.facts.is_live().then(|| Server::new(asker.clone()));
+    let mut server = args.facts.is_live().then(|| ServerAnswers::new(asker.clone()));
     let outcome = loop {
         let outcome = install::judge(cluster, &installs, server.as_ref());
-        let questions = server.as_mut().map(Server::take_questions).unwrap_or_default();
+        let questions = server.as_mut().map(ServerAnswers::take_questions).unwrap_or_default();
         let Some(server) = server.as_mut().filter(|_| !questions.is_empty()) else { break outcome };
         server.learn(args.facts.connection.inquire(questions)?);
     };
@@ -74,7 +77,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if session.deployed.deployment.judged().any(|unit| unit.owner.is_some()) {
         general.push("a Git source that names this repository holds these files as they are now".into());
     }
-    let report = Report::new(&outcome, &installs, session.loaded, general);
+    let report = InstallReport::new(&outcome, &installs, session.loaded, general);
     match args.output {
         Output::Json => console::print_json(&report)?,
         Output::Text => console::print(|out, colour| report.write(colour, out))?,

@@ -9,8 +9,8 @@ use anstyle::{AnsiColor, Style};
 use clearance::{
     Loaded,
     engine::{
-        access::review::{Review, Risk, Scope},
-        plans::install::{Install, Installer, Outcome, Verdict},
+        access::review::{AccessReview, ReviewScope, Risk},
+        plans::install::{Install, InstallOutcome, Installer, ObjectVerdict},
         route::{Place, Route},
         wording::counted,
     },
@@ -25,23 +25,23 @@ use super::installs::UNNAMED_RELEASE;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report<'r> {
+pub struct InstallReport<'r> {
     version: u32,
     pub allowed: Option<bool>,
-    objects: Vec<Entry<'r>>,
+    objects: Vec<ObjectJson<'r>>,
     grant: &'r [Value],
     /// What else the grant lets its holder do.
     dangers: Vec<String>,
     #[serde(skip)]
     is_for_an_administrator: bool,
     /// The objects that are not allowed even with the grant.
-    remaining: Vec<Entry<'r>>,
+    remaining: Vec<ObjectJson<'r>>,
     not_judged: Vec<String>,
     assumptions: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Entry<'r> {
+struct ObjectJson<'r> {
     kind: &'r str,
     namespace: &'r str,
     name: &'r str,
@@ -55,15 +55,15 @@ struct Entry<'r> {
     installer: String,
 }
 
-fn entries<'r>(verdicts: &'r [Verdict], installs: &'r [Install], loaded: &Loaded) -> Vec<Entry<'r>> {
-    let is_written = |verdict: &&Verdict| verdict.origin.line > 0;
+fn entries<'r>(verdicts: &'r [ObjectVerdict], installs: &'r [Install], loaded: &Loaded) -> Vec<ObjectJson<'r>> {
+    let is_written = |verdict: &&ObjectVerdict| verdict.origin.line > 0;
     let places = verdicts.iter().filter(is_written).map(|one| Place { origin: one.origin, route: Route::default() });
     let places = places.collect_vec();
     let mut locations = loaded.sources.locate(&places.iter().collect_vec()).into_iter();
-    let entry = |verdict: &'r Verdict| {
+    let entry = |verdict: &'r ObjectVerdict| {
         let (install, location) =
             (&installs[verdict.install], is_written(&verdict).then(|| locations.next()).flatten());
-        Entry {
+        ObjectJson {
             kind: &verdict.kind,
             namespace: &verdict.namespace,
             name: &verdict.name,
@@ -87,7 +87,7 @@ fn dangers(grant: &[Value], loaded: &Loaded) -> BTreeMap<Risk, BTreeSet<String>>
     let mut dangers = BTreeMap::<_, BTreeSet<_>>::new();
     let Some(granted) = (!grant.is_empty()).then(|| loaded.changed(|_| None, grant)) else { return dangers };
     let is_of_grant = |place: &Place| !place.origin.is_built_in() && loaded.sources.get(place.origin.source).is_none();
-    let review = Review::new(&granted.cluster, &Scope::default());
+    let review = AccessReview::new(&granted.cluster, &ReviewScope::default());
     let holders =
         review.subjects.iter().filter(|subject| subject.bindings.iter().any(|bound| is_of_grant(&bound.place())));
     for exposure in holders.flat_map(|subject| &subject.risks) {
@@ -107,13 +107,18 @@ fn describe(risk: Risk, scopes: &BTreeSet<String>) -> String {
 }
 
 /// Those that are not allowed, each once: overlays of one base repeat each other.
-fn hindered<'e>(objects: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Entry<'e>> {
+fn hindered<'e>(objects: &'e [ObjectJson<'e>]) -> impl Iterator<Item = &'e ObjectJson<'e>> {
     let hindered = objects.iter().filter(|object| object.allowed != Some(true));
     hindered.unique_by(|&one| (one.user, one.kind, one.namespace, one.name, &one.file, &one.reason))
 }
 
-impl<'r> Report<'r> {
-    pub fn new(outcome: &'r Outcome, installs: &'r [Install], loaded: &Loaded, mut assumptions: Vec<String>) -> Self {
+impl<'r> InstallReport<'r> {
+    pub fn new(
+        outcome: &'r InstallOutcome,
+        installs: &'r [Install],
+        loaded: &Loaded,
+        mut assumptions: Vec<String>,
+    ) -> Self {
         let unread = loaded.errors.iter().map(ToString::to_string);
         let unrendered = outcome.unjudged.iter().map(|finding| format!("{}; {}", finding.message, finding.help));
         let not_judged = unrendered.chain(unread).unique().collect_vec();
@@ -185,7 +190,7 @@ impl<'r> Report<'r> {
     }
 }
 
-impl Entry<'_> {
+impl ObjectJson<'_> {
     fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         let (word, tint) =
             if self.allowed.is_some() { ("refused", AnsiColor::Red) } else { ("unknown", AnsiColor::Yellow) };

@@ -9,24 +9,20 @@ use clearance::{
         access::Link,
         cluster::View,
         control_plane::Authorizer,
-        gates::{node, rbac::Permissions},
+        gates::{node_authorizer, rbac::Permissions},
         model::{
+            access_request::AccessRequest,
             rbac::PolicyRule,
-            request::Request,
             user::{MASTERS, User},
         },
-        plans::install::Answer,
+        plans::install::ServerAnswer,
     },
-    output::{
-        chain::{self, Line},
-        escape::inert,
-        table::Table,
-    },
+    output::{chain, chain::Line, escape::inert, table::Table},
 };
 use itertools::{Itertools, iproduct};
 use serde::Serialize;
 
-use super::node::Radius;
+use super::node::BlastRadiusJson;
 use crate::commands::{TextOrJson, console};
 
 #[derive(Serialize)]
@@ -34,7 +30,7 @@ struct Listing<'l> {
     rules: Vec<Held<'l>>,
     /// Why the rules may not be all.
     incomplete: Vec<String>,
-    node: Option<Radius<'l>>,
+    node: Option<BlastRadiusJson<'l>>,
     assumptions: &'l [String],
 }
 
@@ -48,13 +44,13 @@ struct Held<'l> {
 pub fn print(
     loaded: &Loaded,
     (user, namespace): (&User, &str),
-    reported: Option<Answer>,
+    reported: Option<ServerAnswer>,
     format: TextOrJson,
     assumptions: &[String],
 ) -> anyhow::Result<()> {
     let view = loaded.cluster.view();
     let (rules, incomplete) = match reported {
-        Some(Answer::Rules(rules)) => {
+        Some(ServerAnswer::Rules(rules)) => {
             (rules.into_iter().map(|rule| (rule, Link::plain("the API server"))).collect(), Vec::new())
         }
         _ => rules(view, user, namespace),
@@ -65,7 +61,7 @@ pub fn print(
     let listing = Listing {
         rules: rules.into_iter().zip(lines).map(|(rule, via)| Held { rule, via }).collect(),
         incomplete,
-        node: node.map(|node| Radius::of(loaded, node)),
+        node: node.map(|node| BlastRadiusJson::of(loaded, node)),
         assumptions,
     };
     match format {
@@ -85,7 +81,9 @@ fn rules(view: View<'_>, user: &User, namespace: &str) -> (Vec<(PolicyRule, Link
         match authorizer {
             Authorizer::AlwaysAllow => rules.extend(everything("AlwaysAllow authorizer")),
             Authorizer::Node if user.as_node().is_some() => {
-                rules.extend(node::common_rules(view).into_iter().map(|rule| (rule, Link::plain("Node authorizer"))));
+                rules.extend(
+                    node_authorizer::common_rules(view).into_iter().map(|rule| (rule, Link::plain("Node authorizer"))),
+                );
             }
             Authorizer::Node | Authorizer::AlwaysDeny => {}
             Authorizer::Rbac => {
@@ -133,5 +131,5 @@ impl Listing<'_> {
 
 /// A resource as `kubectl` writes it: `deployments.apps/scale`.
 fn qualified((group, resource): (&Text, &Text)) -> String {
-    Request::new("", group, resource).to_string().trim_start().into()
+    AccessRequest::new("", group, resource).to_string().trim_start().into()
 }

@@ -7,21 +7,22 @@ use anyhow::Context;
 use clearance::{
     Loaded,
     engine::{
-        access::{self, Link},
+        access,
+        access::Link,
         gates::authorization::{Decision, authorize},
         model::{
+            access_request::AccessRequest,
             node::NODE_USER_PREFIX,
-            request::Request,
             right::Right,
             user::{AUTHENTICATED, User},
         },
-        plans::install::{Answer, Question},
+        plans::install::{ServerAnswer, ServerQuestion},
     },
     output::{chain, escape::inert},
 };
 use serde_json::json;
 
-use super::{Status, TextOrJson, console, facts::Facts, question};
+use super::{Status, TextOrJson, console, facts::ClusterArgs, question};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +37,7 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value_t)]
     output: TextOrJson,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
@@ -56,7 +57,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let status = if args.list {
         assumptions.extend(question::assumptions(cluster).filter(|_| !is_oneself));
         let namespace = args.question.namespace(cluster);
-        let reported = cluster.forbidden_rbac(namespace).map(|_| ask(Question::Rules(namespace.into())));
+        let reported = cluster.forbidden_rbac(namespace).map(|_| ask(ServerQuestion::Rules(namespace.into())));
         list::print(loaded, (&user, namespace), reported.transpose()?.flatten(), args.output, &assumptions)?;
         Status::Clear
     } else {
@@ -64,13 +65,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         let is_general = |one: &&String| is_oneself && question::assumptions(cluster).any(|general| general == **one);
         assumptions.extend(question.assumptions.iter().filter(|one| !is_general(one)).cloned());
         let request = question.request();
-        let mut verdict = Verdict::new(loaded, &user, &request);
-        if let Some(Answer::May(allowed, reason)) = ask(Question::May(Right::of(&request)))?
+        let mut verdict = CanIAnswer::new(loaded, &user, &request);
+        if let Some(ServerAnswer::May(allowed, reason)) = ask(ServerQuestion::May(Right::of(&request)))?
             && verdict.allowed != Some(allowed)
         {
             let links = ["the API server says so", &reason].into_iter().filter(|text| !text.is_empty());
             verdict =
-                Verdict { allowed: Some(allowed), links: links.map(Link::plain).collect(), reason, refusals: None };
+                CanIAnswer { allowed: Some(allowed), links: links.map(Link::plain).collect(), reason, refusals: None };
         }
         let status = Status::failing_if(verdict.allowed != Some(true));
         if !args.quiet {
@@ -82,7 +83,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     Ok(if is_oneself { session.finish_reading(status) } else { session.finish(status) })
 }
 
-struct Verdict {
+struct CanIAnswer {
     allowed: Option<bool>,
     /// In the API server's words.
     reason: String,
@@ -90,8 +91,8 @@ struct Verdict {
     links: Vec<Link>,
 }
 
-impl Verdict {
-    fn new(loaded: &Loaded, user: &User, request: &Request<'_>) -> Self {
+impl CanIAnswer {
+    fn new(loaded: &Loaded, user: &User, request: &AccessRequest<'_>) -> Self {
         let view = loaded.cluster.view();
         let decision = authorize(view, user, request);
         let (allowed, links, refusals) = match &decision {
@@ -124,8 +125,8 @@ fn asker(named: &User) -> (User, Vec<String>) {
 fn print(
     loaded: &Loaded,
     user: &User,
-    request: &Request<'_>,
-    Verdict { allowed, reason, refusals, links }: Verdict,
+    request: &AccessRequest<'_>,
+    CanIAnswer { allowed, reason, refusals, links }: CanIAnswer,
     format: TextOrJson,
     assumptions: &[String],
 ) -> anyhow::Result<()> {

@@ -5,23 +5,19 @@ use std::io::{self, Write};
 use clearance::{
     Loaded,
     engine::{
-        Text,
-        access::{self, Account, BlastRadius, Link, Strength},
-        gates::node::{Access, Kind},
+        Text, access,
+        access::{AccountPrivilege, BlastRadius, Link, ReachedAccount},
+        gates::node_authorizer::{NodeAccess, ReferencedKind},
         wording::counted,
     },
-    output::{
-        chain::{self, Line},
-        escape::inert,
-        table::Table,
-    },
+    output::{chain, chain::Line, escape::inert, table::Table},
 };
 use serde::Serialize;
 
 /// What a node's pods let it reach.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Radius<'l> {
+pub struct BlastRadiusJson<'l> {
     name: &'l str,
     reaches: Vec<Reached<'l>>,
     /// The strongest first.
@@ -30,7 +26,7 @@ pub struct Radius<'l> {
 
 #[derive(Serialize)]
 struct Reached<'l> {
-    kind: Kind,
+    kind: ReferencedKind,
     namespace: Text,
     name: Text,
     pod: String,
@@ -41,21 +37,22 @@ struct Reached<'l> {
 struct Borrowed<'l> {
     namespace: Text,
     name: Text,
-    strength: Strength,
+    strength: AccountPrivilege,
     via: Vec<Line<'l>>,
 }
 
-impl<'l> Radius<'l> {
+impl<'l> BlastRadiusJson<'l> {
     pub fn of(loaded: &'l Loaded, name: &'l str) -> Self {
         let BlastRadius { reached, accounts } = BlastRadius::of(loaded.cluster.view(), name);
-        let paths = reached.iter().map(|object| access::node_chain(&Access::Through(object.path)));
+        let paths = reached.iter().map(|object| access::node_chain(&NodeAccess::Through(object.path)));
         let mut lines = chain::locate(&loaded.sources, paths.chain(accounts.iter().map(powers)).collect()).into_iter();
         let reaches = reached.into_iter().zip(&mut lines).map(|(object, via)| {
             let pod = format!("{}/{}", object.path.pod.namespace(), object.path.pod.name());
             Reached { kind: object.kind, namespace: object.namespace, name: object.name, pod, via }
         });
         let reaches = reaches.collect();
-        let borrowed = |(Account { namespace, name, strength, .. }, via)| Borrowed { namespace, name, strength, via };
+        let borrowed =
+            |(ReachedAccount { namespace, name, strength, .. }, via)| Borrowed { namespace, name, strength, via };
         Self { name, reaches, service_accounts: accounts.into_iter().zip(lines).map(borrowed).collect() }
     }
 
@@ -74,7 +71,8 @@ impl<'l> Radius<'l> {
             ]);
         }
         table.write(colour, out)?;
-        let secrets = counted(self.reaches.iter().filter(|object| object.kind == Kind::Secret).count(), "Secret");
+        let secrets =
+            counted(self.reaches.iter().filter(|object| object.kind == ReferencedKind::Secret).count(), "Secret");
         let accounts = counted(self.service_accounts.len(), "service account");
         writeln!(out, "\nNode {} reads {secrets}, and gets the tokens of {accounts}.", inert(self.name))?;
         let Borrowed { namespace, name, strength, via } = strongest;
@@ -88,7 +86,7 @@ impl<'l> Radius<'l> {
 }
 
 /// What makes an account as strong as it is.
-fn powers(account: &Account<'_>) -> Vec<Link> {
+fn powers(account: &ReachedAccount<'_>) -> Vec<Link> {
     if !account.path.is_empty() {
         return account.path.iter().map(|step| Link::at(step.grant.bound.place(), step.to_string())).collect();
     }

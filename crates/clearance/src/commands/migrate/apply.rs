@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clearance::{
-    engine::plans::migrate::{Action, Plan, Step},
-    live::{self, StepError},
+    engine::plans::migrate::{Plan, PlanAction, PlanStep},
+    live,
+    live::StepError,
 };
 
 use super::{Args, Session, Status, console};
@@ -49,6 +50,6 @@ pub(super) fn run(args: &Args, session: &Session, plan: &Plan) -> anyhow::Result
     Ok(Status::Clear)
 }
 
-fn needs_a_person(step: &Step) -> bool {
-    step.actions.iter().any(|action| matches!(action, Action::Manual { .. }))
+fn needs_a_person(step: &PlanStep) -> bool {
+    step.actions.iter().any(|action| matches!(action, PlanAction::Manual { .. }))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clearance::{
     engine::{
-        plans::migrate::{Action, Plan, Step, Target},
+        plans::migrate::{Plan, PlanAction, PlanStep, PlanTarget},
         wording::{counted, shell_word},
     },
     fix::Revision,
@@ -35,18 +35,18 @@ fn is_of_a_step(name: &str) -> bool {
 }
 
 /// The name and text of each file. No name holds anything from the input.
-fn of_step(earlier: &[Step], step: &Step, sources: &Sources) -> Vec<(String, String)> {
+fn of_step(earlier: &[PlanStep], step: &PlanStep, sources: &Sources) -> Vec<(String, String)> {
     let stem = format!("{:02}-{}", earlier.len() + 1, step.name);
     let document = |object: &Value| format!("---\n{}", to_yaml(object));
     let (mut objects, mut patches, mut files) = (String::new(), String::new(), Vec::new());
     for action in &step.actions {
         match action {
-            Action::Apply { object, .. } => objects += &document(object),
-            Action::Patch { target, patch, .. } => patches += &document(&addressed(target, patch)),
-            Action::Manual { attachment: Some(attached), .. } => {
+            PlanAction::Apply { object, .. } => objects += &document(object),
+            PlanAction::Patch { target, patch, .. } => patches += &document(&addressed(target, patch)),
+            PlanAction::Manual { attachment: Some(attached), .. } => {
                 files.push((attached.file.into(), to_yaml(&attached.content)));
             }
-            Action::Manual { .. } | Action::Delete { .. } => {}
+            PlanAction::Manual { .. } | PlanAction::Delete { .. } => {}
         }
     }
     let own = [
@@ -62,7 +62,7 @@ fn of_step(earlier: &[Step], step: &Step, sources: &Sources) -> Vec<(String, Str
 }
 
 /// A patch with its target's name, as Kustomize takes it.
-fn addressed(target: &Target, patch: &Value) -> Value {
+fn addressed(target: &PlanTarget, patch: &Value) -> Value {
     let mut object = json!({"apiVersion": target.api_version, "kind": target.kind, "metadata": {"name": target.name}});
     if !target.namespace.is_empty() {
         object["metadata"]["namespace"] = json!(target.namespace);
@@ -72,7 +72,7 @@ fn addressed(target: &Target, patch: &Value) -> Value {
 }
 
 /// The step's edits to the files in the input, as the `earlier` steps leave those.
-fn diff(earlier: &[Step], step: &Step, sources: &Sources) -> String {
+fn diff(earlier: &[PlanStep], step: &PlanStep, sources: &Sources) -> String {
     let by_source = step.edits.iter().into_group_map_by(|edit| edit.place.origin.source);
     let made = earlier.iter().flat_map(|step| &step.edits).into_group_map_by(|edit| edit.place.origin.source);
     let diffs = by_source.into_iter().sorted_by_key(|(id, _)| *id).filter_map(|(id, edits)| {
@@ -92,30 +92,30 @@ fn diff(earlier: &[Step], step: &Step, sources: &Sources) -> String {
 }
 
 /// Its arguments go to every `kubectl`. It fails where something is left to do by hand.
-fn script(step: &Step, stem: &str) -> String {
+fn script(step: &PlanStep, stem: &str) -> String {
     let mut lines = vec!["#!/bin/sh".to_owned(), format!("# {}", inert(&step.title)), "set -eu".into()];
     lines.extend(step.breaks.iter().map(|breakage| format!("# Not proved safe: {}", inert(&breakage.to_string()))));
-    if step.actions.iter().any(|action| matches!(action, Action::Apply { .. })) {
+    if step.actions.iter().any(|action| matches!(action, PlanAction::Apply { .. })) {
         // On the client's side, `apply` copies each object into an annotation, which holds only 256 KiB.
         lines.push(format!(r#"kubectl "$@" apply --server-side --force-conflicts -f "$(dirname "$0")/{stem}.yaml""#));
     }
     lines.extend(step.actions.iter().filter_map(|action| match action {
-        Action::Apply { .. } => None,
-        Action::Patch { target, patch_type, patch } => {
+        PlanAction::Apply { .. } => None,
+        PlanAction::Patch { target, patch_type, patch } => {
             // Through a pipe, since an argument holds only 128 KiB.
             let command = kubectl(&format!("patch --type={patch_type} --patch-file=/dev/stdin"), target);
             Some(format!(r"printf '%s\n' {} | {command}", shell_word(&patch.to_string())))
         }
-        Action::Delete { target } => Some(kubectl("delete --ignore-not-found", target)),
-        Action::Manual { .. } => Some(format!(r"printf '%s\n' {} >&2", shell_word(&inert(&describe(action))))),
+        PlanAction::Delete { target } => Some(kubectl("delete --ignore-not-found", target)),
+        PlanAction::Manual { .. } => Some(format!(r"printf '%s\n' {} >&2", shell_word(&inert(&describe(action))))),
     }));
-    if step.actions.iter().any(|action| matches!(action, Action::Manual { .. })) {
+    if step.actions.iter().any(|action| matches!(action, PlanAction::Manual { .. })) {
         lines.push("exit 1".into());
     }
     lines.join("\n") + "\n"
 }
 
-fn kubectl(verb: &str, target: &Target) -> String {
+fn kubectl(verb: &str, target: &PlanTarget) -> String {
     let resource = format!("{}.{}", target.kind.to_lowercase(), target.group());
     let namespace = match target.namespace.as_str() {
         "" => String::new(),

@@ -7,7 +7,7 @@ use clearance::{
     output::table::Table,
 };
 
-use super::{Args, Found, Status, text::section};
+use super::{Args, Discoveries, Status, text::section};
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let session = args.load()?;
@@ -15,7 +15,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     args.conclude(&session, &found, &plan)
 }
 
-impl Found for Grants {
+impl Discoveries for Grants {
     fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         let mut table = Table::new(["WORKLOAD", "SCC NOW", "SCC AFTER"]);
         for one in &self.workloads {

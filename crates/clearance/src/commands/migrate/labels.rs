@@ -8,7 +8,7 @@ use clearance::{
 };
 use itertools::Itertools;
 
-use super::{Args, Found, Status, text::section};
+use super::{Args, Discoveries, Status, text::section};
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let session = args.load()?;
@@ -16,7 +16,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     args.conclude(&session, &found, &plan)
 }
 
-impl Found for Labels {
+impl Discoveries for Labels {
     fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         let mut table = Table::new(["NAMESPACE", "ENFORCES", "CAN ENFORCE", "PLAN"]);
         for one in &self.namespaces {

@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use super::{
     Status, TextOrJson, console,
-    facts::{Facts, Session},
+    facts::{ClusterArgs, Session},
 };
 
 #[derive(clap::Subcommand)]
@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(short, long, default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 pub fn run(command: Command) -> anyhow::Result<Status> {
@@ -75,7 +75,7 @@ pub fn run(command: Command) -> anyhow::Result<Status> {
 }
 
 /// What a migration found, which is shown before its plan.
-trait Found: Serialize {
+trait Discoveries: Serialize {
     fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()>;
 }
 
@@ -96,7 +96,7 @@ impl Args {
     }
 
     /// Shows a plan and does with it what the flags ask.
-    fn conclude(&self, session: &Session, found: &impl Found, plan: &Plan) -> anyhow::Result<Status> {
+    fn conclude(&self, session: &Session, found: &impl Discoveries, plan: &Plan) -> anyhow::Result<Status> {
         match self.output {
             TextOrJson::Json => console::print_json(&Json { version: 1, found, plan })?,
             TextOrJson::Text => {

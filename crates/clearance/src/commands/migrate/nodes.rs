@@ -9,14 +9,17 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use clearance::{
     engine::{
-        plans::migrate::nodes::{self, Logged, Nodes},
+        plans::migrate::{
+            nodes,
+            nodes::{LoggedRequest, NodeMigration},
+        },
         wording::counted,
     },
     host::api_audit::ApiAudit,
     output::escape::inert,
 };
 
-use super::{Args, Found, Status, text};
+use super::{Args, Discoveries, Status, text};
 use crate::commands::audit_logs;
 
 pub fn run(args: &Args, logs: &[PathBuf]) -> anyhow::Result<Status> {
@@ -28,7 +31,7 @@ pub fn run(args: &Args, logs: &[PathBuf]) -> anyhow::Result<Status> {
     args.conclude(&session, &found, &plan)
 }
 
-fn read_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(Logged, usize)>> {
+fn read_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(LoggedRequest, usize)>> {
     let mut audit = ApiAudit::default();
     for path in paths {
         let read = match path.to_str() {
@@ -45,7 +48,7 @@ fn read_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(Logged, usize)>> {
     Ok(requests)
 }
 
-impl Found for Nodes {
+impl Discoveries for NodeMigration {
     fn write(&self, _: bool, out: &mut dyn Write) -> io::Result<()> {
         let authorizers = self.authorizers.as_ref().map_or("unknown".into(), |names| names.join(", "));
         let restriction = self.node_restriction.map_or("unknown", |is_on| if is_on { "on" } else { "off" });

@@ -8,7 +8,7 @@ use clearance::{
     output::table::Table,
 };
 
-use super::{Args, Found, Status, text};
+use super::{Args, Discoveries, Status, text};
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let session = args.load()?;
@@ -21,7 +21,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     args.conclude(&session, &found, &plan)
 }
 
-impl Found for Psp {
+impl Discoveries for Psp {
     fn write(&self, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         if self.workloads.is_empty() {
             return Ok(());

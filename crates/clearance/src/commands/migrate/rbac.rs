@@ -16,7 +16,7 @@ use clearance::{
     output::escape::inert,
 };
 
-use super::{Args, Found, Status};
+use super::{Args, Discoveries, Status};
 use crate::commands::audit_logs;
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub fn run(Options { audit_log, account, include_denied, args }: &Options) -> an
     args.conclude(&session, &found, &plan)
 }
 
-impl Found for Least {
+impl Discoveries for Least {
     fn write(&self, _: bool, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "The log has {}", self.log)?;
         for account in &self.accounts {

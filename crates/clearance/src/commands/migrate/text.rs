@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use clearance::{
     engine::{
-        plans::migrate::{Action, Certainty, Plan},
+        plans::migrate::{Certainty, Plan, PlanAction},
         route::Origin,
         wording::counted,
     },
@@ -28,13 +28,13 @@ pub fn place(sources: &Sources, origin: Origin) -> String {
 }
 
 /// One action on one line.
-pub fn describe(action: &Action) -> String {
+pub fn describe(action: &PlanAction) -> String {
     match action {
-        Action::Apply { target, .. } => format!("apply {target}"),
-        Action::Patch { target, patch, .. } => format!("patch {target}: {patch}"),
-        Action::Delete { target } => format!("delete {target}"),
-        Action::Manual { target: Some(target), instruction, .. } => format!("by hand, in {target}: {instruction}"),
-        Action::Manual { target: None, instruction, .. } => format!("by hand: {instruction}"),
+        PlanAction::Apply { target, .. } => format!("apply {target}"),
+        PlanAction::Patch { target, patch, .. } => format!("patch {target}: {patch}"),
+        PlanAction::Delete { target } => format!("delete {target}"),
+        PlanAction::Manual { target: Some(target), instruction, .. } => format!("by hand, in {target}: {instruction}"),
+        PlanAction::Manual { target: None, instruction, .. } => format!("by hand: {instruction}"),
     }
 }
 

@@ -9,7 +9,7 @@ use clearance::engine::{
     },
     model::{
         json::without_nulls,
-        review::{AccessSpec, Write},
+        review::{AccessSpec, AdmissionRequest},
         user::User,
     },
 };
@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 struct Envelope {
     kind: Text,
     spec: AccessSpec,
-    request: Option<Box<Write>>,
+    request: Option<Box<AdmissionRequest>>,
     #[serde(deserialize_with = "present")]
     status: bool,
 }
@@ -102,10 +102,10 @@ fn status(view: View<'_>, Envelope { kind, spec, .. }: &mut Envelope) -> Result<
     Ok(AccessStatus { allowed: decision.is_allowed(), reason: decision.reason(), evaluation_error })
 }
 
-fn response(view: View<'_>, write: &Write) -> Result<Value, String> {
+fn response(view: View<'_>, write: &AdmissionRequest) -> Result<Value, String> {
     match review::admit(view, write) {
         Ok(()) => Ok(json!({"uid": write.uid, "allowed": true})),
-        Err(review::Refusal::Malformed(why)) => Err(why),
+        Err(review::ApiError::Malformed(why)) => Err(why),
         Err(refusal) => {
             let (code, message) = refusal.status(write);
             Ok(json!({"uid": write.uid, "allowed": false, "status": {"code": code, "message": message}}))

@@ -8,12 +8,12 @@ use anyhow::{Context, ensure};
 use clearance::{manifest::Stream, output::screen::Syntax};
 use rayon::prelude::*;
 
-use super::{Status, console, facts::Facts};
+use super::{Status, console, facts::ClusterArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {

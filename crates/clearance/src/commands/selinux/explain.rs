@@ -8,7 +8,7 @@ use std::{
 use clearance::{
     config::Config,
     engine::{gates::selinux::Policy, wording::counted},
-    host::selinux::{Denial, Diagnosis, Log},
+    host::selinux::{AvcDenial, AvcLog, LogDiagnosis},
     output::escape::inert,
 };
 use itertools::Itertools;
@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let policy = Config::load(args.config.as_deref())?.selinux_policy;
     let (log, status) = super::read_logs(&args.logs);
-    let diagnosis = Diagnosis::of(&log, &policy);
+    let diagnosis = LogDiagnosis::of(&log, &policy);
     match args.output {
         TextOrJson::Text if status == Status::Unusable && log.denials().next().is_none() => Ok(()),
         TextOrJson::Text => console::print(|out, _| write_text(&log, &policy, &diagnosis, out)),
@@ -47,17 +47,17 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     Ok(status.max(Status::failing_if(diagnosis.remedy.is_some())))
 }
 
-fn describe(denial: &Denial, policy: &Policy) -> Value {
-    let Denial { source, target, class, permissions, count, objects, commands, enforced, .. } = denial;
+fn describe(denial: &AvcDenial, policy: &Policy) -> Value {
+    let AvcDenial { source, target, class, permissions, count, objects, commands, enforced, .. } = denial;
     json!({
         "source": source, "target": target, "class": class, "permissions": permissions, "count": count,
         "objects": objects, "commands": commands, "enforced": enforced, "explanation": denial.explanation(policy),
     })
 }
 
-fn write_text(log: &Log, policy: &Policy, diagnosis: &Diagnosis, out: &mut dyn Write) -> io::Result<()> {
+fn write_text(log: &AvcLog, policy: &Policy, diagnosis: &LogDiagnosis, out: &mut dyn Write) -> io::Result<()> {
     for denial in log.denials() {
-        let Denial { source, target, class, .. } = denial;
+        let AvcDenial { source, target, class, .. } = denial;
         let (permissions, times) = (denial.permissions.iter().format(" "), counted(denial.count, "time"));
         let mode = if denial.enforced { "" } else { ", only logged" };
         writeln!(out, "{source} was denied {{ {permissions} }} on {target}:{class} ({times}{mode})")?;

@@ -6,7 +6,7 @@ mod module;
 use std::{fs::File, io, path::PathBuf};
 
 use anyhow::Context;
-use clearance::host::selinux::Log;
+use clearance::host::selinux::AvcLog;
 
 use super::{Status, console};
 
@@ -27,8 +27,8 @@ pub fn run(command: Command) -> anyhow::Result<Status> {
 }
 
 /// Reads logs, or standard input if there are none. What cannot be read is told, and hides nothing else.
-fn read_logs(paths: &[PathBuf]) -> (Log, Status) {
-    let (mut log, mut status) = (Log::default(), Status::Clear);
+fn read_logs(paths: &[PathBuf]) -> (AvcLog, Status) {
+    let (mut log, mut status) = (AvcLog::default(), Status::Clear);
     let standard_input = [PathBuf::from("-")];
     for path in if paths.is_empty() { &standard_input } else { paths } {
         let (name, read) = match path.to_str() {

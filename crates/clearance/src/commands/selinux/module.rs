@@ -5,14 +5,20 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use clearance::{
     engine::{
-        gates::selinux::{self, Access, CONTAINER, Obstacle, Remedy},
+        gates::{
+            selinux,
+            selinux::{CONTAINER, Obstacle, Remedy, SelinuxAccess},
+        },
         survey::Survey,
     },
-    host::selinux::{self as delivery, Diagnosis, Module, ModuleName},
+    host::{
+        selinux as delivery,
+        selinux::{LogDiagnosis, Module, ModuleName},
+    },
 };
 use itertools::Itertools;
 
-use crate::commands::{Status, console, facts::Facts};
+use crate::commands::{Status, console, facts::ClusterArgs};
 
 #[derive(clap::Args)]
 #[command(mut_arg("user", |user| user.long("as-user")))]
@@ -36,7 +42,7 @@ pub struct Args {
     #[arg(long, default_value = "worker")]
     pool: ModuleName,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,11 +82,11 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     Ok(Status::Clear)
 }
 
-fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<Access>> {
+fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess>> {
     let policy = args.facts.config()?.selinux_policy;
     let (log, status) = super::read_logs(paths);
     ensure!(status == Status::Clear, "no module is written while input is unreadable");
-    let diagnosis = Diagnosis::of(&log, &policy);
+    let diagnosis = LogDiagnosis::of(&log, &policy);
     match diagnosis.help {
         Some(help) if diagnosis.remedy != Some(Remedy::CustomModule) => {
             console::note(format_args!("less would do: {help}"))
@@ -96,7 +102,7 @@ fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<Access>> {
     Ok(denials().map(|denial| denial.access()).collect())
 }
 
-fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<Access>> {
+fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess>> {
     let session = args.facts.load_subjects(paths)?;
     ensure!(session.finish(Status::Clear) == Status::Clear, "no module is written while input is unreadable");
     let survey = Survey::new(&session.loaded.cluster);
@@ -112,5 +118,5 @@ fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<Access>>
         .iter()
         .flat_map(|mount| mount.accesses())
         .filter(|access| policy.allows(CONTAINER, [access]) != Some(true));
-    Ok(lacking.map(Access::for_everyday_use).collect())
+    Ok(lacking.map(SelinuxAccess::for_everyday_use).collect())
 }

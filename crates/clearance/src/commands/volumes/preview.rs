@@ -5,10 +5,13 @@ use std::io::{self, Write};
 use anyhow::{Context, ensure};
 use clearance::{
     engine::{
-        gates::ownership::entry::{ChangePolicy, Walk},
+        gates::ownership::entry::{ChangePolicy, OwnershipWalk},
         wording::plural,
     },
-    host::tree::{self, Change, Impact, Tree},
+    host::{
+        tree,
+        tree::{ChangedEntry, FileTree, Impact},
+    },
     output::escape::inert,
 };
 use itertools::Itertools;
@@ -33,8 +36,8 @@ pub fn run(args: &PreviewArgs) -> anyhow::Result<Status> {
         PolicyName::Always => ChangePolicy::Always,
         PolicyName::OnRootMismatch => ChangePolicy::OnRootMismatch,
     };
-    let walk = Walk { fs_group: args.fs_group, policy, read_only: args.read_only };
-    let tree = console::with_progress(|| "reading the tree".into(), || Tree::read(&args.dir));
+    let walk = OwnershipWalk { fs_group: args.fs_group, policy, read_only: args.read_only };
+    let tree = console::with_progress(|| "reading the tree".into(), || FileTree::read(&args.dir));
     let tree = tree.with_context(|| format!("cannot read {}", args.dir.display()))?;
     if let Some(path) = &args.snapshot {
         tree::write_snapshot(&tree, path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -55,11 +58,11 @@ fn entries(count: usize) -> String {
     format!("{count} {}", plural(count, "entry", "entries"))
 }
 
-fn write_text(tree: &Tree, walk: Walk, impact: &Impact, out: &mut dyn Write) -> io::Result<()> {
+fn write_text(tree: &FileTree, walk: OwnershipWalk, impact: &Impact, out: &mut dyn Write) -> io::Result<()> {
     if walk.is_skipped(tree.root_status.group_and_mode()) {
         return writeln!(out, "The root matches already, so the kubelet leaves all {} alone.", entries(tree.size()));
     }
-    for Change { entry, from, to } in tree::changes(tree, walk).take(SHOWN) {
+    for ChangedEntry { entry, from, to } in tree::changes(tree, walk).take(SHOWN) {
         writeln!(out, "{:>6} {:04o} -> {} {:04o}  {}", from.gid, from.mode, to.gid, to.mode, inert(&entry.path()))?;
     }
     write_rest(impact.changed, out)?;
@@ -89,7 +92,7 @@ fn write_rest(count: usize, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Renders the changes in batches on all cores: a million of them do not fit in memory as values.
-fn write_json(tree: &Tree, walk: Walk, impact: &Impact, out: &mut dyn Write) -> io::Result<()> {
+fn write_json(tree: &FileTree, walk: OwnershipWalk, impact: &Impact, out: &mut dyn Write) -> io::Result<()> {
     let gains = json!({"gid": walk.fs_group, "read": impact.gain_read, "write": impact.gain_write});
     let losses: Value = impact.losses.iter().map(|(gid, count)| json!({"gid": gid, "entries": count})).collect();
     let refused: Value = impact.refusals.iter().map(|one| json!({"path": one.path, "reason": one.reason})).collect();
@@ -104,9 +107,9 @@ fn write_json(tree: &Tree, walk: Walk, impact: &Impact, out: &mut dyn Write) -> 
     writeln!(out, "\n]}}")
 }
 
-fn render(changes: &[Change<'_>]) -> io::Result<Vec<u8>> {
+fn render(changes: &[ChangedEntry<'_>]) -> io::Result<Vec<u8>> {
     let mut out = Vec::with_capacity(changes.len() * 128);
-    for Change { entry, from, to } in changes {
+    for ChangedEntry { entry, from, to } in changes {
         out.extend_from_slice(b",\n{\"path\":");
         serde_json::to_writer(&mut out, &entry.path())?;
         write!(out, r#","from":{{"gid":{},"mode":"{:04o}"}}"#, from.gid, from.mode)?;

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 use clearance::{
-    host::tree::{self, Outcome, Snapshot, display_path},
+    host::{
+        tree,
+        tree::{RestoreResult, TreeSnapshot, display_path},
+    },
     output::escape::inert,
 };
 use serde_json::json;
@@ -22,16 +25,16 @@ struct Tally {
 }
 
 impl Tally {
-    fn count(&mut self, path: &[u8], outcome: &Outcome) {
+    fn count(&mut self, path: &[u8], outcome: &RestoreResult) {
         *match outcome {
-            Outcome::Differs { .. } => &mut self.changed,
-            Outcome::Unchanged => &mut self.unchanged,
-            Outcome::Gone => &mut self.gone,
-            Outcome::Replaced => {
+            RestoreResult::Differs { .. } => &mut self.changed,
+            RestoreResult::Unchanged => &mut self.unchanged,
+            RestoreResult::Gone => &mut self.gone,
+            RestoreResult::Replaced => {
                 console::note(format_args!("{} is another file now, and is left alone", display_path(path)));
                 &mut self.replaced
             }
-            Outcome::Failed(error) => {
+            RestoreResult::Failed(error) => {
                 console::error(format_args!("cannot restore {}: {error}", display_path(path)));
                 &mut self.failed
             }
@@ -40,7 +43,7 @@ impl Tally {
 }
 
 pub fn run(args: &RestoreArgs) -> anyhow::Result<Status> {
-    let snapshot = Snapshot::read(&args.snapshot)?;
+    let snapshot = TreeSnapshot::read(&args.snapshot)?;
     let root = args.root.as_ref().unwrap_or(&snapshot.root);
     let mut outcomes = tree::restore(&snapshot, root, args.write)
         .with_context(|| format!("cannot open {}; --root names where the tree is now", root.display()))?;
@@ -51,7 +54,7 @@ pub fn run(args: &RestoreArgs) -> anyhow::Result<Status> {
         }
         for (path, outcome) in outcomes.by_ref() {
             tally.count(path, &outcome);
-            if let Outcome::Differs { from, to } = outcome {
+            if let RestoreResult::Differs { from, to } = outcome {
                 write_change(args.output, tally.changed == 1, path, [from, to], out)?;
             }
         }

@@ -13,15 +13,16 @@ use clearance::{
         version::KubeVersion,
         wording::ticked,
     },
-    live::{self, Symptoms},
+    live,
+    live::Symptoms,
     manifest::to_yaml,
-    output::why::Path,
+    output::why::Explanation,
 };
 use itertools::Itertools;
 use serde_json::json;
 
 use self::observed::Observed;
-use super::{Status, TextOrJson, ask_server::AskServer, console, facts::Facts, nodes::Reading};
+use super::{Status, TextOrJson, ask_server::AskServer, console, facts::ClusterArgs, nodes::ImageReading};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,14 +39,14 @@ pub struct Args {
     #[arg(long, conflicts_with = "output")]
     pod: bool,
     #[command(flatten)]
-    facts: Facts,
+    facts: ClusterArgs,
     #[command(flatten)]
     ask_server: AskServer,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
-    args.facts.nodes.reading = Reading::All;
+    args.facts.nodes.reading = ImageReading::All;
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
     let mut named =
@@ -63,7 +64,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     }
     args.ask_server.run(&args.facts, &session, |workload| named.iter().any(|one| one.origin == workload.origin))?;
     let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
-    let paths = judged.iter().map(|judged| Path::new(judged, &session.loaded.sources)).collect_vec();
+    let paths = judged.iter().map(|judged| Explanation::new(judged, &session.loaded.sources)).collect_vec();
 
     let observed: Vec<_> = judged
         .iter()
@@ -74,7 +75,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         _ if args.pod => console::print(|out, _| {
             paths
                 .iter()
-                .filter_map(Path::pod)
+                .filter_map(Explanation::pod)
                 .try_for_each(|pod| write!(out, "---\n{}", to_yaml(&session.loaded.mask.hide_in(pod))))
         })?,
         TextOrJson::Json => {
@@ -94,7 +95,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     Ok(session.finish(Status::failing_if(paths.iter().any(|path| path.admitted() == Some(false) || path.is_stopped()))))
 }
 
-fn observe(facts: &Facts, judged: &Judged<'_>) -> anyhow::Result<Observed> {
+fn observe(facts: &ClusterArgs, judged: &Judged<'_>) -> anyhow::Result<Observed> {
     let workload = judged.workload;
     let read = async |api| {
         Ok::<_, live::Error>(Symptoms::read(&api, workload.shape, workload.namespace(), workload.name()).await)

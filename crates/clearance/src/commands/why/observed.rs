@@ -93,7 +93,7 @@ fn explain(Symptom { object, reason, message }: &Symptom, judged: &Judged<'_>) -
     );
     let suspects = start::containers(judged.view, judged.workload, &judged.admission.pod).flat_map(|start| {
         let name = &start.container.name;
-        start.troubles().into_iter().map(move |trouble| format!("a suspect: container `{name}` will {trouble}"))
+        start.problems().into_iter().map(move |problem| format!("a suspect: container `{name}` will {problem}"))
     });
     vec![explained(None, read_log, suspects.collect())]
 }

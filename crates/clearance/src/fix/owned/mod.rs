@@ -3,15 +3,14 @@
 //! The fix is planned on the rendered manifests, carried back to values, patches and files, and rendered again. Only
 //! what that rendering bears out counts as done.
 
-mod carry;
 mod patch;
 mod proof;
+mod source_editor;
 mod values;
-mod wish;
+mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use carry::Carrier;
 use clearance_engine::{plans::fix::Options, route::SourceId};
 use clearance_manifest::{
     Input,
@@ -23,7 +22,8 @@ use itertools::Itertools;
 use proof::Proof;
 use serde::Serialize;
 use serde_json::Value;
-use wish::Wish;
+use source_editor::SourceEditor;
+use wanted::WantedChanges;
 
 use super::{Fixed, Note, Revision};
 use crate::{Loaded, config::Severities, deployed::Deployed};
@@ -38,12 +38,12 @@ const UNHEEDED: &str = "Helm does not heed the values there: `--set` wins over t
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     Files,
-    /// Into [`Plan::values`]. No file changes.
+    /// Into [`SourceFix::values`]. No file changes.
     Values,
 }
 
 /// What to fix, and how far to go.
-pub struct Planner<'p> {
+pub struct SourceFixPlanner<'p> {
     pub deployed: &'p Deployed,
     pub severities: &'p Severities,
     pub options: Options,
@@ -52,14 +52,14 @@ pub struct Planner<'p> {
     pub unwritable: &'p BTreeMap<String, String>,
 }
 
-pub struct Plan {
+pub struct SourceFix {
     pub fixed: Fixed,
     /// By the name of the chart or release.
     pub values: BTreeMap<String, Value>,
-    pub unreached: Vec<Unreached>,
+    pub unreached: Vec<PostRenderPatches>,
 }
 
-impl From<Fixed> for Plan {
+impl From<Fixed> for SourceFix {
     fn from(fixed: Fixed) -> Self {
         Self { fixed, values: BTreeMap::new(), unreached: Vec::new() }
     }
@@ -67,7 +67,7 @@ impl From<Fixed> for Plan {
 
 /// What no value of a chart reaches, as the fields of a kustomization for a post-renderer.
 #[derive(Debug, Serialize)]
-pub struct Unreached {
+pub struct PostRenderPatches {
     pub chart: String,
     pub patches: Vec<Value>,
     /// Roles, bindings and SCCs to apply beside it.
@@ -79,9 +79,9 @@ fn rendered_names(loaded: &Loaded) -> impl Iterator<Item = &String> {
     all.filter(|source| source.is_rendered()).map(|source| &source.name)
 }
 
-impl Planner<'_> {
+impl SourceFixPlanner<'_> {
     /// Nothing is written.
-    pub fn plan(&self) -> Plan {
+    pub fn plan(&self) -> SourceFix {
         let (mut state, mut wanted) = (None, self.plan_on(self.deployed, false));
         if self.deployed.deployment.units.is_empty() {
             return wanted.into();
@@ -91,22 +91,23 @@ impl Planner<'_> {
         let (mut rounds, mut side_effects) = (0, Vec::new());
         while rounds < MOST_ROUNDS {
             let now: &Deployed = state.as_ref().unwrap_or(self.deployed);
-            let mut wishes = Wish::all(&wanted, now);
-            wishes.retain(|wish| !set_aside.contains(&wish.name));
-            let mut carrier = Carrier::new(now, self.destination, self.unwritable);
-            carrier.carry(&wishes);
-            reasons.append(&mut carrier.refusals);
-            let (valued, next) = (std::mem::take(&mut carrier.valued), carrier.render());
-            let is_unheeded =
-                |wish: &&Wish| valued.contains(&wish.name) && wish.is_open_in(next.as_ref().unwrap_or(now));
-            let unheeded = wishes.iter().filter(is_unheeded).map(|wish| wish.name.clone()).collect_vec();
+            let mut wanted_changes = WantedChanges::all(&wanted, now);
+            wanted_changes.retain(|wanted| !set_aside.contains(&wanted.name));
+            let mut editor = SourceEditor::new(now, self.destination, self.unwritable);
+            editor.carry(&wanted_changes);
+            reasons.append(&mut editor.refusals);
+            let (valued, next) = (std::mem::take(&mut editor.valued), editor.render());
+            let is_unheeded = |wanted: &&WantedChanges| {
+                valued.contains(&wanted.name) && wanted.is_open_in(next.as_ref().unwrap_or(now))
+            };
+            let unheeded = wanted_changes.iter().filter(is_unheeded).map(|wanted| wanted.name.clone()).collect_vec();
             reasons.extend(unheeded.iter().map(|name| (name.clone(), UNHEEDED.into())));
             let Some(next) = next else { break };
             if !unheeded.is_empty() {
                 set_aside.extend(unheeded);
                 continue;
             }
-            let proof = Proof::new(now, &next, &wishes);
+            let proof = Proof::new(now, &next, &wanted_changes);
             if proof.harms.is_empty() {
                 side_effects.extend(proof.side_effects);
                 proposed.append(&mut wanted.done);
@@ -114,9 +115,9 @@ impl Planner<'_> {
                 (state, rounds) = (Some(next), rounds + 1);
                 continue;
             }
-            // Where the harm is to a unit that wished for nothing, any wish may be the cause.
+            // Where the harm is to a unit that needed no change, any change may be the cause.
             let (guilty, others): (Vec<_>, Vec<_>) =
-                wishes.into_iter().map(|wish| wish.name).partition(|name| proof.harms.contains_key(name));
+                wanted_changes.into_iter().map(|wanted| wanted.name).partition(|name| proof.harms.contains_key(name));
             for name in if guilty.is_empty() { others } else { guilty } {
                 let harm = proof.harms.get(&name).or(proof.harms.values().next());
                 reasons.extend(harm.map(|harm| (name.clone(), harm.clone())));
@@ -134,12 +135,15 @@ impl Planner<'_> {
         );
         fixed.left.extend(pending.into_iter().map(|note| unmade(note, reasons.get(&note.file), now)));
         fixed.left.sort_by(|one, other| (&one.file, &one.object).cmp(&(&other.file, &other.object)));
-        fixed.revisions = with_revised(fixed.revisions, &now.inputs.renderer.workshop.files);
-        let is_unreached = |wish: &Wish| is_chart(&wish.name, now) && !reasons.contains_key(&wish.name);
-        let of_charts = Wish::all(&wanted, now).into_iter().filter(is_unreached);
-        let unreached =
-            of_charts.map(|wish| Unreached { patches: wish.patches(), chart: wish.name, grants: wish.grants });
-        Plan { fixed, values: now.inputs.renderer.more_values.clone(), unreached: unreached.collect() }
+        fixed.revisions = with_revised(fixed.revisions, &now.inputs.renderer.context.files);
+        let is_unreached = |wanted: &WantedChanges| is_chart(&wanted.name, now) && !reasons.contains_key(&wanted.name);
+        let of_charts = WantedChanges::all(&wanted, now).into_iter().filter(is_unreached);
+        let unreached = of_charts.map(|wanted| PostRenderPatches {
+            patches: wanted.patches(),
+            chart: wanted.name,
+            grants: wanted.grants,
+        });
+        SourceFix { fixed, values: now.inputs.renderer.more_values.clone(), unreached: unreached.collect() }
     }
 
     /// With `is_final`, what is rendered stays as it is, so that what is left is what `check` would report.

@@ -3,7 +3,10 @@
 //! It is a JSON patch, since a strategic merge replaces the lists of a custom resource and reorders init containers.
 
 use clearance_manifest::to_yaml;
-use clearance_sources::change::{self, Change, Step};
+use clearance_sources::{
+    change,
+    change::{ValueChange, ValueStep},
+};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -18,7 +21,7 @@ pub fn target(kind: &Value, namespace: Option<&str>, name: &str) -> Value {
 }
 
 /// An entry of `patches` that makes `changes` in `object`.
-pub fn entry(object: &Value, target: Value, changes: &[Change]) -> Value {
+pub fn entry(object: &Value, target: Value, changes: &[ValueChange]) -> Value {
     let mut after = object.clone();
     changes.iter().for_each(|change| _ = change.make(&mut after));
     let tests = changes.iter().flat_map(|change| name_tests(object, &change.path)).unique();
@@ -27,12 +30,12 @@ pub fn entry(object: &Value, target: Value, changes: &[Change]) -> Value {
 }
 
 /// Once a new version moves a container, the patch fails rather than change another.
-fn name_tests(object: &Value, path: &[Step]) -> Vec<Value> {
+fn name_tests(object: &Value, path: &[ValueStep]) -> Vec<Value> {
     let (mut pointer, mut tests) = (String::new(), Vec::new());
     for (depth, step) in path.iter().enumerate() {
         match step {
-            Step::Key(key) => pointer += &format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-            Step::Item(index, _) => {
+            ValueStep::Key(key) => pointer += &format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            ValueStep::Item(index, _) => {
                 pointer += &format!("/{index}");
                 let name = change::at(object, &path[..=depth]).and_then(|item| item.get("name"));
                 tests.extend(name.map(|name| json!({"op": "test", "path": format!("{pointer}/name"), "value": name})));

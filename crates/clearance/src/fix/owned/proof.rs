@@ -5,14 +5,14 @@ use std::{cell::OnceCell, collections::BTreeMap};
 use clearance_engine::{model::ObjectName, survey::Survey};
 use clearance_manifest::{is_test_hook, objects_in};
 use clearance_sources::{
-    Recipe, Unit,
-    change::{self, Change, Step},
+    Recipe, Unit, change,
+    change::{ValueChange, ValueStep},
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::wish::Wish;
+use super::wanted::WantedChanges;
 use crate::{Loaded, deployed::Deployed, fix::Note};
 
 /// How many fields a note names.
@@ -48,10 +48,10 @@ fn unit<'d>(deployed: &'d Deployed, name: &str) -> Option<&'d Unit> {
     deployed.deployment.units.iter().find(|unit| unit.name == name)
 }
 
-fn field(path: &[Step]) -> String {
+fn field(path: &[ValueStep]) -> String {
     let steps = path.iter().map(|step| match step {
-        Step::Key(key) => format!(".{key}"),
-        Step::Item(index, _) => format!("[{index}]"),
+        ValueStep::Key(key) => format!(".{key}"),
+        ValueStep::Item(index, _) => format!("[{index}]"),
     });
     steps.collect::<String>().trim_start_matches('.').into()
 }
@@ -73,19 +73,21 @@ fn tally(loaded: &Loaded) -> HashMap<&str, [usize; 3]> {
 }
 
 impl Proof {
-    pub fn new(before: &Deployed, after: &Deployed, wishes: &[Wish]) -> Self {
+    pub fn new(before: &Deployed, after: &Deployed, wanted_changes: &[WantedChanges]) -> Self {
         let mut proof = Self::default();
         // A chart may make up a password or a time on each rendering.
         let again = OnceCell::new();
         let render_again = || again.get_or_init(|| before.rendered_again());
         for old in before.deployment.judged() {
-            let wish = wishes.iter().find(|wish| wish.name == old.name);
+            let wanted = wanted_changes.iter().find(|wanted| wanted.name == old.name);
             let harm = match unit(after, &old.name) {
                 None => Some(format!("{} would no longer be deployed", old.name)),
                 Some(new) if new.failure().is_some() && old.failure().is_none() => {
                     new.failure().map(|why| format!("with it, {why}"))
                 }
-                Some(new) => proof.compare([old, new], wish, wishes, || unit(render_again(), &old.name).map(objects)),
+                Some(new) => {
+                    proof.compare([old, new], wanted, wanted_changes, || unit(render_again(), &old.name).map(objects))
+                }
             };
             proof.harms.extend(harm.map(|harm| (old.name.clone(), harm)));
         }
@@ -110,8 +112,8 @@ impl Proof {
     fn compare(
         &mut self,
         [old, new]: [&Unit; 2],
-        wish: Option<&Wish>,
-        all_wishes: &[Wish],
+        own: Option<&WantedChanges>,
+        all_wanted: &[WantedChanges],
         again: impl Fn() -> Option<BTreeMap<Key, Value>>,
     ) -> Option<String> {
         if old.documents().iter().map(|one| &one.text).eq(new.documents().iter().map(|one| &one.text)) {
@@ -120,7 +122,7 @@ impl Proof {
         let (before, after, again) = (objects(old), objects(new), std::cell::LazyCell::new(again));
         let is_chart = matches!(old.recipe(), Recipe::Chart(_));
         let wanted: HashMap<_, _> =
-            wish.iter().flat_map(|wish| &wish.objects).map(|one| (key(&one.object), &one.changes)).collect();
+            own.iter().flat_map(|own| &own.objects).map(|one| (key(&one.object), &one.changes)).collect();
         for (name @ [kind, _, short], object) in
             before.iter().filter(|([kind, ..], _)| !CARRIERS.contains(&kind.as_str()))
         {
@@ -142,19 +144,19 @@ impl Proof {
             others.retain(|one| {
                 !is_chart || twin().is_some_and(|twin| change::at(twin, &one.path) == change::at(object, &one.path))
             });
-            let takes_away = |one: &&Change| {
-                let is_of_security = one.path.contains(&Step::Key("securityContext".into()));
+            let takes_away = |one: &&ValueChange| {
+                let is_of_security = one.path.contains(&ValueStep::Key("securityContext".into()));
                 asked.is_empty() && is_of_security && change::at(object, &one.path).is_some() && !is_test_hook(object)
             };
             let is_harm =
-                |one: &&Change| if is_chart { wish.is_none() || takes_away(one) } else { kind != "ConfigMap" };
+                |one: &&ValueChange| if is_chart { own.is_none() || takes_away(one) } else { kind != "ConfigMap" };
             if let Some(harm) = others.iter().find(is_harm) {
                 return Some(format!("it would also change `{}` of {kind} `{short}`", field(&harm.path)));
             }
             self.tell(old, object, &others);
         }
         let grants: HashSet<_> =
-            all_wishes.iter().flat_map(|wish| &wish.grants).map(|grant| grant["kind"].as_str()).collect();
+            all_wanted.iter().flat_map(|wanted| &wanted.grants).map(|grant| grant["kind"].as_str()).collect();
         let added = after
             .iter()
             .filter(|(name, object)| !before.contains_key(*name) && !grants.contains(&object["kind"].as_str()));
@@ -166,7 +168,7 @@ impl Proof {
         None
     }
 
-    fn tell(&mut self, unit: &Unit, object: &Value, changes: &[Change]) {
+    fn tell(&mut self, unit: &Unit, object: &Value, changes: &[ValueChange]) {
         if !changes.is_empty() {
             let fields = changes.iter().take(NAMED).map(|one| format!("`{}`", field(&one.path))).join(", ");
             let more =

@@ -5,7 +5,7 @@ mod text;
 
 use std::io::{self, Write};
 
-pub use super::sheet::Sheet;
+pub use super::access_report::AccessReport;
 use super::{html, screen::Syntax, write_each};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -29,7 +29,7 @@ impl Format {
     }
 }
 
-impl Sheet<'_> {
+impl AccessReport<'_> {
     /// Only text has colour, or is ever brief.
     pub fn write(&self, format: Format, is_verbose: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         match format {

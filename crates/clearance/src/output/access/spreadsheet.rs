@@ -4,18 +4,18 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use crate::output::{escape::inert, sheet::Sheet};
+use crate::output::{access_report::AccessReport, escape::inert};
 
 const COLUMNS: [&str; 9] =
     ["section", "kind", "namespace", "name", "finding", "scope", "detail", "workloads", "change"];
 /// Excel moves what does not fit in a cell to the next row.
 const CELL_CHARACTERS: usize = 32_000;
 
-pub fn write(sheet: &Sheet<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(access_report: &AccessReport<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let mut row = |cells: [&str; 9]| table.write_record(cells.map(as_text)).map_err(io_error);
     row(COLUMNS)?;
-    for subject in &sheet.subjects {
+    for subject in &access_report.subjects {
         let (kind, namespace, name) = subject.principal.parts();
         let workloads = subject.workloads.iter().map(|one| format!("{} {}", one.kind, one.name)).join("; ");
         let marked = subject.change.as_ref().map_or("", |change| change.change);
@@ -31,10 +31,10 @@ pub fn write(sheet: &Sheet<'_>, out: &mut dyn Write) -> io::Result<()> {
             all.iter().try_for_each(|what| row(["change", kind, namespace, name, what, "", "", "", word]))?;
         }
     }
-    for one in &sheet.unused {
+    for one in &access_report.unused {
         row(["unused", one.kind, one.namespace, one.name, &one.reason.to_string(), "", &one.message, "", ""])?;
     }
-    sheet.notes.iter().try_for_each(|note| row(["note", "", "", "", "", "", note, "", ""]))?;
+    access_report.notes.iter().try_for_each(|note| row(["note", "", "", "", "", "", note, "", ""]))?;
     table.flush()
 }
 

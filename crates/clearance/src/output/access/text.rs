@@ -7,31 +7,32 @@ use clearance_engine::access::review::Risk;
 use itertools::Itertools;
 
 use crate::output::{
-    digest::some_of,
+    abridged::some_of,
+    access_report::{AccessReport, EVERYWHERE, Row, risk_in, titled},
     escape::inert,
-    sheet::{EVERYWHERE, Row, Sheet, risk_in, titled},
     table::Table,
 };
 
 /// How many of one sort a brief review spells out.
 const FEW: usize = 10;
 
-pub fn write(sheet: &Sheet<'_>, is_verbose: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(access_report: &AccessReport<'_>, is_verbose: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
     let bold = if colour { Style::new().bold() } else { Style::new() };
     let most = if is_verbose { usize::MAX } else { FEW };
     let is_admin = |row: &&Row<'_>| row.risks.first().is_some_and(|one| one.risk == Risk::ClusterAdmin);
-    let detailed = sheet.subjects.iter().filter(|row| is_verbose || sheet.is_of_change || is_admin(row));
-    for row in detailed.take(if sheet.is_of_change { usize::MAX } else { most }) {
+    let detailed =
+        access_report.subjects.iter().filter(|row| is_verbose || access_report.is_of_change || is_admin(row));
+    for row in detailed.take(if access_report.is_of_change { usize::MAX } else { most }) {
         let marked = row.change.as_ref().map(|change| format!(" ({})", change.change)).unwrap_or_default();
         writeln!(out, "{bold}{}{bold:#}{marked}", inert(&row.principal.to_string()))?;
         details(row, is_verbose).iter().try_for_each(|line| writeln!(out, "  {}", inert(line)))?;
         writeln!(out)?;
     }
-    if sheet.subjects.iter().any(|row| !row.risks.is_empty()) && !sheet.is_of_change {
-        table(sheet).write(colour, out)?;
+    if access_report.subjects.iter().any(|row| !row.risks.is_empty()) && !access_report.is_of_change {
+        table(access_report).write(colour, out)?;
         writeln!(out)?;
     }
-    for alike in sheet.unused.chunk_by(|a, b| a.reason == b.reason) {
+    for alike in access_report.unused.chunk_by(|a, b| a.reason == b.reason) {
         writeln!(out, "{bold}unused[{}]{bold:#}", alike[0].reason)?;
         for one in alike.iter().take(most) {
             let place = one.file.zip(one.line).map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default();
@@ -46,8 +47,8 @@ pub fn write(sheet: &Sheet<'_>, is_verbose: bool, colour: bool, out: &mut dyn Wr
         }
         writeln!(out)?;
     }
-    sheet.notes.iter().try_for_each(|note| writeln!(out, "note: {}", inert(note)))?;
-    writeln!(out, "{}", sheet.total())
+    access_report.notes.iter().try_for_each(|note| writeln!(out, "note: {}", inert(note)))?;
+    writeln!(out, "{}", access_report.total())
 }
 
 fn details(row: &Row<'_>, is_verbose: bool) -> Vec<String> {
@@ -69,9 +70,9 @@ fn details(row: &Row<'_>, is_verbose: bool) -> Vec<String> {
 }
 
 /// A line for the risks that a subject has in the same places.
-fn table(sheet: &Sheet<'_>) -> Table {
+fn table(access_report: &AccessReport<'_>) -> Table {
     let mut table = Table::new(["SUBJECT", "CAN", "WHERE", "TOKEN IN"]);
-    for row in &sheet.subjects {
+    for row in &access_report.subjects {
         let carriers = some_of(&row.workloads.iter().map(|one| format!("{}/{}", one.kind, one.name)).collect_vec());
         let mut first = Some([row.principal.to_string(), carriers]);
         let mut lines = Vec::<(Vec<Risk>, String)>::new();

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::page::{self, Pool};
 use crate::output::{
+    access_report::{AccessReport, Row, titled},
     chain::Line,
-    sheet::{Row, Sheet, titled},
 };
 
 /// A number is a position in `texts`.
@@ -29,22 +29,23 @@ struct Data<'s> {
 /// gains and losses.
 type SubjectRow = (Vec<usize>, Vec<Vec<usize>>, [Vec<usize>; 5]);
 
-pub fn write(sheet: &Sheet<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(access_report: &AccessReport<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut texts = Pool::<String>::default();
-    let subjects = sheet.subjects.iter().map(|row| subject(row, &mut texts)).collect();
-    let steps = sheet.steps.iter().map(|(holder, becomes, means, line)| {
+    let subjects = access_report.subjects.iter().map(|row| subject(row, &mut texts)).collect();
+    let steps = access_report.steps.iter().map(|(holder, becomes, means, line)| {
         let becomes = becomes.map(|next| next.to_string()).unwrap_or_default();
         texts.texts([holder.to_string().as_str(), &becomes, *means, &line.text, &line.place()])
     });
     let steps = steps.collect();
-    let unused = sheet.unused.iter().map(|one| {
+    let unused = access_report.unused.iter().map(|one| {
         let place = one.file.zip(one.line).map(|(file, line)| format!("{file}:{line}")).unwrap_or_default();
         let cells =
             [one.reason.to_string(), titled(one.kind, "", one.name), one.namespace.into(), one.message.clone(), place];
         texts.texts(cells.into_iter().chain(one.rules.iter().map(ToString::to_string)))
     });
-    let (unused, total, is_of_change) = (unused.collect(), sheet.total(), sheet.is_of_change);
-    let data = Data { total, is_of_change, subjects, steps, unused, notes: &sheet.notes, texts: texts.into_list() };
+    let (unused, total, is_of_change) = (unused.collect(), access_report.total(), access_report.is_of_change);
+    let data =
+        Data { total, is_of_change, subjects, steps, unused, notes: &access_report.notes, texts: texts.into_list() };
     page::write("access", include_str!("access.js"), &data, out)
 }
 

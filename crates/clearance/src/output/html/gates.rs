@@ -87,7 +87,7 @@ fn admission(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
     };
     let mut gates = vec![gate("Validation, limits", State::Pass, "passes").hearing(trace, is_other)];
     gates.extend(judged.admission.policy.iter().map(|verdict| {
-        let chosen = gate(&verdict.flavour.to_string(), State::Pass, trace.policy_name().unwrap_or("passes"));
+        let chosen = gate(&verdict.policy_kind.to_string(), State::Pass, trace.policy_name().unwrap_or("passes"));
         chosen.hearing(trace, |stage| CHOOSERS.contains(&stage))
     }));
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use clearance_engine::{
     gates::{
-        policy,
-        rbac::{self, Bound, Sieve},
+        rbac,
+        rbac::{Bound, RuleFilter},
+        scc,
     },
-    model::{policy::Flavour, rbac::Principal},
+    model::{rbac::Principal, security_policy::PolicyKind},
 };
 use itertools::Itertools;
 use serde::Serialize;
@@ -30,7 +31,7 @@ pub(super) fn all(report: &Report<'_>) -> Vec<Table> {
 
 fn scc_holders(report: &Report<'_>) -> Table {
     let view = report.loaded.cluster.view();
-    let widest_first = policy::narrowest_first(view, Flavour::Scc).into_iter().rev().collect_vec();
+    let widest_first = scc::narrowest_first(view, PolicyKind::Scc).into_iter().rev().collect_vec();
     let mut rows: BTreeMap<usize, Vec<Value>> = BTreeMap::new();
     for (rank, scc) in widest_first.iter().enumerate() {
         let listed = scc
@@ -42,10 +43,11 @@ fn scc_holders(report: &Report<'_>) -> Table {
             .or_default()
             .extend(listed.map(|holder| json!([scc.name(), holder.to_string(), "all", "the SCC's own list"])));
     }
-    let request = Flavour::Scc.use_request();
-    let mut sieve = Sieve::new(|rule| widest_first.iter().any(|scc| rule.allows(&request.named(scc.name()))));
+    let request = PolicyKind::Scc.use_request();
+    let mut rule_filter =
+        RuleFilter::new(|rule| widest_first.iter().any(|scc| rule.allows(&request.named(scc.name()))));
     for bound in rbac::bindings(view).flat_map(Bound::all_of) {
-        let given = sieve.grants(view, bound);
+        let given = rule_filter.grants(view, bound);
         let scope = Some(bound.binding.namespace()).filter(|scope| !scope.is_empty()).unwrap_or("all");
         for (rank, scc) in widest_first
             .iter()

@@ -6,8 +6,11 @@ use std::io::{self, Write};
 
 use clearance_engine::{
     admission::{FieldChange, Request, Requester, StageName, Trace},
-    gates::policy::{self, Holder, Outcome, Verdict},
-    model::{Object, policy::Policy},
+    gates::{
+        scc,
+        scc::{Holder, SccOutcome, SccVerdict},
+    },
+    model::{Object, security_policy::SecurityPolicy},
     route::Place,
     survey::Judged,
 };
@@ -15,15 +18,15 @@ use clearance_manifest::Sources;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::Value;
 
-use super::workload::Rendered;
+use super::workload::TemplateJson;
 
 /// A workload's path. It serializes as an entry of `check`'s `workloads`, with the trace added.
-pub struct Path<'a> {
+pub struct Explanation<'a> {
     judged: &'a Judged<'a>,
     sources: &'a Sources,
     trace: Trace<'a>,
-    candidates: Vec<Candidate<'a>>,
-    mutations: Vec<Mutation>,
+    candidates: Vec<ShownCandidate<'a>>,
+    mutations: Vec<ShownMutation>,
 }
 
 #[derive(Serialize)]
@@ -34,16 +37,16 @@ struct PathJson<'a> {
     entry: Value,
     creator: Option<&'a str>,
     service_account: &'a str,
-    candidates: &'a [Candidate<'a>],
-    mutations: &'a [Mutation],
-    changes: Vec<Change<'a>>,
+    candidates: &'a [ShownCandidate<'a>],
+    mutations: &'a [ShownMutation],
+    changes: Vec<ShownChange<'a>>,
     pod: Option<&'a Value>,
     redacted: &'a [&'a str],
 }
 
 /// A field of the whole pod that a stage set.
 #[derive(Serialize)]
-struct Change<'a> {
+struct ShownChange<'a> {
     stage: StageName,
     policy: Option<&'a str>,
     field: String,
@@ -51,12 +54,12 @@ struct Change<'a> {
     after: &'a Value,
 }
 
-impl Serialize for Path<'_> {
+impl Serialize for Explanation<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (workload, record) = (self.judged.workload, &self.trace.record);
-        let entry = Rendered::new(self.judged, &self.trace)
+        let entry = TemplateJson::new(self.judged, &self.trace)
             .and_then(|rendered| serde_json::to_value(rendered.entry(workload, self.sources)));
-        let changes = record.changes.iter().map(|FieldChange { stage, policy, route, before, after }| Change {
+        let changes = record.changes.iter().map(|FieldChange { stage, policy, route, before, after }| ShownChange {
             stage: *stage,
             policy: policy.as_deref(),
             field: route.to_string(),
@@ -80,9 +83,9 @@ impl Serialize for Path<'_> {
 /// One policy, and what came of it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Candidate<'a> {
+struct ShownCandidate<'a> {
     policy: &'a str,
-    result: Fate,
+    result: CandidateResult,
     /// `serviceAccount` or `creator`.
     usable_by: Option<&'static str>,
     grant: Option<Remark>,
@@ -91,7 +94,7 @@ struct Candidate<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Fate {
+enum CandidateResult {
     Chosen,
     Refuses,
     /// A PodSecurityPolicy that admits the pod, but lost to one that changes less or comes earlier.
@@ -121,24 +124,24 @@ impl Remark {
 }
 
 #[derive(Serialize)]
-struct Mutation {
+struct ShownMutation {
     field: String,
     before: Value,
     after: Value,
 }
 
-impl<'a> Path<'a> {
+impl<'a> Explanation<'a> {
     /// Traces one workload.
     pub fn new(judged: &'a Judged<'a>, sources: &'a Sources) -> Self {
         let (workload, admission) = (judged.workload, &judged.admission);
-        let mutations = policy::mutations(&workload.pod, &admission.pod).into_iter();
+        let mutations = scc::mutations(&workload.pod, &admission.pod).into_iter();
         Self {
             judged,
             sources,
             trace: Trace::of(Request { requester: Requester::Explainer, ..Request::of(judged.view, workload) }),
             candidates: admission.policy.as_ref().map_or_else(Vec::new, |verdict| candidates(judged, verdict, sources)),
             mutations: mutations
-                .map(|one| Mutation { field: one.route.to_string(), before: one.before, after: one.after })
+                .map(|one| ShownMutation { field: one.route.to_string(), before: one.before, after: one.after })
                 .collect(),
         }
     }
@@ -171,30 +174,30 @@ impl<'a> Path<'a> {
     }
 }
 
-fn candidates<'a>(judged: &Judged<'a>, verdict: &Verdict<'a>, sources: &Sources) -> Vec<Candidate<'a>> {
+fn candidates<'a>(judged: &Judged<'a>, verdict: &SccVerdict<'a>, sources: &Sources) -> Vec<ShownCandidate<'a>> {
     let (workload, admission) = (judged.workload, &judged.admission);
-    let holders = policy::Holders::of_pod(
+    let holders = scc::Holders::of_pod(
         judged.view,
-        verdict.flavour,
+        verdict.policy_kind,
         workload.namespace(),
         &workload.pod,
         admission.creator.as_ref(),
     );
-    let describe = |policy: &'a Object<Policy>| {
+    let describe = |policy: &'a Object<SecurityPolicy>| {
         let tried = verdict.candidates.iter().position(|candidate| std::ptr::eq(candidate.policy, policy));
         let objections = tried.map_or(&[][..], |position| &verdict.candidates[position].objections);
         let access = holders.access(policy);
         let result = match (tried, &access) {
-            (Some(position), _) if matches!(verdict.outcome, Outcome::Admitted(winner) if winner == position) => {
-                Fate::Chosen
+            (Some(position), _) if matches!(verdict.outcome, SccOutcome::Admitted(winner) if winner == position) => {
+                CandidateResult::Chosen
             }
-            (Some(_), _) if objections.is_empty() => Fate::Mutates,
-            (Some(_), _) => Fate::Refuses,
-            (None, Ok(None)) => Fate::NotUsable,
-            (None, _) => Fate::NotTried,
+            (Some(_), _) if objections.is_empty() => CandidateResult::Mutates,
+            (Some(_), _) => CandidateResult::Refuses,
+            (None, Ok(None)) => CandidateResult::NotUsable,
+            (None, _) => CandidateResult::NotTried,
         };
         let access = access.ok().flatten();
-        Candidate {
+        ShownCandidate {
             policy: policy.name(),
             result,
             usable_by: access
@@ -207,5 +210,5 @@ fn candidates<'a>(judged: &Judged<'a>, verdict: &Verdict<'a>, sources: &Sources)
                 .collect(),
         }
     };
-    policy::ordered(judged.view, verdict.flavour).into_iter().map(describe).collect()
+    scc::ordered(judged.view, verdict.policy_kind).into_iter().map(describe).collect()
 }

@@ -10,7 +10,8 @@ use clearance_engine::{
     admission::{FieldChange, PolicyOutcome, StageName, stages},
     gates::{
         pod_security::{Basis, Exemption},
-        policy::{self, Outcome},
+        scc,
+        scc::SccOutcome,
         start::least_reachable,
     },
     model::level::Mode,
@@ -18,7 +19,7 @@ use clearance_engine::{
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Fate, Path, Remark};
+use super::{CandidateResult, Explanation, Remark};
 use crate::output::{escape::inert, node, start};
 
 const GOOD: Style = AnsiColor::Green.on_default();
@@ -53,7 +54,7 @@ impl Page<'_> {
     }
 }
 
-pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(path: &Explanation<'_>, colour: bool, out: &mut dyn Write) -> io::Result<()> {
     let (page, workload, trace) = (&mut Page { out, colour }, path.judged.workload, &path.trace);
     let (file, line) = (path.sources.name(workload.origin.source), workload.origin.line);
     page.styled(0, Style::new().bold(), format_args!("{} ({file}:{line})", workload.full_name()))?;
@@ -81,10 +82,10 @@ pub(super) fn write(path: &Path<'_>, colour: bool, out: &mut dyn Write) -> io::R
 }
 
 /// The stages that have a section of their own.
-const TOLD_APART: [StageName; 3] = [stages::pod_security::NAME, stages::policy::SCC_NAME, stages::policy::PSP_NAME];
+const TOLD_APART: [StageName; 3] = [stages::pod_security::NAME, stages::scc::SCC_NAME, stages::scc::PSP_NAME];
 
 /// What the other stages set, by who set it.
-fn additions(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn additions(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let changes = path.trace.record.changes.iter().filter(|change| !TOLD_APART.contains(&change.stage));
     let by_maker = changes.chunk_by(|change| (change.stage, &change.policy));
     for (position, ((stage, policy), changes)) in by_maker.into_iter().enumerate() {
@@ -104,7 +105,7 @@ fn additions(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn other_stages(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn other_stages(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     for (stage, denial) in path.trace.refusals().filter(|(stage, _)| !TOLD_APART.contains(stage)) {
         let by = denial.policy.as_ref().map(|policy| format!(" by `{policy}`")).unwrap_or_default();
         page.heading(format_args!("{stage}: refused{by}"))?;
@@ -121,7 +122,7 @@ fn other_stages(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
 }
 
 /// Each of the cluster's own policies that the workload does not pass, whatever its action.
-fn policy_results(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn policy_results(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     for (position, result) in path.trace.record.policies.iter().enumerate() {
         if position == 0 {
             page.heading("Policies not passed")?;
@@ -137,7 +138,7 @@ fn policy_results(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn node_gates(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     if path.trace.admitted() == Some(false) {
         return Ok(());
     }
@@ -154,42 +155,43 @@ fn node_gates(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn policies(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let judged = path.judged;
     let Some(verdict) = &judged.admission.policy else {
         let reason = if judged.workload.pod.is_windows() { "for a Windows pod" } else { "in this namespace" };
-        return policy::flavour(judged.view)
-            .map_or(Ok(()), |flavour| page.heading(format_args!("{flavour}: skipped {reason}")));
+        return scc::policy_kind(judged.view)
+            .map_or(Ok(()), |policy_kind| page.heading(format_args!("{policy_kind}: skipped {reason}")));
     };
-    let flavour = verdict.flavour;
+    let policy_kind = verdict.policy_kind;
     match (&verdict.outcome, verdict.winner()) {
-        (_, Some(winner)) => page.heading(format_args!("{flavour}: {}", winner.policy.name()))?,
-        (Outcome::Admitted(_), None) => {
+        (_, Some(winner)) => page.heading(format_args!("{policy_kind}: {}", winner.policy.name()))?,
+        (SccOutcome::Admitted(_), None) => {
             let name = path.trace.policy_name().unwrap_or("not recorded");
-            return page.heading(format_args!("{flavour}: {name}, through whoever created this running pod"));
+            return page.heading(format_args!("{policy_kind}: {name}, through whoever created this running pod"));
         }
-        (Outcome::Refused, _) => page.heading(format_args!("{flavour}: refused"))?,
-        _ => page.heading(format_args!("{flavour}: {}", verdict.message()))?,
+        (SccOutcome::Refused, _) => page.heading(format_args!("{policy_kind}: refused"))?,
+        _ => page.heading(format_args!("{policy_kind}: {}", verdict.message()))?,
     }
     for candidate in &path.candidates {
         let (style, words) = match candidate.result {
-            Fate::Chosen => (GOOD, "admits the pod"),
-            Fate::Refuses => (BAD, "refuses the pod"),
-            Fate::Mutates => (Style::new(), "would change the pod, and is passed over"),
-            Fate::NotUsable | Fate::NotTried => continue,
+            CandidateResult::Chosen => (GOOD, "admits the pod"),
+            CandidateResult::Refuses => (BAD, "refuses the pod"),
+            CandidateResult::Mutates => (Style::new(), "would change the pod, and is passed over"),
+            CandidateResult::NotUsable | CandidateResult::NotTried => continue,
         };
         page.styled(1, style, format_args!("{} {words}", candidate.policy))?;
-        let grant = candidate.grant.iter().filter(|_| candidate.result == Fate::Chosen);
+        let grant = candidate.grant.iter().filter(|_| candidate.result == CandidateResult::Chosen);
         grant.chain(&candidate.objections).try_for_each(|remark| page.remark(2, remark))?;
     }
-    let untried = if verdict.applicant.required_scc().is_some() {
+    let untried = if verdict.submitted.required_scc().is_some() {
         "usable, but not the required SCC"
     } else {
         "usable, but later in the order"
     };
-    for (fate, words) in
-        [(Fate::NotTried, untried), (Fate::NotUsable, "not usable by the service account or the creator")]
-    {
+    for (fate, words) in [
+        (CandidateResult::NotTried, untried),
+        (CandidateResult::NotUsable, "not usable by the service account or the creator"),
+    ] {
         let names = path
             .candidates
             .iter()
@@ -213,7 +215,7 @@ fn policies(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     least.map_or(Ok(()), |least| page.line(1, format_args!("the least that would admit it: {}", least.name())))
 }
 
-fn mutations(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn mutations(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     if !path.mutations.is_empty() {
         page.heading("Changes to the pod")?;
     }
@@ -227,7 +229,7 @@ fn mutations(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn pod_security(path: &Path<'_>, page: &mut Page<'_>) -> io::Result<()> {
+fn pod_security(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     let verdict = &path.judged.admission.pod_security;
     let modes = verdict.policy.modes;
     page.heading(match verdict.exemption {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::openings::{Holding, Openings};
+use super::privileged_namespaces::{PrivilegedNamespaces, SccHolder};
 use crate::{
     access::{
         Link,
-        ascent::Hop,
-        gifts::Gifts,
-        power::{Power, Risk},
+        dangerous_right::{DangerousRight, Risk},
+        escalation_path::Hop,
+        grant_index::GrantIndex,
     },
     cluster::View,
     gates::rbac::{Bound, Grant},
@@ -30,19 +30,19 @@ const PASSED_ON: usize = 32;
 pub(super) type Exposures<'c> = BTreeMap<(Risk, &'c str), Vec<Link>>;
 
 /// The first reason for each of a few risks, cluster-wide ones first.
-type Legacy<'c> = Vec<((Risk, &'c str), Principal<'c>, Vec<Link>)>;
+type FirstReasons<'c> = Vec<((Risk, &'c str), Principal<'c>, Vec<Link>)>;
 
 pub(super) struct Assessment<'c> {
     own: HashMap<Principal<'c>, Exposures<'c>>,
     /// For each principal, a grant in each namespace whose accounts it can act as.
-    borrowings: HashMap<Principal<'c>, Vec<(Power, Grant<'c>)>>,
-    of_groups: HashMap<&'c str, Legacy<'c>>,
-    of_namespaces: HashMap<&'c str, Legacy<'c>>,
+    borrowings: HashMap<Principal<'c>, Vec<(DangerousRight, Grant<'c>)>>,
+    of_groups: HashMap<&'c str, FirstReasons<'c>>,
+    of_namespaces: HashMap<&'c str, FirstReasons<'c>>,
     /// The groups and namespaces that have more to pass on than is shown.
     pub cut: Vec<String>,
 }
 
-fn link(power: Power, grant: &Grant<'_>) -> Link {
+fn link(power: DangerousRight, grant: &Grant<'_>) -> Link {
     let names = &grant.rule().resource_names;
     let only = if names.is_empty() { String::new() } else { format!(", for the names {}", ticked(names)) };
     Link::at(grant.bound.place(), format!("{grant}, which may {}{only}", power.words()))
@@ -56,14 +56,17 @@ impl<'c> Assessment<'c> {
         hops: &HashMap<Principal<'c>, Hop<'c>>,
     ) -> Self {
         let in_rule = |rule: &PolicyRule| {
-            Power::all_in(view, rule).into_iter().map(|power| (power, !rule.resource_names.is_empty())).collect()
+            DangerousRight::all_in(view, rule)
+                .into_iter()
+                .map(|power| (power, !rule.resource_names.is_empty()))
+                .collect()
         };
-        let (mut gifts, mut openings) = (Gifts::new(view, in_rule), Openings::new(view));
+        let (mut grant_index, mut openings) = (GrantIndex::new(view, in_rule), PrivilegedNamespaces::new(view));
         let (mut own, mut borrowings) = (HashMap::default(), HashMap::default());
         for (principal, bounds) in holders {
             let (mut exposures, mut held) = (Exposures::new(), Vec::new());
             for bound in bounds {
-                let (scope, mut given) = (bound.binding.namespace(), gifts.of(*bound));
+                let (scope, mut given) = (bound.binding.namespace(), grant_index.of(*bound));
                 given.retain(|((power, _), _)| scope.is_empty() || power.is_namespaced());
                 // One reason of a binding is enough: the plainest, for any name if there is one.
                 given.sort_by_key(|((power, is_named), _)| (*is_named, *power));
@@ -78,8 +81,11 @@ impl<'c> Assessment<'c> {
             }
             privileged(&held, &mut openings, &mut exposures);
             exposures.extend(hops.get(principal).map(|hop| ((Risk::ClusterAdmin, ""), path(hops, hop))));
-            let borrows = |((power, is_named), grant): &((Power, bool), Grant<'c>)| {
-                let is_means = matches!(power, Power::RunWorkloads | Power::ImpersonateAccounts | Power::CreateTokens);
+            let borrows = |((power, is_named), grant): &((DangerousRight, bool), Grant<'c>)| {
+                let is_means = matches!(
+                    power,
+                    DangerousRight::RunWorkloads | DangerousRight::ImpersonateAccounts | DangerousRight::CreateTokens
+                );
                 (is_means && !is_named && !grant.namespace().is_empty()).then_some((*power, *grant))
             };
             let mut borrowed: Vec<_> = held.iter().filter_map(borrows).collect();
@@ -87,7 +93,7 @@ impl<'c> Assessment<'c> {
             borrowings.extend((!borrowed.is_empty()).then_some((*principal, borrowed)));
             own.extend((!exposures.is_empty()).then_some((*principal, exposures)));
         }
-        for Holding { principal, scope, link } in openings.holdings.clone() {
+        for SccHolder { principal, scope, link } in openings.holdings.clone() {
             // An account's pods are in its own namespace, unless it creates others.
             let place = if scope.is_empty() { principal.parts().1 } else { scope };
             if place.is_empty() || openings.by_level(place).is_some() {
@@ -158,7 +164,7 @@ impl<'c> Assessment<'c> {
                     || (key.0 == Risk::PrivilegedPods && key.1 == grant.namespace());
                 if !is_told {
                     exposures.entry(*key).or_insert_with(|| {
-                        let how = if *power == Power::RunWorkloads { "run pods" } else { "act" };
+                        let how = if *power == DangerousRight::RunWorkloads { "run pods" } else { "act" };
                         let first = Link::at(grant.bound.place(), format!("{grant}, which may {how} as {account}"));
                         [first].into_iter().chain(links.iter().cloned()).collect()
                     });
@@ -170,19 +176,25 @@ impl<'c> Assessment<'c> {
 }
 
 /// Adds each scope in which the holder of `held` can run a privileged pod.
-fn privileged<'c>(held: &[((Power, bool), Grant<'c>)], openings: &mut Openings<'c>, exposures: &mut Exposures<'c>) {
-    let with = |wanted: Power| held.iter().filter(move |((power, _), _)| *power == wanted).map(|(_, grant)| grant);
+fn privileged<'c>(
+    held: &[((DangerousRight, bool), Grant<'c>)],
+    openings: &mut PrivilegedNamespaces<'c>,
+    exposures: &mut Exposures<'c>,
+) {
+    let with =
+        |wanted: DangerousRight| held.iter().filter(move |((power, _), _)| *power == wanted).map(|(_, grant)| grant);
     let mut labellers = HashMap::<_, Vec<_>>::default();
-    with(Power::LabelNamespaces).for_each(|grant| labellers.entry(grant.namespace()).or_default().push(grant));
-    let founder = with(Power::CreateNamespaces).next();
-    for grant in with(Power::RunWorkloads) {
+    with(DangerousRight::LabelNamespaces).for_each(|grant| labellers.entry(grant.namespace()).or_default().push(grant));
+    let founder = with(DangerousRight::CreateNamespaces).next();
+    for grant in with(DangerousRight::RunWorkloads) {
         let scope = grant.namespace();
         let reasons = openings.why(scope).or_else(|| {
             let near = [scope, ""].into_iter().flat_map(|scope| labellers.get(scope)).flatten();
             let labeller = near.into_iter().find(|one| scope.is_empty() || one.rule().has_name(scope));
-            let opener = labeller.map(|one| link(Power::LabelNamespaces, one));
-            let opener = opener
-                .or_else(|| founder.filter(|_| scope.is_empty()).map(|one| link(Power::CreateNamespaces, one)))?;
+            let opener = labeller.map(|one| link(DangerousRight::LabelNamespaces, one));
+            let opener = opener.or_else(|| {
+                founder.filter(|_| scope.is_empty()).map(|one| link(DangerousRight::CreateNamespaces, one))
+            })?;
             Some([openings.by_policy(scope)?, vec![opener]].concat())
         });
         if let Some(reasons) = reasons {

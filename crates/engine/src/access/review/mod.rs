@@ -1,20 +1,20 @@
 //! Who holds what is dangerous, and what nobody uses.
 
 mod exposures;
-mod idleness;
-mod openings;
+mod privileged_namespaces;
 mod unused;
+mod unused_rights;
 
 use std::collections::BTreeSet;
 
 use exposures::{Assessment, hop_link};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-pub use unused::{Unused, Waste};
+pub use unused::{Unused, UnusedReason};
 
-pub use super::power::Risk;
+pub use super::dangerous_right::Risk;
 use super::{
-    Link, ascent,
+    Link, escalation_path,
     platform::{everyone, is_platform_grant, is_platform_namespace},
     tokens::{Tokens, title},
 };
@@ -35,7 +35,7 @@ use crate::{
 
 /// What a review covers.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Scope<'u> {
+pub struct ReviewScope<'u> {
     /// The platform's own subjects, roles and bindings too.
     pub system: bool,
     /// The objects that are only facts too.
@@ -43,25 +43,25 @@ pub struct Scope<'u> {
     pub usage: Option<&'u Usage>,
 }
 
-impl Scope<'_> {
+impl ReviewScope<'_> {
     fn has(&self, view: View<'_>, origin: Origin) -> bool {
         view.is_reported(origin) || (self.facts && !origin.is_built_in())
     }
 }
 
 #[derive(Debug)]
-pub struct Review<'c> {
+pub struct AccessReview<'c> {
     /// The gravest first.
-    pub subjects: Vec<Subject<'c>>,
+    pub subjects: Vec<ReviewedSubject<'c>>,
     pub unused: Vec<Unused<'c>>,
     /// For each subject that can become cluster-admin, and each identity on its way, the next step.
-    pub steps: Vec<Step<'c>>,
+    pub steps: Vec<EscalationStep<'c>>,
     /// What the review does not cover, or takes for granted.
     pub notes: Vec<String>,
 }
 
 #[derive(Debug)]
-pub struct Subject<'c> {
+pub struct ReviewedSubject<'c> {
     pub principal: Principal<'c>,
     pub risks: Vec<Exposure<'c>>,
     pub bindings: Vec<Bound<'c>>,
@@ -80,7 +80,7 @@ pub struct Exposure<'c> {
 }
 
 #[derive(Debug)]
-pub struct Step<'c> {
+pub struct EscalationStep<'c> {
     pub holder: Principal<'c>,
     /// `None` where the step itself gives everything.
     pub becomes: Option<Principal<'c>>,
@@ -97,11 +97,11 @@ pub fn is_reviewed(cluster: &Cluster, system: bool) -> impl Fn(&User) -> bool + 
     move |user| system || user.principals().any(|principal| holders.contains(&principal))
 }
 
-impl<'c> Review<'c> {
-    pub fn new(cluster: &'c Cluster, scope: &Scope<'_>) -> Self {
+impl<'c> AccessReview<'c> {
+    pub fn new(cluster: &'c Cluster, scope: &ReviewScope<'_>) -> Self {
         let view = cluster.view();
         let tokens = Tokens::new(view);
-        let hops = ascent::search(view, Some(&tokens));
+        let hops = escalation_path::search(view, Some(&tokens));
         let mut bounds: Vec<_> = rbac::bindings(view).flat_map(Bound::all_of).collect();
         bounds.sort_by_key(|bound| bound.principal);
         bounds.dedup_by(|a, b| a.principal == b.principal && std::ptr::eq(a.binding, b.binding));
@@ -134,7 +134,7 @@ impl<'c> Review<'c> {
         let rows = shown.iter().map(|principal| (*principal, true)).chain(others.map(|principal| (principal, false)));
         let subjects = rows.filter_map(|(principal, is_always_shown)| {
             let exposures = assessment.take(principal);
-            (is_always_shown || !exposures.is_empty()).then(|| Subject {
+            (is_always_shown || !exposures.is_empty()).then(|| ReviewedSubject {
                 principal,
                 risks: exposures.into_iter().map(|((risk, scope), via)| Exposure { risk, scope, via }).collect(),
                 bindings: bindings.remove(&principal).unwrap_or_default(),
@@ -154,7 +154,7 @@ impl<'c> Review<'c> {
             let way = std::iter::successors(hops.get_key_value(&subject.principal), |(_, hop)| {
                 hops.get_key_value(&hop.becomes?)
             });
-            steps.extend(way.take_while(|(holder, _)| drawn.insert(**holder)).map(|(holder, hop)| Step {
+            steps.extend(way.take_while(|(holder, _)| drawn.insert(**holder)).map(|(holder, hop)| EscalationStep {
                 holder: *holder,
                 becomes: hop.becomes,
                 means: hop.means.words(),
@@ -183,7 +183,7 @@ fn members(cluster: &Cluster) -> HashMap<Principal<'_>, Vec<Text>> {
     groups.map(|group| (Principal::Group(&group.name), users(group.origin))).collect()
 }
 
-fn notes(view: View<'_>, scope: &Scope<'_>, added: &[&Bound<'_>], assessment: &Assessment<'_>) -> Vec<String> {
+fn notes(view: View<'_>, scope: &ReviewScope<'_>, added: &[&Bound<'_>], assessment: &Assessment<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     for authorizer in &view.control_plane.authorizers {
         notes.extend(match authorizer {

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Scope,
-    idleness::{Idle, Idleness},
+    ReviewScope,
+    unused_rights::{UnusedPart, UnusedRights},
 };
 use crate::{
     access::{
@@ -28,7 +28,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Waste {
+pub enum UnusedReason {
     UnboundRole,
     MissingRole,
     MissingAccount,
@@ -38,7 +38,7 @@ pub enum Waste {
     UnusedRights,
 }
 
-impl std::fmt::Display for Waste {
+impl std::fmt::Display for UnusedReason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
@@ -46,7 +46,7 @@ impl std::fmt::Display for Waste {
 
 #[derive(Clone, Debug)]
 pub struct Unused<'c> {
-    pub waste: Waste,
+    pub waste: UnusedReason,
     pub kind: &'c str,
     pub namespace: &'c str,
     pub name: &'c str,
@@ -59,13 +59,13 @@ pub struct Unused<'c> {
 }
 
 impl<'c> Unused<'c> {
-    fn new<T>(waste: Waste, object: &'c Object<T>, message: String) -> Self {
+    fn new<T>(waste: UnusedReason, object: &'c Object<T>, message: String) -> Self {
         let (kind, namespace, name) = (object.kind, object.namespace(), object.name());
         let place = object.place(route!["metadata", "name"]);
         Self { waste, kind, namespace, name, subject: None, message, place, rules: Arc::default() }
     }
 
-    fn of_subject(waste: Waste, bound: Bound<'c>, message: String) -> Self {
+    fn of_subject(waste: UnusedReason, bound: Bound<'c>, message: String) -> Self {
         Self { subject: Some(bound.principal), place: bound.place(), ..Self::new(waste, bound.binding, message) }
     }
 }
@@ -73,7 +73,7 @@ impl<'c> Unused<'c> {
 /// `holders` are those whom people have given something.
 pub(super) fn all<'c>(
     view: View<'c>,
-    scope: &Scope<'_>,
+    scope: &ReviewScope<'_>,
     tokens: &Tokens<'c>,
     holders: &HashSet<Principal<'c>>,
 ) -> Vec<Unused<'c>> {
@@ -89,13 +89,13 @@ pub(super) fn all<'c>(
     let absence = if rbac::is_whole(&view) { "does not exist" } else { "is not in the input" };
     for &binding in &bindings {
         if sees(&["Role", "ClusterRole"]) && rbac::role(view, binding.namespace(), &binding.role_ref).is_none() {
-            unused.push(Unused::new(Waste::MissingRole, binding, format!("{} {absence}", binding.role_ref)));
+            unused.push(Unused::new(UnusedReason::MissingRole, binding, format!("{} {absence}", binding.role_ref)));
         }
         unused.extend(
             Bound::all_of(binding)
                 .next()
                 .is_none()
-                .then(|| Unused::new(Waste::NoSubjects, binding, "it names nobody".into())),
+                .then(|| Unused::new(UnusedReason::NoSubjects, binding, "it names nobody".into())),
         );
         let is_missing = |bound: &Bound<'_>| {
             let Principal::ServiceAccount { namespace, name } = bound.principal else { return false };
@@ -106,15 +106,13 @@ pub(super) fn all<'c>(
         };
         let missing = Bound::all_of(binding).filter(|bound| sees(&["ServiceAccount"]) && is_missing(bound));
         let missing = missing.filter(|bound| scope.system || !is_platform_grant(&view, *bound));
-        unused.extend(
-            missing.map(|bound| {
-                Unused::of_subject(Waste::MissingAccount, bound, format!("{} {absence}", bound.principal))
-            }),
-        );
+        unused.extend(missing.map(|bound| {
+            Unused::of_subject(UnusedReason::MissingAccount, bound, format!("{} {absence}", bound.principal))
+        }));
     }
     if let Some(usage) = scope.usage {
         let bounds = rbac::bindings(view).filter(|binding| scope.has(view, binding.origin)).flat_map(Bound::all_of);
-        let mut idleness = Idleness::new(view, usage);
+        let mut idleness = UnusedRights::new(view, usage);
         let shown = bounds.filter(|bound| scope.system || !is_platform_grant(&view, *bound));
         unused.extend(shown.filter_map(|bound| Some(unused_rights(bound, idleness.of(bound)?))));
     }
@@ -122,7 +120,7 @@ pub(super) fn all<'c>(
     unused
 }
 
-fn unbound_roles<'c>(view: View<'c>, scope: &Scope<'_>) -> Vec<Unused<'c>> {
+fn unbound_roles<'c>(view: View<'c>, scope: &ReviewScope<'_>) -> Vec<Unused<'c>> {
     let named = rbac::bindings(view).filter_map(|binding| rbac::role(view, binding.namespace(), &binding.role_ref));
     let bound: HashSet<_> = named.map(|role| (role.namespace(), role.name())).collect();
     let (facts, sums) = (&view.cluster.facts, rbac::aggregators(&view).collect_vec());
@@ -134,12 +132,12 @@ fn unbound_roles<'c>(view: View<'c>, scope: &Scope<'_>) -> Vec<Unused<'c>> {
             && !bound.contains(&(role.namespace(), role.name()))
             && !is_summed()
     });
-    roles.map(|role| Unused::new(Waste::UnboundRole, role, "no binding gives it to anyone".into())).collect()
+    roles.map(|role| Unused::new(UnusedReason::UnboundRole, role, "no binding gives it to anyone".into())).collect()
 }
 
 fn needless_tokens<'c>(
     view: View<'c>,
-    scope: &Scope<'_>,
+    scope: &ReviewScope<'_>,
     tokens: &Tokens<'c>,
     holders: &HashSet<Principal<'c>>,
 ) -> Vec<Unused<'c>> {
@@ -154,18 +152,20 @@ fn needless_tokens<'c>(
         let message =
             format!("it mounts the token of {account}, which has no rights: set `automountServiceAccountToken: false`");
         let (kind, name) = title(workload);
-        Unused { kind, name, ..Unused::new(Waste::NeedlessToken, workload, message) }
+        Unused { kind, name, ..Unused::new(UnusedReason::NeedlessToken, workload, message) }
     };
     carriers.filter(|(_, workload)| scope.has(view, workload.origin)).map(entry).collect()
 }
 
-fn unused_rights<'c>(bound: Bound<'c>, idle: Idle) -> Unused<'c> {
+fn unused_rights<'c>(bound: Bound<'c>, idle: UnusedPart) -> Unused<'c> {
     let (holder, role) = (bound.principal, &bound.binding.role_ref);
     match idle {
-        Idle::All => Unused::of_subject(Waste::UnusedBinding, bound, format!("{holder} has used nothing of {role}")),
-        Idle::Part(summary, rules) => {
+        UnusedPart::All => {
+            Unused::of_subject(UnusedReason::UnusedBinding, bound, format!("{holder} has used nothing of {role}"))
+        }
+        UnusedPart::Part(summary, rules) => {
             let message = format!("of {role}, {holder} has not used {summary}");
-            Unused { rules, ..Unused::of_subject(Waste::UnusedRights, bound, message) }
+            Unused { rules, ..Unused::of_subject(UnusedReason::UnusedRights, bound, message) }
         }
     }
 }

@@ -6,17 +6,17 @@ use serde::Deserialize;
 
 use crate::{
     cluster::View,
-    gates::{equality, escalation, node_restriction, refusal::Refusal},
+    gates::{api_error::ApiError, equality, escalation, node_restriction},
     model::{
         rbac::{Binding, RBAC_GROUP, Role},
-        review::{Operation, Write},
+        review::{AdmissionRequest, Operation},
     },
 };
 
 /// Whether admission lets `write` through, as if authorization had.
-pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+pub fn admit(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
     if matches!(write.operation, Operation::Create | Operation::Update) && !write.object.is_object() {
-        return Err(Refusal::Malformed("the request has no `object`".into()));
+        return Err(ApiError::Malformed("the request has no `object`".into()));
     }
     if pod::is_created_by(write) {
         return pod::admit(view, write);
@@ -27,7 +27,7 @@ pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
     if write.resource.group == RBAC_GROUP { role_or_binding(view, write) } else { Ok(()) }
 }
 
-fn role_or_binding(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+fn role_or_binding(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
     let old = match write.operation {
         Operation::Create => None,
         Operation::Update => Some(write.old()?),
@@ -56,10 +56,10 @@ fn role_or_binding(view: View<'_>, write: &Write) -> Result<(), Refusal> {
     };
     verdict.map_err(|refusal| match refusal {
         // The API server calls the missing role by the binding's resource.
-        escalation::Refusal::NoSuchRole => {
-            Refusal::NotFound(format!("{} {}", write.resource, write.object["roleRef"]["name"]))
+        escalation::EscalationRefusal::NoSuchRole => {
+            ApiError::NotFound(format!("{} {}", write.resource, write.object["roleRef"]["name"]))
         }
-        escalation::Refusal::Undecided(authorizer) => Refusal::undecided(&authorizer),
-        refusal => Refusal::Forbidden(refusal.to_string()),
+        escalation::EscalationRefusal::Undecided(authorizer) => ApiError::undecided(&authorizer),
+        refusal => ApiError::Forbidden(refusal.to_string()),
     })
 }

@@ -9,7 +9,7 @@ use crate::{
     },
     cluster::Cluster,
     data::openshift::INLINE_VOLUME_SECURITY,
-    gates::{cause::Cause, pod_security::Basis, policy::label_sync},
+    gates::{cause::Cause, pod_security::Basis, scc::label_sync},
     model::{level::Level, volume::VolumeSource},
     route,
 };

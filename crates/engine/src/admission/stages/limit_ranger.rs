@@ -42,7 +42,7 @@ impl Stage for LimitRanger {
         let has_pod_resources = request.view.has(POD_RESOURCES);
         let refusal = ranges(request).find_map(|range| {
             let grounds = range.spec.limits.iter().enumerate().flat_map(|(index, limit)| {
-                let bounds = Bounds { range, index, limit };
+                let bounds = LimitEntry { range, index, limit };
                 let demands = draft.demands();
                 match limit.r#type.as_str() {
                     "Container" => {
@@ -101,23 +101,23 @@ fn fill_defaults(range: &LimitRange, draft: &mut Draft<'_>) {
 }
 
 /// One entry of a LimitRange.
-struct Bounds<'r> {
+struct LimitEntry<'r> {
     range: &'r Object<LimitRange>,
     index: usize,
     limit: &'r Limit,
 }
 
 /// Holds the resources of a container or pod to one bound on one of them.
-type Test = fn(&str, &str, Amount, &Resources) -> Option<Breach>;
+type BoundCheck = fn(&str, &str, Amount, &Resources) -> Option<Breach>;
 
 /// What is wrong, the list in which it is, and the nearest value that is right.
 type Breach = (String, Side, Option<Amount>);
 
-impl Bounds<'_> {
+impl LimitEntry<'_> {
     /// `container` is the route to the one container that has `own`. No single field cures a pod's total.
     fn check(&self, own: &Resources, container: Option<Route>) -> Vec<Ground> {
         let Limit { r#type: subject, min, max, max_limit_request_ratio, .. } = self.limit;
-        let checks: [(_, &ResourceList, Test); 3] = [
+        let checks: [(_, &ResourceList, BoundCheck); 3] = [
             ("min", min, below),
             ("max", max, above),
             ("maxLimitRequestRatio", max_limit_request_ratio, too_far_apart),

@@ -2,15 +2,15 @@
 
 mod absence;
 pub(super) mod default_tolerations;
+pub mod dry_run;
 pub mod inline_volumes;
 pub mod limit_ranger;
 pub mod node_restriction;
 pub mod pod_security;
-pub mod policy;
 pub mod priority;
 pub mod resource_quota;
 pub mod runtime_class;
-pub mod server;
+pub mod scc;
 pub mod service_account;
 pub mod validation;
 pub(super) mod webhooks;

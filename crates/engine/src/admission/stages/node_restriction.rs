@@ -8,8 +8,8 @@ use crate::{
         stage::{Reads, Stage},
     },
     cluster::View,
-    gates::{cause::Cause, node_restriction, refusal::Refusal},
-    model::{Object, review::Write, workload::Workload},
+    gates::{api_error::ApiError, cause::Cause, node_restriction},
+    model::{Object, review::AdmissionRequest, workload::Workload},
     route,
 };
 
@@ -36,10 +36,10 @@ impl Stage for NodeRestriction {
             let ground = Ground { cause: Cause::needed(route!["metadata"]), text, set_by: None };
             Ruling::Refuse(Denial { failure, ..Denial::on(None, vec![ground]) })
         };
-        let (view, write) = (request.view, Write::of_new_pod(node.clone(), workload.namespace(), pod));
+        let (view, write) = (request.view, AdmissionRequest::of_new_pod(node.clone(), workload.namespace(), pod));
         let verdict = match node_restriction::admit(view, &write) {
             // Files seldom hold Nodes, where the facts of a review are all that there is.
-            Err(Refusal::NotFound(_)) if request.object.is_none() && !view.has_listed("Node", "") => {
+            Err(ApiError::NotFound(_)) if request.object.is_none() && !view.has_listed("Node", "") => {
                 draft.assume("the Node of a mirror pod exists");
                 node_restriction::admit_past_owner(view, &write)
             }
@@ -47,10 +47,10 @@ impl Stage for NodeRestriction {
         };
         match verdict {
             Ok(()) => Ruling::Pass,
-            Err(Refusal::Unknown(why)) => Ruling::Unknown(why),
-            Err(Refusal::NotFound(object)) => refuse(Refusal::NotFound, object),
-            Err(Refusal::Malformed(why)) => refuse(Refusal::Malformed, why),
-            Err(Refusal::Forbidden(why) | Refusal::Invalid(why)) => refuse(Refusal::Forbidden, why),
+            Err(ApiError::Unknown(why)) => Ruling::Unknown(why),
+            Err(ApiError::NotFound(object)) => refuse(ApiError::NotFound, object),
+            Err(ApiError::Malformed(why)) => refuse(ApiError::Malformed, why),
+            Err(ApiError::Forbidden(why) | ApiError::Invalid(why)) => refuse(ApiError::Forbidden, why),
         }
     }
 }

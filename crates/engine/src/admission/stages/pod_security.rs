@@ -10,7 +10,7 @@ use crate::{
         stage::Stage,
     },
     cluster::{Cluster, View},
-    gates::pod_security::{self, Verdict},
+    gates::{pod_security, pod_security::PodSecurityVerdict},
     model::snapshot::Forbidden,
 };
 
@@ -56,7 +56,7 @@ impl Stage for PodSecurity {
     }
 }
 
-pub(in crate::admission) fn verdict<'c>(request: &Request<'c, '_>, draft: &Draft<'c>) -> Verdict<'c> {
+pub(in crate::admission) fn verdict<'c>(request: &Request<'c, '_>, draft: &Draft<'c>) -> PodSecurityVerdict<'c> {
     pod_security::judge(
         request.view,
         draft.standards,

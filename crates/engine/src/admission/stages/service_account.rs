@@ -9,12 +9,13 @@ use crate::{
         record::{Ruling, StageName},
         request::Request,
         stage::Stage,
-        whole::{self, CHANCE},
+        whole,
+        whole::CHANCE,
     },
     data::pod_features::PROJECTED_TOKEN,
     gates::{
         cause::Cause,
-        node::{Kind, references},
+        node_authorizer::{ReferencedKind, references},
     },
     model::{
         json::{items, text},
@@ -76,14 +77,16 @@ impl Stage for ServiceAccount {
 /// A node writes its own mirror pods, so they may hold no credential, whoever creates them.
 fn mirror(pod: &Pod) -> Ruling {
     let mut secret = None;
-    references::of_pod(pod, &mut |kind, _, field| secret = secret.or((kind == Kind::Secret).then_some(field)));
+    references::of_pod(pod, &mut |kind, _, field| {
+        secret = secret.or((kind == ReferencedKind::Secret).then_some(field))
+    });
     let token = pod.spec.volumes.iter().position(|volume| match &volume.source {
         VolumeSource::Projected(sources) => sources.iter().any(|source| source.service_account_token.is_some()),
         _ => false,
     });
     let limits = [
         (references::names_account(pod).then(|| route!["spec", "serviceAccountName"]), "reference service accounts"),
-        (secret.map(references::Field::route), "reference secrets"),
+        (secret.map(references::ReferenceField::route), "reference secrets"),
         (token.map(|index| route!["spec", "volumes", index]), "use ServiceAccountToken volume projections"),
     ];
     let refuse = |(field, what): (Option<_>, &str)| {

@@ -11,12 +11,7 @@ use crate::{
     },
     cluster::{Cluster, Flaw},
     data::pod_features::POD_RESOURCES,
-    gates::{
-        cause::Cause,
-        defaulting,
-        refusal::Refusal,
-        validation::{self, Invalid},
-    },
+    gates::{api_error::ApiError, cause::Cause, defaulting, validation, validation::Invalid},
     route,
 };
 
@@ -72,5 +67,5 @@ fn refuse(grounds: Vec<Ground>) -> Ruling {
     if grounds.is_empty() {
         return Ruling::Pass;
     }
-    Ruling::Refuse(Denial { failure: Refusal::Invalid, ..Denial::on(None, grounds) })
+    Ruling::Refuse(Denial { failure: ApiError::Invalid, ..Denial::on(None, grounds) })
 }

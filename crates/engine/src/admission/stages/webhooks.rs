@@ -4,7 +4,7 @@ use compact_str::format_compact;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::server;
+use super::dry_run;
 use crate::{
     Text,
     admission::{
@@ -57,7 +57,7 @@ impl Stage for Webhooks {
             object.map(|object| StringMap::deserialize(&object["metadata"]["labels"]).unwrap_or_default())
         };
         let own = (!workload.is_pod()).then(|| (workload.shape, labels(draft.controller())));
-        let pod = (!server::has_judged(view.cluster, workload)).then(|| (&WORKLOAD_KINDS[0], labels(draft.whole())));
+        let pod = (!dry_run::has_judged(view.cluster, workload)).then(|| (&WORKLOAD_KINDS[0], labels(draft.whole())));
         let objects: Vec<_> = own.into_iter().chain(pod).collect();
         for webhook in all(view).filter(|webhook| webhook.namespace_selector.matches(&namespace)) {
             let is_called = objects.iter().any(|(shape, labels)| {

@@ -17,12 +17,12 @@ pub(super) use tree::{differences, each_mut, entry, push};
 
 use crate::{
     cluster::Cluster,
-    gates::policy::mutations,
+    gates::scc::mutations,
     model::{
         Meta, Object,
         pod::Pod,
         workload::{Workload, WorkloadKind},
-        written::Written,
+        written::WrittenWorkload,
     },
     route,
 };
@@ -54,7 +54,7 @@ pub(super) fn submitted(cluster: &Cluster, workload: &Object<Workload>, mut obje
 
 fn typed_pod(shape: &'static WorkloadKind, object: &Value) -> Option<Pod> {
     let meta = Meta::deserialize(&object["metadata"]).ok()?;
-    std::sync::Arc::into_inner(Written::new(object, shape).ok()??.decode(meta).ok()?.body.pod)
+    std::sync::Arc::into_inner(WrittenWorkload::new(object, shape).ok()??.decode(meta).ok()?.body.pod)
 }
 
 /// A controller's pod template.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    gates::policy::Mutation,
+    gates::scc::FieldDifference,
     route::{Route, Step},
 };
 
@@ -44,13 +44,13 @@ pub(crate) fn each_mut<'v>(mapping: &'v mut Value, key: &str) -> impl Iterator<I
 }
 
 /// Each field that differs. Items of lists are matched by name where they have one.
-pub(crate) fn differences(before: &Value, after: &Value) -> Vec<Mutation> {
+pub(crate) fn differences(before: &Value, after: &Value) -> Vec<FieldDifference> {
     let mut found = Vec::new();
     compare(Route::default(), before, after, &mut found);
     found
 }
 
-fn compare(route: Route, before: &Value, after: &Value, found: &mut Vec<Mutation>) {
+fn compare(route: Route, before: &Value, after: &Value, found: &mut Vec<FieldDifference>) {
     match (before, after) {
         _ if before == after => {}
         (Value::Object(_) | Value::Null, Value::Object(fields))
@@ -76,7 +76,7 @@ fn compare(route: Route, before: &Value, after: &Value, found: &mut Vec<Mutation
             }
             old.into_values().for_each(|(index, gone)| compare(route.clone().to(index), gone, &Value::Null, found));
         }
-        _ => found.push(Mutation { route, before: before.clone(), after: after.clone() }),
+        _ => found.push(FieldDifference { route, before: before.clone(), after: after.clone() }),
     }
 }
 

@@ -8,35 +8,35 @@ mod pod_certificate;
 mod token;
 
 use super::{
+    api_error::{ApiError, require},
     authorization::{Decision, authorize},
     equality::same_except,
-    refusal::{Refusal, require},
 };
 use crate::{
     cluster::View,
     data::node_features::{EXPANSION_RECOVERY, OWN_CERTIFICATE, RESOURCE_SLICES},
     model::{
         Object,
+        access_request::AccessRequest,
         certificate::requested_common_name,
         json::{items, text},
         node::NODE_USER_PREFIX,
-        request::Request,
-        review::{Operation, Write},
+        review::{AdmissionRequest, Operation},
     },
 };
 
-type Verdict = Result<(), Refusal>;
+type NodeWriteResult = Result<(), ApiError>;
 
 /// A write, and the node that makes it.
 #[derive(Clone, Copy)]
 struct NodeWrite<'w> {
     view: View<'w>,
     node: &'w str,
-    write: &'w Write,
+    write: &'w AdmissionRequest,
 }
 
 /// Whether the plugin admits `write`. It restricts nobody but nodes.
-pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+pub fn admit(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
     let Some(node) = write.user.as_node().filter(|_| write.operation != Operation::Connect) else { return Ok(()) };
     require(!node.is_empty(), || format!("could not determine node from user {:?}", write.user.name))?;
     let request = NodeWrite { view, node, write };
@@ -55,12 +55,12 @@ pub fn admit(view: View<'_>, write: &Write) -> Result<(), Refusal> {
 }
 
 /// The rest of the verdict on a new mirror pod, where [`admit`] stopped at a Node that the facts lack.
-pub(crate) fn admit_past_owner(view: View<'_>, write: &Write) -> Result<(), Refusal> {
+pub(crate) fn admit_past_owner(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
     pod::isolated(NodeWrite { view, node: write.user.as_node().unwrap_or_default(), write })
 }
 
 impl NodeWrite<'_> {
-    fn only(self, operation: Operation) -> Verdict {
+    fn only(self, operation: Operation) -> NodeWriteResult {
         require(self.write.operation == operation, || self.unexpected_operation())
     }
 
@@ -68,7 +68,7 @@ impl NodeWrite<'_> {
         format!("unexpected operation \"{}\"", self.write.operation)
     }
 
-    fn claim_status(self) -> Verdict {
+    fn claim_status(self) -> NodeWriteResult {
         require(self.write.subresource == "status", || "may only update PVC status".into())?;
         self.only(Operation::Update)?;
         let mut writable = vec!["/apiVersion", "/kind", "/metadata/resourceVersion", "/metadata/managedFields"];
@@ -84,20 +84,20 @@ impl NodeWrite<'_> {
         })
     }
 
-    fn lease(self) -> Verdict {
+    fn lease(self) -> NodeWriteResult {
         require(self.write.namespace == "kube-node-lease", || {
             "can only access leases in the \"kube-node-lease\" system namespace".into()
         })?;
         self.namesake("node lease")
     }
 
-    fn namesake(self, what: &str) -> Verdict {
+    fn namesake(self, what: &str) -> NodeWriteResult {
         require(self.write.name() == self.node, || {
             format!("can only access {what} with the same name as the requesting node")
         })
     }
 
-    fn resource_slice(self) -> Verdict {
+    fn resource_slice(self) -> NodeWriteResult {
         let (verb, slice) = match self.write.operation {
             Operation::Create => ("create", &self.write.object),
             Operation::Delete => ("delete", self.write.old()?),
@@ -108,7 +108,7 @@ impl NodeWrite<'_> {
         })
     }
 
-    fn certificate(self) -> Verdict {
+    fn certificate(self) -> NodeWriteResult {
         let spec = &self.write.object["spec"];
         let signers = ["kubernetes.io/kubelet-serving", "kubernetes.io/kube-apiserver-client-kubelet"];
         if self.write.operation != Operation::Create
@@ -118,34 +118,41 @@ impl NodeWrite<'_> {
             return Ok(());
         }
         let name = requested_common_name(text(&spec["request"]))
-            .ok_or_else(|| Refusal::Forbidden("unable to parse csr".into()))?;
+            .ok_or_else(|| ApiError::Forbidden("unable to parse csr".into()))?;
         require(name.strip_prefix(NODE_USER_PREFIX) == Some(self.node), || {
             format!("can only create a node CSR with CN={NODE_USER_PREFIX}{}", self.node)
         })
     }
 
     /// Whether the node has a verb that exists only to lift one of this plugin's limits, for one service account.
-    fn is_granted(self, verb: &str, resource: &str, account: &str) -> Result<bool, Refusal> {
-        let Write { resource: written, namespace, user, .. } = self.write;
-        let request = Request { verb, group: &written.group, resource, namespace, name: account, ..Request::default() };
+    fn is_granted(self, verb: &str, resource: &str, account: &str) -> Result<bool, ApiError> {
+        let AdmissionRequest { resource: written, namespace, user, .. } = self.write;
+        let request = AccessRequest {
+            verb,
+            group: &written.group,
+            resource,
+            namespace,
+            name: account,
+            ..AccessRequest::default()
+        };
         match authorize(self.view, user, &request) {
             Decision::Allowed(_) => Ok(true),
             Decision::Refused(_) => Ok(false),
-            Decision::Unknown(authorizer) => Err(Refusal::undecided(&authorizer)),
+            Decision::Unknown(authorizer) => Err(ApiError::undecided(&authorizer)),
         }
     }
 }
 
 /// The first refusal. One that is certain beats an earlier doubt.
-fn all_of(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
+fn all_of(verdicts: impl IntoIterator<Item = NodeWriteResult>) -> NodeWriteResult {
     let refusals = verdicts.into_iter().filter_map(Result::err);
-    refusals.min_by_key(|refusal| matches!(refusal, Refusal::Unknown(_))).map_or(Ok(()), Err)
+    refusals.min_by_key(|refusal| matches!(refusal, ApiError::Unknown(_))).map_or(Ok(()), Err)
 }
 
 /// Requires that a reference has the UID of `object`, which has none when it comes from a manifest.
-fn require_uid<T>(claimed: &str, object: &Object<T>, refusal: impl FnOnce(&str) -> String) -> Verdict {
+fn require_uid<T>(claimed: &str, object: &Object<T>, refusal: impl FnOnce(&str) -> String) -> NodeWriteResult {
     match object.meta.uid.as_str() {
-        "" => Err(Refusal::Unknown(format!("{} has no `metadata.uid` among the facts", object.full_name()))),
+        "" => Err(ApiError::Unknown(format!("{} has no `metadata.uid` among the facts", object.full_name()))),
         recorded => require(claimed == recorded, || refusal(recorded)),
     }
 }

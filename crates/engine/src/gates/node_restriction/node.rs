@@ -3,14 +3,14 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{NodeWrite, Verdict};
+use super::{NodeWrite, NodeWriteResult};
 use crate::{
     data::node_features::{KUBELET_LABEL_DOMAINS, KUBELET_LABELS, NODE_OWNERS},
-    gates::{equality::same, refusal::require},
+    gates::{api_error::require, equality::same},
     model::review::Operation,
 };
 
-pub(super) fn admit(NodeWrite { view, node, write }: NodeWrite<'_>) -> Verdict {
+pub(super) fn admit(NodeWrite { view, node, write }: NodeWrite<'_>) -> NodeWriteResult {
     let refusal = |what: &str| format!("node {node:?} is not allowed to {what}");
     require(write.name() == node, || refusal(&format!("modify node {:?}", write.name())))?;
     let (new, source) = (&write.object, &write.object["spec"]["configSource"]);

@@ -3,13 +3,14 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{NodeWrite, Verdict, all_of, items, require_uid, text};
+use super::{NodeWrite, NodeWriteResult, all_of, items, require_uid, text};
 use crate::{
     data::node_features::{MIRROR_POD_CLAIMS, MIRROR_POD_ISOLATION, MIRROR_POD_OWNER},
     gates::{
+        api_error::{ApiError, require},
         equality::{same, same_except},
-        node::{self, Kind, references},
-        refusal::{Refusal, require},
+        node_authorizer,
+        node_authorizer::{ReferencedKind, references},
     },
     model::{
         pod::{MIRROR_ANNOTATION, Pod, PodSpec},
@@ -18,14 +19,14 @@ use crate::{
     },
 };
 
-pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
+pub(super) fn admit(request: NodeWrite<'_>) -> NodeWriteResult {
     let node = request.node;
     match (request.write.subresource.as_str(), request.write.operation) {
         ("", Operation::Create) => create(request),
         ("", Operation::Delete) => require(runs_here(request)?, || {
             format!("node {node:?} can only delete pods with spec.nodeName set to itself")
         }),
-        ("", _) => Err(Refusal::Forbidden(format!(
+        ("", _) => Err(ApiError::Forbidden(format!(
             "{}, node {node:?} can only create and delete mirror pods",
             request.unexpected_operation()
         ))),
@@ -34,21 +35,21 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
             request.only(Operation::Create)?;
             require(runs_here(request)?, || format!("node {node} can only evict pods with spec.nodeName set to itself"))
         }
-        (other, _) => Err(Refusal::Forbidden(format!(
+        (other, _) => Err(ApiError::Forbidden(format!(
             "unexpected pod subresource {other:?}, only 'status' and 'eviction' are allowed"
         ))),
     }
 }
 
-fn runs_here(NodeWrite { view, node, write }: NodeWrite<'_>) -> Result<bool, Refusal> {
-    match node::pod(view, &write.namespace, write.name()) {
+fn runs_here(NodeWrite { view, node, write }: NodeWrite<'_>) -> Result<bool, ApiError> {
+    match node_authorizer::pod(view, &write.namespace, write.name()) {
         Some(pod) => Ok(pod.node_name == node),
         None if write.old_object.is_object() => Ok(write.old_object["spec"]["nodeName"] == node),
-        None => Err(Refusal::NotFound(format!("pod {:?}", write.name()))),
+        None => Err(ApiError::NotFound(format!("pod {:?}", write.name()))),
     }
 }
 
-fn status(request: NodeWrite<'_>) -> Verdict {
+fn status(request: NodeWrite<'_>) -> NodeWriteResult {
     request.only(Operation::Update)?;
     let (node, old, new) = (request.node, request.write.old()?, &request.write.object);
     require(old["spec"]["nodeName"] == node, || {
@@ -68,7 +69,7 @@ fn status(request: NodeWrite<'_>) -> Verdict {
     })
 }
 
-fn create(request: NodeWrite<'_>) -> Verdict {
+fn create(request: NodeWrite<'_>) -> NodeWriteResult {
     let (node, pod) = (request.node, &request.write.object);
     require(pod["metadata"]["annotations"].get(MIRROR_ANNOTATION).is_some(), || {
         format!("pod does not have {MIRROR_ANNOTATION:?} annotation, node {node:?} can only create mirror pods")
@@ -80,16 +81,16 @@ fn create(request: NodeWrite<'_>) -> Verdict {
     all_of([owned, isolated(request)])
 }
 
-pub(super) fn isolated(request: NodeWrite<'_>) -> Verdict {
+pub(super) fn isolated(request: NodeWrite<'_>) -> NodeWriteResult {
     match referenced(request, &request.write.object["spec"])? {
         Some(what) => {
-            Err(Refusal::Forbidden(format!("node {:?} can not create pods that reference {what}", request.node)))
+            Err(ApiError::Forbidden(format!("node {:?} can not create pods that reference {what}", request.node)))
         }
         None => Ok(()),
     }
 }
 
-fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> Verdict {
+fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> NodeWriteResult {
     let only_with = |what: &str| format!("node {node:?} can only create pods with {what} reference set to itself");
     require(owners.len() <= 1, || only_with("a single owner"))?;
     let Some(owner) = owners.first() else { return require(!view.has(MIRROR_POD_OWNER), || only_with("an owner")) };
@@ -98,21 +99,21 @@ fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> Verdi
     require(owner["blockOwnerDeletion"] != true, || {
         format!("node {node:?} must not set blockOwnerDeletion on an owner reference")
     })?;
-    let object = view.facts.nodes.get(None, "", node).ok_or_else(|| Refusal::NotFound(format!("node {node:?}")))?;
+    let object = view.facts.nodes.get(None, "", node).ok_or_else(|| ApiError::NotFound(format!("node {node:?}")))?;
     let claimed = text(&owner["uid"]);
     require_uid(claimed, object, |recorded| format!("node {node} UID mismatch: expected {claimed} got {recorded}"))
 }
 
 /// The first kind of API object that a mirror pod refers to.
-fn referenced(NodeWrite { view, .. }: NodeWrite<'_>, spec: &Value) -> Result<Option<&'static str>, Refusal> {
+fn referenced(NodeWrite { view, .. }: NodeWrite<'_>, spec: &Value) -> Result<Option<&'static str>, ApiError> {
     let pod = Pod { spec: PodSpec::deserialize(spec)?, ..Pod::default() };
     let mut kinds = Vec::new();
     references::of_pod(&pod, &mut |kind, _, _| kinds.push(kind));
     let strict = view.has(MIRROR_POD_ISOLATION);
     let whole_pod = [
         (references::names_account(&pod), if strict { "serviceaccounts" } else { "a service account" }),
-        (kinds.contains(&Kind::Secret), "secrets"),
-        (kinds.contains(&Kind::ConfigMap), "configmaps"),
+        (kinds.contains(&ReferencedKind::Secret), "secrets"),
+        (kinds.contains(&ReferencedKind::ConfigMap), "configmaps"),
         (view.has(MIRROR_POD_CLAIMS) && !pod.spec.resource_claims.is_empty(), "resourceclaims"),
     ];
     let in_volume = |source: &VolumeSource| match source {

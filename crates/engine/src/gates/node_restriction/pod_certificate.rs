@@ -1,16 +1,16 @@
 //! Which pod certificates a kubelet may ask for.
 
-use super::{NodeWrite, Verdict, all_of, require_uid, text};
+use super::{NodeWrite, NodeWriteResult, all_of, require_uid, text};
 use crate::{
     data::node_features::{POD_CERTIFICATE_SIGNER, POD_CERTIFICATES},
     gates::{
-        node,
-        refusal::{Refusal, require},
+        api_error::{ApiError, require},
+        node_authorizer,
     },
     model::{Object, pod::MIRROR_ANNOTATION, review::Operation, volume::VolumeSource, workload::Workload},
 };
 
-pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
+pub(super) fn admit(request: NodeWrite<'_>) -> NodeWriteResult {
     let NodeWrite { view, node, write } = request;
     require(view.has(POD_CERTIFICATES), || "PodCertificateRequest feature gate is disabled".into())?;
     require(write.operation == Operation::Create, || format!("unexpected operation {}", write.operation))?;
@@ -22,9 +22,10 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
     })?;
 
     let pod_name = format!("{}/{}", write.namespace, field("podName"));
-    let missing = |kind: &str, name: &str| Refusal::NotFound(format!("{kind} {name:?}"));
+    let missing = |kind: &str, name: &str| ApiError::NotFound(format!("{kind} {name:?}"));
     let own = view.facts.nodes.get(None, "", node).ok_or_else(|| missing("node", node))?;
-    let pod = node::pod(view, &write.namespace, field("podName")).ok_or_else(|| missing("pod", &pod_name))?;
+    let pod =
+        node_authorizer::pod(view, &write.namespace, field("podName")).ok_or_else(|| missing("pod", &pod_name))?;
     let account = view.service_account(&write.namespace, account_name);
     let differs = |key: &str, running: &str| {
         format!(
@@ -47,7 +48,7 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
     ])
 }
 
-fn signer(request: NodeWrite<'_>, pod: &Object<Workload>, signer: &str) -> Verdict {
+fn signer(request: NodeWrite<'_>, pod: &Object<Workload>, signer: &str) -> NodeWriteResult {
     let is_mounted = pod.pod.spec.volumes.iter().any(|volume| match &volume.source {
         VolumeSource::Projected(sources) => {
             sources.iter().any(|source| source.pod_certificate.as_ref().is_some_and(|one| one.signer_name == signer))

@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 
-use super::{NodeWrite, Verdict, all_of, items, require_uid, text};
+use super::{NodeWrite, NodeWriteResult, all_of, items, require_uid, text};
 use crate::{
     cluster::View,
     data::{drivers::InTreePlugin, node_features::TOKEN_AUDIENCE},
     gates::{
+        api_error::{ApiError, require},
         authorization::aggregate,
-        node::{self, references::ephemeral_claim},
-        refusal::{Refusal, require},
+        node_authorizer,
+        node_authorizer::references::ephemeral_claim,
     },
     model::{
         Object,
@@ -19,7 +20,7 @@ use crate::{
     },
 };
 
-pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
+pub(super) fn admit(request: NodeWrite<'_>) -> NodeWriteResult {
     let NodeWrite { view, node, write } = request;
     if write.operation != Operation::Create || write.subresource != "token" {
         return Ok(());
@@ -30,7 +31,8 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
         "node requested token not bound to a pod".into()
     })?;
     require(!uid.is_empty(), || "node requested token with a pod binding without a uid".into())?;
-    let pod = node::pod(view, &write.namespace, name).ok_or_else(|| Refusal::NotFound(format!("pod {name:?}")))?;
+    let pod = node_authorizer::pod(view, &write.namespace, name)
+        .ok_or_else(|| ApiError::NotFound(format!("pod {name:?}")))?;
     let is_that_pod = require_uid(uid, pod, |_| {
         format!(
             "the UID in the bound object reference ({uid}) does not match the UID in record. \
@@ -42,7 +44,7 @@ pub(super) fn admit(request: NodeWrite<'_>) -> Verdict {
     all_of([is_that_pod, runs_here, if view.has(TOKEN_AUDIENCE) { audience(request, pod) } else { Ok(()) }])
 }
 
-fn audience(request: NodeWrite<'_>, pod: &Object<Workload>) -> Verdict {
+fn audience(request: NodeWrite<'_>, pod: &Object<Workload>) -> NodeWriteResult {
     let NodeWrite { view, write, .. } = request;
     let audiences = items(&write.object["spec"]["audiences"]);
     require(audiences.len() <= 1, || "node may only request 0 or 1 audiences".into())?;

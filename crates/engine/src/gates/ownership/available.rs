@@ -10,7 +10,7 @@ use crate::{
     cluster::View,
     model::{
         Object,
-        quantity::Quantity,
+        byte_size::ByteSize,
         selector::{LabelSelector, Operator},
         storage::{ClaimSpec, PersistentVolume},
     },
@@ -20,19 +20,19 @@ use crate::{
 const FIRST_TRIES: usize = 16;
 
 /// A label's key, and its value unless any will do.
-type Label = (Text, Option<Text>);
+type WantedLabel = (Text, Option<Text>);
 
 /// The available volumes of one class. Lists hold positions in `volumes`, in order.
 #[derive(Debug, Default)]
-pub(super) struct Available {
+pub(super) struct AvailableVolumes {
     /// The size of each and its position among the cluster's definitions, the smallest first.
-    volumes: Vec<(Quantity, usize)>,
-    labelled: HashMap<Label, Vec<usize>>,
+    volumes: Vec<(ByteSize, usize)>,
+    labelled: HashMap<WantedLabel, Vec<usize>>,
     /// By what a claim asks for, its size aside.
     fitting: Mutex<HashMap<ClaimSpec, Arc<[usize]>>>,
 }
 
-impl Available {
+impl AvailableVolumes {
     /// The volumes at these `positions` of `definitions`.
     pub fn new(definitions: &[Object<PersistentVolume>], positions: Vec<usize>) -> Self {
         let volumes =

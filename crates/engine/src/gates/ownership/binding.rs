@@ -4,13 +4,13 @@ use std::{cmp::Reverse, sync::OnceLock};
 
 use foldhash::HashMap;
 
-use super::{Missing, available::Available};
+use super::{MissingStorage, available::AvailableVolumes};
 use crate::{
     Text,
     cluster::{Facts, View},
     model::{
         Object, StringMap,
-        quantity::Quantity,
+        byte_size::ByteSize,
         storage::{Claim, ClaimSpec, ClaimTemplate, PersistentVolume, StorageClass},
     },
 };
@@ -25,7 +25,7 @@ pub(crate) struct StorageIndex {
     /// By the namespace and name of the claim that the volume is reserved for.
     reserved: HashMap<(Text, Text), Text>,
     /// By class.
-    available: HashMap<Text, Available>,
+    available: HashMap<Text, AvailableVolumes>,
     default_class: Option<Text>,
 }
 
@@ -42,7 +42,9 @@ impl StorageIndex {
                 unclaimed.entry(class_of(volume)).or_default().push(position);
             }
         }
-        index.available.extend(unclaimed.into_iter().map(|(class, at)| (class.into(), Available::new(volumes, at))));
+        index
+            .available
+            .extend(unclaimed.into_iter().map(|(class, at)| (class.into(), AvailableVolumes::new(volumes, at))));
         let defaults = facts.storage_classes.iter(None).filter(|class| {
             DEFAULT_CLASS_ANNOTATIONS.iter().any(|key| class.meta.annotations.get(key) == Some("true"))
         });
@@ -62,7 +64,7 @@ fn class_of(volume: &Object<PersistentVolume>) -> &str {
 
 /// The objects between a pod and its storage, as far as the input holds them.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Binding<'c> {
+pub struct StorageBinding<'c> {
     /// The name of the claim that the pod refers to.
     pub claim_name: Option<&'c str>,
     pub claim: Option<&'c Object<Claim>>,
@@ -73,16 +75,16 @@ pub struct Binding<'c> {
     pub volume_is_assumed: bool,
     pub class: Option<&'c Object<StorageClass>>,
     /// The object at which the chain breaks.
-    pub missing: Option<Missing<'c>>,
+    pub missing: Option<MissingStorage<'c>>,
 }
 
-impl<'c> Binding<'c> {
+impl<'c> StorageBinding<'c> {
     /// Follows a pod's reference to a claim.
     pub(super) fn of_claim(view: View<'c>, namespace: &str, name: &'c str) -> Self {
         let start = Self { claim_name: Some(name), ..Self::default() };
         match view.cluster.facts.claims.get(view.source, namespace, name) {
             Some(claim) => Self { claim: Some(claim), ..start }.follow(view, &claim.spec, &claim.meta.annotations),
-            None => Self { missing: Some(Missing::Claim(name)), ..start },
+            None => Self { missing: Some(MissingStorage::Claim(name)), ..start },
         }
     }
 
@@ -122,12 +124,12 @@ impl<'c> Binding<'c> {
         self.class = class_name.and_then(|name| facts.storage_classes.get(view.source, "", name));
         self.missing = match (self.volume, class_name, self.class) {
             (Some(_), ..) => None,
-            _ if !spec.volume_name.is_empty() => Some(Missing::Volume(&spec.volume_name)),
-            (_, None, _) => Some(Missing::DefaultClass),
-            (_, Some(""), _) => Some(Missing::FittingVolume),
-            (_, Some(name), None) => Some(Missing::Class(name)),
+            _ if !spec.volume_name.is_empty() => Some(MissingStorage::Volume(&spec.volume_name)),
+            (_, None, _) => Some(MissingStorage::DefaultClass),
+            (_, Some(""), _) => Some(MissingStorage::FittingVolume),
+            (_, Some(name), None) => Some(MissingStorage::Class(name)),
             (.., Some(class)) => {
-                (class.provisioner == "kubernetes.io/no-provisioner").then_some(Missing::FittingVolume)
+                (class.provisioner == "kubernetes.io/no-provisioner").then_some(MissingStorage::FittingVolume)
             }
         };
         self
@@ -150,7 +152,7 @@ impl<'c> Binding<'c> {
     }
 
     /// The volume's capacity, or else the size that the claim asks for.
-    pub fn size(&self) -> Quantity {
+    pub fn size(&self) -> ByteSize {
         let requested = self.request().map(|spec| spec.resources.requests.storage);
         self.volume.map(|volume| volume.spec.capacity.storage).or(requested).unwrap_or_default()
     }

@@ -6,7 +6,7 @@ const SET_GROUP_ID: u32 = 0o2000;
 
 /// The kinds of entry that the walk tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EntryKind {
+pub enum WalkedKind {
     Directory,
     Symlink,
     /// A regular file, a socket, a pipe or a device.
@@ -31,26 +31,26 @@ pub enum ChangePolicy {
 
 /// One application of an `fsGroup` to a tree.
 #[derive(Clone, Copy, Debug)]
-pub struct Walk {
+pub struct OwnershipWalk {
     pub fs_group: u32,
     pub policy: ChangePolicy,
     pub read_only: bool,
 }
 
-impl Walk {
+impl OwnershipWalk {
     /// An entry as the walk leaves it. `chown` clears the set-ID bits, but the `chmod` after it puts them back.
-    pub fn apply(self, kind: EntryKind, before: GroupAndMode) -> GroupAndMode {
+    pub fn apply(self, kind: WalkedKind, before: GroupAndMode) -> GroupAndMode {
         let access = if self.read_only { 0o440 } else { 0o660 };
         let added = match kind {
-            EntryKind::Directory => access | 0o110 | SET_GROUP_ID,
-            EntryKind::File => access,
-            EntryKind::Symlink => 0,
+            WalkedKind::Directory => access | 0o110 | SET_GROUP_ID,
+            WalkedKind::File => access,
+            WalkedKind::Symlink => 0,
         };
         GroupAndMode { gid: self.fs_group, mode: before.mode | added }
     }
 
     /// Whether the kubelet looks at this root and goes no further.
     pub fn is_skipped(self, root: GroupAndMode) -> bool {
-        self.policy == ChangePolicy::OnRootMismatch && self.apply(EntryKind::Directory, root) == root
+        self.policy == ChangePolicy::OnRootMismatch && self.apply(WalkedKind::Directory, root) == root
     }
 }

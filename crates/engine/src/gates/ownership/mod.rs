@@ -8,10 +8,10 @@ mod outcome;
 pub mod protection;
 mod storage;
 
-pub use binding::Binding;
+pub use binding::StorageBinding;
 use compact_str::format_compact;
 use foldhash::HashSet;
-pub use outcome::{Missing, Ownership, Reason};
+pub use outcome::{MissingStorage, Ownership, Reason};
 pub use storage::{CsiStorage, DriverFacts, Storage};
 
 pub use crate::released::ownership::*;
@@ -21,7 +21,7 @@ use crate::{
         drivers::PluginKind,
         volume_features::{CHANGE_POLICY, MOUNT_GROUP, WALKS_INLINE, WALKS_ONE_POD},
     },
-    gates::node::references::ephemeral_claim,
+    gates::node_authorizer::references::ephemeral_claim,
     model::{
         Object,
         pod::{Container, ContainerSlot, Pod, VolumeMount},
@@ -39,7 +39,7 @@ pub struct PodVolume<'c> {
     pub name: &'c str,
     declared: Declared,
     /// `None` for a volume that the pod spells out itself.
-    pub binding: Option<Box<Binding<'c>>>,
+    pub binding: Option<Box<StorageBinding<'c>>>,
     pub storage: Storage<'c>,
     /// The flag of the pod's volume. A mount's or a PersistentVolume's own does not stop the walk.
     pub read_only: bool,
@@ -71,7 +71,8 @@ pub fn volumes<'c>(view: View<'c>, workload: &'c Object<Workload>, admitted: &Po
     let in_pod = in_pod.map(|(index, volume)| PodVolume::in_pod(view, workload, index, volume));
     let from_templates = templates.iter().enumerate().map(|(index, template)| {
         let name = &template.metadata.name;
-        let binding = Binding::of_template(view, namespace, Some(&format_compact!("{name}-{owner}-0")), template);
+        let binding =
+            StorageBinding::of_template(view, namespace, Some(&format_compact!("{name}-{owner}-0")), template);
         PodVolume::new(name, Declared::AsClaimTemplate(index), Storage::of_binding(view, &binding), Some(binding))
     });
     let mut volumes: Vec<_> = in_pod.chain(from_templates).collect();
@@ -106,7 +107,7 @@ fn ownership(view: View<'_>, reason: Reason<'_>, pod: &Pod) -> Ownership {
 }
 
 impl<'c> PodVolume<'c> {
-    fn new(name: &'c str, declared: Declared, storage: Storage<'c>, binding: Option<Binding<'c>>) -> Self {
+    fn new(name: &'c str, declared: Declared, storage: Storage<'c>, binding: Option<StorageBinding<'c>>) -> Self {
         let (ownership, reason) = (Ownership::None, Reason::NoFsGroup);
         Self { name, declared, binding: binding.map(Box::new), storage, read_only: false, ownership, reason }
     }
@@ -115,12 +116,12 @@ impl<'c> PodVolume<'c> {
         let namespace = workload.namespace();
         let (binding, read_only) = match &volume.source {
             VolumeSource::Claim(claim) => {
-                (Some(Binding::of_claim(view, namespace, &claim.claim_name)), claim.read_only)
+                (Some(StorageBinding::of_claim(view, namespace, &claim.claim_name)), claim.read_only)
             }
             VolumeSource::Ephemeral(template) => {
                 // A controller's pods, and so their claims, have names of their own.
                 let created = workload.is_pod().then(|| ephemeral_claim(workload, &volume.name));
-                (Some(Binding::of_template(view, namespace, created.as_deref(), template)), false)
+                (Some(StorageBinding::of_template(view, namespace, created.as_deref(), template)), false)
             }
             VolumeSource::Csi(csi) => (None, csi.read_only),
             VolumeSource::Plugin(_, plugin) => (None, plugin.read_only),
@@ -156,13 +157,13 @@ impl<'c> PodVolume<'c> {
         let CsiStorage { driver, fs_type, .. } = csi;
         let has_fs_type = fs_type.map(|name| !name.is_empty()).or_else(|| driver.traits?.default_fs_type);
         match (driver.fs_group_policy(), self.outside_default_policy(view, csi), has_fs_type) {
-            (None, ..) => Reason::Missing(Missing::Driver(driver.name)),
+            (None, ..) => Reason::Missing(MissingStorage::Driver(driver.name)),
             (Some(FsGroupPolicy::None), ..) => Reason::PolicyNone,
             (Some(FsGroupPolicy::File), ..) => Reason::PolicyFile,
             (_, Some(reason), _) => reason,
             (.., Some(true)) => Reason::OneNodeWithFsType,
             (.., Some(false)) => Reason::NoFsType,
-            (.., None) => Reason::Missing(Missing::FsType(driver.name)),
+            (.., None) => Reason::Missing(MissingStorage::FsType(driver.name)),
         }
     }
 

@@ -35,7 +35,7 @@ impl fmt::Display for Ownership {
 
 /// What the input lacks for an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Missing<'c> {
+pub enum MissingStorage<'c> {
     Claim(&'c str),
     Volume(&'c str),
     Source(&'c str),
@@ -50,7 +50,7 @@ pub enum Missing<'c> {
     Plugin(&'static str, KubeVersion),
 }
 
-impl fmt::Display for Missing<'_> {
+impl fmt::Display for MissingStorage<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Claim(name) => write!(f, "PersistentVolumeClaim `{name}` is not in the input"),
@@ -85,7 +85,7 @@ pub enum Reason<'c> {
     OnePod,
     Inline,
     OneNodeWithFsType,
-    Missing(Missing<'c>),
+    Missing(MissingStorage<'c>),
 }
 
 impl fmt::Display for Reason<'_> {

@@ -16,7 +16,7 @@ const EXEMPT: &str = "protect.clearance.dev/exempt";
 
 /// One limit on the use of a volume.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Limit {
+pub enum VolumeRestriction {
     NoFsGroup,
     ReadOnly,
     SubPathUnder(String),
@@ -25,7 +25,7 @@ pub enum Limit {
 /// A limit that applies to a workload, and who set it.
 #[derive(Clone, Debug)]
 pub struct Protection {
-    pub limit: Limit,
+    pub limit: VolumeRestriction,
     /// The entry or object that sets it, in words.
     pub set_by: String,
     /// The label, if it is one.
@@ -74,8 +74,8 @@ impl ProtectedVolumes {
     /// The limits that the entry sets for a workload.
     pub fn protections(&self, workload: &Object<Workload>) -> impl Iterator<Item = Protection> {
         let limits = [
-            self.forbid_fs_group.then_some(Limit::NoFsGroup),
-            self.require_read_only.then_some(Limit::ReadOnly),
+            self.forbid_fs_group.then_some(VolumeRestriction::NoFsGroup),
+            self.require_read_only.then_some(VolumeRestriction::ReadOnly),
             self.require_sub_path.as_ref().map(|prefix| sub_path_under(prefix, workload)),
         ];
         limits.into_iter().flatten().map(|limit| {
@@ -109,8 +109,8 @@ fn on_object<T>(object: &Object<T>, workload: &Object<Workload>) -> impl Iterato
     [FORBID_FS_GROUP, REQUIRE_READ_ONLY, REQUIRE_SUB_PATH].into_iter().filter_map(move |key| {
         let (section, value) = marking(&object.meta, key).filter(|(_, value)| !exempt && *value != "false")?;
         let limit = match key {
-            FORBID_FS_GROUP => Limit::NoFsGroup,
-            REQUIRE_READ_ONLY => Limit::ReadOnly,
+            FORBID_FS_GROUP => VolumeRestriction::NoFsGroup,
+            REQUIRE_READ_ONLY => VolumeRestriction::ReadOnly,
             _ => sub_path_under(value, workload),
         };
         let place = Some(object.place(route!["metadata", section, key]));
@@ -118,8 +118,8 @@ fn on_object<T>(object: &Object<T>, workload: &Object<Workload>) -> impl Iterato
     })
 }
 
-fn sub_path_under(prefix: &str, workload: &Object<Workload>) -> Limit {
-    Limit::SubPathUnder(prefix.trim_matches('/').replace("{namespace}", workload.namespace()))
+fn sub_path_under(prefix: &str, workload: &Object<Workload>) -> VolumeRestriction {
+    VolumeRestriction::SubPathUnder(prefix.trim_matches('/').replace("{namespace}", workload.namespace()))
 }
 
 fn is_exempt<'e>(exemptions: impl IntoIterator<Item = &'e str>, workload: &Object<Workload>) -> bool {

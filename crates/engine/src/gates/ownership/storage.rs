@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Binding, Missing};
+use super::{MissingStorage, StorageBinding};
 use crate::{
     cluster::View,
     data::{
@@ -26,7 +26,7 @@ pub enum Storage<'c> {
     InTree(&'static InTreePlugin),
     Flex(DriverFacts<'c>),
     Csi(CsiStorage<'c>),
-    Unknown(Missing<'c>),
+    Unknown(MissingStorage<'c>),
 }
 
 /// What is known about a driver.
@@ -107,14 +107,14 @@ impl<'c> Storage<'c> {
     }
 
     /// What serves a claim.
-    pub(super) fn of_binding(view: View<'c>, binding: &Binding<'c>) -> Self {
+    pub(super) fn of_binding(view: View<'c>, binding: &StorageBinding<'c>) -> Self {
         match (binding.missing, binding.volume, binding.class) {
             (None, Some(volume), _) => match Self::of_source(view, &volume.body.spec.volume.source) {
-                Self::PodLocal(_) => Self::Unknown(Missing::Source(volume.name())),
+                Self::PodLocal(_) => Self::Unknown(MissingStorage::Source(volume.name())),
                 storage => storage,
             },
             (None, None, Some(class)) => Self::of_class(view, class),
-            (missing, ..) => Self::Unknown(missing.unwrap_or(Missing::FittingVolume)),
+            (missing, ..) => Self::Unknown(missing.unwrap_or(MissingStorage::FittingVolume)),
         }
     }
 
@@ -128,7 +128,7 @@ impl<'c> Storage<'c> {
             None if class.provisioner.contains('/')
                 && !view.settings.volumes.drivers.contains_key(&class.provisioner) =>
             {
-                Self::Unknown(Missing::Provisioned(&class.provisioner))
+                Self::Unknown(MissingStorage::Provisioned(&class.provisioner))
             }
             None => Self::Csi(CsiStorage::new(view, &class.provisioner, fs_type)),
         }
@@ -140,7 +140,7 @@ impl<'c> Storage<'c> {
                 Self::Csi(CsiStorage { migrated_from: Some(plugin), ..CsiStorage::new(view, driver, fs_type) })
             }
             Fate::Removed(since) if view.kube_version >= since && plugin.kind == PluginKind::Disk => {
-                Self::Unknown(Missing::Plugin(plugin.key, since))
+                Self::Unknown(MissingStorage::Plugin(plugin.key, since))
             }
             _ => Self::InTree(plugin),
         }

@@ -25,7 +25,7 @@ use crate::{
 
 /// What Pod Security says of a pod.
 #[derive(Debug)]
-pub struct Verdict<'c> {
+pub struct PodSecurityVerdict<'c> {
     pub policy: Standards<'c>,
     pub exemption: Option<Exemption>,
     /// Against the enforced standard. Any of them refuses the pod.
@@ -35,7 +35,7 @@ pub struct Verdict<'c> {
     pub least_level: Level,
 }
 
-impl Verdict<'_> {
+impl PodSecurityVerdict<'_> {
     /// Whether the pod passes.
     pub fn allowed(&self) -> bool {
         self.violations.is_empty()
@@ -103,9 +103,9 @@ pub fn judge<'c>(
     namespace: &str,
     creator: Option<&User>,
     pod: &Pod,
-) -> Verdict<'c> {
+) -> PodSecurityVerdict<'c> {
     let exemption = exemption(view, namespace, creator, pod);
-    Verdict {
+    PodSecurityVerdict {
         violations: if exemption.is_none() {
             evaluate(pod, policy.modes.enforce, view.kube_version)
         } else {

@@ -28,12 +28,12 @@ impl fmt::Display for Violation {
 
 /// Whose security context a field is in.
 #[derive(Clone, Copy)]
-pub(super) enum Holder<'p> {
+pub(super) enum ContextOwner<'p> {
     Pod,
     Container(ContainerSlot, &'p str),
 }
 
-impl Holder<'_> {
+impl ContextOwner<'_> {
     pub fn context(self, field: &str) -> Route {
         match self {
             Self::Pod => pod_context(field),
@@ -53,16 +53,16 @@ pub(super) struct Offences<'p> {
 }
 
 impl<'p> Offences<'p> {
-    pub fn add(&mut self, holder: Holder<'p>, cause: Cause) {
+    pub fn add(&mut self, holder: ContextOwner<'p>, cause: Cause) {
         match holder {
-            Holder::Pod => self.pod = true,
-            Holder::Container(_, name) if self.containers.last() == Some(&name) => {}
-            Holder::Container(_, name) => self.containers.push(name),
+            ContextOwner::Pod => self.pod = true,
+            ContextOwner::Container(_, name) if self.containers.last() == Some(&name) => {}
+            ContextOwner::Container(_, name) => self.containers.push(name),
         }
         self.causes.push(cause);
     }
 
-    pub fn add_value(&mut self, holder: Holder<'p>, value: impl ToString, cause: Cause) {
+    pub fn add_value(&mut self, holder: ContextOwner<'p>, value: impl ToString, cause: Cause) {
         self.values.insert(value.to_string());
         self.add(holder, cause);
     }
@@ -70,7 +70,7 @@ impl<'p> Offences<'p> {
     /// Blames containers that lack a setting, which `cause` gives to the pod for all of them.
     pub fn inherit(
         &mut self,
-        lacking: impl Iterator<Item = (Holder<'p>, &'p Container)>,
+        lacking: impl Iterator<Item = (ContextOwner<'p>, &'p Container)>,
         cause: impl FnOnce() -> Cause,
     ) {
         self.containers.extend(lacking.map(|(_, container)| container.name.as_str()));

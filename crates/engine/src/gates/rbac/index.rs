@@ -4,10 +4,10 @@ use std::{hash::BuildHasher, sync::OnceLock};
 
 use foldhash::{HashMap, HashSet, fast::FixedState};
 
-use super::{Bound, Permissions, bootstrap, dissenters, sources};
+use super::{Bound, Permissions, bootstrap, files_with_other_definitions, sources};
 use crate::{
     Text,
-    cluster::{Cluster, Sight, Table, View},
+    cluster::{Cluster, OverlayScopes, Table, View},
     model::{
         Object,
         rbac::{Binding, PolicyRule, Principal, Role},
@@ -18,26 +18,26 @@ use crate::{
 /// What is worked out once for a cluster.
 #[derive(Debug, Default)]
 pub(crate) struct Lookups {
-    all: OnceLock<Index>,
-    pub(super) dissenters: OnceLock<HashSet<SourceId>>,
+    all: OnceLock<BindingIndex>,
+    pub(super) files_with_other_definitions: OnceLock<HashSet<SourceId>>,
     /// For each aggregating ClusterRole, the names of the roles that some definition of it may select.
     pub(super) selected: OnceLock<HashMap<Text, OnceLock<Vec<Text>>>>,
 }
 
 /// Makes an RBAC decision independent of the number of bindings.
 #[derive(Debug)]
-pub(crate) struct Index {
+pub(crate) struct BindingIndex {
     /// One for each subject of each binding, sorted.
-    entries: Vec<Entry>,
+    entries: Vec<IndexedBinding>,
     /// The position of the first entry with each key.
     starts: HashMap<u64, usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
+struct IndexedBinding {
     /// A hash of the principal and the binding's namespace. A lookup checks what it finds.
     key: u64,
-    list: List,
+    list: BindingList,
     position: usize,
     subject: usize,
     /// It stands for every definition of its binding, which all say the same.
@@ -45,13 +45,13 @@ struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum List {
+enum BindingList {
     ClusterWide,
     Namespaced,
     Bootstrap,
 }
 
-impl List {
+impl BindingList {
     fn bindings(self, cluster: &Cluster) -> &[Object<Binding>] {
         match self {
             Self::ClusterWide => cluster.facts.cluster_role_bindings.definitions(),
@@ -61,7 +61,7 @@ impl List {
     }
 }
 
-impl Index {
+impl BindingIndex {
     pub(super) fn of(cluster: &Cluster) -> &Self {
         cluster.derived::<Lookups>().all.get_or_init(|| Self::new(cluster, |_| true))
     }
@@ -71,8 +71,9 @@ impl Index {
         let defined = cluster.facts.cluster_roles.definitions().iter().chain(cluster.facts.roles.definitions());
         let roles = defined.chain(&bootstrap(cluster).roles);
         let has_one = |role: &Object<Role>| role.rules.iter().any(&is_wanted);
-        let aggregates_one =
-            |role| !dissenters(cluster).is_empty() || sources(cluster.view(), role).into_iter().any(has_one);
+        let aggregates_one = |role| {
+            !files_with_other_definitions(cluster).is_empty() || sources(cluster.view(), role).into_iter().any(has_one)
+        };
         let names: HashSet<_> = roles
             .filter(|role| has_one(role) || (role.aggregates() && aggregates_one(role)))
             .map(Object::name)
@@ -82,9 +83,9 @@ impl Index {
 
     fn new(cluster: &Cluster, keep: impl Fn(&Binding) -> bool) -> Self {
         let mut entries = Vec::new();
-        for list in [List::ClusterWide, List::Namespaced, List::Bootstrap] {
+        for list in [BindingList::ClusterWide, BindingList::Namespaced, BindingList::Bootstrap] {
             for (position, binding) in list.bindings(cluster).iter().enumerate().filter(|(_, binding)| keep(binding)) {
-                entries.extend(Bound::all_of(binding).map(|bound| Entry {
+                entries.extend(Bound::all_of(binding).map(|bound| IndexedBinding {
                     key: key(bound.principal, binding.namespace()),
                     list,
                     position,
@@ -98,9 +99,9 @@ impl Index {
         Self::of_sorted(entries)
     }
 
-    /// Without the bindings that, seen from any file, give a principal only what earlier ones do. `gifts` tells what a
+    /// Without the bindings that, seen from any file, give a principal only what earlier ones do. `grant_index` tells what a
     /// rule gives. Many pods of an account that many bindings name then cost their sum, not their product.
-    pub(crate) fn without_repeats(mut self, cluster: &Cluster, gifts: impl Fn(&PolicyRule) -> Vec<&str>) -> Self {
+    pub(crate) fn without_repeats(mut self, cluster: &Cluster, grant_index: impl Fn(&PolicyRule) -> Vec<&str>) -> Self {
         let (view, disputed) = (cluster.view(), disputed_names(cluster));
         let mut given = HashSet::default();
         self.entries.dedup_by_key(|entry| (entry.key, entry.list, entry.position));
@@ -109,7 +110,7 @@ impl Index {
             let Some(bound) = Bound::new(binding, entry.subject) else { return false };
             let role_name = binding.role_ref.name.as_str();
             let may_differ = [binding.name(), role_name].iter().any(|name| disputed.contains(*name))
-                || (!dissenters(cluster).is_empty()
+                || (!files_with_other_definitions(cluster).is_empty()
                     && super::role(view, binding.namespace(), &binding.role_ref).is_some_and(|role| role.aggregates()));
             if may_differ || binding.origin.is_built_in() {
                 return true;
@@ -118,20 +119,20 @@ impl Index {
             let holder = (entry.key, binding.subjects[entry.subject].kind.as_str());
             let held = Permissions::through(view, [bound]);
             let before = given.len();
-            given.extend(held.all().flat_map(|grant| gifts(grant.rule())).map(|gift| (holder, gift)));
+            given.extend(held.all().flat_map(|grant| grant_index(grant.rule())).map(|gift| (holder, gift)));
             given.len() > before
         });
         Self::of_sorted(self.entries)
     }
 
-    fn of_sorted(entries: Vec<Entry>) -> Self {
+    fn of_sorted(entries: Vec<IndexedBinding>) -> Self {
         let starts = entries.iter().enumerate().rev().map(|(position, entry)| (entry.key, position)).collect();
         Self { entries, starts }
     }
 
     /// Everyone whom any definition of these bindings names.
     pub(crate) fn principals<'c>(&'c self, cluster: &'c Cluster) -> impl Iterator<Item = Principal<'c>> {
-        let bound = |entry: &Entry| Bound::new(&entry.list.bindings(cluster)[entry.position], entry.subject);
+        let bound = |entry: &IndexedBinding| Bound::new(&entry.list.bindings(cluster)[entry.position], entry.subject);
         self.entries.iter().filter_map(bound).map(|bound| bound.principal)
     }
 
@@ -158,16 +159,16 @@ impl Index {
 
 /// The names of the roles and bindings whose definitions do not all say the same, or that not every file sees.
 fn disputed_names(Cluster { facts, annex, .. }: &Cluster) -> HashSet<&str> {
-    fn of<'t, T: PartialEq>(table: &'t Table<T>, sight: &'t Sight) -> impl Iterator<Item = &'t str> {
+    fn of<'t, T: PartialEq>(table: &'t Table<T>, scopes: &'t OverlayScopes) -> impl Iterator<Item = &'t str> {
         let disputes = table.definitions().array_windows().filter(|[one, next]| {
             (one.namespace(), one.name()) == (next.namespace(), next.name()) && one.body != next.body
         });
-        let hidden = table.definitions().iter().filter(|one| sight.is_alternative(one.origin.source));
+        let hidden = table.definitions().iter().filter(|one| scopes.is_alternative(one.origin.source));
         disputes.map(|[one, _]| one).chain(hidden).map(Object::name)
     }
-    let sight = &annex.sight;
-    let roles = of(&facts.roles, sight).chain(of(&facts.cluster_roles, sight));
-    roles.chain(of(&facts.role_bindings, sight)).chain(of(&facts.cluster_role_bindings, sight)).collect()
+    let scopes = &annex.scopes;
+    let roles = of(&facts.roles, scopes).chain(of(&facts.cluster_roles, scopes));
+    roles.chain(of(&facts.role_bindings, scopes)).chain(of(&facts.cluster_role_bindings, scopes)).collect()
 }
 
 fn table_of<'c>(view: View<'c>, binding: &Object<Binding>) -> &'c Table<Binding> {

@@ -5,24 +5,24 @@
 mod grant;
 mod index;
 mod roles;
-mod sieve;
+mod rule_filter;
 
 use foldhash::HashSet;
 pub use grant::{Bound, Grant};
-pub(crate) use index::{Index, Lookups};
+pub(crate) use index::{BindingIndex, Lookups};
 use itertools::Itertools;
 pub(crate) use roles::selects;
 pub use roles::{role, sources};
-pub use sieve::Sieve;
+pub use rule_filter::RuleFilter;
 
 use crate::{
     cluster::{Cluster, View},
     data::bootstrap_policy::BootstrapPolicy,
     model::{
         Object,
+        access_request::AccessRequest,
         address::ByAddress,
         rbac::{Binding, Principal, Role},
-        request::Request,
         user::User,
     },
     route::SourceId,
@@ -49,12 +49,12 @@ impl<'c> Permissions<'c> {
         principals: impl IntoIterator<Item = Principal<'p>> + Clone,
         namespace: &str,
     ) -> Self {
-        Self::within(Index::of(view.cluster), view, principals, namespace)
+        Self::within(BindingIndex::of(view.cluster), view, principals, namespace)
     }
 
     /// The same, from the bindings in `index`.
     pub(crate) fn within<'p>(
-        index: &'c Index,
+        index: &'c BindingIndex,
         view: View<'c>,
         principals: impl IntoIterator<Item = Principal<'p>> + Clone,
         namespace: &str,
@@ -92,12 +92,12 @@ impl<'c> Permissions<'c> {
     }
 
     /// The rules that allow `request`, whose namespace is taken to be the one that these were resolved for.
-    pub fn grants(&self, request: &Request<'_>) -> impl Iterator<Item = Grant<'c>> {
+    pub fn grants(&self, request: &AccessRequest<'_>) -> impl Iterator<Item = Grant<'c>> {
         self.all().filter(|grant| grant.rule().allows(request))
     }
 
     /// Whether any rule allows `request`.
-    pub fn allow(&self, request: &Request<'_>) -> bool {
+    pub fn allow(&self, request: &AccessRequest<'_>) -> bool {
         self.grants(request).next().is_some()
     }
 
@@ -112,12 +112,16 @@ impl<'c> Permissions<'c> {
 }
 
 /// Every rule that allows `user` to make `request`.
-pub fn grants<'c>(view: View<'c>, user: &User, request: &Request<'_>) -> impl Iterator<Item = Grant<'c>> + use<'c> {
+pub fn grants<'c>(
+    view: View<'c>,
+    user: &User,
+    request: &AccessRequest<'_>,
+) -> impl Iterator<Item = Grant<'c>> + use<'c> {
     Permissions::of(view, user, request.namespace).grants(request).collect_vec().into_iter()
 }
 
 /// For each subject of each binding that allows `request`, the first rule that does.
-pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Vec<Grant<'c>> {
+pub fn who_can<'c>(view: View<'c>, request: &AccessRequest<'_>) -> Vec<Grant<'c>> {
     let applicable = ["", request.namespace].into_iter().dedup().flat_map(|scope| bindings_in(view, scope));
     applicable.flat_map(|binding| grants_of(view, binding, request)).collect()
 }
@@ -126,7 +130,7 @@ pub fn who_can<'c>(view: View<'c>, request: &Request<'_>) -> Vec<Grant<'c>> {
 pub fn grants_of<'c>(
     view: View<'c>,
     binding: &'c Object<Binding>,
-    request: &Request<'_>,
+    request: &AccessRequest<'_>,
 ) -> impl Iterator<Item = Grant<'c>> + use<'c> {
     let allowing = |source: &'c Object<Role>| Some((source, source.rules.iter().position(|r| r.allows(request))?));
     let found = role(view, binding.namespace(), &binding.role_ref)
@@ -201,8 +205,11 @@ pub fn assumption(cluster: &Cluster) -> Option<String> {
 }
 
 /// The files in which a ClusterRole may aggregate other rules than it does everywhere else.
-fn dissenters(cluster: &Cluster) -> &HashSet<SourceId> {
-    cluster.derived::<Lookups>().dissenters.get_or_init(|| cluster.facts.cluster_roles.dissenters().collect())
+fn files_with_other_definitions(cluster: &Cluster) -> &HashSet<SourceId> {
+    cluster
+        .derived::<Lookups>()
+        .files_with_other_definitions
+        .get_or_init(|| cluster.facts.cluster_roles.files_with_other_definitions().collect())
 }
 
 fn bootstrap_bindings(view: View<'_>) -> impl Iterator<Item = &Object<Binding>> {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{policy::Access, remedy::is_generic};
+use super::{policy::SelinuxAccess, remedy::is_generic};
 use crate::{Text, cluster::SelinuxSettings, data::selinux as tables};
 
 /// Well-known sockets, and the domains that listen on them.
@@ -101,13 +101,13 @@ impl SelinuxSettings {
 
 impl Labelled {
     /// What listing a directory takes.
-    pub fn listing(&self) -> Access {
-        Access::new(&self.label, "dir", "open read search")
+    pub fn listing(&self) -> SelinuxAccess {
+        SelinuxAccess::new(&self.label, "dir", "open read search")
     }
 
     /// What reading takes: for a directory, listing it and reading its files.
-    pub fn reading(&self) -> Vec<Access> {
-        let on = |class, permissions| Access::new(&self.label, class, permissions);
+    pub fn reading(&self) -> Vec<SelinuxAccess> {
+        let on = |class, permissions| SelinuxAccess::new(&self.label, class, permissions);
         match self.class {
             "dir" => vec![self.listing(), on("file", "open read")],
             "sock_file" => vec![on("sock_file", "write")],
@@ -116,8 +116,8 @@ impl Labelled {
     }
 
     /// What writing takes: for a directory, creating files in it.
-    pub fn writing(&self) -> Vec<Access> {
-        let on = |class, permissions| Access::new(&self.label, class, permissions);
+    pub fn writing(&self) -> Vec<SelinuxAccess> {
+        let on = |class, permissions| SelinuxAccess::new(&self.label, class, permissions);
         match self.class {
             "dir" => vec![on("dir", "add_name write"), on("file", "create open write")],
             "sock_file" => vec![on("sock_file", "write")],
@@ -146,10 +146,10 @@ impl Labelled {
 
 impl Socket {
     /// What connecting takes: one permission on the file, and one on the listening process.
-    pub fn connecting(&self) -> Vec<Access> {
+    pub fn connecting(&self) -> Vec<SelinuxAccess> {
         vec![
-            Access::new(&self.label, "sock_file", "write"),
-            Access::new(&self.listener, "unix_stream_socket", "connectto"),
+            SelinuxAccess::new(&self.label, "sock_file", "write"),
+            SelinuxAccess::new(&self.listener, "unix_stream_socket", "connectto"),
         ]
     }
 }

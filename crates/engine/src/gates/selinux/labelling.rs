@@ -1,6 +1,6 @@
 //! How a persistent volume gets a pod's label.
 
-use super::{Process, UNCONFINED};
+use super::{ProcessLabel, UNCONFINED};
 use crate::{
     cluster::{Runtime, View},
     data::{
@@ -44,7 +44,7 @@ pub fn labelling(view: View<'_>, pod: &Pod, container: &Container, volume: &PodV
         && (is_one_pod || view.has(LABEL_OPTION_FOR_ALL))
         && asks_for_mount_option(view, pod, container);
     // CRI-O spares a container that names this type, and up to 1.32 one with these namespaces. `privileged` is not.
-    let names_type = Process::named_type(pod, container).is_some_and(|name| name == UNCONFINED);
+    let names_type = ProcessLabel::named_type(pod, container).is_some_and(|name| name == UNCONFINED);
     let shares_host = (pod.spec.host_pid || pod.spec.host_ipc) && view.kube_version.0 <= 32;
     let is_spared = view.runtime() == Runtime::CriO && (names_type || shares_host);
     if by_option {

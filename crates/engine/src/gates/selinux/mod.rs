@@ -10,8 +10,8 @@ use foldhash::HashMap;
 pub use host_path::{Labelled, Socket};
 pub use labelling::{Labelling, labelling};
 pub use level::Categories;
-pub use policy::{Access, CONTAINER, SELF, UNCONFINED};
-pub use remedy::{CONFINED_TYPES, Need, Obstacle, Remedy, is_generic, stand_in};
+pub use policy::{CONTAINER, SELF, SelinuxAccess, UNCONFINED};
+pub use remedy::{CONFINED_TYPES, NeededAccess, Obstacle, Remedy, is_generic, stand_in};
 
 use super::ownership::{Mount, PodVolume, Storage, mounts};
 pub use crate::released::selinux::*;
@@ -27,7 +27,7 @@ use crate::{
 
 /// The label that a container runs with.
 #[derive(Clone, Debug)]
-pub struct Process {
+pub struct ProcessLabel {
     pub domain: Text,
     /// `None` when the runtime picks one at random for each pod.
     pub level: Option<Text>,
@@ -35,7 +35,7 @@ pub struct Process {
     pub unconfined_by: Option<&'static str>,
 }
 
-impl Process {
+impl ProcessLabel {
     /// What CRI-O gives a container: the pod's options, each replaced by the container's own.
     pub fn of(policy: &Policy, pod: &Pod, container: &Container) -> Self {
         let spec = &pod.spec;
@@ -87,7 +87,7 @@ fn option(pod: &Pod, container: &Container, part: fn(&SeLinuxOptions) -> &Text) 
 pub struct HostAccess<'c> {
     /// In the pod as it was written.
     pub mount: Mount<'c>,
-    pub process: Process,
+    pub process: ProcessLabel,
     pub target: Labelled,
     /// The mount or the volume is read-only.
     pub read_only: bool,
@@ -126,8 +126,8 @@ pub fn host_accesses<'c>(
             "" => policy.label(&host.path, &host.r#type),
             below => policy.label(&format!("{}/{below}", host.path), ""),
         };
-        let process = Process::on(view, admitted, mutated.container);
-        let allows = |accesses: Vec<Access>| policy.allows(&process.domain, &accesses);
+        let process = ProcessLabel::on(view, admitted, mutated.container);
+        let allows = |accesses: Vec<SelinuxAccess>| policy.allows(&process.domain, &accesses);
         let (read, write) = (allows(target.reading()), allows(target.writing()));
         let connect = target.socket.as_ref().and_then(|socket| allows(socket.connecting()));
         let read_only = *read_only || mount.mount.read_only;
@@ -143,7 +143,7 @@ impl HostAccess<'_> {
     }
 
     /// What the container needs if it uses the mount as declared.
-    pub fn accesses(&self) -> Vec<Access> {
+    pub fn accesses(&self) -> Vec<SelinuxAccess> {
         let mut accesses = self.target.socket.as_ref().map(Socket::connecting).unwrap_or_default();
         if self.target.is_device_folder() {
             accesses.push(self.target.listing());
@@ -155,14 +155,14 @@ impl HostAccess<'_> {
     }
 
     /// The same, each with what stands in its way.
-    pub fn needs(&self, policy: &Policy) -> impl Iterator<Item = Need<'_>> {
+    pub fn needs(&self, policy: &Policy) -> impl Iterator<Item = NeededAccess<'_>> {
         self.accesses().into_iter().map(|access| {
             let obstacle = match policy.allows(&self.process.domain, [&access]) {
                 Some(false) if self.target.is_own_data() && access.target == self.target.label => Obstacle::Label,
                 Some(false) => Obstacle::Policy,
                 _ => Obstacle::None,
             };
-            Need { domain: &self.process.domain, access, obstacle }
+            NeededAccess { domain: &self.process.domain, access, obstacle }
         })
     }
 

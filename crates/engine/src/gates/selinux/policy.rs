@@ -11,14 +11,14 @@ pub const SELF: &str = "self";
 
 /// Permissions on one class of one type.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Access {
+pub struct SelinuxAccess {
     /// A type, or [`SELF`].
     pub target: Text,
     pub class: Text,
     pub permissions: Vec<Text>,
 }
 
-impl Access {
+impl SelinuxAccess {
     /// `permissions` are separated by spaces.
     pub fn new(target: &str, class: &str, permissions: &str) -> Self {
         Self {
@@ -68,7 +68,7 @@ impl SelinuxSettings {
     }
 
     /// Whether `domain` has all of `accesses`. `None` if the tables lack the domain or a type.
-    pub fn allows<'a>(&self, domain: &str, accesses: impl IntoIterator<Item = &'a Access>) -> Option<bool> {
+    pub fn allows<'a>(&self, domain: &str, accesses: impl IntoIterator<Item = &'a SelinuxAccess>) -> Option<bool> {
         let mut answer = Some(true);
         for access in accesses {
             match access.is_granted(domain, |boolean| self.is_on(boolean)) {

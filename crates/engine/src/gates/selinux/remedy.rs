@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::policy::{Access, CONTAINER};
+use super::policy::{CONTAINER, SelinuxAccess};
 use crate::{cluster::SelinuxSettings, data::selinux as tables};
 
 /// The confined types that container-selinux ships for special jobs, the least powerful first.
@@ -53,9 +53,9 @@ pub enum Obstacle {
 
 /// An access that a container needs.
 #[derive(Clone, Debug)]
-pub struct Need<'a> {
+pub struct NeededAccess<'a> {
     pub domain: &'a str,
-    pub access: Access,
+    pub access: SelinuxAccess,
     pub obstacle: Obstacle,
 }
 
@@ -68,7 +68,7 @@ impl SelinuxSettings {
     /// The least remedy that covers all of `needs`, or `None` if nothing is in the way.
     ///
     /// No change of policy overcomes a level, so a need of that kind asks for [`Remedy::MatchLevel`] as well.
-    pub fn remedy(&self, needs: &[Need<'_>]) -> Option<Remedy> {
+    pub fn remedy(&self, needs: &[NeededAccess<'_>]) -> Option<Remedy> {
         let any = |obstacle| needs.iter().any(|need| need.obstacle == obstacle);
         if !any(Obstacle::Policy) {
             return any(Obstacle::Label)
@@ -79,20 +79,20 @@ impl SelinuxSettings {
         Some(use_type.or_else(|| self.boolean(needs).map(Remedy::Boolean)).unwrap_or(Remedy::CustomModule))
     }
 
-    fn confined_type(&self, needs: &[Need<'_>]) -> Option<&'static str> {
+    fn confined_type(&self, needs: &[NeededAccess<'_>]) -> Option<&'static str> {
         // If the tables allow all that was denied, the node has another policy, and its types may lack it too.
         let mut denied = needs.iter().filter(|need| need.obstacle == Obstacle::Policy);
         if denied.all(|need| need.access.is_granted(stand_in(need.domain), |_| false) == Some(true)) {
             return None;
         }
-        let covers = |candidate: &str, need: &Need<'_>| {
+        let covers = |candidate: &str, need: &NeededAccess<'_>| {
             let is_on = |boolean| self.is_on(boolean) && !is_proven_off(need, boolean);
             need.access.is_granted(candidate, is_on) == Some(true)
         };
         CONFINED_TYPES.into_iter().find(|candidate| needs.iter().all(|need| covers(candidate, need)))
     }
 
-    fn boolean(&self, needs: &[Need<'_>]) -> Option<&'static str> {
+    fn boolean(&self, needs: &[NeededAccess<'_>]) -> Option<&'static str> {
         let denied = || needs.iter().filter(|need| matches!(need.obstacle, Obstacle::Policy | Obstacle::Label));
         let candidates = denied().flat_map(|need| need.access.booleans(stand_in(need.domain))).unique();
         let covering: Vec<_> = candidates
@@ -111,7 +111,7 @@ impl SelinuxSettings {
 }
 
 /// A denial shows that a boolean which would have allowed it is off, whatever its default.
-fn is_proven_off(need: &Need<'_>, boolean: &str) -> bool {
+fn is_proven_off(need: &NeededAccess<'_>, boolean: &str) -> bool {
     need.obstacle == Obstacle::Policy
         && need.access.is_granted(stand_in(need.domain), |name| name == boolean) == Some(true)
 }

@@ -5,11 +5,11 @@ use std::hash::BuildHasher;
 use serde_json::json;
 
 use super::{
-    Site, Start,
-    bounds::{self, PORT_SYSCTL},
+    ContainerStart, PodOnNode, bounds,
+    bounds::PORT_SYSCTL,
     edited::edited,
     identity,
-    trouble::{Stop, Trouble},
+    problem::{StartFailure, StartProblem},
 };
 use crate::{
     gates::cause::{Cause, Cure, risk},
@@ -24,25 +24,26 @@ fn harmless_append(route: Route, value: serde_json::Value) -> Cause {
     Cause { route, cure: Cure::Edit { change: Change::Append(value), risk: None } }
 }
 
-impl Start<'_> {
+impl ContainerStart<'_> {
     /// Empty where no edit helps, or none that can be made unseen.
-    pub(crate) fn cure(&self, trouble: &Trouble) -> Vec<Cause> {
-        match trouble {
+    pub(crate) fn cure(&self, problem: &StartProblem) -> Vec<Cause> {
+        match problem {
             _ if !self.is_written() => Vec::new(),
-            Trouble::Stop(Stop::NamedUser(_)) => {
+            StartProblem::Stop(StartFailure::NamedUser(_)) => {
                 let uid = self.image.and_then(|image| image.uid()).filter(|uid| *uid != 0);
                 uid.map(|uid| Cause::set(self.slot.context("runAsUser"), uid, None)).into_iter().collect()
             }
-            Trouble::Stop(Stop::LostCapabilities { lost, .. }) | Trouble::WrappedProgram { lost, .. } => {
-                self.keeping(*lost)
-            }
-            Trouble::Stop(Stop::Denied { .. }) | Trouble::UnreadableScript { .. } => {
+            StartProblem::Stop(StartFailure::LostCapabilities { lost, .. })
+            | StartProblem::WrappedProgram { lost, .. } => self.keeping(*lost),
+            StartProblem::Stop(StartFailure::Denied { .. }) | StartProblem::UnreadableScript { .. } => {
                 self.as_own_user().into_iter().collect()
             }
-            Trouble::Stop(Stop::InData { mount, .. }) => self.made_executable(*mount).into_iter().collect(),
-            Trouble::Folder(folder) if folder.is_empty => self.scratch_at(&folder.path),
-            Trouble::Port { .. } => self.opening_ports().into_iter().collect(),
-            Trouble::Stop(_) | Trouble::Folder(_) => Vec::new(),
+            StartProblem::Stop(StartFailure::InData { mount, .. }) => {
+                self.made_executable(*mount).into_iter().collect()
+            }
+            StartProblem::Folder(folder) if folder.is_empty => self.scratch_at(&folder.path),
+            StartProblem::Port { .. } => self.opening_ports().into_iter().collect(),
+            StartProblem::Stop(_) | StartProblem::Folder(_) => Vec::new(),
         }
     }
 
@@ -62,7 +63,7 @@ impl Start<'_> {
 
     /// The image's own user, if the container then runs. Root is never put in place of a user that the manifest names.
     fn as_own_user(&self) -> Option<Cause> {
-        let Site { view, workload, .. } = self.site;
+        let PodOnNode { view, workload, .. } = self.site;
         let named = identity::run_as_user(&workload.pod, workload.pod.container(self.slot)?);
         let uid = self.image?.uid().filter(|uid| Some(*uid) != self.uid && (*uid != 0 || named.is_none()))?;
         let cause = Cause::set(self.slot.context("runAsUser"), uid, named.map(|_| risk::OTHER_USER));

@@ -1,14 +1,14 @@
 //! The runtime finds the program, and the kernel runs it.
 
 use super::{
-    Start,
+    ContainerStart,
     identity::{Credentials, EXECUTE, READ},
     mounts::Mounts,
-    trouble::{Stop, Trouble},
+    problem::{StartFailure, StartProblem},
 };
 use crate::model::{
     capability::CapabilitySet,
-    image::{End, Entry, EntryKind, Files, Program, Walk},
+    image::{End, EntryKind, ImageEntry, ImageFiles, PathWalk, Program},
 };
 
 /// Linux follows a script to its interpreter this often.
@@ -16,7 +16,7 @@ const MOST_INTERPRETERS: usize = 5;
 
 /// Why a program is not known to run.
 enum Halt {
-    Stop(Stop),
+    Stop(StartFailure),
     Doubt(String),
 }
 
@@ -24,7 +24,7 @@ enum Halt {
 pub(super) type Process = (i64, CapabilitySet);
 
 struct Execution<'e> {
-    files: &'e Files,
+    files: &'e ImageFiles,
     program: &'e Program,
     mounts: &'e Mounts,
     /// The runtime holds the container's capabilities until the program replaces it.
@@ -35,8 +35,8 @@ struct Execution<'e> {
 
 /// Fills in what comes of running `program`.
 pub(super) fn run(
-    start: &mut Start<'_>,
-    files: &Files,
+    start: &mut ContainerStart<'_>,
+    files: &ImageFiles,
     program: &Program,
     mounts: &Mounts,
     knows_search_path: bool,
@@ -45,7 +45,7 @@ pub(super) fn run(
     let runtime = Credentials { uid, groups: &groups, capabilities: bounding };
     let execution = Execution { files, program, mounts, runtime, is_search_sure: start.container.env_from.is_empty() };
     let outcome = match program.words.first() {
-        None => Err(Halt::Stop(Stop::NoCommand)),
+        None => Err(Halt::Stop(StartFailure::NoCommand)),
         Some(word) if Program::is_computed(word) => Err(Halt::Doubt("the variable in its command".into())),
         Some(word) if !knows_search_path && !word.contains('/') => Err(Halt::Doubt("the value of `PATH`".into())),
         Some(word) => execution.find(word).and_then(|first| Ok((execution.load(&first)?, first))),
@@ -70,8 +70,8 @@ pub(super) fn run(
 
 /// A file that may be executed, with the way to it.
 struct Executable<'e> {
-    walk: Walk<'e>,
-    entry: &'e Entry,
+    walk: PathWalk<'e>,
+    entry: &'e ImageEntry,
     /// As the runtime names it.
     name: String,
 }
@@ -91,20 +91,20 @@ impl<'e> Execution<'e> {
         if !self.is_search_sure && !word.contains('/') {
             return Err(Halt::Doubt("whether `envFrom` sets `PATH`".into()));
         }
-        Err(Halt::Stop(obstacle.unwrap_or(Stop::NotFound(word.into()))))
+        Err(Halt::Stop(obstacle.unwrap_or(StartFailure::NotFound(word.into()))))
     }
 
     /// `None` if there is no such file.
     fn open(&self, path: &str) -> Result<Option<Executable<'e>>, Halt> {
         let walk = self.files.walk(path);
-        let denied = |by: &str| Halt::Stop(Stop::Denied { program: path.into(), by: by.into() });
+        let denied = |by: &str| Halt::Stop(StartFailure::Denied { program: path.into(), by: by.into() });
         match (self.mounts.covering(&walk), &walk.end) {
             (Some((_, cover)), _) if cover.is_data => {
-                Err(Halt::Stop(Stop::InData { program: path.into(), mount: cover.index }))
+                Err(Halt::Stop(StartFailure::InData { program: path.into(), mount: cover.index }))
             }
             (Some((at, cover)), _) if !cover.is_empty => Err(Halt::Doubt(format!("what the volume at `{at}` holds"))),
             (Some((_, cover)), End::Found(_)) => {
-                Err(Halt::Stop(Stop::Hidden { program: path.into(), mount: cover.index }))
+                Err(Halt::Stop(StartFailure::Hidden { program: path.into(), mount: cover.index }))
             }
             (Some(_), _) | (None, End::Absent(_)) => Ok(None),
             (None, End::Unknown) => Err(Halt::Doubt(format!("`{path}`, which `clearance images` has not recorded"))),
@@ -118,11 +118,12 @@ impl<'e> Execution<'e> {
     }
 
     /// The ELF file that ends up running, whose capabilities and owner count.
-    fn load(&self, first: &Executable<'e>) -> Result<&'e Entry, Halt> {
+    fn load(&self, first: &Executable<'e>) -> Result<&'e ImageEntry, Halt> {
         let (program, mut entry) = (first.name.as_str(), first.entry);
-        let interpreter_of = |entry: &Entry| -> Result<Option<&'e Entry>, Halt> {
+        let interpreter_of = |entry: &ImageEntry| -> Result<Option<&'e ImageEntry>, Halt> {
             let Some(name) = entry.interpreter() else { return Ok(None) };
-            let missing = || Halt::Stop(Stop::NoInterpreter { program: program.into(), interpreter: name.into() });
+            let missing =
+                || Halt::Stop(StartFailure::NoInterpreter { program: program.into(), interpreter: name.into() });
             self.open(&self.program.absolute(name))?.map(|found| Some(found.entry)).ok_or_else(missing)
         };
         for _ in 0..MOST_INTERPRETERS {
@@ -130,7 +131,7 @@ impl<'e> Execution<'e> {
                 (EntryKind::Script, Some(interpreter)) => entry = interpreter,
                 (EntryKind::Program, _) => {
                     let lost = entry.required_capabilities() - self.runtime.capabilities;
-                    let stop = Stop::LostCapabilities { program: program.into(), lost };
+                    let stop = StartFailure::LostCapabilities { program: program.into(), lost };
                     return if lost.is_empty() {
                         self.through_env(first).map(|()| entry)
                     } else {
@@ -140,30 +141,30 @@ impl<'e> Execution<'e> {
                 _ => break,
             }
         }
-        Err(Halt::Stop(Stop::NoProgram(program.into())))
+        Err(Halt::Stop(StartFailure::NoProgram(program.into())))
     }
 
     fn through_env(&self, script: &Executable<'e>) -> Result<(), Halt> {
         let Some(word) = script.entry.program_of_env() else { return Ok(()) };
         match self.find(word) {
             Err(Halt::Stop(_)) => {
-                Err(Halt::Stop(Stop::NotFoundByEnv { script: script.name.as_str().into(), word: word.into() }))
+                Err(Halt::Stop(StartFailure::NotFoundByEnv { script: script.name.as_str().into(), word: word.into() }))
             }
             other => other.map(|_| ()),
         }
     }
 
     /// An interpreter opens its script as the user, and a wrapper such as `tini` runs what its arguments name.
-    fn aftermath(&self, first: &Executable<'e>, process: Credentials<'_>) -> Option<Trouble> {
+    fn aftermath(&self, first: &Executable<'e>, process: Credentials<'_>) -> Option<StartProblem> {
         let unreadable = (!process.may(READ, first.entry)).then_some(first.walk.path.as_str());
         let barrier = process.barrier(&first.walk.steps).or(unreadable);
         if let Some(by) = barrier.filter(|_| first.entry.kind == EntryKind::Script) {
-            return Some(Trouble::UnreadableScript { script: first.name.as_str().into(), by: by.into() });
+            return Some(StartProblem::UnreadableScript { script: first.name.as_str().into(), by: by.into() });
         }
         self.program.words[1..].iter().filter_map(|word| self.files.find(self.program, word)).find_map(
             |(path, entry)| {
                 let lost = entry.required_capabilities() - self.runtime.capabilities;
-                (!lost.is_empty()).then(|| Trouble::WrappedProgram { program: path.into(), lost })
+                (!lost.is_empty()).then(|| StartProblem::WrappedProgram { program: path.into(), lost })
             },
         )
     }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Start, Stop, Trouble, containers, edited::edited};
+use super::{ContainerStart, StartFailure, StartProblem, containers, edited::edited};
 use crate::{
     cluster::View,
     gates::{
         cause::{Cause, Cure, risk},
-        policy::{Objection, Verdict},
+        scc::{Objection, SccVerdict},
     },
-    model::{Object, capability::CapabilitySet, pod::Pod, policy::Policy, workload::Workload},
+    model::{Object, capability::CapabilitySet, pod::Pod, security_policy::SecurityPolicy, workload::Workload},
 };
 
 /// A cure can bring the next trouble to light: the user, then the program, then its folders and ports.
@@ -70,16 +70,16 @@ pub(crate) fn guard(
 pub(crate) fn guard_under(
     view: View<'_>,
     workload: &Object<Workload>,
-    verdict: &Verdict<'_>,
-    policy: &Policy,
+    verdict: &SccVerdict<'_>,
+    policy: &SecurityPolicy,
     objections: &[Objection],
 ) -> Result<Edits, String> {
     let admit = |pod: Pod| {
-        let applicant = verdict.applicant.with(pod.into());
-        (applicant.completed_by(policy), applicant.objections(policy).len())
+        let submitted = verdict.submitted.with(pod.into());
+        (submitted.completed_by(policy), submitted.objections(policy).len())
     };
     let causes = objections.iter().map(|objection| objection.cause.clone()).collect();
-    guard(view, workload, &verdict.applicant.pod, causes, admit)
+    guard(view, workload, &verdict.submitted.pod, causes, admit)
 }
 
 /// The policy that allows least among those that harmless edits can bring the pod under, with its objections. An edit
@@ -87,30 +87,31 @@ pub(crate) fn guard_under(
 pub fn least_reachable<'c>(
     view: View<'c>,
     workload: &Object<Workload>,
-    verdict: &Verdict<'c>,
-) -> Option<(&'c Object<Policy>, Vec<Objection>)> {
+    verdict: &SccVerdict<'c>,
+) -> Option<(&'c Object<SecurityPolicy>, Vec<Objection>)> {
     verdict
         .reachable(view)
         .find(|(policy, objections)| guard_under(view, workload, verdict, policy, objections).is_ok())
 }
 
 /// Each trouble that is new, with its cure.
-fn harms(start: &Start<'_>, earlier: &Start<'_>) -> Vec<(Vec<Cause>, String)> {
-    let (name, before) = (&start.container.name, earlier.troubles());
+fn harms(start: &ContainerStart<'_>, earlier: &ContainerStart<'_>) -> Vec<(Vec<Cause>, String)> {
+    let (name, before) = (&start.container.name, earlier.problems());
     // What did not start before has troubles that could not be seen, and that its own finding leads to.
-    let was_stopped = matches!(before[..], [Trouble::Stop(_)]);
-    let is_new = |trouble: &Trouble| match trouble {
-        Trouble::Folder(folder) if folder.is_home() && !folder.is_empty => false,
-        _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(trouble)),
+    let was_stopped = matches!(before[..], [StartProblem::Stop(_)]);
+    let is_new = |problem: &StartProblem| match problem {
+        StartProblem::Folder(folder) if folder.is_home() && !folder.is_empty => false,
+        _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(problem)),
     };
     // A folder of the user that the manifest named is nobody's once an edit removes that user.
     let folders = earlier.folders.iter().flatten().zip(start.folders.iter().flatten());
     let disowned = folders.filter(|(was, now)| {
         was.is_meant && !now.is_meant && [was.writable, now.writable] == [Some(true), Some(false)]
     });
-    let new = start.troubles().into_iter().chain(disowned.map(|(_, now)| Trouble::Folder(now.clone()))).filter(is_new);
+    let new =
+        start.problems().into_iter().chain(disowned.map(|(_, now)| StartProblem::Folder(now.clone()))).filter(is_new);
     let mut harms: Vec<_> = new
-        .map(|trouble| (start.cure(&trouble), format!("container `{name}` would {trouble}{}", hint(start, &trouble))))
+        .map(|problem| (start.cure(&problem), format!("container `{name}` would {problem}{}", hint(start, &problem))))
         .collect();
     // A script may start the program that has this one, and `restricted` allows it.
     let binder = CapabilitySet::NET_BIND_SERVICE;
@@ -126,9 +127,9 @@ fn harms(start: &Start<'_>, earlier: &Start<'_>) -> Vec<(Vec<Cause>, String)> {
 }
 
 /// A Dockerfile does not show the UID that would cure a named user.
-fn hint(start: &Start<'_>, trouble: &Trouble) -> &'static str {
-    match trouble {
-        Trouble::Stop(Stop::NamedUser(_)) if start.files().is_none() => {
+fn hint(start: &ContainerStart<'_>, problem: &StartProblem) -> &'static str {
+    match problem {
+        StartProblem::Stop(StartFailure::NamedUser(_)) if start.files().is_none() => {
             " (give `USER` a number, or pass the built image with --images or --pull)"
         }
         _ => "",
@@ -136,11 +137,11 @@ fn hint(start: &Start<'_>, trouble: &Trouble) -> &'static str {
 }
 
 /// Takes the mark off an edit that the images show to be harmless.
-fn weigh(cause: &mut Cause, starts: &[Start<'_>]) {
+fn weigh(cause: &mut Cause, starts: &[ContainerStart<'_>]) {
     let own = starts.iter().find(|start| cause.route.0.starts_with(&start.slot.route().0));
     let reached = own.map_or(starts, std::slice::from_ref);
     let Cure::Edit { risk, .. } = &mut cause.cure else { return };
-    let all = |holds: fn(&Start<'_>) -> bool| reached.iter().all(holds);
+    let all = |holds: fn(&ContainerStart<'_>) -> bool| reached.iter().all(holds);
     *risk = match *risk {
         Some(risk::ROOT_IMAGE) if all(|start| start.stop.is_none() && start.uid > Some(0)) => None,
         Some(risk::CAPABILITIES) if all(|start| start.uid > Some(0) && start.keeps_file_capabilities()) => None,

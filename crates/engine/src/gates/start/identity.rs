@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::trouble::Stop;
+use super::problem::StartFailure;
 use crate::model::{
     capability::CapabilitySet,
-    image::{Entry, EntryKind, Image},
+    image::{EntryKind, Image, ImageEntry},
     pod::{Container, Pod},
 };
 
@@ -13,7 +13,7 @@ pub(super) const READ: u16 = 4;
 pub(super) const WRITE: u16 = 2;
 pub(super) const EXECUTE: u16 = 1;
 
-pub(super) struct Identity {
+pub(super) struct ProcessIdentity {
     pub uid: Option<i64>,
     pub gid: Option<i64>,
     pub groups: Option<Vec<i64>>,
@@ -24,21 +24,21 @@ pub(super) fn run_as_user(pod: &Pod, container: &Container) -> Option<i64> {
 }
 
 /// What the kubelet, and then the runtime, has against the user.
-pub(super) fn refusal(pod: &Pod, container: &Container, image: Option<&Image>) -> Option<Stop> {
+pub(super) fn refusal(pod: &Pod, container: &Container, image: Option<&Image>) -> Option<StartFailure> {
     let non_root =
         container.security_context.run_as_non_root.or(pod.spec.security_context.run_as_non_root) == Some(true);
     if let Some(uid) = run_as_user(pod, container) {
-        return (non_root && uid == 0).then_some(Stop::RootByNumber);
+        return (non_root && uid == 0).then_some(StartFailure::RootByNumber);
     }
     let (image, word) = image.map(|image| (image, image.user_word()))?;
     match word.parse::<i64>() {
-        Ok(uid) => (non_root && uid == 0).then_some(Stop::RootImage),
-        Err(_) if non_root => Some(Stop::NamedUser(word.into())),
-        Err(_) => (image.files.is_some() && image.uid().is_none()).then(|| Stop::NoSuchUser(word.into())),
+        Ok(uid) => (non_root && uid == 0).then_some(StartFailure::RootImage),
+        Err(_) if non_root => Some(StartFailure::NamedUser(word.into())),
+        Err(_) => (image.files.is_some() && image.uid().is_none()).then(|| StartFailure::NoSuchUser(word.into())),
     }
 }
 
-impl Identity {
+impl ProcessIdentity {
     pub fn of(pod: &Pod, container: &Container, image: Option<&Image>) -> Self {
         let (shared, set) = (&pod.spec.security_context, run_as_user(pod, container));
         let uid = set.or_else(|| image?.uid());
@@ -54,7 +54,7 @@ impl Identity {
             Some(Vec::new())
         } else {
             let joined =
-                |group: &&crate::model::image::Group| account.is_some_and(|own| group.members.contains(&own.name));
+                |group: &&crate::model::image::GroupEntry| account.is_some_and(|own| group.members.contains(&own.name));
             files.map(|files| files.groups.iter().filter(joined).map(|group| group.gid).collect())
         };
         let groups = gid.zip(memberships).map(|(gid, memberships)| {
@@ -75,7 +75,7 @@ pub(super) struct Credentials<'g> {
 
 impl Credentials<'_> {
     /// `access` is a sum of [`READ`], [`WRITE`] and [`EXECUTE`].
-    pub fn may(self, access: u16, entry: &Entry) -> bool {
+    pub fn may(self, access: u16, entry: &ImageEntry) -> bool {
         let shift = match () {
             () if self.uid == i64::from(entry.uid) => 6,
             () if self.groups.contains(&entry.gid.into()) => 3,
@@ -90,7 +90,7 @@ impl Credentials<'_> {
     }
 
     /// The first folder on the way that may not be searched.
-    pub fn barrier<'f>(self, steps: &[(&'f str, &Entry)]) -> Option<&'f str> {
+    pub fn barrier<'f>(self, steps: &[(&'f str, &ImageEntry)]) -> Option<&'f str> {
         let mut folders = steps.iter().filter(|(_, entry)| entry.kind == EntryKind::Folder);
         folders.find(|(_, folder)| !self.may(EXECUTE, folder)).map(|(path, _)| *path)
     }

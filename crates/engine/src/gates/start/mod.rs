@@ -8,23 +8,23 @@ mod folder;
 mod guard;
 mod identity;
 mod mounts;
+mod problem;
 mod sysctls;
-mod trouble;
 mod writing;
 
 pub use folder::Folder;
 pub use guard::least_reachable;
 pub(crate) use guard::{Edits, guard, guard_under};
-pub(crate) use sysctls::{Consent, sysctls};
-pub use trouble::{Stop, Trouble};
+pub use problem::{StartFailure, StartProblem};
+pub(crate) use sysctls::{SysctlPermission, sysctls};
 
-use self::{identity::Identity, mounts::Mounts};
+use self::{identity::ProcessIdentity, mounts::Mounts};
 use crate::{
     cluster::{Runtime, View},
     model::{
         Object,
         capability::CapabilitySet,
-        image::{Files, Image, Program},
+        image::{Image, ImageFiles, Program},
         launch::{Launches, SearchPath},
         pod::{Container, ContainerSlot, Pod},
         workload::Workload,
@@ -33,12 +33,12 @@ use crate::{
 
 /// The first process of one container. `None` is an answer that needs more than is known.
 #[derive(Debug)]
-pub struct Start<'a> {
+pub struct ContainerStart<'a> {
     pub slot: ContainerSlot,
     pub container: &'a Container,
     pub image: Option<&'a Image>,
     pub starts: Option<bool>,
-    pub stop: Option<Stop>,
+    pub stop: Option<StartFailure>,
     /// Why `starts` is not known although the image is.
     pub doubt: Option<String>,
     pub uid: Option<i64>,
@@ -47,16 +47,16 @@ pub struct Start<'a> {
     /// The effective ones.
     pub capabilities: Option<CapabilitySet>,
     pub folders: Option<Vec<Folder>>,
-    site: Site<'a>,
+    site: PodOnNode<'a>,
     /// The most that any process of the container can hold.
     bounding: CapabilitySet,
     /// What goes wrong once the first process runs.
-    aftermath: Option<Trouble>,
+    aftermath: Option<StartProblem>,
 }
 
 /// What the containers of a pod have in common.
 #[derive(Clone, Copy, Debug)]
-struct Site<'a> {
+struct PodOnNode<'a> {
     view: View<'a>,
     workload: &'a Object<Workload>,
     pod: &'a Pod,
@@ -65,7 +65,7 @@ struct Site<'a> {
     first_open_port: i32,
 }
 
-impl Site<'_> {
+impl PodOnNode<'_> {
     /// The position of a volume in the manifest.
     fn written_volume(&self, name: &str) -> Option<usize> {
         self.workload.pod.spec.volumes.iter().position(|volume| volume.name == name)
@@ -73,20 +73,28 @@ impl Site<'_> {
 }
 
 /// Each container of `pod`, which is the workload's as admission leaves it.
-pub fn containers<'a>(view: View<'a>, workload: &'a Object<Workload>, pod: &'a Pod) -> impl Iterator<Item = Start<'a>> {
+pub fn containers<'a>(
+    view: View<'a>,
+    workload: &'a Object<Workload>,
+    pod: &'a Pod,
+) -> impl Iterator<Item = ContainerStart<'a>> {
     let runtime = view.runtime();
-    let site = Site { view, workload, pod, runtime, first_open_port: bounds::first_open_port(pod, runtime) };
-    let refused = sysctls(pod, view.kube_version).find(|(_, _, consent)| *consent != Consent::Needed);
+    let site = PodOnNode { view, workload, pod, runtime, first_open_port: bounds::first_open_port(pod, runtime) };
+    let refused = sysctls(pod, view.kube_version).find(|(_, _, consent)| *consent != SysctlPermission::Needed);
     let awaits_consent = sysctls(pod, view.kube_version).next().map(|(_, name, _)| name);
-    let mounts = view.images().map(|_| mounts::Volumes::new(pod));
+    let mounts = view.images().map(|_| mounts::VolumesByName::new(pod));
     pod.containers().map(move |(slot, container)| {
-        let mut start = Start::unknown(site, slot, container);
+        let mut start = ContainerStart::unknown(site, slot, container);
         if pod.is_windows() {
             return start;
         }
         start.run(mounts.as_ref());
         if let Some((index, name, consent)) = refused {
-            start.stop = Some(Stop::Sysctl { index, name: name.into(), is_of_host: consent == Consent::OfHost });
+            start.stop = Some(StartFailure::Sysctl {
+                index,
+                name: name.into(),
+                is_of_host: consent == SysctlPermission::OfHost,
+            });
         }
         if start.stop.is_some() {
             (start.starts, start.doubt) = (Some(false), None);
@@ -109,8 +117,8 @@ pub fn launches<'c>(view: View<'c>, workload: &Object<Workload>) -> Option<&'c L
     view.cluster.particulars(workload).map(|particulars| &particulars.details.launches)
 }
 
-impl<'a> Start<'a> {
-    fn unknown(site: Site<'a>, slot: ContainerSlot, container: &'a Container) -> Self {
+impl<'a> ContainerStart<'a> {
+    fn unknown(site: PodOnNode<'a>, slot: ContainerSlot, container: &'a Container) -> Self {
         Self {
             slot,
             container,
@@ -129,14 +137,14 @@ impl<'a> Start<'a> {
         }
     }
 
-    fn run(&mut self, volumes: Option<&mounts::Volumes<'a>>) {
-        let (Site { view, workload, pod, runtime, .. }, container) = (self.site, self.container);
+    fn run(&mut self, volumes: Option<&mounts::VolumesByName<'a>>) {
+        let (PodOnNode { view, workload, pod, runtime, .. }, container) = (self.site, self.container);
         let launches = view.images().and_then(|_| launches(view, workload));
         let architecture = launches.and_then(|launches| launches.architecture.as_deref());
         self.image = view.cluster.images().and_then(|images| images.get(&container.image, architecture));
         self.bounding = bounds::capabilities(&container.security_context, runtime);
         self.stop = identity::refusal(pod, container, self.image);
-        let Identity { uid, gid, groups } = Identity::of(pod, container, self.image);
+        let ProcessIdentity { uid, gid, groups } = ProcessIdentity::of(pod, container, self.image);
         (self.uid, self.gid, self.groups) = (uid, gid, groups);
         self.capabilities = (uid == Some(0) || self.bounding.is_empty()).then_some(self.bounding);
 
@@ -146,8 +154,9 @@ impl<'a> Start<'a> {
             return;
         };
         if let Some(wanted) = architecture.filter(|wanted| image.architecture != *wanted) {
-            self.stop =
-                image.pulled.then(|| Stop::Architecture { wanted: wanted.into(), built: image.architecture.clone() });
+            self.stop = image
+                .pulled
+                .then(|| StartFailure::Architecture { wanted: wanted.into(), built: image.architecture.clone() });
             self.doubt = Some(format!("the image's build for {wanted}, and this copy is for {}", image.architecture));
             return;
         }
@@ -171,7 +180,7 @@ impl<'a> Start<'a> {
         }
     }
 
-    pub fn files(&self) -> Option<&'a Files> {
+    pub fn files(&self) -> Option<&'a ImageFiles> {
         self.image?.files.as_ref()
     }
 
@@ -208,12 +217,12 @@ impl<'a> Start<'a> {
     }
 
     /// All that is known to go wrong, from the worst.
-    pub fn troubles(&self) -> Vec<Trouble> {
+    pub fn problems(&self) -> Vec<StartProblem> {
         if let Some(stop) = &self.stop {
-            return vec![Trouble::Stop(stop.clone())];
+            return vec![StartProblem::Stop(stop.clone())];
         }
         let folders = self.folders.iter().flatten().filter(|folder| folder.is_meant && folder.writable == Some(false));
-        let ports = self.closed_ports().map(|(index, number)| Trouble::Port { index, number });
-        self.aftermath.iter().cloned().chain(folders.cloned().map(Trouble::Folder)).chain(ports).collect()
+        let ports = self.closed_ports().map(|(index, number)| StartProblem::Port { index, number });
+        self.aftermath.iter().cloned().chain(folders.cloned().map(StartProblem::Folder)).chain(ports).collect()
     }
 }

@@ -3,15 +3,15 @@
 use foldhash::HashMap;
 
 use crate::model::{
-    image::{Files, Walk},
+    image::{ImageFiles, PathWalk},
     pod::{Container, Pod},
     volume::VolumeSource,
 };
 
 /// A pod's volumes by name, each with the number of containers' mounts that may write to it.
-pub(super) struct Volumes<'a>(HashMap<&'a str, (&'a VolumeSource, usize)>);
+pub(super) struct VolumesByName<'a>(HashMap<&'a str, (&'a VolumeSource, usize)>);
 
-impl<'a> Volumes<'a> {
+impl<'a> VolumesByName<'a> {
     pub fn new(pod: &'a Pod) -> Self {
         let mut all: HashMap<_, _> = pod.spec.volumes.iter().map(|one| (one.name.as_str(), (&one.source, 0))).collect();
         for mount in pod.containers().flat_map(|(_, one)| &one.volume_mounts).filter(|mount| !mount.read_only) {
@@ -23,7 +23,7 @@ impl<'a> Volumes<'a> {
 
 /// A mount, as a process meets it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cover {
+pub(super) struct CoveringMount {
     /// In the container's `volumeMounts`.
     pub index: usize,
     /// Nothing can have put a file there before the container starts.
@@ -34,13 +34,13 @@ pub(super) struct Cover {
 }
 
 /// One container's mounts, by the paths that they land on.
-pub(super) struct Mounts(HashMap<String, Cover>);
+pub(super) struct Mounts(HashMap<String, CoveringMount>);
 
 impl Mounts {
     pub fn new(
-        volumes: &Volumes<'_>,
+        volumes: &VolumesByName<'_>,
         container: &Container,
-        files: &Files,
+        files: &ImageFiles,
         may_execute_from: impl Fn(&str) -> bool,
     ) -> Self {
         let covers = container.volume_mounts.iter().enumerate().map(|(index, mount)| {
@@ -60,13 +60,13 @@ impl Mounts {
             let is_empty = source == Some(&VolumeSource::EmptyDir) && writers == Some(usize::from(!mount.read_only));
             let is_data = matches!(source, Some(VolumeSource::ConfigMap(_) | VolumeSource::Secret(_)))
                 && !may_execute_from(&mount.name);
-            (files.walk(&mount.mount_path).path, Cover { index, is_empty, is_data, writable })
+            (files.walk(&mount.mount_path).path, CoveringMount { index, is_empty, is_data, writable })
         });
         Self(covers.collect())
     }
 
     /// The mount that a walk leads into, with its path.
-    pub fn covering<'w>(&self, walk: &'w Walk<'_>) -> Option<(&'w str, Cover)> {
+    pub fn covering<'w>(&self, walk: &'w PathWalk<'_>) -> Option<(&'w str, CoveringMount)> {
         let links = walk.steps.iter().filter(|(_, entry)| !entry.target.is_empty()).map(|(path, _)| *path);
         links.chain([walk.path.as_str()]).find_map(|path| {
             let mut ancestors = std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(up, _)| up));

@@ -11,7 +11,7 @@ const OF_OTHERS: [&str; 2] = ["user.", "kernel.domainname"];
 
 /// What a kubelet makes of a sysctl that it does not simply set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Consent {
+pub(crate) enum SysctlPermission {
     /// It must be in `allowedUnsafeSysctls`.
     Needed,
     /// It is the whole node's, and no kubelet can allow it.
@@ -31,17 +31,17 @@ pub(super) fn dotted(name: &str) -> Cow<'_, str> {
 }
 
 /// Each such sysctl of `pod`, with its position.
-pub(crate) fn sysctls(pod: &Pod, version: KubeVersion) -> impl Iterator<Item = (usize, &str, Consent)> {
+pub(crate) fn sysctls(pod: &Pod, version: KubeVersion) -> impl Iterator<Item = (usize, &str, SysctlPermission)> {
     pod.spec.security_context.sysctls.iter().enumerate().filter_map(move |(index, sysctl)| {
         let name = dotted(&sysctl.name);
         let is_in = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         let consent = match () {
             () if (pod.spec.host_network && is_in(&OF_NETWORK)) || (pod.spec.host_ipc && is_in(&OF_IPC)) => {
-                Consent::OfHost
+                SysctlPermission::OfHost
             }
             () if is_safe_sysctl(&name, version) => return None,
-            () if is_in(&OF_NETWORK) || is_in(&OF_IPC) || is_in(&OF_OTHERS) => Consent::Needed,
-            () => Consent::Impossible,
+            () if is_in(&OF_NETWORK) || is_in(&OF_IPC) || is_in(&OF_OTHERS) => SysctlPermission::Needed,
+            () => SysctlPermission::Impossible,
         };
         Some((index, sysctl.name.as_str(), consent))
     })

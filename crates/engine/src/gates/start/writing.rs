@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{
-    Start,
+    ContainerStart,
     execution::Process,
     folder::Folder,
     identity::{Credentials, EXECUTE, WRITE},
@@ -14,12 +14,12 @@ use crate::{
     cluster::Runtime,
     model::{
         capability::CapabilitySet,
-        image::{End, Entry, EntryKind, Image, Program},
+        image::{End, EntryKind, Image, ImageEntry, Program},
     },
 };
 
 pub(super) fn all(
-    start: &Start<'_>,
+    start: &ContainerStart<'_>,
     image: &Image,
     program: &Program,
     mounts: &Mounts,
@@ -38,7 +38,7 @@ pub(super) fn all(
         // containerd mounts a copy of each `VOLUME`. CRI-O leaves it in the root, and gives a new one to the user.
         let is_copied = runtime != Runtime::CriO && volumes.iter().any(|volume| is_within(&walk.path, volume));
         let owner = if is_volume && runtime == Runtime::CriO { uid.try_into().unwrap_or_default() } else { 0 };
-        let made = Entry { uid: owner, empty: true, ..Entry::IMPLIED_FOLDER };
+        let made = ImageEntry { uid: owner, empty: true, ..ImageEntry::IMPLIED_FOLDER };
         let entry = match walk.end {
             End::Found(entry) => Some(entry).filter(|entry| entry.kind == EntryKind::Folder),
             End::Absent(_) => Some(&made),

@@ -21,7 +21,7 @@ pub enum EntryKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Entry {
+pub struct ImageEntry {
     pub kind: EntryKind,
     #[serde(serialize_with = "to_octal", deserialize_with = "from_octal")]
     pub mode: u16,
@@ -42,7 +42,7 @@ pub struct Entry {
     pub effective: bool,
 }
 
-impl Entry {
+impl ImageEntry {
     /// A folder that no layer describes, as runtimes make it.
     pub const IMPLIED_FOLDER: Self = Self {
         kind: EntryKind::Folder,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, EntryKind, Program};
+use super::{EntryKind, ImageEntry, Program};
 use crate::{Text, model::capability::CapabilitySet};
 
 /// Linux follows no more links in one path.
@@ -12,7 +12,7 @@ const MOST_LINKS: usize = 40;
 
 /// A line of `/etc/passwd`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Account {
+pub struct PasswdEntry {
     pub name: Text,
     pub uid: i64,
     pub gid: i64,
@@ -20,16 +20,16 @@ pub struct Account {
 
 /// A line of `/etc/group` that has members.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Group {
+pub struct GroupEntry {
     pub gid: i64,
     pub members: Vec<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Files {
-    pub accounts: Vec<Account>,
-    pub groups: Vec<Group>,
+pub struct ImageFiles {
+    pub accounts: Vec<PasswdEntry>,
+    pub groups: Vec<GroupEntry>,
     /// Each topmost folder that a user other than root owns.
     pub owned: Vec<Text>,
     /// What any file permits.
@@ -37,7 +37,7 @@ pub struct Files {
     /// Some program is set-user-ID or set-group-ID.
     pub has_set_id: bool,
     /// By their paths from the root, with no link on the way.
-    pub entries: BTreeMap<Text, Entry>,
+    pub entries: BTreeMap<Text, ImageEntry>,
     /// Paths that do not exist.
     pub absent: BTreeSet<Text>,
     /// `entries` has every file. If not, a path in neither list is unknown.
@@ -47,9 +47,9 @@ pub struct Files {
 
 /// The way that the kernel takes along a path.
 #[derive(Debug)]
-pub struct Walk<'f> {
+pub struct PathWalk<'f> {
     /// The folders that are searched and the links that are followed.
-    pub steps: Vec<(&'f str, &'f Entry)>,
+    pub steps: Vec<(&'f str, &'f ImageEntry)>,
     /// Where the path leads, as far as it is known.
     pub path: String,
     pub end: End<'f>,
@@ -57,15 +57,15 @@ pub struct Walk<'f> {
 
 #[derive(Debug)]
 pub enum End<'f> {
-    Found(&'f Entry),
+    Found(&'f ImageEntry),
     /// This part of the path does not exist, is no folder, or is one link too many.
     Absent(String),
     Unknown,
 }
 
-impl Files {
-    pub fn walk(&self, path: &str) -> Walk<'_> {
-        static ROOT: Entry = Entry::IMPLIED_FOLDER;
+impl ImageFiles {
+    pub fn walk(&self, path: &str) -> PathWalk<'_> {
+        static ROOT: ImageEntry = ImageEntry::IMPLIED_FOLDER;
         let folder = |at: &str| self.entries.get_key_value(at).map_or(("/", &ROOT), |(at, entry)| (&**at, entry));
         let (mut rest, mut at, mut links) = (path.rsplit('/').collect::<Vec<_>>(), String::new(), 0);
         let (mut steps, mut entry) = (Vec::new(), folder("/").1);
@@ -102,7 +102,7 @@ impl Files {
             entry = folder(if at.is_empty() { "/" } else { &at }).1;
         };
         at.extend(rest.into_iter().rev().filter(|name| !["", "."].contains(name)).flat_map(|name| ["/", name]));
-        Walk { steps, path: if at.is_empty() { "/".into() } else { at }, end }
+        PathWalk { steps, path: if at.is_empty() { "/".into() } else { at }, end }
     }
 
     /// The part that answers for `programs` and `folders`, and for the folders that users own.
@@ -135,15 +135,15 @@ impl Files {
     }
 
     /// The first ELF program that `word` names, with its path.
-    pub fn find(&self, program: &Program, word: &str) -> Option<(String, &Entry)> {
+    pub fn find(&self, program: &Program, word: &str) -> Option<(String, &ImageEntry)> {
         program.candidates(word).iter().map(|path| self.walk(path)).find_map(|walk| match walk.end {
             End::Found(entry) if entry.kind == EntryKind::Program => Some((walk.path, entry)),
             _ => None,
         })
     }
 
-    fn copy<'f>(&mut self, whole: &'f Self, path: &str) -> Option<&'f Entry> {
-        let Walk { steps, path, end } = whole.walk(path);
+    fn copy<'f>(&mut self, whole: &'f Self, path: &str) -> Option<&'f ImageEntry> {
+        let PathWalk { steps, path, end } = whole.walk(path);
         self.entries.extend(steps.into_iter().map(|(path, entry)| (path.into(), entry.clone())));
         let (path, found) = match end {
             End::Found(entry) => (path, Some(entry)),

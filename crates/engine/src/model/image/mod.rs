@@ -5,8 +5,8 @@ mod files;
 
 use std::collections::BTreeMap;
 
-pub use entry::{Entry, EntryKind};
-pub use files::{Account, End, Files, Group, Walk};
+pub use entry::{EntryKind, ImageEntry};
+pub use files::{End, GroupEntry, ImageFiles, PasswdEntry, PathWalk};
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use crate::Text;
@@ -59,7 +59,7 @@ pub struct Image {
     pub working_dir: Text,
     pub volumes: Vec<Text>,
     /// `None` where only the user is known, as from a Dockerfile.
-    pub files: Option<Files>,
+    pub files: Option<ImageFiles>,
 }
 
 impl Image {

@@ -22,12 +22,12 @@ fn contexts(pod: &Pod) -> impl Iterator<Item = &SecurityContext> {
 
 /// The SCC for a workload's pod. It requires only what every container already has, so that it takes nothing away.
 pub(super) fn manifest(name: &str, judged: &Judged<'_>) -> Option<Value> {
-    let applicant = &judged.admission.policy.as_ref()?.applicant;
-    let (pod, spec) = (&*applicant.pod, &applicant.pod.spec);
+    let submitted = &judged.admission.policy.as_ref()?.submitted;
+    let (pod, spec) = (&*submitted.pod, &submitted.pod.spec);
     let sources = || spec.volumes.iter().map(|volume| &volume.source);
     let mut volumes: BTreeSet<_> = sources().map(|source| policy_name(source.key())).collect();
-    volumes.extend(applicant.gets_claims.then_some("persistentVolumeClaim"));
-    volumes.extend(applicant.gets_token_volume.then_some("projected").or(volumes.is_empty().then_some("none")));
+    volumes.extend(submitted.gets_claims.then_some("persistentVolumeClaim"));
+    volumes.extend(submitted.gets_token_volume.then_some("projected").or(volumes.is_empty().then_some("none")));
     let flex_drivers = sources().filter_map(|source| match source {
         VolumeSource::Plugin("flexVolume", flex) => Some(&flex.driver),
         _ => None,

@@ -3,15 +3,15 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
-use super::{Need, Options, Proposal, Target, custom_scc, refused, target};
+use super::{NeededGrant, Options, Proposal, Reachable, custom_scc, refused, target};
 use crate::{
     finding::Finding,
     gates::pod_security::Basis,
     model::{
         edit::{Change, Edit, Fix},
         level::{Level, Mode},
-        policy::Flavour,
         rbac::{PolicyRule, Principal},
+        security_policy::PolicyKind,
     },
     plans::{limits, manifests::role_and_binding},
     route,
@@ -20,7 +20,7 @@ use crate::{
 
 /// New objects, with the edits that go with them.
 #[derive(Clone, Debug)]
-pub struct Grant {
+pub struct ProposedGrant {
     /// Its edits may be none.
     pub proposal: Proposal,
     /// They belong beside the proposal's object.
@@ -28,21 +28,21 @@ pub struct Grant {
 }
 
 /// The grants for the workloads that need nothing else.
-pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec<Grant> {
+pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec<ProposedGrant> {
     let mut scc_names: HashSet<String> = survey.cluster.facts.sccs.iter(None).map(|scc| scc.name().into()).collect();
     let (mut lowest, mut last_numbers) = (HashMap::default(), HashMap::<_, usize>::default());
     let mut grants = Vec::new();
     for judged in refused(survey, findings) {
-        let Target { edits, needs, spared } = target(judged, options);
-        let with_reason = |mut grant: Grant| {
+        let Reachable { edits, needs, spared } = target(judged, options);
+        let with_reason = |mut grant: ProposedGrant| {
             grant.proposal.summary.extend(spared.iter().map(|harm| format!(": with less, {harm}")));
             grant
         };
         match needs.filter(|_| edits.is_empty()) {
-            Some(Need::Policy(policy)) => {
-                grants.push(with_reason(of_policy(judged, policy.flavour, policy.name(), None)))
+            Some(NeededGrant::Policy(policy)) => {
+                grants.push(with_reason(of_policy(judged, policy.policy_kind, policy.name(), None)))
             }
-            Some(Need::CustomScc) => {
+            Some(NeededGrant::CustomScc) => {
                 let stem = format!("{}-{}", judged.workload.namespace(), judged.workload.name().trim_end_matches('-'));
                 let number = last_numbers.entry(stem.clone()).or_default();
                 let mut names = std::iter::repeat_with(|| {
@@ -50,9 +50,9 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
                     limits::object_name(&if *number == 1 { stem.clone() } else { format!("{stem}-{number}") })
                 });
                 let name = names.find(|name| scc_names.insert(name.clone())).unwrap_or_default();
-                grants.push(of_policy(judged, Flavour::Scc, &name, custom_scc::manifest(&name, judged)));
+                grants.push(of_policy(judged, PolicyKind::Scc, &name, custom_scc::manifest(&name, judged)));
             }
-            Some(Need::Level(level)) => {
+            Some(NeededGrant::Level(level)) => {
                 let standards = &judged.admission.pod_security.policy;
                 let namespace = standards.namespace.filter(|namespace| survey.cluster.is_reported(namespace.origin));
                 if let Some(namespace) = namespace.filter(|_| !matches!(standards.basis, Basis::Requested)) {
@@ -69,12 +69,12 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
     grants
 }
 
-fn of_policy(judged: &Judged<'_>, flavour: Flavour, name: &str, new_scc: Option<Value>) -> Grant {
+fn of_policy(judged: &Judged<'_>, policy_kind: PolicyKind, name: &str, new_scc: Option<Value>) -> ProposedGrant {
     let (workload, account) = (judged.workload, judged.workload.pod.service_account());
     // Objects without a namespace follow the workload to wherever it is installed.
     let namespace = if workload.meta.namespace_defaulted { "" } else { workload.namespace() };
-    let role_name = format!("{account}-{}-{name}", if flavour == Flavour::Scc { "scc" } else { "psp" });
-    let rule = PolicyRule::least_for(&flavour.use_request().named(name));
+    let role_name = format!("{account}-{}-{name}", if policy_kind == PolicyKind::Scc { "scc" } else { "psp" });
+    let rule = PolicyRule::least_for(&policy_kind.use_request().named(name));
     let binding = role_and_binding(
         Some(namespace),
         &role_name,
@@ -82,19 +82,19 @@ fn of_policy(judged: &Judged<'_>, flavour: Flavour, name: &str, new_scc: Option<
         &[Principal::ServiceAccount { namespace, name: account }],
     );
 
-    let needs_pin = flavour == Flavour::Scc
+    let needs_pin = policy_kind == PolicyKind::Scc
         && (new_scc.is_some() || judged.admission.required_scc().is_some_and(|pinned| pinned != name));
     let edits = Proposal::pin(judged, name).filter(|_| needs_pin).map(|pin| pin.fix.edits).unwrap_or_default();
     let summary = format!(
-        "let service account `{account}` use {}{flavour} `{name}`",
+        "let service account `{account}` use {}{policy_kind} `{name}`",
         if new_scc.is_some() { "the new " } else { "" }
     );
     let proposal =
         Proposal { object: workload.full_name(), origin: workload.origin, summary, fix: Fix { edits, risk: None } };
-    Grant { proposal, objects: new_scc.into_iter().chain(binding).collect() }
+    ProposedGrant { proposal, objects: new_scc.into_iter().chain(binding).collect() }
 }
 
-fn of_level(judged: &Judged<'_>, level: Level) -> Option<Grant> {
+fn of_level(judged: &Judged<'_>, level: Level) -> Option<ProposedGrant> {
     let namespace = judged.admission.pod_security.policy.namespace?;
     let place = namespace.place(route!["metadata", "labels", Mode::Enforce.level_label()]);
     let fix = Fix {
@@ -102,7 +102,7 @@ fn of_level(judged: &Judged<'_>, level: Level) -> Option<Grant> {
         risk: Some("every pod in the namespace gets that level"),
     };
     let summary = format!("enforce `{level}`, which {} needs", judged.title());
-    Some(Grant {
+    Some(ProposedGrant {
         proposal: Proposal { object: namespace.full_name(), origin: namespace.origin, summary, fix },
         objects: Vec::new(),
     })

@@ -9,19 +9,16 @@ mod grants;
 mod trial;
 
 use foldhash::HashSet;
-pub use grants::{Grant, grants};
+pub use grants::{ProposedGrant, grants};
 
 use crate::{
-    admission::{
-        Request, Trace,
-        stages::{self, validation},
-    },
+    admission::{Request, Trace, stages, stages::validation},
     data::openshift::REQUIRED_SCC,
     finding::{Finding, Severity},
     gates::{
         cause::{Cause, Cure, risk},
-        pod_security,
-        policy::{self, Objection, Outcome, Verdict},
+        pod_security, scc,
+        scc::{Objection, SccOutcome, SccVerdict},
         start::{Edits, guard, guard_under},
     },
     model::{
@@ -29,7 +26,7 @@ use crate::{
         edit::Fix,
         level::{Level, Mode, Standard},
         pod::{Pod, REQUIRED_SCC_ANNOTATION, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION, pod_context},
-        policy::{Flavour, Policy},
+        security_policy::{PolicyKind, SecurityPolicy},
     },
     route,
     route::Origin,
@@ -152,34 +149,34 @@ fn annotation_twins(pod: &Pod, causes: &[Cause]) -> Vec<Cause> {
 
 /// Where a refused workload can be brought by edits alone.
 #[derive(Default)]
-struct Target<'c> {
+struct Reachable<'c> {
     /// What to edit on the way.
     edits: Edits,
     /// What it must then be granted.
-    needs: Option<Need<'c>>,
+    needs: Option<NeededGrant<'c>>,
     /// What edits for a narrower target would do to a container.
     spared: Option<String>,
 }
 
-enum Need<'c> {
-    Policy(&'c Object<Policy>),
+enum NeededGrant<'c> {
+    Policy(&'c Object<SecurityPolicy>),
     CustomScc,
     Level(Level),
 }
 
-fn target<'c>(judged: &Judged<'c>, options: Options) -> Target<'c> {
+fn target<'c>(judged: &Judged<'c>, options: Options) -> Reachable<'c> {
     match &judged.admission.policy {
-        Some(verdict) if matches!(verdict.outcome, Outcome::Refused) => under_policies(judged, verdict, options),
-        Some(verdict) if verdict.allowed() != Some(true) => Target::default(),
+        Some(verdict) if matches!(verdict.outcome, SccOutcome::Refused) => under_policies(judged, verdict, options),
+        Some(verdict) if verdict.allowed() != Some(true) => Reachable::default(),
         _ => under_pod_security(judged),
     }
 }
 
-fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Options) -> Target<'c> {
+fn under_policies<'c>(judged: &Judged<'c>, verdict: &SccVerdict<'c>, options: Options) -> Reachable<'c> {
     let mut spared = None;
-    let mut edits_for = |policy: &Policy, objections: &[Objection]| {
+    let mut edits_for = |policy: &SecurityPolicy, objections: &[Objection]| {
         let causes: Vec<_> = objections.iter().map(|objection| objection.cause.clone()).collect();
-        if !policy::are_curable(objections) || trial::provokes_policy(judged, &causes) {
+        if !scc::are_curable(objections) || trial::provokes_policy(judged, &causes) {
             return None;
         }
         guard_under(judged.view, judged.workload, verdict, policy, objections)
@@ -187,19 +184,23 @@ fn under_policies<'c>(judged: &Judged<'c>, verdict: &Verdict<'c>, options: Optio
             .ok()
     };
     if let Some(edits) = verdict.closest().first().and_then(|closest| edits_for(closest.policy, &closest.objections)) {
-        return Target { edits, ..Target::default() };
+        return Reachable { edits, ..Reachable::default() };
     }
-    if options.custom_scc && verdict.flavour == Flavour::Scc {
-        return Target { needs: Some(Need::CustomScc), ..Target::default() };
+    if options.custom_scc && verdict.policy_kind == PolicyKind::Scc {
+        return Reachable { needs: Some(NeededGrant::CustomScc), ..Reachable::default() };
     }
     let reachable = verdict.reachable(judged.view).find_map(|(policy, objections)| {
-        Some(Target { edits: edits_for(policy, &objections)?, needs: Some(Need::Policy(policy)), spared: None })
+        Some(Reachable {
+            edits: edits_for(policy, &objections)?,
+            needs: Some(NeededGrant::Policy(policy)),
+            spared: None,
+        })
     });
-    Target { spared, ..reachable.unwrap_or_default() }
+    Reachable { spared, ..reachable.unwrap_or_default() }
 }
 
 /// Hardening a workload that stays at a lower level anyway would only risk breaking it.
-fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
+fn under_pod_security<'c>(judged: &Judged<'c>) -> Reachable<'c> {
     let enforced = judged.admission.pod_security.policy.modes.enforce;
     let (pod, mut spared) = (&judged.admission.pod, None);
     let reachable = Level::STRICTEST_FIRST.into_iter().filter(|level| *level <= enforced.level).find_map(|level| {
@@ -215,9 +216,9 @@ fn under_pod_security<'c>(judged: &Judged<'c>) -> Target<'c> {
         let edits = guard(judged.view, judged.workload, pod, causes, admit)
             .map_err(|harm| _ = spared.get_or_insert(harm))
             .ok()?;
-        Some(Target { edits, needs: (level < enforced.level).then_some(Need::Level(level)), spared: None })
+        Some(Reachable { edits, needs: (level < enforced.level).then_some(NeededGrant::Level(level)), spared: None })
     });
-    Target { spared, ..reachable.unwrap_or_default() }
+    Reachable { spared, ..reachable.unwrap_or_default() }
 }
 
 /// Why a workload is still not admitted, and what is left to do. `None` if it is admitted.
@@ -242,11 +243,11 @@ pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
         }
         _ => obstacle,
     };
-    let Target { needs, spared, .. } = target(judged, options);
+    let Reachable { needs, spared, .. } = target(judged, options);
     let reason = spared.map_or(reason.clone(), |harm| format!("{reason}; with the edits for that, {harm}"));
     Some(match needs {
         _ if is_managed(judged) => format!("{reason}; a controller made this pod, so fix its template"),
-        Some(Need::Level(level)) => {
+        Some(NeededGrant::Level(level)) => {
             // The command widens a whole namespace, so it names none that was only assumed.
             let is_named = !judged.workload.meta.namespace_defaulted || judged.view.settings.namespace.is_some();
             let namespace = if is_named { shell_word(judged.workload.namespace()) } else { "NAMESPACE".into() };

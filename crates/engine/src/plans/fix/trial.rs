@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     admission::{Request, Trace, policies, whole},
     gates::cause::{Cause, Cure},
-    model::{Meta, edit::Change, written::Written},
+    model::{Meta, edit::Change, written::WrittenWorkload},
     route::Step,
     survey::Judged,
 };
@@ -34,7 +34,8 @@ pub(super) fn provokes_policy(judged: &Judged<'_>, causes: &[Cause]) -> bool {
         };
         whole::set(&mut object, &route, value);
     }
-    let written = Written::new(&object, workload.shape).ok().flatten().zip(Meta::deserialize(&object["metadata"]).ok());
+    let written =
+        WrittenWorkload::new(&object, workload.shape).ok().flatten().zip(Meta::deserialize(&object["metadata"]).ok());
     let Some(edited) = written.and_then(|(written, meta)| written.decode(meta).ok()) else { return false };
     let edited = workload.with(edited.body);
     let before = Trace::of(Request::of(view, workload)).record.policies;

@@ -74,7 +74,7 @@ impl Presence {
 
 /// What an object is to its installer. Helm takes them in this order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Part {
+pub(super) enum InstallPhase {
     Definition,
     Record,
     Before(Hook),
@@ -110,14 +110,14 @@ impl Installer {
     }
 
     /// What an object with these annotations is in a release. `None` for a hook of some other event.
-    pub(super) fn part(self, metadata: &Value, is_upgrade: bool) -> Option<Part> {
+    pub(super) fn part(self, metadata: &Value, is_upgrade: bool) -> Option<InstallPhase> {
         let listed = |key: &str| -> Vec<_> {
             let written = text(&metadata["annotations"][key]).split(',');
             written.map(|one| one.trim().to_lowercase()).filter(|one| !one.is_empty()).collect()
         };
         let (events, policies) = (listed("helm.sh/hook"), listed("helm.sh/hook-delete-policy"));
         if events.is_empty() || !self.is_helm() {
-            return Some(Part::Manifest);
+            return Some(InstallPhase::Manifest);
         }
         let hook = Hook {
             weight: text(&metadata["annotations"]["helm.sh/hook-weight"]).parse().unwrap_or(0),
@@ -125,7 +125,7 @@ impl Installer {
             is_deleted: policies.is_empty() || policies.iter().any(|policy| policy != "hook-failed"),
         };
         let runs = |when: &str| events.contains(&format!("{when}-{}", if is_upgrade { "upgrade" } else { "install" }));
-        if runs("pre") { Some(Part::Before(hook)) } else { runs("post").then_some(Part::After(hook)) }
+        if runs("pre") { Some(InstallPhase::Before(hook)) } else { runs("post").then_some(InstallPhase::After(hook)) }
     }
 
     /// The place of an object among those of one part. Equal ones keep the order of the input.
@@ -152,27 +152,27 @@ impl Install {
     }
 
     /// The requests that install one object.
-    pub(super) fn verbs(&self, kind: &str, part: &Part, presence: Presence, is_upgrade: bool) -> Vec<Verb> {
+    pub(super) fn verbs(&self, kind: &str, part: &InstallPhase, presence: Presence, is_upgrade: bool) -> Vec<Verb> {
         let (installer, is_server_side) = (self.installer, self.installer.is_server_side());
         let (get, create, patch) = (("get", true), ("create", is_server_side), ("patch", true));
         let mut verbs = Vec::new();
         let mut need = |is_needed: bool, more: &[Verb]| verbs.extend(more.iter().filter(|_| is_needed));
         match part {
-            Part::Record => {
+            InstallPhase::Record => {
                 let is_first = !is_upgrade && !self.is_repeated;
                 // `upgrade --install` lists the history first, and an upgrade prunes its oldest entries.
                 need(true, &[("list", false), ("create", false), ("update", is_first)]);
                 need(!is_first, &[("get", false), ("delete", false)]);
             }
-            Part::Definition if is_server_side => {
+            InstallPhase::Definition if is_server_side => {
                 need(!presence.exists(), &[create]);
                 need(true, &[patch]);
             }
-            Part::Definition => {
+            InstallPhase::Definition => {
                 need(!presence.exists(), &[get]);
                 need(true, &[create]);
             }
-            Part::Before(hook) | Part::After(hook) => {
+            InstallPhase::Before(hook) | InstallPhase::After(hook) => {
                 let is_deleted = hook.is_deleted && kind != "CustomResourceDefinition";
                 need(is_deleted && !is_server_side, &[get]);
                 need(true, &[create]);
@@ -181,7 +181,7 @@ impl Install {
                 need(is_server_side, &[("list", false), ("watch", false)]);
                 need(!is_server_side && matches!(kind, "Job" | "Pod"), &[("list", true), ("watch", true)]);
             }
-            Part::Manifest => {
+            InstallPhase::Manifest => {
                 need(installer != Installer::ServerSide, &[get]);
                 need(!presence.exists(), &[create]);
                 need(is_server_side || self.is_repeated || presence == Presence::Present, &[patch]);

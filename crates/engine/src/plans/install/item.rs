@@ -6,17 +6,17 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
-    installer::{Install, Part, Presence},
-    server::{Answer, Question, Server},
+    installer::{Install, InstallPhase, Presence},
+    server::{ServerAnswer, ServerAnswers, ServerQuestion},
 };
 use crate::{
     Text,
     cluster::Cluster,
     data::api_resources,
     model::{
+        access_request::AccessRequest,
         api_resource::{ApiResource, usual_plural},
         json::{items, text},
-        request::Request,
     },
     plans::install::Right,
     route::{Origin, SourceId},
@@ -30,7 +30,7 @@ const LOCAL_GROUPS: [&str; 3] = [".config.k8s.io", "kubeadm.k8s.io", "apiserver.
 
 /// How much is known of a kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Definition {
+pub(super) enum KindKnowledge {
     Known,
     /// A CustomResourceDefinition under review brings it, and the cluster is not known to have that.
     Installed(Origin, Presence),
@@ -41,15 +41,15 @@ pub(super) enum Definition {
 }
 
 #[derive(Clone, Debug)]
-struct Resource {
+struct InstalledResource {
     plural: Text,
     is_namespaced: bool,
-    definition: Definition,
+    definition: KindKnowledge,
 }
 
 /// One object to install.
 #[derive(Clone, Debug)]
-pub(super) struct Item {
+pub(super) struct InstallItem {
     pub group: Text,
     pub kind: Text,
     pub plural: Text,
@@ -57,31 +57,31 @@ pub(super) struct Item {
     /// Its `generateName`, if it has no name.
     pub name: Text,
     pub origin: Origin,
-    pub part: Part,
+    pub part: InstallPhase,
     pub presence: Presence,
-    pub definition: Definition,
+    pub definition: KindKnowledge,
     pub whole: Value,
     /// Whoever writes an admission policy or its binding must be able to read its parameters.
     pub parameters: Option<Right>,
 }
 
-impl Item {
+impl InstallItem {
     pub fn is_nameless(&self) -> bool {
-        self.part != Part::Record && text(&self.whole["metadata"]["name"]).is_empty()
+        self.part != InstallPhase::Record && text(&self.whole["metadata"]["name"]).is_empty()
     }
 
-    pub fn request<'r>(&'r self, verb: &'r str, is_named: bool) -> Request<'r> {
+    pub fn request<'r>(&'r self, verb: &'r str, is_named: bool) -> AccessRequest<'r> {
         let name = if is_named && !self.is_nameless() { &self.name } else { "" };
         // A namespace lies inside itself.
         let namespace = if self.kind == "Namespace" { name } else { &self.namespace };
-        Request::new(verb, &self.group, &self.plural).in_namespace(namespace).named(name)
+        AccessRequest::new(verb, &self.group, &self.plural).in_namespace(namespace).named(name)
     }
 }
 
 /// The items of one install, in the order in which they are sent.
-pub(super) struct Shipment<'i> {
+pub(super) struct InstallOrder<'i> {
     pub install: &'i Install,
-    pub items: Vec<Item>,
+    pub items: Vec<InstallItem>,
     /// Some of its objects exist, so Helm has a release of them.
     pub is_upgrade: bool,
 }
@@ -90,9 +90,9 @@ pub(super) struct Shipment<'i> {
 type Defined<'c> = (ApiResource<'c>, Option<(Origin, &'c str)>);
 
 /// What is in the cluster before anything is installed.
-pub(super) struct Stock<'c> {
+pub(super) struct ExistingObjects<'c> {
     pub cluster: &'c Cluster,
-    pub server: Option<&'c Server>,
+    pub server: Option<&'c ServerAnswers>,
     /// Kind, namespace and name.
     objects: HashSet<(&'c str, &'c str, &'c str)>,
     namespaces: HashSet<&'c str>,
@@ -105,8 +105,8 @@ fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
-impl<'c> Stock<'c> {
-    pub fn new(cluster: &'c Cluster, server: Option<&'c Server>) -> Self {
+impl<'c> ExistingObjects<'c> {
+    pub fn new(cluster: &'c Cluster, server: Option<&'c ServerAnswers>) -> Self {
         let listed = (cluster.annex.catalogue.iter())
             .map(|one| (one.origin, &*one.api_version, &*one.kind, &*one.namespace, &*one.name));
         // A workload without an API version is a part of an operator's bundle.
@@ -134,9 +134,9 @@ impl<'c> Stock<'c> {
     }
 
     /// What the live cluster says of one object.
-    pub fn fetch(&self, api_version: &str, plural: &str, namespace: &str, name: &str) -> Option<&'c Answer> {
+    pub fn fetch(&self, api_version: &str, plural: &str, namespace: &str, name: &str) -> Option<&'c ServerAnswer> {
         let [api_version, plural, namespace, name] = [api_version, plural, namespace, name].map(Text::from);
-        self.server?.ask(Question::Object { api_version, plural, namespace, name })
+        self.server?.ask(ServerQuestion::Object { api_version, plural, namespace, name })
     }
 
     /// Whether the cluster has this Namespace. One exists if the facts hold anything in it.
@@ -145,8 +145,8 @@ impl<'c> Stock<'c> {
             return Presence::Present;
         }
         match self.fetch("v1", "namespaces", "", name) {
-            Some(Answer::Found(_)) => Presence::Present,
-            Some(Answer::NotFound) => Presence::Absent,
+            Some(ServerAnswer::Found(_)) => Presence::Present,
+            Some(ServerAnswer::NotFound) => Presence::Absent,
             _ => self.by_facts("Namespace", "", name),
         }
     }
@@ -164,68 +164,70 @@ impl<'c> Stock<'c> {
         }
     }
 
-    fn resource(&self, api_version: &str, kind: &str) -> Resource {
+    fn resource(&self, api_version: &str, kind: &str) -> InstalledResource {
         let of_group = self.resources.get(group_of(api_version)).into_iter().flatten();
         let known = of_group.filter(|(one, _)| one.aliases.last() == Some(&kind)).min_by_key(|(_, own)| own.is_some());
-        let defined = |resource: &ApiResource<'_>, definition| Resource {
+        let defined = |resource: &ApiResource<'_>, definition| InstalledResource {
             plural: resource.plural.into(),
             is_namespaced: resource.namespaced,
             definition,
         };
         if let Some((resource, None)) = known {
-            return defined(resource, Definition::Known);
+            return defined(resource, KindKnowledge::Known);
         }
-        let question = Question::Kind { api_version: api_version.into(), kind: kind.into() };
+        let question = ServerQuestion::Kind { api_version: api_version.into(), kind: kind.into() };
         match (self.server.and_then(|server| server.ask(question)), known) {
-            (Some(Answer::Found(entry)), _) => Resource {
+            (Some(ServerAnswer::Found(entry)), _) => InstalledResource {
                 plural: text(&entry["name"]).into(),
                 is_namespaced: entry["namespaced"] == true,
-                definition: Definition::Known,
+                definition: KindKnowledge::Known,
             },
             (answer, Some((resource, Some((origin, name))))) => {
-                let is_unserved = matches!(answer, Some(Answer::NotFound));
+                let is_unserved = matches!(answer, Some(ServerAnswer::NotFound));
                 let presence =
                     if is_unserved { Presence::Absent } else { self.by_facts("CustomResourceDefinition", "", name) };
-                defined(resource, Definition::Installed(*origin, presence))
+                defined(resource, KindKnowledge::Installed(*origin, presence))
             }
-            (answer, _) => Resource {
+            (answer, _) => InstalledResource {
                 plural: usual_plural(kind),
                 is_namespaced: !kind.starts_with("Cluster"),
-                definition: if matches!(answer, Some(Answer::NotFound)) {
-                    Definition::Unserved
+                definition: if matches!(answer, Some(ServerAnswer::NotFound)) {
+                    KindKnowledge::Unserved
                 } else {
-                    Definition::Guessed
+                    KindKnowledge::Guessed
                 },
             },
         }
     }
 
-    fn item(&self, (origin, api_version, kind, namespace): (Origin, &str, &str, &str), whole: Value) -> Item {
-        let Resource { plural, is_namespaced, definition } = self.resource(api_version, kind);
+    fn item(&self, (origin, api_version, kind, namespace): (Origin, &str, &str, &str), whole: Value) -> InstallItem {
+        let InstalledResource { plural, is_namespaced, definition } = self.resource(api_version, kind);
         let namespace = match namespace {
             _ if !is_namespaced => "",
             "" => self.cluster.settings.default_namespace(),
             named => named,
         };
         let (name, stem) = (text(&whole["metadata"]["name"]), text(&whole["metadata"]["generateName"]));
-        let is_served = definition == Definition::Known && !name.is_empty();
+        let is_served = definition == KindKnowledge::Known && !name.is_empty();
         let presence = match is_served.then(|| self.fetch(api_version, &plural, namespace, name)).flatten() {
-            Some(Answer::Found(stored)) if is_applied(&whole, stored) => Presence::Unchanged,
-            Some(Answer::Found(_)) => Presence::Present,
-            Some(Answer::NotFound) => Presence::Absent,
-            Some(Answer::Forbidden) if self.by_facts(kind, namespace, name) == Presence::Unseen => Presence::Hidden,
+            Some(ServerAnswer::Found(stored)) if is_applied(&whole, stored) => Presence::Unchanged,
+            Some(ServerAnswer::Found(_)) => Presence::Present,
+            Some(ServerAnswer::NotFound) => Presence::Absent,
+            Some(ServerAnswer::Forbidden) if self.by_facts(kind, namespace, name) == Presence::Unseen => {
+                Presence::Hidden
+            }
             _ => self.by_facts(kind, namespace, name),
         };
         let (group, name) = (group_of(api_version).into(), if name.is_empty() { stem } else { name }.into());
         let (kind, namespace) = (kind.into(), namespace.into());
-        Item {
+        InstallItem {
             group,
             kind,
             plural,
             namespace,
             name,
             origin,
-            part: Part::Manifest,
+            part: InstallPhase::Manifest,
             presence,
             definition,
             parameters: self.parameters(&whole),
@@ -253,15 +255,15 @@ impl<'c> Stock<'c> {
         };
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| text(&policy["spec"]["paramKind"][key]));
         let resource = Some(self.resource(api_version, kind))
-            .filter(|one| one.definition != Definition::Unserved && !kind.is_empty());
+            .filter(|one| one.definition != KindKnowledge::Unserved && !kind.is_empty());
         let (group, plural) =
             (if kind.is_empty() { "*" } else { group_of(api_version) }, resource.map_or("*".into(), |one| one.plural));
         // The server asks about the namespace and the name `*`, which only a cluster-wide rule for all names has.
         let [namespace, name] = [namespace, name].map(|part| if part == "*" { "" } else { part });
-        Some(Right::of(&Request::new(verb, group, &plural).in_namespace(namespace).named(name)))
+        Some(Right::of(&AccessRequest::new(verb, group, &plural).in_namespace(namespace).named(name)))
     }
 
-    pub fn shipment<'i>(&self, install: &'i Install) -> Shipment<'i> {
+    pub fn install_order<'i>(&self, install: &'i Install) -> InstallOrder<'i> {
         let (cluster, installer) = (self.cluster, install.installer);
         let is_local = |api_version: &str, kind: &str| {
             kind == "Config" && api_version == "v1"
@@ -274,15 +276,15 @@ impl<'c> Stock<'c> {
             written.par_iter().map(|(origin, ..)| cluster.original(*origin).unwrap_or_default()).collect();
         let mut items: Vec<_> = written.into_iter().zip(wholes).map(|(one, whole)| self.item(one, whole)).collect();
 
-        let is_definition = |item: &Item| install.definitions.binary_search(&item.origin).is_ok();
-        let is_of_release = |item: &&Item| {
-            let is_manifest = installer.part(&item.whole["metadata"], false) == Some(Part::Manifest);
+        let is_definition = |item: &InstallItem| install.definitions.binary_search(&item.origin).is_ok();
+        let is_of_release = |item: &&InstallItem| {
+            let is_manifest = installer.part(&item.whole["metadata"], false) == Some(InstallPhase::Manifest);
             is_manifest && !is_definition(item) && item.kind != "Namespace"
         };
         let is_upgrade = installer.is_helm() && items.iter().filter(is_of_release).any(|item| item.presence.exists());
         items.retain_mut(|item| {
             let part = match installer.is_helm() && is_definition(item) {
-                true => (!is_upgrade).then_some(Part::Definition),
+                true => (!is_upgrade).then_some(InstallPhase::Definition),
                 false => installer.part(&item.whole["metadata"], is_upgrade),
             };
             part.map(|part| item.part = part).is_some()
@@ -292,10 +294,10 @@ impl<'c> Stock<'c> {
             let name = format!("sh.helm.release.v1.{name}.v{}", if is_upgrade { "N" } else { "1" });
             let origin = Origin { source: items[0].origin.source, ..Origin::default() };
             let record = self.item((origin, "v1", "Secret", namespace), json!({"metadata": {"generateName": name}}));
-            items.push(Item { part: Part::Record, ..record });
+            items.push(InstallItem { part: InstallPhase::Record, ..record });
         }
         items.sort_by_cached_key(|item| (item.part.clone(), installer.rank(&item.kind, &item.whole["metadata"])));
-        Shipment { install, items, is_upgrade }
+        InstallOrder { install, items, is_upgrade }
     }
 }
 

@@ -3,20 +3,20 @@
 mod installer;
 mod item;
 mod run;
-mod scene;
 mod server;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 use installer::Presence;
 pub use installer::{Install, Installer};
-use item::{Shipment, Stock};
+use item::{ExistingObjects, InstallOrder};
 use itertools::Itertools;
-use run::{Obstacles, Run};
-use scene::Scene;
+use run::{InstallRun, Obstacles};
 use serde_json::{Value, json};
-pub use server::{Answer, Question, Server};
+pub use server::{ServerAnswer, ServerAnswers, ServerQuestion};
+use state::InstallState;
 
 use super::{limits::digest, manifests::role_and_binding, rights};
 use crate::{
@@ -35,7 +35,7 @@ use crate::{
 
 /// What becomes of one object.
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct ObjectVerdict {
     pub kind: Text,
     pub namespace: Text,
     pub name: Text,
@@ -49,27 +49,27 @@ pub struct Verdict {
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub struct InstallOutcome {
     /// In the order in which they are sent.
-    pub objects: Vec<Verdict>,
+    pub objects: Vec<ObjectVerdict>,
     /// The objects that an administrator would apply.
     pub grant: Vec<Value>,
 
     /// The objects that are not allowed even with the grant.
-    pub remaining: Vec<Verdict>,
+    pub remaining: Vec<ObjectVerdict>,
     /// The charts and releases that could not be rendered.
     pub unjudged: Vec<Finding>,
     pub assumptions: Vec<String>,
 }
 
 #[derive(Clone, Default, PartialEq)]
-struct Grant {
+struct InstallGrant {
     namespaces: BTreeSet<Text>,
     /// By user name.
     rights: BTreeMap<Text, BTreeSet<Right>>,
 }
 
-impl Grant {
+impl InstallGrant {
     fn roles(&self) -> Vec<Value> {
         let of_user = |(user, rights): (&Text, &BTreeSet<Right>)| {
             // Named by its content, so that the grant for another install does not replace it.
@@ -82,15 +82,15 @@ impl Grant {
     }
 
     /// This grant, with the cures for what it left in the way.
-    fn widened(&self, shipments: &[Shipment<'_>], obstacles: &[Vec<Obstacles>]) -> Self {
+    fn widened(&self, install_orders: &[InstallOrder<'_>], obstacles: &[Vec<Obstacles>]) -> Self {
         let mut wider = self.clone();
         wider.namespaces.extend(obstacles.iter().flatten().filter_map(|one| one.namespace.clone()));
         // With a new namespace the installer makes other requests, so the search starts again.
         if wider.namespaces != self.namespaces {
             return Self { namespaces: wider.namespaces, rights: BTreeMap::new() };
         }
-        for (shipment, all) in shipments.iter().zip(obstacles) {
-            let (Ok(user), mut cures) = (&shipment.install.user, all.iter().flat_map(|one| &one.cure).peekable())
+        for (install_order, all) in install_orders.iter().zip(obstacles) {
+            let (Ok(user), mut cures) = (&install_order.install.user, all.iter().flat_map(|one| &one.cure).peekable())
             else {
                 continue;
             };
@@ -103,24 +103,24 @@ impl Grant {
 }
 
 /// Runs `installs` in order. The cluster's objects under review are those that they install.
-pub fn judge(cluster: &Cluster, installs: &[Install], server: Option<&Server>) -> Outcome {
-    let stock = Stock::new(cluster, server);
-    let shipments: Vec<_> = installs.iter().map(|install| stock.shipment(install)).collect();
-    let (mut grant, mut notes) = (Grant::default(), BTreeSet::new());
-    let mut obstacles = rehearse(&stock, &shipments, &grant, &mut notes);
-    let objects = verdicts(&shipments, &obstacles);
+pub fn judge(cluster: &Cluster, installs: &[Install], server: Option<&ServerAnswers>) -> InstallOutcome {
+    let existing = ExistingObjects::new(cluster, server);
+    let install_orders: Vec<_> = installs.iter().map(|install| existing.install_order(install)).collect();
+    let (mut grant, mut notes) = (InstallGrant::default(), BTreeSet::new());
+    let mut obstacles = rehearse(&existing, &install_orders, &grant, &mut notes);
+    let objects = verdicts(&install_orders, &obstacles);
     // The last round is the proof: it has the grant as it is printed.
     loop {
-        let wider = grant.widened(&shipments, &obstacles);
+        let wider = grant.widened(&install_orders, &obstacles);
         if wider == grant {
             break;
         }
         grant = wider;
-        obstacles = rehearse(&stock, &shipments, &grant, &mut BTreeSet::new());
+        obstacles = rehearse(&existing, &install_orders, &grant, &mut BTreeSet::new());
     }
-    let mut remaining = verdicts(&shipments, &obstacles);
+    let mut remaining = verdicts(&install_orders, &obstacles);
     remaining.retain(|verdict| verdict.allowed != Some(true));
-    let mut items = shipments.iter().filter(|one| !one.install.is_repeated).flat_map(|one| &one.items);
+    let mut items = install_orders.iter().filter(|one| !one.install.is_repeated).flat_map(|one| &one.items);
     if items.any(|item| item.presence == Presence::Unseen) {
         notes.insert(
             "an object that the facts do not have is new; one that exists takes `patch` in place of `create`".into(),
@@ -129,44 +129,45 @@ pub fn judge(cluster: &Cluster, installs: &[Install], server: Option<&Server>) -
 
     let namespace = |name: &Text| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     let grant = grant.namespaces.iter().map(namespace).chain(grant.roles()).collect();
-    Outcome { objects, grant, remaining, unjudged: unjudged(cluster), assumptions: notes.into_iter().collect() }
+    InstallOutcome { objects, grant, remaining, unjudged: unjudged(cluster), assumptions: notes.into_iter().collect() }
 }
 
 fn rehearse(
-    stock: &Stock<'_>,
-    shipments: &[Shipment<'_>],
-    grant: &Grant,
+    existing: &ExistingObjects<'_>,
+    install_orders: &[InstallOrder<'_>],
+    grant: &InstallGrant,
     notes: &mut BTreeSet<String>,
 ) -> Vec<Vec<Obstacles>> {
     let (mut installed, granted) = (HashSet::default(), grant.roles());
-    let run = |shipment: &Shipment<'_>| match &shipment.install.user {
+    let run = |install_order: &InstallOrder<'_>| match &install_order.install.user {
         Ok(user) => {
-            let added = [granted.clone(), reported_rules(stock, shipment, user)].concat();
-            let scene = Scene::new(stock, (shipment.install, user), &mut installed, added);
-            Run::of((stock, shipment), scene, &grant.namespaces, notes)
+            let added = [granted.clone(), reported_rules(existing, install_order, user)].concat();
+            let state = InstallState::new(existing, (install_order.install, user), &mut installed, added);
+            InstallRun::of((existing, install_order), state, &grant.namespaces, notes)
         }
-        Err(why) => vec![Obstacles { possible: vec![why.clone()], ..Obstacles::default() }; shipment.items.len()],
+        Err(why) => vec![Obstacles { possible: vec![why.clone()], ..Obstacles::default() }; install_order.items.len()],
     };
-    shipments.iter().map(run).collect()
+    install_orders.iter().map(run).collect()
 }
 
 /// What the live cluster says that its user holds where the install grants something, as roles and bindings.
-fn reported_rules(stock: &Stock<'_>, shipment: &Shipment<'_>, user: &User) -> Vec<Value> {
-    let Some(server) = stock.server.filter(|server| server.asker.as_ref() == Some(&user.name)) else {
+fn reported_rules(existing: &ExistingObjects<'_>, install_order: &InstallOrder<'_>, user: &User) -> Vec<Value> {
+    let Some(server) = existing.server.filter(|server| server.asker.as_ref() == Some(&user.name)) else {
         return Vec::new();
     };
-    let scopes = shipment.items.iter().filter(|item| item.group == RBAC_GROUP).map(|item| &item.namespace).unique();
+    let scopes =
+        install_order.items.iter().filter(|item| item.group == RBAC_GROUP).map(|item| &item.namespace).unique();
     let held = scopes.filter_map(|scope| {
-        let Answer::Rules(rules) = server.ask(Question::Rules(scope.clone()))? else { return None };
+        let ServerAnswer::Rules(rules) = server.ask(ServerQuestion::Rules(scope.clone()))? else { return None };
         let namespace = Some(scope.as_str()).filter(|scope| !scope.is_empty());
         Some(role_and_binding(namespace, "as the server reports", rules, &[Principal::user(&user.name)]))
     });
     held.flatten().collect()
 }
 
-fn verdicts(shipments: &[Shipment<'_>], obstacles: &[Vec<Obstacles>]) -> Vec<Verdict> {
-    let all = shipments.iter().zip(obstacles).enumerate().flat_map(|(install, (shipment, obstacles))| {
-        shipment.items.iter().zip(obstacles).map(move |(item, found)| Verdict {
+fn verdicts(install_orders: &[InstallOrder<'_>], obstacles: &[Vec<Obstacles>]) -> Vec<ObjectVerdict> {
+    let all = install_orders.iter().zip(obstacles).enumerate().flat_map(|(install, (install_order, obstacles))| {
+        install_order.items.iter().zip(obstacles).map(move |(item, found)| ObjectVerdict {
             kind: item.kind.clone(),
             namespace: item.namespace.clone(),
             name: item.name.clone(),

@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    installer::{Installer, Part, Presence},
-    item::{Definition, Item, Shipment, Stock},
-    scene::{Scene, home},
+    installer::{InstallPhase, Installer, Presence},
+    item::{ExistingObjects, InstallItem, InstallOrder, KindKnowledge},
+    state::{InstallState, home},
 };
 use crate::{
     Text,
     gates::escalation,
     model::{
         Object,
+        access_request::AccessRequest,
         json::text,
         rbac::{Binding, PolicyRule, RBAC_GROUP, Role},
-        request::Request,
         right::{Right, summary},
     },
 };
@@ -46,10 +46,10 @@ impl Obstacles {
     }
 }
 
-pub(super) struct Run<'r, 's, 'c> {
-    stock: &'r Stock<'c>,
-    shipment: &'r Shipment<'r>,
-    scene: Scene<'s, 'c>,
+pub(super) struct InstallRun<'r, 's, 'c> {
+    existing: &'r ExistingObjects<'c>,
+    install_order: &'r InstallOrder<'r>,
+    state: InstallState<'s, 'c>,
     /// The namespaces that the grant brings.
     granted: &'r BTreeSet<Text>,
     notes: &'r mut BTreeSet<String>,
@@ -57,33 +57,34 @@ pub(super) struct Run<'r, 's, 'c> {
     fates: HashMap<(&'r str, &'r str, &'r str), Option<Option<bool>>>,
 }
 
-impl<'r, 's, 'c> Run<'r, 's, 'c> {
+impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
     /// The obstacles of each item.
     pub fn of(
-        (stock, shipment): (&'r Stock<'c>, &'r Shipment<'r>),
-        scene: Scene<'s, 'c>,
+        (existing, install_order): (&'r ExistingObjects<'c>, &'r InstallOrder<'r>),
+        state: InstallState<'s, 'c>,
         granted: &'r BTreeSet<Text>,
         notes: &'r mut BTreeSet<String>,
     ) -> Vec<Obstacles> {
-        let key = |item: &'r Item| (&*item.kind, &*item.namespace, &*item.name);
-        let fates = shipment.items.iter().map(|item| (key(item), None)).collect();
-        let (mut run, mut created) = (Self { stock, shipment, scene, granted, notes, fates }, HashSet::default());
-        let send = |item: &'r Item| {
+        let key = |item: &'r InstallItem| (&*item.kind, &*item.namespace, &*item.name);
+        let fates = install_order.items.iter().map(|item| (key(item), None)).collect();
+        let (mut run, mut created) =
+            (Self { existing, install_order, state, granted, notes, fates }, HashSet::default());
+        let send = |item: &'r InstallItem| {
             let is_made = created.contains(&key(item)) || (item.kind == "Namespace" && granted.contains(&item.name));
             let obstacles = run.send(item, if is_made { Presence::Present } else { item.presence });
             run.fates.insert(key(item), Some(obstacles.allowed()));
             created.extend((obstacles.allowed() == Some(true) && !item.is_nameless()).then(|| key(item)));
             obstacles
         };
-        shipment.items.iter().map(send).collect()
+        install_order.items.iter().map(send).collect()
     }
 
-    fn send(&mut self, item: &Item, presence: Presence) -> Obstacles {
+    fn send(&mut self, item: &InstallItem, presence: Presence) -> Obstacles {
         let mut found = Obstacles::default();
         self.verbs(item, presence, &mut found);
         self.kind(item, &mut found);
         if let Some(right) = item.parameters.as_ref().filter(|_| presence != Presence::Unchanged) {
-            match self.scene.may(&right.request()) {
+            match self.state.may(&right.request()) {
                 Ok(true) => {}
                 Ok(false) => {
                     found.certain.push(format!("lacks {}, for the policy's parameters", summary([right], NAMED)));
@@ -94,8 +95,8 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         }
         let (namespace, name) = (&*item.namespace, &*item.name);
         let is_rbac = item.group == RBAC_GROUP;
-        let roles = self.scene.roles(namespace).definitions_of(namespace, name).iter();
-        let bindings = self.scene.bindings(namespace).definitions_of(namespace, name).iter();
+        let roles = self.state.roles(namespace).definitions_of(namespace, name).iter();
+        let bindings = self.state.bindings(namespace).definitions_of(namespace, name).iter();
         let role = roles.rev().find(|role| is_rbac && role.origin == item.origin);
         let binding = bindings.rev().find(|binding| is_rbac && binding.origin == item.origin);
         let mut gives_more = false;
@@ -106,15 +107,15 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         self.namespace(item, &mut found);
         match (found.allowed(), role, binding) {
             (Some(false), ..) => {}
-            (_, Some(role), _) => self.scene.put_role(role),
-            (_, _, Some(binding)) => self.scene.put_binding(binding, gives_more),
-            _ => self.scene.put(item.origin),
+            (_, Some(role), _) => self.state.put_role(role),
+            (_, _, Some(binding)) => self.state.put_binding(binding, gives_more),
+            _ => self.state.put(item.origin),
         }
         found
     }
 
-    fn verbs(&mut self, item: &Item, presence: Presence, found: &mut Obstacles) {
-        let Shipment { install, is_upgrade, .. } = self.shipment;
+    fn verbs(&mut self, item: &InstallItem, presence: Presence, found: &mut Obstacles) {
+        let InstallOrder { install, is_upgrade, .. } = self.install_order;
         if item.is_nameless()
             && matches!(install.installer, Installer::Kubectl | Installer::ServerSide | Installer::Flux)
         {
@@ -127,11 +128,11 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         let mut requests: Vec<_> = verbs.into_iter().map(|(verb, is_named)| item.request(verb, is_named)).collect();
         if item.plural == "routes" && !presence.exists() && !text(&item.whole["spec"]["host"]).is_empty() {
             let route = Some(item.request("create", false)).filter(|_| item.group == "route.openshift.io");
-            requests.extend(route.map(|create| Request { subresource: "custom-host", ..create }));
+            requests.extend(route.map(|create| AccessRequest { subresource: "custom-host", ..create }));
         }
         let mut lacking = Vec::new();
         for request in requests {
-            match self.scene.may(&request) {
+            match self.state.may(&request) {
                 Ok(true) => {}
                 Ok(false) => lacking.push(Right::of(&request)),
                 Err(authorizer) => found.undecided(&authorizer),
@@ -141,15 +142,15 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
             return;
         }
         let purpose = match item.part {
-            Part::Record => ", where Helm records the release",
-            Part::Before(_) | Part::After(_) => ", for a hook",
+            InstallPhase::Record => ", where Helm records the release",
+            InstallPhase::Before(_) | InstallPhase::After(_) => ", for a hook",
             _ if presence.exists() => ", and it exists already",
             _ => "",
         };
         found.certain.push(format!("lacks {}{purpose}", summary(&lacking, NAMED)));
         // The grant must do whether or not the object is there.
         let patch = item.request("patch", true);
-        if presence == Presence::Hidden && item.part == Part::Manifest && self.scene.may(&patch) == Ok(false) {
+        if presence == Presence::Hidden && item.part == InstallPhase::Manifest && self.state.may(&patch) == Ok(false) {
             lacking.push(Right::of(&patch));
         }
         // Only a server-side apply names what it creates, and a Namespace may not be there to hold a Role.
@@ -157,12 +158,12 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         found.cure.extend(lacking.into_iter().map(|right| lasting(right.in_namespace(&item.namespace))));
     }
 
-    fn kind(&mut self, item: &Item, found: &mut Obstacles) {
-        let (kind, installer) = (&item.kind, self.shipment.install.installer);
+    fn kind(&mut self, item: &InstallItem, found: &mut Obstacles) {
+        let (kind, installer) = (&item.kind, self.install_order.install.installer);
         match item.definition {
-            Definition::Known => {}
-            Definition::Unserved => found.certain.push(format!("the cluster does not serve the kind {kind}")),
-            Definition::Guessed => {
+            KindKnowledge::Known => {}
+            KindKnowledge::Unserved => found.certain.push(format!("the cluster does not serve the kind {kind}")),
+            KindKnowledge::Guessed => {
                 let scope = if item.namespace.is_empty() { "cluster-wide" } else { "namespaced" };
                 self.notes.insert(format!(
                     "no CustomResourceDefinition of {kind} is among the facts, so it is taken to be {scope} `{}.{}`",
@@ -171,22 +172,22 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
                 let is_placed = !text(&item.whole["metadata"]["namespace"]).is_empty() || item.namespace.is_empty();
                 if !is_placed
                     && found.certain.is_empty()
-                    && self.scene.may(&item.request("create", false).in_namespace("")) != Ok(true)
+                    && self.state.may(&item.request("create", false).in_namespace("")) != Ok(true)
                 {
                     found.possible.push(format!(
                         "whether {kind} is namespaced decides it: add its CustomResourceDefinition with --with"
                     ));
                 }
             }
-            Definition::Installed(origin, presence) => {
-                let install = self.shipment.install;
+            KindKnowledge::Installed(origin, presence) => {
+                let install = self.install_order.install;
                 let comes_first = install.is_repeated || (installer.is_helm() && install.definitions.contains(&origin));
                 let is_too_late = install.has(origin) && !comes_first;
                 let words =
                     format!("{installer} looks up the kind {kind} before it creates its CustomResourceDefinition");
                 match presence {
                     Presence::Absent if is_too_late => found.certain.push(format!("{words}: install that first")),
-                    Presence::Absent if !self.scene.is_there(origin) => {
+                    Presence::Absent if !self.state.is_there(origin) => {
                         found.certain.push("its CustomResourceDefinition is not created before it".into());
                     }
                     _ if is_too_late => self.notes.extend([format!("{words}, so the cluster is taken to have that")]),
@@ -196,13 +197,13 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         }
     }
 
-    fn namespace(&mut self, item: &Item, found: &mut Obstacles) {
+    fn namespace(&mut self, item: &InstallItem, found: &mut Obstacles) {
         let name = &*item.namespace;
-        if name.is_empty() || self.granted.contains(name) || self.stock.namespace(name).exists() {
+        if name.is_empty() || self.granted.contains(name) || self.existing.namespace(name).exists() {
             return;
         }
-        let is_absent = self.stock.namespace(name) == Presence::Absent;
-        let is_made = self.scene.current(&self.stock.cluster.facts.namespaces, "", name).is_some();
+        let is_absent = self.existing.namespace(name) == Presence::Absent;
+        let is_made = self.state.current(&self.existing.cluster.facts.namespaces, "", name).is_some();
         let fate = self.fates.get(&("Namespace", "", name));
         let needs_role = found.cure.iter().any(|right| right.namespace == name);
         match fate {
@@ -222,13 +223,13 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
 
     fn role(&self, role: &Object<Role>, presence: Presence, found: &mut Obstacles) {
         let namespace = role.namespace();
-        let is_named = presence.exists() || self.shipment.install.installer.is_server_side();
-        let old = self.scene.current(self.scene.roles(namespace), namespace, role.name());
+        let is_named = presence.exists() || self.install_order.install.installer.is_server_side();
+        let old = self.state.current(self.state.roles(namespace), namespace, role.name());
         let is_sum = namespace.is_empty() && (role.aggregates() || old.is_some_and(|old| old.aggregates()));
         let everything = PolicyRule::everything();
-        let unheld = self.scene.unheld(namespace, if is_sum { &everything } else { &role.rules });
+        let unheld = self.state.unheld(namespace, if is_sum { &everything } else { &role.rules });
         let escalate = escalation::escalate(namespace, if is_named { role.name() } else { "" });
-        match self.scene.may(&escalate) {
+        match self.state.may(&escalate) {
             _ if unheld.is_empty() => {}
             Ok(true) => {}
             Err(authorizer) => found.undecided(&authorizer),
@@ -246,9 +247,9 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
     /// Returns whether it gives more than the user holds.
     fn binding(&self, binding: &Object<Binding>, found: &mut Obstacles) -> bool {
         let (namespace, reference) = (binding.namespace(), &binding.role_ref);
-        let old = self.scene.current(self.scene.bindings(namespace), namespace, binding.name());
+        let old = self.state.current(self.state.bindings(namespace), namespace, binding.name());
         if let Some(old) =
-            old.filter(|old| old.role_ref != *reference && self.shipment.install.installer != Installer::ArgoCd)
+            old.filter(|old| old.role_ref != *reference && self.install_order.install.installer != Installer::ArgoCd)
         {
             found
                 .certain
@@ -256,13 +257,13 @@ impl<'r, 's, 'c> Run<'r, 's, 'c> {
         }
         let (bind, home) = (escalation::bind(namespace, reference), home(namespace, reference));
         let fate = self.fates.get(&(&*reference.kind, home, &*reference.name)).copied();
-        let mut versions = self.scene.roles(home).definitions_of(home, &reference.name).iter();
-        let is_new = fate.is_some() && versions.all(|one| self.stock.cluster.is_reported(one.origin));
+        let mut versions = self.state.roles(home).definitions_of(home, &reference.name).iter();
+        let is_new = fate.is_some() && versions.all(|one| self.existing.cluster.is_reported(one.origin));
         // Flux tries all that follows its first stage as a dry run before it applies any of it.
-        let is_untried = is_new && !home.is_empty() && self.shipment.install.installer == Installer::Flux;
-        let rules = if is_untried { Ok(None) } else { self.scene.rules_of(namespace, reference) };
-        let unheld = rules.map(|rules| rules.map(|rules| self.scene.unheld(namespace, &rules)));
-        let reason = match (&unheld, self.scene.may(&bind)) {
+        let is_untried = is_new && !home.is_empty() && self.install_order.install.installer == Installer::Flux;
+        let rules = if is_untried { Ok(None) } else { self.state.rules_of(namespace, reference) };
+        let unheld = rules.map(|rules| rules.map(|rules| self.state.unheld(namespace, &rules)));
+        let reason = match (&unheld, self.state.may(&bind)) {
             (Ok(Some(unheld)), _) if unheld.is_empty() => return false,
             (_, Ok(true)) => return true,
             (_, Err(authorizer)) => {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Question {
+pub enum ServerQuestion {
     /// Answered with the kind's entry in discovery.
     Kind { api_version: Text, kind: Text },
     /// Answered with the object.
@@ -23,7 +23,7 @@ pub enum Question {
 }
 
 #[derive(Clone, Debug)]
-pub enum Answer {
+pub enum ServerAnswer {
     Found(Value),
     NotFound,
     Forbidden,
@@ -34,28 +34,28 @@ pub enum Answer {
 
 /// A judgement does no I/O. It leaves its questions here, and is made again once they are answered.
 #[derive(Debug, Default)]
-pub struct Server {
+pub struct ServerAnswers {
     /// The name of the user whose credentials ask, if it is the one that installs.
     pub asker: Option<Text>,
-    answers: HashMap<Question, Answer>,
-    open: RefCell<BTreeSet<Question>>,
+    answers: HashMap<ServerQuestion, ServerAnswer>,
+    open: RefCell<BTreeSet<ServerQuestion>>,
 }
 
-impl Server {
+impl ServerAnswers {
     pub fn new(asker: Option<Text>) -> Self {
         Self { asker, ..Self::default() }
     }
 
     /// The questions since the last call that have no answer.
-    pub fn take_questions(&mut self) -> Vec<Question> {
+    pub fn take_questions(&mut self) -> Vec<ServerQuestion> {
         self.open.take().into_iter().collect()
     }
 
-    pub fn learn(&mut self, answers: impl IntoIterator<Item = (Question, Answer)>) {
+    pub fn learn(&mut self, answers: impl IntoIterator<Item = (ServerQuestion, ServerAnswer)>) {
         self.answers.extend(answers);
     }
 
-    pub(super) fn ask(&self, question: Question) -> Option<&Answer> {
+    pub(super) fn ask(&self, question: ServerQuestion) -> Option<&ServerAnswer> {
         let answer = self.answers.get(&question);
         self.open.borrow_mut().extend(answer.is_none().then_some(question));
         answer

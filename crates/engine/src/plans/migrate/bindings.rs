@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Action, Step, Target};
+use super::{PlanAction, PlanStep, PlanTarget};
 use crate::{
     gates::rbac::is_stock,
     model::{
@@ -14,20 +14,20 @@ use crate::{
 };
 
 /// A role or binding, as an action names it.
-pub(super) fn target<T>(object: &Object<T>) -> Target {
-    Target::of(&format!("{RBAC_GROUP}/v1"), object)
+pub(super) fn target<T>(object: &Object<T>) -> PlanTarget {
+    PlanTarget::of(&format!("{RBAC_GROUP}/v1"), object)
 }
 
-impl Step {
+impl PlanStep {
     /// Takes the subjects at these positions out of a binding, and deletes one that has none left.
     pub(super) fn unbind(&mut self, binding: &Object<Binding>, is_removed: impl Fn(usize) -> bool) {
         let kept = binding.subjects.iter().enumerate().filter(|(position, _)| !is_removed(*position));
         let subjects: Vec<_> = kept.map(|(_, subject)| written(subject)).collect();
         // The API server brings its own bindings back.
         self.actions.push(if subjects.is_empty() && !is_stock(binding) && binding.name() != "system:node" {
-            Action::Delete { target: target(binding) }
+            PlanAction::Delete { target: target(binding) }
         } else {
-            Action::merge(target(binding), json!({"subjects": subjects}))
+            PlanAction::merge(target(binding), json!({"subjects": subjects}))
         });
         self.edits.push(Edit { place: binding.place(route!["subjects"]), change: Change::Set(subjects.into()) });
     }

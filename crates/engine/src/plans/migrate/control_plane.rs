@@ -1,8 +1,8 @@
 //! Steps on API servers and kubelets, which the API cannot take. The rules know what is wrong and how to mend it.
 
-use super::{Action, Step};
+use super::{PlanAction, PlanStep};
 use crate::{
-    control_plane::Installer,
+    control_plane::ServerSource,
     finding::{Check, Finding, Rule},
     route::Origin,
     survey::Survey,
@@ -17,7 +17,7 @@ pub(super) fn findings(survey: &Survey<'_>, rules: &[&Rule]) -> Vec<Finding> {
     let is_hosted = |origin: Origin| {
         let others = plane.servers.iter().filter(|server| server.origin == origin);
         others.into_iter().any(|server| {
-            !matches!(server.installer, Installer::StaticPod | Installer::Kubeadm)
+            !matches!(server.installer, ServerSource::StaticPod | ServerSource::Kubeadm)
                 && plane.server().is_none_or(|own| own.installer != server.installer)
         })
     };
@@ -28,7 +28,7 @@ pub(super) fn findings(survey: &Survey<'_>, rules: &[&Rule]) -> Vec<Finding> {
     found.filter(|finding| !is_hosted(finding.label.place.origin)).collect()
 }
 
-impl Step {
+impl PlanStep {
     /// Adds the cure of each finding, as an instruction and as edits.
     pub(super) fn curing(
         mut self,
@@ -38,7 +38,7 @@ impl Step {
     ) -> Self {
         for finding in findings {
             let place = locate(finding.label.place.origin);
-            self.actions.push(Action::manual(None, format!("in {place}, {}", instruction(&finding))));
+            self.actions.push(PlanAction::manual(None, format!("in {place}, {}", instruction(&finding))));
             self.edits.extend(finding.fix.into_iter().flat_map(|fix| fix.edits));
         }
         self

@@ -13,4 +13,4 @@ pub mod rbac;
 mod rehearsal;
 
 pub use control_plane::Locate;
-pub use plan::{Action, Attachment, Breakage, Certainty, PatchType, Plan, Step, Target};
+pub use plan::{Attachment, Breakage, Certainty, PatchType, Plan, PlanAction, PlanStep, PlanTarget};

@@ -13,7 +13,7 @@ use crate::{
 /// Steps to take in order. A cluster that needs no migration has none.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Plan {
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlanStep>,
     /// What the proofs take for granted, and what the plan leaves alone.
     pub notes: Vec<String>,
 }
@@ -27,11 +27,11 @@ impl Plan {
 
 /// Actions that belong together. Its proof holds only after all the steps before it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Step {
+pub struct PlanStep {
     /// A few words with dashes, fit for a file's name.
     pub name: &'static str,
     pub title: String,
-    pub actions: Vec<Action>,
+    pub actions: Vec<PlanAction>,
     /// What works before the step and would not, or might not, after it.
     pub breaks: Vec<Breakage>,
     /// The same change for the manifests in the input, where they have a place for it.
@@ -39,8 +39,8 @@ pub struct Step {
     pub edits: Vec<Edit>,
 }
 
-impl Step {
-    pub(super) fn new(name: &'static str, title: impl Into<String>, actions: Vec<Action>) -> Self {
+impl PlanStep {
+    pub(super) fn new(name: &'static str, title: impl Into<String>, actions: Vec<PlanAction>) -> Self {
         Self { name, title: title.into(), actions, breaks: Vec::new(), edits: Vec::new() }
     }
 }
@@ -48,29 +48,32 @@ impl Step {
 /// One change. Making it twice is the same as making it once.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "action", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Action {
+pub enum PlanAction {
     /// Creates the object, or gives the existing one these fields.
-    Apply { target: Target, object: Value },
+    Apply { target: PlanTarget, object: Value },
     /// Changes an object that must exist.
-    Patch { target: Target, patch_type: PatchType, patch: Value },
+    Patch { target: PlanTarget, patch_type: PatchType, patch: Value },
     /// Deletes the object, if it exists.
-    Delete { target: Target },
+    Delete { target: PlanTarget },
     /// Something that the API cannot do, and that later steps depend on.
-    Manual { target: Option<Target>, instruction: String, attachment: Option<Attachment> },
+    Manual { target: Option<PlanTarget>, instruction: String, attachment: Option<Attachment> },
 }
 
-impl Action {
+impl PlanAction {
     pub(super) fn apply(object: Value) -> Self {
         let metadata = &object["metadata"];
         let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
-        Self::Apply { target: Target::new(text(&object["apiVersion"]), text(&object["kind"]), namespace, name), object }
+        Self::Apply {
+            target: PlanTarget::new(text(&object["apiVersion"]), text(&object["kind"]), namespace, name),
+            object,
+        }
     }
 
-    pub(super) fn merge(target: Target, patch: Value) -> Self {
+    pub(super) fn merge(target: PlanTarget, patch: Value) -> Self {
         Self::Patch { target, patch_type: PatchType::Merge, patch }
     }
 
-    pub(super) fn manual(target: Option<Target>, instruction: impl Into<String>) -> Self {
+    pub(super) fn manual(target: Option<PlanTarget>, instruction: impl Into<String>) -> Self {
         Self::Manual { target, instruction: instruction.into(), attachment: None }
     }
 }
@@ -101,7 +104,7 @@ pub struct Attachment {
 /// An object in the cluster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Target {
+pub struct PlanTarget {
     pub api_version: Text,
     pub kind: Text,
     /// Empty for a cluster-wide object.
@@ -109,7 +112,7 @@ pub struct Target {
     pub name: Text,
 }
 
-impl Target {
+impl PlanTarget {
     pub(super) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
@@ -124,7 +127,7 @@ impl Target {
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for PlanTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace.as_str() {
             "" => write!(f, "{} {}", self.kind, self.name),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Breakage, Plan, Step, rehearsal::Rehearsal};
+use super::{Breakage, Plan, PlanStep, rehearsal::Rehearsal};
 use crate::{
     admission::{Admission, Request, Trace, stages, submission::admit},
     cluster::Cluster,
@@ -26,7 +26,7 @@ impl Planner {
     }
 
     /// Adds a step that has something to do, with what `prove` finds between the cluster before it and after it.
-    pub fn take(&mut self, mut step: Step, prove: impl FnOnce(&Cluster, &Cluster) -> Vec<Breakage>) {
+    pub fn take(&mut self, mut step: PlanStep, prove: impl FnOnce(&Cluster, &Cluster) -> Vec<Breakage>) {
         if step.actions.is_empty() {
             return;
         }
@@ -39,7 +39,7 @@ impl Planner {
 }
 
 /// One workload's admission before and after a step.
-pub(super) struct Outcome<'a> {
+pub(super) struct BeforeAndAfter<'a> {
     pub workload: &'a Object<Workload>,
     pub before: &'a Admission<'a>,
     pub after: &'a Admission<'a>,
@@ -57,13 +57,18 @@ fn trace<'c>(cluster: &'c Cluster, workload: &Object<Workload>) -> Trace<'c> {
 
 /// The proof that asks `judge` about every workload.
 pub(super) fn each_workload<T: Send>(
-    judge: impl Fn(&Outcome<'_>) -> Option<T> + Sync,
+    judge: impl Fn(&BeforeAndAfter<'_>) -> Option<T> + Sync,
 ) -> impl FnOnce(&Cluster, &Cluster) -> Vec<T> {
     move |before, after| {
         let pairs = before.workloads.par_iter().zip(&after.workloads);
         let judged = pairs.filter_map(|(old, workload)| {
             let (before, after) = (trace(before, old), trace(after, workload));
-            judge(&Outcome { workload, before: &before.admission, after: &after.admission, traces: [&before, &after] })
+            judge(&BeforeAndAfter {
+                workload,
+                before: &before.admission,
+                after: &after.admission,
+                traces: [&before, &after],
+            })
         });
         judged.collect()
     }
@@ -80,7 +85,7 @@ pub(super) fn stored<'a>(workload: &'a Object<Workload>, admission: &'a Admissio
 }
 
 /// A workload that Pod Security lets in before and not after, or that it judges anew without knowing its pod.
-pub(super) fn newly_refused(&Outcome { workload, before, after, .. }: &Outcome<'_>) -> Option<Breakage> {
+pub(super) fn newly_refused(&BeforeAndAfter { workload, before, after, .. }: &BeforeAndAfter<'_>) -> Option<Breakage> {
     let enforced = |admission: &Admission<'_>| admission.pod_security.policy.modes.enforce;
     let violations = |admission: &Admission<'_>| match admission.pod_security.exemption {
         Some(_) => Vec::new(),
@@ -99,7 +104,7 @@ pub(super) fn newly_refused(&Outcome { workload, before, after, .. }: &Outcome<'
 }
 
 /// A workload that any part of admission lets in before and not after.
-pub(super) fn no_longer_admitted(outcome: &Outcome<'_>) -> Option<Breakage> {
+pub(super) fn no_longer_admitted(outcome: &BeforeAndAfter<'_>) -> Option<Breakage> {
     let [before, after] = outcome.traces;
     let (name, obstacle) =
         (outcome.workload.full_name(), after.obstacle().filter(|_| before.admitted() == Some(true))?);

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Target};
+use super::{PlanAction, PlanTarget};
 use crate::{
     admission::{self, Stage},
     cluster::{Annexed, Cluster, FactKind, Objects, Settings},
@@ -70,27 +70,27 @@ impl Rehearsal {
     }
 
     /// Carries out the actions on facts. Those on workloads and on the control plane are their planner's to rehearse.
-    pub fn perform(&mut self, actions: &[Action]) {
+    pub fn perform(&mut self, actions: &[PlanAction]) {
         let replaced: HashSet<_> = actions
             .iter()
             .filter_map(|action| match action {
-                Action::Apply { target, .. } | Action::Delete { target } => Some(key(target)),
-                Action::Patch { .. } | Action::Manual { .. } => None,
+                PlanAction::Apply { target, .. } | PlanAction::Delete { target } => Some(key(target)),
+                PlanAction::Patch { .. } | PlanAction::Manual { .. } => None,
             })
             .collect();
         self.objects.retain_facts(|kind, meta| !replaced.contains(&(kind, &*meta.namespace, &*meta.name)));
         let mut patches = HashMap::default();
         for action in actions {
             match action {
-                Action::Apply { target, object } => self.add(target, object),
-                Action::Patch { target, patch, .. } => patches.extend([(key(target), patch)]),
-                Action::Delete { .. } | Action::Manual { .. } => {}
+                PlanAction::Apply { target, object } => self.add(target, object),
+                PlanAction::Patch { target, patch, .. } => patches.extend([(key(target), patch)]),
+                PlanAction::Delete { .. } | PlanAction::Manual { .. } => {}
             }
         }
         self.patch(&patches);
     }
 
-    fn add(&mut self, target: &Target, object: &Value) {
+    fn add(&mut self, target: &PlanTarget, object: &Value) {
         let Some(kind) = FactKind::find(target.group(), &target.kind) else { return };
         let added =
             Meta::deserialize(&object["metadata"]).and_then(|meta| self.objects.push_fact(kind, meta, PLANNED, object));
@@ -131,7 +131,7 @@ pub(super) const PLANNED: Origin = Origin { source: SourceId(u32::MAX), line: 0,
 
 type Patches<'a> = HashMap<(&'a str, &'a str, &'a str), &'a Value>;
 
-fn key(target: &Target) -> (&str, &str, &str) {
+fn key(target: &PlanTarget) -> (&str, &str, &str) {
     (&target.kind, &target.namespace, &target.name)
 }
 

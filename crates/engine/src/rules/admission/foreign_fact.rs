@@ -56,7 +56,7 @@ objects:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    if survey.cluster.annex.sight.0.is_empty() {
+    if survey.cluster.annex.scopes.0.is_empty() {
         return Vec::new();
     }
     survey.traced().filter_map(|(judged, trace)| finding(judged, trace)).collect()

@@ -2,7 +2,7 @@
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    model::policy::Flavour,
+    model::security_policy::PolicyKind,
     rules::admission::refusal,
     survey::Judged,
 };
@@ -55,5 +55,5 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    refusal::finding(&RULE, judged, Flavour::Psp).into_iter().collect()
+    refusal::finding(&RULE, judged, PolicyKind::Psp).into_iter().collect()
 }

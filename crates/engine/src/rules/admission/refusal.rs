@@ -5,14 +5,14 @@ use itertools::Itertools;
 use crate::{
     finding::{Finding, Rule},
     gates::{
-        policy::{Holder, Holders, Outcome, Verdict},
+        scc::{Holder, Holders, SccOutcome, SccVerdict},
         start,
     },
     model::{
         Object,
         edit::Fix,
         pod::REQUIRED_SCC_ANNOTATION,
-        policy::{Flavour, Policy},
+        security_policy::{PolicyKind, SecurityPolicy},
     },
     route,
     survey::Judged,
@@ -20,11 +20,11 @@ use crate::{
 };
 
 /// The closest usable policy first, its objections at their lines, then the least policy that would admit the pod.
-pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour) -> Option<Finding> {
-    let verdict = judged.admission.verdict_of(flavour).filter(|verdict| verdict.allowed() == Some(false))?;
+pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, policy_kind: PolicyKind) -> Option<Finding> {
+    let verdict = judged.admission.verdict_of(policy_kind).filter(|verdict| verdict.allowed() == Some(false))?;
     let (workload, title) = (judged.workload, judged.title());
     let pin = || workload.pod_route(&route!["metadata", "annotations", REQUIRED_SCC_ANNOTATION]);
-    if let Outcome::Failed(reason) = &verdict.outcome {
+    if let SccOutcome::Failed(reason) = &verdict.outcome {
         let finding = Finding::new(rule, workload, pin(), format!("{title} is refused: {reason}"));
         return Some(finding.help("add or mend that SCC; pass the cluster's own with `--with`"));
     }
@@ -35,7 +35,7 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
         Some((candidate, (first, others))) => {
             let fields = ticked(objections.iter().map(|objection| objection.cause.field_name()).unique());
             let message = format!(
-                "no usable {flavour} admits {title}; the closest is `{}`, which refuses {fields}",
+                "no usable {policy_kind} admits {title}; the closest is `{}`, which refuses {fields}",
                 candidate.policy.name()
             );
             let finding =
@@ -48,7 +48,7 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
             rule,
             workload,
             workload.pod_route(&route!["spec", "serviceAccountName"]),
-            format!("{title} may use no {flavour}"),
+            format!("{title} may use no {policy_kind}"),
         )
         .label("not usable by user or serviceaccount"),
     };
@@ -56,11 +56,11 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
         finding = finding
             .note(format!("also usable, and refusing: {}", ticked(closest[1..].iter().map(|one| one.policy.name()))));
     }
-    if let Some(name) = verdict.applicant.required_scc() {
+    if let Some(name) = verdict.submitted.required_scc() {
         finding = finding.related(workload.place(pin()), format!("only `{name}` is tried"));
     }
     let least = verdict.least_admitting(judged.view);
-    if let Some(note) = least.and_then(|least| deployer_note(judged, flavour, least)) {
+    if let Some(note) = least.and_then(|least| deployer_note(judged, policy_kind, least)) {
         finding = finding.note(note);
     }
     let fix =
@@ -81,27 +81,28 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, flavour: Flavour
             let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
             format!("{edits}; and {}", grant(judged, verdict, least, "then admits it"))
         }
-        (None, _, None) => format!("no {flavour} in the cluster admits this pod: it needs one of its own"),
+        (None, _, None) => format!("no {policy_kind} in the cluster admits this pod: it needs one of its own"),
     };
     Some(finding.help(help).fix(fix))
 }
 
-fn grant(judged: &Judged<'_>, verdict: &Verdict<'_>, least: &Object<Policy>, effect: &str) -> String {
-    let (name, account, flavour) = (least.name(), judged.workload.pod.service_account(), verdict.flavour);
-    let advice = format!("let service account `{account}` use `{name}`, the least {flavour} that {effect}");
-    if flavour == Flavour::Psp {
+fn grant(judged: &Judged<'_>, verdict: &SccVerdict<'_>, least: &Object<SecurityPolicy>, effect: &str) -> String {
+    let (name, account, policy_kind) = (least.name(), judged.workload.pod.service_account(), verdict.policy_kind);
+    let advice = format!("let service account `{account}` use `{name}`, the least {policy_kind} that {effect}");
+    if policy_kind == PolicyKind::Psp {
         return advice;
     }
     let pin =
-        if verdict.applicant.required_scc().is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
+        if verdict.submitted.required_scc().is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
     let [name, account, namespace] = [name, account, judged.workload.namespace()].map(shell_word);
     format!("{advice}{pin}: oc adm policy add-scc-to-user {name} -z {account} -n {namespace}")
 }
 
 /// The usual surprise: it works as a bare pod, and not as a Deployment.
-fn deployer_note(judged: &Judged<'_>, flavour: Flavour, least: &Object<Policy>) -> Option<String> {
+fn deployer_note(judged: &Judged<'_>, policy_kind: PolicyKind, least: &Object<SecurityPolicy>) -> Option<String> {
     let user = judged.view.settings.user.as_ref().filter(|user| judged.admission.creator.as_ref() != Some(user))?;
-    let holders = Holders::new(judged.view, flavour, judged.workload.namespace(), [(Holder::Creator, user.clone())]);
+    let holders =
+        Holders::new(judged.view, policy_kind, judged.workload.namespace(), [(Holder::Creator, user.clone())]);
     holders.access(least).ok()??;
     Some(format!(
         "{} may use `{}`, but a controller creates this pod, so only its service account counts",

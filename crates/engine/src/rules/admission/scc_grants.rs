@@ -4,11 +4,11 @@ use crate::{
     cluster::Cluster,
     data::openshift::added_entries,
     finding::{Finding, Rule},
-    gates::rbac::{Bound, Grant, Sieve, is_stock, reported_bindings, role},
+    gates::rbac::{Bound, Grant, RuleFilter, is_stock, reported_bindings, role},
     model::{
         Object,
-        policy::{Flavour, List, Policy},
         rbac::Principal,
+        security_policy::{PolicyKind, SecurityPolicy, SubjectList},
     },
     route,
     version::OpenShiftVersion,
@@ -18,29 +18,31 @@ use crate::{
 pub(super) struct SccGrant<'c> {
     pub scc: &'c str,
     pub principal: Principal<'c>,
-    pub written: Written<'c>,
+    pub written: GrantPlace<'c>,
 }
 
 /// Where a grant is written.
-pub(super) enum Written<'c> {
+pub(super) enum GrantPlace<'c> {
     InBinding(Bound<'c>),
     /// In this list of the SCC, at this position.
-    InScc(&'c Object<Policy>, List, usize),
+    InScc(&'c Object<SecurityPolicy>, SubjectList, usize),
 }
 
 impl SccGrant<'_> {
     /// The namespace in which the grant holds; empty if it holds everywhere.
     pub fn scope(&self) -> &str {
         match &self.written {
-            Written::InBinding(bound) => bound.binding.namespace(),
-            Written::InScc(..) => "",
+            GrantPlace::InBinding(bound) => bound.binding.namespace(),
+            GrantPlace::InScc(..) => "",
         }
     }
 
     pub fn finding(&self, rule: &'static Rule, message: String) -> Finding {
         match self.written {
-            Written::InBinding(bound) => Finding::new(rule, bound.binding, route!["subjects", bound.subject], message),
-            Written::InScc(scc, list, position) => Finding::new(rule, scc, route![list.key(), position], message),
+            GrantPlace::InBinding(bound) => {
+                Finding::new(rule, bound.binding, route!["subjects", bound.subject], message)
+            }
+            GrantPlace::InScc(scc, list, position) => Finding::new(rule, scc, route![list.key(), position], message),
         }
     }
 }
@@ -53,16 +55,16 @@ pub(super) fn listed(cluster: &Cluster) -> impl Iterator<Item = SccGrant<'_>> {
         added_entries(release, scc).map(|(list, position, principal)| SccGrant {
             scc: scc.name(),
             principal,
-            written: Written::InScc(scc, list, position),
+            written: GrantPlace::InScc(scc, list, position),
         })
     })
 }
 
 /// Those, and what bindings give. A rule that names no SCC gives `privileged`; one that gives everything is left out.
 pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
-    let request = Flavour::Scc.use_request();
+    let request = PolicyKind::Scc.use_request();
     let mut grants: Vec<_> = listed(cluster).collect();
-    let mut sieve = Sieve::new(|rule| {
+    let mut rule_filter = RuleFilter::new(|rule| {
         rule.has_verb(request.verb)
             && rule.has_group(request.group)
             && rule.resources.iter().any(|name| name == request.resource)
@@ -71,7 +73,7 @@ pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
         let view = cluster.view_from(binding);
         let Some(first) = Bound::all_of(binding).next() else { continue };
         let mut names: Vec<&str> = Vec::new();
-        for rule in sieve.grants(view, first).iter().map(Grant::rule) {
+        for rule in rule_filter.grants(view, first).iter().map(Grant::rule) {
             names.extend(
                 rule.resource_names
                     .iter()
@@ -89,7 +91,7 @@ pub(super) fn all(cluster: &Cluster) -> Vec<SccGrant<'_>> {
             grants.extend(names.iter().map(|scc| SccGrant {
                 scc,
                 principal: bound.principal,
-                written: Written::InBinding(bound),
+                written: GrantPlace::InBinding(bound),
             }));
         }
     }

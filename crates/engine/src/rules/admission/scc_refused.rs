@@ -2,7 +2,7 @@
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    model::policy::Flavour,
+    model::security_policy::PolicyKind,
     rules::admission::refusal,
     survey::Judged,
 };
@@ -37,5 +37,5 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    refusal::finding(&RULE, judged, Flavour::Scc).into_iter().collect()
+    refusal::finding(&RULE, judged, PolicyKind::Scc).into_iter().collect()
 }

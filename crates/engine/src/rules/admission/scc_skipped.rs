@@ -2,7 +2,7 @@
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::policy::is_system_namespace,
+    gates::scc::is_system_namespace,
     route,
     survey::Judged,
 };

@@ -6,12 +6,12 @@ use crate::{
     finding::{Check, Finding, Rule, Severity},
     gates::rbac::{Permissions, is_whole},
     model::{
-        policy::Flavour,
+        access_request::AccessRequest,
         rbac::{Principal, RBAC_GROUP},
-        request::Request,
+        security_policy::PolicyKind,
         user::{SERVICE_ACCOUNTS, User},
     },
-    rules::admission::scc_grants::{self, SccGrant},
+    rules::admission::{scc_grants, scc_grants::SccGrant},
     survey::{Judged, Survey},
     wording::ticked,
 };
@@ -94,7 +94,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
 fn acts_for_others(survey: &Survey<'_>, namespace: &str, name: &str) -> bool {
     let held = Permissions::of(survey.cluster.view(), &User::service_account(namespace, name), namespace);
     let made = [("", "pods"), ("apps", "deployments"), ("apps", "daemonsets"), (RBAC_GROUP, "rolebindings")];
-    made.into_iter().any(|(group, resource)| held.allow(&Request::new("create", group, resource)))
+    made.into_iter().any(|(group, resource)| held.allow(&AccessRequest::new("create", group, resource)))
 }
 
 /// The SCCs that would do for `workloads`, unless one of them needs the granted one.
@@ -107,11 +107,11 @@ fn enough<'c>(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'c
         if judged.admission.required_scc() == Some(grant.scc) {
             return None;
         }
-        let least = judged.admission.verdict_of(Flavour::Scc)?.least_admitting(judged.view)?;
+        let least = judged.admission.verdict_of(PolicyKind::Scc)?.least_admitting(judged.view)?;
         // A custom SCC is often narrower than its score says.
         let is_needed = least.permissiveness() >= scc.permissiveness()
             || (!scc.origin.is_built_in() && !least.name().starts_with("restricted"));
-        if is_needed && judged.admission.verdict_of(Flavour::Scc)?.applicant.satisfies(scc) {
+        if is_needed && judged.admission.verdict_of(PolicyKind::Scc)?.submitted.satisfies(scc) {
             return None;
         }
         enough.push(least.name());

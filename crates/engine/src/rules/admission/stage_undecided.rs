@@ -4,7 +4,10 @@ use itertools::Itertools;
 
 use super::undecided;
 use crate::{
-    admission::stages::{self, pod_security, policy},
+    admission::{
+        stages,
+        stages::{pod_security, scc},
+    },
     finding::{Check, Finding, Rule, Severity},
     route,
     survey::Survey,
@@ -45,7 +48,7 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let told = [&[pod_security::NAME, policy::SCC_NAME, policy::PSP_NAME][..], &stages::OF_POLICIES].concat();
+    let told = [&[pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..], &stages::OF_POLICIES].concat();
     let findings = survey.traced().filter(|(_, trace)| trace.admitted().is_none()).filter_map(|(judged, trace)| {
         let (stages, missing): (Vec<_>, Vec<_>) = trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
         stages.first()?;

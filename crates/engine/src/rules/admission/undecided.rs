@@ -2,7 +2,7 @@
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::policy::Outcome,
+    gates::scc::SccOutcome,
     route,
     route::Route,
     survey::Judged,
@@ -47,7 +47,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let missing = match (admission.unread_namespace, admission.policy.as_ref().map(|verdict| &verdict.outcome)) {
         _ if judged.workload.is_running_alone() => return Vec::new(),
         (Some(forbidden), _) => forbidden.to_string(),
-        (None, Some(Outcome::Unknown(missing))) => missing.clone(),
+        (None, Some(SccOutcome::Unknown(missing))) => missing.clone(),
         _ => return Vec::new(),
     };
     let help = "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in";

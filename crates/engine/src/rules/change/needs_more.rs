@@ -5,7 +5,7 @@ use crate::{
     gates::pod_security,
     model::{
         level::{Level, Standard},
-        policy::Flavour,
+        security_policy::PolicyKind,
     },
     route,
     rules::change::counterparts,
@@ -73,7 +73,7 @@ fn level(old: Option<&Judged<'_>>, new: &Judged<'_>) -> Option<Finding> {
 
 fn scc(old: Option<&Judged<'_>>, new: &Judged<'_>) -> Option<Finding> {
     let least = |judged: &Judged<'_>| {
-        let scc = judged.admission.verdict_of(Flavour::Scc)?.least_admitting(judged.view)?;
+        let scc = judged.admission.verdict_of(PolicyKind::Scc)?.least_admitting(judged.view)?;
         Some((scc.permissiveness(), scc.name().to_owned()))
     };
     let (had, (score, name)) = (old.and_then(least), least(new)?);

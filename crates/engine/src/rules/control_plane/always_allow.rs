@@ -1,4 +1,4 @@
-use super::{Chain, fix};
+use super::{AuthorizerList, fix};
 use crate::{
     control_plane::Authorizer,
     finding::{Check, Finding, Rule, Severity},
@@ -35,7 +35,7 @@ apiServer:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let finding = |chain: Chain<'_>| {
+    let finding = |chain: AuthorizerList<'_>| {
         let position = chain.position(&Authorizer::AlwaysAllow)?;
         let by_default = chain.server.is_some_and(|server| server.flag("authorization-mode").is_none());
         Some(
@@ -50,5 +50,5 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
                 .fix(fix(chain.confined(), Some("clients without a binding lose their access"))),
         )
     };
-    Chain::all(survey).filter_map(finding).collect()
+    AuthorizerList::all(survey).filter_map(finding).collect()
 }

@@ -28,7 +28,7 @@ use crate::{
     finding::{Finding, Rule},
     model::{
         Object,
-        document::Document,
+        document::ConfigDocument,
         edit::{Edit, Fix},
         release::Release,
     },
@@ -72,7 +72,7 @@ fn servers<'c>(survey: &Survey<'c>) -> impl Iterator<Item = (&'c Object<ApiServe
     cluster.control_plane.servers.iter().map(|server| (server, target(cluster, server.release)))
 }
 
-fn documents<'c>(survey: &Survey<'c>, kind: &str) -> impl Iterator<Item = &'c Object<Document>> {
+fn documents<'c>(survey: &Survey<'c>, kind: &str) -> impl Iterator<Item = &'c Object<ConfigDocument>> {
     survey.cluster.documents.iter().filter(move |document| document.kind == kind)
 }
 
@@ -82,14 +82,14 @@ fn fix(edit: Option<Edit>, risk: Option<&'static str>) -> Option<Fix> {
 }
 
 /// A list of authorizers, from a flag or from an `AuthorizationConfiguration`.
-struct Chain<'c> {
+struct AuthorizerList<'c> {
     object: Object<()>,
     server: Option<&'c Object<ApiServer>>,
     target: Release,
     authorizers: Vec<(Authorizer, Route)>,
 }
 
-impl<'c> Chain<'c> {
+impl<'c> AuthorizerList<'c> {
     /// Every chain that holds no variable.
     fn all(survey: &Survey<'c>) -> impl Iterator<Item = Self> {
         let from_flags = servers(survey).filter_map(|(server, target)| {

@@ -1,4 +1,4 @@
-use super::{Chain, fix};
+use super::{AuthorizerList, fix};
 use crate::{
     control_plane::Authorizer,
     data::admission_plugins::NODE_CONFINEMENT,
@@ -37,11 +37,11 @@ apiServer:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let lacks_it = |chain: &Chain<'_>| {
+    let lacks_it = |chain: &AuthorizerList<'_>| {
         let has = |authorizer| chain.position(&authorizer).is_some();
         chain.target >= NODE_CONFINEMENT && !has(Authorizer::Node) && !has(Authorizer::AlwaysAllow)
     };
-    let finding = |chain: Chain<'_>| {
+    let finding = |chain: AuthorizerList<'_>| {
         let has_others = chain.authorizers.iter().any(|(authorizer, _)| *authorizer != Authorizer::Rbac);
         let risk = has_others.then_some("`Node` and `RBAC` allow requests that the other authorizers refuse today");
         chain
@@ -50,5 +50,5 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             .help("put `Node` first, as in `Node,RBAC`")
             .fix(fix(chain.confined(), risk))
     };
-    Chain::all(survey).filter(lacks_it).map(finding).collect()
+    AuthorizerList::all(survey).filter(lacks_it).map(finding).collect()
 }

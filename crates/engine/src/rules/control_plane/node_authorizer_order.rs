@@ -1,4 +1,4 @@
-use super::{Chain, fix};
+use super::{AuthorizerList, fix};
 use crate::{
     control_plane::Authorizer,
     finding::{Check, Finding, Rule, Severity},
@@ -36,7 +36,7 @@ apiServer:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let finding = |chain: Chain<'_>| {
+    let finding = |chain: AuthorizerList<'_>| {
         let node = chain.position(&Authorizer::Node)?;
         // Moving `Node` ahead of a webhook would take away the webhook's chance to deny.
         let is_plain = chain.authorizers.len() == 2;
@@ -48,5 +48,5 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
                 .fix(fix(chain.confined().filter(|_| is_plain), None))
         })
     };
-    Chain::all(survey).filter(|_| survey.cluster.settings.openshift().is_none()).filter_map(finding).collect()
+    AuthorizerList::all(survey).filter(|_| survey.cluster.settings.openshift().is_none()).filter_map(finding).collect()
 }

@@ -2,13 +2,13 @@ use crate::{
     cluster::View,
     finding::{Check, Finding, Rule, Severity},
     gates::{
-        node,
+        node_authorizer,
         rbac::{Bound, Permissions, reported_bindings},
     },
     model::{
+        access_request::AccessRequest,
         edit::{Change, Edit, Fix},
         rbac::Principal,
-        request::Request,
     },
     survey::Survey,
 };
@@ -67,8 +67,8 @@ fn finding<'c>(view: View<'c>, bound: Bound<'c>) -> Option<Finding> {
     let (held, namespace) = (Permissions::through(view, [bound]), bound.binding.namespace());
     let exposures = CONFINED.iter().filter_map(|&(verbs, resource, exposure, severity)| {
         let applies = namespace.is_empty() || !["nodes/proxy", "persistentvolumes"].contains(&resource);
-        let requests = verbs.iter().map(|verb| Request::new(verb, "", resource));
-        let mut withheld = requests.filter(|request| applies && !node::is_common(view, request));
+        let requests = verbs.iter().map(|verb| AccessRequest::new(verb, "", resource));
+        let mut withheld = requests.filter(|request| applies && !node_authorizer::is_common(view, request));
         withheld.find_map(|request| held.grants(&request).next()).map(|grant| (exposure, severity, grant))
     });
     let exposures: Vec<_> = exposures.collect();

@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use super::{fix, servers};
 use crate::{
-    control_plane::{ApiServer, Installer},
+    control_plane::{ApiServer, ServerSource},
     data::admission_plugins::NODE_CONFINEMENT,
     finding::{Check, Finding, Rule, Severity},
     model::Object,
@@ -57,7 +57,7 @@ fn finding(server: &Object<ApiServer>) -> Finding {
         if server.flag("admission-control").is_some() { "admission-control" } else { "enable-admission-plugins" };
     let plugins = [PLUGIN].into_iter().chain(server.list(name).map(|(plugin, _)| plugin)).join(",");
     let label = match server.installer {
-        Installer::Kubeadm => "this replaces kubeadm's own list, which has NodeRestriction",
+        ServerSource::Kubeadm => "this replaces kubeadm's own list, which has NodeRestriction",
         _ => "NodeRestriction is not enabled",
     };
     let risk = "kubelets that label their Node in Kubernetes' own domains can no longer register";

@@ -2,8 +2,11 @@ use itertools::Itertools;
 
 use super::{fix, servers};
 use crate::{
-    control_plane::{ApiServer, Flag, Installer},
-    data::admission_plugins::{self, NODE_CONFINEMENT, PLUGINS, VERIFIED_UP_TO},
+    control_plane::{ApiServer, Flag, ServerSource},
+    data::{
+        admission_plugins,
+        admission_plugins::{NODE_CONFINEMENT, PLUGINS, VERIFIED_UP_TO},
+    },
     finding::{Check, Finding, Rule, Severity},
     model::{Object, release::Release},
     survey::Survey,
@@ -62,7 +65,7 @@ fn is_judged(server: &ApiServer, target: Release, name: &str, flag: &Flag) -> bo
     let is_elsewhere = name.contains('/') || (name == "PodSecurityPolicy" && !disables);
     // Gardener dropped this one entry by itself, until before it supported 1.30.
     let is_dropped =
-        server.installer == Installer::Gardener && name == "PodSecurityPolicy" && target < Release::first_of(30);
+        server.installer == ServerSource::Gardener && name == "PodSecurityPolicy" && target < Release::first_of(30);
     !(flag.is_variable() || flag.is_implied() || is_elsewhere || is_dropped)
 }
 

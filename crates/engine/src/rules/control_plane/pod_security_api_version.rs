@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{documents, fix, pod_security_config::Written};
+use super::{documents, fix, pod_security_config::WrittenConfiguration};
 use crate::{
     control_plane::shoot,
     finding::{Check, Finding, Rule, Severity},
@@ -41,10 +41,10 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let finding = Finding::new(&RULE, shoot, route, "the `PodSecurity` configuration cannot be read");
         Some(finding.label(configuration.err()?.to_string()).help("correct it: the API server does not start with it"))
     });
-    Written::all(survey).iter().filter_map(finding).chain(unreadable).collect()
+    WrittenConfiguration::all(survey).iter().filter_map(finding).chain(unreadable).collect()
 }
 
-fn finding(written: &Written) -> Option<Finding> {
+fn finding(written: &WrittenConfiguration) -> Option<Finding> {
     let (target, route) = (written.target, route!["apiVersion"]);
     let Some((served, _)) = VERSIONS.iter().rfind(|(_, since)| *since <= target) else {
         let message = format!("Kubernetes {target} has no Pod Security admission");

@@ -15,14 +15,14 @@ use crate::{
 };
 
 /// One `PodSecurityConfiguration`, as it is written.
-pub struct Written {
+pub struct WrittenConfiguration {
     pub object: Object<PodSecurityConfiguration>,
     /// From the object that holds it.
     base: Route,
     pub target: KubeVersion,
 }
 
-impl Written {
+impl WrittenConfiguration {
     /// Every configuration that can be read.
     pub fn all(survey: &Survey<'_>) -> Vec<Self> {
         let cluster = survey.cluster;

@@ -1,4 +1,4 @@
-use super::pod_security_config::Written;
+use super::pod_security_config::WrittenConfiguration;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     model::workload::WORKLOAD_KINDS,
@@ -32,14 +32,14 @@ exemptions: {namespaces: [monitoring]}
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let all = Written::all(survey);
+    let all = WrittenConfiguration::all(survey);
     let users = all
         .iter()
         .flat_map(|written| (0..written.object.exemptions.usernames.len()).map(|index| finding(written, index)));
     users.collect()
 }
 
-fn finding(written: &Written, index: usize) -> Finding {
+fn finding(written: &WrittenConfiguration, index: usize) -> Finding {
     let user = written.object.exemptions.usernames[index].as_str();
     let (message, label) = match WORKLOAD_KINDS.iter().find(|kind| kind.controller == Some(user)) {
         Some(kind) => {

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{fix, pod_security_config::Written};
+use super::{fix, pod_security_config::WrittenConfiguration};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     model::{edit::Change, level::Level},
@@ -40,10 +40,10 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     if namespace.is_some_and(|namespace| namespace.meta.labels.get("pod-security.kubernetes.io/enforce").is_some()) {
         return Vec::new();
     }
-    Written::all(survey).iter().filter_map(finding).collect()
+    WrittenConfiguration::all(survey).iter().filter_map(finding).collect()
 }
 
-fn finding(written: &Written) -> Option<Finding> {
+fn finding(written: &WrittenConfiguration) -> Option<Finding> {
     let level = written.object.defaults.enforce.level;
     if level == Level::Privileged || written.object.exemptions.namespaces.iter().any(|name| name == NAMESPACE) {
         return None;

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::{fix, servers};
 use crate::{
-    control_plane::{ApiServer, Flag, Installer},
+    control_plane::{ApiServer, Flag, ServerSource},
     finding::{Check, Finding, Rule, Severity},
     model::{
         Object,
@@ -61,7 +61,7 @@ fn finding(server: &Object<ApiServer>, target: Release, flag: &Flag) -> Finding 
     } else {
         (Severity::Warning, "the PodSecurityPolicy plugin is on, and blocks the upgrade to 1.25".into())
     };
-    let (step, edit) = if server.installer == Installer::Gardener {
+    let (step, edit) = if server.installer == ServerSource::Gardener {
         let step =
             "list `{name: PodSecurityPolicy, disabled: true}` in `admissionPlugins`, and let Gardener reconcile once";
         let (route, change) = if flag.is_implied() {

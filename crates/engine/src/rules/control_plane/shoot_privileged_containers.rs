@@ -6,7 +6,7 @@ use crate::{
     finding::{Check, Finding, Rule, Severity},
     model::{
         Object,
-        document::Document,
+        document::ConfigDocument,
         edit::{Change, Edit, Fix},
     },
     route,
@@ -52,11 +52,12 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let affected = |shoot: &&Object<Document>| target(survey.cluster, shoot::release(shoot)).minor() >= KubeVersion(25);
+    let affected =
+        |shoot: &&Object<ConfigDocument>| target(survey.cluster, shoot::release(shoot)).minor() >= KubeVersion(25);
     documents(survey, "Shoot").filter(affected).filter_map(finding).collect()
 }
 
-fn finding(shoot: &Object<Document>) -> Option<Finding> {
+fn finding(shoot: &Object<ConfigDocument>) -> Option<Finding> {
     let allowed = shoot.value["spec"]["kubernetes"]["allowPrivilegedContainers"].as_bool()?;
     let route = route!["spec", "kubernetes", "allowPrivilegedContainers"];
     let removal = Edit { place: shoot.place(route.clone()), change: Change::Remove };
@@ -64,7 +65,7 @@ fn finding(shoot: &Object<Document>) -> Option<Finding> {
         Finding::new(&RULE, shoot, route, "Gardener refuses `allowPrivilegedContainers` from Kubernetes 1.25")
             .label("this field went with PodSecurityPolicy");
     let configured = shoot::plugins(shoot).find(|plugin| plugin.name == "PodSecurity");
-    let enforces = |plugin: &shoot::Plugin<'_>| {
+    let enforces = |plugin: &shoot::ShootPlugin<'_>| {
         matches!(plugin.config["defaults"]["enforce"].as_str(), Some("baseline" | "restricted"))
     };
     if allowed || configured.as_ref().is_some_and(enforces) {

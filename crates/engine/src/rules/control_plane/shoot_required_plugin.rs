@@ -5,7 +5,7 @@ use crate::{
     finding::{Check, Finding, Rule, Severity},
     model::{
         Object,
-        document::Document,
+        document::ConfigDocument,
         edit::{Change, Edit, Fix},
     },
     survey::Survey,
@@ -51,7 +51,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         .collect()
 }
 
-fn finding(shoot: &Object<Document>, plugin: shoot::Plugin<'_>) -> Option<Finding> {
+fn finding(shoot: &Object<ConfigDocument>, plugin: shoot::ShootPlugin<'_>) -> Option<Finding> {
     let (verb, route) = match plugin.disabled {
         true if admission_plugins::named(plugin.name)?.required_by_gardener => ("disable", plugin.route.to("disabled")),
         false if plugin.name == "SecurityContextDeny" => ("enable", plugin.route),

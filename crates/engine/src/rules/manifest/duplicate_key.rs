@@ -39,7 +39,7 @@ spec:
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let findings = survey.cluster.strays.iter().filter_map(|stray| {
         let Mistake::Repeated { winner } = stray.mistake else { return None };
-        let message = match survey.cluster.annex.sight.is_rendered(winner.source) {
+        let message = match survey.cluster.annex.scopes.is_rendered(winner.source) {
             true => format!("`{}` is given twice, and the later value wins", stray.key),
             false => format!("`{}` is given twice, and the value on line {} wins", stray.key, winner.line),
         };

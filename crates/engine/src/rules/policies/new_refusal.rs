@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     example,
-    objection::{Subject, Wording},
+    objection::{ObjectedTo, Wording},
 };
 use crate::{
     admission::PolicyResult,
@@ -53,5 +53,6 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
     let new = refusals(after).filter(|(judged, result)| {
         !refused.contains(&(judged.workload.full_name(), &result.policy)) && is_unchanged(judged)
     });
-    new.map(|(judged, result)| WORDING.finding(after.cluster, &Subject::workload(judged), result).fix(None)).collect()
+    new.map(|(judged, result)| WORDING.finding(after.cluster, &ObjectedTo::workload(judged), result).fix(None))
+        .collect()
 }

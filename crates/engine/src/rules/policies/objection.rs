@@ -24,21 +24,21 @@ const LONGEST_KEY: usize = 63;
 const MOST_OF_STORED: usize = 1000;
 
 /// A result that gets a finding, and how many further workloads that stands for.
-struct Told<'s, 'c> {
+struct ReportedResult<'s, 'c> {
     judged: &'s Judged<'c>,
     result: &'s PolicyResult,
     untold: usize,
 }
 
 /// An object that a policy objects to.
-pub(super) struct Subject<'s> {
+pub(super) struct ObjectedTo<'s> {
     object: Object<()>,
     title: String,
     /// From the object to its pod. Nothing, if it is no workload.
     template: Option<&'s [&'s str]>,
 }
 
-impl Subject<'_> {
+impl ObjectedTo<'_> {
     pub fn workload(judged: &Judged<'_>) -> Self {
         Self { object: judged.workload.with(()), title: judged.title(), template: Some(judged.workload.shape.template) }
     }
@@ -55,8 +55,8 @@ pub(super) struct Wording {
 impl Wording {
     /// The findings on everything under review.
     pub fn findings(&self, survey: &Survey<'_>) -> Vec<Finding> {
-        let on_workloads = self.told(survey).into_par_iter().map(|Told { judged, result, untold }| {
-            let mut subject = Subject::workload(judged);
+        let on_workloads = self.told(survey).into_par_iter().map(|ReportedResult { judged, result, untold }| {
+            let mut subject = ObjectedTo::workload(judged);
             if untold > 0 {
                 subject.title += &format!(", and {} that only `-o json` lists", counted(untold, "more workload"));
             }
@@ -64,16 +64,17 @@ impl Wording {
         });
         let on_others = policies::others(survey.cluster).par_iter().flat_map_iter(|judged| {
             let title = format!("{} `{}`", judged.kind, judged.name());
-            let subject = Subject { object: judged.with(()), title, template: None };
+            let subject = ObjectedTo { object: judged.with(()), title, template: None };
             let results = judged.body.iter().filter(|result| (self.is_wanted)(result));
             results.map(move |result| self.finding(survey.cluster, &subject, result))
         });
         on_workloads.chain(on_others).collect()
     }
 
-    fn told<'s, 'c>(&self, survey: &'s Survey<'c>) -> Vec<Told<'s, 'c>> {
+    fn told<'s, 'c>(&self, survey: &'s Survey<'c>) -> Vec<ReportedResult<'s, 'c>> {
         // For each policy, how many stored workloads have a finding, and the position of the last.
-        let (mut told, mut of_stored) = (Vec::<Told<'_, '_>>::new(), HashMap::<&str, (usize, usize)>::default());
+        let (mut told, mut of_stored) =
+            (Vec::<ReportedResult<'_, '_>>::new(), HashMap::<&str, (usize, usize)>::default());
         for (judged, trace) in survey.traced() {
             let is_counted = judged.workload.is_stored() && judged.workload.meta.waivers().next().is_none();
             for result in trace.record.policies.iter().filter(|result| (self.is_wanted)(result)) {
@@ -85,7 +86,7 @@ impl Wording {
                     Some((count, last)) => (*count, *last) = (*count + 1, told.len()),
                     None => {}
                 }
-                told.push(Told { judged, result, untold: 0 });
+                told.push(ReportedResult { judged, result, untold: 0 });
             }
         }
         told
@@ -94,7 +95,7 @@ impl Wording {
     pub fn finding(
         &self,
         cluster: &Cluster,
-        Subject { object, title, template }: &Subject<'_>,
+        ObjectedTo { object, title, template }: &ObjectedTo<'_>,
         result: &PolicyResult,
     ) -> Finding {
         let start = template.filter(|_| result.is_of_pod).unwrap_or_default().iter().map(|key| Step::from(*key));

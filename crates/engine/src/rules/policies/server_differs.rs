@@ -3,7 +3,7 @@
 use crate::{
     admission::{
         Trace,
-        stages::server::{self, Answer},
+        stages::{dry_run, dry_run::DryRunAnswer},
     },
     finding::{Check, Finding, Rule, Severity},
     route,
@@ -47,18 +47,18 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
 fn difference(judged: &Judged<'_>, trace: &Trace<'_>) -> Option<Finding> {
     let (workload, title) = (judged.workload, judged.title());
     let finding = |message| Finding::new(&RULE, workload, workload.pod_route(&route!["spec"]), message);
-    let own = trace.refusals().find(|(stage, _)| *stage != server::NAME);
-    Some(match (server::answer(judged.view.cluster, workload)?, own) {
-        (Answer::Withheld(reason), _) => finding(format!("the server gave no verdict on {title}: {reason}"))
+    let own = trace.refusals().find(|(stage, _)| *stage != dry_run::NAME);
+    Some(match (dry_run::answer(judged.view.cluster, workload)?, own) {
+        (DryRunAnswer::Withheld(reason), _) => finding(format!("the server gave no verdict on {title}: {reason}"))
             .help("a dry run needs the namespace, the service account, and the permission to create pods there"),
-        (Answer::Refused(message), None) => finding(format!("the server refuses {title}: {message}"))
+        (DryRunAnswer::Refused(message), None) => finding(format!("the server refuses {title}: {message}"))
             .severity(Severity::Error)
             .help("change the workload as the message asks"),
-        (Answer::Admitted(_), Some((stage, _))) => {
+        (DryRunAnswer::Admitted(_), Some((stage, _))) => {
             finding(format!("the server admits {title}, which {stage} refuses here"))
                 .help("the cluster lacks the facts in your files, or a webhook changes the pod; see `why --ask-server`")
         }
-        (Answer::Admitted(_), None) if !trace.record.set_by_server.is_empty() => {
+        (DryRunAnswer::Admitted(_), None) if !trace.record.set_by_server.is_empty() => {
             let fields = &trace.record.set_by_server;
             let more = if fields.len() > MOST_FIELDS {
                 format!(" and {} more", fields.len() - MOST_FIELDS)

@@ -3,10 +3,13 @@
 use itertools::Itertools;
 
 use crate::{
-    access::{platform::everyone, power::Power},
+    access::{dangerous_right::DangerousRight, platform::everyone},
     cluster::View,
     finding::{Check, Finding, Rule, Severity},
-    gates::rbac::{self, Bound, Permissions},
+    gates::{
+        rbac,
+        rbac::{Bound, Permissions},
+    },
     survey::Survey,
     wording::ticked,
 };
@@ -57,13 +60,14 @@ fn finding(view: View<'_>, bound: Bound<'_>, who: &str) -> Option<Finding> {
     let (binding, held) = (bound.binding, Permissions::through(view, [bound]));
     let is_own = view.is_reported(binding.origin);
     let given = held.all().filter(|grant| is_own || view.is_reported(grant.source.origin));
-    let powers = given.flat_map(|grant| Power::all_in(view, grant.rule()).into_iter().map(move |power| (power, grant)));
+    let powers =
+        given.flat_map(|grant| DangerousRight::all_in(view, grant.rule()).into_iter().map(move |power| (power, grant)));
     let powers = powers.filter(|(power, _)| {
-        *power != Power::CreateNamespaces && (binding.namespace().is_empty() || power.is_namespaced())
+        *power != DangerousRight::CreateNamespaces && (binding.namespace().is_empty() || power.is_namespaced())
     });
     let powers = powers.sorted_by_key(|(power, grant)| (!grant.rule().resource_names.is_empty(), *power)).collect_vec();
     let (gravest, grant) = powers.first()?;
-    let count = if *gravest == Power::Everything { 1 } else { NAMED };
+    let count = if *gravest == DangerousRight::Everything { 1 } else { NAMED };
     let rights = powers.iter().map(|(power, _)| power.words()).unique().take(count).join("; ");
     let place = if binding.namespace().is_empty() {
         "in the whole cluster".into()
@@ -80,7 +84,8 @@ fn finding(view: View<'_>, bound: Bound<'_>, who: &str) -> Option<Finding> {
             .related(bound.place(), grant.to_string()),
     };
     let finding = finding.help("bind the role to the users or accounts that need it");
-    let is_mild = !who.starts_with("anonymous") && powers.iter().all(|(power, _)| *power == Power::ReadSecrets);
+    let is_mild =
+        !who.starts_with("anonymous") && powers.iter().all(|(power, _)| *power == DangerousRight::ReadSecrets);
     Some(match names.is_empty() {
         true => finding,
         false => finding.note(format!("only for the names {}", ticked(names))).severity(if is_mild {

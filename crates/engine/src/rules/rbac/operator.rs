@@ -7,18 +7,21 @@ use serde_json::json;
 use crate::{
     cluster::{Cluster, View},
     finding::{Finding, Rule},
-    gates::rbac::{self, Bound, Grant, Permissions, Sieve},
+    gates::{
+        rbac,
+        rbac::{Bound, Grant, Permissions, RuleFilter},
+    },
     model::{
+        access_request::AccessRequest,
         edit::{Change, Edit, Fix},
         rbac::{PolicyRule, Principal},
-        request::Request,
         user::User,
     },
     route,
 };
 
 /// A service account, in a namespace where a binding under review gives it a telling rule.
-pub struct Operator<'c> {
+pub struct OperatorAccount<'c> {
     pub view: View<'c>,
     pub account: Principal<'c>,
     /// All that it holds there.
@@ -26,12 +29,12 @@ pub struct Operator<'c> {
 }
 
 /// Each service account and namespace for which a binding under review has a rule that `is_telling`.
-pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> bool) -> Vec<Operator<'c>> {
-    let (mut operators, mut seen, mut sieve) = (Vec::new(), HashSet::default(), Sieve::new(is_telling));
+pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> bool) -> Vec<OperatorAccount<'c>> {
+    let (mut operators, mut seen, mut rule_filter) = (Vec::new(), HashSet::default(), RuleFilter::new(is_telling));
     for binding in rbac::reported_bindings(cluster) {
         let (view, scope) = (cluster.view_from(binding), binding.namespace());
         let Some(first) = Bound::all_of(binding).next() else { continue };
-        if sieve.grants(view, first).first().is_none_or(|grant| grant.role.origin.is_built_in()) {
+        if rule_filter.grants(view, first).first().is_none_or(|grant| grant.role.origin.is_built_in()) {
             continue;
         }
         for Bound { principal: account, .. } in Bound::all_of(binding) {
@@ -43,7 +46,7 @@ pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> b
                 let held = Permissions::of(view, &user, if scope.is_empty() { namespace } else { scope });
                 // A role that is not in the input may hold what seems to be missing.
                 if held.dangling.is_empty() {
-                    operators.push(Operator { view, account, held });
+                    operators.push(OperatorAccount { view, account, held });
                 }
             }
         }
@@ -51,10 +54,10 @@ pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> b
     operators
 }
 
-impl<'c> Operator<'c> {
+impl<'c> OperatorAccount<'c> {
     /// The first rule that allows any of `verbs` on a resource, for any name.
     pub fn grant(&self, verbs: &[&str], group: &str, resource: &str) -> Option<Grant<'c>> {
-        verbs.iter().find_map(|verb| self.held.grants(&Request::new(verb, group, resource)).next())
+        verbs.iter().find_map(|verb| self.held.grants(&AccessRequest::new(verb, group, resource)).next())
     }
 
     /// A finding at `grant`, which `missing` should stand beside.

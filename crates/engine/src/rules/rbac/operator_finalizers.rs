@@ -1,10 +1,10 @@
 use itertools::{Itertools, iproduct};
 
-use super::operator::{self, Operator};
+use super::{operator, operator::OperatorAccount};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     gates::rbac::Grant,
-    model::{rbac::PolicyRule, request::Request},
+    model::{access_request::AccessRequest, rbac::PolicyRule},
     survey::Survey,
     wording::ticked,
 };
@@ -84,7 +84,7 @@ fn is_custom(group: &str) -> bool {
     group.contains('.') && !group.ends_with(".k8s.io") && !group.ends_with(".openshift.io")
 }
 
-fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
+fn finding<'c>(operator: &OperatorAccount<'c>, grant: &Grant<'c>) -> Option<Finding> {
     let rule = Some(grant.rule()).filter(|rule| rule.has_verb("watch"))?;
     let watched = iproduct!(&rule.api_groups, &rule.resources).filter(|(group, resource)| {
         is_custom(group) && !resource.contains(['/', '*']) && reconciles(operator, group, resource)
@@ -100,7 +100,7 @@ fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
     let missing = PolicyRule {
         api_groups: groups.into_iter().unique().cloned().collect(),
         resources: resources.iter().unique().map(Into::into).collect(),
-        ..PolicyRule::least_for(&Request::new("update", "", ""))
+        ..PolicyRule::least_for(&AccessRequest::new("update", "", ""))
     };
     let message = format!("{} creates workloads but may not update {}", operator.account, ticked(&missing.resources));
     let label = "owner references to this resource will be refused";
@@ -109,7 +109,7 @@ fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
 
 /// Whether the operator appears to own the resource, and not merely to read or create it. Reporting its status says
 /// so. An operator that reports on nothing is taken to own what it watches.
-fn reconciles(operator: &Operator<'_>, group: &str, resource: &str) -> bool {
+fn reconciles(operator: &OperatorAccount<'_>, group: &str, resource: &str) -> bool {
     let reports_on_any = || {
         let mut rules = operator.held.all().map(|grant| grant.rule());
         rules.any(|rule| {

@@ -1,9 +1,9 @@
-use super::operator::{self, Operator};
+use super::{operator, operator::OperatorAccount};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     model::{
+        access_request::AccessRequest,
         rbac::{PolicyRule, RBAC_GROUP},
-        request::Request,
     },
     survey::Survey,
     wording::ticked,
@@ -52,15 +52,16 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
 const RESOURCES: [&str; 2] = ["roles", "rolebindings"];
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let creates =
-        |rule: &PolicyRule| RESOURCES.iter().any(|resource| rule.allows(&Request::new("create", RBAC_GROUP, resource)));
+    let creates = |rule: &PolicyRule| {
+        RESOURCES.iter().any(|resource| rule.allows(&AccessRequest::new("create", RBAC_GROUP, resource)))
+    };
     operator::distinct(operator::with_rule(survey.cluster, creates).iter().filter_map(finding))
 }
 
-fn finding(operator: &Operator<'_>) -> Option<Finding> {
+fn finding(operator: &OperatorAccount<'_>) -> Option<Finding> {
     // `create` cannot be limited to names, so a careful role limits only `delete`.
     let deletes = |resource| {
-        let request = Request::new("", RBAC_GROUP, resource);
+        let request = AccessRequest::new("", RBAC_GROUP, resource);
         operator.held.all().map(|grant| grant.rule()).any(|rule| {
             (rule.has_verb("delete") || rule.has_verb("deletecollection"))
                 && rule.has_group(RBAC_GROUP)
@@ -73,6 +74,6 @@ fn finding(operator: &Operator<'_>) -> Option<Finding> {
     let grant = creates(stuck.first()?)?;
     let message = format!("{} may create {} but not delete them", operator.account, ticked(&stuck));
     let resources = stuck.into_iter().map(Into::into).collect();
-    let missing = PolicyRule { resources, ..PolicyRule::least_for(&Request::new("delete", RBAC_GROUP, "")) };
+    let missing = PolicyRule { resources, ..PolicyRule::least_for(&AccessRequest::new("delete", RBAC_GROUP, "")) };
     Some(operator.lacks(&RULE, &grant, &missing, message).label("a finalizer that removes them will hang"))
 }

@@ -1,10 +1,10 @@
-use super::operator::{self, Operator};
+use super::{operator, operator::OperatorAccount};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     gates::rbac::Grant,
     model::{
+        access_request::AccessRequest,
         rbac::{PolicyRule, RBAC_GROUP},
-        request::Request,
     },
     survey::Survey,
     wording::ticked,
@@ -52,8 +52,8 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
     check: Check::Cluster(check),
 };
 
-fn on_sccs(verb: &str) -> Request<'_> {
-    Request::new(verb, "security.openshift.io", "securitycontextconstraints")
+fn on_sccs(verb: &str) -> AccessRequest<'_> {
+    AccessRequest::new(verb, "security.openshift.io", "securitycontextconstraints")
 }
 
 /// Whether a rule reads or edits SCCs on purpose, and not through a wildcard.
@@ -66,7 +66,7 @@ fn handles_sccs(rule: &PolicyRule) -> bool {
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let operators = operator::with_rule(survey.cluster, handles_sccs);
-    let bound_by_escalation = |operator: &&Operator<'_>| {
+    let bound_by_escalation = |operator: &&OperatorAccount<'_>| {
         ["roles", "clusterroles"].iter().any(|roles| {
             let may = |verbs| operator.grant(verbs, RBAC_GROUP, roles).is_some();
             may(&["create", "update", "patch"]) && !may(&["escalate"])
@@ -76,7 +76,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     operator::distinct(writers.flat_map(|operator| operator.held.all().filter_map(|grant| finding(operator, &grant))))
 }
 
-fn finding<'c>(operator: &Operator<'c>, grant: &Grant<'c>) -> Option<Finding> {
+fn finding<'c>(operator: &OperatorAccount<'c>, grant: &Grant<'c>) -> Option<Finding> {
     let names = &Some(grant.rule()).filter(|rule| handles_sccs(rule))?.resource_names;
     let uses = |name: &str| operator.held.allow(&on_sccs("use").named(name));
     let unusable: Vec<_> = names.iter().filter(|name| !uses(name)).cloned().collect();

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::{
-    access::{Lever, PathsToAdmin, Step},
+    access::{EscalationRight, PathStep, PathsToAdmin},
     cluster::Cluster,
     finding::{Check, Finding, Rule, Severity},
     gates::rbac,
@@ -67,23 +67,25 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     in_order.map(|step| finding(cluster, step, &paths)).collect()
 }
 
-fn is_telling<'c>(first: &Step<'c>, paths: &PathsToAdmin<'c>) -> bool {
-    let is_stock = |step: &Step<'_>| rbac::is_stock(step.grant.bound.binding);
-    match first.lever {
+fn is_telling<'c>(first: &PathStep<'c>, paths: &PathsToAdmin<'c>) -> bool {
+    let is_stock = |step: &PathStep<'_>| rbac::is_stock(step.grant.bound.binding);
+    match first.escalation_right {
         _ if is_stock(first) => false,
-        Lever::Everything => false,
+        EscalationRight::Everything => false,
         // NodeRestriction limits these, and a kubelet's bindings have a rule of their own.
-        Lever::CreateToken | Lever::CreateWorkload if first.grant.bound.principal.is_kubelet() => false,
+        EscalationRight::CreateToken | EscalationRight::CreateWorkload if first.grant.bound.principal.is_kubelet() => {
+            false
+        }
         // Nearly every operator creates workloads in any namespace, and so beside the cluster's own controllers.
-        Lever::CreateWorkload if first.grant.namespace().is_empty() => {
+        EscalationRight::CreateWorkload if first.grant.namespace().is_empty() => {
             let next = paths.path(first.grant.bound.principal).nth(1);
-            next.is_some_and(|next| next.lever == Lever::Everything && !is_stock(next))
+            next.is_some_and(|next| next.escalation_right == EscalationRight::Everything && !is_stock(next))
         }
         _ => true,
     }
 }
 
-fn finding<'c>(cluster: &Cluster, first: &Step<'c>, paths: &PathsToAdmin<'c>) -> Finding {
+fn finding<'c>(cluster: &Cluster, first: &PathStep<'c>, paths: &PathsToAdmin<'c>) -> Finding {
     let (grant, holder) = (first.grant, first.grant.bound.principal);
     let message = format!("{holder} can become cluster-admin");
     let finding = if cluster.is_reported(grant.source.origin) && !rbac::is_stock(grant.source) {
@@ -92,12 +94,12 @@ fn finding<'c>(cluster: &Cluster, first: &Step<'c>, paths: &PathsToAdmin<'c>) ->
     } else {
         Finding::new(&RULE, grant.bound.binding, grant.bound.place().route, message).note(grant.to_string())
     };
-    let help = match first.lever {
-        Lever::NodeProxy => {
+    let help = match first.escalation_right {
+        EscalationRight::NodeProxy => {
             "use `nodes/metrics`, `nodes/stats` or `nodes/log`, which reach only that part of the kubelet"
         }
-        Lever::CreateWorkload => "keep the stronger account in a namespace where this role does not hold",
-        Lever::Escalate => "drop `escalate`, and give the holder the permissions that it hands on",
+        EscalationRight::CreateWorkload => "keep the stronger account in a namespace where this role does not hold",
+        EscalationRight::Escalate => "drop `escalate`, and give the holder the permissions that it hands on",
         _ => "limit the rule with `resourceNames`",
     };
     // Where the next step is a finding itself, mending that one mends this too.

@@ -3,7 +3,10 @@
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::selinux::{self, HostAccess, Need, Remedy},
+    gates::{
+        selinux,
+        selinux::{HostAccess, NeededAccess, Remedy},
+    },
     survey::Judged,
     wording::shell_word,
 };
@@ -53,7 +56,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             continue;
         }
         // A write that the container may never try must not decide the cure of a certain denial.
-        let needs: Vec<Need<'_>> = (accesses.iter())
+        let needs: Vec<NeededAccess<'_>> = (accesses.iter())
             .flat_map(|access| {
                 let is_doubtful = Denied::of(access) == Some(Denied::Write);
                 access.needs(policy).filter(move |need| !is_doubtful || need.obstacle == selinux::Obstacle::None)

@@ -93,10 +93,10 @@ provisioner: ebs.csi.aws.com
 };
 
 /// A workload that labels a part of a volume: its level, and whether another one keeps it out.
-type User<'s, 'c> = (&'s Judged<'c>, Option<Categories>, bool);
+type VolumeUser<'s, 'c> = (&'s Judged<'c>, Option<Categories>, bool);
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let mut first_users: HashMap<_, BTreeMap<String, User<'_, '_>>> = HashMap::default();
+    let mut first_users: HashMap<_, BTreeMap<String, VolumeUser<'_, '_>>> = HashMap::default();
     let mut findings = Vec::new();
     for judged in &survey.judged {
         for used in shared::labelled_volumes(judged).into_iter().filter(|used| !used.parts.is_empty()) {
@@ -114,7 +114,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             }
             let users = first_users.entry(identity).or_default();
             let parts: Vec<_> = used.parts.iter().map(|part| format!("/{part}/").replace("//", "/")).collect();
-            let is_rival = |(first, first_level, first_minds): &&User<'_, '_>| {
+            let is_rival = |(first, first_level, first_minds): &&VolumeUser<'_, '_>| {
                 let differs = level.is_none() || level != *first_level;
                 differs
                     && (*first_minds || used.minds_level())

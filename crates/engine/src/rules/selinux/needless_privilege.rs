@@ -5,7 +5,8 @@ use crate::{
     finding::{Check, Finding, Rule, Severity},
     gates::{
         ownership::Storage,
-        selinux::{self, CONFINED_TYPES, CONTAINER, HostAccess, Process},
+        selinux,
+        selinux::{CONFINED_TYPES, CONTAINER, HostAccess, ProcessLabel},
     },
     survey::Judged,
 };
@@ -58,7 +59,7 @@ fn finding(judged: &Judged<'_>, accesses: &[HostAccess<'_>]) -> Option<Finding> 
 
     let mut without_privilege = container.clone();
     without_privilege.security_context.privileged = None;
-    let explained = Process::on(judged.view, pod, &without_privilege).unconfined_by.is_some()
+    let explained = ProcessLabel::on(judged.view, pod, &without_privilege).unconfined_by.is_some()
         || judged
             .volumes
             .iter()

@@ -6,7 +6,8 @@ use serde_json::json;
 use crate::{
     gates::{
         ownership::{PodVolume, mounts},
-        selinux::{self, HostAccess, Labelling, Process},
+        selinux,
+        selinux::{HostAccess, Labelling, ProcessLabel},
     },
     model::{
         edit::{Change, Edit, Fix},
@@ -41,7 +42,7 @@ pub fn level_route(judged: &Judged<'_>) -> Route {
 /// A claim that gets the label of the first container that mounts it.
 pub struct LabelledVolume<'j, 'c> {
     pub volume: &'j PodVolume<'c>,
-    pub process: Process,
+    pub process: ProcessLabel,
     pub labelling: Labelling,
     /// The folders of it that get the label. The empty path is all of it, and `subPathExpr` gives none that is known.
     pub parts: Vec<&'j str>,
@@ -69,7 +70,7 @@ pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j
     }
     let labelled = mounts(pod).filter_map(|entry| {
         let volume = unseen.remove(entry.mount.name.as_str())?;
-        let process = Process::on(judged.view, pod, entry.container);
+        let process = ProcessLabel::on(judged.view, pod, entry.container);
         let labelling = selinux::labelling(judged.view, pod, entry.container, volume)?;
         let parts =
             if labelling == Labelling::MountOption { vec![""] } else { parts.remove(volume.name).unwrap_or_default() };

@@ -3,7 +3,7 @@
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::start::{Folder, Start, Trouble},
+    gates::start::{ContainerStart, Folder, StartProblem},
     survey::Judged,
     wording::shell_word,
 };
@@ -50,7 +50,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     findings
 }
 
-fn finding(judged: &Judged<'_>, start: &Start<'_>, folder: &Folder) -> Finding {
+fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, folder: &Folder) -> Finding {
     let path = shell_word(&folder.path);
     let (route, label, dockerfile) = if folder.is_read_only {
         (start.slot.context("readOnlyRootFilesystem"), "the root is read-only".into(), String::new())
@@ -63,7 +63,7 @@ fn finding(judged: &Judged<'_>, start: &Start<'_>, folder: &Folder) -> Finding {
         Some(uid) if !folder.is_read_only => format!("run as the image's user, with `runAsUser: {uid}`"),
         _ => "mount a volume over the part that it writes to; one over all of it would hide its files".into(),
     };
-    shared::finding(&RULE, judged, start, &Trouble::Folder(folder.clone()), &route)
+    shared::finding(&RULE, judged, start, &StartProblem::Folder(folder.clone()), &route)
         .severity(if folder.is_home() { Severity::Note } else { RULE.severity })
         .label(label)
         .help(manifest + &dockerfile)

@@ -4,7 +4,7 @@ use super::shared;
 use crate::{
     cluster::Runtime,
     finding::{Check, Finding, Rule, Severity},
-    gates::start::Start,
+    gates::start::ContainerStart,
     survey::Judged,
 };
 
@@ -56,7 +56,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     findings
 }
 
-fn finding(judged: &Judged<'_>, start: &Start<'_>, index: usize, name: &str) -> Option<Finding> {
+fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, index: usize, name: &str) -> Option<Finding> {
     let capability = Runtime::CriO.capability(name).filter(|_| !name.ends_with("NET_BIND_SERVICE"))?;
     let plain = capability.names().next()?;
     let route = judged.workload.pod_route(&start.slot.context("capabilities").to("add").to(index));

@@ -3,7 +3,7 @@
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::start::{Consent, Start, sysctls},
+    gates::start::{ContainerStart, SysctlPermission, sysctls},
     survey::Judged,
 };
 
@@ -36,13 +36,13 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     // Such a sysctl has a rule of its own.
-    let awaits_consent =
-        sysctls(&judged.admission.pod, judged.view.kube_version).any(|(.., consent)| consent == Consent::Needed);
+    let awaits_consent = sysctls(&judged.admission.pod, judged.view.kube_version)
+        .any(|(.., consent)| consent == SysctlPermission::Needed);
     let open = shared::starts_with_images(judged).filter(|start| start.starts.is_none());
     open.filter(|start| start.image.is_none() || !awaits_consent).map(|start| finding(judged, &start)).collect()
 }
 
-fn finding(judged: &Judged<'_>, start: &Start<'_>) -> Finding {
+fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Finding {
     let message = format!("whether container `{}` starts is not known", start.container.name);
     let finding =
         Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route().to("image")), message);

@@ -3,7 +3,7 @@
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::start::{Start, Trouble},
+    gates::start::{ContainerStart, StartProblem},
     survey::Judged,
 };
 
@@ -51,7 +51,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     shared::starts(judged).filter(|start| start.stop.is_none()).filter_map(|start| finding(judged, &start)).collect()
 }
 
-fn finding(judged: &Judged<'_>, start: &Start<'_>) -> Option<Finding> {
+fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
     let certain = start.closed_ports().min_by_key(|(_, number)| *number);
     let ports = start.container.ports.iter().map(|port| port.container_port).enumerate();
     let likely =
@@ -63,7 +63,7 @@ fn finding(judged: &Judged<'_>, start: &Start<'_>) -> Option<Finding> {
         (true, Some(0)) => "put `NET_BIND_SERVICE` into `capabilities.add`".into(),
         (true, _) => "keep `NET_BIND_SERVICE`, for a program whose file has it".into(),
     };
-    let mut finding = shared::finding(&RULE, judged, start, &Trouble::Port { index, number }, &route)
+    let mut finding = shared::finding(&RULE, judged, start, &StartProblem::Port { index, number }, &route)
         .label("takes `NET_BIND_SERVICE`, which the process does not hold")
         .help(format!("{manifest}; or in the image, listen on a port from 1024"));
     finding.notes.extend(judged.view.runtime_assumption());

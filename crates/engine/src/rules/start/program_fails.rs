@@ -3,7 +3,7 @@
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::start::Trouble,
+    gates::start::StartProblem,
     survey::Judged,
     wording::{shell_word, ticked},
 };
@@ -42,14 +42,14 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let findings = shared::starts_with_images(judged).filter_map(|start| {
-        let trouble = start.troubles().into_iter().next()?;
-        let (route, label, help) = match &trouble {
-            Trouble::UnreadableScript { by, .. } => (
+        let problem = start.problems().into_iter().next()?;
+        let (route, label, help) = match &problem {
+            StartProblem::UnreadableScript { by, .. } => (
                 start.slot.route().to("image"),
                 format!("{}, which the mode of `{by}` keeps out", shared::user(&start)),
                 format!("run as the image's user; or in the Dockerfile: RUN chmod a+rx {}", shell_word(by)),
             ),
-            Trouble::WrappedProgram { program, lost } => {
+            StartProblem::WrappedProgram { program, lost } => {
                 let (names, program) = (ticked(lost.names()), shell_word(program));
                 let help =
                     format!("put {names} into `capabilities.add`; or in the Dockerfile: RUN setcap -r {program}");
@@ -57,7 +57,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             }
             _ => return None,
         };
-        Some(shared::finding(&RULE, judged, &start, &trouble, &route).label(label).help(help))
+        Some(shared::finding(&RULE, judged, &start, &problem, &route).label(label).help(help))
     });
     findings.collect()
 }

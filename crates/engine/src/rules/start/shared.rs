@@ -2,7 +2,10 @@
 
 use crate::{
     finding::{Finding, Rule},
-    gates::start::{self, Start, Trouble},
+    gates::{
+        start,
+        start::{ContainerStart, StartProblem},
+    },
     model::edit::Fix,
     route::Route,
     survey::Judged,
@@ -15,14 +18,14 @@ pub const WITH_IMAGES: &[&str] = &["--images", "examples/images/images.json"];
 pub const UNLESS_FILE: &str = "unless the program's file grants the capability; --images or --pull would decide it";
 
 /// A pod that its policy refuses lacks the user and the capabilities that it would get.
-pub fn starts<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = Start<'j>> {
+pub fn starts<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart<'j>> {
     let admission = &judged.admission;
     let is_complete = admission.passes_policy() && admission.invalid.is_empty() && !admission.pod.is_windows();
     is_complete.then(|| start::containers(judged.view, judged.workload, &admission.pod)).into_iter().flatten()
 }
 
 /// The same, at no cost where no image is known.
-pub fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = Start<'j>> {
+pub fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart<'j>> {
     judged.view.images().map(|_| starts(judged)).into_iter().flatten()
 }
 
@@ -30,23 +33,23 @@ pub fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = St
 pub fn finding(
     rule: &'static Rule,
     judged: &Judged<'_>,
-    start: &Start<'_>,
-    trouble: &Trouble,
+    start: &ContainerStart<'_>,
+    problem: &StartProblem,
     route: &Route,
 ) -> Finding {
-    let message = format!("container `{}` will {trouble}", start.container.name);
-    let cure = if start.image.is_some() { start.cure(trouble) } else { Vec::new() };
+    let message = format!("container `{}` will {problem}", start.container.name);
+    let cure = if start.image.is_some() { start.cure(problem) } else { Vec::new() };
     Finding::new(rule, judged.workload, judged.workload.pod_route(route), message)
         .fix(Fix::all(cure.iter().filter_map(|cause| cause.fix(judged.workload))))
 }
 
 /// Who the process is, for a label.
-pub fn user(start: &Start<'_>) -> String {
+pub fn user(start: &ContainerStart<'_>) -> String {
     let groups = itertools::join(start.groups.iter().flatten(), ", ");
     start.uid.map(|uid| format!("runs as UID {uid}, in groups {groups}")).unwrap_or_default()
 }
 
 /// The field of the container if it is `own`, else that of the pod.
-pub fn inherited(start: &Start<'_>, field: &str, own: bool) -> Route {
+pub fn inherited(start: &ContainerStart<'_>, field: &str, own: bool) -> Route {
     if own { start.slot.context(field) } else { crate::model::pod::pod_context(field) }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    gates::start::{self, Consent},
+    gates::{start, start::SysctlPermission},
     model::pod::pod_context,
     survey::Judged,
 };
@@ -42,8 +42,8 @@ spec:
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let workload = judged.workload;
-    let waiting =
-        start::sysctls(&workload.pod, judged.view.kube_version).filter(|(.., consent)| *consent == Consent::Needed);
+    let waiting = start::sysctls(&workload.pod, judged.view.kube_version)
+        .filter(|(.., consent)| *consent == SysctlPermission::Needed);
     let findings = waiting.map(|(index, name, _)| {
         let message = format!("a kubelet refuses the pod unless it allows sysctl `{name}`");
         Finding::new(&RULE, workload, workload.pod_route(&pod_context("sysctls").to(index).to("name")), message)

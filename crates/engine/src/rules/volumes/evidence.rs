@@ -30,7 +30,7 @@ pub fn written_group(judged: &Judged<'_>) -> Option<i64> {
 /// The policy that a pod is admitted under, in words.
 pub fn chosen_policy(admission: &Admission<'_>) -> Option<String> {
     let verdict = admission.policy.as_ref()?;
-    Some(format!("{} `{}`", verdict.flavour, verdict.winner()?.policy.name()))
+    Some(format!("{} `{}`", verdict.policy_kind, verdict.winner()?.policy.name()))
 }
 
 /// For each volume, why the written `fsGroup` cannot simply give way to a supplemental group for its sake.

@@ -3,7 +3,7 @@
 use super::evidence;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    model::policy::Ids,
+    model::security_policy::Ids,
     survey::Judged,
 };
 

@@ -7,8 +7,8 @@ use super::evidence::{self, GROUP_MUST_HAVE_ACCESS};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     gates::ownership::{
-        Mount, Ownership, PodVolume, mounts,
-        protection::{self, Limit, Protection},
+        Mount, Ownership, PodVolume, mounts, protection,
+        protection::{Protection, VolumeRestriction},
     },
     model::{
         edit::{Change, Edit, Fix},
@@ -105,14 +105,19 @@ fn protections(judged: &Judged<'_>, volume: &PodVolume<'_>) -> impl Iterator<Ite
     all.into_iter().unique_by(|(found, _)| found.limit.clone())
 }
 
-fn breaches(judged: &Judged<'_>, volume: &PodVolume<'_>, entries: &[Mount<'_>], limit: &Limit) -> Vec<Finding> {
+fn breaches(
+    judged: &Judged<'_>,
+    volume: &PodVolume<'_>,
+    entries: &[Mount<'_>],
+    limit: &VolumeRestriction,
+) -> Vec<Finding> {
     let workload = judged.workload;
     let breach = |route: Route, what: &str| {
         Finding::new(&RULE, workload, route, format!("{} is protected: {what}", evidence::subject(volume)))
     };
     match limit {
-        Limit::NoFsGroup if volume.read_only || evidence::admitted_group(judged).is_none() => Vec::new(),
-        Limit::NoFsGroup => {
+        VolumeRestriction::NoFsGroup if volume.read_only || evidence::admitted_group(judged).is_none() => Vec::new(),
+        VolumeRestriction::NoFsGroup => {
             let finding = breach(evidence::group_route(judged), "`fsGroup` is forbidden");
             let read_only = format!("set `readOnly: true` on volume `{}`", volume.name);
             vec![match evidence::written_group(judged) {
@@ -125,13 +130,13 @@ fn breaches(judged: &Judged<'_>, volume: &PodVolume<'_>, entries: &[Mount<'_>], 
                 }
             }]
         }
-        Limit::ReadOnly if volume.read_only => Vec::new(),
+        VolumeRestriction::ReadOnly if volume.read_only => Vec::new(),
         // Read-only mounts are not enough: the kubelet writes to the volume before it makes them.
-        Limit::ReadOnly if volume.ownership.walks() || volume.ownership == Ownership::Unknown => {
+        VolumeRestriction::ReadOnly if volume.ownership.walks() || volume.ownership == Ownership::Unknown => {
             let finding = breach(volume.route(workload), "it must be read-only").label("`fsGroup` can still change it");
             vec![finding.help("set `readOnly: true` on the volume itself, and not only on its mounts")]
         }
-        Limit::ReadOnly => (entries.iter().filter(|entry| !entry.mount.read_only))
+        VolumeRestriction::ReadOnly => (entries.iter().filter(|entry| !entry.mount.read_only))
             .map(|entry| {
                 let place = workload.pod_place(&entry.route().to("readOnly"));
                 let edits = vec![Edit { place: place.clone(), change: Change::Set(json!(true)) }];
@@ -139,7 +144,7 @@ fn breaches(judged: &Judged<'_>, volume: &PodVolume<'_>, entries: &[Mount<'_>], 
                 breach(place.route, "it must be read-only").help("set `readOnly: true`").fix(fix)
             })
             .collect(),
-        Limit::SubPathUnder(prefix) => (entries.iter().filter(|entry| !stays_under(entry.mount, prefix)))
+        VolumeRestriction::SubPathUnder(prefix) => (entries.iter().filter(|entry| !stays_under(entry.mount, prefix)))
             .map(|entry| {
                 breach(workload.pod_route(&entry.route().to("subPath")), "each mount needs a `subPath` of its own")
                     .help(if prefix.is_empty() {

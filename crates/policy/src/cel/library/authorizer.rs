@@ -1,11 +1,11 @@
 //! `authorizer`, answered by the cluster's RBAC.
 
-use clearance_engine::model::{request::Request, user::User};
+use clearance_engine::model::{access_request::AccessRequest, user::User};
 
 use super::signature::{Context, Function, member, opaque, text};
 use crate::{
     cel::cost::Cost,
-    data::{Check, Fallible, Fault, Opaque, Val},
+    data::{AuthorizerCheck, Fallible, Fault, Opaque, Val},
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -26,7 +26,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     member("reason", 1, |a, _| reason(*opaque!(Decision, a[0]))).since(27),
 ];
 
-fn with<'a>(arguments: &[Val<'a>], set: fn(&mut Check, String)) -> Fallible<Val<'a>> {
+fn with<'a>(arguments: &[Val<'a>], set: fn(&mut AuthorizerCheck, String)) -> Fallible<Val<'a>> {
     let mut check = opaque!(Check, arguments[0]).clone();
     set(&mut check, text(&arguments[1])?.into());
     Ok(Opaque::Check(check).into())
@@ -34,14 +34,14 @@ fn with<'a>(arguments: &[Val<'a>], set: fn(&mut Check, String)) -> Fallible<Val<
 
 fn service_account<'a>(arguments: &[Val<'a>], _: Context<'a>) -> Fallible<Val<'a>> {
     let user = User::service_account(text(&arguments[1])?, text(&arguments[2])?);
-    Ok(Opaque::Check(Check { user: Some(user), ..Check::default() }).into())
+    Ok(Opaque::Check(AuthorizerCheck { user: Some(user), ..AuthorizerCheck::default() }).into())
 }
 
 fn check<'a>(arguments: &[Val<'a>], context: Context<'a>) -> Fallible<Val<'a>> {
-    let Check { user, path, group, resource, subresource, namespace, name } = opaque!(Check, arguments[0]);
+    let AuthorizerCheck { user, path, group, resource, subresource, namespace, name } = opaque!(Check, arguments[0]);
     let user = user.as_ref().map_or_else(|| context.review.request.known_user(), Ok)?;
     let (verb, url) = (text(&arguments[1])?, path.as_deref());
-    let access = Request { verb, group, resource, subresource, namespace, name, url, selected_nodes: &[] };
+    let access = AccessRequest { verb, group, resource, subresource, namespace, name, url, selected_nodes: &[] };
     context.meter.spend(10_000)?;
     Ok(Opaque::Decision(context.review.facts.allows(user, &access).map_err(Fault::needs)?).into())
 }

@@ -11,9 +11,9 @@ use super::{
 use crate::{
     cel::operators::{negate, no_overload},
     data::{Fallible, Fault, Opaque, Val, fail},
-    facts::{Sort, group_and_version},
+    facts::{LookupKind, group_and_version},
     strings::yaml,
-    text::image::Image,
+    text::image::ImageReference,
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -59,8 +59,8 @@ pub(crate) fn beyond_reach(name: &str) -> Option<Fault> {
     }
 }
 
-fn sort<'v>(arguments: &'v [Val<'_>]) -> Fallible<Sort<'v>> {
-    Ok(Sort::Resource { group: group_and_version(text(&arguments[0])?).0, plural: text(&arguments[1])? })
+fn sort<'v>(arguments: &'v [Val<'_>]) -> Fallible<LookupKind<'v>> {
+    Ok(LookupKind::Resource { group: group_and_version(text(&arguments[0])?).0, plural: text(&arguments[1])? })
 }
 
 fn get<'a>(arguments: &[Val<'a>], context: Context<'a>) -> Fallible<Val<'a>> {
@@ -88,7 +88,7 @@ fn service_account<'a>(arguments: &[Val<'a>], _: Context<'a>) -> Fallible<Val<'a
 }
 
 fn image<'a>(reference: &str) -> Fallible<Val<'a>> {
-    let mut image = Image::parse(reference).completed("docker.io");
+    let mut image = ImageReference::parse(reference).completed("docker.io");
     if !image.is_valid() {
         fail!("could not parse reference: {reference}");
     }
@@ -99,7 +99,7 @@ fn image<'a>(reference: &str) -> Fallible<Val<'a>> {
     Ok(Opaque::Image(image).into())
 }
 
-fn identifier<'a>(image: &Image) -> Val<'a> {
+fn identifier<'a>(image: &ImageReference) -> Val<'a> {
     Val::text(if image.digest.is_empty() { &image.tag } else { &image.digest })
 }
 

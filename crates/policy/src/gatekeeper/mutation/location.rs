@@ -7,7 +7,7 @@ use crate::data::{Fallible, fail};
 const LONGEST: usize = 64;
 
 #[derive(PartialEq)]
-pub(super) enum Step {
+pub(super) enum LocationStep {
     Key(String),
     /// The items whose `key` has this value, or all.
     Item {
@@ -18,7 +18,7 @@ pub(super) enum Step {
 
 /// A step, and whether what it reaches must exist, or must not.
 pub(super) struct Tested {
-    pub step: Step,
+    pub step: LocationStep,
     pub must_exist: Option<bool>,
 }
 
@@ -32,11 +32,11 @@ fn word(text: &str) -> Option<(String, &str)> {
     (!word.is_empty()).then(|| (word.into(), rest.trim_start()))
 }
 
-pub(super) fn parse(mut text: &str) -> Option<Vec<Step>> {
+pub(super) fn parse(mut text: &str) -> Option<Vec<LocationStep>> {
     let mut steps = Vec::new();
     while steps.len() < LONGEST {
         let (key, mut rest) = word(text)?;
-        steps.push(Step::Key(key));
+        steps.push(LocationStep::Key(key));
         if let Some(inside) = rest.strip_prefix('[') {
             let (key, after) = word(inside)?;
             let written = after.strip_prefix(':')?.trim_start();
@@ -46,7 +46,7 @@ pub(super) fn parse(mut text: &str) -> Option<Vec<Step>> {
                 Ok(number) if written.starts_with(&value) => Some(number.into()),
                 _ => Some(value.into()),
             };
-            steps.push(Step::Item { key, value });
+            steps.push(LocationStep::Item { key, value });
             rest = after.strip_prefix(']')?;
         }
         if rest.trim().is_empty() {
@@ -63,11 +63,12 @@ pub(super) fn visit(value: &mut Value, path: &[Tested], set: &dyn Fn(&mut Value)
     let Some((Tested { step, must_exist }, rest)) = path.split_first() else { return set(value).map(|()| true) };
     let allows = |exists: bool| must_exist.is_none_or(|wanted| wanted == exists);
     if value.is_null() {
-        let mut made = if let Step::Key(_) = step { Value::Object(Map::new()) } else { Value::Array(Vec::new()) };
+        let mut made =
+            if let LocationStep::Key(_) = step { Value::Object(Map::new()) } else { Value::Array(Vec::new()) };
         return visit(&mut made, path, set).inspect(|is_reached| *value = if *is_reached { made } else { Value::Null });
     }
     match (step, value) {
-        (Step::Key(key), Value::Object(map)) => match map.get_mut(key) {
+        (LocationStep::Key(key), Value::Object(map)) => match map.get_mut(key) {
             Some(inner) => Ok(allows(true) && visit(inner, rest, set)?),
             None => {
                 let mut made = Value::Null;
@@ -76,7 +77,7 @@ pub(super) fn visit(value: &mut Value, path: &[Tested], set: &dyn Fn(&mut Value)
                 Ok(is_reached)
             }
         },
-        (Step::Item { key, value: wanted }, Value::Array(items)) => {
+        (LocationStep::Item { key, value: wanted }, Value::Array(items)) => {
             let (mut exists, mut is_reached) = (false, false);
             for item in
                 items.iter_mut().filter(|item| wanted.as_ref().is_none_or(|wanted| item.get(key) == Some(wanted)))

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::location::{self, Tested};
 use crate::{
     data::{Fallible, Fault, fail, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     gatekeeper::matching::{ApplyTo, Match, Source},
-    request::{Request, Review},
-    text::image::Image,
+    request::{PolicyRequest, Review},
+    text::image::ImageReference,
     verdict::{Action, Author, Engine},
 };
 
@@ -36,10 +36,10 @@ enum Effect {
 }
 
 impl Mutator {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let (spec, kind) = (document.get("spec"), document.text("kind"));
         let parameters = spec.get("parameters");
-        let steps = |field: Field<'_>| {
+        let steps = |field: PolicyField<'_>| {
             location::parse(field.required_text()?)
                 .ok_or_else(|| field.invalid("not a location such as `spec.containers[name: *].image`"))
         };
@@ -89,7 +89,7 @@ impl Mutator {
         }
     }
 
-    pub fn is_for(&self, request: &Request<'_>) -> bool {
+    pub fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         (self.applies_to.is_empty() || self.applies_to.iter().any(|kinds| kinds.is_for(request)))
             && self.matching.is_for(request)
     }
@@ -106,7 +106,7 @@ impl Mutator {
 }
 
 impl Effect {
-    fn set(&self, field: &mut Value, request: &Request<'_>) -> Fallible<()> {
+    fn set(&self, field: &mut Value, request: &PolicyRequest<'_>) -> Fallible<()> {
         match (self, &mut *field) {
             (Self::Set(value), _) => *field = value.clone(),
             (Self::Copy(key), _) => *field = if key == "name" { request.name()? } else { request.namespace }.into(),
@@ -127,7 +127,7 @@ impl Effect {
 }
 
 fn with_parts(reference: &str, [registry, path, tag]: &[String; 3]) -> String {
-    let old = Image::parse(reference);
+    let old = ImageReference::parse(reference);
     let old_tag = &reference[old.registry.len() + usize::from(!old.registry.is_empty()) + old.path.len()..];
     let [registry, path, tag] = [(registry, &*old.registry), (path, &old.path), (tag, old_tag)]
         .map(|(new, old)| if new.is_empty() { old } else { new });

@@ -20,8 +20,8 @@ use super::{
 };
 use crate::{
     data::{Fallible, Fault},
-    facts::Facts,
-    field::{Compiled, Field},
+    facts::PolicyFacts,
+    field::{Compiled, PolicyField},
     inventory::{Input, object},
 };
 
@@ -49,13 +49,13 @@ pub(crate) struct Module {
 
 impl Module {
     /// Compiles the `rego` and `libs` of `holder`.
-    pub fn compile(holder: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(holder: &PolicyField<'_>) -> Compiled<Self> {
         let mut engine = Engine::new();
         let is_v1 = holder.text("version") == "v1";
         engine.set_rego_v0(!is_v1);
         engine.set_policy_length_config(PolicyLengthConfig { max_col: LONGEST_LINE, ..Default::default() });
         let mut code = String::new();
-        let mut add = |field: Field<'_>| {
+        let mut add = |field: PolicyField<'_>| {
             let source = field.required_text()?;
             code.extend(
                 source.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]),
@@ -85,7 +85,7 @@ impl Module {
     }
 
     /// The message of each violation.
-    pub fn violations(&self, review: &Input, parameters: &Input, facts: &dyn Facts) -> Fallible<Vec<String>> {
+    pub fn violations(&self, review: &Input, parameters: &Input, facts: &dyn PolicyFacts) -> Fallible<Vec<String>> {
         let program = self.program.as_ref().map_err(Fault::clone)?;
         let data = self.reads_inventory.then(|| &facts.inventory().0);
         let mut hidden = review.hidden.iter().chain(data.iter().flat_map(|data| &data.hidden));

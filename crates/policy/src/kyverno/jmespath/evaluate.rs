@@ -18,7 +18,7 @@ pub(crate) struct Search<'s, 'a> {
 }
 
 /// A value, or nothing for a key that is absent.
-type Found<'a> = Fallible<Option<Val<'a>>>;
+type Lookup<'a> = Fallible<Option<Val<'a>>>;
 
 fn is_truthy(value: &Val<'_>) -> bool {
     match value {
@@ -46,7 +46,7 @@ impl<'a> Search<'_, 'a> {
         Ok(Fault::overlook(self.value(node, current))?.unwrap_or(Val::Null))
     }
 
-    fn find(&mut self, node: &Node, current: Option<&Val<'a>>) -> Found<'a> {
+    fn find(&mut self, node: &Node, current: Option<&Val<'a>>) -> Lookup<'a> {
         let meter = self.meter;
         meter.nested(|| {
             Ok(Some(match node {
@@ -98,7 +98,7 @@ impl<'a> Search<'_, 'a> {
         })
     }
 
-    fn path(&mut self, path: &[String], current: Option<&Val<'a>>) -> Found<'a> {
+    fn path(&mut self, path: &[String], current: Option<&Val<'a>>) -> Lookup<'a> {
         let start = current.map_or_else(|| self.root.resolve(path), |current| Ok(Some((current.clone(), 0))))?;
         let Some((mut value, taken)) = start else { return Ok(None) };
         for key in &path[taken..] {

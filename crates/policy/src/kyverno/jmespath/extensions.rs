@@ -8,7 +8,7 @@ use super::{arithmetic, versions};
 use crate::{
     data::{Fallible, Fault, Map, Meter, Val, fail},
     strings::{edit, regexes, yaml},
-    text::{duration, image::Image, wildcard},
+    text::{duration, image::ImageReference, wildcard},
 };
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fallible<Val<'a>> {
@@ -75,7 +75,7 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fall
             }
             Val::map(entries)?
         }
-        ("image_normalize", [S(image)]) => Val::text(Image::parse(image).completed("docker.io").reference()),
+        ("image_normalize", [S(image)]) => Val::text(ImageReference::parse(image).completed("docker.io").reference()),
         _ => return of_time(name, arguments),
     })
 }

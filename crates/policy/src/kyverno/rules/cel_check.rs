@@ -5,13 +5,14 @@ use clearance_engine::{route::Place, version::KubeVersion};
 use super::status::Status;
 use crate::{
     cel::{Bindings, Budget, Dialect, Environment},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kubernetes::{
         body::{Body, Layout},
-        params::{self, ParamKind, ParamRef},
+        params,
+        params::{ParamKind, ParamRef},
     },
     request::Review,
-    verdict::{Objection, Outcome},
+    verdict::{Outcome, PolicyObjection},
 };
 
 pub(super) struct CelCheck {
@@ -22,7 +23,7 @@ pub(super) struct CelCheck {
 }
 
 impl CelCheck {
-    pub fn compile(rule: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(rule: &PolicyField<'_>) -> Compiled<Self> {
         let cel = rule.get("validate").get("cel");
         let param_kind: Option<ParamKind> = cel.get("paramKind").read()?;
         let environment = Environment {
@@ -42,10 +43,10 @@ impl CelCheck {
         };
         let objections =
             |params| self.body.objections(review, Bindings::new(&self.body.variables, params), Budget::Policy);
-        match Objection::decisive(invocations.into_iter().flat_map(objections).collect()) {
+        match PolicyObjection::decisive(invocations.into_iter().flat_map(objections).collect()) {
             // Kyverno reports an expression's error as the rule's failure.
             Some(error) if error.outcome == Outcome::Error => {
-                Status::Objects(Objection { outcome: Outcome::Fail, ..error })
+                Status::Objects(PolicyObjection { outcome: Outcome::Fail, ..error })
             }
             Some(objection) => Status::Objects(objection),
             None => Status::Pass,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::{
     data::Fallible,
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     request::Review,
     text::wildcard,
     verdict::Action,
@@ -28,7 +28,7 @@ struct Override {
 
 impl Enforcement {
     /// A rule's own settings come before those of the policy's `spec`.
-    pub fn compile(spec: &Field<'_>, rule: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(spec: &PolicyField<'_>, rule: &PolicyField<'_>) -> Compiled<Self> {
         let own = rule.find("validate").unwrap_or_else(|| rule.standing_for(&rule.value["verifyImages"][0]));
         let action = own.find("failureAction").unwrap_or_else(|| spec.get("validationFailureAction"));
         let is_enforced = match action.value.as_str().map(str::to_ascii_lowercase).as_deref() {

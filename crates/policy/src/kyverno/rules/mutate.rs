@@ -5,16 +5,13 @@ use serde_json::{Value, json};
 use super::prelude::{Elements, Prelude};
 use crate::{
     data::{Fallible, fail},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::{overlay, scope::Scope, template::Template},
-    patch::{
-        json_patch::{self, Missing},
-        strategic,
-    },
+    patch::{json_patch, json_patch::Missing, strategic},
     strings::yaml,
 };
 
-pub(super) enum Change {
+pub(super) enum RuleMutation {
     Merge(Template),
     /// Operations as the text of YAML.
     Patch(Template),
@@ -25,12 +22,12 @@ pub(super) struct Loop {
     elements: Elements,
     is_descending: bool,
     prelude: Prelude,
-    change: Change,
+    change: RuleMutation,
 }
 
-impl Change {
+impl RuleMutation {
     /// `template` leads from the object to the pod that a merge was written for.
-    pub fn compile(holder: &Field<'_>, template: &[&str]) -> Compiled<Self> {
+    pub fn compile(holder: &PolicyField<'_>, template: &[&str]) -> Compiled<Self> {
         if let Some(loops) = holder.find("foreach") {
             return Ok(Self::Loops(loops.each(|each| Loop::compile(&each, template))?));
         }
@@ -83,11 +80,11 @@ impl Change {
 }
 
 impl Loop {
-    fn compile(each: &Field<'_>, template: &[&str]) -> Compiled<Self> {
-        let change = Change::compile(each, template)?;
+    fn compile(each: &PolicyField<'_>, template: &[&str]) -> Compiled<Self> {
+        let change = RuleMutation::compile(each, template)?;
         // A merge puts its item first, so going backwards keeps the order.
         let is_descending =
-            each.find("order").map_or(matches!(change, Change::Merge(_)), |order| order.value == "Descending");
+            each.find("order").map_or(matches!(change, RuleMutation::Merge(_)), |order| order.value == "Descending");
         Ok(Self { elements: Elements::compile(each)?, is_descending, prelude: Prelude::compile(each)?, change })
     }
 

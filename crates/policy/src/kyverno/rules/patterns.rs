@@ -6,13 +6,14 @@ use itertools::Itertools;
 use super::status::Status;
 use crate::{
     data::{Fallible, Fault, Trail, Val, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::{
-        pattern::{self, Mismatch, Miss, Pattern},
+        pattern,
+        pattern::{Mismatch, Miss, Pattern},
         scope::Scope,
         template::Template,
     },
-    verdict::{Objection, Outcome},
+    verdict::{Outcome, PolicyObjection},
 };
 
 /// Patterns of which one must match.
@@ -36,8 +37,8 @@ struct Missed<'p> {
 }
 
 impl Patterns {
-    pub fn compile(holder: &Field<'_>, template: &'static [&'static str]) -> Compiled<Option<Self>> {
-        let compile = |field: Field<'_>| {
+    pub fn compile(holder: &PolicyField<'_>, template: &'static [&'static str]) -> Compiled<Option<Self>> {
+        let compile = |field: PolicyField<'_>| {
             let resolved = pattern::with_references_resolved(field.value).map_err(|reason| field.invalid(reason))?;
             let source = match Template::compile(&field.standing_for(&resolved))? {
                 Template::Constant(value) => Source::Fixed(Pattern::of(&value)),
@@ -84,7 +85,7 @@ impl Patterns {
             words => words,
         };
         let Mismatch { miss, in_object, in_pattern } = *shown.mismatch;
-        Status::Objects(Objection {
+        Status::Objects(PolicyObjection {
             outcome: if miss == Miss::Undecided && !self.is_any { Outcome::Error } else { Outcome::Fail },
             message,
             place: Place { origin: shown.place.origin, route: shown.place.route.clone().join(&in_pattern) },

@@ -9,7 +9,7 @@ use clearance_engine::{
         level::{Level, Standard},
         pod::Pod,
         workload::WORKLOAD_KINDS,
-        written::Written,
+        written::WrittenWorkload,
     },
     route::{Place, Route, Step},
     version::KubeVersion,
@@ -21,11 +21,11 @@ use serde_json::Value;
 use super::status::Status;
 use crate::{
     data::{Fault, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::scope::{containers, template_keys},
     request::Review,
     text::wildcard,
-    verdict::Objection,
+    verdict::PolicyObjection,
 };
 
 /// What `latest` means to the library inside Kyverno.
@@ -68,7 +68,7 @@ pub(crate) struct Exclusion {
 
 fn typed(pod: &Value) -> Option<Arc<Pod>> {
     let meta = Meta::deserialize(&pod["metadata"]).unwrap_or_default();
-    Some(Written::new(pod, &WORKLOAD_KINDS[0]).ok()??.decode(meta).ok()?.body.pod)
+    Some(WrittenWorkload::new(pod, &WORKLOAD_KINDS[0]).ok()??.decode(meta).ok()?.body.pod)
 }
 
 fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
@@ -122,7 +122,7 @@ fn blamed(route: &Route, pod: &Value) -> Vec<Route> {
 }
 
 impl PodSecurity {
-    pub fn compile(field: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(field: &PolicyField<'_>) -> Compiled<Self> {
         let written = format!("{}:{}", field.text("level"), field.value["version"].as_str().unwrap_or("latest"));
         let standard = written.parse().map_err(|error| field.invalid(format!("`{written}` {error}")))?;
         Ok(Self { standard, exclusions: field.get("exclude").read()?, place: field.place.clone() })
@@ -155,6 +155,6 @@ impl PodSecurity {
         let message =
             format!("Validation rule '{rule}' failed. It violates PodSecurity \"{}\": {reasons}", self.standard);
         let route = Route(keys.iter().copied().map(Step::from).collect()).join(route);
-        Status::Objects(Objection::failure(message, &self.place, Some(route)))
+        Status::Objects(PolicyObjection::failure(message, &self.place, Some(route)))
     }
 }

@@ -7,14 +7,14 @@ use super::{
     Exclusion, autogen,
     rule::{Rule, Work},
     status::Status,
-    validate::Check,
+    validate::Validation,
 };
 use crate::{
     data::{Fallible, Meter},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::{RuleException, scope::Scope},
-    request::{Request, Review},
-    verdict::{Action, Author, Engine, Mutated, Objection, Outcome, Verdict},
+    request::{PolicyRequest, Review},
+    verdict::{Action, Author, Engine, Mutated, Outcome, PolicyObjection, PolicyVerdict},
 };
 
 pub(crate) struct RulePolicy {
@@ -31,7 +31,7 @@ pub(crate) struct RulePolicy {
 }
 
 impl RulePolicy {
-    pub fn compile(document: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let (spec, controllers) = (document.get("spec"), autogen::controllers(document.value));
         let rules = spec.get("rules").each(|rule| {
             let mut rules = Vec::from_iter(Rule::compile(&spec, &rule, &[])?);
@@ -56,7 +56,7 @@ impl RulePolicy {
     }
 
     /// The positions of the mutating rules, or the validating ones, that could match an object of the request's kind.
-    pub fn rules_for(&self, request: &Request<'_>, mutating: bool) -> Vec<usize> {
+    pub fn rules_for(&self, request: &PolicyRequest<'_>, mutating: bool) -> Vec<usize> {
         let is_wanted = |rule: &Rule| matches!(rule.work, Work::Mutate(_)) == mutating && rule.matching.is_for(request);
         (0..self.rules.len()).filter(|position| is_wanted(&self.rules[*position])).collect()
     }
@@ -92,7 +92,7 @@ impl RulePolicy {
         for exception in exceptions {
             if exception.covers(&self.key, &rule.name, scope)? {
                 if exception.controls.is_empty()
-                    || !matches!(&rule.work, Work::Validate(check, _) if matches!(**check, Check::PodSecurity(_)))
+                    || !matches!(&rule.work, Work::Validate(check, _) if matches!(**check, Validation::PodSecurity(_)))
                 {
                     return Ok(None);
                 }
@@ -102,23 +102,29 @@ impl RulePolicy {
         Ok(Some(controls))
     }
 
-    fn status(&self, rule: &Rule, check: &Check, review: &Review<'_>, exceptions: &[RuleException]) -> Status {
+    fn status(&self, rule: &Rule, check: &Validation, review: &Review<'_>, exceptions: &[RuleException]) -> Status {
         let meter = Meter::default();
         let mut scope = Scope::new(review, &meter);
         match self.opens(rule, exceptions, &mut scope) {
             Ok(Some(controls)) => check.run(&mut scope, &rule.name, &controls),
             Ok(None) => Status::Skip,
-            Err(fault) => Status::Objects(Objection::fault(fault, &rule.place)),
+            Err(fault) => Status::Objects(PolicyObjection::fault(fault, &rule.place)),
         }
     }
 
     /// Whether this is an update of an object that would fail the rule if it were created.
-    fn failed_before(&self, rule: &Rule, check: &Check, review: &Review<'_>, exceptions: &[RuleException]) -> bool {
-        let Request { operation: "UPDATE", old_object: object @ Value::Object(_), .. } = review.request else {
+    fn failed_before(
+        &self,
+        rule: &Rule,
+        check: &Validation,
+        review: &Review<'_>,
+        exceptions: &[RuleException],
+    ) -> bool {
+        let PolicyRequest { operation: "UPDATE", old_object: object @ Value::Object(_), .. } = review.request else {
             return false;
         };
         let creation = Review::new(
-            Request { operation: "CREATE", object, old_object: &Value::Null, ..review.request },
+            PolicyRequest { operation: "CREATE", object, old_object: &Value::Null, ..review.request },
             review.facts,
         );
         matches!(self.status(rule, check, &creation, exceptions), Status::Objects(old) if old.outcome == Outcome::Fail)
@@ -129,7 +135,7 @@ impl RulePolicy {
         positions: &[usize],
         review: &Review<'_>,
         exceptions: &[RuleException],
-        verdicts: &mut Vec<Verdict>,
+        verdicts: &mut Vec<PolicyVerdict>,
     ) {
         for rule in positions.iter().map(|position| &self.rules[*position]) {
             let Work::Validate(check, enforcement) = &rule.work else { continue };
@@ -140,9 +146,9 @@ impl RulePolicy {
             };
             let verdict = objection.map(|objection| match enforcement.action(review) {
                 Ok(action) => self.author(rule, action).verdict(objection),
-                Err(fault) => self.author(rule, Action::Deny).verdict(Objection::fault(fault, &rule.place)),
+                Err(fault) => self.author(rule, Action::Deny).verdict(PolicyObjection::fault(fault, &rule.place)),
             });
-            let is_new = |verdict: &Verdict| {
+            let is_new = |verdict: &PolicyVerdict| {
                 let is_spared =
                     rule.allows_existing && verdict.outcome == Outcome::Fail && verdict.action == Action::Deny;
                 !(is_spared && self.failed_before(rule, check, review, exceptions))
@@ -170,7 +176,7 @@ impl RulePolicy {
                 let opens = self.opens(rule, exceptions, &mut scope);
                 opens.and_then(|opens| opens.map(|_| change.applied(&mut scope)).transpose())
             };
-            let result = result.map_err(|fault| Objection::fault(fault, &rule.place));
+            let result = result.map_err(|fault| PolicyObjection::fault(fault, &rule.place));
             mutated.record(self.author(rule, Action::Deny), &rule.place, original, result);
             if self.stops_at_first && mutated.mutations.len() > before {
                 break;

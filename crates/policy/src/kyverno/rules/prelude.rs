@@ -2,7 +2,7 @@
 
 use crate::{
     data::{Fallible, Val},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::{conditions::Conditions, context::Entry, jmespath::Query, scope::Scope},
 };
 
@@ -13,7 +13,7 @@ pub(super) struct Prelude {
 }
 
 impl Prelude {
-    pub fn compile(holder: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(holder: &PolicyField<'_>) -> Compiled<Self> {
         Ok(Self {
             context: holder.get("context").each(Entry::compile)?,
             preconditions: Conditions::compile(&holder.get("preconditions"))?,
@@ -34,7 +34,7 @@ impl Prelude {
 pub(super) struct Elements(Query);
 
 impl Elements {
-    pub fn compile(each: &Field<'_>) -> Compiled<Self> {
+    pub fn compile(each: &PolicyField<'_>) -> Compiled<Self> {
         let list = each.get("list");
         Query::parse(list.required_text()?).map(Self).map_err(|fault| list.invalid(fault))
     }

@@ -2,10 +2,10 @@
 
 use clearance_engine::{Text, route::Place};
 
-use super::{enforcement::Enforcement, mutate::Change, prelude::Prelude, validate::Check};
+use super::{enforcement::Enforcement, mutate::RuleMutation, prelude::Prelude, validate::Validation};
 use crate::{
     data::Fallible,
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::matching::Match,
     request::Review,
     selector::all,
@@ -23,18 +23,22 @@ pub(super) struct Rule {
 }
 
 pub(super) enum Work {
-    Validate(Box<Check>, Enforcement),
-    Mutate(Change),
+    Validate(Box<Validation>, Enforcement),
+    Mutate(RuleMutation),
 }
 
 impl Rule {
     /// Nothing for a rule that generates or changes other objects, which does not bear on the request.
-    pub fn compile(spec: &Field<'_>, rule: &Field<'_>, template: &'static [&'static str]) -> Compiled<Option<Self>> {
+    pub fn compile(
+        spec: &PolicyField<'_>,
+        rule: &PolicyField<'_>,
+        template: &'static [&'static str],
+    ) -> Compiled<Option<Self>> {
         let work = match rule.find("mutate") {
             Some(mutate) if mutate.find("targets").is_some() || spec.value["admission"] == false => return Ok(None),
-            Some(mutate) => Work::Mutate(Change::compile(&mutate, template)?),
+            Some(mutate) => Work::Mutate(RuleMutation::compile(&mutate, template)?),
             None if rule.find("generate").is_some() => return Ok(None),
-            None => Work::Validate(Check::of_rule(rule, template)?.into(), Enforcement::compile(spec, rule)?),
+            None => Work::Validate(Validation::of_rule(rule, template)?.into(), Enforcement::compile(spec, rule)?),
         };
         let matching = Match::compile(&rule.get("match"))?;
         if matching.is_empty() {

@@ -5,11 +5,11 @@ use clearance_engine::route::Place;
 use super::status::Status;
 use crate::{
     data::{Fault, json},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::scope::containers,
     request::Review,
-    text::{image::Image, wildcard},
-    verdict::Objection,
+    text::{image::ImageReference, wildcard},
+    verdict::PolicyObjection,
 };
 
 pub(super) enum Signatures {
@@ -20,7 +20,7 @@ pub(super) enum Signatures {
 }
 
 impl Signatures {
-    pub fn compile(rule: &Field<'_>) -> Compiled<Option<Self>> {
+    pub fn compile(rule: &PolicyField<'_>) -> Compiled<Option<Self>> {
         if let Some(manifests) = rule.get("validate").find("manifests") {
             let domain = manifests.value["annotationDomain"].as_str().unwrap_or("cosign.sigstore.dev");
             return Ok(Some(Self::Manifest(format!("{domain}/message"), manifests.place)));
@@ -45,7 +45,7 @@ impl Signatures {
                 if json::at(request.object, &["metadata", "annotations", annotation]).is_null() =>
             {
                 let message = format!("manifest verification failed: the annotation `{annotation}` is absent");
-                Status::Objects(Objection::failure(message, place, None))
+                Status::Objects(PolicyObjection::failure(message, place, None))
             }
             Self::Manifest(_, place) => {
                 Status::fault(Fault::needs("the verification of the manifest's signature"), place)
@@ -53,7 +53,9 @@ impl Signatures {
             Self::Images(patterns, place) => {
                 let all = containers(request.object, request.kind).flat_map(|(_, containers)| containers);
                 let mut images = all
-                    .map(|container| Image::parse(json::text(container, &["image"])).completed("docker.io").reference())
+                    .map(|container| {
+                        ImageReference::parse(json::text(container, &["image"])).completed("docker.io").reference()
+                    })
                     .peekable();
                 let is_verified = |image: &String| {
                     patterns.iter().any(|(verified, skipped)| {

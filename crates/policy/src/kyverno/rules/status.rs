@@ -4,19 +4,19 @@ use clearance_engine::route::Place;
 
 use crate::{
     data::Fault,
-    verdict::{Objection, Outcome},
+    verdict::{Outcome, PolicyObjection},
 };
 
 pub(super) enum Status {
     Pass,
     /// It does not apply.
     Skip,
-    Objects(Objection),
+    Objects(PolicyObjection),
 }
 
 impl Status {
     pub fn fault(fault: Fault, place: &Place) -> Self {
-        Self::Objects(Objection::fault(fault, place))
+        Self::Objects(PolicyObjection::fault(fault, place))
     }
 
     /// The first objection that is certain, or else one that is unknown. Later checks are not run.

@@ -13,12 +13,12 @@ use super::{
 };
 use crate::{
     data::{Fallible, Fault, Val},
-    field::{Compiled, Field},
+    field::{Compiled, PolicyField},
     kyverno::{conditions::Conditions, scope::Scope, template::Template},
-    verdict::{Objection, Outcome},
+    verdict::{Outcome, PolicyObjection},
 };
 
-pub(super) enum Check {
+pub(super) enum Validation {
     /// What a loop can hold too, with the rule's message.
     Test(Test, Template),
     PodSecurity(PodSecurity),
@@ -44,14 +44,14 @@ pub(super) struct Loop {
 
 /// What a test needs of its rule.
 #[derive(Clone, Copy)]
-struct Speaker<'a, 'r> {
+struct RuleContext<'a, 'r> {
     rule: &'r str,
     message: &'a Template,
 }
 
-impl Check {
+impl Validation {
     /// `template` leads from the object to the pod that a pattern was written for.
-    pub fn of_rule(rule: &Field<'_>, template: &'static [&'static str]) -> Compiled<Self> {
+    pub fn of_rule(rule: &PolicyField<'_>, template: &'static [&'static str]) -> Compiled<Self> {
         let validate = rule.get("validate");
         Ok(if let Some(signatures) = Signatures::compile(rule)? {
             Self::Signatures(signatures)
@@ -68,7 +68,7 @@ impl Check {
 
     pub fn run<'a>(&'a self, scope: &mut Scope<'a>, rule: &str, excepted: &[&Exclusion]) -> Status {
         match self {
-            Self::Test(test, message) => test.run(scope, None, Speaker { rule, message }),
+            Self::Test(test, message) => test.run(scope, None, RuleContext { rule, message }),
             Self::PodSecurity(standard) => standard.run(scope.review, rule, excepted),
             Self::Cel(check) => check.run(scope.review),
             Self::Signatures(signatures) => signatures.run(scope.review),
@@ -78,7 +78,7 @@ impl Check {
 }
 
 impl Test {
-    fn compile(holder: &Field<'_>, template: &'static [&'static str]) -> Compiled<Self> {
+    fn compile(holder: &PolicyField<'_>, template: &'static [&'static str]) -> Compiled<Self> {
         if let Some(deny) = holder.find("deny") {
             Ok(Self::Deny(Conditions::compile(&deny.get("conditions"))?, deny.place))
         } else if let Some(patterns) = Patterns::compile(holder, template)? {
@@ -90,7 +90,7 @@ impl Test {
         }
     }
 
-    fn run<'a>(&'a self, scope: &mut Scope<'a>, element: Option<&Val<'a>>, speaker: Speaker<'a, '_>) -> Status {
+    fn run<'a>(&'a self, scope: &mut Scope<'a>, element: Option<&Val<'a>>, speaker: RuleContext<'a, '_>) -> Status {
         match self {
             Self::Patterns(patterns) => patterns.run(scope, element, speaker.rule, speaker.message),
             Self::Deny(conditions, place) => {
@@ -105,7 +105,7 @@ fn deny<'a>(
     conditions: &'a Conditions,
     place: &Place,
     scope: &mut Scope<'a>,
-    speaker: Speaker<'a, '_>,
+    speaker: RuleContext<'a, '_>,
 ) -> Fallible<Status> {
     let holding = conditions.holding(scope).map_err(|fault| fault.within("failed to check deny conditions"))?;
     let Some(holding) = holding else { return Ok(Status::Pass) };
@@ -118,11 +118,11 @@ fn deny<'a>(
     } else {
         messages.join("; ")
     };
-    Ok(Status::Objects(Objection::failure(message, place, route)))
+    Ok(Status::Objects(PolicyObjection::failure(message, place, route)))
 }
 
 impl Loop {
-    fn compile(each: Field<'_>) -> Compiled<Self> {
+    fn compile(each: PolicyField<'_>) -> Compiled<Self> {
         Ok(Self {
             elements: Elements::compile(&each)?,
             scopes_element: each.value["elementScope"].as_bool(),
@@ -133,7 +133,7 @@ impl Loop {
     }
 
     /// Kyverno passes over a list that it cannot find, and over an error in any element but the last.
-    fn run<'a>(&'a self, scope: &mut Scope<'a>, outer: Option<&Val<'a>>, speaker: Speaker<'a, '_>) -> Status {
+    fn run<'a>(&'a self, scope: &mut Scope<'a>, outer: Option<&Val<'a>>, speaker: RuleContext<'a, '_>) -> Status {
         let elements = match self.elements.find(scope) {
             Ok(elements) => elements,
             Err(fault) if fault.is_unknown() => return Status::fault(fault, &self.place),

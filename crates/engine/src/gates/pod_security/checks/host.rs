@@ -5,7 +5,7 @@ use super::settings;
 use crate::{
     gates::{
         cause::Cause,
-        pod_security::violation::{Holder, Offences, Violation, named},
+        pod_security::violation::{ContextOwner, Offences, Violation, named},
     },
     model::pod::Pod,
     route,
@@ -25,7 +25,7 @@ pub(super) fn ports(pod: &Pod, _: KubeVersion) -> Option<Violation> {
     let mut found = Offences::default();
     for (slot, container) in pod.containers() {
         for (port, route) in pod.host_ports(slot, container) {
-            found.add_value(Holder::Container(slot, &container.name), port, Cause::needed(route));
+            found.add_value(ContextOwner::Container(slot, &container.name), port, Cause::needed(route));
         }
     }
     found.violation("hostPort", |found| {
@@ -49,7 +49,7 @@ pub(super) fn probes(pod: &Pod, _: KubeVersion) -> Option<Violation> {
             for (action, target) in [("httpGet", &handler.http_get), ("tcpSocket", &handler.tcp_socket)] {
                 if !target.host.is_empty() {
                     let route = keys.iter().fold(slot.route(), |route, key| route.to(*key)).to(action).to("host");
-                    found.add_value(Holder::Container(slot, &container.name), &target.host, Cause::needed(route));
+                    found.add_value(ContextOwner::Container(slot, &container.name), &target.host, Cause::needed(route));
                 }
             }
         }

@@ -15,7 +15,7 @@ use std::ops::Range;
 pub(crate) use capabilities::DEFAULT_CAPABILITIES;
 pub(crate) use sysctls::{is_safe_sysctl, safe_sysctls};
 
-use super::violation::{Holder, Violation};
+use super::violation::{ContextOwner, Violation};
 use crate::{
     model::{
         level::Level::{self, Baseline, Restricted},
@@ -27,7 +27,7 @@ use crate::{
 
 type PodTest = fn(&Pod) -> bool;
 
-struct Check {
+struct StandardCheck {
     /// Where it applies. A check for `baseline` alone has a stricter namesake at `restricted`.
     levels: &'static [Level],
     /// The minor versions of the standards that have it.
@@ -44,11 +44,11 @@ const fn check(
     levels: &'static [Level],
     versions: Range<u32>,
     run: fn(&Pod, KubeVersion) -> Option<Violation>,
-) -> Check {
-    Check { levels, versions, spares: None, run }
+) -> StandardCheck {
+    StandardCheck { levels, versions, spares: None, run }
 }
 
-impl Check {
+impl StandardCheck {
     const fn spares_windows(self) -> Self {
         Self { spares: Some((25, Pod::is_windows)), ..self }
     }
@@ -59,7 +59,7 @@ impl Check {
 }
 
 /// In the API server's order: the baseline checks by their names, then the restricted ones.
-const CHECKS: &[Check] = &[
+const CHECKS: &[StandardCheck] = &[
     check(BOTH, 0..NOW, app_armor::profiles),
     check(BOTH, 0..22, capabilities::baseline),
     check(&[Baseline], 22..NOW, capabilities::baseline),
@@ -84,7 +84,7 @@ const CHECKS: &[Check] = &[
     check(&[Restricted], 19..NOW, seccomp::restricted).spares_windows(),
 ];
 
-fn checks_of(pod: &Pod, level: Level, version: KubeVersion) -> impl Iterator<Item = &'static Check> {
+fn checks_of(pod: &Pod, level: Level, version: KubeVersion) -> impl Iterator<Item = &'static StandardCheck> {
     CHECKS.iter().filter(move |check| {
         check.levels.contains(&level)
             && check.versions.contains(&version.0)
@@ -113,8 +113,8 @@ pub fn least_level(pod: &Pod, version: KubeVersion) -> Level {
     }
 }
 
-fn containers(pod: &Pod) -> impl Iterator<Item = (Holder<'_>, &Container)> {
-    pod.containers().map(|(slot, container)| (Holder::Container(slot, &container.name), container))
+fn containers(pod: &Pod) -> impl Iterator<Item = (ContextOwner<'_>, &Container)> {
+    pod.containers().map(|(slot, container)| (ContextOwner::Container(slot, &container.name), container))
 }
 
 /// Each place where a field is set that both the pod and its containers have.
@@ -122,8 +122,8 @@ fn settings<'p, T>(
     pod: &'p Pod,
     of_pod: fn(&'p PodSecurityContext) -> Option<T>,
     of_container: fn(&'p SecurityContext) -> Option<T>,
-) -> impl Iterator<Item = (Holder<'p>, T)> {
-    let own = of_pod(&pod.spec.security_context).map(|value| (Holder::Pod, value));
+) -> impl Iterator<Item = (ContextOwner<'p>, T)> {
+    let own = of_pod(&pod.spec.security_context).map(|value| (ContextOwner::Pod, value));
     let inner = containers(pod).filter_map(move |(holder, one)| Some((holder, of_container(&one.security_context)?)));
     own.into_iter().chain(inner)
 }

@@ -5,7 +5,7 @@ use super::{containers, settings};
 use crate::{
     gates::{
         cause::{Cause, risk},
-        pod_security::violation::{Holder, Offences, Violation},
+        pod_security::violation::{ContextOwner, Offences, Violation},
     },
     model::pod::{Pod, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
     route,
@@ -23,7 +23,7 @@ pub(super) fn annotations(pod: &Pod, _: KubeVersion) -> Option<Violation> {
             key == SECCOMP_POD_ANNOTATION || key.strip_prefix(SECCOMP_CONTAINER_PREFIX).is_some_and(names_container);
         if applies && !(matches!(value, "runtime/default" | "docker/default") || value.starts_with("localhost/")) {
             let cause = Cause::set(route!["metadata", "annotations", key], "runtime/default", risk::SYSCALLS);
-            found.add_value(Holder::Pod, format_args!("{key}={value:?}"), cause);
+            found.add_value(ContextOwner::Pod, format_args!("{key}={value:?}"), cause);
         }
     }
     found.violation(REASON, |found| {
@@ -51,7 +51,7 @@ pub(super) fn restricted(pod: &Pod, version: KubeVersion) -> Option<Violation> {
     let mut found = Offences::default();
     if pod.spec.security_context.seccomp_profile.is_none() {
         found.inherit(containers(pod).filter(|(_, one)| one.security_context.seccomp_profile.is_none()), || {
-            use_default(Holder::Pod)
+            use_default(ContextOwner::Pod)
         });
     }
     found.violation(REASON, |found| {
@@ -62,6 +62,6 @@ pub(super) fn restricted(pod: &Pod, version: KubeVersion) -> Option<Violation> {
     })
 }
 
-fn use_default(holder: Holder<'_>) -> Cause {
+fn use_default(holder: ContextOwner<'_>) -> Cause {
     Cause::set(holder.context("seccompProfile").to("type"), "RuntimeDefault", risk::SYSCALLS)
 }

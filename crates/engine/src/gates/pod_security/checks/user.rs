@@ -4,7 +4,7 @@ use super::{containers, settings};
 use crate::{
     gates::{
         cause::{Cause, risk},
-        pod_security::violation::{Holder, Offences, Violation},
+        pod_security::violation::{ContextOwner, Offences, Violation},
     },
     model::pod::{Container, Pod},
     version::KubeVersion,
@@ -15,7 +15,7 @@ pub(super) fn non_root(pod: &Pod, _: KubeVersion) -> Option<Violation> {
     // With a user that is not root named for every container, the kubelet's check cannot fail.
     let pod_user = pod.spec.security_context.run_as_user;
     let is_known = |container: &Container| container.security_context.run_as_user.or(pod_user) > Some(0);
-    let require = |holder: Holder<'_>| {
+    let require = |holder: ContextOwner<'_>| {
         let is_safe = pod.containers().all(|(_, container)| is_known(container));
         Cause::set(holder.context("runAsNonRoot"), true, (!is_safe).then_some(risk::ROOT_IMAGE))
     };
@@ -30,7 +30,7 @@ pub(super) fn non_root(pod: &Pod, _: KubeVersion) -> Option<Violation> {
     }
     if pod.spec.security_context.run_as_non_root.is_none() {
         found.inherit(containers(pod).filter(|(_, one)| one.security_context.run_as_non_root.is_none()), || {
-            require(Holder::Pod)
+            require(ContextOwner::Pod)
         });
     }
     found.violation(REASON, |found| format!("pod or {} must set securityContext.runAsNonRoot=true", found.who()))

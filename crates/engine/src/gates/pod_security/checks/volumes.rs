@@ -3,7 +3,7 @@
 use crate::{
     gates::{
         cause::Cause,
-        pod_security::violation::{Holder, Offences, Violation, named},
+        pod_security::violation::{ContextOwner, Offences, Violation, named},
     },
     model::{pod::Pod, volume::VolumeSource},
     route,
@@ -32,7 +32,7 @@ fn matching(pod: &Pod, is_refused: fn(&VolumeSource) -> bool) -> (Vec<&str>, Off
     for (index, volume) in pod.spec.volumes.iter().enumerate().filter(|(_, volume)| is_refused(&volume.source)) {
         let key = volume.source.key();
         names.push(volume.name.as_str());
-        found.add_value(Holder::Pod, key, Cause::needed(route!["spec", "volumes", index, key]));
+        found.add_value(ContextOwner::Pod, key, Cause::needed(route!["spec", "volumes", index, key]));
     }
     (names, found)
 }

@@ -14,12 +14,12 @@ use crate::{
 };
 
 /// The flaws of one object.
-pub(super) struct Found {
+pub(super) struct Flaws {
     is_of_controller: bool,
     flaws: RefCell<Vec<Flaw>>,
 }
 
-impl Found {
+impl Flaws {
     pub fn new(is_of_controller: bool) -> Self {
         Self { is_of_controller, flaws: RefCell::default() }
     }
@@ -50,11 +50,11 @@ impl Way<'_> {
 pub(super) struct Field<'w, N> {
     pub node: N,
     way: Way<'w>,
-    found: &'w Found,
+    found: &'w Flaws,
 }
 
 impl<'t, 'w, N: Fields<'t>> Field<'w, N> {
-    pub fn root(node: N, found: &'w Found) -> Self {
+    pub fn root(node: N, found: &'w Flaws) -> Self {
         Self { node, way: Way::Root, found }
     }
 

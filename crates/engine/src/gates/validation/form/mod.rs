@@ -8,23 +8,23 @@ mod names;
 mod scheduling;
 mod volumes;
 
-use field::{Field, Found};
+use field::{Field, Flaws};
 
 use crate::{
     cluster::{Cluster, Details, Flaw},
-    model::{demands::Demands, fields::Fields, launch::Launches, written::Written},
+    model::{demands::Demands, fields::Fields, launch::Launches, written::WrittenWorkload},
 };
 
 /// What admission reads of a workload outside its typed pod. What a server has stored, it has validated, and a snapshot
 /// of it lacks some fields.
 #[doc(hidden)]
-pub fn details<'t, N: Fields<'t>>(written: Written<N>, is_stored: bool) -> Details {
+pub fn details<'t, N: Fields<'t>>(written: WrittenWorkload<N>, is_stored: bool) -> Details {
     let demands = written.spec.map(Demands::read).unwrap_or_default();
     let launches = written.spec.map(Launches::read).unwrap_or_default();
     let Some(template) = written.template.filter(|_| !is_stored) else {
         return Details { demands, launches, flaws: Box::default() };
     };
-    let (of_controller, of_pod) = (Found::new(true), Found::new(false));
+    let (of_controller, of_pod) = (Flaws::new(true), Flaws::new(false));
     let pod = Field::root(template, &of_pod);
     pod.with("metadata", |metadata| names::metadata(metadata, written.shape.controller.is_none()));
     if written.shape.controller.is_some() {

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::known::{Explanation, Known, Parts, steps};
+use super::known::{Explanation, KnownError, Parts, steps};
 use crate::wording::shell_word;
 
 const SHOW_LINE: &str =
     "`clearance check --cluster` on the manifest shows the line, and `clearance fix` edits what it can";
 
-pub(super) static ERRORS: &[Known] = &[
-    Known {
+pub(super) static ERRORS: &[KnownError] = &[
+    KnownError {
         gate: "ServiceAccount",
         word: "looking",
         pattern: r"error looking up service account ([a-z0-9-]+)/([a-z0-9.-]+): serviceaccount",
@@ -20,7 +20,7 @@ pub(super) static ERRORS: &[Known] = &[
             (format!("service account `{name}` does not exist in namespace {namespace}"), vec![step], Some(account))
         },
     },
-    Known {
+    KnownError {
         gate: "LimitRanger",
         word: "usage",
         pattern: r"(maximum|minimum) (\S+) usage per (Container|Pod|PersistentVolumeClaim) is ([0-9.]*[0-9][A-Za-z]*)(?:, but|\. No) (limit|request)",
@@ -32,7 +32,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("a LimitRange sets a {bound} for {resource}"), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "LimitRanger",
         word: "ratio",
         pattern: r"(\S+) max limit to request ratio per \w+ is ([0-9.]*[0-9]m?)",
@@ -43,7 +43,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("a LimitRange bounds the ratio of the limit to the request of {resource}"), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "ResourceQuota",
         word: "specify",
         pattern: r"failed quota: (\S+): must specify ((?:[\w./,-]+(?: for: [a-z0-9,-]+)?(?:; )?)+)",
@@ -65,7 +65,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "ResourceQuota",
         word: "exceeded",
         pattern: r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([\w./=,-]+)",
@@ -75,7 +75,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("ResourceQuota `{quota}` has no room for {requested} beside {used}"), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "ResourceQuota",
         word: "unknown",
         pattern: r"status unknown for quota: ([a-z0-9.-]+)",
@@ -86,13 +86,13 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "Priority",
         word: "priorityclass",
         pattern: r"no PriorityClass with name (\S+) was found",
         explain: |parts| missing_class("PriorityClass", "priorityClassName", parts),
     },
-    Known {
+    KnownError {
         gate: "Priority",
         word: "computed",
         pattern: r"(?:integer value of (priority)|string value of (PreemptionPolicy)) \(\S+\) must not be provided in pod spec",
@@ -101,13 +101,13 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the pod's `{field}` differs from its class"), [format!("remove `{field}` from the pod")])
         },
     },
-    Known {
+    KnownError {
         gate: "RuntimeClass",
         word: "runtimeclass",
         pattern: r#"RuntimeClass "([^"]+)" not found"#,
         explain: |parts| missing_class("RuntimeClass", "runtimeClassName", parts),
     },
-    Known {
+    KnownError {
         gate: "RuntimeClass",
         word: "runtimeclass",
         pattern: r"conflict: runtimeClass\.scheduling\.(nodeSelector\[[^\]]+\])|Pod('s)? Overhead (?:doesn't match|set without)",
@@ -119,7 +119,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "SecurityContextConstraints",
         word: "required",
         pattern: r#"failed to retrieve the required SCC "([^"]+)""#,
@@ -128,7 +128,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the pod is pinned to SCC `{}`, which does not exist", parts.get(1)), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "PodSecurityPolicy",
         word: "unable",
         pattern: r"(?:PodSecurityPolicy: unable to admit pod|unable to validate against any pod security policy):",
@@ -143,7 +143,7 @@ pub(super) static ERRORS: &[Known] = &[
             ),
         },
     },
-    Known {
+    KnownError {
         gate: "CSIInlineVolumeSecurity",
         word: "inline",
         pattern: r"uses an inline volume provided by CSIDriver (\S+) and namespace (\S+) has a pod security enforce level that is lower than (\w+)",
@@ -160,31 +160,31 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "ValidatingAdmissionPolicy",
         word: "validatingadmissionpolicy",
         pattern: r"ValidatingAdmissionPolicy '([^']+)'(?: with binding '[^']+')? denied request:",
         explain: |parts| of_policy(format!("ValidatingAdmissionPolicy `{}` refuses it", parts.get(1)), parts),
     },
-    Known {
+    KnownError {
         gate: "MutatingAdmissionPolicy",
         word: "denied",
         pattern: r"forbidden: policy '([^']+)'(?: with binding '[^']+')? denied request:",
         explain: |parts| of_policy(format!("MutatingAdmissionPolicy `{}` fails on it", parts.get(1)), parts),
     },
-    Known {
+    KnownError {
         gate: "Kyverno",
         word: "kyverno",
         pattern: r#"admission webhook "[^"]*kyverno[^"]*" denied the request:(?: resource \S+ was blocked due to the following policies)?"#,
         explain: |parts| of_policy("a Kyverno policy refuses it".into(), parts),
     },
-    Known {
+    KnownError {
         gate: "Gatekeeper",
         word: "gatekeeper",
         pattern: r#"admission webhook "[^"]*gatekeeper[^"]*" denied the request:"#,
         explain: |parts| of_policy("a Gatekeeper constraint refuses it".into(), parts),
     },
-    Known {
+    KnownError {
         gate: "a webhook",
         word: "webhook",
         pattern: r#"admission webhook "([^"]+)" denied the request:?"#,
@@ -192,7 +192,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("webhook `{}` refuses it", parts.get(1)), [format!("do as it says: {}", parts.rest)])
         },
     },
-    Known {
+    KnownError {
         gate: "a webhook",
         word: "webhook",
         pattern: r#"failed calling webhook "([^"]+)""#,
@@ -203,7 +203,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "Validation",
         word: "invalid",
         pattern: r#"[A-Z][\w.]+ "[^"]*" is invalid:"#,

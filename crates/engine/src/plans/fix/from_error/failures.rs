@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::{
     admission_errors,
-    known::{Parts, Remedy},
+    known::{ErrorRemedy, Parts},
     node_errors,
     pods::RefusedPod,
     program_errors,
@@ -42,7 +42,7 @@ fn foldable(source: &str) -> Regex {
 
 /// One cause of one workload's failure.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Failure {
+pub struct WorkloadFailure {
     /// `None` where the text does not name it.
     pub workload: Option<String>,
     pub diagnosis: Diagnosis,
@@ -52,7 +52,7 @@ pub struct Failure {
 pub enum Diagnosis {
     /// A refusal by Pod Security or SCC admission, whose cure takes planning.
     Pod(RefusedPod),
-    Known(Remedy),
+    Known(ErrorRemedy),
     /// The words of a failure that no gate explains.
     Unexplained(String),
 }
@@ -106,7 +106,7 @@ fn messages<'t>(pattern: &Regex, text: &'t str) -> Vec<(regex_lite::Captures<'t>
 }
 
 /// The different failures in `log`, in its order. It has no escapes left.
-pub fn failures(log: &str) -> Vec<Failure> {
+pub fn failures(log: &str) -> Vec<WorkloadFailure> {
     let text = &unwrapped(log);
     let (lower, mut claims) = (text.to_lowercase(), Claims::default());
     let if_mentioned =
@@ -126,7 +126,12 @@ pub fn failures(log: &str) -> Vec<Failure> {
             claims.add(span.clone(), || {
                 let (problem, steps, object) =
                     (known.explain)(&Parts { captures: &captures, rest: quote(&text[span.end..end]) });
-                Diagnosis::Known(Remedy { gate: known.gate, problem, steps, objects: object.into_iter().collect() })
+                Diagnosis::Known(ErrorRemedy {
+                    gate: known.gate,
+                    problem,
+                    steps,
+                    objects: object.into_iter().collect(),
+                })
             });
         }
     }
@@ -140,14 +145,14 @@ pub fn failures(log: &str) -> Vec<Failure> {
     let explained = claims
         .0
         .into_iter()
-        .map(|(start, (end, diagnosis))| Failure { workload: subjects.at(&(start..end)), diagnosis });
+        .map(|(start, (end, diagnosis))| WorkloadFailure { workload: subjects.at(&(start..end)), diagnosis });
     let (mut all, mut seen): (Vec<_>, _) = (explained.collect(), HashSet::default());
     all.retain(|failure| seen.insert(format!("{failure:?}")));
     // One event that is not understood stands for the others of its workload, and gives way to one that is.
     let mut told: HashSet<_> = all.iter().map(|failure| failure.workload.clone()).collect();
     for (diagnosis, span) in unexplained {
         let workload = subjects.first_in(&span).or_else(|| subjects.at(&span));
-        all.extend(told.insert(workload.clone()).then_some(Failure { workload, diagnosis }));
+        all.extend(told.insert(workload.clone()).then_some(WorkloadFailure { workload, diagnosis }));
     }
     all
 }

@@ -7,7 +7,7 @@ use super::text::squeezed;
 
 /// A cause and its cure, in words and objects.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Remedy {
+pub struct ErrorRemedy {
     /// The stage of admission, or the part of the node, that the message is from.
     pub gate: &'static str,
     pub problem: String,
@@ -15,7 +15,7 @@ pub struct Remedy {
     pub objects: Vec<Value>,
 }
 
-pub(super) struct Known {
+pub(super) struct KnownError {
     pub gate: &'static str,
     /// A word that each such message has, in lower case. A text without it is not searched.
     pub word: &'static str,

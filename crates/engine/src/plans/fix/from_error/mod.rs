@@ -10,14 +10,11 @@ mod program_errors;
 mod subjects;
 mod text;
 
-pub use permissions::{Missing, missing_permissions};
+pub use permissions::{MissingPermissions, missing_permissions};
 pub use pods::RefusedPod;
 pub use text::unescape;
 #[doc(hidden)]
-pub use {
-    failures::{Diagnosis, Failure, failures},
-    known::Remedy,
-};
+pub use {failures::Diagnosis, failures::WorkloadFailure, failures::failures, known::ErrorRemedy};
 
 /// The different pods whose refusals `log` holds.
 pub fn refused_pods(log: &str) -> Vec<RefusedPod> {

@@ -1,12 +1,12 @@
 //! The errors of the kubelet, the runtime and the kernel.
 
-use super::known::{Explanation, Known, Parts, steps};
+use super::known::{Explanation, KnownError, Parts, steps};
 use crate::wording::shell_word;
 
 const WITH_IMAGE: &str = "`clearance check --pull` or `--images` on the manifest finds the cause in the image";
 
-pub(super) static ERRORS: &[Known] = &[
-    Known {
+pub(super) static ERRORS: &[KnownError] = &[
+    KnownError {
         gate: "the kubelet",
         word: "non-numeric",
         pattern: r"container has runAsNonRoot and image has non-numeric user \(([^)]*)\)",
@@ -24,13 +24,13 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the kubelet cannot tell that the image's user `{name}` is not root"), all)
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "runasnonroot",
         pattern: "container has runAsNonRoot and image will run as root",
         explain: |_| root_image(),
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "breaks",
         pattern: "container's runAsUser breaks non-root policy",
@@ -41,7 +41,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "sysctl",
         pattern: r#"forbidden sysctl: "([^"]+)" not (?:allowlisted|whitelisted|allowed)"#,
@@ -53,7 +53,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the kubelet does not allow sysctl `{name}`"), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "found",
         pattern: r#"(?:Error|message"?|for volume "[^"]+" ): ["']?(secret|configmap) "([^"]+)" not found"#,
@@ -64,7 +64,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "pull",
         pattern: r#"(?:Failed to pull|Back-off pulling) image "([^"]+)""#,
@@ -75,7 +75,7 @@ pub(super) static ERRORS: &[Known] = &[
             )
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "key",
         pattern: r"couldn't find key (\S+) in (Secret|ConfigMap) ([\w./-]+)",
@@ -84,7 +84,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(problem, ["add it, or mark the reference `optional: true`".into()])
         },
     },
-    Known {
+    KnownError {
         gate: "the kubelet",
         word: "hostpath",
         pattern: r"hostPath type check failed: (\S+) is not a",
@@ -93,7 +93,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("`{}` on the node is not what the volume expects", parts.get(1)), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the runtime",
         word: "profile",
         pattern: r#"(?i)(?:cannot|unable to|failed to) load (?:local )?(seccomp) profile|(apparmor) profile not found|Cannot enforce (AppArmor)"#,
@@ -102,7 +102,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the node lacks the pod's {} profile", parts.any()), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the runtime",
         word: "chdir",
         pattern: r#"(?i)chdir to cwd \("([^"]+)"\)[^\n]{0,60}?permission denied"#,
@@ -114,7 +114,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the container's user may not enter `{}`", parts.get(1)), all)
         },
     },
-    Known {
+    KnownError {
         gate: "the runtime",
         word: "mounting",
         pattern: r#"error mounting "[^"]+" to rootfs at "([^"]+)"[^\n]{0,300}?read-only file system"#,
@@ -123,7 +123,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the mount point `{}` cannot be made", parts.get(1)), [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the runtime",
         word: "user",
         pattern: r"unable to find user ([\w.-]+): no matching entries|mount callback failed on \S+ no users found|\bno users found",
@@ -132,7 +132,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the image's /etc/passwd lacks its own user", [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the runtime",
         word: "exec",
         pattern: r#"exec: "([^"]+)": (?:executable file not found|stat \S+ no such file)|executable file `([^`]+)` not found"#,
@@ -141,19 +141,19 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the container has no `{}`", parts.any()), [step, WITH_IMAGE.into()])
         },
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "exec",
         pattern: r#"(?i)exec(?::| container process)? ["`]?([^\s"`]+?)["`]?: permission denied|path `([^`]+)` exists but it is not executable"#,
         explain: not_executable,
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "sh:",
         pattern: r"(?i)sh: (?:\d+: )?(\S+\.sh): permission denied",
         explain: not_executable,
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "exec",
         pattern: r"(?i)exec(?: container process| user process caused)?:? (?:`?([^\s`]+?)`?: )?\x22?operation not permitted",
@@ -167,7 +167,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the file of `{program}` has a capability that the container dropped"), all)
         },
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "exec",
         pattern: r"(?i)exec(?: container process(?: \(missing dynamic library\?\))?| user process caused)?:? (?:`?[^\s`]+?`?: )?\x22?no such file or directory",
@@ -176,7 +176,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the program exists, and its interpreter does not", [step.into(), WITH_IMAGE.into()])
         },
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "env",
         pattern: r#"env: (?:can't execute )?['‘"]?([\w.-]+)(\\r|\r)?['’"]?: No such file or directory"#,
@@ -188,7 +188,7 @@ pub(super) static ERRORS: &[Known] = &[
             ),
         },
     },
-    Known {
+    KnownError {
         gate: "the kernel",
         word: "format",
         pattern: "(?i)exec format error",

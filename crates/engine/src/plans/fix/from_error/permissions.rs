@@ -10,8 +10,8 @@ use super::text::{pattern, quoted};
 use crate::{
     Text,
     model::{
+        access_request::AccessRequest,
         rbac::{PolicyRule, Principal},
-        request::Request,
     },
     plans::{limits, manifests::role_and_binding},
 };
@@ -21,7 +21,7 @@ const NAMED_VERBS: [&str; 4] = ["use", "bind", "escalate", "impersonate"];
 
 /// What one user lacks in one scope.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Missing {
+pub struct MissingPermissions {
     pub user: Text,
     /// `None` for the whole cluster.
     pub namespace: Option<Text>,
@@ -30,7 +30,7 @@ pub struct Missing {
     pub rules: Vec<PolicyRule>,
 }
 
-impl Missing {
+impl MissingPermissions {
     /// The role and binding that give the rules.
     pub fn manifests(&self) -> [Value; 2] {
         let principal = Principal::user(&self.user);
@@ -68,7 +68,7 @@ fn is_named(verb: &str, resource: &str) -> bool {
 
 /// Where a message says that a permission is missing.
 #[derive(Clone, Copy)]
-enum Scope<'m> {
+enum PermissionScope<'m> {
     Cluster,
     Namespace(&'m str),
     /// It does not say, or is cut before it does. That never means the cluster.
@@ -84,22 +84,22 @@ struct Rules {
     positions: HashMap<PolicyRule, usize>,
 }
 
-struct Found<'f> {
+struct NamedPermission<'f> {
     /// It stands in where a message names no namespace.
     namespace: Option<&'f str>,
     rules: BTreeMap<(Text, Option<Text>), Rules>,
 }
 
 /// The permissions that `log` says are missing. `namespace` stands in where a message names none.
-pub fn missing_permissions(log: &str, namespace: Option<&str>) -> Vec<Missing> {
+pub fn missing_permissions(log: &str, namespace: Option<&str>) -> Vec<MissingPermissions> {
     // Terminals, mail and YAML wrap a message anywhere, and may put a margin before each line.
     let log = log.lines().map(|line| line.trim_start_matches([' ', '\t', '>', '|', '│']).trim_end()).join("\n");
-    let mut found = Found { namespace, rules: BTreeMap::new() };
+    let mut found = NamedPermission { namespace, rules: BTreeMap::new() };
     found.refusals(&log);
     found.escalations(&log);
     let mut missing = Vec::new();
     for ((user, namespace), Rules { namespace_assumed, rules, .. }) in found.rules {
-        missing.extend(rules.chunks(limits::RBAC_ENTRIES).map(|rules| Missing {
+        missing.extend(rules.chunks(limits::RBAC_ENTRIES).map(|rules| MissingPermissions {
             user: user.clone(),
             namespace: namespace.clone(),
             namespace_assumed,
@@ -121,16 +121,16 @@ fn user_name(written: &str) -> String {
     if whole.starts_with("system:") || whole.contains('@') { whole } else { written.replace('\n', " ") }
 }
 
-impl Found<'_> {
-    fn add(&mut self, user: &str, scope: Scope<'_>, mut rule: PolicyRule) {
+impl NamedPermission<'_> {
+    fn add(&mut self, user: &str, scope: PermissionScope<'_>, mut rule: PolicyRule) {
         let home = Some(Principal::user(user).parts().1).filter(|home| !home.is_empty());
         let namespace = match scope {
-            Scope::Cluster => None,
-            Scope::Namespace(name) => Some(name),
-            Scope::Unsaid => Some(self.namespace.or(home).unwrap_or("default")),
+            PermissionScope::Cluster => None,
+            PermissionScope::Namespace(name) => Some(name),
+            PermissionScope::Unsaid => Some(self.namespace.or(home).unwrap_or("default")),
         };
         let known = self.rules.entry((user.into(), namespace.map(Text::from))).or_default();
-        known.namespace_assumed |= matches!(scope, Scope::Unsaid) && self.namespace.is_none();
+        known.namespace_assumed |= matches!(scope, PermissionScope::Unsaid) && self.namespace.is_none();
         let verbs = std::mem::take(&mut rule.verbs);
         let position = *known.positions.entry(rule.clone()).or_insert(known.rules.len());
         known.rules.extend((position == known.rules.len()).then_some(rule));
@@ -162,12 +162,12 @@ impl Found<'_> {
                 ["name", "verb", "url", "resource", "group", "namespace"]
                     .map(|part| message.name(part).map(|found| found.as_str().replace('\n', "")).unwrap_or_default());
             let name = if is_named(&verb, &resource) { name.as_str() } else { "" };
-            let on_resource = Request::new(&verb, &group, &resource).named(name);
+            let on_resource = AccessRequest::new(&verb, &group, &resource).named(name);
             let (request, scope) = match () {
-                () if !url.is_empty() => (Request::for_url(&verb, &url), Scope::Cluster),
-                () if message.name("cluster").is_some() => (on_resource, Scope::Cluster),
-                () if namespace.is_empty() => (on_resource, Scope::Unsaid),
-                () => (on_resource, Scope::Namespace(&namespace)),
+                () if !url.is_empty() => (AccessRequest::for_url(&verb, &url), PermissionScope::Cluster),
+                () if message.name("cluster").is_some() => (on_resource, PermissionScope::Cluster),
+                () if namespace.is_empty() => (on_resource, PermissionScope::Unsaid),
+                () => (on_resource, PermissionScope::Namespace(&namespace)),
             };
             self.add(&user_name(&message["user"]), scope, PolicyRule::least_for(&request));
         }
@@ -188,7 +188,8 @@ impl Found<'_> {
         ));
         let field = pattern(r"(\w+):\[([^\]]*)\]");
         for message in escalation.captures_iter(log) {
-            let scope = if message.name("cluster").is_some() { Scope::Cluster } else { Scope::Unsaid };
+            let scope =
+                if message.name("cluster").is_some() { PermissionScope::Cluster } else { PermissionScope::Unsaid };
             for written in message["rules"].replace('\n', "").split_inclusive('}') {
                 let mut rule = PolicyRule::default();
                 for one in field.captures_iter(written) {

@@ -1,10 +1,10 @@
 //! The errors in containers' logs that come of hardening.
 
-use super::known::{Known, Parts, steps};
+use super::known::{KnownError, Parts, steps};
 use crate::wording::shell_word;
 
-pub(super) static ERRORS: &[Known] = &[
-    Known {
+pub(super) static ERRORS: &[KnownError] = &[
+    KnownError {
         gate: "the program",
         word: "denied",
         pattern: r"(?i)(?:bind|listen|make_sock)[^\n]{0,80}?(?::|port )(\d{1,4})\b[^\n]{0,40}?permission denied|permission denied[^\n]{0,80}?(?:bind|listen|0\.0\.0\.0)[^\n]{0,40}?:(\d{1,4})\b|bind: permission denied|(?:Bind|Socket)Exception: permission denied",
@@ -20,7 +20,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the process may not listen on a port below 1024", all)
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "permitted",
         pattern: r"(?i)\b(chown|changing ownership|chmod|chang(?:e|ing) permissions|setuid|setresuid|setgid|setgroups|initgroups|switching to)[^\n]{0,200}?operation not permitted",
@@ -38,13 +38,13 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the program expects to start as root", all)
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "read-only",
         pattern: r#"(?i)[\s"'`‘(](/[\w./@+-]*\w)[^\n/]{0,60}?read-only file system|read-only file system[^\n/]{0,40}?(/[\w./@+-]*\w)"#,
         explain: |parts| steps(format!("`{}` is on a read-only file system", parts.any()), [scratch(parts)]),
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "denied",
         pattern: r#"(?i)[\s"'`‘(](/[\w./@+-]*\w)[^\n/]{0,60}?permission denied|permission denied[^\n/]{0,40}?(/[\w./@+-]*\w)"#,
@@ -58,13 +58,13 @@ pub(super) static ERRORS: &[Known] = &[
             steps(format!("the container's user is denied `{}`", parts.any()), all)
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "temporary",
         pattern: "No usable temporary directory found",
         explain: |_| steps("the program cannot write to `/tmp`", ["mount an `emptyDir` at `/tmp`".into()]),
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "ping",
         pattern: r"(?i)\bping: (?:permission denied|socket: (?:operation not permitted|permission denied))",
@@ -74,7 +74,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the process may not open a socket for ICMP", [step.into()])
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "iptables",
         pattern: r"iptables[^\n]{0,120}?Permission denied \(you must be root\)",
@@ -83,7 +83,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("the process may not change the network's rules", [step.into()])
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "sudo",
         pattern: r#"sudo: (?:The "no new privileges" flag is set|effective uid is not 0)"#,
@@ -94,7 +94,7 @@ pub(super) static ERRORS: &[Known] = &[
             steps("sudo cannot gain privileges", [step])
         },
     },
-    Known {
+    KnownError {
         gate: "the program",
         word: "id",
         pattern: r"could not look up effective user ID|getpwuid\(\): uid not found|cannot find name for user ID|No user exists for uid",

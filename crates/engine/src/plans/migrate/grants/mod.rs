@@ -6,26 +6,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use old::{Old, home, is_everyone};
+use old::{ClusterWideGrant, home, is_everyone};
 use serde::Serialize;
 
 use super::{
-    Action, Breakage, Plan, Step,
-    proof::{Outcome, Planner, admissions, each_workload, no_longer_admitted},
+    Breakage, Plan, PlanAction, PlanStep,
+    proof::{BeforeAndAfter, Planner, admissions, each_workload, no_longer_admitted},
     rehearsal::{Rehearsal, scope_notes},
 };
 use crate::{
     admission::Admission,
     cluster::{Cluster, Platform, View},
-    gates::{
-        policy::{self, Holders},
-        rbac::{self, Bound},
-    },
+    gates::{rbac, rbac::Bound, scc, scc::Holders},
     model::{
         Object, ObjectName,
-        policy::Flavour,
+        access_request::AccessRequest,
         rbac::{PolicyRule, Principal},
-        request::Request,
+        security_policy::PolicyKind,
         workload::Workload,
     },
     plans::manifests::role_and_bindings,
@@ -119,14 +116,14 @@ fn on_openshift(cluster: &Cluster, notes: &mut Vec<String>) -> Rehearsal {
 
 /// Where each holder has a use for its SCC: at home, and where it may create pods. A binding that cannot be narrowed
 /// is taken out of `old`.
-fn successors<'c>(view: View<'c>, old: &mut Vec<Old<'c>>, notes: &mut Vec<String>) -> Wanted<'c> {
-    let create = Request::new("create", "", "pods");
+fn successors<'c>(view: View<'c>, old: &mut Vec<ClusterWideGrant<'c>>, notes: &mut Vec<String>) -> Wanted<'c> {
+    let create = AccessRequest::new("create", "", "pods");
     let creators = rbac::bindings(view).flat_map(|binding| rbac::grants_of(view, binding, &create));
     let mut reach: HashMap<_, BTreeSet<_>> = HashMap::default();
     creators.for_each(|grant| reach.entry(grant.bound.principal).or_default().extend([grant.namespace()]));
 
     let mut wanted = Wanted::new();
-    old.retain(|&Old { scc, principal, bound }| {
+    old.retain(|&ClusterWideGrant { scc, principal, bound }| {
         if is_everyone(principal) {
             notes.push(format!("of {principal}, only the service accounts of the workloads that need `{scc}` keep it"));
             return true;
@@ -151,10 +148,10 @@ fn successors<'c>(view: View<'c>, old: &mut Vec<Old<'c>>, notes: &mut Vec<String
 }
 
 /// Writes the new grants. One from an earlier run keeps its subjects, and anyone else's keeps its name.
-fn granting<'c>(view: View<'c>, wanted: &Wanted<'c>) -> Step {
+fn granting<'c>(view: View<'c>, wanted: &Wanted<'c>) -> PlanStep {
     let (facts, mut objects) = (&view.cluster.facts, Vec::new());
     for (&(scope, scc), holders) in wanted {
-        let rules = [PolicyRule::least_for(&Flavour::Scc.use_request().named(scc))];
+        let rules = [PolicyRule::least_for(&PolicyKind::Scc.use_request().named(scc))];
         let (roles, bindings, kind) = match scope {
             "" => (&facts.cluster_roles, &facts.cluster_role_bindings, "ClusterRole"),
             _ => (&facts.roles, &facts.role_bindings, "Role"),
@@ -176,17 +173,17 @@ fn granting<'c>(view: View<'c>, wanted: &Wanted<'c>) -> Step {
             objects.extend(role_and_bindings(Some(scope).filter(|scope| !scope.is_empty()), &name, &rules, &subjects));
         }
     }
-    Step::new("grant", "Grant each SCC where it is used", objects.into_iter().map(Action::apply).collect())
+    PlanStep::new("grant", "Grant each SCC where it is used", objects.into_iter().map(PlanAction::apply).collect())
 }
 
 fn scc_of<'c>(admission: &Admission<'c>) -> Option<&'c str> {
-    Some(admission.verdict_of(Flavour::Scc)?.winner()?.policy.name())
+    Some(admission.verdict_of(PolicyKind::Scc)?.winner()?.policy.name())
 }
 
 /// A workload that a step gets refused, or gives another SCC.
-fn is_moved(outcome: &Outcome<'_>) -> Option<Breakage> {
-    let Outcome { workload, before, after, .. } = outcome;
-    let verdict = before.verdict_of(Flavour::Scc)?;
+fn is_moved(outcome: &BeforeAndAfter<'_>) -> Option<Breakage> {
+    let BeforeAndAfter { workload, before, after, .. } = outcome;
+    let verdict = before.verdict_of(PolicyKind::Scc)?;
     no_longer_admitted(outcome).or_else(|| match (scc_of(before), scc_of(after)) {
         (Some(old), Some(new)) if old != new => {
             Some(Breakage::certain(workload.full_name(), format!("it would get SCC `{new}`, and not `{old}`")))
@@ -200,7 +197,8 @@ fn is_moved(outcome: &Outcome<'_>) -> Option<Breakage> {
 
 fn usable<'c>(workload: &Object<Workload>, admission: &Admission<'c>) -> Vec<&'c str> {
     let view = admission.view;
-    let holders = Holders::of_pod(view, Flavour::Scc, workload.namespace(), &workload.pod, admission.creator.as_ref());
-    let sccs = policy::ordered(view, Flavour::Scc).into_iter();
+    let holders =
+        Holders::of_pod(view, PolicyKind::Scc, workload.namespace(), &workload.pod, admission.creator.as_ref());
+    let sccs = scc::ordered(view, PolicyKind::Scc).into_iter();
     sccs.filter(|scc| matches!(holders.access(scc), Ok(Some(_)))).map(Object::name).collect()
 }

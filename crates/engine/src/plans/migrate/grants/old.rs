@@ -6,22 +6,25 @@ use serde_json::json;
 use crate::{
     cluster::View,
     data::openshift::{BOUND_TO_ALL, added_entries},
-    gates::rbac::{self, Bound, Permissions, is_stock},
+    gates::{
+        rbac,
+        rbac::{Bound, Permissions, is_stock},
+    },
     model::{
         Object,
         address::ByAddress,
         edit::{Change, Edit},
-        policy::{Flavour, List},
         rbac::{PolicyRule, Principal},
+        security_policy::{PolicyKind, SubjectList},
         user::{AUTHENTICATED, SERVICE_ACCOUNTS},
     },
-    plans::migrate::{Action, Step, Target},
+    plans::migrate::{PlanAction, PlanStep, PlanTarget},
     route,
     version::OpenShiftVersion,
 };
 
 /// One SCC that one principal may use everywhere.
-pub(super) struct Old<'c> {
+pub(super) struct ClusterWideGrant<'c> {
     pub scc: &'c str,
     pub principal: Principal<'c>,
     /// `None` for an entry of the SCC's own `users` or `groups`.
@@ -53,17 +56,17 @@ fn is_platforms(principal: Principal<'_>) -> bool {
 }
 
 /// The entries of `users` and `groups` that OpenShift itself did not put there.
-pub(super) fn listed(view: View<'_>) -> Vec<Old<'_>> {
+pub(super) fn listed(view: View<'_>) -> Vec<ClusterWideGrant<'_>> {
     let release = view.settings.openshift().unwrap_or(OpenShiftVersion::DEFAULT);
     let all = view.cluster.facts.sccs.iter(None).flat_map(|scc| {
-        added_entries(release, scc).map(|(.., principal)| Old { scc: scc.name(), principal, bound: None })
+        added_entries(release, scc).map(|(.., principal)| ClusterWideGrant { scc: scc.name(), principal, bound: None })
     });
     all.filter(|old| !is_platforms(old.principal)).collect()
 }
 
 /// What ClusterRoleBindings give. Those that give other things too cannot go, and are told of in `notes`.
-pub(super) fn bound<'c>(view: View<'c>, notes: &mut Vec<String>) -> Vec<Old<'c>> {
-    let request = Flavour::Scc.use_request();
+pub(super) fn bound<'c>(view: View<'c>, notes: &mut Vec<String>) -> Vec<ClusterWideGrant<'c>> {
+    let request = PolicyKind::Scc.use_request();
     let names_sccs = |rule: &PolicyRule| {
         rule.has_verb(request.verb)
             && rule.has_group(request.group)
@@ -91,20 +94,24 @@ pub(super) fn bound<'c>(view: View<'c>, notes: &mut Vec<String>) -> Vec<Old<'c>>
         let is_default =
             |bound: &Bound<'_>| is_everyone(bound.principal) && given.iter().any(|scc| BOUND_TO_ALL.contains(scc));
         for bound in subjects.into_iter().filter(|bound| !is_default(bound)) {
-            all.extend(given.iter().map(|scc| Old { scc, principal: bound.principal, bound: Some(bound) }));
+            all.extend(given.iter().map(|scc| ClusterWideGrant {
+                scc,
+                principal: bound.principal,
+                bound: Some(bound),
+            }));
         }
     }
     all
 }
 
 /// The steps that withdraw these grants.
-pub(super) fn withdrawal(view: View<'_>, grants: &[Old<'_>]) -> [Step; 2] {
-    let mut lists = Step::new("empty-lists", "Take the users and groups out of the SCCs", Vec::new());
+pub(super) fn withdrawal(view: View<'_>, grants: &[ClusterWideGrant<'_>]) -> [PlanStep; 2] {
+    let mut lists = PlanStep::new("empty-lists", "Take the users and groups out of the SCCs", Vec::new());
     let listed: foldhash::HashSet<_> =
         grants.iter().filter(|old| old.bound.is_none()).map(|old| (old.scc, old.principal)).collect();
     for scc in view.facts.sccs.iter(None) {
         let mut patch = json!({});
-        for list in [List::Users, List::Groups] {
+        for list in [SubjectList::Users, SubjectList::Groups] {
             let names = scc.list(list);
             let kept = names.iter().filter(|name| !listed.contains(&(scc.name(), list.principal(name)))).collect_vec();
             if kept.len() < names.len() {
@@ -113,10 +120,10 @@ pub(super) fn withdrawal(view: View<'_>, grants: &[Old<'_>]) -> [Step; 2] {
             }
         }
         if patch != json!({}) {
-            lists.actions.push(Action::merge(Target::of("security.openshift.io/v1", scc), patch));
+            lists.actions.push(PlanAction::merge(PlanTarget::of("security.openshift.io/v1", scc), patch));
         }
     }
-    let mut bindings = Step::new("remove-bindings", "Remove the cluster-wide bindings", Vec::new());
+    let mut bindings = PlanStep::new("remove-bindings", "Remove the cluster-wide bindings", Vec::new());
     for (_, run) in &grants.iter().filter_map(|old| old.bound).chunk_by(|bound| ByAddress(bound.binding)) {
         let run = run.collect_vec();
         let positions: foldhash::HashSet<_> = run.iter().map(|bound| bound.subject).collect();

@@ -1,30 +1,30 @@
 //! From a namespace's level to a stricter one, by way of `warn` and `audit`.
 
 mod dry_run;
-mod standing;
+mod levels;
 mod upgrade;
 
+pub(super) use levels::standings;
+pub use levels::{BlockedLevel, Blocker, NamespaceLevels};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-pub(super) use standing::standings;
-pub use standing::{Blocker, Next, Standing};
 
 use super::{
-    Action, Plan, Step, Target,
+    Plan, PlanAction, PlanStep, PlanTarget,
     proof::{Planner, each_workload, newly_refused},
     rehearsal::{Rehearsal, scope_notes},
 };
 use crate::{
     cluster::Cluster,
     data::openshift::OVERWRITES_LABELS,
-    gates::policy::label_sync::SWITCH_LABEL,
+    gates::scc::label_sync::SWITCH_LABEL,
     model::level::{Level, Mode, Modes, Standard},
 };
 
 /// What `migrate labels` finds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Labels {
-    pub namespaces: Vec<Standing>,
+    pub namespaces: Vec<NamespaceLevels>,
 }
 
 /// Plans the labels of every namespace under review: the cluster's level setting, else the strictest that holds.
@@ -65,10 +65,10 @@ pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
 }
 
 /// The two steps that every change of level takes.
-pub(super) fn steps(warn: Vec<Action>, enforce: Vec<Action>) -> [Step; 2] {
+pub(super) fn steps(warn: Vec<PlanAction>, enforce: Vec<PlanAction>) -> [PlanStep; 2] {
     [
-        Step::new("warn-and-audit", "Warn and audit at the new levels, and watch what that reports", warn),
-        Step::new("enforce", "Enforce the new levels", enforce),
+        PlanStep::new("warn-and-audit", "Warn and audit at the new levels, and watch what that reports", warn),
+        PlanStep::new("enforce", "Enforce the new levels", enforce),
     ]
 }
 
@@ -84,8 +84,8 @@ pub(super) fn advisory_labels(modes: Modes, goal: Standard) -> Vec<(&'static str
 }
 
 /// The patch that gives a namespace these labels, if there are any.
-pub(super) fn relabel(namespace: &str, labels: Vec<(&str, String)>) -> Option<Action> {
+pub(super) fn relabel(namespace: &str, labels: Vec<(&str, String)>) -> Option<PlanAction> {
     let labels: Map<_, _> = labels.into_iter().map(|(key, value)| (key.into(), Value::from(value))).collect();
-    let target = Target::new("v1", "Namespace", "", namespace);
-    (!labels.is_empty()).then(|| Action::merge(target, json!({"metadata": {"labels": labels}})))
+    let target = PlanTarget::new("v1", "Namespace", "", namespace);
+    (!labels.is_empty()).then(|| PlanAction::merge(target, json!({"metadata": {"labels": labels}})))
 }

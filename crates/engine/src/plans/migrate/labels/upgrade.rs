@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     cluster::{Cluster, Platform},
     data::openshift::FIRST_ENFORCING,
-    gates::{pod_security::Basis, policy::label_sync::SWITCH_LABEL},
+    gates::{pod_security::Basis, scc::label_sync::SWITCH_LABEL},
     model::level::Mode,
     plans::migrate::rehearsal::Rehearsal,
     survey::{Judged, Survey},

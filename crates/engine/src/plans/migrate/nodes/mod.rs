@@ -7,10 +7,12 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-pub use replay::{Log, Logged};
+pub use replay::{LoggedRequest, RequestCounts};
 use serde::Serialize;
 
-use super::{Action, Breakage, Locate, Plan, Step, control_plane::findings, proof::Planner, rehearsal::Rehearsal};
+use super::{
+    Breakage, Locate, Plan, PlanAction, PlanStep, control_plane::findings, proof::Planner, rehearsal::Rehearsal,
+};
 use crate::{
     cluster::Cluster,
     control_plane::{Authorizer, kubeconfig::kubelet_users},
@@ -34,7 +36,7 @@ use crate::{
 /// What `migrate nodes` finds.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Nodes {
+pub struct NodeMigration {
     /// `None` if the input describes no API server.
     pub authorizers: Option<Vec<String>>,
     pub node_restriction: Option<bool>,
@@ -45,7 +47,7 @@ pub struct Nodes {
 }
 
 /// Plans the confinement of kubelets. Every request in `log` that concerns it is replayed.
-pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
+pub fn plan(input: &Cluster, log: &RequestCounts, locate: Locate<'_>) -> (NodeMigration, Plan) {
     let mut rehearsal = Rehearsal::new(input, input.workloads.clone());
     // A kubelet is confined by the whole cluster or not at all.
     rehearsal.settings.first_reported = SourceId(1);
@@ -60,7 +62,7 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
 
     let mut planner = Planner::new(rehearsal, notes(&cluster, log));
     let curing = |name, title: &str, rule, instruction: &dyn Fn(&Finding) -> String| {
-        Step::new(name, title, Vec::new()).curing(findings(&survey, &[rule]), locate, instruction)
+        PlanStep::new(name, title, Vec::new()).curing(findings(&survey, &[rule]), locate, instruction)
     };
     let restart = |finding: &Finding| format!("{}, and restart each API server", finding.help);
 
@@ -69,11 +71,12 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
         let release = NODE_CONFINEMENT.minor();
         authorizer
             .actions
-            .push(Action::manual(None, format!("upgrade to {release}, and put `Node` in `--authorization-mode`")));
+            .push(PlanAction::manual(None, format!("upgrade to {release}, and put `Node` in `--authorization-mode`")));
         planner.rehearsal.run(release);
     }
-    let unseen =
-        |flag: &str| Action::manual(None, format!("the input describes no API server: see that each runs with {flag}"));
+    let unseen = |flag: &str| {
+        PlanAction::manual(None, format!("the input describes no API server: see that each runs with {flag}"))
+    };
     authorizer.actions.extend(is_undescribed.then(|| unseen("`Node` in `--authorization-mode`")));
     if !authorizer.actions.is_empty() && !plane.authorizers.contains(&Authorizer::Node) {
         planner.rehearsal.authorizers.insert(0, Authorizer::Node);
@@ -101,12 +104,13 @@ pub fn plan(input: &Cluster, log: &Log, locate: Locate<'_>) -> (Nodes, Plan) {
     }
     if !last.actions.is_empty() && !planner.plan.steps.is_empty() {
         let ready = "wait until every API server has restarted, and every Node is Ready with its new credential";
-        let wait = Step::new("wait", "Wait for every API server and kubelet", vec![Action::manual(None, ready)]);
+        let wait =
+            PlanStep::new("wait", "Wait for every API server and kubelet", vec![PlanAction::manual(None, ready)]);
         planner.plan.steps.push(wait);
     }
     planner.take(last, |before, after| [needs::unmet(after), replay::refused(before, after, log, concerns)].concat());
 
-    let found = Nodes {
+    let found = NodeMigration {
         authorizers: plane.server().map(|_| plane.authorizers.iter().map(|one| one.name().into()).collect()),
         node_restriction: plane.plugin("NodeRestriction"),
         permissive: permissive
@@ -134,13 +138,18 @@ fn permissive<'c>(survey: &Survey<'c>) -> Vec<Bound<'c>> {
 }
 
 /// The certificates in the input, and the users in the log, that are not a node's.
-fn credentials(survey: &Survey<'_>, log: &Log, is_holder: &dyn Fn(&User) -> bool, locate: Locate<'_>) -> Step {
+fn credentials(
+    survey: &Survey<'_>,
+    log: &RequestCounts,
+    is_holder: &dyn Fn(&User) -> bool,
+    locate: Locate<'_>,
+) -> PlanStep {
     let mut flawed = findings(
         survey,
         &[&kubelet_certificate_identity::RULE, &kubelet_node_name::RULE, &kubelet_certificate_expiry::RULE],
     );
     flawed.retain(|one| one.severity == Severity::Error || one.rule == &kubelet_node_name::RULE);
-    let mut step = Step::new("kubelet-credentials", "Give each kubelet a node's identity", Vec::new()).curing(
+    let mut step = PlanStep::new("kubelet-credentials", "Give each kubelet a node's identity", Vec::new()).curing(
         flawed,
         locate,
         |finding| format!("{}: {}", finding.message, finding.help),
@@ -149,7 +158,7 @@ fn credentials(survey: &Survey<'_>, log: &Log, is_holder: &dyn Fn(&User) -> bool
     let strangers = users.filter(|user| user.as_node().is_none() && (user.in_group(NODES_GROUP) || is_holder(user)));
     step.actions.extend(strangers.map(|user| &user.name).collect::<BTreeSet<_>>().into_iter().map(|name| {
         let identity = format!("`O={NODES_GROUP}, CN={NODE_USER_PREFIX}NAME`");
-        Action::manual(
+        PlanAction::manual(
             None,
             format!(
                 "the log has `{name}`, which is no node: issue each kubelet that uses it a certificate with {identity}"
@@ -159,7 +168,7 @@ fn credentials(survey: &Survey<'_>, log: &Log, is_holder: &dyn Fn(&User) -> bool
     step
 }
 
-fn notes(cluster: &Cluster, log: &Log) -> Vec<String> {
+fn notes(cluster: &Cluster, log: &RequestCounts) -> Vec<String> {
     let certified = kubelet_users(&cluster.documents).collect_vec();
     let logged = log.iter().filter_map(|(logged, _)| logged.user.as_node());
     let seen: HashSet<_> = certified.iter().filter_map(|user| user.node()).chain(logged).collect();

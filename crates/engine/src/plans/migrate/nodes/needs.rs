@@ -7,15 +7,16 @@ use crate::{
     cluster::Cluster,
     gates::{
         authorization::{Decision, authorize},
-        node::{self, Kind, Reached},
+        node_authorizer,
+        node_authorizer::{Reached, ReferencedKind},
     },
-    model::{request::Request, user::User},
+    model::{access_request::AccessRequest, user::User},
     plans::migrate::Breakage,
 };
 
 /// Every node that the input defines or has a pod on.
 pub(super) fn node_names(cluster: &Cluster) -> Vec<&str> {
-    let mut names = node::names(cluster.view());
+    let mut names = node_authorizer::names(cluster.view());
     names.extend(cluster.facts.nodes.iter(None).map(|node| node.name()));
     names.sort_unstable();
     names.dedup();
@@ -25,10 +26,11 @@ pub(super) fn node_names(cluster: &Cluster) -> Vec<&str> {
 /// For each kubelet with a node's identity, the first thing that it needs and is not known to be allowed.
 pub(super) fn unmet(cluster: &Cluster) -> Vec<Breakage> {
     let unmet = node_names(cluster).into_par_iter().filter_map(|name| {
-        let (user, selected, reached) = (User::node(name), [Text::from(name)], node::reach(cluster.view(), name));
+        let (user, selected, reached) =
+            (User::node(name), [Text::from(name)], node_authorizer::reach(cluster.view(), name));
         let own = [
-            Request::new("patch", "", "nodes/status").named(name),
-            Request { selected_nodes: &selected, ..Request::new("watch", "", "pods") },
+            AccessRequest::new("patch", "", "nodes/status").named(name),
+            AccessRequest { selected_nodes: &selected, ..AccessRequest::new("watch", "", "pods") },
         ];
         own.into_iter().chain(reached.iter().filter_map(request)).find_map(|request| {
             match authorize(cluster.view(), &user, &request) {
@@ -43,14 +45,14 @@ pub(super) fn unmet(cluster: &Cluster) -> Vec<Breakage> {
     unmet.collect()
 }
 
-fn request<'r>(reached: &'r Reached<'_>) -> Option<Request<'r>> {
+fn request<'r>(reached: &'r Reached<'_>) -> Option<AccessRequest<'r>> {
     let resource = match reached.kind {
-        Kind::Secret => "secrets",
-        Kind::ConfigMap => "configmaps",
-        Kind::PersistentVolumeClaim => "persistentvolumeclaims",
-        Kind::PersistentVolume => "persistentvolumes",
+        ReferencedKind::Secret => "secrets",
+        ReferencedKind::ConfigMap => "configmaps",
+        ReferencedKind::PersistentVolumeClaim => "persistentvolumeclaims",
+        ReferencedKind::PersistentVolume => "persistentvolumes",
         // Whether a kubelet asks for these depends on its release.
-        Kind::ServiceAccount | Kind::ResourceClaim => return None,
+        ReferencedKind::ServiceAccount | ReferencedKind::ResourceClaim => return None,
     };
-    Some(Request::new("get", "", resource).in_namespace(&reached.namespace).named(&reached.name))
+    Some(AccessRequest::new("get", "", resource).in_namespace(&reached.namespace).named(&reached.name))
 }

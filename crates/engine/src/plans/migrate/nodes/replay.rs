@@ -7,18 +7,18 @@ use crate::{
     Text,
     cluster::{Cluster, View},
     gates::{
+        api_error::ApiError,
         authorization::{Decision, authorize},
-        node, node_restriction,
-        refusal::Refusal,
+        node_authorizer, node_restriction,
     },
-    model::{request::Request, review::Write, user::User},
+    model::{access_request::AccessRequest, review::AdmissionRequest, user::User},
     plans::migrate::Breakage,
     wording::counted,
 };
 
 /// A request that the API server allowed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Logged {
+pub struct LoggedRequest {
     pub user: User,
     pub verb: Text,
     pub group: Text,
@@ -30,14 +30,14 @@ pub struct Logged {
     pub url: Option<Text>,
     /// The nodes that its field selector names.
     pub selected_nodes: Vec<Text>,
-    /// What [`Logged::with_body`] kept of the object.
+    /// What [`LoggedRequest::with_body`] kept of the object.
     pub body: Option<Value>,
 }
 
 /// Each distinct request, with how often it was made.
-pub type Log = [(Logged, usize)];
+pub type RequestCounts = [(LoggedRequest, usize)];
 
-impl Logged {
+impl LoggedRequest {
     /// Keeps as much of the request's object as NodeRestriction can judge without the object before it.
     #[must_use]
     pub fn with_body(self, body: Option<Value>) -> Self {
@@ -54,20 +54,20 @@ impl Logged {
         Self { body, ..self }
     }
 
-    fn request(&self) -> Request<'_> {
+    fn request(&self) -> AccessRequest<'_> {
         let Self { verb, group, resource, subresource, namespace, selected_nodes, .. } = self;
         // The log has the name of a new object, which no authorizer sees.
         let name = if verb == "create" && subresource.is_empty() { "" } else { &self.name };
-        Request { verb, group, resource, subresource, namespace, name, url: self.url.as_deref(), selected_nodes }
+        AccessRequest { verb, group, resource, subresource, namespace, name, url: self.url.as_deref(), selected_nodes }
     }
 
     fn describe(&self, count: usize) -> String {
-        format!("{} ({})", Request { name: &self.name, ..self.request() }, counted(count, "request"))
+        format!("{} ({})", AccessRequest { name: &self.name, ..self.request() }, counted(count, "request"))
     }
 
     /// The write that admission saw, as far as the log and the facts tell. What they do not is taken to be unchanged.
-    fn write(&self, view: View<'_>) -> Option<Write> {
-        let pod = node::pod(view, &self.namespace, &self.name).filter(|_| self.resource == "pods");
+    fn write(&self, view: View<'_>) -> Option<AdmissionRequest> {
+        let pod = node_authorizer::pod(view, &self.namespace, &self.name).filter(|_| self.resource == "pods");
         let node = pod.map_or(self.user.as_node()?, |pod| &pod.body.node_name);
         let known = json!({"metadata": {"name": self.name}, "spec": {"nodeName": node}, "nodeName": node});
         let is_judged_by_name =
@@ -84,26 +84,31 @@ impl Logged {
             "subResource": self.subresource, "namespace": self.namespace, "name": self.name,
             "userInfo": {"username": self.user.name, "groups": self.user.groups}, "object": object, "oldObject": known,
         });
-        Write::deserialize(write).ok()
+        AdmissionRequest::deserialize(write).ok()
     }
 }
 
 /// The writes that NodeRestriction would refuse.
-pub(super) fn restricted(cluster: &Cluster, log: &Log) -> Vec<Breakage> {
+pub(super) fn restricted(cluster: &Cluster, log: &RequestCounts) -> Vec<Breakage> {
     let refused = log.iter().filter_map(|(logged, count)| {
         let (user, request) = (&logged.user.name, logged.describe(*count));
         Some(match node_restriction::admit(cluster.view(), &logged.write(cluster.view())?).err()? {
-            Refusal::Forbidden(why) | Refusal::Invalid(why) => Breakage::certain(user, format!("{request}: {why}")),
-            Refusal::NotFound(object) => Breakage::unknown(user, format!("{request}: {object} is not in the input")),
-            Refusal::Unknown(why) | Refusal::Malformed(why) => Breakage::unknown(user, format!("{request}: {why}")),
+            ApiError::Forbidden(why) | ApiError::Invalid(why) => Breakage::certain(user, format!("{request}: {why}")),
+            ApiError::NotFound(object) => Breakage::unknown(user, format!("{request}: {object} is not in the input")),
+            ApiError::Unknown(why) | ApiError::Malformed(why) => Breakage::unknown(user, format!("{request}: {why}")),
         })
     });
     refused.collect()
 }
 
 /// The requests that are not allowed `after` a step, of the users that it concerns.
-pub(super) fn refused(before: &Cluster, after: &Cluster, log: &Log, concerns: impl Fn(&User) -> bool) -> Vec<Breakage> {
-    let with_pods: foldhash::HashSet<_> = node::names(after.view()).into_iter().collect();
+pub(super) fn refused(
+    before: &Cluster,
+    after: &Cluster,
+    log: &RequestCounts,
+    concerns: impl Fn(&User) -> bool,
+) -> Vec<Breakage> {
+    let with_pods: foldhash::HashSet<_> = node_authorizer::names(after.view()).into_iter().collect();
     let refused = log.iter().filter(|(logged, _)| concerns(&logged.user)).filter_map(|(logged, count)| {
         let (user, request, shown) = (&logged.user, logged.request(), logged.describe(*count));
         let unknown = |why: String| Some(Breakage::unknown(&user.name, format!("{shown}: {why}")));

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use super::{
     PLUGIN,
     cel::literal,
-    copies, evaluation, levels,
-    profiles::{self, Profile, Profiles},
+    copies, evaluation, levels, profiles,
+    profiles::{HolderProfile, HolderProfiles},
     translation::Translation,
 };
 use crate::{
     Text,
-    plans::migrate::{Action, Breakage, Step, rehearsal::Rehearsal},
+    plans::migrate::{Breakage, PlanAction, PlanStep, rehearsal::Rehearsal},
 };
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
@@ -26,17 +26,17 @@ const NAME: &str = "former-psps";
 const MOST_NAMESPACES: usize = 3000;
 
 /// The step, with its proof. `rehearsal` has the original policies, and the workloads as they end.
-pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> Step {
+pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> PlanStep {
     let mut rehearsal = rehearsal.clone();
     rehearsal.objects.psps.retain(|policy| !copies::is_copy(policy));
     rehearsal.plugins.push(PLUGIN);
     let cluster = rehearsal.cluster();
     let (policies, exempt) = (cluster.facts.psps.iter(None).collect_vec(), levels::exempt(&cluster));
 
-    let Profiles { everywhere, mut own, rbac: mut objects } = profiles::of(&cluster, &policies);
+    let HolderProfiles { everywhere, mut own, rbac: mut objects } = profiles::of(&cluster, &policies);
     own.retain(|namespace, profile| *profile != everywhere && !exempt.iter().any(|name| name == namespace));
     let mut breaks = Vec::new();
-    let mut translate = |profile: &Profile, name: &str| {
+    let mut translate = |profile: &HolderProfile, name: &str| {
         let translation = Translation::new(&policies, profile, &everywhere)?;
         breaks.extend(translation.doubts().map(|doubt| Breakage::unknown(format!("policy {name}"), doubt)));
         Some(translation)
@@ -45,7 +45,7 @@ pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> Step {
         let others = own.keys().copied().chain(exempt.iter().map(Text::as_str)).collect_vec();
         objects.extend(for_all_but(&translation, others));
     }
-    let mut shared: BTreeMap<&Profile, Vec<&str>> = BTreeMap::new();
+    let mut shared: BTreeMap<&HolderProfile, Vec<&str>> = BTreeMap::new();
     own.iter().for_each(|(namespace, profile)| shared.entry(profile).or_default().push(namespace));
     for (profile, namespaces) in shared.into_iter().sorted_by_key(|(_, namespaces)| namespaces[0]) {
         let name = |namespaces: &[&str]| format!("{NAME}-in-{}", namespaces[0]);
@@ -55,13 +55,13 @@ pub(super) fn step(rehearsal: &Rehearsal, plugin_is_on: bool) -> Step {
         );
     }
     let title = "Enforce what Pod Security cannot express, with ValidatingAdmissionPolicies";
-    let actions = objects.iter().cloned().map(Action::apply).collect_vec();
+    let actions = objects.iter().cloned().map(PlanAction::apply).collect_vec();
     breaks.extend(evaluation::refused(
         &cluster,
         &evaluation::with_policies(rehearsal, &actions, objects),
         plugin_is_on,
     ));
-    Step { breaks, ..Step::new("admission-policies", title, actions) }
+    PlanStep { breaks, ..PlanStep::new("admission-policies", title, actions) }
 }
 
 /// Where the `others` are too many for one binding, each policy takes a part of the alphabet.

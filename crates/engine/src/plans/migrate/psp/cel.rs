@@ -8,8 +8,8 @@ use crate::{
     gates::pod_security::safe_sysctls,
     model::{
         pod::{APPARMOR_CONTAINER_PREFIX, SECCOMP_CONTAINER_PREFIX, SECCOMP_POD_ANNOTATION},
-        policy::{HostPathPrefix, IdRange, Ids, Policy, volume_types},
         security_context::SeLinuxOptions,
+        security_policy::{HostPathPrefix, IdRange, Ids, SecurityPolicy, volume_types},
     },
     version::KubeVersion,
 };
@@ -75,7 +75,7 @@ pub(super) fn with_shared(mut own: Vec<(String, String)>) -> Vec<(String, String
 }
 
 /// One thing that a policy asks of a pod.
-pub(super) struct Demand {
+pub(super) struct CelRequirement {
     /// What it is about, as a part of a variable's name.
     pub subject: String,
     pub condition: String,
@@ -83,8 +83,8 @@ pub(super) struct Demand {
 }
 
 /// All that a policy asks. Nothing, for one that allows all that a policy can.
-pub(super) fn demands(policy: &Policy) -> Vec<Demand> {
-    let mut demands = Demands { policy, entries: Vec::new() };
+pub(super) fn demands(policy: &SecurityPolicy) -> Vec<CelRequirement> {
+    let mut demands = CelRequirements { policy, entries: Vec::new() };
     demands.privileges();
     demands.host();
     demands.identities();
@@ -100,9 +100,9 @@ pub(super) fn demands(policy: &Policy) -> Vec<Demand> {
     demands.entries
 }
 
-struct Demands<'p> {
-    policy: &'p Policy,
-    entries: Vec<Demand>,
+struct CelRequirements<'p> {
+    policy: &'p SecurityPolicy,
+    entries: Vec<CelRequirement>,
 }
 
 fn within(ranges: &[IdRange], id: &str) -> String {
@@ -120,11 +120,11 @@ fn allows_all(names: &[Text]) -> bool {
     names.iter().any(|name| name == "*")
 }
 
-impl Demands<'_> {
+impl CelRequirements<'_> {
     /// The objection reads `SUBJECT must …`.
     fn require(&mut self, condition: &str, objection: &str) {
         let subject = objection.split(" must ").next().unwrap_or_default().replace(' ', "_");
-        self.entries.push(Demand { subject, condition: condition.into(), objection: objection.into() });
+        self.entries.push(CelRequirement { subject, condition: condition.into(), objection: objection.into() });
     }
 
     fn of_containers(&mut self, condition: &str, objection: &str) {

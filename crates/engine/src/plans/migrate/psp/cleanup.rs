@@ -6,23 +6,24 @@ use serde_json::json;
 
 use crate::{
     cluster::Cluster,
-    gates::rbac::{self, is_stock},
+    gates::{rbac, rbac::is_stock},
     model::{
         edit::{Change, Edit},
-        policy::Flavour,
         rbac::PolicyRule,
+        security_policy::PolicyKind,
     },
-    plans::migrate::{Action, Step, Target, bindings::target},
+    plans::migrate::{PlanAction, PlanStep, PlanTarget, bindings::target},
     route,
 };
 
-pub(super) fn step(cluster: &Cluster) -> Step {
+pub(super) fn step(cluster: &Cluster) -> PlanStep {
     let (facts, view) = (&cluster.facts, cluster.view());
-    let policies = facts.psps.iter(None).map(|policy| Action::Delete { target: Target::of("policy/v1beta1", policy) });
-    let mut step = Step::new("delete-policies", "Delete the policies and their roles", policies.collect());
+    let policies =
+        facts.psps.iter(None).map(|policy| PlanAction::Delete { target: PlanTarget::of("policy/v1beta1", policy) });
+    let mut step = PlanStep::new("delete-policies", "Delete the policies and their roles", policies.collect());
     let is_only_for_policies = |rule: &PolicyRule| {
-        rule.resources.iter().dedup().eq([Flavour::Psp.use_request().resource])
-            && Flavour::Psp.groups().iter().any(|group| rule.has_group(group))
+        rule.resources.iter().dedup().eq([PolicyKind::Psp.use_request().resource])
+            && PolicyKind::Psp.groups().iter().any(|group| rule.has_group(group))
     };
     let mut deleted = HashSet::default();
     let roles = facts.cluster_roles.iter(None).chain(facts.roles.iter(None));
@@ -32,15 +33,15 @@ pub(super) fn step(cluster: &Cluster) -> Step {
         let kept = role.rules.iter().filter(|rule| !is_only_for_policies(rule)).collect_vec();
         if kept.is_empty() {
             deleted.insert(role.full_name());
-            step.actions.push(Action::Delete { target: target(role) });
+            step.actions.push(PlanAction::Delete { target: target(role) });
         } else {
             step.edits.push(Edit { place: role.place(route!["rules"]), change: Change::Set(json!(kept)) });
-            step.actions.push(Action::merge(target(role), json!({"rules": kept})));
+            step.actions.push(PlanAction::merge(target(role), json!({"rules": kept})));
         }
     }
     let orphans = rbac::bindings(view).filter(|binding| {
         rbac::role(view, binding.namespace(), &binding.role_ref).is_some_and(|role| deleted.contains(&role.full_name()))
     });
-    step.actions.extend(orphans.map(|binding| Action::Delete { target: target(binding) }));
+    step.actions.extend(orphans.map(|binding| PlanAction::Delete { target: target(binding) }));
     step
 }

@@ -10,13 +10,13 @@ use crate::{
     model::{
         Object,
         json::without_nulls,
-        policy::{Flavour, IdRange, Ids, Policy},
         rbac::PolicyRule,
+        security_policy::{IdRange, Ids, PolicyKind, SecurityPolicy},
     },
     plans::{
         limits,
         manifests::role_and_bindings,
-        migrate::{Action, Step},
+        migrate::{PlanAction, PlanStep},
     },
 };
 
@@ -27,12 +27,12 @@ pub(super) fn is_copy_name(name: &str) -> bool {
     name.starts_with(PREFIX)
 }
 
-pub(super) fn is_copy(policy: &Object<Policy>) -> bool {
+pub(super) fn is_copy(policy: &Object<SecurityPolicy>) -> bool {
     is_copy_name(policy.name())
 }
 
 /// Whether a policy fills anything in.
-pub(super) fn mutates(policy: &Policy) -> bool {
+pub(super) fn mutates(policy: &SecurityPolicy) -> bool {
     let ids = [&policy.run_as_user, &policy.run_as_group, &policy.fs_group, &policy.supplemental_groups];
     ids.iter().any(|ids| !matches!(ids, Ids::Any | Ids::May(_)))
         || !policy.escalation
@@ -47,12 +47,12 @@ pub(super) fn mutates(policy: &Policy) -> bool {
 }
 
 /// A copy of each policy that mutates, for whoever may use the original by name.
-pub(super) fn step(cluster: &Cluster) -> Step {
+pub(super) fn step(cluster: &Cluster) -> PlanStep {
     let mut objects = Vec::new();
     for policy in cluster.facts.psps.iter(None).filter(|policy| mutates(policy)) {
         let name = limits::object_name(&format!("{PREFIX}{}", policy.name()));
         objects.push(manifest(&name, policy));
-        let rule = [PolicyRule::least_for(&Flavour::Psp.use_request().named(&name))];
+        let rule = [PolicyRule::least_for(&PolicyKind::Psp.use_request().named(&name))];
         for (scope, grants) in holders::grants(cluster.view(), policy.name()) {
             let by_name = grants.iter().filter(|grant| !grant.rule().resource_names.is_empty());
             let subjects = by_name.map(|grant| grant.bound.principal).collect_vec();
@@ -61,11 +61,11 @@ pub(super) fn step(cluster: &Cluster) -> Step {
         }
     }
     let title = "Add copies of the policies that fill nothing in, which deleting them undoes";
-    Step::new("non-mutating-policies", title, objects.into_iter().map(Action::apply).collect())
+    PlanStep::new("non-mutating-policies", title, objects.into_iter().map(PlanAction::apply).collect())
 }
 
 /// What cannot be required without being filled in is allowed.
-fn manifest(name: &str, policy: &Policy) -> Value {
+fn manifest(name: &str, policy: &SecurityPolicy) -> Value {
     let any = json!({"rule": "RunAsAny"});
     let ranges = |ranges: &[IdRange]| ranges.iter().map(|one| json!({"min": one.min, "max": one.max})).collect_vec();
     let groups = |ids: &Ids| match ids {

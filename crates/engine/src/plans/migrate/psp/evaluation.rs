@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::reliance;
 use crate::{
-    admission::{self, PolicyOutcome, Request, Trace, policies},
+    admission,
+    admission::{PolicyOutcome, Request, Trace, policies},
     cluster::Cluster,
     model::user::User,
-    plans::migrate::{Action, Breakage, proof::admissions, rehearsal::Rehearsal},
+    plans::migrate::{Breakage, PlanAction, proof::admissions, rehearsal::Rehearsal},
     version::KubeVersion,
 };
 
@@ -16,7 +17,7 @@ use crate::{
 pub(super) const ADMISSION_POLICIES: KubeVersion = KubeVersion(30);
 
 /// The cluster once PodSecurityPolicy is gone, and `actions` have created `objects`.
-pub(super) fn with_policies(mut rehearsal: Rehearsal, actions: &[Action], objects: Vec<Value>) -> Cluster {
+pub(super) fn with_policies(mut rehearsal: Rehearsal, actions: &[PlanAction], objects: Vec<Value>) -> Cluster {
     rehearsal.objects.psps.clear();
     rehearsal.run(ADMISSION_POLICIES);
     rehearsal.perform(actions);

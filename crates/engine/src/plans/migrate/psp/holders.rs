@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     cluster::View,
-    gates::rbac::{self, Grant},
-    model::{policy::Flavour, request::Request},
+    gates::{rbac, rbac::Grant},
+    model::{access_request::AccessRequest, security_policy::PolicyKind},
 };
 
 /// The grants of the policy with this name, by the namespace in which they hold; the empty one is everywhere.
 pub(super) fn grants<'c>(view: View<'c>, policy: &str) -> BTreeMap<&'c str, Vec<Grant<'c>>> {
     let mut by_scope: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut seen = BTreeSet::new();
-    for (binding, group) in itertools::iproduct!(rbac::bindings(view), Flavour::Psp.groups()) {
-        let request = Request { group, ..Flavour::Psp.use_request() }.named(policy);
+    for (binding, group) in itertools::iproduct!(rbac::bindings(view), PolicyKind::Psp.groups()) {
+        let request = AccessRequest { group, ..PolicyKind::Psp.use_request() }.named(policy);
         for grant in rbac::grants_of(view, binding, &request) {
             if seen.insert((grant.namespace(), grant.bound.principal)) {
                 by_scope.entry(grant.namespace()).or_default().push(grant);

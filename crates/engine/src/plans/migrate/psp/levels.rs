@@ -14,8 +14,8 @@ use crate::{
         level::{Level, Mode, PodSecurityConfiguration, PolicyVersion, Standard},
     },
     plans::migrate::{
-        Action, Attachment, Step,
-        labels::{self, advisory_labels, mode_labels, relabel, standings},
+        Attachment, PlanAction, PlanStep, labels,
+        labels::{advisory_labels, mode_labels, relabel, standings},
         proof::admissions,
         rehearsal::{PLANNED, Rehearsal},
     },
@@ -33,7 +33,7 @@ pub struct NamespaceLevel {
 }
 
 /// Labels each namespace that has workloads with `wanted`, else with the strictest level that admits them.
-pub(super) fn steps(rehearsal: &Rehearsal, wanted: Option<Standard>) -> (Vec<NamespaceLevel>, [Step; 2]) {
+pub(super) fn steps(rehearsal: &Rehearsal, wanted: Option<Standard>) -> (Vec<NamespaceLevel>, [PlanStep; 2]) {
     // A workload that the policies refuse must not lower its namespace's level.
     let (today, mut admitted) = (rehearsal.cluster(), rehearsal.clone());
     let counted = today.workloads.iter().zip(admissions(&today));
@@ -75,10 +75,11 @@ fn is_exempt(cluster: &Cluster, namespace: &str) -> bool {
 }
 
 /// Keeps a namespace without labels from being wide open once the plugin is off, and rehearses that.
-pub(super) fn configure(rehearsal: &mut Rehearsal, cluster: &Cluster, input: &Cluster) -> Step {
-    let mut step = Step::new("admission-configuration", "Give namespaces without labels a default level", Vec::new());
+pub(super) fn configure(rehearsal: &mut Rehearsal, cluster: &Cluster, input: &Cluster) -> PlanStep {
+    let mut step =
+        PlanStep::new("admission-configuration", "Give namespaces without labels a default level", Vec::new());
     if input.control_plane.plugin("PodSecurity") == Some(false) && input.kube_version >= super::POD_SECURITY {
-        step.actions.push(Action::manual(None, "turn the `PodSecurity` admission plugin on, on every API server"));
+        step.actions.push(PlanAction::manual(None, "turn the `PodSecurity` admission plugin on, on every API server"));
     }
     let old = pod_security::configuration(cluster.view()).map(|own| own.body.clone()).unwrap_or_default();
     let namespaces = exempt(cluster);
@@ -118,6 +119,6 @@ pub(super) fn configure(rehearsal: &mut Rehearsal, cluster: &Cluster, input: &Cl
          it enforces `{enforce}` in each namespace without a label, in the input or not, and exempts {}",
         crate::wording::ticked(&namespaces)
     );
-    step.actions.push(Action::Manual { target: None, instruction, attachment: Some(Attachment { file, content }) });
+    step.actions.push(PlanAction::Manual { target: None, instruction, attachment: Some(Attachment { file, content }) });
     step
 }

@@ -14,17 +14,17 @@ mod translation;
 use evaluation::ADMISSION_POLICIES;
 use itertools::Itertools;
 pub use levels::NamespaceLevel;
-pub use reliance::Usage;
+pub use reliance::PolicyUse;
 use serde::Serialize;
 
 use super::{
-    Action, Breakage, Locate, Plan, Step,
+    Breakage, Locate, Plan, PlanAction, PlanStep,
     control_plane::findings,
-    proof::{Outcome, Planner, each_workload, is_running, newly_refused, no_longer_admitted},
+    proof::{BeforeAndAfter, Planner, each_workload, is_running, newly_refused, no_longer_admitted},
     rehearsal::{Rehearsal, scope_notes},
 };
 use crate::{
-    cluster::Cluster, control_plane::Installer, route::SourceId, rules::control_plane::psp_plugin, survey::Survey,
+    cluster::Cluster, control_plane::ServerSource, route::SourceId, rules::control_plane::psp_plugin, survey::Survey,
     version::KubeVersion,
 };
 
@@ -37,7 +37,7 @@ const LAST: KubeVersion = KubeVersion(24);
 /// What `migrate psp` finds.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Psp {
-    pub workloads: Vec<Usage>,
+    pub workloads: Vec<PolicyUse>,
     pub namespaces: Vec<NamespaceLevel>,
 }
 
@@ -68,7 +68,7 @@ pub fn plan(cluster: &Cluster, locate: Locate<'_>) -> (Psp, Plan) {
 
     let cleanup = cleanup::step(&planner.cluster);
     if is_on {
-        let step = Step { breaks: doubts, ..disable(&planner.cluster, locate) };
+        let step = PlanStep { breaks: doubts, ..disable(&planner.cluster, locate) };
         // To the gates, a cluster without policies is one without the plugin.
         planner.rehearsal.objects.psps.clear();
         planner.take(step, each_workload(is_disturbed));
@@ -94,7 +94,7 @@ fn rehearsal(cluster: &Cluster) -> Rehearsal {
     // The plugin is turned off for everyone at once.
     rehearsal.settings.first_reported = SourceId(1);
     // A static pod's manifest goes to a kubelet and through no admission, so it counts as running already.
-    let static_pods = cluster.control_plane.servers.iter().filter(|server| server.installer == Installer::StaticPod);
+    let static_pods = cluster.control_plane.servers.iter().filter(|server| server.installer == ServerSource::StaticPod);
     let static_pods = static_pods.map(|server| server.origin).collect_vec();
     for pod in rehearsal.objects.workloads.iter_mut().filter(|workload| static_pods.contains(&workload.origin)) {
         pod.meta.uid = "static".into();
@@ -126,13 +126,16 @@ fn notes(cluster: &Cluster) -> Vec<String> {
 
 fn upgrade(planner: &mut Planner, name: &'static str, version: KubeVersion) {
     planner.rehearsal.run(version);
-    let action = Action::manual(None, format!("upgrade the control plane to {version}, one minor release at a time"));
-    planner
-        .take(Step::new(name, format!("Upgrade to Kubernetes {version}"), vec![action]), each_workload(is_disturbed));
+    let action =
+        PlanAction::manual(None, format!("upgrade the control plane to {version}, one minor release at a time"));
+    planner.take(
+        PlanStep::new(name, format!("Upgrade to Kubernetes {version}"), vec![action]),
+        each_workload(is_disturbed),
+    );
 }
 
-fn disable(cluster: &Cluster, locate: Locate<'_>) -> Step {
-    let step = Step::new("disable-plugin", "Disable the PodSecurityPolicy plugin on every API server", Vec::new());
+fn disable(cluster: &Cluster, locate: Locate<'_>) -> PlanStep {
+    let step = PlanStep::new("disable-plugin", "Disable the PodSecurityPolicy plugin on every API server", Vec::new());
     let mut step = step.curing(findings(&Survey::new(cluster), &[&psp_plugin::RULE]), locate, |finding| {
         let cure = match finding.object.kind {
             "Shoot" => {
@@ -144,13 +147,13 @@ fn disable(cluster: &Cluster, locate: Locate<'_>) -> Step {
     });
     let restart = "restart each API server without `PodSecurityPolicy` in `--enable-admission-plugins`; \
                    while one still has it, deleting the policies stops every new pod";
-    step.actions.push(Action::manual(None, restart));
+    step.actions.push(PlanAction::manual(None, restart));
     step
 }
 
 /// A workload that a step gets refused, or leaves with another security context.
-fn is_disturbed(outcome: &Outcome<'_>) -> Option<Breakage> {
-    let Outcome { workload, before, after, .. } = outcome;
+fn is_disturbed(outcome: &BeforeAndAfter<'_>) -> Option<Breakage> {
+    let BeforeAndAfter { workload, before, after, .. } = outcome;
     if reliance::is_settled(workload) {
         return newly_refused(outcome).filter(|_| is_running(workload));
     }

@@ -11,9 +11,9 @@ use crate::{
     control_plane::Authorizer,
     model::{
         Object,
-        policy::Policy,
+        access_request::AccessRequest,
         rbac::{PolicyRule, Principal},
-        request::Request,
+        security_policy::SecurityPolicy,
         user::{MASTERS, SERVICE_ACCOUNTS},
     },
     plans::manifests::role_and_bindings,
@@ -27,7 +27,7 @@ const RESOURCE: &str = "formerpsps";
 
 /// Whose pods may use a policy, in terms that fit any namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Holder {
+pub(super) enum PolicyHolder {
     Anyone,
     /// A service account of the pod's own namespace.
     Account(String),
@@ -38,21 +38,21 @@ pub(super) enum Holder {
 }
 
 /// The holders of each policy, in the order of the policies.
-pub(super) type Profile = Vec<BTreeSet<Holder>>;
+pub(super) type HolderProfile = Vec<BTreeSet<PolicyHolder>>;
 
-pub(super) struct Profiles<'c> {
+pub(super) struct HolderProfiles<'c> {
     /// In a namespace without bindings of its own.
-    pub everywhere: Profile,
+    pub everywhere: HolderProfile,
     /// In each that has some.
-    pub own: BTreeMap<&'c str, Profile>,
-    /// The roles and bindings behind [`Holder::Bound`].
+    pub own: BTreeMap<&'c str, HolderProfile>,
+    /// The roles and bindings behind [`PolicyHolder::Bound`].
     pub rbac: Vec<Value>,
 }
 
-pub(super) fn of<'c>(cluster: &'c Cluster, policies: &[&Object<Policy>]) -> Profiles<'c> {
+pub(super) fn of<'c>(cluster: &'c Cluster, policies: &[&Object<SecurityPolicy>]) -> HolderProfiles<'c> {
     let allows_all = cluster.control_plane.authorizers.contains(&Authorizer::AlwaysAllow);
-    let unbound = BTreeSet::from([if allows_all { Holder::Anyone } else { Holder::Group(MASTERS.into()) }]);
-    let (mut everywhere, mut own) = (vec![unbound; policies.len()], BTreeMap::<_, Profile>::new());
+    let unbound = BTreeSet::from([if allows_all { PolicyHolder::Anyone } else { PolicyHolder::Group(MASTERS.into()) }]);
+    let (mut everywhere, mut own) = (vec![unbound; policies.len()], BTreeMap::<_, HolderProfile>::new());
     let mut rbac = Vec::new();
     for (position, policy) in policies.iter().enumerate() {
         for (scope, grants) in holders::grants(cluster.view(), policy.name()) {
@@ -62,12 +62,12 @@ pub(super) fn of<'c>(cluster: &'c Cluster, policies: &[&Object<Policy>]) -> Prof
             };
             let principals = grants.iter().map(|grant| grant.bound.principal).collect_vec();
             let written: BTreeSet<_> = principals.iter().map(|principal| holder(*principal, scope)).collect();
-            if written.contains(&Holder::Anyone) || may_use(&written, policy.name()).len() <= WRITTEN_BYTES {
+            if written.contains(&PolicyHolder::Anyone) || may_use(&written, policy.name()).len() <= WRITTEN_BYTES {
                 profile[position].extend(written);
                 continue;
             }
-            profile[position].insert(Holder::Bound);
-            let rule = PolicyRule::least_for(&Request::new("use", GROUP, RESOURCE).named(policy.name()));
+            profile[position].insert(PolicyHolder::Bound);
+            let rule = PolicyRule::least_for(&AccessRequest::new("use", GROUP, RESOURCE).named(policy.name()));
             let namespace = Some(scope).filter(|scope| !scope.is_empty());
             rbac.extend(role_and_bindings(namespace, &format!("former-psp:{}", policy.name()), &[rule], &principals));
         }
@@ -75,35 +75,36 @@ pub(super) fn of<'c>(cluster: &'c Cluster, policies: &[&Object<Policy>]) -> Prof
     for (holders, common) in own.values_mut().flat_map(|profile| profile.iter_mut().zip(&everywhere)) {
         holders.extend(common.iter().cloned());
     }
-    for holders in own.values_mut().chain([&mut everywhere]).flatten().filter(|all| all.contains(&Holder::Anyone)) {
-        *holders = [Holder::Anyone].into();
+    for holders in own.values_mut().chain([&mut everywhere]).flatten().filter(|all| all.contains(&PolicyHolder::Anyone))
+    {
+        *holders = [PolicyHolder::Anyone].into();
     }
-    Profiles { everywhere, own, rbac }
+    HolderProfiles { everywhere, own, rbac }
 }
 
-fn holder(principal: Principal<'_>, scope: &str) -> Holder {
+fn holder(principal: Principal<'_>, scope: &str) -> PolicyHolder {
     match principal {
-        Principal::ServiceAccount { namespace, name } if namespace == scope => Holder::Account(name.into()),
+        Principal::ServiceAccount { namespace, name } if namespace == scope => PolicyHolder::Account(name.into()),
         Principal::ServiceAccount { namespace, name } => {
-            Holder::User(format!("system:serviceaccount:{namespace}:{name}"))
+            PolicyHolder::User(format!("system:serviceaccount:{namespace}:{name}"))
         }
-        Principal::User(name) => Holder::User(name.into()),
+        Principal::User(name) => PolicyHolder::User(name.into()),
         // Every pod's service account is in these two.
         Principal::Group(name) if name == SERVICE_ACCOUNTS || name == format!("{SERVICE_ACCOUNTS}:{scope}") => {
-            Holder::Anyone
+            PolicyHolder::Anyone
         }
-        Principal::Group(name) => Holder::Group(name.into()),
+        Principal::Group(name) => PolicyHolder::Group(name.into()),
     }
 }
 
 /// Whether the pod's creator or its service account is among the `holders` of `policy`, in CEL.
-pub(super) fn may_use(holders: &BTreeSet<Holder>, policy: &str) -> String {
-    let is_holder = |holder: &Holder| match holder {
-        Holder::Anyone => "true".into(),
-        Holder::Account(name) => format!("variables.accountPrefix + {} in variables.users", cel::literal(name)),
-        Holder::User(name) => format!("{} in variables.users", cel::literal(name)),
-        Holder::Group(name) => format!("{} in variables.groups", cel::literal(name)),
-        Holder::Bound => {
+pub(super) fn may_use(holders: &BTreeSet<PolicyHolder>, policy: &str) -> String {
+    let is_holder = |holder: &PolicyHolder| match holder {
+        PolicyHolder::Anyone => "true".into(),
+        PolicyHolder::Account(name) => format!("variables.accountPrefix + {} in variables.users", cel::literal(name)),
+        PolicyHolder::User(name) => format!("{} in variables.users", cel::literal(name)),
+        PolicyHolder::Group(name) => format!("{} in variables.groups", cel::literal(name)),
+        PolicyHolder::Bound => {
             let account = "string(object.spec.?serviceAccountName.orValue('default'))";
             let check = format!(
                 "group('{GROUP}').resource('{RESOURCE}').namespace(request.namespace).name({}).check('use').allowed()",

@@ -13,7 +13,7 @@ use crate::{
     cluster::Cluster,
     gates::{
         defaulting,
-        policy::{Mutation, mutations},
+        scc::{FieldDifference, mutations},
     },
     model::{
         Object, ObjectName,
@@ -23,7 +23,7 @@ use crate::{
         workload::Workload,
     },
     plans::migrate::{
-        Action, Breakage, PatchType, Step, Target,
+        Breakage, PatchType, PlanAction, PlanStep, PlanTarget,
         proof::{admissions, is_running},
     },
     route::Step as Key,
@@ -33,7 +33,7 @@ use crate::{
 
 /// One workload and its policy.
 #[derive(Clone, Debug, Serialize)]
-pub struct Usage {
+pub struct PolicyUse {
     #[serde(flatten)]
     pub workload: ObjectName,
     /// `None` if no policy is known to admit it.
@@ -43,9 +43,9 @@ pub struct Usage {
 }
 
 pub(super) struct Reliance {
-    pub usages: Vec<Usage>,
+    pub usages: Vec<PolicyUse>,
     /// Writes the defaults into the workloads.
-    pub step: Step,
+    pub step: PlanStep,
     /// For each workload, the patch to its pod; null where it has none.
     pub patches: Vec<Value>,
     /// The workloads of which it is not known what they rely on.
@@ -75,7 +75,7 @@ pub(super) fn is_settled(workload: &Object<Workload>) -> bool {
 
 /// What the workloads of `cluster` rely on. `whole` also has the controllers between them and their pods.
 pub(super) fn of(cluster: &Cluster, whole: &Cluster) -> Reliance {
-    let step = Step::new("write-defaults", "Write what the policies fill in into the workloads", Vec::new());
+    let step = PlanStep::new("write-defaults", "Write what the policies fill in into the workloads", Vec::new());
     let mut found = Reliance { usages: Vec::new(), step, patches: Vec::new(), doubts: Vec::new() };
     let owners = Owners::of(whole);
     for (workload, admission) in cluster.workloads.iter().zip(admissions(cluster)) {
@@ -96,12 +96,14 @@ pub(super) fn of(cluster: &Cluster, whole: &Cluster) -> Reliance {
         let patch = if is_settled(workload) { Value::Null } else { pod_patch(&workload.pod, &filled) };
         if !patch.is_null() {
             found.step.actions.push(action(workload, &patch));
-            let edit =
-                |one: &Mutation| Edit { place: workload.pod_place(&one.route), change: Change::Set(one.after.clone()) };
+            let edit = |one: &FieldDifference| Edit {
+                place: workload.pod_place(&one.route),
+                change: Change::Set(one.after.clone()),
+            };
             found.step.edits.extend(filled.iter().map(edit));
         }
         found.patches.push(patch);
-        found.usages.extend(template.is_none().then(|| Usage {
+        found.usages.extend(template.is_none().then(|| PolicyUse {
             workload: workload.full_name(),
             psp: recorded.or(winner).map(String::from),
             mutations: filled.into_iter().map(|one| (one.route.to_string(), one.after)).collect(),
@@ -111,7 +113,7 @@ pub(super) fn of(cluster: &Cluster, whole: &Cluster) -> Reliance {
 }
 
 /// What the API server drops from a pod is no default.
-fn filled_in(workload: &Object<Workload>, admission: &Admission<'_>) -> Vec<Mutation> {
+fn filled_in(workload: &Object<Workload>, admission: &Admission<'_>) -> Vec<FieldDifference> {
     let mut all = mutations(&workload.pod, &admission.pod);
     all.retain(|one| !one.after.is_null() && one.route.0.last() != Some(&"procMount".into()));
     all
@@ -138,13 +140,13 @@ fn unseen_template(
 }
 
 /// The mutations as a strategic merge patch of the pod. Null if there are none.
-fn pod_patch(pod: &Pod, filled: &[Mutation]) -> Value {
+fn pod_patch(pod: &Pod, filled: &[FieldDifference]) -> Value {
     let mut patch = Value::Null;
     let set = |root: &mut Value, keys: &[Key], value: &Value| {
         let keys = keys.iter().filter_map(|key| if let Key::Key(key) = key { Some(key.as_str()) } else { None });
         *keys.fold(root, |at, key| &mut at[key]) = value.clone();
     };
-    let is_of_pod = |one: &&Mutation| !matches!(one.route.0.get(2), Some(Key::Index(_)));
+    let is_of_pod = |one: &&FieldDifference| !matches!(one.route.0.get(2), Some(Key::Index(_)));
     filled.iter().filter(is_of_pod).for_each(|one| set(&mut patch, &one.route.0, &one.after));
     for (slot, container) in pod.containers() {
         let (mut entry, route) = (json!({"name": container.name}), slot.route());
@@ -157,17 +159,17 @@ fn pod_patch(pod: &Pod, filled: &[Mutation]) -> Value {
     patch
 }
 
-fn action(workload: &Object<Workload>, pod_patch: &Value) -> Action {
+fn action(workload: &Object<Workload>, pod_patch: &Value) -> PlanAction {
     let patch = workload.shape.template.iter().rev().fold(pod_patch.clone(), |inner, key| json!({*key: inner}));
     let is_embedded = workload.api_version.is_empty();
-    let target = Target::of(if is_embedded { workload.shape.api_version } else { &workload.api_version }, workload);
+    let target = PlanTarget::of(if is_embedded { workload.shape.api_version } else { &workload.api_version }, workload);
     let by_hand = match (workload.meta.controller(), workload.kind) {
         (Some(owner), _) => format!("have {} `{}`, which owns it, write", owner.kind, owner.name),
         (None, "Pod" | "Job") => "create it anew from a manifest with".into(),
         (None, kind) if is_embedded || kind == "Rollout" => "add to its manifest".into(),
-        (None, _) => return Action::Patch { target, patch_type: PatchType::Strategic, patch },
+        (None, _) => return PlanAction::Patch { target, patch_type: PatchType::Strategic, patch },
     };
-    Action::manual(Some(target), format!("{by_hand} {patch}"))
+    PlanAction::manual(Some(target), format!("{by_hand} {patch}"))
 }
 
 /// Gives each workload its patch, as the API server would.

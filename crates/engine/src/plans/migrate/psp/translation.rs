@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
-    cel::{self, Demand, literal},
-    profiles::{Holder, Profile, may_use},
+    cel,
+    cel::{CelRequirement, literal},
+    profiles::{HolderProfile, PolicyHolder, may_use},
 };
 use crate::{
-    model::{Object, policy::Policy},
+    model::{Object, security_policy::SecurityPolicy},
     plans::limits::{EXPRESSION_BYTES, OBJECT_BYTES},
     wording::ticked,
 };
@@ -36,27 +37,31 @@ pub(super) struct Translation {
 
 impl Translation {
     /// `None` if anyone may use a policy that refuses nothing.
-    pub fn new(policies: &[&Object<Policy>], profile: &Profile, everywhere: &Profile) -> Option<Self> {
+    pub fn new(
+        policies: &[&Object<SecurityPolicy>],
+        profile: &HolderProfile,
+        everywhere: &HolderProfile,
+    ) -> Option<Self> {
         let mut translation = Self::default();
         // Should there be no room for all, those that only administrators hold are the ones to go.
         let need = |number: &usize| {
             let holders = &profile[*number];
-            std::cmp::Reverse((holders.contains(&Holder::Anyone), *holders != everywhere[*number], holders.len()))
+            std::cmp::Reverse((holders.contains(&PolicyHolder::Anyone), *holders != everywhere[*number], holders.len()))
         };
         for number in (0..policies.len()).sorted_by_key(need) {
             let (name, holders, demands) = (policies[number].name(), &profile[number], cel::demands(policies[number]));
-            if demands.is_empty() && holders.contains(&Holder::Anyone) {
+            if demands.is_empty() && holders.contains(&PolicyHolder::Anyone) {
                 return None;
             }
-            translation.add(number, name, may_use(holders, name), holders.contains(&Holder::Bound), demands);
+            translation.add(number, name, may_use(holders, name), holders.contains(&PolicyHolder::Bound), demands);
         }
         Some(translation)
     }
 
-    fn add(&mut self, number: usize, name: &str, may_use: String, asks: bool, demands: Vec<Demand>) {
+    fn add(&mut self, number: usize, name: &str, may_use: String, asks: bool, demands: Vec<CelRequirement>) {
         let (usable, objections) = (format!("psp{number}_usable"), format!("psp{number}_objections"));
         let (mut variables, mut entries) = (vec![(usable.clone(), may_use)], Vec::new());
-        for Demand { subject, condition, objection } in demands {
+        for CelRequirement { subject, condition, objection } in demands {
             entries.push(format!("variables.psp{number}_{subject} ? '' : {}", literal(&objection)));
             variables.push((format!("psp{number}_{subject}"), condition));
         }

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use needs::Account;
+use needs::AccountToday;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Action, Breakage, Plan, Step,
-    proof::{Outcome, Planner, each_workload, no_longer_admitted},
+    Breakage, Plan, PlanAction, PlanStep,
+    proof::{BeforeAndAfter, Planner, each_workload, no_longer_admitted},
     rehearsal::{Rehearsal, is_old_revision},
 };
 use crate::{
@@ -23,13 +23,14 @@ use crate::{
     data::api_resources,
     gates::{
         authorization::{Decision, authorize},
-        rbac::{self, Bound},
+        rbac,
+        rbac::Bound,
     },
     model::{
         json::text,
         rbac::{PolicyRule, Principal},
         right::{Right, summary},
-        usage::{Coverage, Usage, Written},
+        usage::{Coverage, LoggedWrite, Usage},
         user::User,
     },
     plans::rights,
@@ -102,7 +103,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
         let (principal, implied) = (Principal::user(name), User::impersonated(name, &[]).groups);
         let groups =
             activities.iter().flat_map(|one| one.user.groups.iter().cloned()).chain(implied).unique().collect();
-        let account = Account {
+        let account = AccountToday {
             view,
             user: User { name: name.clone(), groups },
             activities: activities.iter().collect(),
@@ -155,7 +156,7 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
                 .filter(|pair| !is_in_place(view, pair, &account.bindings))
                 .flatten()
                 .cloned()
-                .map(Action::apply),
+                .map(PlanAction::apply),
         );
         lost.extend(old);
         replayed.push(account);
@@ -167,8 +168,8 @@ pub fn plan(input: &Cluster, usage: &Usage, choice: &Choice) -> (Least, Plan) {
     let prove =
         |before: &Cluster, after: &Cluster| [refused(after, &replayed), each_workload(changed)(before, after)].concat();
     let mut planner = Planner::new(Rehearsal::new(input, affected), notes);
-    planner.take(Step::new("least-roles", "Give each account its least roles", give), prove);
-    let mut last = Step::new("old-bindings", "Take the old bindings away", Vec::new());
+    planner.take(PlanStep::new("least-roles", "Give each account its least roles", give), prove);
+    let mut last = PlanStep::new("old-bindings", "Take the old bindings away", Vec::new());
     lost.sort_by_key(|bound| (bound.binding.namespace(), bound.binding.name()));
     for run in lost.chunk_by(|a, b| std::ptr::eq(a.binding, b.binding)) {
         let positions: HashSet<_> = run.iter().map(|bound| bound.subject).collect();
@@ -197,7 +198,7 @@ fn is_in_place(view: View<'_>, pair: &[Value], bindings: &[Bound<'_>]) -> bool {
     role.is_some_and(|role| Some(&role.rules) == rules_of(&pair[0]).as_ref())
 }
 
-fn refused(after: &Cluster, accounts: &[Account<'_, '_>]) -> Vec<Breakage> {
+fn refused(after: &Cluster, accounts: &[AccountToday<'_, '_>]) -> Vec<Breakage> {
     let allowed = accounts.iter().flat_map(|account| account.requests().filter(|(_, right)| account.may_keep(right)));
     let refused = allowed.filter_map(|(user, right)| {
         let (user, request) = (User::impersonated(&user.name, &user.groups), right.request());
@@ -213,7 +214,7 @@ fn refused(after: &Cluster, accounts: &[Account<'_, '_>]) -> Vec<Breakage> {
 }
 
 /// A workload that is no longer admitted, or under another policy.
-fn changed(outcome: &Outcome<'_>) -> Option<Breakage> {
+fn changed(outcome: &BeforeAndAfter<'_>) -> Option<Breakage> {
     let [before, after] = [outcome.before, outcome.after].map(|one| Some(one.policy.as_ref()?.winner()?.policy.name()));
     no_longer_admitted(outcome).or_else(|| {
         let (before, after) = before.zip(after).filter(|(before, after)| before != after)?;
@@ -223,7 +224,7 @@ fn changed(outcome: &Outcome<'_>) -> Option<Breakage> {
 
 type Added<'c> = HashMap<Principal<'c>, Vec<Bound<'c>>>;
 
-fn account_notes(account: &Account<'_, '_>, needed: &BTreeSet<Right>, added: &Added<'_>) -> Vec<String> {
+fn account_notes(account: &AccountToday<'_, '_>, needed: &BTreeSet<Right>, added: &Added<'_>) -> Vec<String> {
     let (who, mut notes) = (Principal::user(&account.user.name), Vec::new());
     let unheld: Vec<_> = needed.iter().filter(|right| !account.holds(right)).collect();
     if account.bindings.is_empty() {
@@ -238,7 +239,7 @@ fn account_notes(account: &Account<'_, '_>, needed: &BTreeSet<Right>, added: &Ad
         notes.push(format!("the log shows {who} with {rights}, which no binding in the input gives it today; --include-denied adds that"));
     }
     let mut unlogged = account.activities.iter().flat_map(|one| &one.writes).filter_map(|(written, _)| match written {
-        Written::MayHaveOwner(right) if !unlogged::checks_owners(account.view) => Some(right),
+        LoggedWrite::MayHaveOwner(right) if !unlogged::checks_owners(account.view) => Some(right),
         _ => None,
     });
     if unlogged.any(|right| account.holds(right) && !needed.contains(right)) {

@@ -12,7 +12,7 @@ use crate::{
     model::{
         api_resource::ApiResource,
         right::Right,
-        usage::{Activity, Names, Use},
+        usage::{Activity, Use, UsedNames},
         user::User,
     },
     plans::migrate::rbac::Coverage,
@@ -22,7 +22,7 @@ use crate::{
 const PASSING: [&str; 3] = ["pods", "events", "nodes"];
 
 /// One account as it is today.
-pub(super) struct Account<'a, 'c> {
+pub(super) struct AccountToday<'a, 'c> {
     pub view: View<'c>,
     /// With every group that the log shows.
     pub user: User,
@@ -36,7 +36,7 @@ pub(super) struct Account<'a, 'c> {
     pub coverage: &'a Coverage,
 }
 
-impl<'a> Account<'a, '_> {
+impl<'a> AccountToday<'a, '_> {
     fn held(&self, namespace: &str) -> Permissions<'_> {
         Permissions::of(self.view, &self.user, namespace)
     }
@@ -85,12 +85,12 @@ impl<'a> Account<'a, '_> {
     pub fn needs(&self) -> BTreeSet<Right> {
         let scoped: Vec<_> = self.uses().map(|(_, one)| (one, self.scoped(&one.right))).collect();
         // Whoever lists or creates objects works with names that it learns only then.
-        let roaming: HashSet<_> = (scoped.iter().filter(|(one, _)| one.names == Names::Any))
+        let roaming: HashSet<_> = (scoped.iter().filter(|(one, _)| one.names == UsedNames::Any))
             .map(|(_, right)| (&right.namespace, &right.group, right.request().resource))
             .collect();
-        let mut names_of = BTreeMap::<&Right, Names>::new();
+        let mut names_of = BTreeMap::<&Right, UsedNames>::new();
         for (one, right) in &scoped {
-            names_of.entry(right).or_insert(Names::Few(Vec::new())).merge(one.names.clone());
+            names_of.entry(right).or_insert(UsedNames::Few(Vec::new())).merge(one.names.clone());
         }
         let rights = names_of.into_iter().flat_map(|(right, names)| {
             let (resource, everywhere) = (right.request().resource, Text::default());
@@ -108,17 +108,17 @@ impl<'a> Account<'a, '_> {
     }
 
     /// The empty name stands for all. Of too many names, only those that it holds today can have been allowed.
-    fn names(&self, right: &Right, logged: &Names) -> Vec<Text> {
+    fn names(&self, right: &Right, logged: &UsedNames) -> Vec<Text> {
         let mut names = match logged {
-            Names::Few(names) => names.clone(),
-            Names::Many if !self.may_keep(right) => {
+            UsedNames::Few(names) => names.clone(),
+            UsedNames::Many if !self.may_keep(right) => {
                 let (held, request) = (self.held(&right.namespace), right.request());
                 let named = held
                     .all()
                     .flat_map(|grant| grant.rule().resource_names.iter().map(move |name| (grant.rule(), name)));
                 named.filter(|(rule, name)| rule.allows(&request.named(name))).map(|(_, name)| name.clone()).collect()
             }
-            Names::Many | Names::Any => Vec::new(),
+            UsedNames::Many | UsedNames::Any => Vec::new(),
         };
         names.resize(names.len().max(1), Text::default());
         names

@@ -4,21 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::needs::Account;
+use super::needs::AccountToday;
 use crate::{
-    admission::{self, Trace},
-    gates::{
-        escalation,
-        policy::{self, Via},
-        rbac::{self, Permissions},
-    },
+    admission,
+    admission::Trace,
+    gates::{escalation, rbac, rbac::Permissions, scc, scc::Via},
     model::{
         Object,
+        access_request::AccessRequest,
         api_resource::usual_plural,
         rbac::{PolicyRule, Principal, RBAC_GROUP, RoleRef},
-        request::Request,
         right::Right,
-        usage::{Written, is_unlogged},
+        usage::{LoggedWrite, is_unlogged},
         workload::Workload,
     },
     plans::migrate::rbac::View,
@@ -36,10 +33,14 @@ const NO_READS: &str = "the log holds no `get` or `list` of anyone";
 const NO_EVENTS: &str = "the log holds nobody's request for an Event";
 
 /// Each right with the reason for keeping it.
-pub(super) type Kept = BTreeMap<Right, &'static str>;
+pub(super) type KeptRights = BTreeMap<Right, &'static str>;
 
 /// `needed` are the rights of its logged requests, and `workloads` those that run as it.
-pub(super) fn kept(account: &Account<'_, '_>, needed: &BTreeSet<Right>, workloads: &[&Object<Workload>]) -> Kept {
+pub(super) fn kept(
+    account: &AccountToday<'_, '_>,
+    needed: &BTreeSet<Right>,
+    workloads: &[&Object<Workload>],
+) -> KeptRights {
     let today: Vec<_> = (Permissions::through(account.view, account.bindings.iter().copied()).all())
         .flat_map(|grant| Right::all_in(grant.rule(), grant.namespace()))
         .collect();
@@ -50,7 +51,7 @@ pub(super) fn kept(account: &Account<'_, '_>, needed: &BTreeSet<Right>, workload
         .chain(today.iter().flat_map(|right| account.coverage.unseen_reads(right)).map(|right| (right, NO_READS)))
         .chain(today.iter().flat_map(|right| account.coverage.unseen_events(right)).map(|right| (right, NO_EVENTS)))
         .chain(finalizers(account, needed).into_iter().map(|right| (right, OWNERS)));
-    let mut kept = Kept::new();
+    let mut kept = KeptRights::new();
     for (right, why) in
         all.filter(|(right, _)| !needed.contains(right) && account.may_keep(right) && !account.gets_anyway(right))
     {
@@ -94,13 +95,13 @@ fn is_write(right: &Right) -> bool {
 
 /// The SCCs or PodSecurityPolicies that it uses through a wildcard.
 fn policies(
-    account: &Account<'_, '_>,
+    account: &AccountToday<'_, '_>,
     needed: &BTreeSet<Right>,
     today: &[Right],
     workloads: &[&Object<Workload>],
 ) -> Vec<(Right, &'static str)> {
     let (view, own) = (account.view, Principal::user(&account.user.name));
-    let Some(request) = policy::flavour(view).map(|flavour| flavour.use_request()) else { return Vec::new() };
+    let Some(request) = scc::policy_kind(view).map(|policy_kind| policy_kind.use_request()) else { return Vec::new() };
     let of_workloads = workloads.iter().filter_map(|workload| {
         let trace = Trace::of(admission::Request::of(view, workload));
         let winner = trace.admission.policy.as_ref()?.winner()?;
@@ -116,12 +117,13 @@ fn policies(
 }
 
 /// What the API server demands of whoever writes the logged roles and bindings.
-fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static str)> {
+fn handed_on(account: &AccountToday<'_, '_>, today: &[Right]) -> Vec<(Right, &'static str)> {
     let (facts, mut kept) = (&account.view.cluster.facts, Vec::new());
     let logged = account.activities.iter().flat_map(|activity| &activity.writes);
     let logged = logged.filter(|(_, is_denied)| account.includes_denied || !is_denied).map(|(written, _)| written);
     for written in logged.clone() {
-        let (Written::Role { namespace, name, .. } | Written::Unlogged { namespace, name, is_role: true }) = written
+        let (LoggedWrite::Role { namespace, name, .. } | LoggedWrite::Unlogged { namespace, name, is_role: true }) =
+            written
         else {
             continue;
         };
@@ -130,24 +132,30 @@ fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static
         }
     }
     let completed = logged.map(|written| {
-        let Written::Unlogged { namespace, is_role, name } = written else { return written.clone() };
+        let LoggedWrite::Unlogged { namespace, is_role, name } = written else { return written.clone() };
         let (roles, bindings) = match namespace.is_empty() {
             true => (&facts.cluster_roles, &facts.cluster_role_bindings),
             false => (&facts.roles, &facts.role_bindings),
         };
         let known = match is_role {
-            true => roles.get(None, namespace, name).map(|role| Written::Role {
+            true => roles.get(None, namespace, name).map(|role| LoggedWrite::Role {
                 namespace: namespace.clone(),
                 name: name.clone(),
                 rules: role.rules.clone(),
             }),
-            false => bindings.get(None, namespace, name).map(|binding| Written::binding(namespace, &binding.role_ref)),
+            false => {
+                bindings.get(None, namespace, name).map(|binding| LoggedWrite::binding(namespace, &binding.role_ref))
+            }
         };
-        known.unwrap_or_else(|| Written::Unlogged { namespace: namespace.clone(), is_role: *is_role, name: "".into() })
+        known.unwrap_or_else(|| LoggedWrite::Unlogged {
+            namespace: namespace.clone(),
+            is_role: *is_role,
+            name: "".into(),
+        })
     });
     let writes: BTreeSet<_> = completed.collect();
     let own_roles = writes.iter().filter_map(|written| match written {
-        Written::Role { namespace, name, rules } => Some(((namespace.as_str(), name.as_str()), rules)),
+        LoggedWrite::Role { namespace, name, rules } => Some(((namespace.as_str(), name.as_str()), rules)),
         _ => None,
     });
     let own_roles = own_roles.into_group_map();
@@ -156,10 +164,10 @@ fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static
     };
     for written in &writes {
         let (rights, exemption) = match written {
-            Written::Role { namespace, rules, .. } => {
+            LoggedWrite::Role { namespace, rules, .. } => {
                 (Some(rights_of(rules, namespace)), Right::of(&escalation::escalate(namespace, "")))
             }
-            Written::Binding { namespace, role_kind, role_name } => {
+            LoggedWrite::Binding { namespace, role_kind, role_name } => {
                 let reference = RoleRef { kind: role_kind.clone(), name: role_name.clone() };
                 let bind = Right::of(&escalation::bind(namespace, &reference));
                 let home = if role_kind == "Role" { namespace.as_str() } else { "" };
@@ -178,29 +186,29 @@ fn handed_on(account: &Account<'_, '_>, today: &[Right]) -> Vec<(Right, &'static
                     };
                 (rights, bind)
             }
-            Written::Unlogged { namespace, is_role, .. } => {
+            LoggedWrite::Unlogged { namespace, is_role, .. } => {
                 kept.extend(
                     all_it_could_grant(today, namespace, *is_role).into_iter().map(|right| (right, GRANTED_UNLOGGED)),
                 );
                 continue;
             }
             // Its rule may be for some names only.
-            Written::Checked(right) if right.verb == "delete" && !account.may_keep(right) => {
+            LoggedWrite::Checked(right) if right.verb == "delete" && !account.may_keep(right) => {
                 let named = today.iter().filter(|held| {
                     held.verb == "delete" && held.resource == right.resource && held.group == right.group
                 });
                 kept.extend(named.map(|held| (held.clone(), OWNERS)));
                 continue;
             }
-            Written::Checked(right) => {
+            LoggedWrite::Checked(right) => {
                 kept.extend((!account.has_only_log || right.verb != "impersonate").then(|| (right.clone(), HELD)));
                 continue;
             }
-            Written::MayHaveOwner(right) => {
+            LoggedWrite::MayHaveOwner(right) => {
                 kept.extend((checks_owners(account.view) && !account.has_only_log).then(|| (right.clone(), OWNERS)));
                 continue;
             }
-            Written::Owner { .. } => continue,
+            LoggedWrite::Owner { .. } => continue,
         };
         let held = rights.filter(|rights| rights.iter().all(|right| account.may_keep(right)));
         kept.extend(held.unwrap_or_else(|| vec![exemption]).into_iter().map(|right| (right, GRANTED)));
@@ -225,7 +233,7 @@ fn all_it_could_grant(today: &[Right], namespace: &str, is_role: bool) -> Vec<Ri
     {
         return here;
     }
-    let bind = |resource| Right::of(&Request::new("bind", RBAC_GROUP, resource).in_namespace(namespace));
+    let bind = |resource| Right::of(&AccessRequest::new("bind", RBAC_GROUP, resource).in_namespace(namespace));
     match (is_role, namespace) {
         (true, _) => vec![Right::of(&escalation::escalate(namespace, ""))],
         (false, "") => vec![bind("clusterroles")],
@@ -234,17 +242,17 @@ fn all_it_could_grant(today: &[Right], namespace: &str, is_role: bool) -> Vec<Ri
 }
 
 /// `update` on the finalizers of the owners that the log shows, or else of what it appears to reconcile.
-fn finalizers(account: &Account<'_, '_>, needed: &BTreeSet<Right>) -> Vec<Right> {
+fn finalizers(account: &AccountToday<'_, '_>, needed: &BTreeSet<Right>) -> Vec<Right> {
     let of = |right: &Right| Right {
         resource: format!("{}/finalizers", right.request().resource).into(),
         ..right.with_verb("update").named("")
     };
     let logged = account.activities.iter().flat_map(|activity| &activity.writes).filter_map(|(written, _)| {
-        let Written::Owner { namespace, group, kind } = written else { return None };
+        let LoggedWrite::Owner { namespace, group, kind } = written else { return None };
         let known =
             account.resources.iter().find(|one| one.group == group && one.aliases.last() == Some(&kind.as_str()));
         let plural = known.map_or_else(|| usual_plural(kind), |one| one.plural.into());
-        Some(account.scoped(&of(&Right::of(&Request::new("", group, &plural).in_namespace(namespace)))))
+        Some(account.scoped(&of(&Right::of(&AccessRequest::new("", group, &plural).in_namespace(namespace)))))
     });
     let is_review =
         |right: &Right| right.resource.ends_with("reviews") || right.resource == "events" || right.resource == "leases";
