@@ -3,7 +3,8 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance::{baseline::Baseline, live::webhook::Accepted};
+use clearance_run::baseline::Baseline;
+use clearance_live::webhook::Accepted;
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 

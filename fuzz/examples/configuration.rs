@@ -3,7 +3,10 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance::{Loaded, Report, config::Config, engine::cluster::Settings};
+use clearance_run::Loaded;
+use clearance_run::Report;
+use clearance_run::config::Config;
+use clearance_cluster::Settings;
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 
@@ -14,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let settings = Settings { kube_version, level, volumes, selinux_policy, selinux: true, ..Settings::default() };
     let files = ["shared-volume/reports.yaml", "shared-volume/storage.yaml", "shop/log-agent.yaml"];
     let inputs = files.map(|file| format!("{}/../examples/{file}", env!("CARGO_MANIFEST_DIR")).into());
-    Report::new(&Loaded::read(settings, Vec::new(), inputs.into()), &rules);
+    Report::new(&Loaded::of_files(settings, Vec::new(), inputs.into()), &rules);
 });

@@ -1,10 +1,12 @@
 //! Any edits to any document. The editor checks its own result, so it must only not panic. The last bytes choose.
 #![no_main]
 
-use clearance_engine::{
-    finding::{Change, Edit},
-    route::{Origin, Place, Route, Step},
-};
+use clearance_rules::finding::Change;
+use clearance_rules::finding::Edit;
+use clearance_model::route::Origin;
+use clearance_model::route::Place;
+use clearance_model::route::Route;
+use clearance_model::route::Step;
 use clearance_manifest::{Input, Node, Reader, Tree};
 use serde_json::json;
 

@@ -3,7 +3,13 @@
 
 use std::{io::Read, sync::LazyLock};
 
-use {clearance_engine::cluster::Cluster, clearance_engine::cluster::Settings, clearance_engine::gates::authorization::authorize, clearance_engine::gates::review, clearance_engine::model::review::AccessSpec, clearance_engine::model::review::AdmissionRequest, clearance_engine::model::user::User};
+use clearance_cluster::Cluster;
+use clearance_cluster::Settings;
+use clearance_access::authorization::authorize;
+use clearance_admission::review;
+use clearance_model::review::AccessSpec;
+use clearance_model::review::AdmissionRequest;
+use clearance_model::user::User;
 use clearance_manifest::{Reader, Stream};
 use serde::Deserialize;
 
@@ -22,7 +28,8 @@ struct Review {
 fn answer(Review { spec, request }: Review) {
     let user = User { name: spec.user.clone(), groups: spec.groups.clone() };
     spec.request().map(|request| authorize(CLUSTER.view(), &user, &request).reason());
-    request.map(|write| review::admit(CLUSTER.view(), &write).map_err(|refusal| refusal.status(&write)));
+    let chain = clearance_policy::chain(&CLUSTER);
+request.map(|write| review::admit(&chain,CLUSTER.view(), &write).map_err(|refusal| refusal.status(&write)));
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

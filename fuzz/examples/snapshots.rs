@@ -3,7 +3,11 @@
 
 use std::{fs, sync::LazyLock};
 
-use {clearance::Loaded, clearance::Report, clearance::engine::cluster::Settings, clearance::host::tree::TreeSnapshot, clearance::manifest::Input};
+use clearance_run::Loaded;
+use clearance_run::Report;
+use clearance_cluster::Settings;
+use clearance_host::tree::TreeSnapshot;
+use clearance_manifest::Input;
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 
@@ -14,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let facts = Input::Bytes { name: "snapshot".into(), bytes: bytes.into() };
     let pod = Input::Bytes { name: "pod".into(), bytes: include_bytes!("../../examples/shop/log-agent.yaml").into() };
-    let loaded = Loaded::read(Settings::default(), vec![facts], vec![pod]);
+    let loaded = Loaded::of_files(Settings::default(), vec![facts], vec![pod]);
     if let Some(head) = loaded.cluster.snapshot() {
         let _ = (head.kube_version(), head.parsed_release(), head.openshift_version());
         Report::new(&loaded, &<_>::default());

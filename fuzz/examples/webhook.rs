@@ -3,17 +3,18 @@
 
 use std::sync::LazyLock;
 
-use clearance::{
-    Loaded,
-    engine::{cluster::Settings, rules},
-    live::webhook::{DEFAULT_RULES, Policy, review_bytes},
-};
+use clearance_run::Loaded;
+use clearance_cluster::Settings;
+use clearance_rules as rules;
+use clearance_rules::finding::Property;
+use clearance_live::webhook::Enforcement;
+use clearance_live::webhook::review_bytes;
 
-static WEBHOOK: LazyLock<(Policy, Loaded)> = LazyLock::new(|| {
+static WEBHOOK: LazyLock<(Enforcement, Loaded)> = LazyLock::new(|| {
     let facts = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/shared-volume/storage.yaml");
-    let rules = DEFAULT_RULES.into_iter().filter_map(rules::named).map(|rule| (rule, None)).collect();
-    let policy = Policy { options: <_>::default(), settings: Settings::default(), rules, accepted: <_>::default() };
-    (policy, Loaded::read(Settings::default(), vec![facts.into()], Vec::new()))
+    let rules = rules::all().filter(|rule| rule.has(Property::InWebhook)).map(|rule| (rule, None)).collect();
+    let policy = Enforcement { options: <_>::default(), settings: Settings::default(), rules, accepted: <_>::default() };
+    (policy, Loaded::of_files(Settings::default(), vec![facts.into()], Vec::new()))
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -3,7 +3,12 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use {clearance_engine::model::control_plane::Release, clearance_engine::model::level::Standard, clearance_engine::model::byte_size::ByteSize, clearance_engine::model::review::selected_nodes, clearance_engine::version::KubeVersion, clearance_engine::version::OpenShiftVersion};
+use clearance_model::control_plane::Release;
+use clearance_model::level::Standard;
+use clearance_model::byte_size::ByteSize;
+use clearance_model::review::selected_nodes;
+use clearance_model::version::KubeVersion;
+use clearance_model::version::OpenShiftVersion;
 use clearance_host::selinux::ModuleName;
 
 fn round_trip<T: FromStr + Display>(text: &str) {

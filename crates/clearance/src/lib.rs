@@ -28,25 +28,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod baseline;
+pub use clearance_run::{Loaded, Located, Refusal, Report, Verdict};
 
-pub mod config;
-#[doc(hidden)]
-pub mod deployed;
-pub mod fix;
-mod load;
-pub mod output;
-mod report;
-mod verdict;
+/// Which rules run, and how much their findings matter.
+pub mod config {
+    pub use clearance_run::config::{RuleName, RuleSetting, Severities};
+}
 
-pub use clearance_engine as engine;
-pub use clearance_host as host;
-#[doc(hidden)]
-pub use clearance_images as images;
-pub use clearance_live as live;
-pub use clearance_manifest as manifest;
-#[doc(hidden)]
-pub use clearance_sources as sources;
-pub use load::Loaded;
-pub use report::{Located, Report};
-pub use verdict::{Refusal, Verdict};
+/// What describes the cluster, and what a finding is.
+pub mod engine {
+    pub mod cluster {
+        pub use clearance_cluster::{Platform, Settings};
+    }
+
+    pub mod finding {
+        pub use clearance_rules::finding::{Finding, Severity};
+    }
+}
+
+/// The least edits and grants.
+pub mod fix {
+    pub use clearance_run::fix::{FixOptions, Fixed};
+}
+
+/// What is read.
+pub mod manifest {
+    pub use clearance_manifest::Input;
+}
+
+/// A report as text, JSON, SARIF, annotations or a page.
+pub mod output {
+    pub use clearance_run::output::{Format, write};
+}

@@ -16,7 +16,7 @@ fn main() -> ExitCode {
             commands::console::error(format_args!("{error:#}"));
             commands::Status::Unusable
         });
-    clearance::sources::clean_up();
+    clearance_sources::clean_up();
     ExitCode::from(status as u8)
 }
 

@@ -2,10 +2,8 @@
 
 pub mod api_audit;
 mod lines;
-#[doc(hidden)]
 pub mod log_text;
 pub mod selinux;
 #[cfg(unix)]
 pub mod tree;
-#[doc(hidden)]
 pub mod write;

@@ -2,8 +2,9 @@
 
 mod support;
 
-use clearance_engine::gates::selinux::{Policy, SelinuxAccess};
 use clearance_host::selinux::{AvcLog, LogDiagnosis, Module, ModuleName, machine_config};
+use clearance_model::selinux::{SelinuxAccess, SelinuxSettings};
+use clearance_testkit::test;
 use support::allows;
 
 fn record(permissions: &str, target: &str, class: &str) -> String {
@@ -32,7 +33,7 @@ fn the_remedy_is_the_least_that_covers_the_log() {
         (logs + &record("read", "shadow_t:s0", "file"), "custom-module"),
         (record("read", "site_specific_t:s0", "file"), "custom-module"),
     ] {
-        let remedy = LogDiagnosis::of(&read(&text), &Policy::default()).remedy;
+        let remedy = LogDiagnosis::of(&read(&text), &SelinuxSettings::default()).remedy;
         assert_eq!(remedy.unwrap().to_string(), expected, "{text}");
     }
 }
@@ -40,7 +41,7 @@ fn the_remedy_is_the_least_that_covers_the_log() {
 #[test]
 fn a_denial_of_a_host_service_gets_no_remedy() {
     let log = read(record("read", "shadow_t:s0", "file").replace("container_t", "httpd_t"));
-    assert_eq!((log.denials().count(), LogDiagnosis::of(&log, &Policy::default()).remedy), (1, None));
+    assert_eq!((log.denials().count(), LogDiagnosis::of(&log, &SelinuxSettings::default()).remedy), (1, None));
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn a_module_allows_the_denials_to_its_own_domain_only() {
 
 #[test]
 fn a_machine_config_carries_a_module_that_compiles() {
-    let hooks = Policy::default().label("/etc/kubernetes/hooks", "Directory");
+    let hooks = SelinuxSettings::default().label("/etc/kubernetes/hooks", "Directory");
     let module =
         Module::new("hooks".parse().unwrap(), hooks.writing().into_iter().map(SelinuxAccess::for_everyday_use));
     let yaml = machine_config(&module.unwrap(), &"worker".parse().unwrap());

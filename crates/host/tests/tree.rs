@@ -12,8 +12,9 @@ use std::{
     path::Path,
 };
 
-use clearance_engine::gates::ownership::entry::{ChangePolicy, OwnershipWalk};
 use clearance_host::tree::{FileTree, Impact, RestoreResult, TreeSnapshot, restore, write_snapshot};
+use clearance_node::ownership::entry::{ChangePolicy, OwnershipWalk};
+use clearance_testkit::{seeds, test};
 
 fn create(path: &Path, mode: u32) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -56,7 +57,7 @@ fn a_preview_names_losses_and_refused_files() {
 
 #[test]
 fn an_interrupted_restore_of_a_random_tree_can_be_finished() {
-    for seed in 0..20 {
+    for seed in seeds(0..20) {
         let (mut random, scratch) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
         let root = scratch.path().join("a volume");
         fs::create_dir(&root).unwrap();

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use clearance_engine::{cluster::Images, model::image::ImageFacts};
 use clearance_manifest::{ReadError, read_settings_file};
+use clearance_model::image::{ImageFacts, Images};
 
 pub fn read(path: &Path) -> Result<ImageFacts, ReadError> {
     read_settings_file(path)

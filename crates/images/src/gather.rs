@@ -6,12 +6,11 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use clearance_engine::{
-    cluster::{Cluster, Images},
-    model::image::Image,
-    survey::Survey,
-};
 use clearance_manifest::{Bounds, Input, ReadError};
+use clearance_model::{
+    image::{Image, Images},
+    pod::Pod,
+};
 use rayon::prelude::*;
 
 use crate::{
@@ -60,8 +59,8 @@ impl ImageSources {
         self.paths.is_empty() && !self.pull && self.dockerfiles.is_empty()
     }
 
-    /// The images of the workloads under review, and the files that could not be read.
-    pub fn gather(&self, cluster: &Cluster, progress: &Progress) -> (Images, Vec<ReadError>) {
+    /// The images of `pods`, as admission leaves them, and the files that could not be read.
+    pub fn gather<'p>(&self, pods: impl Iterator<Item = &'p Pod>, progress: &Progress) -> (Images, Vec<ReadError>) {
         let (mut errors, mut local_images, mut users) =
             (Vec::new(), LocalImages::new(self.bounds.clone()), BTreeMap::new());
         self.paths.iter().for_each(|path| local_images.add(path, &mut errors));
@@ -72,8 +71,7 @@ impl ImageSources {
             }
         }
         let gatherer = Gatherer { local_images, registries: self.pull.then(Registries::new), users };
-        let survey = Survey::new(cluster);
-        let wanted = wanted::all(&survey);
+        let wanted = wanted::all(pods);
         progress.0[1].store(wanted.len(), Ordering::Relaxed);
         let read = |(name, architectures): (&&str, &BTreeMap<&str, Uses<'_>>)| {
             let builds = architectures.iter().map(|(architecture, uses)| gatherer.read(name, architecture, uses));

@@ -5,7 +5,7 @@ use std::{
     sync::Mutex,
 };
 
-use clearance_engine::model::image::Image;
+use clearance_model::image::Image;
 use rayon::prelude::*;
 
 use crate::{

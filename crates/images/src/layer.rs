@@ -6,12 +6,10 @@ use std::{
     sync::Mutex,
 };
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    model::{
-        capability::CapabilitySet,
-        image::{EntryKind, ImageEntry},
-    },
+    capability::CapabilitySet,
+    image::{EntryKind, ImageEntry},
 };
 use serde::{Deserialize, Serialize};
 use tar::EntryType;

@@ -1,7 +1,4 @@
 //! Reads what decides how a container starts from images. Layers are streamed: nothing is unpacked or run.
-//!
-//! This crate serves the `clearance` program, and its items may change in any release.
-#![doc(hidden)]
 
 mod bytes;
 mod cache;

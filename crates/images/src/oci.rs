@@ -5,7 +5,7 @@ use std::{
     io::{self, Read},
 };
 
-use clearance_engine::{Text, model::image::Image};
+use clearance_model::{Text, image::Image};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{

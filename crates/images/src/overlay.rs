@@ -2,9 +2,9 @@
 
 use std::io;
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    model::image::{End, EntryKind, GroupEntry, ImageEntry, ImageFiles, PasswdEntry},
+    image::{End, EntryKind, GroupEntry, ImageEntry, ImageFiles, PasswdEntry},
 };
 use foldhash::HashMap;
 

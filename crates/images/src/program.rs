@@ -1,6 +1,6 @@
 //! What the kernel makes of the first bytes of a file.
 
-use clearance_engine::{Text, model::image::EntryKind};
+use clearance_model::{Text, image::EntryKind};
 use elf::{abi, endian::AnyEndian, file, segment::SegmentTable};
 use itertools::Itertools;
 

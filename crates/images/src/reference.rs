@@ -1,8 +1,6 @@
 //! The name of an image, completed as runtimes complete it.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
+use clearance_model::image::ImageReference;
 
 use crate::bytes::Digest;
 
@@ -20,20 +18,17 @@ pub struct Reference {
 impl Reference {
     /// `None` if `text` names no image, as a placeholder does.
     pub fn parse(text: &str) -> Option<Self> {
-        static SHAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            let host = r"localhost(?::\d+)?|[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|\[[0-9a-fA-F:]+\](?::\d+)?";
-            let part = "[a-z0-9]+(?:[._-]+[a-z0-9]+)*";
-            Regex::new(&format!(r"^(?:({host})/)?({part}(?:/{part})*)(?::(\w[\w.-]*))?(?:@(.+))?$")).ok()
-        });
-        let parts = SHAPE.as_ref()?.captures(text)?;
-        let part = |number| parts.get(number).map(|found| found.as_str());
-        let registry = part(1).filter(|host| *host != "index.docker.io").unwrap_or(DOCKER_HUB);
-        let library = if registry == DOCKER_HUB && !parts[2].contains('/') { "library/" } else { "" };
+        let is_host = |c: char| c.is_ascii_alphanumeric() || ".-_:[]".contains(c);
+        let written = Some(ImageReference::parse(text))
+            .filter(|written| written.is_valid() && written.registry.chars().all(is_host))?;
+        let ImageReference { registry, path, tag, digest } = written.completed(DOCKER_HUB);
+        let registry = if registry == "index.docker.io" { DOCKER_HUB.into() } else { registry };
+        let library = if registry == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
         Some(Self {
-            registry: registry.into(),
-            repository: format!("{library}{}", &parts[2]),
-            tag: part(3).unwrap_or("latest").into(),
-            digest: part(4).map(|digest| Digest::try_from(digest.to_owned())).transpose().ok()?,
+            registry,
+            repository: format!("{library}{path}"),
+            tag: if tag.is_empty() { "latest".into() } else { tag },
+            digest: (!digest.is_empty()).then(|| Digest::try_from(digest)).transpose().ok()?,
         })
     }
 

@@ -2,21 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    gates::start,
-    model::{
-        image::{Image, Program, USUAL_ARCHITECTURE},
-        launch::Launches,
-        pod::Container,
-    },
-    survey::Survey,
+    image::{Image, Program, USUAL_ARCHITECTURE},
+    pod::{Container, Pod},
 };
 use serde::Serialize;
 
 /// The containers that run one image on one architecture.
 #[derive(Default)]
-pub struct Uses<'s>(Vec<(&'s Container, Option<&'s Launches>)>);
+pub struct Uses<'s>(Vec<(&'s Container, &'s Pod)>);
 
 /// By name, and then by architecture.
 pub type Wanted<'s> = BTreeMap<&'s str, BTreeMap<&'s str, Uses<'s>>>;
@@ -28,14 +23,12 @@ pub struct Questions {
     pub folders: BTreeSet<Text>,
 }
 
-/// Policies may add containers and rewrite names, so these are those of the pods as admission leaves them.
-pub fn all<'s>(survey: &'s Survey<'_>) -> Wanted<'s> {
+pub fn all<'s>(pods: impl Iterator<Item = &'s Pod>) -> Wanted<'s> {
     let mut wanted = Wanted::new();
-    for judged in survey.reported().filter(|judged| !judged.admission.pod.is_windows()) {
-        let launches = start::launches(judged.view, judged.workload);
-        let architecture = launches.and_then(|launches| launches.architecture.as_deref()).unwrap_or(USUAL_ARCHITECTURE);
-        for (_, container) in judged.admission.pod.containers().filter(|(_, container)| !container.image.is_empty()) {
-            wanted.entry(&container.image).or_default().entry(architecture).or_default().0.push((container, launches));
+    for pod in pods.filter(|pod| !pod.is_windows()) {
+        let architecture = pod.launches.architecture.as_deref().unwrap_or(USUAL_ARCHITECTURE);
+        for (_, container) in pod.containers().filter(|(_, container)| !container.image.is_empty()) {
+            wanted.entry(&container.image).or_default().entry(architecture).or_default().0.push((container, pod));
         }
     }
     wanted
@@ -44,7 +37,7 @@ pub fn all<'s>(survey: &'s Survey<'_>) -> Wanted<'s> {
 impl Uses<'_> {
     pub fn questions(&self, image: &Image) -> Questions {
         let own = Program::new(image, &[], &[], "", "");
-        let programs = self.0.iter().map(|(container, launches)| start::program(*launches, container, image));
+        let programs = self.0.iter().map(|(container, pod)| Program::of(pod, container, image));
         let mounts = self.0.iter().flat_map(|(container, _)| &container.volume_mounts).map(|mount| &mount.mount_path);
         Questions {
             programs: programs.chain([own]).collect::<BTreeSet<_>>().into_iter().collect(),

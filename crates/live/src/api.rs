@@ -3,7 +3,7 @@
 use std::{io, time::Duration};
 
 use bytes::Bytes;
-use clearance_engine::model::user::{AUTHENTICATED, SERVICE_ACCOUNTS, User};
+use clearance_model::user::{AUTHENTICATED, SERVICE_ACCOUNTS, User};
 use http::{Method, StatusCode, header, response::Parts};
 use kube::core::Status;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};

@@ -1,6 +1,7 @@
 //! Carries out one step of a migration.
 
-use clearance_engine::plans::migrate::{PatchType, PlanAction, PlanStep, PlanTarget};
+use clearance_model::json::text;
+use clearance_plans::migrate::{PatchType, PlanAction, PlanStep, PlanTarget};
 use http::{Method, header::WARNING};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -8,7 +9,6 @@ use serde_json::{Value, json};
 use crate::{
     api::{Api, Error, MERGE_PATCH, found},
     discovery::entry_for,
-    json::text,
     resource::{Resource, root},
 };
 

@@ -43,7 +43,8 @@ pub(crate) fn hide(object: &mut Map<String, Value>) {
 fn hide_in(value: &mut Value, is_under_credential: bool) {
     match value {
         Value::String(text) if is_under_credential || holds_credential(text) => {
-            *value = clearance_policy::hidden("a key, token or password, which is not read from a live cluster");
+            *value =
+                clearance_cel::value::json::hidden("a key, token or password, which is not read from a live cluster");
         }
         Value::Array(items) => items.iter_mut().for_each(|item| hide_in(item, is_under_credential)),
         Value::Object(fields) => {

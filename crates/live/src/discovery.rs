@@ -1,14 +1,13 @@
 //! Which release a cluster runs, and which of the kinds that the engine reads it serves.
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    cluster::FACT_KINDS,
-    model::{
-        snapshot::{Snapshot, SnapshotVersion},
-        workload::WORKLOAD_KINDS,
-    },
+    api_resource::{group_of, static_kind},
+    fact_kinds::FACT_KINDS,
+    json::{items, text},
+    snapshot::{Snapshot, SnapshotVersion},
+    workload::WORKLOAD_KINDS,
 };
-use clearance_policy::lasting_kind;
 use futures::future::try_join_all;
 use http::StatusCode;
 use itertools::Itertools;
@@ -16,8 +15,7 @@ use serde_json::Value;
 
 use crate::{
     api::{Api, Error, found},
-    json::{items, text},
-    resource::{Resource, group_of, root},
+    resource::{Resource, root},
 };
 
 /// The kind whose presence means OpenShift.
@@ -84,7 +82,7 @@ pub(crate) async fn all_served(api: &Api, groups: &Value, group: &str) -> Result
         for entry in items(&list["resources"]) {
             let (kind, plural, namespaced) = (text(&entry["kind"]), text(&entry["name"]), entry["namespaced"] == true);
             if !plural.contains('/') && !resources.iter().any(|known| known.kind == kind) {
-                let kind = lasting_kind(kind);
+                let kind = static_kind(kind);
                 resources.push(Resource { api_version: version.into(), kind, plural: plural.into(), namespaced });
             }
         }

@@ -8,13 +8,10 @@ use std::{
     },
 };
 
-use clearance_engine::{
-    admission::stages::{dry_run, dry_run::DryRunAnswer},
-    cluster::Cluster,
-    model::{Object, workload::Workload},
-    survey::{Judged, Survey},
-};
-use clearance_policy::guessed_plural;
+use clearance_admission::stages::dry_run;
+use clearance_cluster::{Cluster, DryRunAnswer, DryRuns};
+use clearance_model::{json::name, route::Origin};
+use clearance_rules::survey::{Judged, Survey};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
 use itertools::Itertools;
@@ -22,7 +19,6 @@ use serde_json::Value;
 
 use crate::{
     api::{Api, CONCURRENCY, Error},
-    json::name,
     redact::redact,
     resource::Resource,
 };
@@ -47,21 +43,18 @@ pub enum Sender {
     Oneself,
 }
 
-/// Sends one pod of each wanted workload, and makes the answers a stage of `cluster`, which has judged nothing yet.
-pub async fn ask_server(
-    api: &Api,
-    cluster: &Cluster,
-    is_wanted: impl Fn(&Object<Workload>) -> bool,
-) -> Result<Sender, Error> {
-    dry_run::await_answers(cluster);
+/// Sends one pod of each wanted workload, and adds the answers to the settings of `cluster`.
+pub async fn ask_server(api: &Api, cluster: &mut Cluster, is_wanted: impl Fn(Origin) -> bool) -> Result<Sender, Error> {
+    // Workloads that share a trace share an answer, so the stage must be in the chain already.
+    cluster.settings.dry_runs = Some(Arc::default());
     let (survey, is_oneself) = (Survey::new(cluster), AtomicBool::new(false));
-    let wanted = || survey.each_reported().filter(|(one, _)| dry_run::is_worth_asking(one) && is_wanted(one));
+    let wanted = || survey.each_reported().filter(|(one, _)| dry_run::is_worth_asking(one) && is_wanted(one.origin));
     let ask =
         async |position: usize| Ok::<_, Error>((position, answer(api, &survey.judged[position], &is_oneself).await?));
     let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(ask));
     let answers: HashMap<_, _> = asked.buffer_unordered(CONCURRENCY).try_collect().await?;
-    let of_each = wanted().map(|(one, position)| (one.origin, answers[&position].clone()));
-    dry_run::install(cluster, of_each);
+    let pods = wanted().map(|(one, position)| (one.origin, answers[&position].clone())).collect();
+    cluster.settings.dry_runs = Some(DryRuns { pods }.into());
     Ok(if is_oneself.into_inner() { Sender::Oneself } else { Sender::Creator })
 }
 
@@ -100,14 +93,13 @@ fn is_listed(judged: &Judged<'_>) -> bool {
 async fn send(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Result<Value, Error> {
     let (cluster, workload) = (judged.view.cluster, judged.workload);
     let object = if is_listed(judged) {
-        let plural = guessed_plural(workload.kind).into();
-        let resource = Resource { plural, ..Resource::fixed(workload.shape.api_version, workload.kind, "") };
+        let resource = Resource::fixed(workload.shape.api_version, workload.kind, workload.shape.plural);
         api.get(&resource.path(workload.namespace(), workload.name())).await?
     } else {
         cluster.original(workload.origin).unwrap_or_default()
     };
     let pod = dry_run::question(cluster, workload, object);
-    if let Some(creator) = &judged.admission.creator {
+    if let Some(creator) = &judged.trace.creator {
         match create(&api.impersonating(creator), workload.namespace(), &pod).await {
             Err(Error::Refused(status)) if status.message.contains("cannot impersonate") => {
                 is_oneself.store(true, Ordering::Relaxed);

@@ -1,10 +1,13 @@
 //! What the API server tells any user about itself, whatever that user may list.
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    model::{json::without_nulls, rbac::PolicyRule, right::Right, user::User},
-    plans::install::{ServerAnswer, ServerQuestion},
+    json::{items, text, without_nulls},
+    rbac::PolicyRule,
+    right::Right,
+    user::User,
 };
+use clearance_plans::install::{ServerAnswer, ServerQuestion};
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
 use serde::Deserialize;
@@ -13,7 +16,6 @@ use serde_json::{Value, json};
 use crate::{
     api::{Api, CONCURRENCY, Error, found},
     discovery::entry_for,
-    json::{items, text},
     resource::{Resource, root},
 };
 

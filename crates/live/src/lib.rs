@@ -8,7 +8,6 @@ mod credentials;
 mod discovery;
 mod dry_run;
 mod inquiry;
-mod json;
 mod policies;
 mod process;
 mod redact;
@@ -22,12 +21,9 @@ pub mod webhook;
 pub use api::{Api, Error};
 pub use apply::{StepError, apply};
 pub use connection::Connection;
-#[doc(hidden)]
 pub use dry_run::{Sender, ask_server};
-#[doc(hidden)]
 pub use inquiry::{current_user, inquire};
 pub use process::{Log, LogLevel, block_on, terminated};
 pub use server::{KeyFiles, StartError};
 pub use snapshot::ClusterListing;
-#[doc(hidden)]
 pub use symptoms::{Symptom, Symptoms};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use clearance_model::json::items;
 use clearance_policy::{Need, POLICY_GROUPS, is_policy};
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use http::StatusCode;
@@ -11,7 +12,6 @@ use serde_json::Value;
 use crate::{
     api::{Api, CONCURRENCY, Error, encoded, found},
     discovery::all_served,
-    json::items,
     resource::Resource,
 };
 

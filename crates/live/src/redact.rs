@@ -1,9 +1,10 @@
 //! Takes out of an object what no gate reads and what may hold a credential.
 
-use clearance_engine::model::pod::Pod;
+use clearance_model::{
+    json::{items, text},
+    pod::Pod,
+};
 use serde_json::{Map, Value};
-
-use crate::json::{items, text};
 
 /// How the keys begin of the annotations that are read, beside a pod's own.
 const ANNOTATIONS: [&str; 11] = [

@@ -1,6 +1,6 @@
 //! Where the API server serves a kind, and listing it in pages.
 
-use clearance_engine::Text;
+use clearance_model::{Text, api_resource::group_of};
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -17,11 +17,6 @@ pub(crate) struct Resource {
     pub kind: &'static str,
     pub plural: Text,
     pub namespaced: bool,
-}
-
-/// The group of an API version.
-pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// The path under which an API version is served.

@@ -5,15 +5,14 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use clearance_engine::{
-    admission::policies::LISTED_POLICIES,
-    cluster::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION},
-    model::{
-        snapshot::{self, Forbidden},
-        workload::WorkloadKind,
-    },
-};
+use clearance_cluster::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION, LISTED_POLICIES};
 use clearance_manifest::Input;
+use clearance_model::{
+    json::{items, name, namespace, text},
+    snapshot,
+    snapshot::Forbidden,
+    workload::WorkloadKind,
+};
 use clearance_policy::is_policy;
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
@@ -24,8 +23,8 @@ use crate::{
     api::{Api, CONCURRENCY, Error, found},
     credentials,
     discovery::Discovery,
-    json::{items, name, namespace, text},
-    policies::{self, LookedUp},
+    policies,
+    policies::LookedUp,
     redact::{redact, redact_metadata},
     resource::Resource,
 };
@@ -51,18 +50,8 @@ struct Listing {
 impl ClusterListing {
     /// Lists every kind, and counts the objects in `progress`. A kind that may not be listed across the cluster is
     /// listed in `home`.
-    pub async fn take(api: &Api, home: &str, progress: &AtomicUsize) -> Result<Self, Error> {
-        Self::take_for(api, home, &[], progress).await
-    }
-
-    /// The same, with the objects that `more_policies` look up, which the cluster need not have.
-    #[doc(hidden)]
-    pub async fn take_for(
-        api: &Api,
-        home: &str,
-        more_policies: &[Value],
-        progress: &AtomicUsize,
-    ) -> Result<Self, Error> {
+    /// The objects that `more_policies` look up are fetched too, though the cluster need not have those policies.
+    pub async fn take(api: &Api, home: &str, more_policies: &[Value], progress: &AtomicUsize) -> Result<Self, Error> {
         // A cluster has the roles that OLM made for an operator's namespaces, so its groups add nothing.
         let discovery = Discovery::of(api, |kind| kind != "OperatorGroup").await?;
         let mut head = discovery.snapshot();

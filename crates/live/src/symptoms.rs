@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
-use clearance_engine::model::workload::WorkloadKind;
+use clearance_model::{
+    json::{items, text},
+    workload::WorkloadKind,
+};
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
     api::{Api, Error, found},
-    json::{items, text},
     resource::Resource,
 };
 

@@ -5,7 +5,7 @@ use std::{
     sync::mpsc,
 };
 
-use clearance_engine::wording::shell_word;
+use clearance_model::wording::shell_word;
 use foldhash::HashSet;
 use ignore::{WalkBuilder, WalkState};
 

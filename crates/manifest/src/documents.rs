@@ -34,7 +34,6 @@ pub(crate) fn for_each_document(whole: &str, mut visit: impl FnMut(Document<'_>)
 }
 
 /// Every document of `text` as data.
-#[doc(hidden)]
 pub fn documents_in(text: &str) -> Vec<Value> {
     let mut documents = Vec::new();
     for_each_document(text, |Document { tree, .. }| documents.extend(tree.roots().flat_map(Value::deserialize)));
@@ -42,7 +41,6 @@ pub fn documents_in(text: &str) -> Vec<Value> {
 }
 
 /// Whether Helm creates `object` only for `helm test`.
-#[doc(hidden)]
 pub fn is_test_hook(object: &Value) -> bool {
     let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
     events.is_some_and(|events| events.split(',').all(|event| event.trim().starts_with("test")))

@@ -7,7 +7,6 @@
 mod bounds;
 mod content;
 mod decode;
-#[doc(hidden)]
 pub mod deployed;
 mod discover;
 mod documents;
@@ -19,6 +18,7 @@ pub mod kustomization;
 pub mod limits;
 mod lines;
 mod locate;
+mod objects;
 mod originals;
 mod paths;
 mod read;
@@ -40,6 +40,8 @@ pub use edit::{Unsafe, rewritten, to_yaml};
 pub use error::ReadError;
 pub use input::Input;
 pub use locate::{Excerpt, Location};
+pub use objects::{Listed, Objects};
+pub use originals::Originals;
 pub use read::{Reader, Reading};
 pub use settings_file::{read_settings_file, settings_in};
 pub use source::{Source, Sources};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearance_engine::route::{Place, SourceId};
+use clearance_model::route::{Place, SourceId};
 use rayon::prelude::*;
 
 use crate::{
@@ -46,7 +46,6 @@ impl Sources {
     }
 
     /// The same, with what else is known of a rendered field, such as the value that it comes from.
-    #[doc(hidden)]
     pub fn locate_with_notes(&self, places: &[&Place]) -> Vec<(Location, Vec<String>)> {
         let piece_of = |index: &usize| (places[*index].origin.source, places[*index].origin.offset);
         let mut order: Vec<usize> = (0..places.len()).collect();

@@ -1,21 +1,68 @@
-//! Whole objects, parsed again from their inputs when the engine asks.
+//! Whole objects, parsed again from their inputs on demand.
 
-use std::sync::Arc;
+use std::{
+    cell::Cell,
+    sync::{Arc, Weak},
+};
 
-use clearance_engine::{cluster::Originals, route::Origin};
+use clearance_model::route::{Origin, SourceId};
 use serde::Deserialize;
 
-use crate::{Tree, content::Content, text::to_text};
+use crate::{Node, Tree, content::Content, text::to_text};
 
-/// The bytes of every input, by its number less one.
-#[derive(Debug)]
-pub(crate) struct Contents(pub Vec<Arc<Content>>);
+/// The text of every object.
+#[derive(Clone, Debug, Default)]
+pub struct Originals {
+    /// The bytes of every input, by its number less one.
+    inputs: Arc<[Arc<Content>]>,
+    /// The objects that plans have added, by their `offset`.
+    planned: Vec<Arc<Content>>,
+}
 
-impl Originals for Contents {
-    fn load(&self, origin: Origin) -> Option<serde_json::Value> {
-        let mut input = self.0.get((origin.source.0 as usize).checked_sub(1)?)?.window();
-        let text = to_text(input.read(origin.offset..origin.offset + u64::from(origin.length)).ok()?);
-        let (tree, _) = Tree::parse_prefix(&text);
-        serde_json::Value::deserialize(tree.node(origin.node)?).ok()
+/// A document or list, which may hold many objects.
+struct ParsedPiece {
+    input: Weak<Content>,
+    start: u64,
+    text: String,
+    tree: Tree<'static>,
+}
+
+thread_local! {
+    /// Without it, asking for each item of a list would parse the list once for each.
+    static LAST: Cell<Option<ParsedPiece>> = const { Cell::new(None) };
+}
+
+impl Originals {
+    pub(crate) fn new(inputs: impl Iterator<Item = Arc<Content>>) -> Self {
+        Self { inputs: inputs.collect(), planned: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, json: String) -> Origin {
+        let (offset, length) = (self.planned.len() as u64, json.len() as u32);
+        self.planned.push(Content::Memory(json.into()).into());
+        Origin { source: SourceId::PLANNED, offset, length, ..Origin::default() }
+    }
+
+    /// Hands the object at `origin` to `work`. `None` if its text is gone.
+    pub fn with_tree<T>(&self, origin: Origin, work: impl FnOnce(Node<'_>) -> T) -> Option<T> {
+        let (input, start) = match origin.source {
+            SourceId::PLANNED => (self.planned.get(origin.offset as usize)?, 0),
+            SourceId(number) => (self.inputs.get((number as usize).checked_sub(1)?)?, origin.offset),
+        };
+        let last = LAST.take().filter(|last| last.start == start && last.input.as_ptr() == Arc::as_ptr(input));
+        let (text, known) = match last {
+            Some(last) => (last.text, Some(last.tree)),
+            None => (to_text(input.window().read(start..start + u64::from(origin.length)).ok()?).into_owned(), None),
+        };
+        let tree = known.map_or_else(|| Tree::parse_prefix(&text).0, |tree| tree.with_text(&text));
+        let result = tree.node(origin.node).map(work);
+        let tree = tree.with_text("");
+        LAST.set(Some(ParsedPiece { input: Arc::downgrade(input), start, text, tree }));
+        result
+    }
+
+    /// The object at `origin` as it is written.
+    pub fn load(&self, origin: Origin) -> Option<serde_json::Value> {
+        self.with_tree(origin, |node| serde_json::Value::deserialize(node).ok())?
     }
 }

@@ -8,20 +8,19 @@ use std::{
     },
 };
 
-use clearance_engine::{
-    cluster::{Annex, Objects, OverlayScopes},
-    model::{Meta, Object},
+use clearance_model::{
+    Meta, Object,
+    overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
 };
 use rayon::prelude::*;
 
 use crate::{
-    ReadError, Source, Sources, Unrendered,
+    Objects, Originals, ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES, Window},
     decode::{Decoded, Decoder, InOrder, PodPool},
     deployed::{Exclusions, Opened, OpenedInputs, Provenance, Rendered, UnopenedInput, bounds_around, open},
     input::Input,
-    originals::Contents,
     split::{Batches, Lists, Piece},
 };
 
@@ -41,26 +40,21 @@ pub struct Reading {
     pub errors: Vec<ReadError>,
 }
 
-impl Reading {
-    /// Takes out what was read beside `objects`.
-    #[doc(hidden)]
-    pub fn take_annex(&mut self) -> Annex {
-        let contents = Contents(self.sources.0.iter().map(|source| source.content.clone()).collect());
-        let mut annex = Annex { originals: Some(Box::new(contents)), ..std::mem::take(&mut self.sources.1) };
-        let mut overlay_scopes = Vec::new();
-        for (id, source) in (1..).map(SourceId).zip(&self.sources.0) {
-            annex.outcomes.extend(source.outcomes.iter().map(|outcome| (id, outcome.clone())));
-            let Some(origins) = &source.origins else { continue };
-            overlay_scopes.resize_with(id.0 as usize - 1, Default::default);
-            overlay_scopes.push(origins.provenance.scope.clone());
-            annex.unrendered.extend(origins.unjudged.clone().map(|(kind, name, body)| {
-                let origin = Origin { source: id, line: 1, ..Origin::default() };
-                Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
-            }));
-        }
-        overlay_scopes.resize_with(if overlay_scopes.is_empty() { 0 } else { self.sources.0.len() }, Default::default);
-        Annex { scopes: OverlayScopes(overlay_scopes).into(), ..annex }
+/// Adds what the inputs say of their objects as a whole.
+fn describe_inputs(objects: &mut Objects, sources: &[Source]) {
+    objects.originals = Originals::new(sources.iter().map(|source| source.content.clone()));
+    let mut scopes = Vec::new();
+    for (id, source) in (1..).map(SourceId).zip(sources) {
+        objects.outcomes.extend(source.outcomes.iter().map(|outcome| (id, outcome.clone())));
+        let Some(origins) = &source.origins else { continue };
+        scopes.resize_with(sources.len(), Default::default);
+        scopes[id.0 as usize - 1] = origins.provenance.scope.clone();
+        objects.unrendered.extend(origins.unjudged.clone().map(|(kind, name, body)| {
+            let origin = Origin { source: id, line: 1, ..Origin::default() };
+            Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
+        }));
     }
+    objects.scopes = Some(OverlayScopes(scopes).into());
 }
 
 /// Reads inputs.
@@ -89,7 +83,6 @@ impl Reader {
     }
 
     /// Reads facts and subjects that are open already, and rendered as far as they will be.
-    #[doc(hidden)]
     pub fn read_found(&self, found: [OpenedInputs; 2]) -> Reading {
         let (mut reading, mut opened) = (Reading::default(), Vec::new());
         for OpenedInputs { files, folders, rendered, errors, .. } in found {
@@ -144,15 +137,11 @@ impl Reader {
             all
         });
         let (sources, parts): (Vec<_>, Vec<_>) = gathered.unzip();
-        let Decoded { objects, annex, count: reported_objects, skipped, mut errors, .. } = Decoded::concat(parts);
+        let Decoded { mut objects, count: reported_objects, skipped, mut errors, .. } = Decoded::concat(parts);
         reading.errors.append(&mut errors);
-        Reading {
-            objects,
-            sources: Sources(sources.into_iter().flatten().collect(), annex),
-            reported_objects,
-            skipped,
-            ..reading
-        }
+        let sources: Vec<_> = sources.into_iter().flatten().collect();
+        describe_inputs(&mut objects, &sources);
+        Reading { objects, sources: Sources(sources), reported_objects, skipped, ..reading }
     }
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Decoded {
@@ -205,7 +194,7 @@ fn settle(decoded: &mut Decoded, provenance: &Provenance) {
         meta.namespace_defaulted = is_unnamed || (meta.namespace_defaulted && provenance.namespace.is_none());
     }
     let unscoped =
-        decoded.annex.catalogue.iter_mut().filter(|one| one.namespace.is_empty() && !one.kind.starts_with("Cluster"));
+        decoded.objects.others.iter_mut().filter(|one| one.namespace.is_empty() && !one.kind.starts_with("Cluster"));
     unscoped.for_each(|listed| listed.namespace = provenance.namespace.as_deref().unwrap_or_default().into());
     // A stand-in for a value that is missing may have the wrong type.
     decoded.errors.retain(|_| !provenance.is_incomplete);

@@ -15,7 +15,6 @@ pub fn read_settings_file<T: DeserializeOwned>(path: &Path) -> Result<T, ReadErr
 }
 
 /// The same from a text. The error names no file.
-#[doc(hidden)]
 pub fn settings_in<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     let failure = |line, message| ReadError { file: String::new(), line, message };
     let line = |offset: usize| Some(1 + count_lines(&text.as_bytes()[..offset.min(text.trim_end().len())]));

@@ -5,10 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use clearance_engine::{
-    cluster::Annex,
-    route::{Origin, SourceId},
-};
+use clearance_model::route::{Origin, SourceId};
 
 use crate::{
     Bounds, Location,
@@ -52,19 +49,16 @@ impl Source {
     }
 
     /// Whether its objects have no lines of their own: they are rendered, or come from a live cluster.
-    #[doc(hidden)]
     pub fn is_derived(&self) -> bool {
         self.origins.is_some() || self.is_live
     }
 
     /// Whether it is what a chart, an overlay or a release makes.
-    #[doc(hidden)]
     pub fn is_rendered(&self) -> bool {
         self.origins.is_some()
     }
 
     /// Where the rendered document at `line` comes from.
-    #[doc(hidden)]
     pub fn written_at(&self, line: u32) -> Option<&WrittenIn> {
         Some(self.origins.as_ref()?.written_at(line))
     }
@@ -73,9 +67,9 @@ impl Source {
 /// No test hook is longer, and a longer piece may have a finding on every line.
 const HOOK_BYTES: u32 = 64 << 10;
 
-/// All inputs of a run. They carry the annex to a cluster, since a reading has no field for it.
+/// All inputs of a run.
 #[derive(Debug, Default)]
-pub struct Sources(pub(crate) Vec<Source>, pub(crate) Annex);
+pub struct Sources(pub(crate) Vec<Source>);
 
 impl Sources {
     /// The input behind an origin. A built-in object has none.
@@ -84,7 +78,6 @@ impl Sources {
     }
 
     /// Whether the object at `origin` is created only by `helm test`.
-    #[doc(hidden)]
     pub fn is_test_hook(&self, origin: Origin) -> bool {
         let Some(source) = self.get(origin.source).filter(|_| origin.length <= HOOK_BYTES) else { return false };
         let mut input = source.content.window();
@@ -94,7 +87,6 @@ impl Sources {
     }
 
     /// The overlay or release that deploys what is at `location`, unless the file shows that.
-    #[doc(hidden)]
     pub fn deployer(&self, location: &Location) -> Option<&str> {
         let source = self.get(location.source)?;
         let (anchor, file) = (source.origins.as_ref()?.provenance.anchor.as_ref()?, Path::new(self.file(location)));

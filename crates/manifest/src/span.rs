@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 
 use crate::{Node, Value};
 

@@ -1,12 +1,12 @@
 //! Edits keep every byte that they need not change.
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
-use clearance_engine::{
-    finding::{Change, Edit},
+use clearance_manifest::{Input, Reader, Unsafe, objects_in, to_yaml};
+use clearance_model::{
+    edit::{Change, Edit},
     route,
     route::Route,
 };
-use clearance_manifest::{Input, Reader, Unsafe, objects_in, to_yaml};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 

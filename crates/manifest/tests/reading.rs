@@ -3,8 +3,8 @@
 
 use std::{fs, path::Path, sync::Arc};
 
-use clearance_engine::{model::stray::Mistake, route};
 use clearance_manifest::{Input, Reader, Reading, RenderProgram};
+use clearance_model::{route, stray::Mistake};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 

@@ -1,12 +1,10 @@
 //! What a policy may ask about the cluster. It reads nothing else: no file and no network.
 
-use clearance_engine::model::{access_request::AccessRequest as Access, user::User};
+use clearance_cel::value::{Fallible, Fault};
+use clearance_model::{access_request::AccessRequest as Access, user::User};
 use serde_json::Value;
 
-use crate::{
-    data::{Fallible, Fault},
-    inventory::Inventory,
-};
+use crate::inventory::Inventory;
 
 /// A kind of object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,19 +78,4 @@ impl<'s> LookupKind<'s> {
         }
         Ok(found)
     }
-}
-
-/// The plural of a kind whose definition is not known, by the rule that `kubectl` falls back on.
-pub fn guessed_plural(kind: &str) -> String {
-    let kind = kind.to_ascii_lowercase();
-    match kind.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
-        _ if kind.ends_with('s') => kind + "es",
-        _ => kind + "s",
-    }
-}
-
-/// The group and version in `apps/v1`.
-pub(crate) fn group_and_version(api_version: &str) -> (&str, &str) {
-    api_version.split_once('/').unwrap_or(("", api_version))
 }

@@ -1,10 +1,9 @@
 //! Reads a policy's document, and keeps the place of each field for errors and findings.
 
-use clearance_engine::route::{Origin, Place, Route, Step};
+use clearance_cel::{CelProgram, Environment, Expected, value::json};
+use clearance_model::route::{Origin, Place, Route, Step};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use crate::data::json;
 
 /// A policy that its engine would not accept.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +67,11 @@ impl<'d> PolicyField<'d> {
         self.value.as_str().filter(|text| !text.trim().is_empty()).ok_or_else(|| self.invalid("a string is required"))
     }
 
+    /// This field as an expression of CEL.
+    pub fn compile(&self, environment: &Environment, expected: Expected) -> Compiled<CelProgram> {
+        environment.compile(self.required_text()?, &self.place, expected).map_err(|reason| self.invalid(reason))
+    }
+
     /// Compiles each item of this list, which may be absent.
     pub fn each<T>(&self, mut compile: impl FnMut(Self) -> Compiled<T>) -> Compiled<Vec<T>> {
         match self.value {
@@ -84,7 +88,7 @@ impl<'d> PolicyField<'d> {
         if !self.is_present() {
             return Ok(T::default());
         }
-        let value = clearance_engine::model::json::without_nulls(self.value.clone());
+        let value = clearance_model::json::without_nulls(self.value.clone());
         T::deserialize(value).map_err(|error| self.invalid(error))
     }
 

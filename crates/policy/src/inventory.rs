@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use clearance_cel::value::{Fault, json};
 use regorus::Value as Rego;
 use serde_json::Value;
-
-use crate::data::{Fault, json};
 
 /// A value for Rego, and the keys in it whose values are hidden. Rego cannot tell us that it has read one.
 #[derive(Clone)]

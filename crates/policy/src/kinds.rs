@@ -1,8 +1,6 @@
 //! The kinds that are policies, or steer them.
 
-use std::{collections::BTreeSet, sync::Mutex};
-
-use clearance_engine::model::snapshot::Forbidden;
+use clearance_model::snapshot::Forbidden;
 
 use crate::verdict::Engine;
 
@@ -67,25 +65,9 @@ impl PolicyRole {
     }
 }
 
-/// Whether this is a kind of policy that is in no namespace.
-pub(crate) fn is_cluster_wide(group: &str, kind: &str) -> bool {
-    is_policy(group, kind)
-        && !kind.starts_with("Namespaced")
-        && !["Policy", "PolicyException", "Config"].contains(&kind)
-}
-
 /// The engine whose policies a listing lacks for want of this permission.
 pub fn unlisted_engine(forbidden: &Forbidden) -> Option<Engine> {
     PolicyRole::of(forbidden.resource.split_once('.')?.1, &forbidden.kind).map(PolicyRole::engine)
-}
-
-/// Objects and resources name their kind by a static string, and there are few kinds.
-pub fn lasting_kind(kind: &str) -> &'static str {
-    static KINDS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    let Ok(mut kinds) = KINDS.lock() else { return "Object" };
-    let known = kinds.get(kind).copied().unwrap_or_else(|| kind.to_owned().leak());
-    kinds.insert(known);
-    known
 }
 
 /// Whether objects of this kind are policies, or steer them.

@@ -1,11 +1,6 @@
 //! A cluster's own policies: ValidatingAdmissionPolicy, MutatingAdmissionPolicy, Kyverno and Gatekeeper.
-//!
-//! This crate is a part of `clearance`, and has no interface of its own that is kept.
-#![doc(hidden)]
 
-mod cel;
 mod cluster;
-mod data;
 mod facts;
 mod field;
 mod gatekeeper;
@@ -18,17 +13,14 @@ mod patch;
 mod request;
 mod selector;
 mod set;
-mod strings;
-mod text;
 mod verdict;
 mod webhooks;
 
-pub use cluster::{install, policies_of};
-pub use data::json::hidden;
-pub use facts::{LookupKind, PolicyFacts, Roles, guessed_plural};
+pub use cluster::{chain, has_policies, invalid_policies, policies_of};
+pub use facts::{LookupKind, PolicyFacts, Roles};
 pub use field::InvalidPolicy;
 pub use inventory::Inventory;
-pub use kinds::{POLICY_GROUPS, is_policy, lasting_kind, unlisted_engine};
+pub use kinds::{POLICY_GROUPS, is_policy, unlisted_engine};
 pub use needs::{Need, needs};
 pub use request::PolicyRequest;
 pub use set::{Pass, PolicySet};

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use clearance_cel::value::json;
+use clearance_model::api_resource::group_and_version;
 use serde_json::Value;
 
-use crate::{
-    data::json,
-    facts::{LookupKind, group_and_version},
-    kyverno::addressed,
-};
+use crate::{facts::LookupKind, kyverno::addressed};
 
 /// Objects of one kind. An empty namespace or name stands for any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,12 +2,17 @@
 
 use std::cell::OnceCell;
 
-use clearance_engine::model::{selector::LabelSelector, user::User};
+use clearance_cel::{
+    Inputs,
+    value::{AuthorizerCheck, Fallible, Fault, json},
+};
+use clearance_model::{
+    access_request::AccessRequest, api_resource::group_and_version, selector::LabelSelector, user::User,
+};
 use serde_json::{Value, json};
 
 use crate::{
-    data::{Fallible, Fault, json},
-    facts::{LookupKind, PolicyFacts, group_and_version},
+    facts::{LookupKind, PolicyFacts},
     selector,
 };
 
@@ -146,5 +151,47 @@ impl<'r> Review<'r> {
             }
             namespace
         })
+    }
+}
+
+impl Inputs for Review<'_> {
+    fn object(&self) -> &Value {
+        self.request.object
+    }
+
+    fn old_object(&self) -> &Value {
+        self.request.old_object
+    }
+
+    fn request(&self) -> &Value {
+        self.attributes()
+    }
+
+    fn namespace_object(&self) -> &Value {
+        self.namespace()
+    }
+
+    fn request_resource(&self) -> Fallible<AuthorizerCheck> {
+        let request = self.request;
+        Ok(AuthorizerCheck {
+            group: request.group().into(),
+            resource: request.resource.into(),
+            subresource: request.subresource.into(),
+            namespace: request.namespace.into(),
+            name: request.name()?.into(),
+            ..AuthorizerCheck::default()
+        })
+    }
+
+    fn allows(&self, user: Option<&User>, access: &AccessRequest<'_>) -> Fallible<bool> {
+        self.facts.allows(user.map_or_else(|| self.request.known_user(), Ok)?, access).map_err(Fault::needs)
+    }
+
+    fn get(&self, group: &str, plural: &str, namespace: &str, name: &str) -> Fallible<Option<&Value>> {
+        LookupKind::Resource { group, plural }.look_up(self.facts, namespace, name)
+    }
+
+    fn list(&self, group: &str, plural: &str, namespace: &str) -> Fallible<Vec<&Value>> {
+        LookupKind::Resource { group, plural }.look_through(self.facts, namespace)
     }
 }

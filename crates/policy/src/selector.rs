@@ -1,9 +1,8 @@
 //! Label selectors over JSON, where labels may be unknown.
 
-use clearance_engine::model::selector::{LabelSelector, Operator};
+use clearance_cel::value::{Fallible, Fault, json};
+use clearance_model::selector::{LabelSelector, Operator};
 use serde_json::Value;
-
-use crate::data::{Fallible, Fault, json};
 
 /// The label that holds a namespace's name.
 pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, RwLock};
 
-use clearance_engine::{Text, route::Origin, version::KubeVersion};
+use clearance_model::{Text, api_resource::group_and_version, route::Origin, version::KubeVersion};
 use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::{
-    facts::{PolicyFacts, group_and_version},
+    facts::PolicyFacts,
     field::{Compiled, InvalidPolicy, PolicyField},
     gatekeeper::Gatekeeper,
     kinds::PolicyRole,

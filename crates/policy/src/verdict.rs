@@ -1,13 +1,12 @@
 //! What policies say of a request.
 
-use clearance_engine::{
+use clearance_admission::{StageName, stages};
+use clearance_cel::value::Fault;
+use clearance_model::{
     Text,
-    admission::{StageName, stages},
     route::{Place, Route},
 };
 use serde_json::Value;
-
-use crate::data::Fault;
 
 /// Who evaluates a policy, in the order in which the API server asks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,9 +18,6 @@ pub enum Engine {
 }
 
 impl Engine {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::MutatingAdmissionPolicy, Self::ValidatingAdmissionPolicy, Self::Gatekeeper, Self::Kyverno];
-
     pub(crate) fn stage(self) -> StageName {
         match self {
             Self::MutatingAdmissionPolicy => stages::MUTATING_POLICY,

@@ -1,11 +1,11 @@
 //! When the API server calls an engine's webhooks.
 
-use clearance_engine::{admission::policies::engine_of_webhook, model::selector::LabelSelector};
+use clearance_cel::value::json;
+use clearance_model::selector::LabelSelector;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    data::json,
     facts::{LookupKind, PolicyFacts},
     request::Review,
     verdict::Engine,
@@ -14,10 +14,19 @@ use crate::{
 pub(crate) const MUTATING: &str = "MutatingWebhookConfiguration";
 pub(crate) const VALIDATING: &str = "ValidatingWebhookConfiguration";
 
+/// The engine that answers the webhook of this name with its policies.
+pub(crate) fn engine_of(name: &str) -> Option<Engine> {
+    match name {
+        "validation.gatekeeper.sh" | "mutation.gatekeeper.sh" => Some(Engine::Gatekeeper),
+        _ if name.contains("validate.kyverno.svc") || name.contains("mutate.kyverno.svc") => Some(Engine::Kyverno),
+        _ => None,
+    }
+}
+
 fn registered<'f>(engine: Engine, kind: &str, facts: &'f dyn PolicyFacts) -> impl Iterator<Item = &'f Value> + use<'f> {
     let configurations = facts.list(LookupKind::Kind { group: "admissionregistration.k8s.io", kind }, "");
     (configurations.into_iter().flat_map(|configuration| json::items(configuration, &["webhooks"])))
-        .filter(move |webhook| engine_of_webhook(json::text(webhook, &["name"])) == Some(engine.stage()))
+        .filter(move |webhook| engine_of(json::text(webhook, &["name"])) == Some(engine))
 }
 
 /// Whether the facts register the engine's webhooks of this kind, and none of them selects the request's namespace.

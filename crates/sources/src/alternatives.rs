@@ -5,13 +5,12 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use clearance_engine::cluster::OverlayScope;
+use clearance_model::{json::name, overlay_scope::OverlayScope};
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::{
     Holder, Owner, Recipe, Unit,
-    json::name,
     unit::{Deployer, lineage},
 };
 

@@ -3,14 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clearance_manifest::objects_in;
+use clearance_model::json::{entries, given, given_namespace, items, name, text};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::{
-    Holder, Owner, Unit,
-    json::{entries, given, items, name, namespace, scalar, text},
-    unit::lineage,
-};
+use crate::{Holder, Owner, Unit, json::scalar, unit::lineage};
 
 const GENERATOR: &str = "ArtifactGenerator";
 const KINDS: [&str; 7] =
@@ -74,8 +71,9 @@ impl<'c> Lookup<'c> {
     pub fn find(&self, reference: &Value) -> Option<&'c Value> {
         let wanted = given(&reference["namespace"]).or(self.owner.namespace.as_deref());
         let all = self.catalogue.objects.get(&(text(&reference["kind"]).into(), text(&reference["name"]).into()))?;
-        let fitting =
-            all.iter().filter(|(_, object)| namespace(object).zip(wanted).is_none_or(|(own, wanted)| own == wanted));
+        let fitting = all
+            .iter()
+            .filter(|(_, object)| given_namespace(object).zip(wanted).is_none_or(|(own, wanted)| own == wanted));
         let own = self.descent(self.owner.holder);
         let nearness = |holder: Holder| {
             let other = self.descent(holder);

@@ -1,8 +1,7 @@
 //! The difference between two versions of an object, in a form that fits a third: list items go by their names.
 
+use clearance_model::json::entries;
 use serde_json::{Value, json};
-
-use crate::json::entries;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ValueStep {

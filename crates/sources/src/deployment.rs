@@ -2,17 +2,20 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_engine::{cluster::OverlayScope, model::unjudged::Gap};
 use clearance_manifest::{
     ReadError, RenderProgram as Program, Unrendered,
     deployed::{Anchor, OpenedInputs, Provenance, RenderOutcome, Rendered, real_path, shown},
+};
+use clearance_model::{
+    json::{given_namespace, name, text},
+    overlay_scope::OverlayScope,
+    unjudged::Gap,
 };
 use foldhash::{HashMap, HashSet};
 
 use crate::{
     Files, Holder, Owner, Recipe, Unit, alternatives,
     failure::{FailureCause, RenderFailure},
-    json::{name, namespace, text},
     unit::lineage,
 };
 
@@ -111,7 +114,7 @@ impl Deployment {
         for (owner, gap) in self.owners.iter().map(|owner| (owner, None)).chain(refused).chain(of_units) {
             let object = &owner.object;
             let (kind, name, namespace) =
-                (text(&object["kind"]).into(), name(object).into(), namespace(object).map(String::from));
+                (text(&object["kind"]).into(), name(object).into(), given_namespace(object).map(String::from));
             outcomes.entry(owner.holder).or_default().push(RenderOutcome { kind, namespace, name, gap });
         }
         outcomes
@@ -156,6 +159,7 @@ fn is_component(unit: &Unit) -> bool {
 
 fn unused_component() -> Gap {
     Gap {
+        is_partial: false,
         reason: "it is a Component that nothing uses, and it does not build alone".into(),
         cure: "use it in an overlay".into(),
     }
@@ -166,6 +170,7 @@ fn lone_component(Unrendered { folder, .. }: &Unrendered, disk: &Files) -> Optio
     let own = disk.kustomization_in(folder).filter(|own| own.is_component())?;
     let label = folder.display().to_string();
     let gap = Gap {
+        is_partial: false,
         reason: "it is a Component that brings no pods of its own".into(),
         cure: "check an overlay that uses it".into(),
     };

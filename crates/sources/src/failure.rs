@@ -2,8 +2,8 @@
 
 use std::io;
 
-use clearance_engine::model::unjudged::Gap;
 use clearance_manifest::OutOfBounds;
+use clearance_model::unjudged::Gap;
 
 #[derive(Clone, Debug)]
 pub struct RenderFailure {
@@ -25,7 +25,7 @@ pub enum FailureCause {
 
 impl RenderFailure {
     pub fn lacking(reason: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { gap: Gap { reason: reason.into(), cure: cure.into() }, cause: FailureCause::Lacking }
+        Self { gap: Gap { is_partial: false, reason: reason.into(), cure: cure.into() }, cause: FailureCause::Lacking }
     }
 
     pub fn broken(reason: impl Into<String>) -> Self {

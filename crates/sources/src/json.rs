@@ -3,24 +3,6 @@
 use clearance_manifest::documents_in;
 use serde_json::{Value, json};
 
-/// The string, or the empty one.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// The string, unless it is absent or empty.
-pub fn given(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
 /// A scalar as it is written.
 pub fn scalar(value: &Value) -> String {
     match value {
@@ -28,18 +10,6 @@ pub fn scalar(value: &Value) -> String {
         Value::Null => String::new(),
         other => other.to_string(),
     }
-}
-
-pub fn name(object: &Value) -> &str {
-    text(&object["metadata"]["name"])
-}
-
-pub fn namespace(object: &Value) -> Option<&str> {
-    given(&object["metadata"]["namespace"])
-}
-
-pub fn group(object: &Value) -> &str {
-    text(&object["apiVersion"]).split_once('/').map_or("", |(group, _)| group)
 }
 
 /// The mapping in a file of values, which may be empty.
@@ -72,9 +42,4 @@ pub fn map_strings<E>(value: &Value, change: &mut impl FnMut(&str) -> Result<Val
         }
         other => Ok(other.clone()),
     }
-}
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, and tests use each")]
-pub fn pattern(source: &str) -> regex_lite::Regex {
-    regex_lite::Regex::new(source).expect("the pattern is valid")
 }

@@ -3,7 +3,6 @@
 //! A [`Unit`] is one chart, kustomization, release or application, with the [`Recipe`] that makes its manifests. A
 //! [`Renderer`] starts from the files and folders that were found, and follows every object in them, or in what they
 //! render to, that deploys something more. This crate serves `clearance`, and its interface may change in any release.
-#![doc(hidden)]
 
 mod alternatives;
 mod argo;

@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use clearance_engine::{data::api_versions, version::KubeVersion};
 use clearance_manifest::{
     Bounds,
     deployed::{Exclusions, real_path},
 };
+use clearance_model::{data::api_versions, version::KubeVersion};
 use serde::Deserialize;
 
 use crate::Checkout;

@@ -3,17 +3,17 @@
 //! A unit whose files are the same at both commits renders to the same at both. It still matters if a fact that its
 //! workloads read has changed, or if it may hold a fact that a changed object reads.
 
-use clearance_engine::cluster::{FACT_KINDS, OverlayScope};
 use clearance_manifest::{deployed::OpenedInputs, objects_in};
+use clearance_model::{
+    fact_kinds::FACT_KINDS,
+    json::{given_namespace, name, text},
+    overlay_scope::OverlayScope,
+};
 use foldhash::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{
-    Deployment, Unit, alternatives,
-    json::{name, namespace, text},
-    unit::Deployer,
-};
+use crate::{Deployment, Unit, alternatives, unit::Deployer};
 
 /// What a changed object may say, and the words of the units that may then hold a fact for it.
 const NEEDS: [(&str, &[&str]); 3] = [
@@ -104,7 +104,7 @@ fn changed(
         let mut all = Vec::new();
         let mut take = |manifests: &str, overlay: &OverlayScope, scope: Option<&str>| {
             all.extend(objects_in(manifests).into_iter().map(|object| {
-                let namespace = namespace(&object).or(scope).map(String::from);
+                let namespace = given_namespace(&object).or(scope).map(String::from);
                 Changed { text: format!("{namespace:?}{object}"), scope: overlay.clone(), namespace, object }
             }));
         };

@@ -1,9 +1,10 @@
 //! The values of Secrets that go into a rendering, which no output may show.
 
 use clearance_manifest::{kustomization::PathRole, objects_in};
+use clearance_model::json::{entries, items, text};
 use serde_json::Value;
 
-use crate::json::{entries, items, mapping_in, scalar, text};
+use crate::json::{mapping_in, scalar};
 
 /// The strings and numbers in `value`. Its keys are the chart's own.
 pub fn scalars(value: &Value) -> Vec<String> {

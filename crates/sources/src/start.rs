@@ -8,6 +8,7 @@ use clearance_manifest::{
     kustomization::{Kustomization, PathRole},
     objects_in,
 };
+use clearance_model::json::{given, items};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -15,7 +16,6 @@ use crate::{
     Build, HelmRelease, Recipe, RenderContext, Values,
     flux::artifact,
     helm::{ChartSource, Metadata},
-    json::{given, items},
     repository::Repository,
     unit::{Deployer, Order},
 };

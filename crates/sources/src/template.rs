@@ -2,11 +2,16 @@
 
 use std::{collections::BTreeMap, convert::Infallible, sync::LazyLock};
 
-use clearance_engine::{model::unjudged::Gap, wording::ticked};
+use clearance_model::{
+    json::{given, given_namespace, items, text},
+    pattern::pattern,
+    unjudged::Gap,
+    wording::ticked,
+};
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
-use crate::json::{given, items, map_strings, namespace, pattern, scalar, text};
+use crate::json::{map_strings, scalar};
 
 /// Stands for a value that is made or given only when the Template is processed.
 const STAND_IN: &str = "unknown";
@@ -38,12 +43,13 @@ pub fn process(template: &Value, arguments: &BTreeMap<String, String>) -> (Vec<V
     let objects = items(&template["objects"]).iter().flat_map(|object| {
         let mut object = object.clone();
         // A Template is for any project, so a namespace stays only if a parameter gives it.
-        if namespace(&object).is_some_and(|name| !name.contains("${")) {
+        if given_namespace(&object).is_some_and(|name| !name.contains("${")) {
             object["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("namespace"));
         }
         map_strings(&object, &mut substitute)
     });
     let gap = (!missing.is_empty()).then(|| Gap {
+        is_partial: true,
         reason: format!("the verdict lacks the required parameters {}", ticked(missing)),
         cure: "give each with `--param NAME=VALUE`".into(),
     });

@@ -2,17 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_engine::model::unjudged::Gap;
 use clearance_manifest::deployed::RenderedDocument;
+use clearance_model::{
+    json::{group, text},
+    unjudged::Gap,
+};
 use serde_json::Value;
 
-use crate::{
-    KustomizeTree, Recipe,
-    context::CachedRendering,
-    failure::RenderFailure,
-    json::{group, text},
-    repository::Repository,
-};
+use crate::{KustomizeTree, Recipe, context::CachedRendering, failure::RenderFailure, repository::Repository};
 
 /// Where an object stands: in the file of the input at this position, or among the manifests of this unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,6 +10,7 @@ use clearance_manifest::{
     deployed::{OpenedInputs, WrittenIn, real_path, shown},
     objects_in,
 };
+use clearance_model::json::{given_namespace, name, text};
 use foldhash::{HashMap, HashSet, quality::FixedState};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -20,7 +21,6 @@ use crate::{
     failure::{FailureCause, RenderFailure},
     flux,
     flux::post_build::Variables,
-    json::{name, namespace, text},
     reach,
     repository::Repository,
     secrets, start,
@@ -360,7 +360,7 @@ fn owners(
     scope: Option<&str>,
 ) -> Vec<Arc<Owner>> {
     let owner = |object: serde_json::Value| {
-        let (deployer, namespace) = (Deployer::of(&object)?, namespace(&object).or(scope).map(String::from));
+        let (deployer, namespace) = (Deployer::of(&object)?, given_namespace(&object).or(scope).map(String::from));
         Some(Arc::new(Owner {
             object,
             deployer,

@@ -1,6 +1,6 @@
 //! A real `kube-apiserver` and `etcd` on loopback, for tests that compare a prediction with the real thing.
 //!
-//! Everything here panics on failure, so a test fails rather than skips when a program is missing.
+//! A test that lacks a program is skipped, and says so. Every other failure is a panic.
 //!
 //! ```no_run
 //! use clearance_testkit::ControlPlane;
@@ -14,14 +14,18 @@
 
 mod client;
 mod control_plane;
+pub mod policies;
 mod process;
 mod programs;
 mod run;
 mod sampling;
+mod skipping;
 
+pub use clearance_test_macro::test;
 pub use client::{Client, Response};
 pub use control_plane::{Builder, ControlPlane, DEFAULT_VERSION};
 pub use process::{free_port, wait_until};
-pub use programs::{conda_program, kubeadm, kubectl};
+pub use programs::{conda_program, installed, kubeadm, kubectl};
 pub use run::Run;
-pub use sampling::{Dice, assert_balanced, releases, seeds};
+pub use sampling::{Dice, assert_balanced, releases, seed, seeds};
+pub use skipping::{skip, unless_skipped};

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use crate::DEFAULT_VERSION;
+use crate::{DEFAULT_VERSION, skip};
 
 /// `kubectl` of the default version.
 pub fn kubectl() -> PathBuf {
@@ -31,6 +31,13 @@ pub(crate) fn server_program(version: &str, name: &str) -> PathBuf {
 
 fn provided(name: &str) -> Option<PathBuf> {
     Some(Path::new(&env::var_os("KUBEBUILDER_ASSETS")?).join(name)).filter(|path| path.is_file())
+}
+
+/// A program on the `PATH`. Without it, the test is skipped.
+pub fn installed(name: &str) -> PathBuf {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
+    found.unwrap_or_else(|| skip(format!("it needs `{name}`")))
 }
 
 /// A program of a conda-forge package, installed into the user's cache folder if it is not there yet.
@@ -58,13 +65,10 @@ fn install(package: &str, prefix: &Path) {
         .args(["create", "--quiet", "--yes", "--channel", "conda-forge", package, "--prefix"])
         .arg(prefix)
         .output()
-        .unwrap_or_else(|error| {
-            panic!(
-                "this test needs {package}, and micromamba did not run ({error}): install micromamba, \
-                 or point KUBEBUILDER_ASSETS at a folder with the Kubernetes {DEFAULT_VERSION} programs and etcd"
-            )
-        });
-    assert!(output.status.success(), "cannot install {package}: {}", String::from_utf8_lossy(&output.stderr));
+        .unwrap_or_else(|_| skip(format!("it needs {package}, and there is no `micromamba` to install that")));
+    if !output.status.success() {
+        skip(format!("it needs {package}, which cannot be installed: {}", String::from_utf8_lossy(&output.stderr)));
+    }
 }
 
 fn cache_folder() -> PathBuf {

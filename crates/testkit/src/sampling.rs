@@ -14,6 +14,11 @@ pub fn seeds(usual: std::ops::Range<u64>) -> impl Iterator<Item = u64> {
     chosen.map_or(usual, |seed| seed..seed + 1).inspect(|seed| eprintln!("CLEARANCE_TEST_SEED={seed}"))
 }
 
+/// The same for a test with one seed.
+pub fn seed(usual: u64) -> u64 {
+    seeds(usual..usual.saturating_add(1)).next().unwrap_or(usual)
+}
+
 /// Seeded choices.
 pub struct Dice(pub Rng);
 

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use clearance::{
-    engine::access::{
-        review,
-        review::{AccessReview, ReviewScope},
-    },
-    output::access::{AccessReport, Format},
+use clearance_plans::{
+    access_review as review,
+    access_review::{AccessReview, ReviewScope},
 };
+use clearance_run::output::access::{AccessReport, Format};
 
 use super::{Status, audit_logs, console, facts::ClusterArgs};
 

@@ -1,9 +1,16 @@
 //! `--ask-server`.
 
-use anyhow::ensure;
-use clearance::engine::model::{Object, workload::Workload};
+use std::sync::Arc;
 
-use super::facts::{ClusterArgs, Session};
+use anyhow::ensure;
+use clearance_cluster::Cluster;
+use clearance_model::route::Origin;
+use foldhash::HashSet;
+
+use super::facts::ClusterArgs;
+
+/// Picks the objects that are sent.
+pub type ObjectFilter = Arc<dyn Fn(&Cluster) -> HashSet<Origin> + Send + Sync>;
 
 #[derive(clap::Args)]
 pub struct AskServer {
@@ -13,14 +20,10 @@ pub struct AskServer {
 }
 
 impl AskServer {
-    /// Adds the server's answers on the workloads that are wanted to the session's cluster, if the flag is given.
-    pub fn run(
-        &self,
-        facts: &ClusterArgs,
-        session: &Session,
-        is_wanted: impl Fn(&Object<Workload>) -> bool,
-    ) -> anyhow::Result<()> {
+    /// If the flag is given, has `facts` ask the server about the objects that are wanted.
+    pub fn apply(&self, facts: &mut ClusterArgs, wanted: ObjectFilter) -> anyhow::Result<()> {
         ensure!(!self.ask_server || facts.is_live(), "--ask-server needs --cluster");
-        if self.ask_server { facts.connection.ask_server(&session.loaded.cluster, is_wanted) } else { Ok(()) }
+        facts.asked_of_server = self.ask_server.then_some(wanted);
+        Ok(())
     }
 }

@@ -7,10 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, ensure};
-use clearance::{
-    engine::model::{usage::Usage, user::User},
-    host::api_audit::{UsageError, UsageReader},
-};
+use clearance_host::api_audit::{UsageError, UsageReader};
+use clearance_model::{usage::Usage, user::User};
 use itertools::Itertools;
 
 use super::console;

@@ -1,14 +1,17 @@
 //! `clearance check`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, ensure};
-use clearance::{
+use clearance_host::write::{PendingFile, Replacing};
+use clearance_model::wording::counted;
+use clearance_run::{
     Report,
     baseline::Baseline,
     config::FailOn,
-    engine::wording::counted,
-    host::write::{PendingFile, Replacing},
     output,
     output::{Detail, Format, screen::Syntax},
 };
@@ -62,8 +65,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
     args.facts.nodes.reading = ImageReading::All;
     args.facts.other_paths.extend([&args.baseline, &args.write_baseline, &args.sarif].into_iter().flatten().cloned());
+    args.ask_server.apply(&mut args.facts, Arc::new(|cluster| cluster.objects().map(|one| one.origin).collect()))?;
     let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
-    args.ask_server.run(&args.facts, &session, |_| true)?;
     let defaults = &session.config.defaults;
     if let Some(commit) = &args.against {
         tell_of_change(&session, commit);
@@ -100,7 +103,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         report.waived.retain(|_| !args.hide_waived);
         write_sarif(&report, path).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let fail_on = args.fail_on.or(session.fail_on).unwrap_or_default();
+    let fail_on = args.fail_on.or(session.config.fail_on).unwrap_or_default();
     let status = Status::failing_if(report.findings.iter().any(|finding| fail_on.includes(finding.severity)));
     // The process ends sooner than a large report is taken apart.
     std::mem::forget(report);

@@ -5,17 +5,11 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use clearance::{
-    engine::{
-        Text,
-        cluster::Cluster,
-        model::{Object, snapshot, user::User, workload::Workload},
-        plans::install::{ServerAnswer, ServerQuestion},
-        wording::ticked,
-    },
-    live,
-    live::{Api, ClusterListing, Connection, Sender},
-};
+use clearance_cluster::Cluster;
+use clearance_live as live;
+use clearance_live::{Api, ClusterListing, Connection, Sender};
+use clearance_model::{Text, route::Origin, snapshot, user::User, wording::ticked};
+use clearance_plans::install::{ServerAnswer, ServerQuestion};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -64,14 +58,13 @@ impl ConnectionArgs {
     pub fn snapshot(&self, namespace: Option<&str>, policies: &[Value]) -> anyhow::Result<ClusterListing> {
         let listed = AtomicUsize::new(0);
         let progress = || format!("listed {} objects", listed.load(Ordering::Relaxed));
-        let take = async |api: Api| {
-            ClusterListing::take_for(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await
-        };
+        let take =
+            async |api: Api| ClusterListing::take(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await;
         console::with_progress(progress, || self.run(take))
     }
 
     /// Gives `cluster` the server's answer to a dry run of each pod under review that is wanted.
-    pub fn ask_server(&self, cluster: &Cluster, is_wanted: impl Fn(&Object<Workload>) -> bool) -> anyhow::Result<()> {
+    pub fn ask_server(&self, cluster: &mut Cluster, is_wanted: impl Fn(Origin) -> bool) -> anyhow::Result<()> {
         let ask = || self.run(async |api| live::ask_server(&api, cluster, &is_wanted).await);
         if console::with_progress(|| "asking the server".into(), ask)? == Sender::Oneself {
             console::note(

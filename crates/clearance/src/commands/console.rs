@@ -14,7 +14,7 @@ use std::{
 use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 use anyhow::Context;
-use clearance::output::{
+use clearance_run::output::{
     escape::inert,
     mask::Mask,
     screen::{Screen, Syntax, screened},
@@ -45,7 +45,7 @@ pub fn file_bytes(syntax: Syntax, write: impl FnOnce(&mut dyn Write) -> io::Resu
 pub fn write_folder(folder: &Path, files: &[(&str, &str)], is_of_kind: impl Fn(&str) -> bool) -> anyhow::Result<()> {
     let written = match files.iter().find(|(_, text)| mask().hides(text)) {
         Some((name, _)) => Err(io::Error::other(format!("{name} would hold the value of a Secret"))),
-        None => clearance::host::write::write_folder(folder, files, is_of_kind),
+        None => clearance_host::write::write_folder(folder, files, is_of_kind),
     };
     written.with_context(|| format!("cannot write to {}", folder.display()))
 }

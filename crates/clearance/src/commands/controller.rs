@@ -2,10 +2,8 @@
 
 use std::{net::SocketAddr, time::Duration};
 
-use clearance::live::{
-    self, Api, LogLevel,
-    controller::{self, Options},
-};
+use clearance_live as live;
+use clearance_live::{Api, LogLevel, controller, controller::Options};
 
 use super::{Status, connection::ConnectionArgs};
 

@@ -6,28 +6,31 @@ use std::{
 };
 
 use anyhow::bail;
-use clearance::{
-    Loaded,
-    config::{Config, FailOn, PlatformName, Project},
-    deployed::{Deployed, Following, Inputs},
-    engine::{
-        Text,
-        cluster::{Platform, Settings},
-        model::{level::Standard, release::Release, user::User},
-        rules,
-        version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
-        wording::ticked,
-    },
-    images::name_and_path,
-    manifest::{
-        Bounds, Input, RenderProgram,
-        deployed::{OpenedInputs, bounds_around, real_path},
-    },
-    sources::{Checkout, Options, leaves_by_tracked_link},
+use clearance_cluster::{Platform, Settings};
+use clearance_images::name_and_path;
+use clearance_manifest::{
+    Bounds, Input, RenderProgram,
+    deployed::{OpenedInputs, bounds_around, real_path},
 };
+use clearance_model::{
+    Text,
+    level::Standard,
+    release::Release,
+    user::User,
+    version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
+    wording::ticked,
+};
+use clearance_rules as rules;
+use clearance_run::{
+    Loaded,
+    config::{Config, PlatformName},
+    deployed::{Deployed, Following, Inputs},
+};
+use clearance_sources::{Checkout, Options, leaves_by_tracked_link};
 
 use super::{
     Status,
+    ask_server::ObjectFilter,
     connection::{self, ConnectionArgs},
     console,
     inputs::InputArgs,
@@ -86,6 +89,9 @@ pub struct ClusterArgs {
     /// The files and folders that the command's own flags name.
     #[arg(skip)]
     pub(super) other_paths: Vec<PathBuf>,
+    /// With `--ask-server`, tells the objects that are sent as dry runs.
+    #[arg(skip)]
+    pub(super) asked_of_server: Option<ObjectFilter>,
 }
 
 fn release(text: &str) -> Result<Release, UnsupportedVersion> {
@@ -104,7 +110,7 @@ fn start_threads<'i>(inputs: impl Iterator<Item = &'i Input>) {
 /// The policies at those of `paths` that can be read twice, which a pipe cannot.
 fn policies_in<'p>(paths: impl Iterator<Item = &'p PathBuf>, settings: &Settings) -> Vec<serde_json::Value> {
     let inputs = paths.filter(|path| path.is_file() || path.is_dir()).map(Input::from).collect();
-    clearance_policy::policies_of(&Loaded::read(settings.clone(), inputs, Vec::new()).cluster)
+    clearance_policy::policies_of(&Loaded::of_files(settings.clone(), inputs, Vec::new()).cluster)
 }
 
 /// A pull request can turn the path that a CI job names into a link.
@@ -122,7 +128,6 @@ pub(super) fn refuse_tracked_link(path: &Path) -> anyhow::Result<()> {
 /// What a command works with. Nothing is freed: the process ends sooner than a large cluster is taken apart.
 pub struct Session {
     pub config: Config,
-    pub fail_on: Option<FailOn>,
     pub deployed: &'static Deployed,
     pub loaded: &'static Loaded,
     /// The same input at the commit that it is compared with.
@@ -194,9 +199,9 @@ impl ClusterArgs {
         is_reviewed: impl Fn(&str) -> bool,
         commit: Option<&str>,
     ) -> anyhow::Result<Session> {
-        let Project { config, rendering, fail_on, nodes } = self.project(paths)?;
+        let config = self.config_for(paths)?;
         let settings = self.settings(&config)?;
-        let mut options = self.inputs.options(rendering, self.namespace.as_deref())?;
+        let mut options = self.inputs.options(config.rendering.clone(), self.namespace.as_deref())?;
         options.namespace = settings.namespace.as_deref().map(String::from);
         let bounds = options.bounds.clone();
         let checkout = commit
@@ -223,18 +228,25 @@ impl ClusterArgs {
             (done, known) if done < known => format!("rendering {}", console::bar(done, known)),
             _ => format!("read {} MB", reader.bytes_read() / 1_000_000),
         };
-        let (mut deployed, earlier) = console::with_progress(progress, || match &checkout {
+        let (mut deployed, mut earlier) = console::with_progress(progress, || match &checkout {
             Some(checkout) => {
                 let [now, then] = inputs.load_change(checkout, [&with, paths], &reader);
-                (now, Some(&Box::leak(Box::new(then)).loaded))
+                (now, Some(&mut Box::leak(Box::new(then)).loaded))
             }
             None => (inputs.load(&reader), None),
         });
-        self.nodes.describe(nodes, self.inputs.pulls_images(), bounds, &mut deployed.loaded);
-        earlier.inspect(|earlier| earlier.cluster.take_nodes_from(&deployed.loaded.cluster));
+        // Policies may add containers, so only a cluster that has been read can tell which images it needs.
+        let images = self.nodes.images(&config.nodes, self.inputs.pulls_images(), bounds, &mut deployed.loaded);
+        for cluster in earlier.iter_mut().map(|earlier| &mut earlier.cluster).chain([&mut deployed.loaded.cluster]) {
+            cluster.settings.images.clone_from(&images);
+        }
+        deployed.inputs.settings.images = images;
+        if let Some(wanted) = self.asked_of_server.as_ref().map(|wanted| wanted(&deployed.loaded.cluster)) {
+            self.connection.ask_server(&mut deployed.loaded.cluster, |origin| wanted.contains(&origin))?;
+        }
         let deployed = &*Box::leak(Box::new(deployed));
         console::hide(&deployed.loaded.mask);
-        Ok(Session { config, fail_on, deployed, loaded: &deployed.loaded, earlier })
+        Ok(Session { config, deployed, loaded: &deployed.loaded, earlier: earlier.map(|earlier| &*earlier) })
     }
 
     fn following(&self, config: &Config, settings: &Settings) -> Following {
@@ -247,17 +259,17 @@ impl ClusterArgs {
     }
 
     /// The configuration, with the bounds that the command line sets.
-    fn project(&self, paths: &[PathBuf]) -> anyhow::Result<Project> {
+    fn config_for(&self, paths: &[PathBuf]) -> anyhow::Result<Config> {
         let inputs = || paths.iter().chain(&self.with).map(PathBuf::as_path);
         let images = self.nodes.images.iter().map(|entry| name_and_path(entry).1);
         let others: Vec<_> =
             self.inputs.paths().chain(images).chain(self.other_paths.iter().map(PathBuf::as_path)).collect();
         inputs().chain(others.iter().copied()).chain(self.config.as_deref()).try_for_each(refuse_tracked_link)?;
-        Project::load(self.config.as_deref(), others.into_iter().fold(bounds_around(inputs()), Bounds::with_path))
+        Config::load(self.config.as_deref(), others.into_iter().fold(bounds_around(inputs()), Bounds::with_path))
     }
 
     pub fn config(&self) -> anyhow::Result<Config> {
-        Ok(self.project(&[])?.config)
+        self.config_for(&[])
     }
 
     fn settings(&self, config: &Config) -> anyhow::Result<Settings> {
@@ -283,6 +295,7 @@ impl ClusterArgs {
             no_builtin_sccs: self.no_builtin_sccs || defaults.no_builtin_sccs,
             selinux: self.selinux || defaults.selinux,
             selinux_policy: config.selinux_policy.clone(),
+            runtime: self.nodes.runtime().or(config.nodes.runtime),
             volumes: config.volumes.clone(),
             level: self.level.or(defaults.level),
             user: user.map(|name| User::impersonated(name, groups)),
@@ -312,7 +325,8 @@ impl Session {
     /// Tells what was left unread, last so that it is seen, and returns the status of the whole run.
     pub fn finish(&self, status: Status) -> Status {
         self.loaded.cluster.snapshot().into_iter().for_each(connection::tell_gaps);
-        let skipped: Vec<_> = rules::unanswerable(&self.loaded.cluster).collect();
+        let skipped: Vec<_> =
+            rules::all().filter(|rule| rule.is_unanswerable(&self.loaded.cluster)).map(|rule| rule.name).collect();
         if !skipped.is_empty() && self.loaded.objects > 0 {
             console::note(format_args!(
                 "for lack of those permissions, these rules do not run: {}",

@@ -8,17 +8,23 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use clearance::{
-    engine::{finding::Severity, plans::fix::Options, rules, survey::Survey, wording::counted},
+use clearance_host::{log_text, write::PendingFile};
+use clearance_manifest::{limits::OBJECT_BYTES, to_yaml};
+use clearance_model::wording::counted;
+use clearance_plans::fix::Options;
+use clearance_rules as rules;
+use clearance_rules::{
+    finding::{Property, Severity},
+    survey::Survey,
+};
+use clearance_run::{
     fix::{
-        Fixed, Note, Revision, advice, kustomize,
+        FixOptions, Fixed, Note, Revision, advice, kustomize,
         owned::{Destination, PostRenderPatches, SourceFix, SourceFixPlanner},
     },
-    host::{log_text, write::PendingFile},
-    manifest::{limits::OBJECT_BYTES, to_yaml},
     output::{escape::inert, screen::Syntax},
-    sources::Recipe,
 };
+use clearance_sources::Recipe;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -105,7 +111,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             || "fixing".into(),
             || match args.output {
                 // A component patches what is rendered.
-                Format::Kustomize => Fixed::plan(session.loaded, severities, options).into(),
+                Format::Kustomize => {
+                    Fixed::plan(session.loaded, severities, FixOptions { limits: options, ..FixOptions::default() })
+                        .into()
+                }
                 _ => {
                     SourceFixPlanner { deployed: session.deployed, severities, options, destination, unwritable }.plan()
                 }
@@ -202,10 +211,10 @@ fn tell_unjudged(session: &Session) {
 /// A warning does not fail the run, but silence would promise that the program works.
 fn tell_incurable(session: &Session) {
     let cluster = &session.loaded.cluster;
-    if cluster.images().is_none() {
+    if cluster.settings.images.as_deref().is_none() {
         return;
     }
-    let enabled = session.config.rules.enabled().into_iter().filter(|rule| rules::roles::AFTER_START.contains(rule));
+    let enabled = session.config.rules.enabled().into_iter().filter(|rule| rule.has(Property::AfterStart));
     for finding in rules::run(&Survey::new(cluster), &enabled.collect_vec()) {
         if finding.waiver.is_none() && finding.fix.is_none() && finding.severity > Severity::Note {
             let help = finding.help;

@@ -3,12 +3,11 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Context, ensure};
-use clearance::{
-    engine::{survey::Survey, wording::counted},
-    host::write::{PendingFile, Replacing},
-    images::{is_facts_file, to_facts},
-    output::screen::Syntax,
-};
+use clearance_host::write::{PendingFile, Replacing};
+use clearance_images::{is_facts_file, to_facts};
+use clearance_model::wording::counted;
+use clearance_rules::survey::Survey;
+use clearance_run::output::screen::Syntax;
 
 use super::{Status, console, facts::ClusterArgs, nodes::ImageReading};
 
@@ -33,9 +32,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     args.facts.other_paths.extend(args.out.clone());
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
-    let images = cluster.images().context("no image was read")?;
+    let images = cluster.settings.images.as_deref().context("no image was read")?;
     let survey = Survey::new(cluster);
-    let named = survey.reported().flat_map(|judged| judged.admission.pod.containers()).map(|(_, one)| &one.image);
+    let named = survey.reported().flat_map(|judged| judged.pod.containers()).map(|(_, one)| &one.image);
     let mut lacking = 0;
     for name in named.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>() {
         let reason = images

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use clearance::sources::{ChartSettings, Options};
+use clearance_sources::{ChartSettings, Options};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The input")]

@@ -110,8 +110,8 @@ enum TextOrJson {
 
 #[cfg(unix)]
 impl TextOrJson {
-    fn syntax(self) -> clearance::output::screen::Syntax {
-        use clearance::output::screen::Syntax;
+    fn syntax(self) -> clearance_run::output::screen::Syntax {
+        use clearance_run::output::screen::Syntax;
         if self == Self::Json { Syntax::Json } else { Syntax::Text }
     }
 }

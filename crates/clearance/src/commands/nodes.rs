@@ -1,14 +1,13 @@
 //! The flags that describe the nodes: their runtime and their images.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use clearance::{
-    Loaded,
-    config::NodeOptions,
-    engine::cluster::{NodeSettings, Runtime},
-    images::{ImageSources, Progress},
-};
+use clearance_cluster::Runtime;
+use clearance_images::{ImageSources, Progress};
 use clearance_manifest::Bounds;
+use clearance_model::image::Images;
+use clearance_rules::survey::Survey;
+use clearance_run::{Loaded, config::NodeOptions};
 
 use super::console;
 
@@ -46,20 +45,29 @@ enum RuntimeName {
 }
 
 impl NodeArgs {
-    /// Reads the images that `loaded` names, and adds the files that cannot be read to its errors.
-    pub fn describe(&self, configured: NodeOptions, pull: bool, bounds: Bounds, loaded: &mut Loaded) {
-        let runtime = self.runtime.map(|name| match name {
+    pub fn runtime(&self) -> Option<Runtime> {
+        self.runtime.map(|name| match name {
             RuntimeName::Containerd => Runtime::Containerd,
             RuntimeName::Containerd1 => Runtime::Containerd1,
             RuntimeName::CriO => Runtime::CriO,
-        });
+        })
+    }
+
+    /// Reads the images that `loaded` names, and adds the files that cannot be read to its errors.
+    pub fn images(
+        &self,
+        configured: &NodeOptions,
+        pull: bool,
+        bounds: Bounds,
+        loaded: &mut Loaded,
+    ) -> Option<Arc<Images>> {
         let sources = match self.reading {
             ImageReading::None => ImageSources::default(),
             ImageReading::All => ImageSources {
-                paths: [configured.images, self.images.clone()].concat(),
+                paths: [&configured.images[..], &self.images].concat(),
                 pull,
                 bounds,
-                dockerfiles: configured.dockerfiles,
+                dockerfiles: configured.dockerfiles.clone(),
             },
             ImageReading::OfFlags => {
                 ImageSources { paths: self.images.clone(), pull, bounds, ..ImageSources::default() }
@@ -70,10 +78,12 @@ impl NodeArgs {
             let [done, all] = progress.counts();
             format!("reading images {}", console::bar(done, all))
         };
-        let gathered = (!sources.is_empty())
-            .then(|| console::with_progress(describe, || sources.gather(&loaded.cluster, &progress)));
-        let (images, errors) = gathered.unzip();
-        loaded.errors.extend(errors.unwrap_or_default());
-        loaded.cluster.describe_nodes(NodeSettings { runtime: runtime.or(configured.runtime), images }.into());
+        let gather = || {
+            let survey = Survey::new(&loaded.cluster);
+            sources.gather(survey.reported().map(|judged| &*judged.pod), &progress)
+        };
+        let (images, errors) = (!sources.is_empty()).then(|| console::with_progress(describe, gather))?;
+        loaded.errors.extend(errors);
+        Some(images.into())
     }
 }

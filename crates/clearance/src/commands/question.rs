@@ -3,14 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use clearance::engine::{
-    Text,
-    access::TypedResource,
-    cluster::Cluster,
-    gates::rbac,
-    model::{access_request::AccessRequest, review::selected_nodes},
-    wording::ticked,
-};
+use clearance_access::{TypedResource, rbac};
+use clearance_cluster::Cluster;
+use clearance_model::{Text, access_request::AccessRequest, review::selected_nodes, wording::ticked};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use clearance::{
-    config::RuleName,
-    engine::{finding::Rule, rules},
-    output::table::Table,
-};
+use clearance_rules as rules;
+use clearance_rules::finding::Rule;
+use clearance_run::{config::RuleName, output::table::Table};
 use serde_json::{Value, json};
 
 use super::{Status, TextOrJson, console};
@@ -35,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
 }
 
 fn describe(rule: &Rule) -> Value {
-    let Rule { name, severity, summary, explanation, flags, bad, good, check: _ } = rule;
+    let Rule { name, severity, summary, explanation, flags, bad, good, .. } = rule;
     json!({"name": name, "severity": severity, "summary": summary, "explanation": explanation, "flags": flags, "bad": bad, "good": good})
 }
 

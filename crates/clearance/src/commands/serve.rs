@@ -3,18 +3,18 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
-use clearance::{
+use clearance_cluster::Settings;
+use clearance_live as live;
+use clearance_live::{
+    KeyFiles, LogLevel, webhook,
+    webhook::{Accepted, Endpoint, Enforcement, Mode, Options},
+};
+use clearance_manifest::Bounds;
+use clearance_rules as rules;
+use clearance_rules::finding::{Check, Property, Rule, Severity};
+use clearance_run::{
     baseline::Baseline,
     config::{Config, RuleName, RuleSetting},
-    engine::{
-        cluster::Settings,
-        finding::{Check, Rule, Severity},
-        rules,
-    },
-    live::{
-        self, KeyFiles, LogLevel,
-        webhook::{self, Accepted, DEFAULT_RULES, Endpoint, Enforcement, Mode, Options},
-    },
 };
 
 use super::{Status, connection::ConnectionArgs};
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let config = Config::load(args.config.as_deref())?;
+    let config = Config::load(args.config.as_deref(), Bounds::default())?;
     for rule in config.webhook.waivers.keys() {
         rule.parse::<RuleName>().map_err(anyhow::Error::msg).context("webhook.waivers")?;
     }
@@ -85,7 +85,7 @@ fn chosen_rules(config: &Config) -> anyhow::Result<Vec<(&'static Rule, Option<Se
     let mut chosen = Vec::new();
     for rule in rules::all() {
         let severity = match config.rules.0.get(&RuleName(rule.name)) {
-            None if DEFAULT_RULES.contains(&rule.name) => None,
+            None if rule.has(Property::InWebhook) => None,
             None | Some(RuleSetting::Off) => continue,
             Some(RuleSetting::Note) => Some(Severity::Note),
             Some(RuleSetting::Warning) => Some(Severity::Warning),

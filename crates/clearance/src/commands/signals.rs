@@ -13,7 +13,7 @@ pub fn clean_up_on_signal() {
         let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
         std::thread::spawn(move || {
             for signal in signals.forever().take(1) {
-                clearance::sources::clean_up();
+                clearance_sources::clean_up();
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             }
         });

@@ -7,11 +7,9 @@ use std::{
 };
 
 use anyhow::Context;
-use clearance::{
-    host::write::{PendingFile, Readers, Replacing},
-    live::ClusterListing,
-    output::screen::Syntax,
-};
+use clearance_host::write::{PendingFile, Readers, Replacing};
+use clearance_live::ClusterListing;
+use clearance_run::output::screen::Syntax;
 
 use super::{
     Status,

@@ -5,23 +5,18 @@ use std::{
     io::{self, Write},
 };
 
-use clearance::{
-    engine::{
-        access,
-        access::Link,
-        gates::{
-            authorization,
-            authorization::{Allowed, AllowedBy},
-            node_authorizer::{AllowedNodes, NodeAccess},
-        },
-        model::{
-            node::{NODE_USER_PREFIX, NODES_GROUP},
-            rbac::Principal,
-            user::{AUTHENTICATED, MASTERS},
-        },
-    },
-    output::{chain, chain::Line, escape::inert},
+use clearance_access as access;
+use clearance_access::{
+    Link, authorization,
+    authorization::{Allowed, AllowedBy},
+    node_authorizer::{AllowedNodes, NodeAccess},
 };
+use clearance_model::{
+    node::{NODE_USER_PREFIX, NODES_GROUP},
+    rbac::Principal,
+    user::{AUTHENTICATED, MASTERS},
+};
+use clearance_run::output::{chain, chain::Line, escape::inert};
 use serde::Serialize;
 
 use super::{Status, TextOrJson, console, facts::ClusterArgs, question};

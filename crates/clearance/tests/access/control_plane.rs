@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
-use clearance::engine::{data::admission_plugins::PLUGINS, version::KubeVersion};
-use clearance_testkit::{DEFAULT_VERSION, conda_program, kubeadm};
+use clearance_model::{data::admission_plugins::PLUGINS, version::KubeVersion};
+use clearance_testkit::{DEFAULT_VERSION, conda_program, kubeadm, skip, test};
 use itertools::Itertools;
 use rcgen::{CertificateParams, DnType, KeyPair, date_time_ymd};
 use serde_json::json;
@@ -28,9 +28,17 @@ fn run_kubeadm(folder: &Path) {
         folder.join("pki").display()
     );
     fs::write(folder.join("kubeadm.yaml"), configuration).unwrap();
-    for phase in ["certs ca", "kubeconfig kubelet --kubeconfig-dir .", "control-plane apiserver --dry-run"] {
+    let unshare = || {
         let mut command = Command::new("unshare");
-        command.args(["--net", "--map-root-user"]).arg(kubeadm()).args(["init", "phase"]).args(phase.split(' '));
+        command.args(["--net", "--map-root-user"]);
+        command
+    };
+    if !unshare().arg("true").output().is_ok_and(|output| output.status.success()) {
+        skip("kubeadm needs `unshare --net --map-root-user`");
+    }
+    for phase in ["certs ca", "kubeconfig kubelet --kubeconfig-dir .", "control-plane apiserver --dry-run"] {
+        let mut command = unshare();
+        command.arg(kubeadm()).args(["init", "phase"]).args(phase.split(' '));
         command.args(["--config", "kubeadm.yaml"]).current_dir(folder).env("KUBEADM_INIT_DRYRUN_DIR", folder);
         let output = command.output().unwrap();
         assert!(output.status.success(), "{phase}: {}", String::from_utf8_lossy(&output.stderr));

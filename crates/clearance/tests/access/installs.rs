@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use clearance_testkit::{Run, conda_program};
+use clearance_testkit::{Run, conda_program, test};
 use serde_json::{Value, json};
 
 use crate::{

@@ -1,5 +1,6 @@
 //! `migrate rbac`.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{

@@ -1,5 +1,6 @@
 //! `access`.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{

@@ -1,6 +1,8 @@
 //! What `check --against` makes of a change.
 
-use clearance::{Loaded, Report, manifest::Input};
+use clearance_manifest::Input;
+use clearance_run::{Loaded, Report};
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{pod, stream};

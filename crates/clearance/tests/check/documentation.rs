@@ -6,8 +6,8 @@ use std::{
     process::Command,
 };
 
-use clearance::engine::rules;
-use clearance_testkit::{conda_program, kubectl};
+use clearance_rules as rules;
+use clearance_testkit::{conda_program, kubectl, test};
 use itertools::Itertools;
 
 use crate::clearance;
@@ -18,7 +18,9 @@ pub fn root() -> PathBuf {
 
 #[test]
 fn the_rule_reference_is_generated_from_the_code() {
-    let link = |rule: &rules::Rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.name, rule.severity, rule.summary);
+    let link = |rule: &rules::finding::Rule| {
+        format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.name, rule.severity, rule.summary)
+    };
     let sections = rules::all().map(|rule| clearance(&["rules", rule.name], "").stdout).join("\n");
     let expected = format!(
         "# Rules\n\nGenerated from the code by `UPDATE_DOCS=1 cargo test rule_reference`. `clearance rules NAME` prints a section.\n\n\

@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path, process::Command};
 
-use clearance::manifest::{objects_in, to_yaml};
-use clearance_testkit::kubectl;
+use clearance_manifest::{objects_in, to_yaml};
+use clearance_testkit::{kubectl, test};
 use serde_json::{Value, json};
 
 use crate::{

@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use clearance_testkit::test;
 use serde_json::json;
 
 use crate::{clearance, pod, stream};

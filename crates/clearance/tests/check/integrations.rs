@@ -3,8 +3,8 @@
 
 use std::{env, fs, path::Path, process::Command};
 
-use clearance::manifest::to_yaml;
-use clearance_testkit::{conda_program, kubectl};
+use clearance_manifest::to_yaml;
+use clearance_testkit::{conda_program, kubectl, test};
 use serde_json::{Value, json};
 
 use crate::{clearance, deployment, documentation::root, pod, rule_names};
@@ -116,7 +116,7 @@ fn against_a_commit_only_the_change_is_reported() {
     let git = |arguments: &str| {
         let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
         assert!(
-            Command::new("git")
+            Command::new(clearance_testkit::installed("git"))
                 .args(identity)
                 .args(arguments.split(' '))
                 .current_dir(&folder)

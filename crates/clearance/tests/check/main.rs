@@ -7,6 +7,7 @@ mod documentation;
 mod fixing;
 mod formats;
 mod integrations;
+mod layers;
 mod migrate;
 mod pages;
 mod pod_security;

@@ -3,6 +3,7 @@
 
 use std::{fs, os::unix::fs::MetadataExt, process::Command};
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{clearance, namespace, pod, stream, support::plans::cluster_binding};
@@ -31,7 +32,7 @@ fn browse(command: &str, objects: &[Value], address: &str, visit: &str) -> Value
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("page.html"), format!("{page}<script type=module>{HELPERS}{visit}{report}</script>"))
         .unwrap();
-    let mut browser = Command::new("chromium");
+    let mut browser = Command::new(clearance_testkit::installed("chromium"));
     browser.args(QUIET.split(' ')).arg(format!("--user-data-dir={}/profile", folder.path().display()));
     // Chromium does not start its sandbox as root.
     browser.args((folder.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
@@ -59,7 +60,6 @@ fn pods() -> Vec<Value> {
 }
 
 #[test]
-#[ignore = "needs chromium, which .ci/run installs"]
 fn in_a_browser_the_overview_of_check_leads_to_a_workload_s_gates_and_lines() {
     let visit = "
         seen.tiles = texts('.tile');
@@ -88,7 +88,6 @@ fn in_a_browser_the_overview_of_check_leads_to_a_workload_s_gates_and_lines() {
 }
 
 #[test]
-#[ignore = "needs chromium, which .ci/run installs"]
 fn in_a_browser_the_address_filters_and_groups_findings_and_a_hostile_name_stays_text() {
     let visit = "seen.rows = texts('summary b'); press('/'); seen.filter = document.activeElement.value;";
     let seen = browse("check", &pods(), "findings=onerror&by=workload", visit);
@@ -96,7 +95,6 @@ fn in_a_browser_the_address_filters_and_groups_findings_and_a_hostile_name_stays
 }
 
 #[test]
-#[ignore = "needs chromium, which .ci/run installs"]
 fn in_a_browser_the_page_of_access_draws_the_paths_to_cluster_admin() {
     let mut editors = cluster_binding("editors", "edit", json!([{"kind": "User", "name": HOSTILE}]));
     (editors["kind"], editors["metadata"]["namespace"]) = ("RoleBinding".into(), "ci".into());

@@ -1,5 +1,6 @@
 //! Pod Security: what the comparison with one real server cannot show.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{clearance, deployment, namespace, pod, report, rule_names, verdict};

@@ -1,5 +1,6 @@
 //! SecurityContextConstraints, what releases change in admission, and `why`.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{clearance, deployment, namespace, pod, report, rule_names, stream, verdict};

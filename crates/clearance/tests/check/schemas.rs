@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, fs};
 
-use clearance::{engine::rules, manifest::objects_in};
+use clearance_manifest::objects_in;
+use clearance_rules as rules;
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{clearance, documentation::root};

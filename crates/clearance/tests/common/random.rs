@@ -1,6 +1,7 @@
 //! Seeded random pods.
 
-use clearance::manifest::to_yaml;
+use clearance_manifest::to_yaml;
+use clearance_testkit::seed;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -101,7 +102,7 @@ pub fn random_pod(dice: &mut Dice, namespace: &str) -> Value {
 }
 
 pub fn random_pods(count: usize) -> String {
-    let dice = &mut Dice(Rng::with_seed(4));
+    let dice = &mut Dice::new(seed(4));
     let document = |index: usize| {
         let mut pod = random_pod(dice, "shop");
         (pod["metadata"]["name"], pod["spec"]["serviceAccountName"]) =

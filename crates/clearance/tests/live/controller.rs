@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use clearance_testkit::{Client, ControlPlane, wait_until};
+use clearance_testkit::{Client, ControlPlane, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -74,7 +74,7 @@ fn edit_rules(admin: &Client, edit: impl FnOnce(&mut Vec<Value>)) {
 
 /// Adds the very rule that a message names.
 fn add_named_rule(admin: &Client, message: &str) {
-    let tree = clearance::manifest::Tree::parse(&message[message.find('{').unwrap()..]).unwrap();
+    let tree = clearance_manifest::Tree::parse(&message[message.find('{').unwrap()..]).unwrap();
     edit_rules(admin, |rules| rules.push(serde::Deserialize::deserialize(tree.roots().next().unwrap()).unwrap()));
 }
 

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use clearance_testkit::{Client, ControlPlane, wait_until};
+use clearance_testkit::{Client, ControlPlane, seed, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{controller, support::*, webhook};
@@ -56,8 +56,7 @@ fn the_end_state_is_exact_after_kills_and_a_restart() {
     (0..20).for_each(|team| admin.create_namespace(&format!("team-{team}"), &json!({})));
     let _webhook = webhook::start(&cluster, &json!({"version": 1}), "--mode enforce");
     let mut running = controller::start(&cluster);
-    let seed = fastrand::u64(..);
-    eprintln!("seed {seed}");
+    let seed = seed(fastrand::u64(..));
     let mut dice = fastrand::Rng::with_seed(seed);
 
     let mut live: BTreeSet<_> = (0..GRANTS).collect();

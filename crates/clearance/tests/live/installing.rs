@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, conda_program, kubectl, wait_until};
+use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, conda_program, kubectl, seeds, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -63,7 +63,7 @@ fn some_objects(dice: &mut Dice, name: &str, uses_helm: bool) -> Vec<Value> {
 
 impl<'c> Trial<'c> {
     fn new(cluster: &'c ControlPlane, seed: u64, uses_helm: bool) -> Self {
-        let (dice, admin, name) = (&mut Dice(fastrand::Rng::with_seed(seed)), cluster.client(), format!("team-{seed}"));
+        let (dice, admin, name) = (&mut Dice::new(seed), cluster.client(), format!("team-{seed}"));
         admin.create_namespace(&name, &json!({}));
         admin.create(&object("v1", "ServiceAccount", &name, &name, json!({}))).expect_success();
         admin.create(&object("v1", "ConfigMap", &name, "old", json!({}))).expect_success();
@@ -180,7 +180,7 @@ fn with_aggregation() -> ControlPlane {
 fn can_apply_predicts_kubectl_and_helm_and_its_grant_is_enough() {
     let cluster = with_aggregation();
     let trials = std::env::var("CLEARANCE_TEST_INSTALLS").map_or(24, |count| count.parse().unwrap());
-    let worked = (0..trials).filter(|seed| Trial::new(&cluster, *seed, seed % 2 == 1).compare()).count();
+    let worked = seeds(0..trials).filter(|seed| Trial::new(&cluster, *seed, seed % 2 == 1).compare()).count();
     assert_balanced(trials as usize, worked);
 }
 

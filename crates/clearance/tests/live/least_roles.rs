@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clearance_testkit::{ControlPlane, wait_until};
+use clearance_testkit::{ControlPlane, test, wait_until};
 use serde_json::json;
 
 use crate::{controller::grant, support::*};

@@ -1,6 +1,6 @@
 //! `migrate … --apply`.
 
-use clearance_testkit::{ControlPlane, wait_until};
+use clearance_testkit::{ControlPlane, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use clearance::{engine::rules, manifest::objects_in};
-use clearance_testkit::{Client, ControlPlane, wait_until};
+use clearance_manifest::objects_in;
+use clearance_rules as rules;
+use clearance_testkit::{Client, ControlPlane, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clearance_testkit::ControlPlane;
+use clearance_testkit::{ControlPlane, test};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

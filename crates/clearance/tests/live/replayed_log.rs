@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, seeds, wait_until};
+use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, seeds, test, wait_until};
 use itertools::iproduct;
 use serde_json::{Value, json};
 

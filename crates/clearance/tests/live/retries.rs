@@ -8,7 +8,7 @@ use std::{
     sync::mpsc,
 };
 
-use clearance_testkit::wait_until;
+use clearance_testkit::{test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{support::*, webhook::write_keys};

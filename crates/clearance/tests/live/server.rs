@@ -2,7 +2,7 @@
 
 use std::{fs, net::TcpStream};
 
-use clearance_testkit::{Client, ControlPlane, wait_until};
+use clearance_testkit::{Client, ControlPlane, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use clearance_testkit::{Client, ControlPlane, Response, wait_until};
+use clearance_testkit::{Client, ControlPlane, Response, test, wait_until};
 use data_encoding::BASE64;
 use serde_json::{Value, json};
 

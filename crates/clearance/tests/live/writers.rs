@@ -11,6 +11,7 @@ use std::{
     process::{Command, Output},
 };
 
+use clearance_testkit::{skip, test};
 use serde_json::json;
 
 use crate::{retries::stand_in, support::*};
@@ -157,7 +158,7 @@ fn hard_links_links_to_nothing_read_only_files_and_other_kinds_are_left_alone() 
 fn a_file_keeps_its_owner_and_group_or_is_left_alone() {
     let folder = Folder::new();
     if folder.path("").metadata().unwrap().uid() != 0 {
-        return eprintln!("only root can make another user's file");
+        skip("only root can make another user's file");
     }
     // The build's folder may be closed to other users.
     let copy = folder.path("clearance");
@@ -203,7 +204,7 @@ fn grants_are_added_to_what_their_file_holds_or_nothing_changes() {
     folder.assert_refuses("cannot be added", || folder.run(arguments));
     fs::write(&grants, "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: mine").unwrap();
     assert_eq!(folder.run(arguments).status, 0);
-    let objects = clearance::manifest::objects_in(&fs::read_to_string(grants).unwrap());
+    let objects = clearance_manifest::objects_in(&fs::read_to_string(grants).unwrap());
     assert_eq!((objects.len(), &objects[0]["metadata"]["name"]), (3, &json!("mine")));
 }
 

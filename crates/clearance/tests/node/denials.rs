@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use clearance_testkit::test;
 use serde_json::json;
 use tempfile::TempDir;
 

@@ -1,5 +1,6 @@
 //! What `check` says that SELinux does.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{bound, check, claim, claimant, clearance, example, object, pod, rules};

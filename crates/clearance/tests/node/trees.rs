@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use clearance_testkit::test;
 use serde_json::json;
 use tempfile::TempDir;
 

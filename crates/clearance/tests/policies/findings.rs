@@ -2,11 +2,9 @@
 
 use std::fs;
 
-use clearance::{
-    Loaded, Report,
-    engine::{finding::Check, rules},
-    manifest::Input,
-};
+use clearance_manifest::Input;
+use clearance_run::{Loaded, Report};
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -16,22 +14,6 @@ const READ_ONLY: &str = "{validate: {message: no writing, pattern: {spec: {conta
 fn load(facts: &str, subjects: &str) -> Loaded {
     let input = |name: &str, text: &str| vec![Input::Bytes { name: name.into(), bytes: text.into() }];
     Loaded::read(Default::default(), input("facts", facts), input("subjects", subjects))
-}
-
-/// `server-differs` needs a server, and is tested with one.
-#[test]
-fn each_rule_speaks_of_its_bad_example_and_not_of_its_good_one() {
-    for rule in rules::policies::RULES.iter().filter(|rule| rule.name != "server-differs") {
-        let speaks = |before, text| {
-            let (before, after) = (load("", before), load("", text));
-            let report = match rule.check {
-                Check::Change(_) => Report::of_change(&before, &after, &Default::default()),
-                _ => Report::new(&after, &Default::default()),
-            };
-            report.findings.iter().any(|finding| finding.rule == *rule)
-        };
-        assert_eq!([speaks(rule.good, rule.bad), speaks(rule.bad, rule.good)], [true, false], "{}", rule.name);
-    }
 }
 
 #[test]
@@ -88,7 +70,7 @@ fn one_policy_is_waived_baselined_or_given_a_severity_and_another_is_not() {
 #[test]
 fn fix_makes_the_edit_that_a_pattern_spells_out() {
     let fixed = run("fix -", &[cluster_policy(READ_ONLY), deployment("{}")]).expect_success();
-    let objects = clearance::manifest::objects_in(&fixed);
+    let objects = clearance_manifest::objects_in(&fixed);
     let context = &objects[1]["spec"]["template"]["spec"]["containers"][0]["securityContext"];
     assert_eq!(*context, json!({"readOnlyRootFilesystem": true}));
 }

@@ -1,18 +1,10 @@
 //! Gatekeeper.
 
+use clearance_testkit::test;
+
 use crate::support::*;
 
 const OWNER: &str = "not input.review.object.metadata.labels[input.parameters.label]\nmsg := sprintf(\"no %v\", [input.parameters.label])";
-
-#[test]
-fn a_constraint_has_its_parameters_its_match_and_its_action() {
-    let with_spec = |spec: &str| rego(OWNER, &format!("{{spec: {{parameters: {{label: owner}}, {spec}}}}}"));
-    assert_eq!(said(&with_spec(""), deployment("{}")), "false; fail: no owner");
-    assert_eq!(said(&with_spec(""), pod("{metadata: {labels: {owner: jo}}}")), "true");
-    assert_eq!(said(&with_spec("enforcementAction: dryrun"), pod("{}")), "true; fail: no owner");
-    assert_eq!(said(&with_spec("match: {excludedNamespaces: ['sh*']}"), pod("{}")), "true");
-    assert_eq!(said(&with_spec("")[1..], pod("{}")), "null; unknown: needs the ConstraintTemplate of Own");
-}
 
 #[test]
 fn a_function_that_reads_the_object_is_not_answered_for_another() {
@@ -42,14 +34,4 @@ fn a_mutator_runs_before_the_constraints() {
     let mutator = object("mutations.gatekeeper.sh/v1", "AssignMetadata", "owner", spec);
     let answer = explained(&[&rego(OWNER, "{spec: {parameters: {label: owner}}}")[..], &[mutator]].concat(), pod("{}"));
     assert_eq!((&answer["admitted"], &answer["pod"]["metadata"]["labels"]["owner"]), (&true.into(), &"ops".into()));
-}
-
-#[test]
-fn an_expansion_refuses_the_controller_itself() {
-    let spec =
-        "{spec: {applyTo: [{groups: [apps], versions: [v1], kinds: [Deployment]}], templateSource: spec.template,
-                        generatedGVK: {group: '', version: v1, kind: Pod}}}";
-    let expansion = object("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", "pods", spec);
-    let facts = [&rego(OWNER, "{spec: {parameters: {label: owner}}}")[..], &[expansion]].concat();
-    assert_eq!(said(&facts, deployment("{}")), "false; fail: [Implied by pods] no owner");
 }

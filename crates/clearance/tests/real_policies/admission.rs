@@ -1,7 +1,6 @@
 //! ValidatingAdmissionPolicy and MutatingAdmissionPolicy against a real API server.
 
-use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{Client, ControlPlane, Dice, assert_balanced, seed, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::pods::{comparable, explained, lines, ours, random_pod};
@@ -38,7 +37,7 @@ fn validating(expression: &str) -> Value {
 fn expressions_compile_hold_fail_and_err_as_on_the_server() {
     const KIND: &str = "ValidatingAdmissionPolicy";
     let cluster = ControlPlane::builder().start();
-    let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(15)));
+    let (client, dice) = (cluster.client(), &mut Dice::new(seed(15)));
     client.create_namespace("shop", &json!({"env": "prod"}));
     let (mut facts, mut pods) = (vec![client.get("/api/v1/namespaces/shop").expect_success()], Vec::new());
 
@@ -101,7 +100,7 @@ fn mutations_make_the_pod_that_the_server_makes() {
     const KIND: &str = "MutatingAdmissionPolicy";
     let builder = ControlPlane::builder().flag("--feature-gates=MutatingAdmissionPolicy=true");
     let cluster = builder.flag("--runtime-config=admissionregistration.k8s.io/v1beta1=true").start();
-    let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(15)));
+    let (client, dice) = (cluster.client(), &mut Dice::new(seed(15)));
     client.create_namespace("shop", &json!({}));
     let (mut facts, mut names) = (Vec::new(), Vec::new());
     for (number, expression) in lines(include_str!("mutations.txt")).into_iter().enumerate() {

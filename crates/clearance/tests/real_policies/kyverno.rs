@@ -2,9 +2,8 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use clearance::manifest::objects_in;
-use clearance_testkit::{Dice, assert_balanced, conda_program};
-use fastrand::Rng;
+use clearance_manifest::objects_in;
+use clearance_testkit::{Dice, assert_balanced, conda_program, seed, test};
 use serde_json::{Value, json};
 
 use crate::pods::{comparable, explained, random_pod, stream};
@@ -106,7 +105,7 @@ fn validating_rule(dice: &mut Dice) -> Value {
 
 #[test]
 fn the_same_rules_fail_on_the_same_pods() {
-    let dice = &mut Dice(Rng::with_seed(15));
+    let dice = &mut Dice::new(seed(15));
     let policies: Vec<_> = (0..80).map(|number| policy(number, validating_rule(dice))).collect();
     let (written, completed) = pods(dice, 25);
     let printed = apply(&policies, &completed, &["--policy-report", "--output-format", "json"]);
@@ -146,7 +145,7 @@ fn mutations_make_the_same_pods() {
             {"name": "{{ element.name }}", "workingDir": "/srv/{{ element.name }}"},
         ]}}}]},
     ]);
-    let dice = &mut Dice(Rng::with_seed(15));
+    let dice = &mut Dice::new(seed(15));
     let rules = changes.as_array().unwrap().iter().enumerate();
     let rules: Vec<_> = rules
         .map(|(number, change)| {

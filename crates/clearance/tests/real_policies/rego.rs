@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use clearance_testkit::{Dice, Run, assert_balanced, conda_program};
-use fastrand::Rng;
+use clearance_testkit::{Dice, Run, assert_balanced, conda_program, seed, test};
 use serde_json::json;
 
 use crate::pods::{explained, random_pod};
@@ -25,7 +24,7 @@ fn the_same_rules_hold() {
         named("templates.gatekeeper.sh/v1", "ConstraintTemplate", template),
         named("constraints.gatekeeper.sh/v1beta1", "Own", json!({"parameters": parameters})),
     ];
-    let answer = explained(&facts, &[random_pod(&mut Dice(Rng::with_seed(15)), "shop")]).remove(0);
+    let answer = explained(&facts, &[random_pod(&mut Dice::new(seed(15)), "shop")]).remove(0);
     let ours: BTreeSet<_> = answer["policies"][0]["message"].as_str().unwrap().split("; ").collect();
     assert_eq!(ours, theirs);
     assert_balanced(code.matches("\nholds").count(), theirs.len());

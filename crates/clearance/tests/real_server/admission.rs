@@ -1,7 +1,6 @@
 //! Pod Security and PodSecurityPolicy against real API servers, on seeded random pods and policies.
 
-use clearance_testkit::{ControlPlane, DEFAULT_VERSION, Response, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{ControlPlane, DEFAULT_VERSION, Response, seed, test, wait_until};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -35,7 +34,7 @@ fn compare(
 fn pod_security_verdicts_and_words_equal_the_server_s() {
     for release in releases(DEFAULT_VERSION) {
         let cluster = ControlPlane::builder().version(&release).start();
-        let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(2)));
+        let (client, dice) = (cluster.client(), &mut Dice::new(seed(2)));
         let (mut facts, mut pods) = (Vec::new(), Vec::new());
         let versions = ["latest", "v1.0", "v1.18", "v1.22", "v1.25", "v1.31", "v1.33", "v1.99"];
         for (index, (level, version)) in ["baseline", "restricted"].into_iter().cartesian_product(versions).enumerate()
@@ -138,7 +137,7 @@ pub fn random_psp(dice: &mut Dice, name: &str) -> Value {
 fn the_chosen_psp_and_its_changes_equal_those_of_a_1_24_server() {
     let cluster =
         ControlPlane::builder().version("1.24.3").flag("--enable-admission-plugins=PodSecurityPolicy").start();
-    let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(3)));
+    let (client, dice) = (cluster.client(), &mut Dice::new(seed(3)));
     let (mut facts, mut pods) = (Vec::new(), Vec::new());
     for team in (0..12).map(|index| format!("team-{index}")) {
         let names = ["a", "b", "c"].map(|suffix| format!("{team}-{suffix}"));

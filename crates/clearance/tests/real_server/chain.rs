@@ -1,7 +1,6 @@
 //! Defaults, limits, quotas, classes and validation against a real API server.
 
-use clearance_testkit::{Client, ControlPlane, DEFAULT_VERSION, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{Client, ControlPlane, DEFAULT_VERSION, seed, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -108,7 +107,7 @@ fn classes(client: &Client) -> Vec<Value> {
 #[test]
 fn the_verdict_and_the_stored_pod_equal_the_server_s() {
     let cluster = ControlPlane::builder().version(DEFAULT_VERSION).start();
-    let (client, dice) = (cluster.client(), &mut Dice(Rng::with_seed(13)));
+    let (client, dice) = (cluster.client(), &mut Dice::new(seed(13)));
     let namespaces: Vec<_> = (0..20).map(|number| format!("team-{number}")).collect();
     let mut facts = classes(&client);
     facts.extend(namespaces.iter().flat_map(|namespace| furnish(&client, dice, namespace)).collect::<Vec<_>>());

@@ -1,7 +1,7 @@
 //! What `fix` proposes works on a real server.
 
-use clearance::manifest::objects_in;
-use clearance_testkit::ControlPlane;
+use clearance_manifest::objects_in;
+use clearance_testkit::{ControlPlane, test};
 use serde_json::json;
 
 use crate::support::{advice, fix, random::random_pods};

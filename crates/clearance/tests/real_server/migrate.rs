@@ -2,8 +2,7 @@
 
 use std::{env, fs, path::Path, process::Command};
 
-use clearance_testkit::{Client, ControlPlane, Response, kubectl, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{Client, ControlPlane, Response, kubectl, seed, test, wait_until};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -64,7 +63,7 @@ fn security_settings(answer: Response) -> Value {
 fn a_psp_plan_keeps_every_pod_as_it_was_and_its_policies_refuse_what_the_psps_did() {
     let mut old =
         ControlPlane::builder().version("1.24.3").flag("--enable-admission-plugins=PodSecurityPolicy").start();
-    let (client, dice) = (old.client(), &mut Dice(Rng::with_seed(7)));
+    let (client, dice) = (old.client(), &mut Dice::new(seed(7)));
     let teams = (0..10).map(|index| format!("team-{index}")).collect_vec();
     let mut objects = Vec::new();
     for team in &teams {

@@ -2,8 +2,7 @@
 
 use std::{thread::sleep, time::Duration};
 
-use clearance_testkit::{Client, ControlPlane, DEFAULT_VERSION, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{Client, ControlPlane, DEFAULT_VERSION, seeds, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -190,8 +189,8 @@ fn access_and_escalation_agree_with_a_real_api_server() {
         NAMESPACES.iter().for_each(|name| client.create_namespace(name, &json!({})));
         let mut allowed = [0, 0];
         let mut markers = Vec::new();
-        for seed in 0..12 {
-            let mut dice = Dice(Rng::with_seed(seed));
+        for seed in seeds(0..12) {
+            let mut dice = Dice::new(seed);
             let objects = policy(&mut dice);
             objects.iter().for_each(|object| drop(client.create(object).expect_success()));
             markers.push(settle(&client, seed));

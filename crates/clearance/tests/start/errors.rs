@@ -1,5 +1,6 @@
 //! `fix --from-error` on what people paste.
 
+use clearance_testkit::test;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -1,5 +1,6 @@
 //! `fix` keeps a container running.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{
@@ -14,7 +15,7 @@ const OPENSHIFT: &str = "--images layout --platform openshift";
 fn fixed(image: &Image, pod: &Value, flags: &str) -> (Value, Value, Desk) {
     let desk = Desk::with(image, pod);
     let said = desk.run(&format!("fix pod.yaml --write -o json {flags}")).json();
-    (said, clearance::manifest::objects_in(&desk.read("pod.yaml")).remove(0)["spec"].take(), desk)
+    (said, clearance_manifest::objects_in(&desk.read("pod.yaml")).remove(0)["spec"].take(), desk)
 }
 
 fn marked(said: &Value) -> Vec<&str> {

@@ -1,5 +1,6 @@
 //! What stops a container, and what its process is.
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{

@@ -2,6 +2,7 @@
 
 use std::{fs, process::Command};
 
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use crate::{

@@ -5,7 +5,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
-use clearance_testkit::{Dice, assert_balanced, conda_program};
+use clearance_testkit::{Dice, assert_balanced, conda_program, seed, skip, test};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -140,9 +140,9 @@ fn run_and_compare(desk: &Desk, image: &Image, flags: &str) -> Option<Value> {
 #[test]
 fn crun_agrees_and_fix_breaks_nothing_that_ran() {
     if !Command::new("unshare").args(["-m", "-n", "true"]).output().is_ok_and(|output| output.status.success()) {
-        return eprintln!("skipped: crun needs root and `unshare -m -n`");
+        skip("crun needs root and `unshare -m -n`");
     }
-    let (mut dice, probe, mut started, mut hardened) = (Dice(fastrand::Rng::with_seed(16)), probe(), 0, 0);
+    let (mut dice, probe, mut started, mut hardened) = (Dice::new(seed(16)), probe(), 0, 0);
     for _ in 0..CASES {
         let image = random_image(&mut dice, &probe);
         let desk = Desk::with(&image, &random_pod(&mut dice));

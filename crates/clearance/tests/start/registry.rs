@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use clearance_testkit::{conda_program, free_port, wait_until};
+use clearance_testkit::{conda_program, free_port, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{

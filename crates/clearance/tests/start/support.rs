@@ -27,7 +27,7 @@ pub struct Desk(TempDir);
 impl Desk {
     pub fn new(pod: &Value) -> Self {
         let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("pod.yaml", clearance::manifest::to_yaml(pod));
+        desk.write("pod.yaml", clearance_manifest::to_yaml(pod));
         desk
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use clearance_engine::{Text, model::user::User};
+use clearance_model::{Text, user::User};
 use serde::Deserialize;
 use serde_json::{Deserializer, value::RawValue};
 

@@ -8,13 +8,12 @@ mod usage;
 
 use std::io::{self, Read};
 
-use clearance_engine::{Text, model::review::selected_nodes, plans::migrate::nodes::LoggedRequest};
+use clearance_model::{Text, review::selected_nodes, usage::LoggedRequest};
 use event::{Event, ObjectRef, Sink};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-#[doc(hidden)]
 pub use usage::{UsageError, UsageReader};
 
 use crate::lines;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearance_engine::model::{
+use clearance_model::{
     access_request::AccessRequest,
     json::without_nulls,
     rbac::{PolicyRule, RBAC_GROUP, RoleRef},

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use clearance_engine::model::usage::Usage;
+use clearance_model::usage::Usage;
 
 use super::{
     documents, event,

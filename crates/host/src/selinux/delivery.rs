@@ -2,7 +2,7 @@
 //!
 //! Only checked identifiers reach the YAML, and those that YAML could take for something else are quoted.
 
-use clearance_engine::gates::selinux::SELF;
+use clearance_model::selinux::SELF;
 use itertools::Itertools;
 
 use super::{Module, ModuleName};

@@ -1,12 +1,10 @@
 //! What the denials of a log mean, and the least remedy for all of them.
 
-use clearance_engine::{
-    gates::{
-        selinux,
-        selinux::{NeededAccess, Obstacle, Policy, Remedy, is_generic, stand_in},
-    },
+use clearance_model::{
+    selinux::{NeededAccess, Obstacle, Remedy, SelinuxSettings, is_generic, stand_in},
     wording::ticked,
 };
+use clearance_node::selinux;
 
 use super::{AvcDenial, AvcLog};
 
@@ -23,7 +21,7 @@ pub struct LogDiagnosis {
 
 impl AvcDenial {
     /// What stood in the way.
-    pub fn obstacle(&self, policy: &Policy) -> Obstacle {
+    pub fn obstacle(&self, policy: &SelinuxSettings) -> Obstacle {
         if self.level_clash.is_some() && policy.allows(stand_in(&self.source), [&self.access()]) == Some(true) {
             Obstacle::Level
         } else if is_generic(&self.target) {
@@ -34,7 +32,7 @@ impl AvcDenial {
     }
 
     /// The denial in plain words.
-    pub fn explanation(&self, policy: &Policy) -> String {
+    pub fn explanation(&self, policy: &SelinuxSettings) -> String {
         let Self { source, target, class, .. } = self;
         let permissions = ticked(&self.permissions);
         match (self.obstacle(policy), &self.level_clash, class.as_str()) {
@@ -62,7 +60,7 @@ impl AvcDenial {
     }
 
     /// What allowing it would not cure, or would open besides.
-    fn warning(&self, policy: &Policy) -> Option<String> {
+    fn warning(&self, policy: &SelinuxSettings) -> Option<String> {
         let is_kubelet = self.objects.iter().any(|path| path.ends_with("kubelet.sock"));
         Some(match (self.target.as_str(), self.class.as_str()) {
             ("container_runtime_t", "unix_stream_socket") if is_kubelet => {
@@ -89,7 +87,7 @@ impl AvcDenial {
 
 impl LogDiagnosis {
     /// Finds the least remedy.
-    pub fn of(log: &AvcLog, policy: &Policy) -> Self {
+    pub fn of(log: &AvcLog, policy: &SelinuxSettings) -> Self {
         let denials: Vec<_> = log.denials().filter(|denial| denial.is_container).collect();
         let needs: Vec<_> = (denials.iter())
             .map(|denial| NeededAccess {

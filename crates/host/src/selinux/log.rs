@@ -6,10 +6,11 @@ use std::{
     io::{self, Read},
 };
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    gates::selinux::{Categories, SELF, SelinuxAccess},
+    selinux::{SELF, SelinuxAccess},
 };
+use clearance_node::selinux::Categories;
 use itertools::Itertools;
 
 use crate::lines;

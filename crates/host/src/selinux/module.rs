@@ -6,9 +6,9 @@ use std::{
     str::FromStr,
 };
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    gates::selinux::{SELF, SelinuxAccess},
+    selinux::{SELF, SelinuxAccess},
 };
 use itertools::Itertools;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clearance_engine::gates::ownership::entry::{GroupAndMode, OwnershipWalk, WalkedKind};
+use clearance_node::ownership::entry::{GroupAndMode, OwnershipWalk, WalkedKind};
 
 use super::{FileTree, TreeEntry};
 

@@ -9,7 +9,7 @@ mod snapshot;
 
 use std::{borrow::Cow, os::fd::AsFd};
 
-use clearance_engine::gates::ownership::entry::{GroupAndMode, PERMISSION_BITS, WalkedKind};
+use clearance_node::ownership::entry::{GroupAndMode, PERMISSION_BITS, WalkedKind};
 pub use impact::{ChangedEntry, Impact, RefusedFile, changes};
 pub use restore::{RestoreResult, restore};
 use rustix::{

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use clearance_engine::gates::ownership::entry::{PERMISSION_BITS, WalkedKind};
+use clearance_node::ownership::entry::{PERMISSION_BITS, WalkedKind};
 use rustix::{
     fd::OwnedFd,
     fs::{AtFlags, Gid, Mode, Stat, Uid},

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use clearance_engine::gates::ownership::entry::WalkedKind;
+use clearance_node::ownership::entry::WalkedKind;
 use rayon::prelude::*;
 use rustix::{
     fd::OwnedFd,

@@ -4,13 +4,13 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::LazyLock,
 };
 
-static SECILC: LazyLock<PathBuf> = LazyLock::new(|| match Command::new("secilc").arg("--help").output() {
-    Ok(_) => "secilc".into(),
-    Err(_) => unpacked(),
-});
+use clearance_testkit::skip;
+
+fn secilc() -> PathBuf {
+    Command::new("secilc").arg("--help").output().map_or_else(|_| unpacked(), |_| "secilc".into())
+}
 
 /// Debian's package, unpacked into the build folder. That needs no root, and installs nothing.
 fn unpacked() -> PathBuf {
@@ -23,7 +23,9 @@ fn unpacked() -> PathBuf {
         let script = r#"apt() { apt-get -q -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" "$@"; }
                         apt update && apt download secilc && dpkg -x secilc_*.deb ."#;
         let done = Command::new("sh").args(["-c", script]).current_dir(&folder).output().expect("sh runs");
-        assert!(program.exists(), "this test needs `secilc`: {}", String::from_utf8_lossy(&done.stderr));
+        if !program.exists() {
+            skip(format!("it needs `secilc`: {}", String::from_utf8_lossy(&done.stderr).trim()));
+        }
     }
     program
 }
@@ -31,7 +33,7 @@ fn unpacked() -> PathBuf {
 fn compile(policy: &str) -> Result<(), String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("policy.cil"), [include_str!("base.cil"), policy].concat()).expect("it is writable");
-    let done = Command::new(&*SECILC).arg("policy.cil").current_dir(&folder).output().expect("secilc runs");
+    let done = Command::new(secilc()).arg("policy.cil").current_dir(&folder).output().expect("secilc runs");
     if done.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&done.stderr).into()) }
 }
 

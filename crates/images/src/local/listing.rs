@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use clearance_engine::model::image::Image;
+use clearance_model::image::Image;
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;

@@ -9,8 +9,8 @@ use std::{
     sync::Arc,
 };
 
-use clearance_engine::model::image::Image;
 use clearance_manifest::{Bounds, ReadError};
+use clearance_model::image::Image;
 use foldhash::HashMap;
 use itertools::Itertools;
 

@@ -13,7 +13,7 @@ use clearance_download::{
     http::{self, Request},
     is_loopback, redirect,
 };
-use clearance_engine::model::image::Image;
+use clearance_model::image::Image;
 use foldhash::HashMap;
 
 use crate::{

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use clearance_model::json::{items, name, text};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -9,11 +10,7 @@ use super::{
     grant::{BINDINGS, GrantedScc, LABEL, MANAGER, ROLES, subject},
     problem::{KindInNamespace, Problem},
 };
-use crate::{
-    api::Api,
-    json::{items, name, text},
-    resource::Resource,
-};
+use crate::{api::Api, resource::Resource};
 
 /// The objects of one name as they are, and what the grants want of them.
 #[derive(Default)]

@@ -1,7 +1,8 @@
 //! Removes the older ways to an access that a grant now gives, and nothing that gives more.
 
-use clearance_engine::model::{
+use clearance_model::{
     access_request::AccessRequest,
+    json::{items, name, text},
     rbac::{Binding, PolicyRule, Principal},
     user::User,
 };
@@ -14,11 +15,7 @@ use super::{
     grant::{BINDINGS, GrantedScc, LABEL, Legacy, ROLES, SccGrant},
     problem::{KindInNamespace, Problem},
 };
-use crate::{
-    api::Api,
-    json::{items, name, text},
-    resource::Resource,
-};
+use crate::{api::Api, resource::Resource};
 
 static CLUSTER_ROLES: Resource = Resource::fixed("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
 static SCCS: Resource =

@@ -1,13 +1,11 @@
 //! The `SccGrant` resource, and the RBAC objects that stand for it.
 
-use clearance_engine::{
-    model::{
-        access_request::AccessRequest,
-        rbac::{PolicyRule, Principal, RBAC_GROUP},
-        security_policy::PolicyKind,
-    },
-    plans::manifests,
+use clearance_model::{
+    access_request::AccessRequest,
+    rbac::{PolicyRule, Principal, RBAC_GROUP},
+    security_policy::PolicyKind,
 };
+use clearance_plans::manifests;
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time},
     jiff::Timestamp,

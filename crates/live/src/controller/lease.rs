@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clearance_model::json::text;
 use http::{Method, StatusCode};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use serde_json::{Value, json};
@@ -9,7 +10,6 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::{
     api::{Api, Error, found},
-    json::text,
     resource::Resource,
 };
 

@@ -1,13 +1,12 @@
 //! Why a grant is not in force, and the requests that can tell.
 
-use clearance_engine::model::{access_request::AccessRequest, rbac::PolicyRule};
+use clearance_model::{access_request::AccessRequest, json::name, rbac::PolicyRule};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::grant::GrantedScc;
 use crate::{
     api::{Api, Error, found},
-    json::name,
     resource::Resource,
 };
 

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use clearance_model::json::name;
 use itertools::Itertools;
 use k8s_openapi::jiff::Timestamp;
 
@@ -12,7 +13,7 @@ use super::{
     problem::{KindInNamespace, Problem},
     status::{ADOPTED, GRANTED, READY, State},
 };
-use crate::{api::Api, json::name, resource::Resource};
+use crate::{api::Api, resource::Resource};
 
 static NAMESPACES: Resource = Resource::fixed("v1", "Namespace", "namespaces");
 

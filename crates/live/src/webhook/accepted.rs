@@ -2,16 +2,12 @@
 
 use std::collections::HashMap;
 
-use clearance_engine::{
-    Text,
-    finding::Finding,
-    model::{
-        Object,
-        user::User,
-        workload::{Workload, WorkloadKind},
-    },
-    rules::roles,
+use clearance_model::{
+    Object, Text,
+    user::User,
+    workload::{Workload, WorkloadKind},
 };
+use clearance_rules::finding::Finding;
 
 /// The namespaces of the accounts that the cluster's own controllers run as.
 const CONTROLLER_NAMESPACES: [&str; 2] = ["kube-system", "openshift-infra"];
@@ -56,7 +52,7 @@ fn from_pod<'f>(shape: &WorkloadKind, field: &'f str) -> &'f str {
 
 /// A pod reaches the webhook with the injected `fsGroup` written in it.
 fn of_pod(rule: &str) -> &str {
-    if rule == roles::INJECTED_GROUP.name { roles::SHARED_VOLUME.name } else { rule }
+    if rule == clearance_rules::INJECTED_GROUP.name { clearance_rules::SHARED_VOLUME.name } else { rule }
 }
 
 /// The kind and name of a workload, and of those that made it. Anyone can write an owner reference, so only a

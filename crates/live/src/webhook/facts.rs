@@ -6,12 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use clearance_engine::{
-    cluster::{Cluster, FactKind, Objects, Platform, RBAC_KINDS, Settings},
-    model::{Meta, Object},
+use clearance_admission::Chain;
+use clearance_cluster::{Cluster, Platform, RBAC_KINDS, Settings};
+use clearance_manifest::{Objects, Tree};
+use clearance_model::{
+    Meta, Object,
+    fact_kinds::FactKind,
     route::{Origin, SourceId},
 };
-use clearance_manifest::Tree;
 use futures::StreamExt;
 use kube::{api::DynamicObject, runtime::watcher::Event};
 use serde::Deserialize;
@@ -34,6 +36,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// One state of the cluster.
 pub(super) struct WatchedFacts {
     pub cluster: Cluster,
+    pub chain: Chain,
     pub discovery: Arc<Discovery>,
 }
 
@@ -65,7 +68,8 @@ pub(super) async fn maintain(api: Api, mut settings: Settings, published: Sender
         let facts = tokio::task::block_in_place(|| {
             let mut objects = store.all()?;
             objects.snapshots.push(Object::built_in("Snapshot", "", "", head.clone()));
-            Some(WatchedFacts { cluster: Cluster::new(settings.clone(), objects), discovery: discovery.clone() })
+            let cluster = Cluster::new(settings.clone(), objects);
+            Some(WatchedFacts { chain: clearance_policy::chain(&cluster), cluster, discovery: discovery.clone() })
         });
         if facts.is_some() && published.send_replace(facts.map(Arc::new)).is_none() {
             tracing::info!(release = head.release.as_str(), openshift = head.openshift, "the facts have synced");
@@ -133,7 +137,12 @@ pub(super) fn decode(resource: &Resource, mut object: Value) -> Objects {
         meta.and_then(|meta| objects.push_fact(kind, meta, origin, root)).map_err(|error| error.to_string())
     });
     if let Err(error) = read {
-        tracing::warn!(kind = resource.kind, name = crate::json::name(&object), error, "cannot read an object");
+        tracing::warn!(
+            kind = resource.kind,
+            name = clearance_model::json::name(&object),
+            error,
+            "cannot read an object"
+        );
     }
     objects
 }

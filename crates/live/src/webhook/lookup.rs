@@ -1,11 +1,10 @@
 //! Asks the API server for objects that are too new for the watches to have brought.
 
-use clearance_engine::{
-    cluster::{Cluster, Objects},
-    gates::ownership::{MissingStorage, Reason},
-    model::{Object, workload::Workload},
-    survey::Judged,
-};
+use clearance_cluster::Cluster;
+use clearance_manifest::Objects;
+use clearance_model::{Object, workload::Workload};
+use clearance_node::ownership::{MissingStorage, Reason};
+use clearance_rules::survey::Judged;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
@@ -22,8 +21,8 @@ pub(super) fn is_worthwhile(judged: &Judged<'_>) -> bool {
         missing.is_some() || matches!(volume.reason, Reason::Missing(MissingStorage::Driver(_)))
     });
     // OpenShift gives a namespace its IDs a moment after it is created.
-    let lacks_ids = judged.admission.policy.as_ref().is_some_and(|verdict| verdict.submitted.allocation.ids_assumed);
-    lacks_storage || lacks_ids || judged.admission.pod_security.policy.namespace.is_none()
+    let lacks_ids = judged.trace.scc.as_ref().is_some_and(|verdict| verdict.submitted.allocation.ids_assumed);
+    lacks_storage || lacks_ids || judged.pod_security.policy.namespace.is_none()
 }
 
 /// The names of the claims that a workload uses.

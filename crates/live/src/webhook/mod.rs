@@ -20,7 +20,8 @@ use std::{
 
 pub use accepted::Accepted;
 use body::{Bodies, Failure};
-use clearance_engine::{cluster::Cluster, survey::Judged};
+use clearance_cluster::Cluster;
+use clearance_rules::survey::Judged;
 use facts::WatchedFacts;
 use http::{Method, StatusCode};
 use itertools::Itertools;
@@ -28,10 +29,8 @@ use metrics::Metrics;
 pub use options::{Exemptions, Mode, OnUnknown, Options};
 use review::{IncomingReview, ReviewResponse, WorkloadWrite};
 use tokio::{sync::watch, time::timeout};
-#[doc(hidden)]
 pub use verdict::Enforcement;
 use verdict::{Complaint, judge};
-pub use verdict::{DEFAULT_RULES, Enforcement as Policy};
 
 use crate::{
     api::Api,
@@ -84,8 +83,9 @@ pub fn review_bytes(policy: &Enforcement, cluster: &Cluster, body: &[u8]) -> Opt
     let question = IncomingReview::parse(body).ok()?;
     let mut answer = ReviewResponse::allowing(&question.uid);
     if let Some(change) = question.change.as_ref().filter(|change| !change.is_inert()) {
-        let old = change.old.as_ref().map(|old| judge(cluster, None, old, &change.user));
-        let new = judge(cluster, None, &change.new, &change.user);
+        let chain = &clearance_policy::chain(cluster);
+        let old = change.old.as_ref().map(|old| judge(chain, cluster, None, old, &change.user));
+        let new = judge(chain, cluster, None, &change.new, &change.user);
         policy.violations(&new, old.as_ref(), &change.user).iter().for_each(|one| answer.warn(&one.message));
     }
     answer.to_bytes().ok()
@@ -155,13 +155,13 @@ impl Webhook {
 
     /// `None` where the watches may be behind.
     fn review(&self, facts: &WatchedFacts, change: &WorkloadWrite) -> Option<(Mode, Vec<Complaint>)> {
-        let judged = judge(&facts.cluster, None, &change.new, &change.user);
+        let judged = judge(&facts.chain, &facts.cluster, None, &change.new, &change.user);
         (!lookup::is_worthwhile(&judged)).then(|| self.decide(facts, None, change, &judged))
     }
 
     async fn review_after_lookup(&self, facts: &WatchedFacts, change: &WorkloadWrite) -> (Mode, Vec<Complaint>) {
-        let judged = judge(&facts.cluster, None, &change.new, &change.user);
-        let old = change.old.as_ref().map(|old| judge(&facts.cluster, None, old, &change.user));
+        let judged = judge(&facts.chain, &facts.cluster, None, &change.new, &change.user);
+        let old = change.old.as_ref().map(|old| judge(&facts.chain, &facts.cluster, None, old, &change.user));
         let claims = old.iter().chain([&judged]).flat_map(lookup::claims).unique().collect();
         let fresh = timeout(LOOKUP_TIME, lookup::fresh(&self.api, facts, &change.new, claims)).await;
         let fresh =
@@ -172,7 +172,7 @@ impl Webhook {
                 facts,
                 Some(&fresh),
                 change,
-                &judge(&facts.cluster, Some(&fresh), &change.new, &change.user),
+                &judge(&facts.chain, &facts.cluster, Some(&fresh), &change.new, &change.user),
             ),
             Err(error) => {
                 let (mode, mut violations) = self.decide(facts, None, change, &judged);
@@ -191,8 +191,8 @@ impl Webhook {
         change: &WorkloadWrite,
         new: &Judged<'_>,
     ) -> (Mode, Vec<Complaint>) {
-        let old = change.old.as_ref().map(|old| judge(&facts.cluster, fresh, old, &change.user));
-        let mode = self.policy.options.mode_of(change.new.namespace(), new.admission.pod_security.policy.namespace);
+        let old = change.old.as_ref().map(|old| judge(&facts.chain, &facts.cluster, fresh, old, &change.user));
+        let mode = self.policy.options.mode_of(change.new.namespace(), new.pod_security.policy.namespace);
         (mode, self.policy.violations(new, old.as_ref(), &change.user))
     }
 

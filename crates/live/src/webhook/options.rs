@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clearance_engine::{
-    Text,
-    model::{Namespace, Object, user::User},
-};
+use clearance_model::{Namespace, Object, Text, user::User};
 use serde::Deserialize;
 
 /// The label with which a namespace chooses its mode.

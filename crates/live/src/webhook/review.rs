@@ -1,18 +1,14 @@
 //! AdmissionReviews, in and out.
 
-use clearance_engine::{
-    Text,
-    model::{
-        Meta, Object, StringMap,
-        user::User,
-        workload::{Workload, WorkloadKind},
-        written::WrittenWorkload,
-    },
-};
 use clearance_manifest::{Node, Tree};
+use clearance_model::{
+    Meta, Object, StringMap, Text,
+    api_resource::group_of,
+    user::User,
+    workload::{Workload, WorkloadKind},
+    written::WrittenWorkload,
+};
 use serde::{Deserialize, Serialize};
-
-use crate::resource::group_of;
 
 /// The API server cuts a longer warning when there are many.
 const WARNING_CHARACTERS: usize = 256;

@@ -1,16 +1,15 @@
 //! From a change to a workload to the violations that it adds.
 
-use clearance_engine::{
-    admission::{Request, Requester, Trace},
-    cluster::{Cluster, Settings},
-    finding::{Check, Finding, Rule, Severity},
-    gates::{
-        ownership,
-        ownership::{MissingStorage, PodVolume, protection},
-        selinux,
-    },
-    model::{Object, user::User, workload::Workload},
-    rules::roles,
+use clearance_admission::{Body, Chain, Purpose, Request};
+use clearance_cluster::{Cluster, Settings};
+use clearance_model::{Object, user::User, workload::Workload};
+use clearance_node::{
+    ownership,
+    ownership::{MissingStorage, PodVolume, protection},
+    selinux,
+};
+use clearance_rules::{
+    finding::{Check, Finding, Property, Rule, Severity},
     survey::Judged,
 };
 use itertools::Itertools;
@@ -19,12 +18,6 @@ use super::{
     accepted::Accepted,
     options::{OnUnknown, Options},
     review::WorkloadWrite,
-};
-
-/// The rules that run unless the configuration turns them off.
-pub const DEFAULT_RULES: [&str; 5] = {
-    let [a, b, c, d, e] = roles::OF_WEBHOOK;
-    [a.name, b.name, c.name, d.name, e.name]
 };
 
 /// All that decides a review, beside the cluster's facts.
@@ -56,23 +49,21 @@ impl WorkloadWrite {
 
 /// Runs the gates. `fresh` holds a newer namespace and newer storage than `cluster`.
 pub(super) fn judge<'c>(
+    chain: &Chain,
     cluster: &'c Cluster,
     fresh: Option<&'c Cluster>,
     workload: &'c Object<Workload>,
     author: &User,
 ) -> Judged<'c> {
-    let mut request = Request::of(cluster.view(), workload);
-    request.namespace = fresh.and_then(|fresh| fresh.view().namespace(workload.namespace())).or(request.namespace);
-    if workload.is_pod() {
-        (request.creator, request.requester) = (Some(author.clone()), Requester::Webhook);
-    }
-    let admission = Trace::of(request).admission;
-    let mut judged = Judged::after(admission, workload, 1);
+    let mut request =
+        Request { object: Body::Absent, purpose: Purpose::Webhook, ..Request::of_workload(cluster.view(), workload) };
+    let newer = fresh.and_then(|fresh| fresh.view().namespace(workload.namespace()));
+    (request.user, request.namespace_object) = (Some(author.clone()), newer.or(request.namespace_object));
+    let mut judged = Judged::after(chain.admit(request).into(), workload, 1);
     if let Some(fresh) = fresh {
         judged.view = fresh.view();
-        judged.volumes = ownership::volumes(judged.view, workload, &judged.admission.pod);
-        judged.selinux =
-            selinux::host_accesses(judged.view, &workload.body.pod, &judged.admission.pod, &judged.volumes);
+        judged.volumes = ownership::volumes(judged.view, workload, &judged.pod);
+        judged.selinux = selinux::host_accesses(judged.view, &workload.body.pod, &judged.pod, &judged.volumes);
     }
     judged
 }
@@ -84,11 +75,16 @@ impl Enforcement {
         let is_unprotected = |volume: &PodVolume<'_>| {
             volume.binding.as_ref().is_none_or(|binding| binding.missing.is_none())
                 && protection::labelled(pod, volume).is_empty()
-                && self.settings.volumes.protected.iter().all(|entry| entry.selects(pod, volume) == Some(false))
+                && self
+                    .settings
+                    .volumes
+                    .protected
+                    .iter()
+                    .all(|entry| protection::selects(entry, pod, volume) == Some(false))
         };
         pod.is_pod()
             && pod.pod.spec.security_context.fs_group.is_none()
-            && self.rules.iter().all(|(rule, _)| DEFAULT_RULES.contains(&rule.name))
+            && self.rules.iter().all(|(rule, _)| rule.has(Property::InWebhook))
             && ownership::volumes(cluster.view(), pod, &pod.pod).iter().all(is_unprotected)
     }
 
@@ -133,7 +129,7 @@ impl Enforcement {
 
 /// A claim that does not exist yet may turn out shared or protected.
 fn unknowns(judged: &Judged<'_>) -> Vec<String> {
-    let has_group = judged.admission.pod.spec.security_context.fs_group.is_some();
+    let has_group = judged.pod.spec.security_context.fs_group.is_some();
     let may_matter = has_group || !judged.view.settings.volumes.protected.is_empty();
     let missing = judged.volumes.iter().filter(|_| may_matter).filter_map(|volume| volume.binding.as_ref()?.missing);
     let absent = missing.filter_map(|missing| match missing {
@@ -148,7 +144,7 @@ fn unknowns(judged: &Judged<'_>) -> Vec<String> {
 /// A finding and its values. Another group, or another volume, in the same field is a new violation.
 fn with_values(finding: &Finding, judged: &Judged<'_>) -> impl std::hash::Hash + Eq + use<> {
     let identity = finding.identity();
-    let group = judged.admission.pod.spec.security_context.fs_group.filter(|_| identity.field.ends_with("fsGroup"));
+    let group = judged.pod.spec.security_context.fs_group.filter(|_| identity.field.ends_with("fsGroup"));
     let evidence: Vec<_> = finding.related.iter().map(|label| label.text.clone()).collect();
     (identity, finding.message.clone(), group, evidence)
 }

@@ -2,7 +2,11 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use clearance_engine::control_plane::kubeconfig;
+use clearance_model::{
+    certificate,
+    certificate::Certificate,
+    json::{items, text},
+};
 use serde::{Deserialize, de::Error};
 use serde_json::{Value, json};
 
@@ -33,7 +37,7 @@ fn certificates(kubeconfig: &Value, source: &Source) -> std::io::Result<Value> {
             _ => head(&path),
         }
     };
-    let certificates = kubeconfig::certificates(kubeconfig, read);
+    let certificates = reduced(kubeconfig, read);
     failure.take().map_or(Ok(certificates), Err)
 }
 
@@ -69,4 +73,16 @@ fn head(path: &Path) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     let file = path.is_file().then(|| File::open(path))?.ok()?;
     file.take(CREDENTIAL_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
+}
+
+/// A kubeconfig reduced to its users' names and client certificates. `read` fetches a file that it names.
+fn reduced(kubeconfig: &Value, read: impl Fn(&str) -> Option<Vec<u8>>) -> Value {
+    let users = items(&kubeconfig["users"]).iter().map(|entry| {
+        let (path, data) =
+            (text(&entry["user"]["client-certificate"]), text(&entry["user"]["client-certificate-data"]));
+        let pem = if data.is_empty() { read(path) } else { certificate::decode(data) };
+        let certificate = pem.as_deref().and_then(Certificate::from_pem);
+        json!({"name": text(&entry["name"]), "path": path, "embedded": !data.is_empty(), "certificate": certificate})
+    });
+    json!({"users": users.collect::<Value>()})
 }

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use clearance_engine::cluster::{Annex, Objects};
 use rayon::prelude::*;
 
 use super::TypeName;
-use crate::{ReadError, split::Piece};
+use crate::{Objects, ReadError, split::Piece};
 
 #[derive(Default)]
 pub(crate) struct Decoded {
     pub objects: Objects,
-    pub annex: Annex,
+
     /// Kubernetes objects of any kind.
     pub count: usize,
     /// Documents that are no Kubernetes objects.
@@ -37,7 +36,7 @@ impl Decoded {
 
     pub fn append(&mut self, mut next: Self) {
         self.objects.append(next.objects);
-        self.annex.append(next.annex);
+
         self.count += next.count;
         self.skipped += next.skipped;
         self.errors.append(&mut next.errors);

@@ -12,7 +12,7 @@ mod workload;
 
 use std::{borrow::Cow, io};
 
-use clearance_engine::route::SourceId;
+use clearance_model::route::SourceId;
 pub(crate) use decoded::{Decoded, InOrder};
 use object::PieceContext;
 pub(crate) use pool::PodPool;

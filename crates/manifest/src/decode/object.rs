@@ -2,20 +2,16 @@
 
 use std::cell::OnceCell;
 
-use clearance_engine::{
-    Text,
-    cluster::Listed,
-    model::{
-        Meta, Object, StringMap, WAIVER_PREFIX,
-        document::{ConfigDocument, DOCUMENT_KINDS},
-        stray::{Mistake, Stray},
-    },
+use clearance_model::{
+    Meta, Object, StringMap, Text, WAIVER_PREFIX,
+    document::{ConfigDocument, DOCUMENT_KINDS},
     route::Origin,
+    stray::{Mistake, Stray},
 };
 use serde::{Deserialize, de::Error};
 
 use super::{Decoded, Decoder, TypeName, control_plane, replica::Model};
-use crate::{Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
+use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct PieceContext<'c> {
@@ -143,7 +139,7 @@ impl<'c> PieceContext<'c> {
             shape.name
         } else if let Some(kind) = type_name.fact() {
             let (meta, origin) = (self.meta(node, kind.namespaced)?, self.origin(node));
-            self.decoded.annex.push_fact(&mut self.decoded.objects, kind, meta, origin, node)?;
+            self.decoded.objects.push_fact(kind, meta, origin, node)?;
             kind.name
         } else if let Some((_, kind)) = document_kind {
             self.take_configuration(node, kind, type_name)?;
@@ -165,7 +161,7 @@ impl<'c> PieceContext<'c> {
             let [namespace, name] = ["namespace", "name"].map(|key| node.at(&["metadata", key]).and_then(Node::as_str));
             let [namespace, name] = [namespace, name].map(|text| text.unwrap_or_default().into());
             let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
-            self.decoded.annex.catalogue.push(Listed { api_version, kind, namespace, name, origin });
+            self.decoded.objects.others.push(Listed { api_version, kind, namespace, name, origin });
         }
         let tree = self.tree;
         for (key, winner) in tree.repeated_keys(node) {

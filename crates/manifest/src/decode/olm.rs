@@ -1,15 +1,7 @@
 //! The objects that the Operator Lifecycle Manager creates from a ClusterServiceVersion.
 
-use clearance_engine::{
-    Text,
-    cluster::FactKind,
-    model::{
-        Meta, Object,
-        operators::OperatorPermission,
-        rbac::{Principal, RBAC_GROUP},
-        workload::WorkloadKind,
-    },
-    plans::manifests::role_and_binding,
+use clearance_model::{
+    Meta, Object, Text, fact_kinds::FactKind, operators::OperatorPermission, rbac::RBAC_GROUP, workload::WorkloadKind,
 };
 use compact_str::format_compact;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -43,13 +35,13 @@ impl<'c> PieceContext<'c> {
             for (index, entry) in listed(key).enumerate() {
                 let account = required(entry, "serviceAccountName")?;
                 let name = format_compact!("{}-{account}-{index}", owner.name);
-                let namespace = (key == "permissions").then_some(owner.namespace.as_str());
-                let subject = Principal::ServiceAccount { namespace: &owner.namespace, name: &account };
-                let [_, grant] = role_and_binding(namespace, &name, &[], &[subject]);
-                if namespace.is_some() {
+
+                let subject = json!({"kind": "ServiceAccount", "namespace": owner.namespace, "name": account});
+                let grant = json!({"roleRef": {"kind": role, "name": name}, "subjects": [subject]});
+                if key == "permissions" {
                     let (meta, origin) = (named(name.clone()), self.origin(entry));
                     let body = OperatorPermission { is_only_global };
-                    self.decoded.annex.operator_permissions.push(Object { kind: role, meta, origin, body });
+                    self.decoded.objects.operator_permissions.push(Object { kind: role, meta, origin, body });
                 }
                 self.push_created((RBAC_GROUP, role), named(name.clone()), entry, entry)?;
                 self.push_created((RBAC_GROUP, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;

@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use clearance_engine::{
-    Text,
-    cluster::Details,
-    model::{
-        StringMap,
-        fields::Fingerprint,
-        pod::{Pod, PodSpec, TOKEN_VOLUME, is_token_name},
-        volume::VolumeSource,
-    },
+use clearance_model::{
+    StringMap, Text,
+    fields::Fingerprint,
+    pod::{Pod, PodSpec, TOKEN_VOLUME, is_token_name},
+    volume::VolumeSource,
 };
 
 use crate::Node;
@@ -21,7 +17,6 @@ pub(super) struct SharedPod {
     pub pod: Arc<Pod>,
     pub token_volume: Option<Text>,
     pub spec: Fingerprint,
-    pub stored_details: Option<Arc<Details>>,
 }
 
 /// The pod of the previous piece.

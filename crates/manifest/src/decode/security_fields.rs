@@ -1,6 +1,6 @@
 //! Finds security fields that are misspelt, or stand where the API has no such field.
 
-use clearance_engine::model::{stray::Mistake, workload::WorkloadKind};
+use clearance_model::{stray::Mistake, workload::WorkloadKind};
 
 use crate::Node;
 

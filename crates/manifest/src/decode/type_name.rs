@@ -1,9 +1,10 @@
 //! Which kind an object is.
 
-use clearance_engine::{
+use clearance_model::{
     Text,
-    cluster::{FACT_KINDS, FactKind},
-    model::workload::{WORKLOAD_KINDS, WorkloadKind},
+    api_resource::group_of,
+    fact_kinds::{FACT_KINDS, FactKind},
+    workload::{WORKLOAD_KINDS, WorkloadKind},
 };
 
 use crate::Node;
@@ -76,8 +77,4 @@ fn share_an_end(one: &str, other: &str) -> bool {
         [text.bytes().next(), text.bytes().next_back()].map(|end| end.map(|byte| byte.to_ascii_lowercase()))
     };
     ends(one).into_iter().zip(ends(other)).any(|(own, other)| own == other)
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }

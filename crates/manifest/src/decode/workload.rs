@@ -1,15 +1,11 @@
 //! Pods and controllers, with one copy of what several have in common.
 
-use clearance_engine::{
-    cluster::Particulars,
-    gates::validation,
-    model::{
-        Meta, Object, StringMap,
-        pod::{Pod, PodSpec},
-        stray::Mistake,
-        workload::WorkloadKind,
-        written::{PodMeta, WrittenWorkload},
-    },
+use clearance_model::{
+    Meta, Object, StringMap,
+    pod::PodSpec,
+    stray::Mistake,
+    workload::{PodFingerprints, Workload, WorkloadKind},
+    written::{PodMeta, WrittenWorkload},
 };
 use serde::de::Error;
 
@@ -32,8 +28,7 @@ impl<'c> PieceContext<'c> {
     ) -> Result<(), ShapeError> {
         let Some(written) = WrittenWorkload::new(node, shape)? else { return Ok(()) };
         let PodMeta { read_annotations, labels, annotations } = written.reduce(&mut meta, imposed)?;
-        // Only a stored pod's details are those of its replicas: the others' include the flaws of its own name.
-        let is_stored = !meta.uid.is_empty();
+
         let model = self.previous_pod.take().filter(|_| shape.controller.is_none());
         let replica = model.as_ref().zip(written.spec).and_then(|(model, spec)| model.share(spec, &read_annotations));
         let shared = match replica {
@@ -41,14 +36,12 @@ impl<'c> PieceContext<'c> {
                 self.last_pod = model;
                 Some(shared)
             }
-            None => self.decode_pod(written, read_annotations, is_stored)?,
+            None => self.decode_pod(written, read_annotations)?,
         };
-        let Some(SharedPod { pod, token_volume, spec, stored_details }) = shared else { return Ok(()) };
-        let details = stored_details.filter(|_| is_stored);
-        let details =
-            details.unwrap_or_else(|| self.decoder.pods.details.share(validation::details(written, is_stored)));
-        let (body, origin) = (written.workload(api_version, pod, token_volume)?, self.origin(node));
-        self.decoded.annex.particulars.push((origin, Particulars { details, spec, labels, annotations }));
+        let Some(SharedPod { pod, token_volume, spec }) = shared else { return Ok(()) };
+        let fingerprints = PodFingerprints { spec, labels, annotations };
+        let (body, origin) =
+            (Workload { fingerprints, ..written.workload(api_version, pod, token_volume)? }, self.origin(node));
         self.decoded.objects.workloads.push(Object { kind: shape.name, meta, origin, body });
         Ok(())
     }
@@ -58,7 +51,6 @@ impl<'c> PieceContext<'c> {
         &mut self,
         written: WrittenWorkload<Node<'c>>,
         annotations: StringMap,
-        is_stored: bool,
     ) -> Result<Option<SharedPod>, ShapeError> {
         let (WrittenWorkload { shape, object: node, template, .. }, mut spec) = (written, written.pod_spec()?);
         if is_patch(node, shape, &spec) {
@@ -73,13 +65,12 @@ impl<'c> PieceContext<'c> {
         let strays = self.decoded.objects.strays.len();
         security_fields::inspect(node, shape, &mut |key, mistake| self.push_stray(shape.name, node, key, mistake));
 
-        let (is_pod, pools) = (shape.controller.is_none(), self.decoder.pods);
+        let is_pod = shape.controller.is_none();
         let (token_volume, renamed) = is_pod.then(|| unname_token_volume(&mut spec)).flatten().unzip();
         let shared = SharedPod {
-            pod: pools.typed.share(Pod { annotations, spec }),
+            pod: self.decoder.pods.share(written.pod(annotations, spec)),
             token_volume,
             spec: written.spec_digest(),
-            stored_details: is_stored.then(|| pools.details.share(validation::details(written, true))),
         };
         // Each replica must report its own stray keys.
         let sound_spec = written.spec.filter(|_| is_pod && self.decoded.objects.strays.len() == strays);

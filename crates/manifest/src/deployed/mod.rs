@@ -3,7 +3,7 @@
 mod found;
 mod rendered;
 
-pub use clearance_engine::model::unjudged::RenderOutcome;
+pub use clearance_model::unjudged::RenderOutcome;
 pub use found::{Opened, OpenedInputs, bounds_around};
 pub(crate) use found::{UnopenedInput, open};
 pub(crate) use rendered::Origins;

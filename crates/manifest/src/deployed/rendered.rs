@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_engine::{cluster::OverlayScope, model::unjudged::Gap};
+use clearance_model::{overlay_scope::OverlayScope, unjudged::Gap};
 
 use super::{Opened, RenderOutcome};
 use crate::{Source, content::Content, text::count_lines};

@@ -1,7 +1,7 @@
 //! Edits, applied to a document as data.
 
-use clearance_engine::{
-    model::edit::{Change, Edit},
+use clearance_model::{
+    edit::{Change, Edit},
     route::Step,
 };
 use foldhash::HashMap;

@@ -1,6 +1,6 @@
 //! Values as YAML that `kubectl` reads back as the same values.
 
-use clearance_engine::wording::is_active;
+use clearance_model::wording::is_active;
 use serde_json::Value;
 
 use crate::tree::is_plain_string;

@@ -10,7 +10,7 @@ mod splice;
 
 use std::collections::BTreeMap;
 
-use clearance_engine::model::edit::Edit;
+use clearance_model::edit::Edit;
 pub use emit::to_yaml;
 use serde::Deserialize;
 use serde_json::Value;
@@ -67,7 +67,6 @@ fn edit_piece(text: &str, edits: &[&Edit]) -> Result<String, Unsafe> {
 }
 
 /// `text`, with its documents as `change` leaves them. A text without any gets the one that it adds.
-#[doc(hidden)]
 pub fn rewritten(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<String, Unsafe> {
     let (mut before, mut is_sound) = (Vec::new(), true);
     for_each_document(text, |document| {

@@ -1,6 +1,6 @@
 //! A field in the manifest or the patch that an object was made from.
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 
 use super::{Field, PLACEHOLDER, Spot, Spotter, for_each_tree, text_at};
 use crate::{Node, Tree, span::span_of};

@@ -12,7 +12,7 @@ use std::{
     rc::Rc,
 };
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 use foldhash::HashMap;
 use serde::Deserialize;
 

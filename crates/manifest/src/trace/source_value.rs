@@ -1,6 +1,6 @@
 //! Which of a chart's values gives a field. A template's text only suggests one, so the values must bear it out.
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, ops::Range};
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 use itertools::Itertools;
 
 use super::{Field, PLACEHOLDER, Spot, manifest, manifest::NearestField, text_at};

@@ -1,6 +1,6 @@
 //! A field among the values of a chart, a release or an application.
 
-use clearance_engine::route::Step;
+use clearance_model::route::Step;
 
 use super::{Field, Spot, for_each_tree, manifest::likeness, text_at};
 use crate::Node;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clearance_engine::model::StringMap;
+use clearance_model::StringMap;
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, Error as _, IntoDeserializer, Visitor, value::BorrowedStrDeserializer},

@@ -1,6 +1,6 @@
 //! A node as the engine's decoders read it.
 
-use clearance_engine::model::fields::{Fields, Held};
+use clearance_model::fields::{Fields, Held};
 
 use super::{Node, Value};
 

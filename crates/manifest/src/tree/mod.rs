@@ -86,6 +86,11 @@ impl<'t> Tree<'t> {
         }
     }
 
+    /// Hands `value` to `work` as a node. `None` if it nests too deeply.
+    pub fn with_json<T>(value: &serde_json::Value, work: impl FnOnce(Node<'_>) -> T) -> Option<T> {
+        Tree::parse(&value.to_string()).ok()?.roots().next().map(work)
+    }
+
     /// The values before the first error, and that error.
     pub(crate) fn parse_prefix(text: &'t str) -> (Self, Option<SyntaxError>) {
         let as_json = text.trim_ascii_start().strip_prefix('{').map(|rest| (rest, json::parse(text)));
@@ -104,6 +109,12 @@ impl<'t> Tree<'t> {
         previous
             .and_then(|model| replica::parse(model, text))
             .map_or_else(|| Self::parse_prefix(text), |tree| (tree, None))
+    }
+
+    /// The same nodes over another copy of their text, or over none while the tree is put aside.
+    pub(crate) fn with_text(self, text: &str) -> Tree<'_> {
+        let Self { slots, decoded, repeated, scalars_as_written, is_json, changed, .. } = self;
+        Tree { text, slots, decoded, repeated, scalars_as_written, is_json, changed }
     }
 
     /// Every key and value, in the order of the text.

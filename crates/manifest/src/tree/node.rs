@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clearance_engine::route::{Route, Step};
+use clearance_model::route::{Route, Step};
 
 use super::{Data, Slot, Tree};
 

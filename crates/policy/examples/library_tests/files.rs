@@ -6,12 +6,11 @@ use std::{
     sync::OnceLock,
 };
 
-use clearance_engine::{
-    model::{access_request::AccessRequest as Access, user::User},
-    route::Origin,
+use clearance_model::{
+    access_request::AccessRequest as Access, api_resource::usual_plural, route::Origin, user::User,
     version::KubeVersion,
 };
-use clearance_policy::{Inventory, LookupKind, PolicyFacts, PolicyRequest, PolicySet, Roles, guessed_plural};
+use clearance_policy::{Inventory, LookupKind, PolicyFacts, PolicyRequest, PolicySet, Roles};
 use serde_json::Value;
 
 /// Every file called `name` under `folder`, in order.
@@ -77,7 +76,7 @@ impl PolicyFacts for Given {
     fn list(&self, sort: LookupKind<'_>, namespace: &str) -> Vec<&Value> {
         let is_sort = |kind: &str| match sort {
             LookupKind::Kind { kind: wanted, .. } => kind == wanted,
-            LookupKind::Resource { plural, .. } => guessed_plural(kind) == plural,
+            LookupKind::Resource { plural, .. } => usual_plural(kind) == plural,
         };
         let is_inside = |own: &Value| namespace.is_empty() || own.is_null() || own == namespace;
         self.objects

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use clearance_engine::model::user::User;
-use clearance_policy::{Engine, Outcome, PolicyRequest, PolicySet, PolicyVerdict, guessed_plural};
+use clearance_model::{api_resource::usual_plural, user::User};
+use clearance_policy::{Engine, Outcome, PolicyRequest, PolicySet, PolicyVerdict};
 use serde_json::Value;
 
 use crate::{
@@ -38,7 +38,7 @@ fn answer(file: &Path, case: &Value, policies: &PolicySet) -> Answer {
     let object = if review.is_null() { document } else { &review["object"] };
     let groups = items(&review["userInfo"]["groups"]).iter().map(|group| text(group).into()).collect();
     let (user, resource) =
-        (User { name: text(&review["userInfo"]["username"]).into(), groups }, guessed_plural(text(&object["kind"])));
+        (User { name: text(&review["userInfo"]["username"]).into(), groups }, usual_plural(text(&object["kind"])));
     let operation = review["operation"].as_str().unwrap_or("CREATE");
     let request =
         PolicyRequest { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use clearance_engine::model::user::User;
-use clearance_policy::{Engine, Outcome, Pass, PolicyRequest, PolicyVerdict, guessed_plural};
+use clearance_model::{api_resource::usual_plural, user::User};
+use clearance_policy::{Engine, Outcome, Pass, PolicyRequest, PolicyVerdict};
 use serde_json::{Value, json};
 
 use crate::{
@@ -143,7 +143,7 @@ impl Test<'_> {
         if let Some(invalid) = policies.invalid.first() {
             return Answer::Wrong(format!("{}: {}", invalid.place.route, invalid.message));
         }
-        let (mut object, plural) = (in_namespace(resource), guessed_plural(text(&resource["kind"])));
+        let (mut object, plural) = (in_namespace(resource), usual_plural(text(&resource["kind"])));
         if values["request"]["object"].is_object() {
             merge(&mut object, &values["request"]["object"]);
         }

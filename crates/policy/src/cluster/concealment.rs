@@ -1,15 +1,9 @@
 //! What a policy is not shown: a Secret's data, and what was taken out of a live cluster's objects.
 
-use clearance_engine::{
-    cluster::{Cluster, FactKind},
-    model::workload::WorkloadKind,
-};
+use clearance_cel::value::{json, json::hidden};
+use clearance_cluster::Cluster;
+use clearance_model::{api_resource::group_and_version, fact_kinds::FactKind, workload::WorkloadKind};
 use serde_json::{Map, Value};
-
-use crate::{
-    data::json::{self, hidden},
-    facts::group_and_version,
-};
 
 /// For the map at each key, the fields that a listing leaves out. Whether they were there is not known.
 const LEFT_OUT: [(&str, &[&str]); 10] = [

@@ -1,22 +1,16 @@
 //! A cluster, as the facts that policies ask for.
 
-use clearance_engine::{
-    admission::whole,
-    cluster::View,
-    gates::{
-        authorization::{Decision, authorize},
-        rbac,
-    },
-    model::{access_request::AccessRequest as Access, user::User, workload::WorkloadKind},
+use clearance_access::{
+    authorization::{Decision, authorize},
+    rbac,
 };
+use clearance_api::defaults;
+use clearance_cluster::View;
+use clearance_model::{access_request::AccessRequest as Access, user::User};
 use serde_json::Value;
 
-use super::{
-    catalogue::{Catalogue, resources},
-    concealment,
-};
+use super::{concealment, lookups};
 use crate::{
-    data::json,
     facts::{LookupKind, PolicyFacts, Roles},
     inventory::Inventory,
 };
@@ -25,20 +19,20 @@ pub(super) struct ClusterFacts<'c>(pub View<'c>);
 
 impl PolicyFacts for ClusterFacts<'_> {
     fn get(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> Option<&Value> {
-        Catalogue::shelf(self.0.cluster, sort)?.get(self.0, namespace, name)
+        Some(lookups::shown(self.0.cluster, lookups::kind(self.0.cluster, sort)?.get(self.0, namespace, name)?))
     }
 
     fn list(&self, sort: LookupKind<'_>, namespace: &str) -> Vec<&Value> {
-        Catalogue::shelf(self.0.cluster, sort).map_or_else(Vec::new, |shelf| shelf.list(self.0, namespace))
+        lookups::kind(self.0.cluster, sort).map_or_else(Vec::new, |kind| lookups::list(self.0, kind, namespace))
     }
 
     fn is_complete(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> bool {
         let kind = match sort {
             _ if self.0.snapshot().is_none() => None,
             LookupKind::Kind { kind, .. } => Some(kind),
-            LookupKind::Resource { group, plural } => resources(self.0.cluster)
-                .find(|one| one.group == group && one.plural == plural)
-                .and_then(|one| one.aliases.last().copied()),
+            LookupKind::Resource { group, plural } => {
+                self.0.cluster.resources().find(|one| one.group == group && one.plural == plural).map(|one| one.kind())
+            }
         };
         // A listing leaves out the controllers that another has made.
         kind.filter(|kind| !matches!(*kind, "ReplicaSet" | "Job" | "ReplicationController")).is_some_and(|kind| {
@@ -57,7 +51,7 @@ impl PolicyFacts for ClusterFacts<'_> {
     }
 
     fn inventory(&self) -> &Inventory {
-        Catalogue::inventory(self.0.cluster)
+        lookups::inventory(self.0.cluster)
     }
 
     fn allows(&self, user: &User, access: &Access<'_>) -> Result<bool, String> {
@@ -83,10 +77,6 @@ impl PolicyFacts for ClusterFacts<'_> {
     }
 
     fn fill_defaults(&self, object: &mut Value) {
-        match WorkloadKind::named(json::text(object, &["kind"])) {
-            Some(shape) if shape.controller.is_some() => whole::complete_controller(shape, object),
-            Some(_) => whole::complete_pod(self.0.cluster, object),
-            None => {}
-        }
+        defaults::complete(self.0.cluster, object);
     }
 }

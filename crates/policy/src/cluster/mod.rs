@@ -1,21 +1,20 @@
 //! The engines as stages of the admission chain, with the cluster as their facts.
 
-mod catalogue;
 mod concealment;
 mod facts;
-mod others;
+mod lookups;
 mod prepared;
 mod results;
 mod sets;
 mod stage;
 
-use clearance_engine::{
-    admission::{self, Stage},
-    cluster::Cluster,
-};
+use clearance_admission::{Chain, Stage};
+use clearance_cluster::Cluster;
+use itertools::Itertools;
+use sets::Sets;
 use stage::PolicyStage;
 
-use crate::Engine;
+use crate::{Engine, InvalidPolicy};
 
 static STAGES: [&dyn Stage; 4] = [
     &PolicyStage(Engine::MutatingAdmissionPolicy),
@@ -24,13 +23,21 @@ static STAGES: [&dyn Stage; 4] = [
     &PolicyStage(Engine::Kyverno),
 ];
 
-/// Makes the cluster's admission chain run the policies among its facts. Nothing is compiled until it is needed.
-pub fn install(cluster: &Cluster) {
-    admission::install(cluster, &STAGES);
-    admission::policies::install(cluster, &others::Others);
+/// The cluster's admission chain, with the policies among its facts. Nothing is compiled until it is needed.
+pub fn chain(cluster: &Cluster) -> Chain {
+    Chain::new(cluster, &STAGES)
+}
+
+pub fn has_policies(cluster: &Cluster) -> bool {
+    !Sets::of(cluster).documents.is_empty()
+}
+
+/// The policies that do not compile.
+pub fn invalid_policies(cluster: &Cluster) -> impl Iterator<Item = &InvalidPolicy> {
+    Sets::all(cluster).flat_map(|set| &set.invalid).unique_by(|invalid| &invalid.place)
 }
 
 /// The policies among a cluster's facts, and the objects that steer them.
 pub fn policies_of(cluster: &Cluster) -> Vec<serde_json::Value> {
-    sets::Sets::of(cluster).documents.iter().map(|document| document.value.clone()).collect()
+    Sets::of(cluster).documents.iter().map(|document| document.value.clone()).collect()
 }

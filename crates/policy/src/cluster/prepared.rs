@@ -1,8 +1,7 @@
 //! What the API server adds to an object between mutation and validation.
 
+use clearance_cel::value::{json, json::hidden};
 use serde_json::{Value, json};
-
-use crate::data::json::{self, hidden};
 
 /// Words without which a policy reads none of that.
 const FIELDS: [&str; 5] = ["status", "generation", "uid", "creationTimestamp", "managedFields"];

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use clearance_engine::{
-    admission::{Denial, PolicyOutcome, PolicyResult, Ruling, policies::PolicyResults},
-    gates::cause::Cause,
+use clearance_admission::{Denial, PolicyOutcome, PolicyResult, Ruling};
+use clearance_model::{
+    cause::Cause,
     route::{Route, Step},
 };
 use serde_json::Value;
@@ -61,7 +61,7 @@ fn weight(result: &PolicyResult) -> (bool, bool) {
 }
 
 /// Adds `verdicts` on one object to `results`, which may hold those on the controller that made it.
-pub(super) fn record(results: &mut PolicyResults, verdicts: Vec<PolicyVerdict>, template: Option<&[&str]>) {
+pub(super) fn record(results: &mut Vec<Arc<PolicyResult>>, verdicts: Vec<PolicyVerdict>, template: Option<&[&str]>) {
     let earlier = results.len();
     for new in verdicts.into_iter().map(|verdict| result(verdict, template)) {
         let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine)

@@ -5,21 +5,17 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use clearance_engine::{
-    admission::policies,
-    cluster::{Cluster, View},
+use clearance_cel::value::json;
+use clearance_cluster::{Cluster, View};
+use clearance_model::{
+    api_resource::{group_and_version, group_of},
     route::{Origin, SourceId},
 };
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::prepared;
-use crate::{
-    PolicySet,
-    data::json,
-    facts::group_and_version,
-    kinds::{PolicyRole, is_cluster_wide},
-};
+use crate::{PolicySet, kinds::PolicyRole};
 
 /// A policy, or an object that steers policies.
 pub(super) struct Document {
@@ -76,7 +72,7 @@ impl Sets {
                 .documents
                 .iter()
                 .rev()
-                .filter(|one| view.annex.scopes.shows(view.source, one.origin.source))
+                .filter(|one| view.scopes.shows(view.source, one.origin.source))
                 .sorted_by_key(|one| own.is_none() || Some(one.origin.source) != view.source);
             let winners = by_rank.unique_by(|one| one.identity());
             PolicySet::compile(winners.map(|one| (one.origin, &one.value)), view.kube_version)
@@ -92,7 +88,7 @@ impl Sets {
 
 /// Overlays that see the same policies share a set.
 fn sets_of_overlays(cluster: &Cluster, documents: &[Document]) -> BTreeMap<SourceId, Arc<OnceLock<PolicySet>>> {
-    let (scopes, mut sets) = (&cluster.annex.scopes, BTreeMap::<Vec<&SourceId>, Arc<OnceLock<PolicySet>>>::new());
+    let (scopes, mut sets) = (&cluster.scopes, BTreeMap::<Vec<&SourceId>, Arc<OnceLock<PolicySet>>>::new());
     let holders = documents.iter().map(|one| one.origin.source).unique().collect_vec();
     let with_set = |asker| {
         let hidden = holders.iter().filter(|holder| !scopes.shows(Some(asker), **holder)).collect_vec();
@@ -103,25 +99,14 @@ fn sets_of_overlays(cluster: &Cluster, documents: &[Document]) -> BTreeMap<Sourc
 
 fn documents(cluster: &Cluster) -> Vec<Document> {
     let role = |api_version: &str, kind: &str| PolicyRole::of(group_and_version(api_version).0, kind);
-    let read = cluster.annex.catalogue.iter().filter_map(|listed| {
+    let read = cluster.others.iter().filter_map(|listed| {
         let (role, mut value) = (role(&listed.api_version, &listed.kind)?, cluster.original(listed.origin)?);
-        let is_wide = is_cluster_wide(group_and_version(&listed.api_version).0, &listed.kind);
-        let namespace = if is_wide {
-            ""
-        } else {
-            Some(&*listed.namespace).filter(|name| !name.is_empty()).unwrap_or(cluster.settings.default_namespace())
-        };
+        let namespace =
+            cluster.kind(group_of(&listed.api_version), &listed.kind)?.namespace(cluster, &listed.namespace);
         value.get_mut("metadata")?.as_object_mut()?.insert("namespace".into(), namespace.into());
         // An item of a typed list does not say what it is.
         (value["apiVersion"], value["kind"]) = (listed.api_version.as_str().into(), listed.kind.as_str().into());
         Some(Document { role, origin: listed.origin, value })
     });
-    let planned = policies::planned(cluster).iter().filter_map(|value| {
-        Some(Document {
-            role: role(json::text(value, &["apiVersion"]), json::text(value, &["kind"]))?,
-            origin: Origin::default(),
-            value: value.clone(),
-        })
-    });
-    read.chain(planned).collect()
+    read.collect()
 }

@@ -2,50 +2,43 @@
 
 use std::borrow::Cow;
 
-use clearance_engine::{
-    admission::{self, Draft, Reads, Ruling, Stage, StageName, policies::LISTED_POLICIES},
-    cluster::{Cluster, View},
-    model::{
-        Object,
-        pod::MIRROR_ANNOTATION,
-        review::Operation,
-        workload::{WORKLOAD_KINDS, Workload, WorkloadKind},
-    },
+use clearance_admission::{Body, Draft, Reads, Request, Resource, Ruling, Stage, StageName};
+use clearance_cel::value::json;
+use clearance_cluster::{Cluster, LISTED_POLICIES, View};
+use clearance_model::{
+    Object,
+    pod::MIRROR_ANNOTATION,
+    review::Operation,
+    workload::{Workload, WorkloadKind},
 };
 use serde_json::{Value, json};
 
 use super::{concealment, facts::ClusterFacts, prepared, results, sets::Sets};
-use crate::{
-    Engine, Mutated, Outcome, Pass, PolicyRequest, PolicyVerdict, data::json, facts::guessed_plural,
-    kinds::unlisted_engine, webhooks,
-};
+use crate::{Action, Engine, Mutated, Outcome, Pass, PolicyRequest, PolicyVerdict, kinds::unlisted_engine, webhooks};
 
 pub(super) struct PolicyStage(pub Engine);
 
-/// Which of a workload's two requests is being judged.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Subject {
-    Controller,
-    Pod,
-}
-
 /// The owner of a stored pod whose next replica will differ from it only by chance.
 fn maker(workload: &Object<Workload>) -> Option<&str> {
-    let owner = workload.meta.controller().filter(|_| workload.is_pod() && !workload.meta.uid.is_empty())?;
+    let owner = workload.meta.controller().filter(|_| workload.is_pod() && workload.is_stored())?;
     ["ReplicaSet", "ReplicationController", "DaemonSet", "Job"].contains(&owner.kind.as_str()).then_some(&owner.name)
 }
 
-/// The object as its engine gets it. A stored one is judged as if it were sent again.
-fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v Value) -> Cow<'v, Value> {
-    let workload = request.workload;
-    if workload.meta.uid.is_empty() || request.object.is_some() {
+/// An object as its engine gets it. A stored one is judged as if it were sent again.
+fn shown<'v>(request: &Request<'_, '_>, object: &'v Value) -> Cow<'v, Value> {
+    let Some(workload) = request.workload else {
+        let mut object = object.clone();
+        concealment::of_fact(request.view.cluster, &mut object);
+        return Cow::Owned(object);
+    };
+    if !workload.is_stored() || matches!(request.object, Body::Given(_)) {
         return Cow::Borrowed(object);
     }
     let mut object = object.clone();
     if !request.redacted().is_empty() {
         concealment::hide_left_out(&mut object, "");
     }
-    if subject == Subject::Pod && workload.is_pod() {
+    if workload.is_pod() {
         object["status"] = json!({});
         // The scheduler has written the node.
         if let Some(spec) =
@@ -60,46 +53,53 @@ fn shown<'v>(request: &admission::Request<'_, '_>, subject: Subject, object: &'v
     Cow::Owned(object)
 }
 
-fn bare<'r>(shape: &'static WorkloadKind, resource: &'r str) -> PolicyRequest<'r> {
-    let (api_version, kind, null) = (shape.api_version, shape.name, &Value::Null);
+/// A request of which only the resource is known.
+fn bare(Resource { api_version, kind, plural, subresource }: Resource<'_>) -> PolicyRequest<'_> {
+    let (object, old_object) = (&Value::Null, &Value::Null);
     PolicyRequest {
         operation: "CREATE",
         user: None,
         api_version,
         kind,
-        resource,
-        subresource: "",
+        resource: plural,
+        subresource,
         namespace: "",
-        object: null,
-        old_object: null,
+        object,
+        old_object,
     }
 }
 
-/// Runs `work` on the request for `subject`. Nothing, if the draft does not hold that object.
-fn ask<T>(
-    request: &admission::Request<'_, '_>,
-    draft: &Draft<'_>,
-    subject: Subject,
-    work: impl FnOnce(PolicyRequest<'_>) -> T,
-) -> Option<T> {
-    let workload = request.workload;
-    let (shape, object, user) = match subject {
-        Subject::Controller => (workload.shape, draft.controller()?, request.view.cluster.settings.user.as_ref()),
-        Subject::Pod => (&WORKLOAD_KINDS[0], draft.whole()?, request.creator.as_ref()),
-    };
-    let is_update = request.operation == Operation::Update && shape == workload.shape;
-    let (resource, object) = (guessed_plural(shape.name), shown(request, subject, object));
-    Some(work(PolicyRequest {
-        operation: if is_update { "UPDATE" } else { "CREATE" },
-        user,
-        namespace: workload.namespace(),
-        object: &object,
-        old_object: request.old_object.filter(|_| is_update).unwrap_or(&Value::Null),
-        ..bare(shape, &resource)
-    }))
-}
-
 impl PolicyStage {
+    fn is_for(&self, view: View<'_>, resource: Resource<'_>) -> bool {
+        Sets::seen_from(view).is_for(self.0, &bare(resource))
+    }
+
+    /// Runs `work` on the request, unless no policy is for its kind.
+    fn ask<'c, T: Default>(
+        &self,
+        request: &Request<'c, '_>,
+        draft: &mut Draft<'c>,
+        work: impl FnOnce(PolicyRequest<'_>) -> T,
+    ) -> T {
+        if !self.is_for(request.view, request.resource) {
+            return T::default();
+        }
+        draft.load(request);
+        let [object, old_object] =
+            [draft.object(), request.old_object].map(|object| object.map(|object| shown(request, object)));
+        if object.is_none() && request.operation != Operation::Delete {
+            return T::default();
+        }
+        work(PolicyRequest {
+            operation: request.operation.name(),
+            user: request.user.as_ref(),
+            namespace: request.namespace,
+            object: object.as_deref().unwrap_or(&Value::Null),
+            old_object: old_object.as_deref().unwrap_or(&Value::Null),
+            ..bare(request.resource)
+        })
+    }
+
     /// What must be assumed in `namespace`, since a listing of the cluster lacks this engine's policies.
     fn gap(&self, cluster: &Cluster, namespace: &str) -> Option<&'static str> {
         let mut forbidden = cluster.snapshot()?.forbidden.iter();
@@ -111,56 +111,62 @@ impl PolicyStage {
             .then_some("no policy of the cluster changes or refuses a pod, other than those that could be listed")
     }
 
-    fn conclude(
-        request: &admission::Request<'_, '_>,
-        draft: &mut Draft<'_>,
-        subject: Subject,
-        verdicts: Vec<PolicyVerdict>,
-        unknown: fn(String) -> Ruling,
-    ) -> Ruling {
-        let ruling = results::ruling(&verdicts, unknown);
-        let template = if subject == Subject::Pod { &[] } else { request.workload.shape.template };
-        results::record(&mut draft.record.policies, verdicts, Some(template));
-        ruling
+    fn has_policies(&self, cluster: &Cluster) -> bool {
+        Sets::of(cluster).documents.iter().any(|document| document.role.engine() == self.0)
+    }
+}
+
+fn conclude(
+    request: &Request<'_, '_>,
+    draft: &mut Draft<'_>,
+    verdicts: Vec<PolicyVerdict>,
+    unknown: fn(String) -> Ruling,
+) -> Ruling {
+    let ruling = results::ruling(&verdicts, unknown);
+    let template = request.workload.and(WorkloadKind::named(request.resource.kind)).map(|shape| shape.template);
+    results::record(&mut draft.trace.policies, verdicts, template);
+    ruling
+}
+
+impl Stage for PolicyStage {
+    fn name(&self) -> StageName {
+        self.0.stage()
     }
 
-    fn judge(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
-        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
-        if let Some(gap) = self.gap(request.view.cluster, request.workload.namespace()) {
-            draft.assume(gap);
-        }
-        if self.0 == Engine::Gatekeeper && policies.reads_inventory() && request.view.snapshot().is_none() {
-            draft.assume("Gatekeeper's inventory holds no objects but those in the input");
-        }
-        let verdicts = ask(request, draft, subject, |asked| {
-            if asked.operation != "CREATE" || !Sets::of(request.view.cluster).reads_prepared {
-                return policies.validate(self.0, asked, &facts);
-            }
-            let mut object = asked.object.clone();
-            prepared::for_creation(&mut object);
-            policies.validate(self.0, PolicyRequest { object: &object, ..asked }, &facts)
-        });
-        let mut verdicts = verdicts.unwrap_or_default();
-        for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.is_in_doubt())
-        {
-            verdict.message = format!("needs what an earlier stage fills in, and without it says: {}", verdict.message);
-            (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());
-        }
-        Self::conclude(request, draft, subject, verdicts, Ruling::Unknown)
+    fn is_active(&self, cluster: &Cluster) -> bool {
+        (self.has_policies(cluster) || self.gap(cluster, "").is_some())
+            && cluster.control_plane.plugin(self.name().0) != Some(false)
     }
 
-    fn change(&self, request: &admission::Request<'_, '_>, draft: &mut Draft<'_>, subject: Subject) -> Ruling {
+    fn handles(&self, _: &Request<'_, '_>) -> bool {
+        true
+    }
+
+    fn reads(&self, view: View<'_>, workload: &Object<Workload>) -> Reads {
+        let is_for = |shape| self.is_for(view, Resource::of(shape));
+        match maker(workload) {
+            _ if !is_for(WorkloadKind::POD) && (workload.is_pod() || !is_for(workload.shape)) => Reads::TYPED,
+            Some(_) => Reads::JSON | Reads::TEMPLATE | Reads::OWNER,
+            None => Reads::JSON | Reads::IDENTITY,
+        }
+    }
+
+    fn answers_webhook(&self, cluster: &Cluster, name: &str) -> bool {
+        webhooks::engine_of(name) == Some(self.0)
+            && if cluster.snapshot().is_some() { self.gap(cluster, "").is_none() } else { self.has_policies(cluster) }
+    }
+
+    fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
         let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
-        // A webhook is called again only if something else has changed the pod since.
-        let is_settled =
-            self.0 == Engine::Kyverno && draft.is_reinvoked && draft.whole() == draft.left_by_webhooks.as_ref();
-        if is_settled || !policies.mutates(self.0) {
+        let is_called_again = self.0 == Engine::Kyverno && draft.is_reinvoked;
+        // A webhook is called again only if something else has changed the object since.
+        if !policies.mutates(self.0) || is_called_again && !draft.is_changed_by_others() {
             return Ruling::Pass;
         }
         let pass = if draft.is_reinvoked { Pass::Second } else { Pass::First };
         let Mutated { mutations, mut verdicts, depends_on_order } =
-            ask(request, draft, subject, |asked| policies.mutate(self.0, pass, asked, &facts)).unwrap_or_default();
-        if self.0 == Engine::Kyverno && draft.is_reinvoked && !webhooks::is_reinvoked(self.0, &facts) {
+            self.ask(request, draft, |asked| policies.mutate(self.0, pass, asked, &facts));
+        if is_called_again && !webhooks::is_reinvoked(self.0, &facts) {
             if !mutations.is_empty() {
                 draft.assume(
                     "Kyverno is called once, as no webhook of it in the input asks again; that would change more",
@@ -174,68 +180,50 @@ impl PolicyStage {
             );
         }
         for mut mutation in mutations {
-            let before =
-                if subject == Subject::Pod { draft.whole() } else { draft.controller() }.unwrap_or(&Value::Null);
-            if !request.redacted().is_empty() {
+            let before = draft.object().unwrap_or(&Value::Null);
+            if request.workload.is_none() || !request.redacted().is_empty() {
                 concealment::restore(&mut mutation.object, before);
             }
             let is_retyped =
                 ["apiVersion", "kind"].iter().any(|key| json::at(&mutation.object, &[key]) != json::at(before, &[key]));
-            let (object, author) = (mutation.object.take(), &mutation.policy);
-            let taken = match subject {
-                _ if is_retyped => Err("its kind has changed".into()),
-                Subject::Pod => draft.replace(object, author),
-                Subject::Controller => draft.replace_controller(object, author),
+            let taken = if is_retyped {
+                Err("its kind has changed".into())
+            } else {
+                draft.replace(mutation.object.take(), &mutation.policy)
             };
             if let Err(reason) = taken {
                 verdicts.push(mutation.undone(format!("what it makes cannot be decoded: {reason}")));
                 break;
             }
         }
-        if self.0 == Engine::Kyverno && subject == Subject::Pod && !draft.is_reinvoked {
-            draft.left_by_webhooks = draft.whole().cloned();
-        }
         // A mutation that fails and is ignored is no objection to the object.
-        verdicts.retain(|verdict| verdict.action == crate::Action::Deny || verdict.outcome != Outcome::Error);
-        Self::conclude(request, draft, subject, verdicts, Ruling::UnknownChange)
-    }
-}
-
-impl Stage for PolicyStage {
-    fn name(&self) -> StageName {
-        self.0.stage()
+        verdicts.retain(|verdict| verdict.action == Action::Deny || verdict.outcome != Outcome::Error);
+        conclude(request, draft, verdicts, Ruling::UnknownChange)
     }
 
-    fn is_active(&self, cluster: &Cluster) -> bool {
-        let has_policies = Sets::of(cluster).documents.iter().any(|document| document.role.engine() == self.0);
-        (has_policies || self.gap(cluster, "").is_some()) && cluster.control_plane.plugin(self.name().0) != Some(false)
-    }
-
-    fn reads(&self, view: View<'_>, workload: &Object<Workload>) -> Reads {
-        let is_for = |shape: &'static WorkloadKind| {
-            Sets::seen_from(view).is_for(self.0, &bare(shape, &guessed_plural(shape.name)))
-        };
-        let whole = Reads::LABELS | Reads::ANNOTATIONS | Reads::SPEC;
-        match maker(workload) {
-            _ if !is_for(&WORKLOAD_KINDS[0]) && (workload.is_pod() || !is_for(workload.shape)) => Reads::TYPED,
-            Some(_) => whole | Reads::OWNER,
-            None => whole | Reads::IDENTITY,
+    fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
+        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
+        if let Some(gap) = self.gap(request.view.cluster, request.namespace) {
+            draft.assume(gap);
         }
-    }
-
-    fn mutate_controller<'c>(&self, request: &admission::Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        self.change(request, draft, Subject::Controller)
-    }
-
-    fn validate_controller<'c>(&self, request: &admission::Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        self.judge(request, draft, Subject::Controller)
-    }
-
-    fn mutate<'c>(&self, request: &admission::Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        self.change(request, draft, Subject::Pod)
-    }
-
-    fn validate<'c>(&self, request: &admission::Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        self.judge(request, draft, Subject::Pod)
+        if self.0 == Engine::Gatekeeper && policies.reads_inventory() && request.view.snapshot().is_none() {
+            draft.assume("Gatekeeper's inventory holds no objects but those in the input");
+        }
+        let is_new_workload = request.operation == Operation::Create && request.workload.is_some();
+        let mut verdicts = self.ask(request, draft, |asked| {
+            if !is_new_workload || !Sets::of(request.view.cluster).reads_prepared {
+                return policies.validate(self.0, asked, &facts);
+            }
+            let mut object = asked.object.clone();
+            prepared::for_creation(&mut object);
+            policies.validate(self.0, PolicyRequest { object: &object, ..asked }, &facts)
+        });
+        for verdict in
+            verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.trace.is_in_doubt())
+        {
+            verdict.message = format!("needs what an earlier stage fills in, and without it says: {}", verdict.message);
+            (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());
+        }
+        conclude(request, draft, verdicts, Ruling::Unknown)
     }
 }

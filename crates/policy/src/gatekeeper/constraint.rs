@@ -2,7 +2,11 @@
 
 use std::{cell::OnceCell, sync::Arc};
 
-use clearance_engine::{Text, route::Place};
+use clearance_cel::{
+    Bindings, Budget,
+    value::{Fault, json},
+};
+use clearance_model::{Text, route::Place};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,8 +15,6 @@ use super::{
     template::{Code, Template},
 };
 use crate::{
-    cel::{Bindings, Budget},
-    data::{Fault, json},
     field::{Compiled, PolicyField},
     inventory::{Input, converted},
     request::Review,

@@ -1,11 +1,11 @@
 //! An ExpansionTemplate, which makes the object that a controller would make, to judge that too.
 
-use clearance_engine::{Text, route::Place};
+use clearance_cel::value::json;
+use clearance_model::{Text, route::Place};
 use serde_json::Value;
 
 use super::{constraint::action_named, matching::ApplyTo};
 use crate::{
-    data::json,
     field::{Compiled, PolicyField},
     request::PolicyRequest,
     verdict::Action,

@@ -1,10 +1,10 @@
 //! The `match` of a constraint or a mutator, and `applyTo`.
 
-use clearance_engine::model::selector::LabelSelector;
+use clearance_cel::value::{Fallible, json};
+use clearance_model::selector::LabelSelector;
 use serde::Deserialize;
 
 use crate::{
-    data::{Fallible, json},
     kubernetes::matching::lists,
     request::{PolicyRequest, Review},
     selector,

@@ -2,7 +2,11 @@
 
 use std::{cell::OnceCell, sync::Arc};
 
-use clearance_engine::route::{Route, Step};
+use clearance_cel::value::{Fault, json};
+use clearance_model::{
+    api_resource::group_and_version,
+    route::{Route, Step},
+};
 use serde_json::Value;
 
 use super::{
@@ -13,8 +17,6 @@ use super::{
     template::Template,
 };
 use crate::{
-    data::{Fault, json},
-    facts::group_and_version,
     field::{Compiled, PolicyField},
     request::{PolicyRequest, Review},
     verdict::{Action, Author, Engine, Mutated, PolicyObjection, PolicyVerdict},

@@ -1,12 +1,11 @@
 //! A ConstraintTemplate.
 
-use clearance_engine::{Text, route::Place, version::KubeVersion};
+use clearance_cel::{Dialect, Environment, Expected, value::json};
+use clearance_model::{Text, route::Place, version::KubeVersion};
 use serde_json::{Value, json};
 
 use super::rego::Module;
 use crate::{
-    cel::{Dialect, Environment, Expected},
-    data::json,
     field::{Compiled, PolicyField},
     kubernetes::body::{Body, Layout},
 };
@@ -65,7 +64,7 @@ fn cel(source: &PolicyField<'_>) -> Compiled<Code> {
         Environment { dialect: Dialect::Kubernetes(KubeVersion::NEWEST), has_params: true, variables: Vec::new() };
     let mut body = Body::default();
     for (name, expression) in GIVEN {
-        body.variables.push(environment.compile(&source.standing_for(&expression.into()), Expected::Anything)?);
+        body.variables.push(source.standing_for(&expression.into()).compile(&environment, Expected::Anything)?);
         environment.variables.push(name.into());
     }
     let conditions = source.find("matchConditions").unwrap_or_else(|| source.get("matchCondition"));

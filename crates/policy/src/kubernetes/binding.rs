@@ -1,6 +1,7 @@
 //! A policy with its bindings. Without one it does nothing.
 
-use clearance_engine::{Text, route::Place, version::KubeVersion};
+use clearance_cel::{Dialect, Environment, value::json};
+use clearance_model::{Text, route::Place, version::KubeVersion};
 use serde_json::Value;
 
 use super::{
@@ -9,8 +10,6 @@ use super::{
     params::{self, ParamKind, ParamRef},
 };
 use crate::{
-    cel::{Dialect, Environment},
-    data::json,
     field::{Compiled, PolicyField},
     request::Review,
     selector::all,

@@ -1,10 +1,12 @@
 //! The expressions of a policy: conditions, variables, validations and mutations.
 
+use clearance_cel::{
+    Bindings, Budget, CelProgram, Environment, Evaluator, Expected,
+    value::{Fallible, Fault, Meter},
+};
 use serde_json::Value;
 
 use crate::{
-    cel::{Bindings, Budget, CelProgram, Environment, Evaluator, Expected},
-    data::{Fallible, Fault, Meter},
     field::{Compiled, PolicyField},
     patch::{apply_configuration, json_patch, json_patch::Missing},
     request::Review,
@@ -52,12 +54,12 @@ impl Body {
     /// Adds to the variables that `environment` already names.
     pub fn with(mut self, spec: &PolicyField<'_>, layout: Layout<'_>, mut environment: Environment) -> Compiled<Self> {
         self.variables.extend(spec.get("variables").each(|variable| {
-            let program = environment.compile(&variable.get("expression"), Expected::Anything)?;
+            let program = variable.get("expression").compile(&environment, Expected::Anything)?;
             environment.variables.push(variable.get("name").required_text()?.into());
             Ok(program)
         })?);
-        let anything = |field: &PolicyField<'_>| environment.compile(field, Expected::Anything);
-        let test = |holder: &PolicyField<'_>| environment.compile(&holder.get("expression"), Expected::Bool);
+        let anything = |field: &PolicyField<'_>| field.compile(&environment, Expected::Anything);
+        let test = |holder: &PolicyField<'_>| holder.get("expression").compile(&environment, Expected::Bool);
         self.conditions = layout.conditions.each(|condition| test(&condition))?;
         self.validations = layout.validations.each(|validation| {
             let message_expression = validation.find("messageExpression").filter(|field| field.value != "");

@@ -1,10 +1,10 @@
 //! `matchConstraints` and `matchResources`.
 
-use clearance_engine::model::selector::LabelSelector;
+use clearance_cel::value::Fallible;
+use clearance_model::selector::LabelSelector;
 use serde::Deserialize;
 
 use crate::{
-    data::Fallible,
     request::{PolicyRequest, Review},
     selector,
     selector::{all, any},
@@ -61,7 +61,7 @@ impl Rule {
         }
         // Of the built-in groups, only this one serves a kind at two versions without being told to.
         if !is_exact && request.group() == "autoscaling" {
-            return Err(crate::data::Fault::lacks("the conversion of an object to another version"));
+            return Err(clearance_cel::value::Fault::lacks("the conversion of an object to another version"));
         }
         Ok(false)
     }

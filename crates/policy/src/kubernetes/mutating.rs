@@ -1,8 +1,9 @@
 //! MutatingAdmissionPolicy.
 
+use clearance_cel::Bindings;
+
 use super::BoundPolicy;
 use crate::{
-    cel::Bindings,
     request::Review,
     verdict::{Engine, Mutated},
 };

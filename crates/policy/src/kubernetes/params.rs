@@ -1,15 +1,11 @@
 //! `paramKind` and `paramRef`.
 
-use clearance_engine::model::selector::LabelSelector;
+use clearance_cel::value::{Fallible, fail};
+use clearance_model::{api_resource::group_and_version, selector::LabelSelector};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    data::{Fallible, fail},
-    facts::{LookupKind, group_and_version},
-    request::Review,
-    selector,
-};
+use crate::{facts::LookupKind, request::Review, selector};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,8 +1,9 @@
 //! ValidatingAdmissionPolicy.
 
+use clearance_cel::{Bindings, Budget};
+
 use super::BoundPolicy;
 use crate::{
-    cel::{Bindings, Budget},
     request::Review,
     verdict::{Action, Author, Engine, PolicyVerdict},
 };

@@ -1,12 +1,14 @@
 //! ValidatingPolicy, MutatingPolicy and ImageValidatingPolicy, and their namespaced forms.
 
-use clearance_engine::{Text, route::Place};
+use clearance_cel::{
+    Bindings, Budget, Dialect, Environment,
+    value::{Fault, json},
+};
+use clearance_model::{Text, route::Place};
 use serde_json::{Value, json};
 
 use super::{CelException, rules, scope::template_keys};
 use crate::{
-    cel::{Bindings, Budget, Dialect, Environment},
-    data::{Fault, json},
     field::{Compiled, PolicyField},
     kubernetes::{body::Body, matching::MatchResources},
     request::{PolicyRequest, Review},

@@ -2,14 +2,14 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
+use clearance_cel::{
+    notation::{duration, number, quantity::Quantity, wildcard},
+    value::{Fallible, Meter, Val},
+};
 use itertools::Itertools;
 
 use super::{leaf, scope::Scope, template::Template};
-use crate::{
-    data::{Fallible, Meter, Val},
-    field::{Compiled, PolicyField},
-    text::{duration, number, quantity::Quantity, wildcard},
-};
+use crate::field::{Compiled, PolicyField};
 
 #[derive(Default)]
 pub(super) struct Conditions {

@@ -1,6 +1,10 @@
 //! The entries of a rule's `context`, answered from the facts.
 
-use clearance_engine::model::selector::LabelSelector;
+use clearance_cel::{
+    notation::url,
+    value::{Fallible, Fault, Val, fail},
+};
+use clearance_model::selector::LabelSelector;
 use serde_json::{Value, json};
 
 use super::{
@@ -8,11 +12,9 @@ use super::{
     template::Template,
 };
 use crate::{
-    data::{Fallible, Fault, Val, fail},
     facts::{LookupKind, PolicyFacts},
     field::{Compiled, PolicyField},
     selector,
-    text::url,
 };
 
 pub(super) struct Entry {

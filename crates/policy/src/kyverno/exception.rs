@@ -1,14 +1,16 @@
 //! The two kinds called PolicyException.
 
+use clearance_cel::{
+    Dialect, Environment,
+    notation::wildcard,
+    value::{Fallible, Fault, json},
+};
 use serde_json::Value;
 
 use super::{conditions::Conditions, matching::Match, rules::Exclusion, scope::Scope};
 use crate::{
-    cel::{Dialect, Environment},
-    data::{Fallible, Fault, json},
     field::{Compiled, PolicyField},
     kubernetes::body::Body,
-    text::wildcard,
 };
 
 /// An exception to the rules of a ClusterPolicy or Policy.

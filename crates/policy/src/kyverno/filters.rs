@@ -1,6 +1,8 @@
 //! The `resourceFilters` of Kyverno's own ConfigMap, which keep requests from every policy.
 
-use crate::{data::json, facts::LookupKind, request::Review, text::wildcard};
+use clearance_cel::{notation::wildcard, value::json};
+
+use crate::{facts::LookupKind, request::Review};
 
 /// Whether a filter such as `[Pod,kube-system,*]` takes the request. Without the ConfigMap nothing is filtered.
 pub(crate) fn is_filtered_out(review: &Review<'_>) -> bool {

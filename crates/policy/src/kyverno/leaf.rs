@@ -2,12 +2,11 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
-use serde_json::Value;
-
-use crate::{
-    data::Val,
-    text::{duration, number, quantity::Quantity, wildcard},
+use clearance_cel::{
+    notation::{duration, number, quantity::Quantity, wildcard},
+    value::Val,
 };
+use serde_json::Value;
 
 pub(super) fn matches(pattern: &Value, value: &Val<'_>) -> bool {
     match (pattern, value) {

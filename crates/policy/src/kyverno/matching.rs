@@ -1,16 +1,18 @@
 //! `match` and `exclude`.
 
-use clearance_engine::model::{selector::LabelSelector, user::User};
+use clearance_cel::{
+    notation::wildcard,
+    value::{Fallible, json},
+};
+use clearance_model::{selector::LabelSelector, user::User};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    data::{Fallible, json},
     field::{Compiled, PolicyField},
     request::{PolicyRequest, Review},
     selector,
     selector::{all, any},
-    text::wildcard,
 };
 
 /// Filters of which any, or all, must hold.

@@ -1,9 +1,9 @@
 //! Turns a `patchStrategicMerge` with anchors into a plain patch for one object.
 
+use clearance_cel::value::{Fallible, Fault, Meter, Val, json};
 use serde_json::{Map, Value};
 
 use super::pattern::{self, Anchor, Miss, Pattern};
-use crate::data::{Fallible, Fault, Meter, Val, json};
 
 enum Unmet {
     Condition,

@@ -1,16 +1,14 @@
 //! The names that a rule's queries start from: the request, its images, context entries and the elements of loops.
 
+use clearance_cel::value::{Fallible, Fault, Meter, Trail, Val, json};
+use clearance_model::image::ImageReference;
 use serde_json::Value;
 
 use super::{
     context::Entry,
     jmespath::{Root, Search},
 };
-use crate::{
-    data::{Fallible, Fault, Meter, Trail, Val, json},
-    request::Review,
-    text::image::ImageReference,
-};
+use crate::request::Review;
 
 #[derive(Clone)]
 enum Binding<'a> {

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
+use clearance_cel::value::{Fallible, Fault, Map, Val, fail, json};
 use serde_json::Value;
 
 use super::jmespath::{Query, Search};
-use crate::{
-    data::{Fallible, Fault, Map, Val, fail, json},
-    field::{Compiled, PolicyField},
-};
+use crate::field::{Compiled, PolicyField};
 
 pub(super) enum Template {
     Constant(Value),

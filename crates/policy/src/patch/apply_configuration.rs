@@ -1,9 +1,9 @@
 //! An apply configuration, merged as server-side apply merges it.
 
+use clearance_cel::value::{Fallible, Fault, Meter, fail};
 use serde_json::Value;
 
 use super::list_keys::{ListType, is_atomic_map, is_built_in, is_same, list_type};
-use crate::data::{Fallible, Fault, Meter, fail};
 
 struct Merge<'m> {
     has_schema: bool,

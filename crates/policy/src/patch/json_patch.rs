@@ -1,8 +1,7 @@
 //! JSON patches as Go's library applies them, which allows more than the RFC.
 
+use clearance_cel::value::{Fallible, Fault, Meter, Val, fail, json};
 use serde_json::Value;
-
-use crate::data::{Fallible, Fault, Meter, Val, fail, json};
 
 /// How far a patch may stray from the object.
 #[derive(Clone, Copy, PartialEq, Eq)]

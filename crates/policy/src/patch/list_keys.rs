@@ -43,7 +43,8 @@ pub(super) fn is_atomic_map(parent: &str, field: &str) -> bool {
 
 /// Whether `object` is of a kind that these tables describe.
 pub(super) fn is_built_in(object: &Value) -> bool {
-    let (group, _) = crate::facts::group_and_version(crate::data::json::text(object, &["apiVersion"]));
+    let (group, _) =
+        clearance_model::api_resource::group_and_version(clearance_cel::value::json::text(object, &["apiVersion"]));
     !group.contains('.') || group.ends_with(".k8s.io") && group != "gateway.networking.k8s.io"
 }
 

@@ -1,9 +1,9 @@
 //! A strategic merge patch as Kustomize applies it, which is how Kyverno does.
 
+use clearance_cel::value::{Fallible, Meter, json};
 use serde_json::Value;
 
 use super::list_keys::{ListType, is_built_in, is_same, list_type};
-use crate::data::{Fallible, Meter, json};
 
 const DIRECTIVE: &str = "$patch";
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clearance_manifest::deployed::real_path;
+use clearance_model::json::{entries, given, items, name, text};
 use globset::Glob;
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use crate::{
     failure::{FailureCause, RenderFailure},
     files,
     helm::{ChartSource, Remote},
-    json::{entries, given, items, mapping_in, name, overlay, scalar, text},
+    json::{mapping_in, overlay, scalar},
     repository::Repository,
     unit::{Order, Orders},
 };

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use clearance_manifest::deployed::real_path;
+use clearance_model::json::{entries, items, text};
 use serde_json::{Value, json};
 
-use crate::{
-    Build,
-    json::{entries, items, scalar, text},
-};
+use crate::{Build, json::scalar};
 
 const AS_THEY_ARE: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "patches", "commonAnnotations"];
 

@@ -2,6 +2,10 @@
 
 use std::{fs, path::Path, sync::LazyLock};
 
+use clearance_model::{
+    json::{entries, given, items, name, text},
+    pattern::pattern,
+};
 use globset::GlobBuilder;
 use itertools::Itertools;
 use regex_lite::Regex;
@@ -12,7 +16,7 @@ use crate::{
     Files,
     failure::RenderFailure,
     files,
-    json::{entries, given, items, map_strings, name, overlay, pattern, scalar, text},
+    json::{map_strings, overlay, scalar},
     repository::Repository,
     unit::{Order, Orders},
 };

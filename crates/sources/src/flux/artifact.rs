@@ -1,12 +1,10 @@
 //! An ArtifactGenerator's artifact that is a part of one repository, with its folders where they were.
 
+use clearance_model::json::{items, text};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{
-    failure::RenderFailure,
-    json::{items, text},
-};
+use crate::failure::RenderFailure;
 
 /// A folder of a source, and where in the artifact its files go.
 struct Copied<'c> {

@@ -3,16 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clearance_manifest::{deployed::real_path, to_yaml};
+use clearance_model::json::{given, items, text};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::{
-    Build, Files, Recipe,
-    catalogue::Lookup,
-    failure::RenderFailure,
-    json::{given, items, overlay, text},
-    unit::Order,
-};
+use crate::{Build, Files, Recipe, catalogue::Lookup, failure::RenderFailure, json::overlay, unit::Order};
 
 pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, RenderFailure> {
     let spec = &lookup.owner.object["spec"];

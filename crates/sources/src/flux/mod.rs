@@ -7,13 +7,10 @@ pub mod release;
 
 use std::path::PathBuf;
 
+use clearance_model::json::{given, text};
 use serde_json::Value;
 
-use crate::{
-    catalogue::Lookup,
-    failure::RenderFailure,
-    json::{given, text},
-};
+use crate::{catalogue::Lookup, failure::RenderFailure};
 
 /// The source that `flux bootstrap` makes for the repository itself.
 const OWN_SOURCE: &str = "flux-system";

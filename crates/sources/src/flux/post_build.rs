@@ -2,16 +2,17 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use clearance_engine::{model::unjudged::Gap, wording::ticked};
 use clearance_manifest::deployed::RenderedDocument;
+use clearance_model::{
+    json::{entries, items, text},
+    pattern::pattern,
+    unjudged::Gap,
+    wording::ticked,
+};
 use foldhash::HashMap;
 use regex_lite::{Captures, Regex};
 
-use crate::{
-    catalogue::Lookup,
-    json::{entries, items, pattern, scalar, text},
-    unit::Deployer,
-};
+use crate::{catalogue::Lookup, json::scalar, unit::Deployer};
 
 const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute: disabled";
 /// Stands for a variable that only the cluster has.
@@ -79,6 +80,7 @@ impl Variables {
         });
         let substituted = substituted.collect();
         let gap = (!unknown.is_empty()).then(|| Gap {
+            is_partial: true,
             reason: format!("the verdict lacks {}, which may be in {}", ticked(&unknown), self.absent.join(" or ")),
             cure: "add a plain copy of that object to the input, with values that stand in for the real ones".into(),
         });

@@ -1,6 +1,9 @@
 //! A HelmRelease: a chart, its values from several places, and post-renderers.
 
-use clearance_engine::model::unjudged::Gap;
+use clearance_model::{
+    json::{given, items, name, text},
+    unjudged::Gap,
+};
 use serde_json::{Value, json};
 
 use super::kustomization::{common_metadata, patches};
@@ -9,7 +12,7 @@ use crate::{
     catalogue::Lookup,
     failure::{FailureCause, RenderFailure},
     helm::{ChartSource, Remote, set_flag::at_path},
-    json::{given, items, mapping_in, name, scalar, text},
+    json::{mapping_in, scalar},
     unit::Order,
 };
 
@@ -32,6 +35,7 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, RenderFailure> {
         let Some(written) = lookup.data(reference).and_then(|mut data| data.remove(key)) else {
             let is_known_absent = reference["optional"] == true && lookup.find(reference).is_none();
             gaps.extend((!is_known_absent).then(|| Gap {
+                is_partial: true,
                 reason: format!(
                     "the verdict lacks the values in {} `{}`",
                     text(&reference["kind"]),

@@ -1,12 +1,13 @@
 //! The values that may make a change, going by their names and contents.
 
+use clearance_model::json::{entries, items};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
     change,
     change::{ValueChange, ValueStep},
-    json::{entries, items, nested, scalar},
+    json::{nested, scalar},
 };
 
 pub(super) type Keys = Vec<String>;

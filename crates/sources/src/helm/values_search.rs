@@ -6,6 +6,10 @@
 use std::sync::LazyLock;
 
 use clearance_manifest::objects_in;
+use clearance_model::{
+    json::{items, name},
+    pattern::pattern,
+};
 use foldhash::HashSet;
 use itertools::Itertools;
 use regex_lite::Regex;
@@ -19,7 +23,7 @@ use super::{
 use crate::{
     RenderContext, change,
     change::{ValueChange, ValueStep},
-    json::{items, name, nested, overlay, pattern},
+    json::{nested, overlay},
 };
 
 /// A field that pods and containers both have, and that no chart sets or takes out.

@@ -1,13 +1,14 @@
 //! An entry of `helmCharts`. It is rendered here, since Kustomize would hand its words to `helm` as they are.
 
 use clearance_manifest::{deployed::RenderedDocument, kustomization::ChartEntry, objects_in, to_yaml};
+use clearance_model::json::{entries, given, items, text};
 use serde_json::json;
 
 use crate::{
     Files, HelmRelease, RenderContext, Values,
     failure::RenderFailure,
     helm::{ChartSource, Fetched, Remote},
-    json::{entries, given, items, mapping_in, overlay, scalar, text},
+    json::{mapping_in, overlay, scalar},
 };
 
 /// From Kustomize 5.8, `namespace` leaves the objects with this annotation to Helm.

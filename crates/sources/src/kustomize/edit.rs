@@ -1,8 +1,9 @@
 //! Flux and Argo CD write their settings into a folder's own kustomization, before it is built.
 
+use clearance_model::json::entries;
 use serde_json::{Value, json};
 
-use crate::json::{entries, overlay};
+use crate::json::overlay;
 
 /// The lists in which an entry takes the place of its namesake.
 const BY_NAME: [&str; 2] = ["images", "replicas"];

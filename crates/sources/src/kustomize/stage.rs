@@ -9,6 +9,7 @@ use clearance_manifest::{
     kustomization::{ChartEntry, EntryTarget, Kustomization, PathRole},
     objects_in, to_yaml,
 };
+use clearance_model::json::{given, items, text};
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -20,13 +21,7 @@ use super::{
     edit,
     remote::{self, Download},
 };
-use crate::{
-    Files, RenderContext,
-    failure::RenderFailure,
-    files,
-    json::{given, items, text},
-    secrets,
-};
+use crate::{Files, RenderContext, failure::RenderFailure, files, secrets};
 
 const COPY_BYTES: usize = 256 << 20;
 /// What a file costs beside its bytes.

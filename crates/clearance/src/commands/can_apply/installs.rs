@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 
-use clearance::{
-    deployed::Deployed,
-    engine::{
-        cluster::Cluster,
-        gates::rbac::Bound,
-        model::{rbac::Principal, user::User},
-        plans::install::{Install, Installer},
-        route::{Origin, SourceId},
-    },
-    manifest::{Source, deployed::WrittenIn},
-    sources::{Owner, Recipe, Unit},
+use clearance_access::rbac::Bound;
+use clearance_cluster::Cluster;
+use clearance_manifest::{Source, deployed::WrittenIn};
+use clearance_model::{
+    rbac::Principal,
+    route::{Origin, SourceId},
+    user::User,
 };
+use clearance_plans::install::{Install, Installer};
+use clearance_run::deployed::Deployed;
+use clearance_sources::{Owner, Recipe, Unit};
 use itertools::Itertools;
 
 /// The name that `helm template` gives a release.

@@ -6,7 +6,7 @@ mod report;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use clearance::engine::plans::{
+use clearance_plans::{
     install,
     install::{Installer, ServerAnswers},
 };

@@ -6,17 +6,16 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use clearance::{
-    Loaded,
-    engine::{
-        access::review::{AccessReview, ReviewScope, Risk},
-        plans::install::{Install, InstallOutcome, Installer, ObjectVerdict},
-        route::{Place, Route},
-        wording::counted,
-    },
-    manifest::to_yaml,
-    output::escape::inert,
+use clearance_manifest::to_yaml;
+use clearance_model::{
+    route::{Place, Route},
+    wording::counted,
 };
+use clearance_plans::{
+    access_review::{AccessReview, ReviewScope, Risk},
+    install::{Install, InstallOutcome, Installer, ObjectVerdict},
+};
+use clearance_run::{Loaded, output::escape::inert};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;

@@ -2,21 +2,17 @@
 
 use std::io::{self, Write};
 
-use clearance::{
+use clearance_access::{Link, node_authorizer, rbac::Permissions};
+use clearance_cluster::{View, control_plane::Authorizer};
+use clearance_model::{
+    Text,
+    access_request::AccessRequest,
+    rbac::PolicyRule,
+    user::{MASTERS, User},
+};
+use clearance_plans::install::ServerAnswer;
+use clearance_run::{
     Loaded,
-    engine::{
-        Text,
-        access::Link,
-        cluster::View,
-        control_plane::Authorizer,
-        gates::{node_authorizer, rbac::Permissions},
-        model::{
-            access_request::AccessRequest,
-            rbac::PolicyRule,
-            user::{MASTERS, User},
-        },
-        plans::install::ServerAnswer,
-    },
     output::{chain, chain::Line, escape::inert, table::Table},
 };
 use itertools::{Itertools, iproduct};

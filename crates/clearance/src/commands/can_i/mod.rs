@@ -4,20 +4,20 @@ mod list;
 mod node;
 
 use anyhow::Context;
-use clearance::{
+use clearance_access as access;
+use clearance_access::{
+    Link,
+    authorization::{Decision, authorize},
+};
+use clearance_model::{
+    access_request::AccessRequest,
+    node::NODE_USER_PREFIX,
+    right::Right,
+    user::{AUTHENTICATED, User},
+};
+use clearance_plans::install::{ServerAnswer, ServerQuestion};
+use clearance_run::{
     Loaded,
-    engine::{
-        access,
-        access::Link,
-        gates::authorization::{Decision, authorize},
-        model::{
-            access_request::AccessRequest,
-            node::NODE_USER_PREFIX,
-            right::Right,
-            user::{AUTHENTICATED, User},
-        },
-        plans::install::{ServerAnswer, ServerQuestion},
-    },
     output::{chain, escape::inert},
 };
 use serde_json::json;

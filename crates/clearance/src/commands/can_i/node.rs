@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use clearance::{
+use clearance_access as access;
+use clearance_access::{
+    AccountPrivilege, BlastRadius, Link, ReachedAccount,
+    node_authorizer::{NodeAccess, ReferencedKind},
+};
+use clearance_model::{Text, wording::counted};
+use clearance_run::{
     Loaded,
-    engine::{
-        Text, access,
-        access::{AccountPrivilege, BlastRadius, Link, ReachedAccount},
-        gates::node_authorizer::{NodeAccess, ReferencedKind},
-        wording::counted,
-    },
     output::{chain, chain::Line, escape::inert, table::Table},
 };
 use serde::Serialize;

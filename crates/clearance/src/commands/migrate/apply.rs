@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use clearance::{
-    engine::plans::migrate::{Plan, PlanAction, PlanStep},
-    live,
-    live::StepError,
-};
+use clearance_live as live;
+use clearance_live::StepError;
+use clearance_plans::migrate::{Plan, PlanAction, PlanStep};
 
 use super::{Args, Session, Status, console};
 

@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use clearance::{
-    engine::{
-        plans::migrate::{Plan, PlanAction, PlanStep, PlanTarget},
-        wording::{counted, shell_word},
-    },
+use clearance_manifest::{Sources, to_yaml};
+use clearance_model::wording::{counted, shell_word};
+use clearance_plans::migrate::{Plan, PlanAction, PlanStep, PlanTarget};
+use clearance_run::{
     fix::Revision,
-    manifest::{Sources, to_yaml},
     output::{escape::inert, mask::Mask},
 };
 use itertools::Itertools;

@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use clearance::{
-    engine::plans::migrate::grants::{self, Grants},
-    output::table::Table,
-};
+use clearance_plans::migrate::{grants, grants::Grants};
+use clearance_run::output::table::Table;
 
 use super::{Args, Discoveries, Status, text::section};
 

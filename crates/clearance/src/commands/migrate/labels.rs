@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use clearance::{
-    engine::plans::migrate::labels::{self, Blocker, Labels},
-    output::table::Table,
+use clearance_plans::migrate::{
+    labels,
+    labels::{Blocker, Labels},
 };
+use clearance_run::output::table::Table;
 use itertools::Itertools;
 
 use super::{Args, Discoveries, Status, text::section};

@@ -14,7 +14,7 @@ use std::{
     path::PathBuf,
 };
 
-use clearance::engine::plans::migrate::Plan;
+use clearance_plans::migrate::Plan;
 use serde::Serialize;
 
 use super::{

@@ -7,17 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use clearance::{
-    engine::{
-        plans::migrate::{
-            nodes,
-            nodes::{LoggedRequest, NodeMigration},
-        },
-        wording::counted,
-    },
-    host::api_audit::ApiAudit,
-    output::escape::inert,
-};
+use clearance_host::api_audit::ApiAudit;
+use clearance_model::{usage::LoggedRequest, wording::counted};
+use clearance_plans::migrate::{nodes, nodes::NodeMigration};
+use clearance_run::output::escape::inert;
 
 use super::{Args, Discoveries, Status, text};
 use crate::commands::audit_logs;

@@ -3,10 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::ensure;
-use clearance::{
-    engine::plans::migrate::psp::{self, Psp},
-    output::table::Table,
-};
+use clearance_plans::migrate::{psp, psp::Psp};
+use clearance_run::output::table::Table;
 
 use super::{Args, Discoveries, Status, text};
 

@@ -6,15 +6,17 @@ use std::{
 };
 
 use anyhow::ensure;
-use clearance::{
-    engine::{
-        Text,
-        model::{rbac::Principal, user::User},
-        plans::migrate::rbac::{self, Choice, Least},
-        wording::{counted, ticked},
-    },
-    output::escape::inert,
+use clearance_model::{
+    Text,
+    rbac::Principal,
+    user::User,
+    wording::{counted, ticked},
 };
+use clearance_plans::migrate::{
+    rbac,
+    rbac::{Choice, Least},
+};
+use clearance_run::output::escape::inert;
 
 use super::{Args, Discoveries, Status};
 use crate::commands::audit_logs;

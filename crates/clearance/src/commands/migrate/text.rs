@@ -3,15 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use clearance::{
-    engine::{
-        plans::migrate::{Certainty, Plan, PlanAction},
-        route::Origin,
-        wording::counted,
-    },
-    manifest::Sources,
-    output::escape::inert,
-};
+use clearance_manifest::Sources;
+use clearance_model::{route::Origin, wording::counted};
+use clearance_plans::migrate::{Certainty, Plan, PlanAction};
+use clearance_run::output::escape::inert;
 
 /// Writes `lines` under a title, unless there are none.
 pub fn section(title: &str, lines: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {

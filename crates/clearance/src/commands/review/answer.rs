@@ -1,17 +1,13 @@
 //! One review, written back with its answer.
 
-use clearance::engine::{
+use clearance_access::authorization::{Decision, authorize};
+use clearance_admission::{Chain, api_error::ApiError, review};
+use clearance_cluster::View;
+use clearance_model::{
     Text,
-    cluster::View,
-    gates::{
-        authorization::{Decision, authorize},
-        review,
-    },
-    model::{
-        json::without_nulls,
-        review::{AccessSpec, AdmissionRequest},
-        user::User,
-    },
+    json::without_nulls,
+    review::{AccessSpec, AdmissionRequest},
+    user::User,
 };
 use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
@@ -41,7 +37,7 @@ struct AccessStatus {
 }
 
 /// Appends the review in `text` to `out`, on one line and with its answer, or says why it cannot be answered.
-pub fn write(view: View<'_>, text: &str, out: &mut Vec<u8>) -> Result<(), String> {
+pub fn write(chain: &Chain, view: View<'_>, text: &str, out: &mut Vec<u8>) -> Result<(), String> {
     let unreadable = |error: serde_json::Error| format!("the review cannot be read: {error}");
     let whole = || serde_json::from_str::<serde_json::Map<_, _>>(text).map(Value::Object).map_err(unreadable);
     // Some clients write an absent field as null.
@@ -53,7 +49,7 @@ pub fn write(view: View<'_>, text: &str, out: &mut Vec<u8>) -> Result<(), String
             if !review["request"].is_object() || !review["request"]["resource"].is_object() {
                 return Err("`request` and its `resource` must be mappings".into());
             }
-            review["response"] = response(view, &write)?;
+            review["response"] = response(chain, view, &write)?;
             hide_secrets(&mut review["request"]);
             serde_json::to_writer(&mut *out, &review)
         }
@@ -102,10 +98,10 @@ fn status(view: View<'_>, Envelope { kind, spec, .. }: &mut Envelope) -> Result<
     Ok(AccessStatus { allowed: decision.is_allowed(), reason: decision.reason(), evaluation_error })
 }
 
-fn response(view: View<'_>, write: &AdmissionRequest) -> Result<Value, String> {
-    match review::admit(view, write) {
+fn response(chain: &Chain, view: View<'_>, write: &AdmissionRequest) -> Result<Value, String> {
+    match review::admit(chain, view, write) {
         Ok(()) => Ok(json!({"uid": write.uid, "allowed": true})),
-        Err(review::ApiError::Malformed(why)) => Err(why),
+        Err(ApiError::Malformed(why)) => Err(why),
         Err(refusal) => {
             let (code, message) = refusal.status(write);
             Ok(json!({"uid": write.uid, "allowed": false, "status": {"code": code, "message": message}}))

@@ -5,7 +5,8 @@ mod answer;
 use std::io;
 
 use anyhow::{Context, ensure};
-use clearance::{manifest::Stream, output::screen::Syntax};
+use clearance_manifest::Stream;
+use clearance_run::output::screen::Syntax;
 use rayon::prelude::*;
 
 use super::{Status, console, facts::ClusterArgs};
@@ -18,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let session = args.facts.load(&[])?;
-    let view = session.loaded.cluster.view();
+    let (view, chain) = (session.loaded.cluster.view(), &clearance_policy::chain(&session.loaded.cluster));
     let (mut reviews, mut status) = (0, Status::Clear);
     let mut stream = Stream::new(io::stdin());
     let mut failure = None;
@@ -31,7 +32,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
                 for item in some {
                     let text = item.json.as_deref().map_err(|why| why.clone());
                     errors.extend(
-                        text.and_then(|text| answer::write(view, text, &mut lines)).err().map(|why| (item.line, why)),
+                        text.and_then(|text| answer::write(chain, view, text, &mut lines))
+                            .err()
+                            .map(|why| (item.line, why)),
                     );
                 }
                 (lines, errors)

@@ -5,12 +5,10 @@ use std::{
     path::PathBuf,
 };
 
-use clearance::{
-    config::Config,
-    engine::{gates::selinux::Policy, wording::counted},
-    host::selinux::{AvcDenial, AvcLog, LogDiagnosis},
-    output::escape::inert,
-};
+use clearance_host::selinux::{AvcDenial, AvcLog, LogDiagnosis};
+use clearance_manifest::Bounds;
+use clearance_model::{selinux::SelinuxSettings, wording::counted};
+use clearance_run::{config::Config, output::escape::inert};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -30,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let policy = Config::load(args.config.as_deref())?.selinux_policy;
+    let policy = Config::load(args.config.as_deref(), Bounds::default())?.selinux_policy;
     let (log, status) = super::read_logs(&args.logs);
     let diagnosis = LogDiagnosis::of(&log, &policy);
     match args.output {
@@ -47,7 +45,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     Ok(status.max(Status::failing_if(diagnosis.remedy.is_some())))
 }
 
-fn describe(denial: &AvcDenial, policy: &Policy) -> Value {
+fn describe(denial: &AvcDenial, policy: &SelinuxSettings) -> Value {
     let AvcDenial { source, target, class, permissions, count, objects, commands, enforced, .. } = denial;
     json!({
         "source": source, "target": target, "class": class, "permissions": permissions, "count": count,
@@ -55,7 +53,7 @@ fn describe(denial: &AvcDenial, policy: &Policy) -> Value {
     })
 }
 
-fn write_text(log: &AvcLog, policy: &Policy, diagnosis: &LogDiagnosis, out: &mut dyn Write) -> io::Result<()> {
+fn write_text(log: &AvcLog, policy: &SelinuxSettings, diagnosis: &LogDiagnosis, out: &mut dyn Write) -> io::Result<()> {
     for denial in log.denials() {
         let AvcDenial { source, target, class, .. } = denial;
         let (permissions, times) = (denial.permissions.iter().format(" "), counted(denial.count, "time"));

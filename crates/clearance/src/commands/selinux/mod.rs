@@ -6,7 +6,7 @@ mod module;
 use std::{fs::File, io, path::PathBuf};
 
 use anyhow::Context;
-use clearance::host::selinux::AvcLog;
+use clearance_host::selinux::AvcLog;
 
 use super::{Status, console};
 

@@ -3,19 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
-use clearance::{
-    engine::{
-        gates::{
-            selinux,
-            selinux::{CONTAINER, Obstacle, Remedy, SelinuxAccess},
-        },
-        survey::Survey,
-    },
-    host::{
-        selinux as delivery,
-        selinux::{LogDiagnosis, Module, ModuleName},
-    },
+use clearance_host::{
+    selinux as delivery,
+    selinux::{LogDiagnosis, Module, ModuleName},
 };
+use clearance_model::selinux::{CONTAINER, Obstacle, Remedy, SelinuxAccess};
+use clearance_node::selinux;
+use clearance_rules::survey::Survey;
 use itertools::Itertools;
 
 use crate::commands::{Status, console, facts::ClusterArgs};

@@ -3,17 +3,13 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, ensure};
-use clearance::{
-    engine::{
-        gates::ownership::entry::{ChangePolicy, OwnershipWalk},
-        wording::plural,
-    },
-    host::{
-        tree,
-        tree::{ChangedEntry, FileTree, Impact},
-    },
-    output::escape::inert,
+use clearance_host::{
+    tree,
+    tree::{ChangedEntry, FileTree, Impact},
 };
+use clearance_model::wording::plural;
+use clearance_node::ownership::entry::{ChangePolicy, OwnershipWalk};
+use clearance_run::output::escape::inert;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};

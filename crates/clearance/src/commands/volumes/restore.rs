@@ -3,13 +3,11 @@
 use std::io::{self, Write};
 
 use anyhow::Context;
-use clearance::{
-    host::{
-        tree,
-        tree::{RestoreResult, TreeSnapshot, display_path},
-    },
-    output::escape::inert,
+use clearance_host::{
+    tree,
+    tree::{RestoreResult, TreeSnapshot, display_path},
 };
+use clearance_run::output::escape::inert;
 use serde_json::json;
 
 use super::RestoreArgs;

@@ -2,22 +2,16 @@
 
 mod observed;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, bail};
-use clearance::{
-    engine::{
-        data::api_resources,
-        model::{Object, workload::Workload},
-        survey::Judged,
-        version::KubeVersion,
-        wording::ticked,
-    },
-    live,
-    live::Symptoms,
-    manifest::to_yaml,
-    output::why::Explanation,
-};
+use clearance_cluster::Cluster;
+use clearance_live as live;
+use clearance_live::Symptoms;
+use clearance_manifest::to_yaml;
+use clearance_model::{Object, data::api_resources, version::KubeVersion, wording::ticked, workload::Workload};
+use clearance_rules::survey::Judged;
+use clearance_run::output::why::Explanation;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -44,15 +38,24 @@ pub struct Args {
     ask_server: AskServer,
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<Status> {
-    let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
-    args.facts.nodes.reading = ImageReading::All;
-    let session = args.facts.load_subjects(&args.paths)?;
-    let cluster = &session.loaded.cluster;
+/// The workloads that KIND/NAME means: those in the chosen namespace and under review, if there are such.
+fn named<'c>(cluster: &'c Cluster, kind: &str, name: &str) -> Vec<&'c Object<Workload>> {
     let mut named =
         cluster.workloads.iter().filter(|workload| workload.name() == name && is_of_kind(workload, kind)).collect_vec();
     keep_if_any(&mut named, |workload| cluster.settings.namespace.as_deref() == Some(workload.namespace()));
     keep_if_any(&mut named, |workload| cluster.is_reported(workload.origin));
+    named
+}
+
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    let (kind, name) = args.workload.split_once('/').context("name the workload as KIND/NAME, such as deploy/web")?;
+    args.facts.nodes.reading = ImageReading::All;
+    let (sent_kind, sent_name) = (kind.to_owned(), name.to_owned());
+    let sent = move |cluster: &Cluster| named(cluster, &sent_kind, &sent_name).iter().map(|one| one.origin).collect();
+    args.ask_server.apply(&mut args.facts, Arc::new(sent))?;
+    let session = args.facts.load_subjects(&args.paths)?;
+    let cluster = &session.loaded.cluster;
+    let named = named(cluster, kind, name);
     if named.is_empty() {
         session.finish(Status::Unusable);
         let names =
@@ -62,8 +65,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         let hint = if nearest.is_empty() { String::new() } else { format!("; the nearest: {}", ticked(nearest)) };
         bail!("the input has no workload `{}`{hint}", args.workload);
     }
-    args.ask_server.run(&args.facts, &session, |workload| named.iter().any(|one| one.origin == workload.origin))?;
-    let judged = named.into_iter().map(|workload| Judged::new(cluster, workload)).collect_vec();
+    let chain = clearance_policy::chain(cluster);
+    let judged = named.into_iter().map(|workload| Judged::new(&chain, cluster, workload)).collect_vec();
     let paths = judged.iter().map(|judged| Explanation::new(judged, &session.loaded.sources)).collect_vec();
 
     let observed: Vec<_> = judged

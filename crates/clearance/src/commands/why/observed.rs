@@ -2,16 +2,12 @@
 
 use std::io::{self, Write};
 
-use clearance::{
-    engine::{
-        gates::start,
-        plans::fix::from_error::{self, Diagnosis},
-        survey::Judged,
-        wording::shell_word,
-    },
-    live::{Symptom, Symptoms},
-    output::escape::inert,
-};
+use clearance_live::{Symptom, Symptoms};
+use clearance_model::wording::shell_word;
+use clearance_node::start;
+use clearance_plans::fix::{from_error, from_error::Diagnosis};
+use clearance_rules::survey::Judged;
+use clearance_run::output::escape::inert;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -91,7 +87,7 @@ fn explain(Symptom { object, reason, message }: &Symptom, judged: &Judged<'_>) -
         shell_word(judged.workload.namespace()),
         shell_word(object)
     );
-    let suspects = start::containers(judged.view, judged.workload, &judged.admission.pod).flat_map(|start| {
+    let suspects = start::containers(judged.view, judged.workload, &judged.pod).flat_map(|start| {
         let name = &start.container.name;
         start.problems().into_iter().map(move |problem| format!("a suspect: container `{name}` will {problem}"))
     });

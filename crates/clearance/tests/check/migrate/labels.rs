@@ -1,3 +1,4 @@
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use super::*;
@@ -92,4 +93,19 @@ fn a_deployment_stands_for_its_pods_without_the_replica_set_between() {
     let plan = migrate("labels", &[crate::deployment(fields()), replica]);
     let blockers: Vec<_> = list(&plan["namespaces"][0]["next"]["blockers"]).iter().map(|one| &one["kind"]).collect();
     assert_eq!(blockers, ["Deployment"]);
+}
+
+#[test]
+fn the_plan_says_what_openshift_4_23_will_refuse() {
+    let unsynchronised =
+        crate::namespace(json!({"labels": {"security.openshift.io/scc.podSecurityLabelSync": "false"}}));
+    let grant = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": "root", "namespace": "shop"},
+        "roleRef": {"kind": "ClusterRole", "name": "system:openshift:scc:anyuid"},
+        "subjects": [{"kind": "ServiceAccount", "name": "default"}],
+    });
+    let objects = crate::stream(&[unsynchronised, grant, crate::pod(json!({}))]);
+    let said = crate::clearance(&["migrate", "labels", "-", "--platform", "openshift"], &objects).stdout;
+    assert!(said.contains("by default: `restricted` in `shop` refuses Pod `web`"), "{said}");
+    assert!(said.contains("namespace shop pod-security.kubernetes.io/enforce=baseline"), "{said}");
 }

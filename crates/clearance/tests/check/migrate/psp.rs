@@ -1,3 +1,4 @@
+use clearance_testkit::test;
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,3 +1,5 @@
+use clearance_testkit::test;
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+use clearance_testkit::test;
+
 use super::*;
 
 const PRIVILEGED: &str = "securityContext:\n  privileged: true\n";

@@ -1,3 +1,5 @@
+use clearance_testkit::test;
+
 use super::*;
 
 const GRANT: &str = "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: anyuid}\n\

@@ -5,6 +5,7 @@ use std::{
     sync::mpsc,
 };
 
+use clearance_testkit::test;
 use serde_json::json;
 
 use super::*;

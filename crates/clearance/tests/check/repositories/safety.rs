@@ -2,6 +2,8 @@
 
 use std::net::TcpListener;
 
+use clearance_testkit::test;
+
 use super::*;
 
 const OUTSIDE: [(&str, &str); 5] = [

@@ -1,6 +1,6 @@
 //! A marked value goes into each place that a Secret can come from, and comes out nowhere.
 
-use clearance_testkit::{Dice, seeds};
+use clearance_testkit::{Dice, seeds, test};
 use data_encoding::BASE64;
 use serde_json::json;
 

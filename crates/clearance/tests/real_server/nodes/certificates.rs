@@ -1,6 +1,6 @@
 //! Pod certificates and trust bundles, on a server whose feature gates turn them on.
 
-use clearance_testkit::{Client, ControlPlane, wait_until};
+use clearance_testkit::{Client, ControlPlane, test, wait_until};
 use itertools::iproduct;
 use rcgen::{KeyPair, PKCS_ED25519, PublicKeyData, SigningKey};
 use serde_json::{Value, json};

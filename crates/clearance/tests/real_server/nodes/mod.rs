@@ -4,8 +4,7 @@ mod certificates;
 mod cluster;
 mod writes;
 
-use clearance_testkit::{Client, ControlPlane, wait_until};
-use fastrand::Rng;
+use clearance_testkit::{Client, ControlPlane, seeds, test, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -117,8 +116,8 @@ fn node_access_and_writes_agree_with_a_real_api_server() {
         let create = |object: &Value| client.create(object).expect_success();
         let fixed: Vec<_> = cluster::fixed().iter().map(create).collect();
         let (mut cases, mut allowed) = ([0, 0], [0, 0]);
-        for seed in 0..8 {
-            let mut dice = Dice(Rng::with_seed(seed));
+        for seed in seeds(0..8) {
+            let mut dice = Dice::new(seed);
             let random = cluster::random(&mut dice, minor);
             let objects: Vec<_> = random.iter().map(|object| cluster::with_status(&client, create(object))).collect();
             settle(&client, seed);

@@ -1,8 +1,7 @@
 //! A mutator's `location`, such as `spec.containers[name: *].image`, and the walk along it.
 
+use clearance_cel::value::{Fallible, fail};
 use serde_json::{Map, Value};
-
-use crate::data::{Fallible, fail};
 
 const LONGEST: usize = 64;
 

@@ -1,15 +1,14 @@
 //! One mutator.
 
-use clearance_engine::{Text, route::Place};
+use clearance_cel::value::{Fallible, Fault, fail, json};
+use clearance_model::{Text, image::ImageReference, route::Place};
 use serde_json::Value;
 
 use super::location::{self, Tested};
 use crate::{
-    data::{Fallible, Fault, fail, json},
     field::{Compiled, PolicyField},
     gatekeeper::matching::{ApplyTo, Match, Source},
     request::{PolicyRequest, Review},
-    text::image::ImageReference,
     verdict::{Action, Author, Engine},
 };
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use clearance_cel::{strings::regexes, value::Meter};
 use regorus::{
     Value,
     rvm::Program,
@@ -9,7 +10,6 @@ use regorus::{
 };
 
 use super::{format, recall};
-use crate::{data::Meter, strings::regexes};
 
 /// What they may make in one evaluation, in bytes.
 const ALLOWANCE: usize = 64 << 20;

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use clearance_cel::value::{Fallible, Fault};
 use foldhash::HashSet;
 use regorus::{
     Engine, PolicyLengthConfig, Value,
@@ -19,7 +20,6 @@ use super::{
     guards,
 };
 use crate::{
-    data::{Fallible, Fault},
     facts::PolicyFacts,
     field::{Compiled, PolicyField},
     inventory::{Input, object},

@@ -1,8 +1,8 @@
 //! `add`, `subtract`, `multiply`, `divide` and `modulo`, on numbers, quantities and durations.
 
-use crate::{
-    data::{Fallible, Val, fail},
-    text::{duration, quantity::Quantity},
+use clearance_cel::{
+    notation::{duration, quantity::Quantity},
+    value::{Fallible, Val, fail},
 };
 
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! Evaluates a query.
 
+use clearance_cel::value::{Fallible, Fault, Map, Meter, Trail, Val, fail};
 use jmespath::ast::Comparator;
 
 use super::{Query, functions, query::Node};
-use crate::data::{Fallible, Fault, Map, Meter, Trail, Val, fail};
 
 /// The names at the root of a query.
 pub(crate) trait Root<'a> {
@@ -25,7 +25,7 @@ fn is_truthy(value: &Val<'_>) -> bool {
         Val::Null | Val::Bool(false) => false,
         Val::Str(text) => !text.is_empty(),
         Val::List(list) => !list.is_empty(),
-        Val::Map(map) => map.len() > 0,
+        Val::Map(map) => !map.is_empty(),
         _ => true,
     }
 }

@@ -1,15 +1,16 @@
 //! The functions that Kyverno adds to JMESPath.
 
+use clearance_cel::{
+    notation::{duration, wildcard},
+    strings::{edit, regexes, yaml},
+    value::{Fallible, Fault, Map, Meter, Val, fail},
+};
+use clearance_model::image::ImageReference;
 use data_encoding::BASE64;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{arithmetic, versions};
-use crate::{
-    data::{Fallible, Fault, Map, Meter, Val, fail},
-    strings::{edit, regexes, yaml},
-    text::{duration, image::ImageReference, wildcard},
-};
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fallible<Val<'a>> {
     use Val::Str as S;

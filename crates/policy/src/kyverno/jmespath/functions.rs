@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::extensions;
-use crate::{
-    data::{Fallible, Map, Meter, Val, fail},
+use clearance_cel::{
     strings::edit,
+    value::{Fallible, Map, Meter, Val, fail},
 };
+
+use super::extensions;
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &Meter) -> Fallible<Val<'a>> {
     Ok(match (name, arguments) {

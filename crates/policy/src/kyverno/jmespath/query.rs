@@ -1,9 +1,8 @@
 //! A parsed query.
 
+use clearance_cel::value::{Fallible, Fault};
 use jmespath::ast::{Ast, Comparator};
 use serde_json::Value;
-
-use crate::data::{Fallible, Fault};
 
 /// The parser recurses, and has no limit of its own.
 const MOST_OPERATORS: usize = 200;

@@ -1,8 +1,7 @@
 //! Ranges of versions such as `>=1.2.0 <2.0.0 || 3.1.x`.
 
+use clearance_cel::value::{Fallible, fail};
 use semver::Version;
-
-use crate::data::{Fallible, fail};
 
 /// A version that is malformed counts as `0.0.0`.
 pub(super) fn is_in_range(version: &str, range: &str) -> Fallible<bool> {

@@ -1,13 +1,11 @@
 //! The edits that a failed pattern spells out.
 
-use clearance_engine::route::{Route, Step};
+use clearance_cel::value::{Meter, Val};
+use clearance_model::route::{Route, Step};
 use serde_json::Value;
 
 use super::{Anchor, Miss, Pattern, compare, matcher::field};
-use crate::{
-    data::{Meter, Val},
-    kyverno::leaf,
-};
+use crate::kyverno::leaf;
 
 /// The fields to set so that `value` matches, where null removes one. Empty unless the pattern names every value.
 pub(crate) fn cure(pattern: &Pattern, value: &Val<'_>, start: &Route, meter: &Meter) -> Vec<(Route, Value)> {
@@ -40,7 +38,7 @@ fn gather(
             });
         }
         (Pattern::Map(_), Val::Map(map)) => map.clone(),
-        (Pattern::Map(_), Val::Null) => crate::data::Map::Json(&nothing),
+        (Pattern::Map(_), Val::Null) => clearance_cel::value::Map::Json(&nothing),
         _ => return None,
     };
     let Pattern::Map(entries) = pattern else { return None };

@@ -1,13 +1,13 @@
 //! Compares an object with a pattern.
 
-use clearance_engine::route::{Route, Step};
+use clearance_cel::{
+    notation::wildcard,
+    value::{Fallible, Fault, List, Map, Meter, Val},
+};
+use clearance_model::route::{Route, Step};
 
 use super::tree::{Anchor, Entry, Pattern};
-use crate::{
-    data::{Fallible, Fault, List, Map, Meter, Val},
-    kyverno::leaf,
-    text::wildcard,
-};
+use crate::kyverno::leaf;
 
 /// How a pattern was missed.
 #[derive(Clone, Debug, PartialEq, Eq)]

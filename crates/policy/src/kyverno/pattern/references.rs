@@ -1,9 +1,10 @@
 //! `$(./../other)`, which stands for another string of the same pattern.
 
+use clearance_cel::value::json;
 use serde_json::Value;
 
 use super::Anchor;
-use crate::{data::json, kyverno::jmespath::canonical};
+use crate::kyverno::jmespath::canonical;
 
 /// `pattern` with each reference replaced. One that leads nowhere is the error.
 pub(crate) fn with_references_resolved(pattern: &Value) -> Result<Value, String> {

@@ -1,8 +1,7 @@
 //! A pattern with its keys parsed, in the order in which Kyverno tries them.
 
+use clearance_cel::value::json;
 use serde_json::Value;
-
-use crate::data::json;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Anchor {
@@ -81,7 +80,7 @@ impl Pattern {
             let (anchor, key) = Some(Anchor::split(written))
                 .filter(|(anchor, _)| *anchor != Anchor::Add)
                 .unwrap_or((Anchor::None, written));
-            let is_wildcard = is_tags && crate::text::wildcard::is_pattern(key);
+            let is_wildcard = is_tags && clearance_cel::notation::wildcard::is_pattern(key);
             Entry {
                 anchor,
                 key: key.into(),

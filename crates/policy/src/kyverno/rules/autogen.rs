@@ -1,8 +1,9 @@
 //! The rules that Kyverno generates for the controllers of pods. It does so by rewriting their text.
 
+use clearance_cel::value::json;
 use serde_json::Value;
 
-use crate::{data::json, kyverno::scope::template_keys};
+use crate::kyverno::scope::template_keys;
 
 const CONTROLLERS: [&str; 7] =
     ["DaemonSet", "Deployment", "Job", "StatefulSet", "ReplicaSet", "ReplicationController", "CronJob"];

@@ -1,10 +1,10 @@
 //! `validate.cel`.
 
-use clearance_engine::{route::Place, version::KubeVersion};
+use clearance_cel::{Bindings, Budget, Dialect, Environment};
+use clearance_model::{route::Place, version::KubeVersion};
 
 use super::status::Status;
 use crate::{
-    cel::{Bindings, Budget, Dialect, Environment},
     field::{Compiled, PolicyField},
     kubernetes::{
         body::{Body, Layout},

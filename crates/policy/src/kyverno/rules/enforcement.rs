@@ -1,13 +1,12 @@
 //! Audit or Enforce, and the namespaces in which that is overridden.
 
-use clearance_engine::model::selector::LabelSelector;
+use clearance_cel::{notation::wildcard, value::Fallible};
+use clearance_model::selector::LabelSelector;
 use serde::Deserialize;
 
 use crate::{
-    data::Fallible,
     field::{Compiled, PolicyField},
     request::Review,
-    text::wildcard,
     verdict::Action,
 };
 

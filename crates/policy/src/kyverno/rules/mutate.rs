@@ -1,14 +1,16 @@
 //! `mutate`: strategic merges, JSON patches and loops of them.
 
+use clearance_cel::{
+    strings::yaml,
+    value::{Fallible, fail},
+};
 use serde_json::{Value, json};
 
 use super::prelude::{Elements, Prelude};
 use crate::{
-    data::{Fallible, fail},
     field::{Compiled, PolicyField},
     kyverno::{overlay, scope::Scope, template::Template},
     patch::{json_patch, json_patch::Missing, strategic},
-    strings::yaml,
 };
 
 pub(super) enum RuleMutation {

@@ -1,11 +1,11 @@
 //! `pattern` and `anyPattern`.
 
-use clearance_engine::route::{Place, Route, Step};
+use clearance_cel::value::{Fallible, Fault, Trail, Val, json};
+use clearance_model::route::{Place, Route, Step};
 use itertools::Itertools;
 
 use super::status::Status;
 use crate::{
-    data::{Fallible, Fault, Trail, Val, json},
     field::{Compiled, PolicyField},
     kyverno::{
         pattern,

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use clearance_engine::{
-    gates::pod_security::evaluate,
-    model::{
-        Meta,
-        level::{Level, Standard},
-        pod::Pod,
-        workload::WORKLOAD_KINDS,
-        written::WrittenWorkload,
-    },
+use clearance_admission::pod_security::evaluate;
+use clearance_cel::{
+    notation::wildcard,
+    value::{Fault, json},
+};
+use clearance_model::{
+    Meta,
+    level::{Level, Standard},
+    pod::Pod,
     route::{Place, Route, Step},
     version::KubeVersion,
+    workload::WORKLOAD_KINDS,
+    written::WrittenWorkload,
 };
 use itertools::Itertools;
 use serde::Deserialize;
@@ -20,11 +22,9 @@ use serde_json::Value;
 
 use super::status::Status;
 use crate::{
-    data::{Fault, json},
     field::{Compiled, PolicyField},
     kyverno::scope::{containers, template_keys},
     request::Review,
-    text::wildcard,
     verdict::PolicyObjection,
 };
 
@@ -114,7 +114,7 @@ fn blamed(route: &Route, pod: &Value) -> Vec<Route> {
                 .flat_map(|(list, all)| all.iter().enumerate().map(move |(index, one)| (list, index, one)));
             let lacking = all.filter(|(.., one)| one["securityContext"][setting.as_str()].is_null());
             lacking
-                .map(|(list, index, _)| clearance_engine::route!["spec", list, index].join(&Route(route.0[1..].into())))
+                .map(|(list, index, _)| clearance_model::route!["spec", list, index].join(&Route(route.0[1..].into())))
                 .collect()
         }
         _ => vec![route.clone()],

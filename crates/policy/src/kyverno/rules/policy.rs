@@ -1,6 +1,7 @@
 //! A policy's rules, run in order.
 
-use clearance_engine::Text;
+use clearance_cel::value::{Fallible, Meter};
+use clearance_model::Text;
 use serde_json::Value;
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     validate::Validation,
 };
 use crate::{
-    data::{Fallible, Meter},
     field::{Compiled, PolicyField},
     kyverno::{RuleException, scope::Scope},
     request::{PolicyRequest, Review},

@@ -1,7 +1,8 @@
 //! What comes before the work of a rule or of a loop.
 
+use clearance_cel::value::{Fallible, Val};
+
 use crate::{
-    data::{Fallible, Val},
     field::{Compiled, PolicyField},
     kyverno::{conditions::Conditions, context::Entry, jmespath::Query, scope::Scope},
 };

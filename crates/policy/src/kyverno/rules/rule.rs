@@ -1,10 +1,10 @@
 //! One rule: whom it is for, and what must hold before it runs.
 
-use clearance_engine::{Text, route::Place};
+use clearance_cel::value::Fallible;
+use clearance_model::{Text, route::Place};
 
 use super::{enforcement::Enforcement, mutate::RuleMutation, prelude::Prelude, validate::Validation};
 use crate::{
-    data::Fallible,
     field::{Compiled, PolicyField},
     kyverno::matching::Match,
     request::Review,

@@ -1,14 +1,16 @@
 //! `verifyImages` and `validate.manifests`. No signature is verified here, so only its absence is decided.
 
-use clearance_engine::route::Place;
+use clearance_cel::{
+    notation::wildcard,
+    value::{Fault, json},
+};
+use clearance_model::{image::ImageReference, route::Place};
 
 use super::status::Status;
 use crate::{
-    data::{Fault, json},
     field::{Compiled, PolicyField},
     kyverno::scope::containers,
     request::Review,
-    text::{image::ImageReference, wildcard},
     verdict::PolicyObjection,
 };
 

@@ -1,11 +1,9 @@
 //! How a check ends.
 
-use clearance_engine::route::Place;
+use clearance_cel::value::Fault;
+use clearance_model::route::Place;
 
-use crate::{
-    data::Fault,
-    verdict::{Outcome, PolicyObjection},
-};
+use crate::verdict::{Outcome, PolicyObjection};
 
 pub(super) enum Status {
     Pass,

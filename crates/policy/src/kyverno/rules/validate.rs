@@ -1,6 +1,7 @@
 //! `validate`: what a rule checks, and how.
 
-use clearance_engine::route::Place;
+use clearance_cel::value::{Fallible, Fault, Val};
+use clearance_model::route::Place;
 
 use super::{
     Exclusion,
@@ -12,7 +13,6 @@ use super::{
     status::Status,
 };
 use crate::{
-    data::{Fallible, Fault, Val},
     field::{Compiled, PolicyField},
     kyverno::{conditions::Conditions, scope::Scope, template::Template},
     verdict::{Outcome, PolicyObjection},

@@ -1,0 +1,68 @@
+//! An AdmissionReview, as a request to the chain.
+
+use clearance_cluster::View;
+use clearance_model::{
+    Meta, Object, Text,
+    api_resource::group_of,
+    json::text,
+    review::{AdmissionRequest, GroupResource, Operation},
+    workload::{WORKLOAD_KINDS, Workload},
+    written::WrittenWorkload,
+};
+use serde::Deserialize;
+
+use crate::{Body, Chain, Purpose, Request, Resource, api_error::ApiError};
+
+/// Whether admission lets `review` through, as if authorization had.
+pub fn admit(chain: &Chain, view: View<'_>, review: &AdmissionRequest) -> Result<(), ApiError> {
+    if matches!(review.operation, Operation::Create | Operation::Update) && !review.object.is_object() {
+        return Err(ApiError::Malformed("the request has no `object`".into()));
+    }
+    let (api_version, workload) = (api_version(review), workload(review)?);
+    let resource = Resource {
+        api_version: &api_version,
+        kind: kind(view, review),
+        plural: &review.resource.resource,
+        subresource: &review.subresource,
+    };
+    let trace = chain.admit(Request {
+        operation: review.operation,
+        object: if review.object.is_object() { Body::Given(&review.object) } else { Body::Absent },
+        old_object: Some(&review.old_object).filter(|old| old.is_object()),
+        workload: workload.as_ref(),
+        purpose: Purpose::Review,
+        ..Request::creating(view, resource, &review.namespace, review.name(), Some(review.user.clone()))
+    });
+    match trace.refusal() {
+        Some((_, denial)) => Err((denial.failure)(denial.message.clone())),
+        None => trace.unknowns().next().map_or(Ok(()), |(_, missing)| Err(ApiError::Unknown(missing.into()))),
+    }
+}
+
+fn api_version(review: &AdmissionRequest) -> String {
+    let GroupResource { group, version, .. } = &review.resource;
+    let version = if version.is_empty() { "v1" } else { version };
+    if group.is_empty() { version.into() } else { format!("{group}/{version}") }
+}
+
+/// A review that a person has written may name only its resource.
+fn kind<'r>(view: View<'r>, review: &'r AdmissionRequest) -> &'r str {
+    let GroupResource { group, resource, .. } = &review.resource;
+    let served =
+        || view.cluster.resources().find(|one| one.group == group && one.plural == resource).map(|one| one.kind());
+    let named = [&review.kind.kind, text(&review.object["kind"])].into_iter().find(|kind| !kind.is_empty());
+    named.or_else(served).unwrap_or_default()
+}
+
+fn workload(review: &AdmissionRequest) -> serde_json::Result<Option<Object<Workload>>> {
+    let GroupResource { group, resource, .. } = &review.resource;
+    let shape = WORKLOAD_KINDS.iter().find(|shape| shape.plural == resource && group_of(shape.api_version) == group);
+    let Some(shape) = shape.filter(|_| review.subresource.is_empty() && review.object.is_object()) else {
+        return Ok(None);
+    };
+    let Some(written) = WrittenWorkload::new(&review.object, shape)? else { return Ok(None) };
+    let meta = review.object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)?;
+    // The server gives an object its UID before it is stored.
+    let meta = Meta { name: review.name().into(), namespace: review.namespace.clone(), uid: Text::default(), ..meta };
+    written.decode(meta).map(Some)
+}

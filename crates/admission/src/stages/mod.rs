@@ -1,0 +1,26 @@
+//! The API server's own stages, a file each.
+
+mod absence;
+pub(super) mod default_tolerations;
+pub mod dry_run;
+pub(super) mod escalation;
+pub mod inline_volumes;
+pub mod limit_ranger;
+pub mod node_restriction;
+pub mod pod_security;
+pub mod priority;
+pub mod resource_quota;
+pub mod runtime_class;
+pub mod scc;
+pub mod service_account;
+pub mod validation;
+pub(super) mod webhooks;
+
+/// The stages of the policy engines, which are handed to the chain.
+pub const MUTATING_POLICY: StageName = StageName("MutatingAdmissionPolicy");
+pub const VALIDATING_POLICY: StageName = StageName("ValidatingAdmissionPolicy");
+pub const GATEKEEPER: StageName = StageName("Gatekeeper");
+pub const KYVERNO: StageName = StageName("Kyverno");
+use crate::StageName;
+
+pub const OF_POLICIES: [StageName; 4] = [MUTATING_POLICY, VALIDATING_POLICY, GATEKEEPER, KYVERNO];

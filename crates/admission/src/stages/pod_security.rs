@@ -1,0 +1,62 @@
+//! PodSecurity: the level that the namespace enforces.
+
+use clearance_cluster::{Cluster, View};
+use clearance_model::snapshot::Forbidden;
+use itertools::Itertools;
+
+use crate::{Denial, Draft, Request, Ruling, Stage, StageName, pod_security, scc::label_sync};
+
+pub const NAME: StageName = StageName("PodSecurity");
+
+pub struct PodSecurity;
+
+impl Stage for PodSecurity {
+    fn name(&self) -> StageName {
+        NAME
+    }
+
+    /// A plugin that is off counts as an exemption, so that the level which a pod needs is still reported.
+    fn is_active(&self, _: &Cluster) -> bool {
+        true
+    }
+
+    /// Whoever names a level asks what it would refuse.
+    fn judges_running(&self, view: View<'_>) -> bool {
+        view.settings.level.is_some()
+    }
+
+    fn mutate<'c>(&self, request: &Request<'c, '_>, _: &mut Draft<'c>) -> Ruling {
+        // On OpenShift the Namespace also decides what an SCC fills in.
+        match unread_namespace(request) {
+            Some(forbidden) if request.view.settings.openshift().is_some() => {
+                Ruling::UnknownChange(forbidden.to_string())
+            }
+            Some(forbidden) => Ruling::Unknown(forbidden.to_string()),
+            None => Ruling::Pass,
+        }
+    }
+
+    fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
+        let Some(workload) = request.workload else { return Ruling::Pass };
+        let standards = label_sync::policy(request.view, workload, request.namespace_object);
+        let verdict =
+            pod_security::judge(request.view, standards, request.namespace, request.user.as_ref(), draft.pod());
+        draft.trace.unread_namespace = unread_namespace(request);
+        let is_decided = draft.trace.passes_scc() && draft.trace.unread_namespace.is_none();
+        let verdict = draft.trace.pod_security.insert(verdict.into());
+        if verdict.allowed() || !is_decided {
+            return Ruling::Pass;
+        }
+        let standard = verdict.policy.modes.enforce.to_string();
+        let message = format!("violates PodSecurity \"{standard}\": {}", verdict.violations.iter().join(", "));
+        Ruling::Refuse(Denial::new(Some(&standard), message))
+    }
+}
+
+/// Why the Namespace, whose labels and annotations decide, could not be read.
+fn unread_namespace<'c>(request: &Request<'c, '_>) -> Option<&'c Forbidden> {
+    let view = request.view;
+    let is_needed =
+        request.namespace_object.is_none() && (view.settings.level.is_none() || view.settings.openshift().is_some());
+    view.cluster.forbidden(&["Namespace"], request.namespace).filter(|_| is_needed)
+}

@@ -1,0 +1,86 @@
+//! Whole objects as the API server holds them, for the stages that read more than the typed pod.
+
+mod canonical;
+mod controllers;
+mod label_keys;
+mod pod;
+
+use clearance_cluster::Cluster;
+use clearance_model::{
+    Meta, Object,
+    api_resource::group_of,
+    json::{group, text},
+    json_edit::{entry, set},
+    pod::Pod,
+    route,
+    workload::{Workload, WorkloadKind},
+    written::WrittenWorkload,
+};
+pub use controllers::{complete_controller, pod_of};
+pub use label_keys::merge_label_keys;
+pub use pod::complete_pod;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::pod_changes::mutations;
+
+/// Stands for the part of a name that the cluster makes up.
+pub const CHANCE: &str = "xxxxx";
+
+/// The workload's own object as admission first sees it.
+pub fn submitted(cluster: &Cluster, workload: &Object<Workload>, mut object: Value) -> Value {
+    let shape = workload.shape;
+    // An item of a typed list, or an operator's deployment, does not say what it is.
+    set(&mut object, &route!["apiVersion"], shape.api_version.into());
+    set(&mut object, &route!["kind"], shape.name.into());
+    let is_generated = object["metadata"]["name"].is_null() && !object["metadata"]["generateName"].is_null();
+    let name = format!("{}{}", workload.name(), if is_generated { CHANCE } else { "" });
+    set(&mut object, &route!["metadata", "name"], name.into());
+    set(&mut object, &route!["metadata", "namespace"], workload.namespace().into());
+    // A plan may have changed the typed pod since it was read.
+    if let Some(read) = typed_pod(shape, &object).filter(|read| *read != *workload.pod) {
+        write_back(shape.template.iter().fold(&mut object, |inner, key| entry(inner, key)), &read, &workload.pod);
+    }
+    complete(cluster, &mut object);
+    object
+}
+
+/// The same for an object of any other kind. `namespace` is empty for a cluster-wide one.
+pub fn submitted_object(mut object: Value, api_version: &str, kind: &str, namespace: &str) -> Value {
+    set(&mut object, &route!["apiVersion"], api_version.into());
+    set(&mut object, &route!["kind"], kind.into());
+    set(&mut object, &route!["metadata", "namespace"], Some(namespace).filter(|name| !name.is_empty()).into());
+    object
+}
+
+/// Fills in the API's defaults, as the server does on decoding and after each mutation.
+pub fn complete(cluster: &Cluster, object: &mut Value) {
+    match WorkloadKind::named(text(&object["kind"])).filter(|shape| group_of(shape.api_version) == group(object)) {
+        Some(shape) if shape.controller.is_some() => complete_controller(shape, object),
+        Some(_) => complete_pod(cluster, object),
+        None => {}
+    }
+}
+
+fn typed_pod(shape: &'static WorkloadKind, object: &Value) -> Option<Pod> {
+    let meta = Meta::deserialize(&object["metadata"]).ok()?;
+    std::sync::Arc::into_inner(WrittenWorkload::new(object, shape).ok()??.decode(meta).ok()?.body.pod)
+}
+
+/// A controller's pod template.
+pub fn template<'v>(shape: &WorkloadKind, controller: &'v Value) -> &'v Value {
+    shape.template.iter().fold(controller, |inner, key| &inner[key])
+}
+
+/// Makes the changes between two typed pods in the whole one.
+pub fn write_back(whole: &mut Value, before: &Pod, after: &Pod) {
+    mutations(before, after).into_iter().for_each(|mutation| set(whole, &mutation.route, mutation.after));
+    for (key, value) in after.annotations.iter() {
+        set(whole, &route!["metadata", "annotations", key], value.into());
+    }
+    for (field, is_dropped) in [("os", after.spec.os.is_none()), ("hostUsers", after.spec.host_users.is_none())] {
+        if is_dropped {
+            set(whole, &route!["spec", field], Value::Null);
+        }
+    }
+}

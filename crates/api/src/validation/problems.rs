@@ -1,0 +1,71 @@
+//! What is wrong with a pod, and the checks that many fields share.
+
+use clearance_model::{route::Route, wording::quoted};
+use foldhash::HashSet;
+
+/// A field that makes a pod invalid.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Invalid {
+    /// From the pod.
+    pub route: Route,
+    /// In the API server's words.
+    pub reason: String,
+}
+
+/// What is wrong so far. Routes are passed as functions, since most fields are sound.
+#[derive(Default)]
+pub(super) struct Problems(pub Vec<Invalid>);
+
+impl Problems {
+    pub fn add(&mut self, route: Route, reason: impl Into<String>) {
+        self.0.push(Invalid { route, reason: reason.into() });
+    }
+
+    pub fn invalid(&mut self, route: Route, value: impl std::fmt::Debug, why: &str) {
+        self.add(route, format!("Invalid value: {value:?}: {why}"));
+    }
+
+    pub fn required(&mut self, value: &str, route: impl Fn() -> Route) {
+        if value.is_empty() {
+            self.add(route(), "Required value");
+        }
+    }
+
+    pub fn one_of(&mut self, value: Option<&str>, supported: &[&str], route: impl Fn() -> Route) {
+        if let Some(value) = value.filter(|value| !supported.contains(value)) {
+            self.add(route(), format!("Unsupported value: {value:?}: supported values: {}", quoted(supported)));
+        }
+    }
+
+    /// The name of a container or volume, which must not be among those `seen`.
+    pub fn name<'n>(&mut self, name: &'n str, seen: &mut HashSet<&'n str>, route: impl Fn() -> Route) {
+        if name.is_empty() {
+            self.add(route(), "Required value");
+        } else if name.len() > 63 || !is_word(name, &['-']) {
+            let why = "must be an RFC 1123 label: up to 63 lower-case letters, digits and inner dashes";
+            self.invalid(route(), name, why);
+        } else if !seen.insert(name) {
+            self.add(route(), format!("Duplicate value: {name:?}"));
+        }
+    }
+
+    pub fn no_backsteps(&mut self, path: &str, route: impl Fn() -> Route) {
+        if path.contains("..") && path.split('/').any(|step| step == "..") {
+            self.invalid(route(), path, "must not contain '..'");
+        }
+    }
+
+    /// A path that must stay below where it starts.
+    pub fn descending(&mut self, path: &str, route: impl Fn() -> Route) {
+        if path.starts_with('/') {
+            self.invalid(route(), path, "must be a relative path");
+        }
+        self.no_backsteps(path, route);
+    }
+}
+
+/// Whether `text` is lower-case letters and digits, with `joiners` only between them.
+pub(super) fn is_word(text: &str, joiners: &[char]) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || joiners.contains(&c))
+}

@@ -1,9 +1,0 @@
-//! Gates and rules on small inputs, in process and with no server.
-#![allow(clippy::unwrap_used, reason = "test helpers")]
-
-mod chain;
-mod drivers;
-mod layers;
-mod operators;
-mod rules;
-mod support;

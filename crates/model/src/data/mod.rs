@@ -1,0 +1,17 @@
+//! Facts about releases and vendors, a table each.
+
+pub mod admission_plugins;
+pub mod api_resources;
+pub mod api_versions;
+pub mod bootstrap_policy;
+pub mod drivers;
+pub mod feature;
+pub mod node_features;
+pub mod openshift;
+pub mod pod_features;
+pub mod pod_makers;
+pub mod policy_kinds;
+pub mod rbac_features;
+pub mod selinux;
+mod surveyed;
+pub mod volume_features;

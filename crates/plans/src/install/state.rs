@@ -1,0 +1,199 @@
+//! The cluster in the middle of an install, as far as it decides what the installer may do.
+
+use clearance_access::{
+    authorization::{Decision, authorize},
+    escalation, rbac,
+    rbac::{Bound, Permissions},
+};
+use clearance_cluster::{Cluster, Settings, Table};
+use clearance_manifest::Objects;
+use clearance_model::{
+    Object, Text,
+    access_request::AccessRequest,
+    json::without_nulls,
+    rbac::{Binding, PolicyRule, RBAC_GROUP, Role, RoleRef},
+    right::Right,
+    route::Origin,
+    user::User,
+};
+use foldhash::HashSet;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    installer::Install,
+    item::ExistingObjects,
+    server::{ServerAnswer, ServerQuestion},
+};
+
+pub(super) struct InstallState<'s, 'c> {
+    existing: &'s ExistingObjects<'c>,
+    install: &'s Install,
+    user: &'s User,
+    /// The objects under review that this run has installed, in this install or an earlier one.
+    installed: &'s mut HashSet<Origin>,
+    /// Every definition of a binding that names the user, or that replaces a built-in one.
+    bindings: Vec<&'c Object<Binding>>,
+    /// The namespace and name of each role that they give.
+    given: HashSet<(&'c str, &'c str)>,
+    /// Roles and bindings beside the facts.
+    added: Vec<Value>,
+    /// Only what concerns the user, so that building it again is cheap.
+    cluster: Cluster,
+}
+
+impl<'s, 'c> InstallState<'s, 'c> {
+    pub fn new(
+        existing: &'s ExistingObjects<'c>,
+        (install, user): (&'s Install, &'s User),
+        installed: &'s mut HashSet<Origin>,
+        added: Vec<Value>,
+    ) -> Self {
+        let facts = &existing.cluster.facts;
+        let all = facts.cluster_role_bindings.definitions().iter().chain(facts.role_bindings.definitions());
+        let replaces_one =
+            |one: &Object<Binding>| one.namespace().is_empty() && rbac::shipped(existing.cluster, one).is_some();
+        let bindings: Vec<_> = all.filter(|binding| names(binding, user) || replaces_one(binding)).collect();
+        let given =
+            bindings.iter().map(|one| (home(one.namespace(), &one.role_ref), &*one.body.role_ref.name)).collect();
+        let cluster = Cluster::new(Settings::default(), Objects::default());
+        let mut state = Self { existing, install, user, installed, bindings, given, added, cluster };
+        state.build();
+        state
+    }
+
+    /// Whether the object at `origin` is in the cluster by now.
+    pub fn is_there(&self, origin: Origin) -> bool {
+        let (cluster, own) = (self.existing.cluster, &self.install.sources);
+        let is_awaited = self.install.is_repeated && !self.install.has(origin);
+        !cluster.is_reported(origin)
+            || (cluster.scopes.shows(own.first().copied(), origin.source)
+                && (is_awaited || self.installed.contains(&origin)))
+    }
+
+    /// The definition of an object that is in the cluster by now.
+    pub fn current<T>(&self, table: &'c Table<T>, namespace: &str, name: &str) -> Option<&'c Object<T>> {
+        table.definitions_of(namespace, name).iter().rfind(|one| self.is_there(one.origin))
+    }
+
+    pub fn roles(&self, namespace: &str) -> &'c Table<Role> {
+        let facts = &self.existing.cluster.facts;
+        if namespace.is_empty() { &facts.cluster_roles } else { &facts.roles }
+    }
+
+    pub fn bindings(&self, namespace: &str) -> &'c Table<Binding> {
+        let facts = &self.existing.cluster.facts;
+        if namespace.is_empty() { &facts.cluster_role_bindings } else { &facts.role_bindings }
+    }
+
+    fn build(&mut self) {
+        let base = self.existing.cluster;
+        let mut objects = Objects { snapshots: base.facts.snapshots.definitions().to_vec(), ..Objects::default() };
+        let cluster_roles = base.facts.cluster_roles.definitions().iter();
+        objects.cluster_roles.extend(cluster_roles.filter(|role| self.is_there(role.origin)).cloned());
+        let roles = self.given.iter().filter(|(namespace, _)| !namespace.is_empty());
+        objects
+            .roles
+            .extend(roles.filter_map(|(namespace, name)| self.current(&base.facts.roles, namespace, name)).cloned());
+        for &binding in &self.bindings {
+            let namespace = binding.namespace();
+            let current = self.current(self.bindings(namespace), namespace, binding.name());
+            let list =
+                if namespace.is_empty() { &mut objects.cluster_role_bindings } else { &mut objects.role_bindings };
+            list.extend(current.filter(|one| std::ptr::eq(*one, binding)).cloned());
+        }
+        for object in &self.added {
+            let added = objects.add_planned(object);
+            debug_assert!(added.is_ok(), "{added:?}");
+        }
+        let settings =
+            Settings { kube_version: Some(base.kube_version), no_builtin_sccs: true, ..base.settings.clone() };
+        self.cluster = Cluster::new(settings, objects);
+        self.cluster.control_plane.authorizers.clone_from(&base.control_plane.authorizers);
+    }
+
+    /// Whether the live cluster speaks for this user.
+    pub fn is_asker(&self) -> bool {
+        self.existing.server.is_some_and(|server| server.asker.as_ref() == Some(&self.user.name))
+    }
+
+    /// Whether the user may make `request`, or the authorizer that decides it.
+    pub fn may(&self, request: &AccessRequest<'_>) -> Result<bool, Text> {
+        let server = self.existing.server.filter(|_| self.is_asker());
+        let answer = server.and_then(|server| server.ask(ServerQuestion::May(Right::of(request))));
+        match (authorize(self.cluster.view(), self.user, request), answer) {
+            // The server knows nothing of what this run has added.
+            (Decision::Allowed(_), _) => Ok(true),
+            (_, Some(ServerAnswer::May(allowed, _))) => Ok(*allowed),
+            (Decision::Refused(_), _) => Ok(false),
+            (Decision::Unknown(authorizer), _) => Err(authorizer),
+        }
+    }
+
+    /// What `rules` allow in `namespace` that the user does not hold there.
+    pub fn unheld(&self, namespace: &str, rules: &[PolicyRule]) -> Vec<Right> {
+        let missing = escalation::uncovered(&Permissions::of(self.cluster.view(), self.user, namespace), rules);
+        missing
+            .iter()
+            .flat_map(|rule| Right::all_in(rule, if rule.resources.is_empty() { "" } else { namespace }))
+            .collect()
+    }
+
+    /// The rules of the role that a binding in `namespace` names: `None` if it does not exist, an error if unreadable.
+    pub fn rules_of(&self, namespace: &str, reference: &RoleRef) -> Result<Option<Vec<PolicyRule>>, ()> {
+        let (home, view) = (home(namespace, reference), self.cluster.view());
+        if let Some(role) = self.current(self.roles(home), home, &reference.name).filter(|role| !role.aggregates()) {
+            return Ok(Some(role.rules.clone()));
+        }
+        let is_hidden = self.existing.cluster.forbidden(&[&reference.kind], home).is_some();
+        let plural = format!("{}s", reference.kind.to_lowercase());
+        let fetched =
+            is_hidden.then(|| self.existing.fetch(&format!("{RBAC_GROUP}/v1"), &plural, home, &reference.name));
+        match (fetched.flatten(), rbac::role(view, namespace, reference)) {
+            (Some(ServerAnswer::Found(stored)), _) => {
+                Role::deserialize(without_nulls(stored.clone())).map(|role| Some(role.rules)).map_err(drop)
+            }
+            (_, Some(role)) => Ok(Some(rbac::sources(view, role).iter().flat_map(|one| one.rules.clone()).collect())),
+            (Some(ServerAnswer::NotFound), None) => Ok(None),
+            (_, None) if is_hidden => Err(()),
+            (_, None) => Ok(None),
+        }
+    }
+
+    /// Puts an object that is no role or binding into the cluster.
+    pub fn put(&mut self, origin: Origin) {
+        self.installed.insert(origin);
+    }
+
+    pub fn put_role(&mut self, role: &Object<Role>) {
+        self.put(role.origin);
+        let is_summed =
+            || role.aggregates() || rbac::aggregators(self.existing.cluster).any(|sum| rbac::selects(sum, role));
+        let is_held = || {
+            let is_there = |one: &&Object<Binding>| one.role_ref.name == role.name() && self.is_there(one.origin);
+            self.given.contains(&(role.namespace(), role.name())) && self.bindings.iter().any(is_there)
+        };
+        if (role.namespace().is_empty() && is_summed()) || is_held() {
+            self.build();
+        }
+    }
+
+    /// `gives_more` tells whether its role allows anything that the user does not hold.
+    pub fn put_binding(&mut self, binding: &Object<Binding>, gives_more: bool) {
+        let old = self.current(self.bindings(binding.namespace()), binding.namespace(), binding.name());
+        self.put(binding.origin);
+        let names_user = names(binding, self.user);
+        if (names_user && gives_more) || (!names_user && old.is_some_and(|old| names(old, self.user))) {
+            self.build();
+        }
+    }
+}
+
+fn names(binding: &Object<Binding>, user: &User) -> bool {
+    Bound::all_of(binding).any(|bound| user.principals().any(|own| own == bound.principal))
+}
+
+/// The namespace of the role that a binding in `namespace` names.
+pub(super) fn home<'n>(namespace: &'n str, reference: &RoleRef) -> &'n str {
+    if reference.kind == "Role" { namespace } else { "" }
+}

@@ -1,0 +1,85 @@
+//! A verdict rests on an object of another chart or overlay.
+
+use clearance_model::{route, route::Place};
+use itertools::Itertools;
+
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    survey::{Judged, Survey},
+};
+
+pub static RULE: Rule = Rule {
+    name: "fact-from-elsewhere",
+    severity: Severity::Note,
+    properties: &[],
+    summary: "A verdict rests on an object of another chart or overlay",
+    explanation: "\
+Charts and overlays that are no alternatives of each other are taken to be in one cluster. This names the Namespace, the \
+SCC, the grant, or the refusing limit or policy that decides a verdict and that comes with another one than the workload. If the two are never installed \
+together, check each alone.",
+    flags: &["--platform", "openshift"],
+    bad: "
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: web}
+objects:
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: web}
+    spec:
+      securityContext: {runAsUser: 0}
+      containers: [{name: web, image: web}]
+---
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: jobs}
+objects:
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: anyuid}
+    roleRef: {kind: ClusterRole, name: 'system:openshift:scc:anyuid'}
+    subjects: [{kind: ServiceAccount, name: default}]
+",
+    good: "
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: web}
+objects:
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: web}
+    spec:
+      containers: [{name: web, image: web}]
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    if survey.cluster.scopes.0.is_empty() {
+        return Vec::new();
+    }
+    survey.reported().filter_map(finding).collect()
+}
+
+fn finding(judged: &Judged<'_>) -> Option<Finding> {
+    let (trace, objects) = (&judged.trace, judged.trace.foreign_facts());
+    let mut facts =
+        objects.iter().map(|fact| (fact.full_name().to_string(), fact.place(route!["metadata", "name"]))).collect_vec();
+    if let Some((stage, denial)) = trace.refusal() {
+        let of_policies = trace.policies.iter().filter(|one| Some(&one.policy) == denial.policy.as_ref());
+        let mut places =
+            denial.grounds.iter().flat_map(|ground| &ground.set_by).chain(of_policies.map(|one| &one.source));
+        let is_new = |place: &&Place| {
+            judged.view.is_foreign(place.origin) && objects.iter().all(|one| one.origin != place.origin)
+        };
+        let name =
+            || denial.policy.as_ref().map_or(format!("a setting for {}", stage.0), |policy| format!("`{policy}`"));
+        facts.extend(places.find(is_new).map(|place| (name(), place.clone())));
+    }
+    let names = Some(facts.iter().map(|(name, _)| name).join(" and ")).filter(|names| !names.is_empty())?;
+    let message = format!("the verdict on {} rests on {names}, from another chart or overlay", judged.title());
+    let finding = Finding::new(&RULE, judged.workload, route!["metadata", "name"], message);
+    let finding =
+        facts.into_iter().fold(finding, |finding, (_, place)| finding.related(place, "taken to be installed too"));
+    Some(finding.help("if the two are never in one cluster, check each alone"))
+}

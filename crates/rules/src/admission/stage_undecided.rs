@@ -1,0 +1,63 @@
+//! The facts cannot decide a stage other than those that judge security settings.
+
+use clearance_admission::{
+    stages,
+    stages::{pod_security, scc},
+};
+use clearance_model::route;
+use itertools::Itertools;
+
+use super::undecided;
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "stage-unknown",
+    severity: Severity::Warning,
+    properties: &[],
+    summary: "A stage of admission needs a fact that the input lacks",
+    explanation: "\
+The pod may be refused, and `admitted` is `null`. The finding names what is missing, such as the CSIDriver of an inline
+volume, or quotas that could not be listed.
+",
+    flags: &["--platform", "openshift"],
+    bad: "
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  volumes: [{name: keys, csi: {driver: secrets.example}}]
+  containers: [{name: web, image: web}]
+",
+    good: "
+apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata:
+  name: secrets.example
+  labels: {security.openshift.io/csi-ephemeral-volume-profile: restricted}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec:
+  volumes: [{name: keys, csi: {driver: secrets.example}}]
+  containers: [{name: web, image: web}]
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let told = [&[pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..], &stages::OF_POLICIES].concat();
+    let findings = survey.reported().filter(|judged| judged.trace.admitted().is_none()).filter_map(|judged| {
+        let (stages, missing): (Vec<_>, Vec<_>) =
+            judged.trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
+        stages.first()?;
+        let missing = missing.iter().unique().join(", and on ");
+        let finding =
+            undecided::finding(&RULE, judged, route!["spec"], &missing, "pass the missing facts with `--with`");
+        Some(finding.label(format!("{} cannot decide", stages.iter().unique().format(" and "))))
+    });
+    findings.collect()
+}

@@ -1,0 +1,232 @@
+//! A rule, and what it tells the user.
+
+use std::fmt;
+
+use clearance_cluster::Cluster;
+use clearance_model::{
+    Object, ObjectName, Text,
+    edit::Fix,
+    route::{Place, Route, Step},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::survey::{Judged, Survey};
+
+/// How much a finding matters. Only errors fail a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A rule and its documentation.
+#[derive(Debug)]
+pub struct Rule {
+    /// Stable: configurations, waivers and baselines refer to it.
+    pub name: &'static str,
+    pub severity: Severity,
+    /// One line, without a full stop.
+    pub summary: &'static str,
+    /// Why it matters and what to do, in Markdown.
+    pub explanation: &'static str,
+    /// The flags under which `check` reports the rule for `bad` and not for `good`. A test runs both.
+    pub flags: &'static [&'static str],
+    pub bad: &'static str,
+    pub good: &'static str,
+    pub check: Check,
+    pub properties: &'static [Property],
+}
+
+/// A way in which other code treats a rule's findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// They say why an object is not admitted.
+    Refusal,
+    /// That is for its security settings, whose cures depend on each other and are planned together.
+    SecurityRefusal,
+    /// Their cure is a judgement that only a person can make, or is not needed for anything to work.
+    LeftToPeople,
+    /// They are reported of an object that is only a fact, too.
+    AboutFactsToo,
+    /// They conclude something from the absence of an object, so the rule must see all of these kinds.
+    NeedsAll(&'static [&'static str]),
+    /// They tell of a container that starts and may then fail.
+    AfterStart,
+    /// The webhook runs the rule unless it is told otherwise.
+    InWebhook,
+}
+
+impl Rule {
+    pub fn has(&self, property: Property) -> bool {
+        self.properties.contains(&property)
+    }
+
+    /// Whether it cannot run, because a kind that it needs could not be listed.
+    pub fn is_unanswerable(&self, cluster: &Cluster) -> bool {
+        self.properties
+            .iter()
+            .any(|one| matches!(one, Property::NeedsAll(kinds) if cluster.forbidden(kinds, "").is_some()))
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// What a rule looks at.
+#[derive(Clone, Copy, Debug)]
+pub enum Check {
+    /// One workload at a time.
+    Workload(fn(&Judged<'_>) -> Vec<Finding>),
+    /// The whole cluster. Findings about objects that are only facts are dropped afterwards.
+    Cluster(fn(&Survey<'_>) -> Vec<Finding>),
+    /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
+    Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
+}
+
+/// A few words shown under a place.
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub place: Place,
+    pub text: String,
+}
+
+/// One thing worth telling the user, with its place and its cure.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub object: ObjectName,
+    pub message: String,
+    /// The cluster's own policy that it speaks for.
+    pub policy: Option<Text>,
+    /// What is wrong, without the object's name, where many objects may share one reason.
+    pub reason: Option<String>,
+    /// The cause.
+    pub label: Label,
+    /// Other places that take part.
+    pub related: Vec<Label>,
+    /// Assumptions and context.
+    pub notes: Vec<String>,
+    pub help: String,
+    pub fix: Option<Fix>,
+    /// The reason that the object's own annotation gives for waiving the rule.
+    pub waiver: Option<Text>,
+}
+
+/// Before a policy's name, in a waiver or in the configuration, where a rule's name would stand.
+pub const POLICY_PREFIX: &str = "policy.";
+
+/// What a finding is about, in terms that outlast a move of its lines: baselines, SARIF and the webhook all go by it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FindingIdentity {
+    pub rule: &'static str,
+    pub object: ObjectName,
+    /// Without list positions, which change when an item is added. For a policy's finding, the policy.
+    pub field: String,
+}
+
+impl fmt::Display for FindingIdentity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.rule, self.object, self.field)
+    }
+}
+
+impl Finding {
+    /// The identity of the cause.
+    pub fn identity(&self) -> FindingIdentity {
+        self.identity_at(&self.label)
+    }
+
+    /// That, and the identity of each other field of the same object that takes part.
+    pub fn identities(&self) -> impl Iterator<Item = FindingIdentity> {
+        let own = self.related.iter().filter(|label| label.place.origin == self.label.place.origin);
+        std::iter::once(&self.label).chain(own).map(|label| self.identity_at(label))
+    }
+
+    fn identity_at(&self, label: &Label) -> FindingIdentity {
+        let keys = label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
+        FindingIdentity {
+            rule: self.rule.name,
+            object: self.object.clone(),
+            field: self
+                .policy
+                .as_ref()
+                .map_or_else(|| Route(keys.cloned().collect()).to_string(), |name| format!("{POLICY_PREFIX}{name}")),
+        }
+    }
+
+    /// A finding about the field of `object` at `route`.
+    pub fn new<T>(rule: &'static Rule, object: &Object<T>, route: Route, message: impl Into<String>) -> Self {
+        let waiver = object.meta.waivers().find(|(name, reason)| *name == rule.name && !reason.trim().is_empty());
+        Self {
+            rule,
+            severity: rule.severity,
+            object: object.full_name(),
+            message: message.into(),
+            policy: None,
+            reason: None,
+            label: Label { place: object.place(route), text: String::new() },
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: String::new(),
+            fix: None,
+            waiver: waiver.map(|(_, reason)| reason.into()),
+        }
+    }
+
+    /// Sets the words under the cause.
+    #[must_use]
+    pub fn label(mut self, text: impl Into<String>) -> Self {
+        self.label.text = text.into();
+        self
+    }
+
+    /// Adds another place. One in a built-in object has no file, and is shown as a note.
+    #[must_use]
+    pub fn related(mut self, place: Place, text: impl Into<String>) -> Self {
+        if place.origin.is_built_in() {
+            return self.note(text);
+        }
+        self.related.push(Label { place, text: text.into() });
+        self
+    }
+
+    /// Adds an assumption or a piece of context.
+    #[must_use]
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(text.into());
+        self
+    }
+
+    /// Sets the least change or grant, in words.
+    #[must_use]
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.help = text.into();
+        self
+    }
+
+    /// Sets the least change, as edits.
+    #[must_use]
+    pub fn fix(mut self, fix: impl Into<Option<Fix>>) -> Self {
+        self.fix = fix.into();
+        self
+    }
+
+    /// Replaces the rule's usual severity.
+    #[must_use]
+    pub fn severity(mut self, severity: Severity) -> Self {
+        self.severity = severity;
+        self
+    }
+}

@@ -1,0 +1,143 @@
+//! A policy's result as a finding, for a workload or any other object.
+
+use clearance_admission::PolicyResult;
+use clearance_cluster::Cluster;
+use clearance_model::{
+    Object,
+    cause::Cure,
+    edit::{Edit, Fix},
+    json::at_route,
+    route::{Origin, Route, Step},
+    wording::counted,
+};
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::{
+    finding::{Finding, POLICY_PREFIX, Rule},
+    survey::{Judged, Survey},
+};
+
+/// The most that fits after the slash of an annotation's key.
+const LONGEST_KEY: usize = 63;
+
+/// How many findings one policy gets on the workloads that a cluster has stored. On a large one there would be a million.
+const MOST_OF_STORED: usize = 1000;
+
+/// A result that gets a finding, and how many further workloads that stands for.
+struct ReportedResult<'s, 'c> {
+    judged: &'s Judged<'c>,
+    result: &'s PolicyResult,
+    untold: usize,
+}
+
+/// An object that a policy objects to.
+pub(super) struct ObjectedTo<'s> {
+    object: Object<()>,
+    title: String,
+    /// From the object to its pod. Nothing, if it is no workload.
+    template: Option<&'s [&'s str]>,
+}
+
+impl ObjectedTo<'_> {
+    pub fn workload(judged: &Judged<'_>) -> Self {
+        Self { object: judged.workload.with(()), title: judged.title(), template: Some(judged.workload.shape.template) }
+    }
+}
+
+/// How a rule words its findings.
+pub(super) struct Wording {
+    pub rule: &'static Rule,
+    pub is_wanted: fn(&PolicyResult) -> bool,
+    pub verb: &'static str,
+    pub help: &'static str,
+}
+
+impl Wording {
+    /// The findings on everything under review.
+    pub fn findings(&self, survey: &Survey<'_>) -> Vec<Finding> {
+        let on_workloads = self.told(survey).into_par_iter().map(|ReportedResult { judged, result, untold }| {
+            let mut subject = ObjectedTo::workload(judged);
+            if untold > 0 {
+                subject.title += &format!(", and {} that only `-o json` lists", counted(untold, "more workload"));
+            }
+            self.finding(survey.cluster, &subject, result)
+        });
+        let on_others = survey.others.par_iter().flat_map_iter(|judged| {
+            let title = format!("{} `{}`", judged.kind, judged.name());
+            let subject = ObjectedTo { object: judged.with(()), title, template: None };
+            let results = judged.policies.iter().filter(|result| (self.is_wanted)(result));
+            results.map(move |result| self.finding(survey.cluster, &subject, result))
+        });
+        on_workloads.chain(on_others).collect()
+    }
+
+    fn told<'s, 'c>(&self, survey: &'s Survey<'c>) -> Vec<ReportedResult<'s, 'c>> {
+        // For each policy, how many stored workloads have a finding, and the position of the last.
+        let (mut told, mut of_stored) =
+            (Vec::<ReportedResult<'_, '_>>::new(), HashMap::<&str, (usize, usize)>::default());
+        for judged in survey.reported() {
+            let is_counted = judged.workload.is_stored() && judged.workload.meta.waivers().next().is_none();
+            for result in judged.trace.policies.iter().filter(|result| (self.is_wanted)(result)) {
+                match is_counted.then(|| of_stored.entry(&result.policy).or_default()) {
+                    Some((MOST_OF_STORED, last)) => {
+                        told[*last].untold += judged.replicas;
+                        continue;
+                    }
+                    Some((count, last)) => (*count, *last) = (*count + 1, told.len()),
+                    None => {}
+                }
+                told.push(ReportedResult { judged, result, untold: 0 });
+            }
+        }
+        told
+    }
+
+    pub fn finding(
+        &self,
+        cluster: &Cluster,
+        ObjectedTo { object, title, template }: &ObjectedTo<'_>,
+        result: &PolicyResult,
+    ) -> Finding {
+        let start = template.filter(|_| result.is_of_pod).unwrap_or_default().iter().map(|key| Step::from(*key));
+        let from_object = |route: &Route| Route(start.clone().chain(route.0.iter().cloned()).collect());
+        let message = format!("policy `{}` {} {title}: {}", result.policy, self.verb, result.message);
+        let place = result.causes.first().map(|cause| from_object(&cause.route)).unwrap_or_default();
+        let fixes = result.causes.iter().filter_map(|cause| {
+            let Cure::Edit { change, risk } = &cause.cure else { return None };
+            Some(Fix {
+                edits: vec![Edit { place: object.place(from_object(&cause.route)), change: change.clone() }],
+                risk: *risk,
+            })
+        });
+        let fix = Fix::all(fixes)
+            .filter(|fix| fix.edits.iter().all(|edit| is_reachable(cluster, object.origin, &edit.place.route)));
+        let advice = result.causes.iter().filter(|_| fix.is_some()).find_map(|cause| cause.advice());
+        let mut finding = Finding::new(self.rule, object, place, message)
+            .related(result.source.clone(), format!("asked by this {} policy", engine_word(result)))
+            .help(advice.unwrap_or_else(|| self.help.into()))
+            .fix(fix);
+        if template.is_none() {
+            finding = finding.note("it was judged as it is written, without the API's defaults");
+        }
+        let waives = |key: &str| {
+            let name = key.strip_prefix(POLICY_PREFIX).unwrap_or_default();
+            name == result.policy || key.len() + 1 >= LONGEST_KEY && !name.is_empty() && result.policy.starts_with(name)
+        };
+        let own = object.meta.waivers().find(|(key, reason)| waives(key) && !reason.trim().is_empty());
+        finding.policy = Some(result.policy.clone());
+        finding.waiver = finding.waiver.or(own.map(|(_, reason)| reason.into()));
+        finding
+    }
+}
+
+fn engine_word(result: &PolicyResult) -> &'static str {
+    if result.engine.0.ends_with("AdmissionPolicy") { "admission" } else { result.engine.0 }
+}
+
+/// Whether each list item on the way is in the user's own text. Admission adds tolerations, mounts and volumes.
+fn is_reachable(cluster: &Cluster, origin: Origin, route: &Route) -> bool {
+    let is_added_to = |pair: &[Step]| matches!(pair, [Step::Key(list), Step::Index(_)] if !list.ends_with("ontainers"));
+    let Some(last) = route.0.windows(2).rposition(is_added_to) else { return true };
+    !at_route(&cluster.original(origin).unwrap_or_default(), &route.0[..last + 2]).is_null()
+}

@@ -1,0 +1,130 @@
+use std::cell::LazyCell;
+
+use clearance_access::{platform::is_of_platform, rbac, rbac::Bound};
+use clearance_cluster::{Cluster, View};
+use clearance_model::{
+    Object, ServiceAccount,
+    rbac::{Binding, Principal},
+    route,
+};
+use foldhash::{HashMap, HashSet};
+
+use super::{NEIGHBOURS, is_slip};
+use crate::{
+    finding::{Check, Finding, Property, Rule, Severity},
+    survey::Survey,
+};
+
+pub static RULE: Rule = Rule {
+    name: "binding-missing-account",
+    severity: Severity::Warning,
+    properties: &[Property::NeedsAll(&["ServiceAccount", "Namespace"])],
+    summary: "A binding names a service account that does not exist",
+    explanation: "\
+The API server accepts such a subject. The account that was meant gets nothing, and whoever later creates one of \
+that name and namespace gets the role. The usual cause is a namespace that was changed everywhere but in the \
+subject.
+
+A set of files is rarely a whole cluster. So this is a warning when the facts are a cluster's dump, when the binding's \
+own file defines other accounts of that namespace, or when an account with nearly that name is in the input. Otherwise \
+it is a note, and an account in a namespace that the input does not touch is not reported.",
+    flags: &[],
+    bad: "\
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: shop}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: web}
+roleRef: {kind: ClusterRole, name: view}
+subjects: [{kind: ServiceAccount, name: web, namespace: staging}]
+",
+    good: "\
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: shop}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: web}
+roleRef: {kind: ClusterRole, name: view}
+subjects: [{kind: ServiceAccount, name: web, namespace: shop}]
+",
+    check: Check::Cluster(check),
+};
+
+fn check(survey: &Survey<'_>) -> Vec<Finding> {
+    let cluster = survey.cluster;
+    let unbound = LazyCell::new(|| unbound_accounts(cluster));
+    // A controller's account is made when that controller first runs, if it ever does.
+    let own = rbac::reported_bindings(cluster).filter(|binding| !is_of_platform(binding));
+    let missing = own.flat_map(Bound::all_of).filter_map(|bound| {
+        let Principal::ServiceAccount { namespace, name } = bound.principal else { return None };
+        let view = cluster.view_from(bound.binding);
+        let is_missing = name != "default" && view.service_account(namespace, name).is_none();
+        is_missing.then(|| finding(view, bound, unbound.get(name).copied()))?
+    });
+    let nameless = rbac::reported_bindings(cluster).flat_map(|binding| {
+        (0..binding.subjects.len()).filter_map(move |index| invalid_subject(cluster.view_from(binding), binding, index))
+    });
+    missing.chain(nameless).collect()
+}
+
+/// A subject that names nobody, for which the API server refuses the whole binding.
+fn invalid_subject(view: View<'_>, binding: &Object<Binding>, index: usize) -> Option<Finding> {
+    let subject = Some(&binding.subjects[index]).filter(|subject| subject.principal(binding.namespace()).is_none())?;
+    let help = match subject.kind.as_str() {
+        // Kustomize gives such a subject the namespace that it gives the account.
+        "ServiceAccount" if is_unplaced(view, &subject.name) => return None,
+        "ServiceAccount" => "add the account's `namespace`",
+        _ => "the kinds are `User`, `Group` and `ServiceAccount`",
+    };
+    let finding =
+        Finding::new(&RULE, binding, route!["subjects", index], format!("the subject `{}` names nobody", subject.name));
+    Some(finding.label("the API server refuses this binding").help(help))
+}
+
+/// Whether an account of this name names no namespace, and so goes wherever it is applied.
+fn is_unplaced(view: View<'_>, name: &str) -> bool {
+    view.service_account(view.settings.default_namespace(), name)
+        .is_some_and(|account| account.meta.namespace_defaulted)
+}
+
+/// The accounts that no binding names, by name.
+fn unbound_accounts(cluster: &Cluster) -> HashMap<&str, &Object<ServiceAccount>> {
+    let facts = &cluster.facts;
+    let bindings = facts.role_bindings.definitions().iter().chain(facts.cluster_role_bindings.definitions());
+    let bound: HashSet<_> = bindings.flat_map(Bound::all_of).map(|bound| bound.principal).collect();
+    let is_unbound = |account: &&Object<ServiceAccount>| {
+        !bound.contains(&Principal::ServiceAccount { namespace: account.namespace(), name: account.name() })
+    };
+    facts.service_accounts.definitions().iter().filter(is_unbound).map(|account| (account.name(), account)).collect()
+}
+
+fn finding(view: View<'_>, bound: Bound<'_>, namesake: Option<&Object<ServiceAccount>>) -> Option<Finding> {
+    let (_, namespace, name) = bound.principal.parts();
+    if is_unplaced(view, name) {
+        return None;
+    }
+    let neighbours = || view.facts.service_accounts.in_namespace(view.source, namespace).take(NEIGHBOURS);
+    let similar = namesake.or_else(|| neighbours().find(|account| is_slip(account.name(), name)));
+    let is_dump = rbac::is_whole(&view) && !view.facts.service_accounts.is_empty();
+    let is_beside_others = neighbours().any(|account| Some(account.origin.source) == view.source);
+    let is_likely = similar.is_some() || is_dump || is_beside_others;
+    let is_at_home =
+        namespace == bound.binding.namespace() || view.namespace(namespace).is_some() || neighbours().next().is_some();
+    if !is_likely && (!is_at_home || namespace == "kube-system") {
+        return None;
+    }
+    let state = if is_dump { "does not exist" } else { "is not in the input" };
+    let finding = Finding::new(&RULE, bound.binding, bound.place().route, format!("{} {state}", bound.principal))
+        .severity(if is_likely { Severity::Warning } else { Severity::Note })
+        .label(format!("whoever creates it gets {}", bound.binding.role_ref));
+    Some(match similar {
+        Some(account) => finding
+            .related(account.place(route!["metadata", "name"]), format!("{} is close", account.full_name()))
+            .help("make the subject's name and namespace the account's"),
+        None => finding.help("create the account, or remove the subject"),
+    })
+}

@@ -1,0 +1,31 @@
+//! Rules on roles and bindings.
+
+mod for_everyone;
+pub mod missing_account;
+pub mod missing_role;
+mod operator;
+pub mod operator_finalizers;
+pub mod operator_role_deletion;
+pub mod operator_scc_use;
+mod path_to_admin;
+
+use crate::finding::Rule;
+
+pub static RULES: &[&Rule] = &[
+    &missing_role::RULE,
+    &missing_account::RULE,
+    &operator_role_deletion::RULE,
+    &operator_finalizers::RULE,
+    &operator_scc_use::RULE,
+    &path_to_admin::RULE,
+    &for_everyone::RULE,
+];
+
+/// Whether one name is likely a slip of the hand for the other. Names that differ in a digit are usually siblings.
+fn is_slip(a: &str, b: &str) -> bool {
+    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    a.len().abs_diff(b.len()) <= 1 && a.len() > 3 && strsim::osa_distance(a, b) == 1 && digits(a) == digits(b)
+}
+
+/// How many neighbours are compared with a missing name, so that the cost stays linear.
+const NEIGHBOURS: usize = 500;

@@ -1,0 +1,72 @@
+//! A container cannot write to a folder that its image made for it.
+
+use clearance_model::wording::shell_word;
+use clearance_node::start::{ContainerStart, Folder, StartProblem};
+
+use super::shared;
+use crate::{
+    finding::{Check, Finding, Property, Rule, Severity},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "folder-not-writable",
+    severity: Severity::Warning,
+    properties: &[Property::AfterStart],
+    summary: "A container cannot write to a folder that its image made for its user",
+    explanation: "\
+The folder is a `VOLUME`, or belongs to the image's user. Another UID, such as the one that OpenShift assigns, can
+write there only through group 0, and nobody can with `readOnlyRootFilesystem`.
+
+An `emptyDir` replaces a folder that is empty. A user's home folder is only a note, since most programs never use it.",
+    flags: shared::WITH_IMAGES,
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  containers:
+    - name: web
+      image: registry.example/shop:1
+      securityContext: {readOnlyRootFilesystem: true}
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  volumes: [{name: cache, emptyDir: {}}]
+  containers:
+    - name: web
+      image: registry.example/shop:1
+      securityContext: {readOnlyRootFilesystem: true}
+      volumeMounts: [{name: cache, mountPath: /var/cache/shop}]
+"#,
+    check: Check::Workload(check),
+};
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for start in shared::starts_with_images(judged) {
+        let closed = start.folders.iter().flatten().filter(|folder| folder.is_meant && folder.writable == Some(false));
+        findings.extend(closed.map(|folder| finding(judged, &start, folder)));
+    }
+    findings
+}
+
+fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, folder: &Folder) -> Finding {
+    let path = shell_word(&folder.path);
+    let (route, label, dockerfile) = if folder.is_read_only {
+        (start.slot.context("readOnlyRootFilesystem"), "the root is read-only".into(), String::new())
+    } else {
+        let line = format!("; or in the Dockerfile: RUN chgrp -R 0 {path} && chmod -R g=u {path}");
+        (start.slot.route().to("image"), shared::user(start), line)
+    };
+    let manifest = match start.image.and_then(|image| image.uid()) {
+        _ if folder.is_empty => "mount an `emptyDir` there".into(),
+        Some(uid) if !folder.is_read_only => format!("run as the image's user, with `runAsUser: {uid}`"),
+        _ => "mount a volume over the part that it writes to; one over all of it would hide its files".into(),
+    };
+    shared::finding(&RULE, judged, start, &StartProblem::Folder(folder.clone()), &route)
+        .severity(if folder.is_home() { Severity::Note } else { RULE.severity })
+        .label(label)
+        .help(manifest + &dockerfile)
+}

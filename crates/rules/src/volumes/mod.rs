@@ -1,0 +1,24 @@
+//! Rules on volume ownership.
+
+mod conflict;
+mod evidence;
+pub mod injected;
+mod no_effect;
+pub mod protected;
+pub mod shared_volume;
+mod slow_start;
+pub mod sub_path;
+pub mod unknown_storage;
+
+use crate::finding::Rule;
+
+pub static RULES: &[&Rule] = &[
+    &shared_volume::RULE,
+    &injected::RULE,
+    &conflict::RULE,
+    &sub_path::RULE,
+    &slow_start::RULE,
+    &no_effect::RULE,
+    &unknown_storage::RULE,
+    &protected::RULE,
+];

@@ -1,0 +1,93 @@
+//! An `fsGroup` that does not do what it was written for.
+
+use clearance_model::{
+    pod::TOKEN_VOLUME,
+    version::KubeVersion,
+    volume::{Volume, VolumeSource},
+};
+use clearance_node::ownership::{Ownership, PodVolume, Reason, Storage};
+
+use super::evidence;
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "fsgroup-no-effect",
+    severity: Severity::Note,
+    properties: &[],
+    summary: "An `fsGroup` does nothing to the volumes that it seems to be there for",
+    explanation: "\
+In-tree NFS and some CSI drivers ignore `fsGroup`, so it makes nothing writable. It does start to rewrite the files on
+the day that the volume moves to a driver which honours it, as `nfs.csi.k8s.io` does.
+
+An `fsGroup` was also the way to let a non-root process read a projected token, such as a cloud IAM one. Kubernetes
+has made that readable without one since 1.19.
+
+`supplementalGroups` keeps the group and has neither effect.",
+    flags: &[],
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  securityContext: {fsGroup: 2000}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, nfs: {server: files, path: /team}}]
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: reports}
+spec:
+  securityContext: {supplementalGroups: [2000]}
+  containers:
+    - name: app
+      image: app
+      volumeMounts: [{name: data, mountPath: /data}]
+  volumes: [{name: data, nfs: {server: files, path: /team}}]
+"#,
+    check: Check::Workload(check),
+};
+
+const TOKENS_READABLE: KubeVersion = KubeVersion(19);
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    let Some(group) = evidence::written_group(judged) else { return Vec::new() };
+    let may_serve = |volume: &PodVolume<'_>| volume.storage.is_persistent() && volume.ownership != Ownership::None;
+    if judged.volumes.iter().any(may_serve) {
+        return Vec::new();
+    }
+    let start = |message: String| Finding::new(&RULE, judged.workload, evidence::group_route(judged), message);
+    let own = || judged.workload.pod.spec.volumes.iter().filter(|volume| !volume.name.starts_with(TOKEN_VOLUME));
+    let finding = if let Some(volume) = judged.volumes.iter().find(|volume| ignores_group(volume)) {
+        let finding = start(format!("`fsGroup` does nothing to {}", evidence::subject(volume)));
+        evidence::with_storage(finding.label(volume.reason.to_string()), judged, volume)
+    } else if judged.view.kube_version >= TOKENS_READABLE && own().next().is_some() && own().all(is_token) {
+        start("`fsGroup` serves only a projected token".into()).label("not needed since Kubernetes 1.19")
+    } else {
+        return Vec::new();
+    };
+    let has_own_files = own().any(|v| {
+        matches!(v.source, VolumeSource::Secret(_) | VolumeSource::ConfigMap(_) | VolumeSource::Projected(_))
+            && !is_token(v)
+    });
+    let risk = has_own_files.then_some("Secret and ConfigMap files with a narrow mode are no longer the group's");
+    let help = format!("use `supplementalGroups: [{group}]`, which stays harmless if the storage changes");
+    vec![finding.help(help).fix(evidence::swap_for_supplemental_group(judged, risk))]
+}
+
+/// Host paths and inline CSI volumes mostly hold a system's files or secrets, for which nobody sets an `fsGroup`.
+fn ignores_group(volume: &PodVolume<'_>) -> bool {
+    matches!(
+        volume.reason,
+        Reason::PluginIgnores | Reason::PolicyNone | Reason::NoFsType | Reason::ManyNodes | Reason::OnePod
+    ) && (volume.binding.is_some() || matches!(volume.storage, Storage::InTree(_)))
+}
+
+fn is_token(volume: &Volume) -> bool {
+    let VolumeSource::Projected(sources) = &volume.source else { return false };
+    !sources.is_empty() && sources.iter().all(|source| source.service_account_token.is_some())
+}

@@ -1,0 +1,48 @@
+//! Every rule on its own examples. `INSTA_UPDATE=always` rewrites the snapshots.
+
+use clearance_rules as rules;
+use clearance_rules::{
+    finding::{Check, Rule},
+    survey::Survey,
+};
+use itertools::Itertools;
+
+use crate::support::{describe, load};
+
+/// What `rule` says of `text`. A rule on changes starts from `before`.
+fn says(rule: &'static Rule, before: &str, text: &str) -> String {
+    let (cluster, sources) = load(rule.flags, text);
+    let survey = Survey::new(&cluster);
+    let findings = match rule.check {
+        Check::Change(_) => rules::compare(&Survey::new(&load(rule.flags, before).0), &survey, &[rule]),
+        _ => rules::run(&survey, &[rule]),
+    };
+    describe(&findings, &sources)
+}
+
+/// The examples of the one that is left out need a server.
+fn own_rules() -> impl Iterator<Item = &'static Rule> {
+    rules::all().filter(|rule| rule.name != "server-differs")
+}
+
+#[test]
+fn each_rule_says_this_of_its_bad_example() {
+    assert!(rules::all().map(|rule| rule.name).all_unique());
+    for rule in own_rules() {
+        let said = says(rule, rule.good, rule.bad);
+        assert_ne!(said, "", "{}", rule.name);
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(rule.name, said);
+        });
+    }
+}
+
+#[test]
+fn no_rule_speaks_of_its_good_example() {
+    for rule in own_rules() {
+        assert_eq!(says(rule, rule.bad, rule.good), "", "{}", rule.name);
+        if matches!(rule.check, Check::Change(_)) {
+            assert_eq!(says(rule, rule.bad, rule.bad), "", "{} without a change", rule.name);
+        }
+    }
+}

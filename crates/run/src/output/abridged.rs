@@ -1,0 +1,122 @@
+//! Shortens a list of findings for people: what is said many times is said once.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use clearance_manifest::Sources;
+use clearance_model::wording::counted;
+use clearance_rules::finding::Severity;
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::escape::inert;
+use crate::Located;
+
+/// Up to this many notes of one rule, warnings of one policy, or things that are not judged, are shown in full.
+pub const FEW: usize = 3;
+/// How many namesakes a line lists.
+const MOST_NAMES: usize = 6;
+
+pub struct Abridged<'r> {
+    /// Each finding to show, with the other overlays or releases of which the same is said.
+    pub full: Vec<(&'r Located, Vec<&'r str>)>,
+    /// By rule and policy.
+    alike: Vec<Vec<&'r Located>>,
+    unjudged: Vec<&'r Located>,
+}
+
+/// Groups in the order of their first members.
+fn grouped<T, K: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut positions, mut groups) = (HashMap::default(), Vec::new());
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(item);
+    }
+    groups
+}
+
+/// `names`, or the first of them and how many more there are.
+pub fn some_of<T: std::fmt::Display>(names: &[T]) -> String {
+    let more = names.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    names.iter().take(MOST_NAMES).join(", ") + &more.unwrap_or_default()
+}
+
+impl<'r> Abridged<'r> {
+    pub fn new(findings: &'r [Located], sources: &Sources) -> Self {
+        let (minor, others): (Vec<_>, Vec<_>) = findings.iter().partition(is_abridged_among(findings));
+        let (unjudged, alike): (_, Vec<_>) =
+            minor.into_iter().partition(|one| one.rule == &clearance_rules::NOT_JUDGED);
+        let same = grouped(others.into_iter().enumerate(), |&(position, one)| {
+            let said =
+                (sources.file(&one.location), one.location.line, &one.message, &one.help, one.related_locations.len());
+            one.deployer.as_deref().map(|_| said).ok_or(position)
+        });
+        let full = same
+            .iter()
+            .map(|group| (group[0].1, group[1..].iter().filter_map(|(_, one)| one.deployer.as_deref()).collect()));
+        Self { full: full.collect(), alike: grouped(alike, |one| speaker(one)), unjudged }
+    }
+
+    /// Writes what is not shown in full.
+    pub fn write_rest(&self, sources: &Sources, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        let heading = |finding: &Located, tint: AnsiColor| {
+            let style = if colour { tint.on_default().bold() } else { Style::new() };
+            format!("{style}{}[{}]{style:#}", finding.severity, finding.rule.name)
+        };
+        if let Some(first) = self.unjudged.first() {
+            writeln!(out, "{}: the workloads of these are not in the verdict", heading(first, AnsiColor::Yellow))?;
+            for with_cure in grouped(&self.unjudged, |one| &one.finding.help) {
+                for alike in grouped(with_cure.iter().copied().copied(), |one| (one.object.kind, reason(one))) {
+                    writeln!(out, "  {}", inert(&unjudged_line(&alike, sources)))?;
+                }
+                writeln!(out, "  = help: {}", inert(&with_cure[0].help))?;
+            }
+            writeln!(out)?;
+        }
+        for all in &self.alike {
+            let (first, places) = (all[0], counted(all.len(), "place"));
+            let tint = if first.severity == Severity::Note { AnsiColor::Green } else { AnsiColor::Yellow };
+            let (words, such_as) = match first.policy.as_deref() {
+                Some(_) => {
+                    (&*first.message, format!(", such as {}:{}", sources.file(&first.location), first.location.line))
+                }
+                None => (first.rule.summary, String::new()),
+            };
+            let line = format!("{words} ({places}{such_as}; `--verbose` shows them)");
+            writeln!(out, "{}: {}", heading(first, tint), inert(&line))?;
+        }
+        if self.alike.is_empty() { Ok(()) } else { writeln!(out) }
+    }
+}
+
+/// Tells those of `findings` that are not shown in full.
+pub fn is_abridged_among(findings: &[Located]) -> impl Fn(&&Located) -> bool {
+    let is_minor = |one: &Located| match one.severity {
+        Severity::Note => true,
+        Severity::Warning => one.rule == &clearance_rules::NOT_JUDGED || one.policy.as_deref().is_some(),
+        Severity::Error => false,
+    };
+    let counts = findings.iter().filter(|one| is_minor(one)).counts_by(speaker);
+    move |one| is_minor(one) && counts.get(&speaker(one)) > Some(&FEW)
+}
+
+fn speaker(finding: &Located) -> (&str, Option<&str>) {
+    (finding.rule.name, finding.policy.as_deref())
+}
+
+fn reason(finding: &Located) -> &str {
+    finding.reason.as_ref().unwrap_or(&finding.message)
+}
+
+fn unjudged_line(alike: &[&Located], sources: &Sources) -> String {
+    let first = alike[0];
+    let named = |one: &&Located| one.object.to_string().split_off(one.object.kind.len() + 1);
+    match &alike.iter().map(named).unique().collect_vec()[..] {
+        [_] => {
+            format!("{} ({}:{}): {}", first.object, sources.file(&first.location), first.location.line, reason(first))
+        }
+        // Whatever is not judged is named.
+        names => format!("{} {}: {}", first.object.kind, names.join(", "), reason(first)),
+    }
+}

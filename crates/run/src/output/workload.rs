@@ -1,0 +1,166 @@
+//! An entry of the JSON report's `workloads`.
+
+use std::sync::Arc;
+
+use clearance_admission::{
+    PolicyResult, Trace,
+    pod_security::{Exemption, Violation},
+};
+use clearance_manifest::Sources;
+use clearance_model::{
+    Object,
+    level::{Level, Standard},
+    pod::Pod,
+    security_context::PodSecurityContext,
+    security_policy::PolicyKind,
+    workload::Workload,
+};
+use clearance_rules::survey::Judged;
+use serde::{Serialize, Serializer, ser::SerializeSeq};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{
+    node::{HostAccessJson, VolumeJson},
+    start::ContainerJson,
+};
+use crate::verdict::Refusal;
+
+/// What the gates say of a template. The larger parts are rendered once for all of its replicas.
+pub(super) struct TemplateJson<'a> {
+    trace: &'a Trace<'a>,
+    pod_security: Box<RawValue>,
+    security_contexts: Box<RawValue>,
+    containers: Box<RawValue>,
+    scc: Box<RawValue>,
+    psp: Box<RawValue>,
+    volumes: Vec<(VolumeJson<'a>, Box<RawValue>)>,
+    selinux: Box<RawValue>,
+    assumptions: Box<RawValue>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct WorkloadJson<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    file: &'a str,
+    line: u32,
+    admitted: Option<bool>,
+    refusal: Option<Refusal<'a>>,
+    policies: &'a [Arc<PolicyResult>],
+    unmodelled: &'a [&'a str],
+    pod_security: &'a RawValue,
+    scc: &'a RawValue,
+    psp: &'a RawValue,
+    security_contexts: &'a RawValue,
+    containers: &'a RawValue,
+    volumes: VolumesJson<'a>,
+    selinux: &'a RawValue,
+    assumptions: &'a RawValue,
+}
+
+/// A template's volumes, with one replica's name for its token volume.
+struct VolumesJson<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
+
+impl Serialize for VolumesJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.0.len()))?;
+        for (volume, rendered) in self.0 {
+            match self.1.and_then(|name| volume.as_token_named(name)) {
+                Some(own) => list.serialize_element(&own)?,
+                None => list.serialize_element(rendered)?,
+            }
+        }
+        list.end()
+    }
+}
+
+impl<'a> TemplateJson<'a> {
+    pub fn new(judged: &'a Judged<'_>, trace: &'a Trace<'a>) -> serde_json::Result<Self> {
+        let (pod, verdict) = (&judged.pod, &judged.pod_security);
+        let modes = verdict.policy.modes;
+        Ok(Self {
+            trace,
+            pod_security: to_raw_value(&PodSecurityJson {
+                enforce: modes.enforce,
+                allowed: verdict.allowed(),
+                violations: &verdict.violations,
+                least_level: verdict.least_level,
+                warn: modes.warn,
+                audit: modes.audit,
+                exempt: verdict.exemption,
+            })?,
+            security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
+            containers: to_raw_value(&ContainerJson::all(judged))?,
+            scc: to_raw_value(&PolicyJson::of(trace, PolicyKind::Scc))?,
+            psp: to_raw_value(&PolicyJson::of(trace, PolicyKind::Psp))?,
+            volumes: VolumeJson::all(judged)
+                .into_iter()
+                .map(|one| to_raw_value(&one).map(|raw| (one, raw)))
+                .collect::<Result<_, _>>()?,
+            selinux: to_raw_value(&HostAccessJson::all(judged))?,
+            assumptions: to_raw_value(&trace.assumptions())?,
+        })
+    }
+
+    /// The entry of one replica.
+    pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
+        WorkloadJson {
+            kind: workload.kind,
+            namespace: workload.namespace(),
+            name: workload.name(),
+            file: sources.name(workload.origin.source),
+            line: workload.origin.line,
+            admitted: self.trace.admitted(),
+            refusal: Refusal::of(self.trace),
+            policies: &self.trace.policies,
+            unmodelled: &self.trace.unmodelled,
+            pod_security: &self.pod_security,
+            scc: &self.scc,
+            psp: &self.psp,
+            security_contexts: &self.security_contexts,
+            containers: &self.containers,
+            volumes: VolumesJson(&self.volumes, workload.token_volume.as_deref()),
+            selinux: &self.selinux,
+            assumptions: &self.assumptions,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PodSecurityJson<'a> {
+    enforce: Standard,
+    allowed: bool,
+    violations: &'a [Violation],
+    least_level: Level,
+    warn: Standard,
+    audit: Standard,
+    exempt: Option<Exemption>,
+}
+
+#[derive(Serialize)]
+struct PolicyJson<'a> {
+    allowed: Option<bool>,
+    policy: Option<&'a str>,
+    message: String,
+}
+
+impl<'a> PolicyJson<'a> {
+    fn of(trace: &'a Trace<'_>, policy_kind: PolicyKind) -> Option<Self> {
+        let verdict = trace.verdict_of(policy_kind)?;
+        Some(Self { allowed: verdict.allowed(), policy: trace.policy_name(), message: verdict.message() })
+    }
+}
+
+#[derive(Serialize)]
+struct ContextsJson<'a> {
+    pod: &'a PodSecurityContext,
+    #[serde(serialize_with = "contexts_by_name")]
+    containers: &'a Pod,
+}
+
+fn contexts_by_name<S: Serializer>(pod: &Pod, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pod.containers().map(|(_, container)| (&container.name, &container.security_context)))
+}

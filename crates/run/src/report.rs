@@ -1,0 +1,156 @@
+//! The verdicts and findings of one run, with their lines.
+
+use std::ops::Deref;
+
+use clearance_manifest::{Location, Sources};
+use clearance_rules as rules;
+use clearance_rules::{
+    finding::{Finding, Label, Severity},
+    survey::Survey,
+};
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
+
+/// Gives `findings` the severities that are configured, and makes those of a test hook warnings at most.
+pub fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
+    let mut findings = severities.apply(findings);
+    for of_one in findings.chunk_by_mut(|one, next| one.label.place.origin == next.label.place.origin) {
+        let has_error = of_one.iter().any(|finding| finding.severity == Severity::Error);
+        if has_error && sources.is_test_hook(of_one[0].label.place.origin) {
+            for finding in of_one {
+                finding.severity = finding.severity.min(Severity::Warning);
+                finding.notes.push("only `helm test` creates it".into());
+            }
+        }
+    }
+    findings
+}
+
+/// A finding with the locations of its labels. It dereferences to the finding.
+#[derive(Debug)]
+pub struct Located {
+    pub finding: Finding,
+    pub location: Location,
+    /// One for each of the finding's related labels.
+    pub related_locations: Vec<Location>,
+    /// The overlay or release that it is about, where its file does not tell.
+    pub deployer: Option<String>,
+}
+
+impl Located {
+    /// Locates `findings`, and orders them by file and line.
+    pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Self> {
+        let labels = findings.iter().flat_map(|finding| std::iter::once(&finding.label).chain(&finding.related));
+        let mut locations = sources.locate_with_notes(&labels.map(|label| &label.place).collect_vec()).into_iter();
+        let locate = |mut finding: Finding| {
+            let (location, notes) = locations.next()?;
+            let (related_locations, more): (_, Vec<_>) = locations.by_ref().take(finding.related.len()).unzip();
+            finding.notes.extend(notes.into_iter().chain(more.into_iter().flatten()).unique());
+            let deployer = sources.deployer(&location).map(String::from);
+            finding.notes.extend(deployer.iter().map(|name| format!("as deployed by {name}")));
+            Some(Self { related_locations, location, finding, deployer })
+        };
+        let mut located: Vec<_> = findings.into_iter().filter_map(locate).collect();
+        located.sort_by_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
+        located
+    }
+
+    /// The message, labels, notes and help, for formats that have one text for a finding.
+    pub fn paragraphs(&self) -> Vec<String> {
+        let notes = self.notes.iter().map(|note| format!("note: {note}"));
+        let help = (!self.help.is_empty()).then(|| format!("help: {}", self.help));
+        let labels = std::iter::once(&self.label)
+            .chain(&self.finding.related)
+            .map(|label| &label.text)
+            .filter(|text| !text.is_empty());
+        std::iter::once(&self.message).chain(labels.unique()).cloned().chain(notes).chain(help).collect()
+    }
+
+    /// Each related label with its location.
+    pub fn related(&self) -> impl Iterator<Item = (&Label, &Location)> {
+        self.finding.related.iter().zip(&self.related_locations)
+    }
+}
+
+impl Deref for Located {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.finding
+    }
+}
+
+/// What `check` has to say.
+#[derive(Debug)]
+pub struct Report<'l> {
+    pub loaded: &'l Loaded,
+    pub survey: Survey<'l>,
+    pub findings: Vec<Located>,
+    /// Findings that their object's own annotation waives.
+    pub waived: Vec<Located>,
+    /// How many findings a baseline hides.
+    pub baselined: usize,
+    /// Only what a change does is reported.
+    pub is_of_change: bool,
+}
+
+impl<'l> Report<'l> {
+    /// Judges every workload, and runs the rules that `severities` leaves on.
+    pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
+        let survey = Survey::new(&loaded.cluster);
+        let findings = rules::run(&survey, &severities.enabled());
+        Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources))
+    }
+
+    /// Reports only what `loaded` does that `before` did not.
+    pub fn of_change(before: &Loaded, loaded: &'l Loaded, severities: &Severities) -> Self {
+        let (earlier, survey, enabled) =
+            (Survey::new(&before.cluster), Survey::new(&loaded.cluster), severities.enabled());
+        let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
+        let mut findings = rules::run(&survey, &enabled);
+        findings.retain(|finding| !known.take(finding));
+        let of_change = rules::compare(&earlier, &survey, &enabled);
+        // What a policy newly refuses is told once.
+        let told: HashSet<_> = of_change.iter().filter_map(|one| Some((&one.object, one.policy.as_deref()?))).collect();
+        findings.retain(|one| one.policy.as_deref().is_none_or(|policy| !told.contains(&(&one.object, policy))));
+        findings.extend(of_change);
+        Self { is_of_change: true, ..Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources)) }
+    }
+
+    fn of_findings(loaded: &'l Loaded, survey: Survey<'l>, findings: Vec<Finding>) -> Self {
+        let (waived, findings) =
+            Located::all(findings, &loaded.sources).into_iter().partition(|one| one.waiver.is_some());
+        Self { loaded, survey, findings, waived, baselined: 0, is_of_change: false }
+    }
+
+    /// Hides the findings that `baseline` holds.
+    pub fn subtract(&mut self, mut baseline: Baseline) {
+        let before = self.findings.len();
+        self.findings.retain(|finding| !baseline.take(finding) && !baseline.take_masked(finding, &self.loaded.mask));
+        self.baselined += before - self.findings.len();
+    }
+
+    /// What any verdict takes for granted because the facts do not say.
+    pub fn assumptions(&self) -> impl Iterator<Item = &'static str> {
+        self.survey.reported().flat_map(|judged| judged.trace.assumptions()).unique()
+    }
+
+    /// The verdict on each workload under review. The replicas of one template share one.
+    pub fn verdicts(&self) -> impl Iterator<Item = Verdict<'_>> {
+        self.survey.reported().map(Verdict::new)
+    }
+
+    /// How many charts, releases and custom resources are not judged, or not wholly.
+    pub fn unjudged(&self) -> usize {
+        let all =
+            self.findings.iter().chain(&self.waived).filter(|finding| finding.rule == &clearance_rules::NOT_JUDGED);
+        all.map(|finding| finding.label.place.origin).unique().count()
+    }
+
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
