@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-TABLES = Path(__file__).resolve().parent.parent / "crates/engine/data/selinux"
+TABLES = Path(__file__).resolve().parent.parent / "crates/model/data/selinux"
 ALWAYS = "-"
 FILE_KINDS = {
     "dir": stat.S_IFDIR,

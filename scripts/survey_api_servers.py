@@ -24,7 +24,7 @@ from typing import Any
 RELEASES = {17: 5, 18: 8, 20: 3, 21: 2, 22: 4, 23: 6, 24: 3, 25: 3, 29: 4, 30: 3, 31: 4, 32: 3, 33: 4, 34: 3}
 """The newest patch of each minor version that conda-forge has."""
 
-DATA = Path(__file__).resolve().parent.parent / "crates/engine/data"
+DATA = Path(__file__).resolve().parent.parent / "crates/model/data"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clearance-tests"
 COMMON_LABEL = "kubernetes.io/bootstrapping"
 

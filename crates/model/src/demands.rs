@@ -1,11 +1,11 @@
 //! What a pod asks of its node and its namespace: resources, a priority and a place.
 
-use super::{
-    StringMap,
-    fields::{Fields, Held},
-    pod::ContainerSlot,
-    resources::{ResourceList, is_huge_pages},
-};
+use crate::pod::ContainerSlot;
+use super::StringMap;
+use super::fields::Fields;
+use super::fields::Held;
+use super::resources::ResourceList;
+use super::resources::is_huge_pages;
 use crate::Text;
 
 /// The part of a pod's `spec` that limits, quotas and classes judge. Containers have the positions of the typed pod's.

@@ -2,7 +2,7 @@
 
 use super::{
     fields::{Fields, Held},
-    image::Program,
+    
 };
 use crate::Text;
 
@@ -62,7 +62,7 @@ impl Launch {
         let variable = container.each("env").filter(|variable| variable.text("name") == "PATH").last();
         let search_path = match variable.map(|variable| variable.text("value")) {
             None => SearchPath::OfImage,
-            Some(value) if value.is_empty() || Program::is_computed(value) => SearchPath::Unknown,
+            Some(value) if value.is_empty() || names_variable(value) => SearchPath::Unknown,
             Some(value) => SearchPath::Set(value.into()),
         };
         Self { working_dir: container.text("workingDir").into(), search_path }
@@ -88,4 +88,9 @@ fn architecture<'t, N: Fields<'t>>(spec: N) -> Option<&'t str> {
         };
         required.each("nodeSelectorTerms").map(of_term).reduce(|a, b| a.filter(|_| a == b))?
     })
+}
+
+/// Whether the kubelet puts a variable into `text`.
+pub fn names_variable(text: &str) -> bool {
+    text.contains("$(")
 }

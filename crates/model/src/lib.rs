@@ -12,6 +12,7 @@ pub mod cause;
 pub mod certificate;
 mod claim;
 pub mod classes;
+mod container_slot;
 pub mod custom_resource;
 pub mod data;
 pub mod demands;

@@ -9,6 +9,7 @@ use super::{
     security_context::{PodSecurityContext, SecurityContext},
     volume::Volume,
 };
+pub use crate::container_slot::ContainerSlot;
 use crate::{Text, demands::Demands, launch::Launches, route, route::Route};
 
 /// The annotation that names a pod's seccomp profile before the field existed.
@@ -112,26 +113,6 @@ impl Pod {
             };
             (number != 0).then(|| (number, slot.route().to("ports").to(index).to(field)))
         })
-    }
-}
-
-/// Where a container stands in its pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ContainerSlot {
-    /// `initContainers`, `containers` or `ephemeralContainers`.
-    pub list: &'static str,
-    pub index: usize,
-}
-
-impl ContainerSlot {
-    /// The route from the pod to the container.
-    pub fn route(self) -> Route {
-        route!["spec", self.list, self.index]
-    }
-
-    /// The route from the pod to a field of the container's security context.
-    pub fn context(self, field: &str) -> Route {
-        route!["spec", self.list, self.index, "securityContext", field]
     }
 }
 

@@ -124,10 +124,7 @@ impl Program {
         Self::new(image, &container.command, &container.args, search_path, launch.map_or("", |one| &one.working_dir))
     }
 
-    /// Whether the kubelet puts a variable into `text`.
-    pub fn is_computed(text: &str) -> bool {
-        text.contains("$(")
-    }
+    
 
     /// `path`, from the root.
     pub fn absolute(&self, path: &str) -> String {

@@ -1,5 +1,6 @@
 //! The runtime finds the program, and the kernel runs it.
 
+use clearance_model::launch::names_variable;
 use clearance_model::{
     capability::CapabilitySet,
     image::{End, EntryKind, ImageEntry, ImageFiles, PathWalk, Program},
@@ -47,7 +48,7 @@ pub(super) fn run(
     let execution = Execution { files, program, mounts, runtime, is_search_sure: start.container.env_from.is_empty() };
     let outcome = match program.words.first() {
         None => Err(Halt::Stop(StartFailure::NoCommand)),
-        Some(word) if Program::is_computed(word) => Err(Halt::Doubt("the variable in its command".into())),
+        Some(word) if names_variable(word) => Err(Halt::Doubt("the variable in its command".into())),
         Some(word) if !knows_search_path && !word.contains('/') => Err(Halt::Doubt("the value of `PATH`".into())),
         Some(word) => execution.find(word).and_then(|first| Ok((execution.load(&first)?, first))),
     };

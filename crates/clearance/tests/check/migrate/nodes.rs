@@ -20,7 +20,7 @@ fn legacy() -> Value {
 
 #[test]
 fn the_binding_goes_last() {
-    let shared = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/src/rules/control_plane/kubeconfigs/shared.yaml");
+    let shared = concat!(env!("CARGO_MANIFEST_DIR"), "/../rules/src/control_plane/kubeconfigs/shared.yaml");
     let plan = migrate(&format!("nodes --with {shared}"), &[legacy(), permissive(), scheduled("a")]);
     assert_breaks(&plan, &[]);
     assert_eq!(step_names(&plan), ["node-authorizer", "kubelet-credentials", "node-restriction", "wait", "tighten"]);
