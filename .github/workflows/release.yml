@@ -23,9 +23,9 @@ jobs:
           PLATFORM: ${{ matrix.platform }}
           PROGRAM: clearance${{ matrix.suffix }}
         run: |
-          cargo build --release --locked --package clearance
+          cargo build --profile archive --locked --package clearance
           mkdir dist
-          cp "target/release/$PROGRAM" LICENSE README.md dist/
+          cp "target/archive/$PROGRAM" LICENSE README.md dist/
           "dist/$PROGRAM" check examples/shop/web.yaml --level restricted
           "dist/$PROGRAM" man --out dist/man
           tar -czf "clearance-$PLATFORM.tar.gz" -C dist .

@@ -3,8 +3,8 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance_run::baseline::Baseline;
 use clearance_live::webhook::Accepted;
+use clearance_run::baseline::Baseline;
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 

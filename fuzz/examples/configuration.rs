@@ -3,10 +3,8 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance_run::Loaded;
-use clearance_run::Report;
-use clearance_run::config::Config;
 use clearance_cluster::Settings;
+use clearance_run::{Loaded, Report, config::Config};
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 

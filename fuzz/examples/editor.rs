@@ -1,13 +1,11 @@
 //! Any edits to any document. The editor checks its own result, so it must only not panic. The last bytes choose.
 #![no_main]
 
-use clearance_rules::finding::Change;
-use clearance_rules::finding::Edit;
-use clearance_model::route::Origin;
-use clearance_model::route::Place;
-use clearance_model::route::Route;
-use clearance_model::route::Step;
 use clearance_manifest::{Input, Node, Reader, Tree};
+use clearance_model::{
+    edit::{Change, Edit},
+    route::{Origin, Place, Route, Step},
+};
 use serde_json::json;
 
 fn edit(root: Node<'_>, origin: Origin, [action, steps @ ..]: [u8; 5]) -> Edit {

@@ -3,11 +3,9 @@
 
 use std::{io::Write, sync::Mutex};
 
-use clearance_run::Loaded;
-use clearance_run::Report;
-
-use clearance_manifest::Input;
 use clearance_images::{ImageSources, Layer, dockerfile_user, files};
+use clearance_manifest::Input;
+use clearance_run::{Loaded, Report};
 
 const POD: &str = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i}]}}";
 
@@ -24,9 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let ending = if bytes.starts_with(b"{") { ".json" } else { ".tar" };
     let mut file = tempfile::NamedTempFile::with_suffix(ending).expect("a temporary file");
     file.write_all(bytes).expect("it is writable");
-    let mut loaded = Loaded::of_files(Default::default(), vec![], vec![Input::Bytes { name: "pod".into(), bytes: POD.into() }]);
+    let mut loaded =
+        Loaded::of_files(Default::default(), vec![], vec![Input::Bytes { name: "pod".into(), bytes: POD.into() }]);
     let sources = ImageSources { paths: vec![file.path().into()], ..ImageSources::default() };
-    let (images, _) = sources.gather(loaded.cluster.workloads.iter().map(|workload| &*workload.pod), &Default::default());
-loaded.cluster.settings.images = Some(images.into());
+    let (images, _) =
+        sources.gather(loaded.cluster.workloads.iter().map(|workload| &*workload.pod), &Default::default());
+    loaded.cluster.settings.images = Some(images.into());
     Report::new(&loaded, &Default::default());
 });

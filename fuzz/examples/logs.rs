@@ -1,9 +1,12 @@
 //! Any bytes through the readers of SELinux logs, API audit logs and pasted errors.
 #![no_main]
 
+use clearance_host::{
+    api_audit::{ApiAudit, UsageReader},
+    selinux::{AvcDenial, AvcLog, LogDiagnosis, Module},
+};
 use clearance_model::selinux::SelinuxSettings;
 use clearance_plans::fix::from_error;
-use {clearance_host::api_audit::ApiAudit, clearance_host::api_audit::UsageReader, clearance_host::selinux::AvcDenial, clearance_host::selinux::LogDiagnosis, clearance_host::selinux::AvcLog, clearance_host::selinux::Module};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (mut log, policy) = (AvcLog::default(), Policy::default());

@@ -1,13 +1,11 @@
 //! Any bytes through the splitters, the parsers, every gate and rule, the locator and the editor.
 #![no_main]
 
-use clearance_cluster::Cluster;
-use clearance_cluster::Platform;
-use clearance_cluster::Settings;
+use clearance_cluster::{Cluster, Platform, Settings};
+use clearance_manifest::{Input, Reader, objects_in, secret_lines, to_yaml};
+use clearance_model::version::OpenShiftVersion;
 use clearance_rules as rules;
 use clearance_rules::survey::Survey;
-use clearance_model::version::OpenShiftVersion;
-use clearance_manifest::{Input, Reader, objects_in, secret_lines, to_yaml};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let reading = Reader::new("shop").read(vec![], vec![Input::Bytes { name: "input".into(), bytes: bytes.into() }]);

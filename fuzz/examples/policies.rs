@@ -12,7 +12,8 @@ fn object(api_version: &str, kind: &str, spec: Value) -> Value {
 fn bound(kind: &str, mut spec: Value) -> Vec<Value> {
     spec["matchConstraints"] =
         json!({"resourceRules": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"]}]});
-    let (version, binding) = ("admissionregistration.k8s.io/v1", json!({"policyName": "own", "validationActions": ["Deny"]}));
+    let (version, binding) =
+        ("admissionregistration.k8s.io/v1", json!({"policyName": "own", "validationActions": ["Deny"]}));
     vec![object(version, kind, spec), object(version, &format!("{kind}Binding"), binding)]
 }
 
@@ -32,7 +33,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             bound("MutatingAdmissionPolicy", json!({"mutations": [patch]}))
         }
         2 => kyverno(documents_in(&text).pop().unwrap_or_default()),
-        3 => kyverno(json!({"validate": {"deny": {"conditions": [{"key": format!("{{{{{text}}}}}"), "operator": "Equals", "value": 1}]}}})),
+        3 => kyverno(
+            json!({"validate": {"deny": {"conditions": [{"key": format!("{{{{{text}}}}}"), "operator": "Equals", "value": 1}]}}}),
+        ),
         _ => {
             let template = json!({"crd": {"spec": {"names": {"kind": "Own"}}}, "targets": [{"rego": format!("package own\n{text}")}]});
             vec![

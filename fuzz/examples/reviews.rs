@@ -3,14 +3,14 @@
 
 use std::{io::Read, sync::LazyLock};
 
-use clearance_cluster::Cluster;
-use clearance_cluster::Settings;
 use clearance_access::authorization::authorize;
 use clearance_admission::review;
-use clearance_model::review::AccessSpec;
-use clearance_model::review::AdmissionRequest;
-use clearance_model::user::User;
+use clearance_cluster::{Cluster, Settings};
 use clearance_manifest::{Reader, Stream};
+use clearance_model::{
+    review::{AccessSpec, AdmissionRequest},
+    user::User,
+};
 use serde::Deserialize;
 
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
@@ -29,7 +29,7 @@ fn answer(Review { spec, request }: Review) {
     let user = User { name: spec.user.clone(), groups: spec.groups.clone() };
     spec.request().map(|request| authorize(CLUSTER.view(), &user, &request).reason());
     let chain = clearance_policy::chain(&CLUSTER);
-request.map(|write| review::admit(&chain,CLUSTER.view(), &write).map_err(|refusal| refusal.status(&write)));
+    request.map(|write| review::admit(&chain, CLUSTER.view(), &write).map_err(|refusal| refusal.status(&write)));
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

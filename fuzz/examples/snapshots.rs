@@ -3,11 +3,10 @@
 
 use std::{fs, sync::LazyLock};
 
-use clearance_run::Loaded;
-use clearance_run::Report;
 use clearance_cluster::Settings;
 use clearance_host::tree::TreeSnapshot;
 use clearance_manifest::Input;
+use clearance_run::{Loaded, Report};
 
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().expect("a file"));
 

@@ -3,17 +3,17 @@
 
 use std::sync::LazyLock;
 
-use clearance_run::Loaded;
 use clearance_cluster::Settings;
+use clearance_live::webhook::{Enforcement, review_bytes};
 use clearance_rules as rules;
 use clearance_rules::finding::Property;
-use clearance_live::webhook::Enforcement;
-use clearance_live::webhook::review_bytes;
+use clearance_run::Loaded;
 
 static WEBHOOK: LazyLock<(Enforcement, Loaded)> = LazyLock::new(|| {
     let facts = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/shared-volume/storage.yaml");
     let rules = rules::all().filter(|rule| rule.has(Property::InWebhook)).map(|rule| (rule, None)).collect();
-    let policy = Enforcement { options: <_>::default(), settings: Settings::default(), rules, accepted: <_>::default() };
+    let policy =
+        Enforcement { options: <_>::default(), settings: Settings::default(), rules, accepted: <_>::default() };
     (policy, Loaded::of_files(Settings::default(), vec![facts.into()], Vec::new()))
 });
 

@@ -3,13 +3,14 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use clearance_model::control_plane::Release;
-use clearance_model::level::Standard;
-use clearance_model::byte_size::ByteSize;
-use clearance_model::review::selected_nodes;
-use clearance_model::version::KubeVersion;
-use clearance_model::version::OpenShiftVersion;
+use clearance_cluster::control_plane::Release;
 use clearance_host::selinux::ModuleName;
+use clearance_model::{
+    byte_size::ByteSize,
+    level::Standard,
+    review::selected_nodes,
+    version::{KubeVersion, OpenShiftVersion},
+};
 
 fn round_trip<T: FromStr + Display>(text: &str) {
     if let Ok(printed) = text.parse::<T>().map(|value| value.to_string()) {

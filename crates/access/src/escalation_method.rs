@@ -39,7 +39,7 @@ pub enum EscalationMethod {
 }
 
 /// A means, and the one object that it is limited to. The empty name stands for all.
-pub type MethodOnObject<'c> = (EscalationMethod, &'c str);
+pub(crate) type MethodOnObject<'c> = (EscalationMethod, &'c str);
 
 impl EscalationMethod {
     /// Whether it needs a ClusterRoleBinding and nobody's help.
@@ -49,7 +49,7 @@ impl EscalationMethod {
     }
 
     /// The levers in `rule`.
-    pub fn levers_in(rule: &PolicyRule) -> Vec<MethodOnObject<'_>> {
+    pub(crate) fn levers_in(rule: &PolicyRule) -> Vec<MethodOnObject<'_>> {
         let direct = EscalationRight::DIRECT
             .into_iter()
             .filter(|escalation_right| escalation_right.is_in(rule, ""))
@@ -101,7 +101,7 @@ impl EscalationMethod {
     }
 
     /// The handles that lead to `principal`. Without `tokens`, only levers do.
-    pub fn leading_to<'c>(
+    pub(crate) fn leading_to<'c>(
         view: View<'c>,
         principal: Principal<'c>,
         tokens: Option<&Tokens<'c>>,

@@ -35,10 +35,10 @@ const WORKLOADS: [(&str, &str); 8] = [
 
 impl EscalationRight {
     /// Those that need a ClusterRoleBinding and nobody's help.
-    pub const DIRECT: [Self; 5] =
+    pub(crate) const DIRECT: [Self; 5] =
         [Self::Everything, Self::Escalate, Self::Bind, Self::ImpersonateAnyone, Self::NodeProxy];
     /// Those that make their holder another service account.
-    pub const BORROWING: [Self; 3] = [Self::ImpersonateAccount, Self::CreateToken, Self::CreateWorkload];
+    pub(crate) const BORROWING: [Self; 3] = [Self::ImpersonateAccount, Self::CreateToken, Self::CreateWorkload];
 
     /// Whether `rule` gives this lever, for the service account `account` if the lever is about one.
     pub fn is_in(self, rule: &PolicyRule, account: &str) -> bool {

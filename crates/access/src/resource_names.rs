@@ -21,7 +21,7 @@ pub struct TypedResource {
     pub name: Text,
     /// A path such as `/healthz`, in place of all the above.
     pub url: Option<Text>,
-    pub cluster_scoped: bool,
+    pub(crate) cluster_scoped: bool,
     /// What was assumed, if the facts do not define the resource.
     pub assumption: Option<String>,
 }

@@ -51,7 +51,7 @@ impl<'c> Tokens<'c> {
         self.secrets.get(&(namespace.into(), account.into())).map_or(&[], Vec::as_slice)
     }
 
-    pub fn has_workload(&self, namespace: &'c str, kind: &'c str) -> bool {
+    pub(crate) fn has_workload(&self, namespace: &'c str, kind: &'c str) -> bool {
         self.kinds.contains(&(namespace, kind))
     }
 

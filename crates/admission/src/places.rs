@@ -27,7 +27,7 @@ impl Places {
     }
 
     /// Rewrites every route, and puts what was inserted behind the user's own containers and volumes.
-    pub fn map_to_source(&self, trace: &mut Trace<'_>) {
+    pub(crate) fn map_to_source(&self, trace: &mut Trace<'_>) {
         let candidates = trace.scc.iter_mut().flat_map(|verdict| &mut verdict.candidates);
         let violations =
             trace.pod_security.iter_mut().filter_map(Arc::get_mut).flat_map(|verdict| &mut verdict.violations);

@@ -141,7 +141,7 @@ impl<'c, 'r> Request<'c, 'r> {
         })
     }
 
-    pub fn is_new_pod(&self) -> bool {
+    pub(crate) fn is_new_pod(&self) -> bool {
         self.operation == Operation::Create && self.resource.is("", "pods")
     }
 

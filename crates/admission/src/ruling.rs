@@ -87,7 +87,7 @@ impl Ruling {
 pub struct StageRuling {
     pub stage: StageName,
     /// It is about an object that a controller makes, and not about the user's own.
-    pub is_of_made: bool,
+    pub(crate) is_of_made: bool,
     pub ruling: Ruling,
 }
 

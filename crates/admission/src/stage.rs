@@ -17,7 +17,7 @@ impl Reads {
     pub const LABELS: Self = Self(1);
     pub const ANNOTATIONS: Self = Self(2);
     /// All of `spec` but `nodeName`.
-    pub const SPEC: Self = Self(4);
+    pub(crate) const SPEC: Self = Self(4);
     /// The name, the node, or anything else that sets one replica apart.
     pub const IDENTITY: Self = Self(8);
     /// The name of a pod's controller.

@@ -75,7 +75,7 @@ pub(super) struct Loop {
     pub fold: Fold,
     pub range: Expression,
     /// Whether it binds the key or index and then the value, rather than one of them.
-    pub binds_two: bool,
+    pub(crate) binds_two: bool,
     pub test: Option<Expression>,
     pub yields: Option<Expression>,
 }

@@ -44,11 +44,17 @@ pub mod engine {
     pub mod finding {
         pub use clearance_rules::finding::{Finding, Severity};
     }
+
+    pub mod plans {
+        pub mod fix {
+            pub use clearance_plans::fix::Options;
+        }
+    }
 }
 
 /// The least edits and grants.
 pub mod fix {
-    pub use clearance_run::fix::{FixOptions, Fixed};
+    pub use clearance_run::fix::{Fixed, Note, Revision};
 }
 
 /// What is read.

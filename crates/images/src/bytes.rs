@@ -44,7 +44,7 @@ impl Digest {
     }
 
     /// As `sha256/HEX`.
-    pub fn to_path(&self) -> String {
+    pub(crate) fn to_path(&self) -> String {
         self.0.replace(':', "/")
     }
 
@@ -95,7 +95,7 @@ impl Packing {
     }
 }
 
-pub fn decompressed<'r>(mut source: impl Read + 'r) -> io::Result<impl BufRead + 'r> {
+pub(crate) fn decompressed<'r>(mut source: impl Read + 'r) -> io::Result<impl BufRead + 'r> {
     let mut start = Vec::new();
     source.by_ref().take(4).read_to_end(&mut start)?;
     let packing = Packing::of(&start);
@@ -109,7 +109,7 @@ pub fn decompressed<'r>(mut source: impl Read + 'r) -> io::Result<impl BufRead +
 }
 
 /// Fails once more is read than `left`, which its owner may raise meanwhile.
-pub struct LimitedReader<'c, R> {
+pub(crate) struct LimitedReader<'c, R> {
     pub source: R,
     pub left: &'c Cell<u64>,
 }

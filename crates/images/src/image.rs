@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The image with this digest in `store`.
-pub fn of_store(
+pub(crate) fn of_store(
     store: &dyn Store,
     digest: &Digest,
     architecture: &str,

@@ -3,18 +3,18 @@
 use std::io;
 
 /// Of an index, a manifest or a configuration.
-pub const DOCUMENT_BYTES: u64 = 8 << 20;
+pub(crate) const DOCUMENT_BYTES: u64 = 8 << 20;
 /// Of one layer or archive, once it is decompressed.
-pub const STREAM_BYTES: u64 = 64 << 30;
+pub(crate) const STREAM_BYTES: u64 = 64 << 30;
 /// Of all that a tar archive says about one entry.
-pub const HEADER_BYTES: u64 = 1 << 20;
+pub(crate) const HEADER_BYTES: u64 = 1 << 20;
 /// Of `/etc/passwd` or `/etc/group`.
-pub const TABLE_BYTES: u64 = 1 << 20;
+pub(crate) const TABLE_BYTES: u64 = 1 << 20;
 /// Linux takes no longer path.
-pub const PATH_BYTES: usize = 4096;
+pub(crate) const PATH_BYTES: usize = 4096;
 pub const LAYERS: usize = 256;
 /// How deep indexes may name other indexes.
-pub const INDEXES: usize = 4;
+pub(crate) const INDEXES: usize = 4;
 
 const ENTRIES: usize = 1_000_000;
 const TEXT_BYTES: usize = 96 << 20;

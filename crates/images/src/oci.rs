@@ -32,7 +32,7 @@ pub trait Store: Sync {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Descriptor {
+pub(crate) struct Descriptor {
     pub digest: Digest,
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
@@ -82,14 +82,14 @@ fn only_path<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<St
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct RootFs {
+pub(crate) struct RootFs {
     /// The digests of the layers once they are decompressed.
     pub diff_ids: Option<Vec<Digest>>,
 }
 
 impl Configuration {
     /// The image without its files.
-    pub fn into_image(self, digest: &Digest) -> io::Result<Image> {
+    pub(crate) fn into_image(self, digest: &Digest) -> io::Result<Image> {
         if let Some(os) = self.os.filter(|os| !os.is_empty() && os != "linux") {
             return Err(invalid(format!("it is an image for {os}, and only those for Linux are read")));
         }

@@ -5,13 +5,13 @@ use elf::{abi, endian::AnyEndian, file, segment::SegmentTable};
 use itertools::Itertools;
 
 /// Linkers put a program's headers and the name of its loader into the first page.
-pub const START_BYTES: u64 = 4096;
+pub(crate) const START_BYTES: u64 = 4096;
 
 /// Linux reads no more of a `#!` line.
 const SCRIPT_LINE_BYTES: usize = 256;
 
 /// The kind of a file that someone may execute, and its interpreter.
-pub fn recognise(start: &[u8]) -> (EntryKind, Text) {
+pub(crate) fn recognise(start: &[u8]) -> (EntryKind, Text) {
     if start.starts_with(&abi::ELFMAGIC) {
         return (EntryKind::Program, loader(start).unwrap_or_default());
     }

@@ -4,7 +4,7 @@ use clearance_model::image::ImageReference;
 
 use crate::bytes::Digest;
 
-pub const DOCKER_HUB: &str = "docker.io";
+pub(crate) const DOCKER_HUB: &str = "docker.io";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
@@ -37,7 +37,7 @@ impl Reference {
         self.digest.as_ref().map_or_else(|| format!("{}:{}", self.full_repository(), self.tag), Digest::to_string)
     }
 
-    pub fn full_repository(&self) -> String {
+    pub(crate) fn full_repository(&self) -> String {
         format!("{}/{}", self.registry, self.repository)
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// The containers that run one image on one architecture.
 #[derive(Default)]
-pub struct Uses<'s>(Vec<(&'s Container, &'s Pod)>);
+pub(crate) struct Uses<'s>(Vec<(&'s Container, &'s Pod)>);
 
 /// By name, and then by architecture.
 pub type Wanted<'s> = BTreeMap<&'s str, BTreeMap<&'s str, Uses<'s>>>;

@@ -2,6 +2,7 @@
 
 use clearance_model::{Text, api_resource::group_of};
 use http::{Method, StatusCode};
+use kube::core::{ListMeta, Request, params::ListParams};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
@@ -27,14 +28,8 @@ pub(crate) fn root(api_version: &str) -> String {
 #[derive(Deserialize)]
 struct Page {
     #[serde(default)]
-    metadata: Continuation,
+    metadata: ListMeta,
     items: Option<Vec<Box<RawValue>>>,
-}
-
-#[derive(Default, Deserialize)]
-struct Continuation {
-    #[serde(default, rename = "continue")]
-    token: String,
 }
 
 impl Resource {
@@ -77,21 +72,22 @@ impl Resource {
         mut take: impl FnMut(Vec<Box<RawValue>>),
     ) -> Result<(), Error> {
         let collection = self.collection(namespace);
-        let mut token = String::new();
+        let mut wanted = ListParams::default().limit(PAGE).labels(labels);
         loop {
-            let path =
-                format!("{collection}?limit={PAGE}&labelSelector={}&continue={}", encoded(labels), encoded(&token));
+            let request = Request::new(&collection).list(&wanted);
+            let path = request.map_err(|error| Error::failed(&collection, &error))?.uri().to_string();
             let bytes = match api.bytes(Method::GET, &path, &Value::Null).await {
                 Ok(bytes) => bytes,
                 Err(error) => {
-                    token = fresh_token(&error).filter(|fresh| *fresh != token).ok_or(error)?;
+                    let fresh = fresh_token(&error).filter(|fresh| wanted.continue_token.as_ref() != Some(fresh));
+                    wanted.continue_token = Some(fresh.ok_or(error)?);
                     continue;
                 }
             };
             let page: Page = serde_json::from_slice(&bytes).map_err(|error| Error::failed(&collection, &error))?;
             take(page.items.unwrap_or_default());
-            token = page.metadata.token;
-            if token.is_empty() {
+            wanted.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if wanted.continue_token.is_none() {
                 return Ok(());
             }
         }

@@ -53,7 +53,7 @@ pub(crate) struct Listing {
     pub unrendered: Vec<Unrendered>,
     pub errors: Vec<ReadError>,
     /// It would not be empty, but for an ignore file.
-    pub is_ignored: bool,
+    pub(crate) is_ignored: bool,
 }
 
 enum Discovered {

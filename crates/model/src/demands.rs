@@ -1,12 +1,11 @@
 //! What a pod asks of its node and its namespace: resources, a priority and a place.
 
-use crate::pod::ContainerSlot;
-use super::StringMap;
-use super::fields::Fields;
-use super::fields::Held;
-use super::resources::ResourceList;
-use super::resources::is_huge_pages;
-use crate::Text;
+use super::{
+    StringMap,
+    fields::{Fields, Held},
+    resources::{ResourceList, is_huge_pages},
+};
+use crate::{Text, pod::ContainerSlot};
 
 /// The part of a pod's `spec` that limits, quotas and classes judge. Containers have the positions of the typed pod's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -94,7 +94,10 @@ impl Fingerprint {
     }
 
     /// Of some fields, with each string as `normal` gives it.
-    pub fn of_fields<'t, N: Fields<'t>>(fields: impl Iterator<Item = (&'t str, N)>, normal: fn(&str) -> &str) -> Self {
+    pub(crate) fn of_fields<'t, N: Fields<'t>>(
+        fields: impl Iterator<Item = (&'t str, N)>,
+        normal: fn(&str) -> &str,
+    ) -> Self {
         let mut hasher = SEED.build_hasher();
         fields.for_each(|(key, node)| feed(key, node, normal, &mut hasher));
         Self(hasher.finish())

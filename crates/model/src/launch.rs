@@ -1,9 +1,6 @@
 //! What a pod says of how its programs are found.
 
-use super::{
-    fields::{Fields, Held},
-    
-};
+use super::fields::{Fields, Held};
 use crate::Text;
 
 const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";

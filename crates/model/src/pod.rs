@@ -159,7 +159,7 @@ impl PodSpec {
 pub struct PodResourceClaim {
     pub name: Text,
     pub resource_claim_name: Option<Text>,
-    pub resource_claim_template_name: Option<Text>,
+    pub(crate) resource_claim_template_name: Option<Text>,
 }
 
 /// A container of any of the three lists.

@@ -14,14 +14,14 @@ pub struct AccessSpec {
     /// `v1beta1` spells it `group`.
     #[serde(alias = "group", deserialize_with = "or_default")]
     pub groups: Vec<Text>,
-    pub resource_attributes: Option<ResourceAttributes>,
-    pub non_resource_attributes: Option<UrlAttributes>,
+    pub(crate) resource_attributes: Option<ResourceAttributes>,
+    pub(crate) non_resource_attributes: Option<UrlAttributes>,
 }
 
 /// A request for a resource.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ResourceAttributes {
+pub(crate) struct ResourceAttributes {
     pub verb: Text,
     pub group: Text,
     pub resource: Text,
@@ -35,7 +35,7 @@ pub struct ResourceAttributes {
 /// A request for a path.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct UrlAttributes {
+pub(crate) struct UrlAttributes {
     pub verb: Text,
     pub path: Text,
 }

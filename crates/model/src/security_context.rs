@@ -147,9 +147,9 @@ impl Profile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WindowsOptions {
-    pub gmsa_credential_spec_name: Option<Text>,
-    pub gmsa_credential_spec: Option<Text>,
-    pub run_as_user_name: Option<Text>,
+    pub(crate) gmsa_credential_spec_name: Option<Text>,
+    pub(crate) gmsa_credential_spec: Option<Text>,
+    pub(crate) run_as_user_name: Option<Text>,
     pub host_process: Option<bool>,
 }
 

@@ -20,7 +20,7 @@ pub struct OpenShiftVersion(pub u32);
 
 impl OpenShiftVersion {
     /// The oldest release that is modelled.
-    pub const OLDEST: Self = Self(9);
+    pub(crate) const OLDEST: Self = Self(9);
     /// The newest release that is modelled.
     pub const NEWEST: Self = Self::FIFTH;
     /// The release that is meant where none is named: the last that enforces no Pod Security level by default.

@@ -28,7 +28,7 @@ fn with_namespace(mut value: Value, namespace: &str) -> Value {
 /// A role with `rules` and its binding to `subjects`, both called `name`.
 ///
 /// With no `namespace` they are cluster-wide. An empty one is left out, for `kubectl` to fill in.
-pub fn role_and_binding(
+pub(crate) fn role_and_binding(
     namespace: Option<&str>,
     name: &str,
     rules: &[PolicyRule],

@@ -27,7 +27,7 @@ impl<'d> PolicyField<'d> {
     }
 
     /// Another value, which was derived from this field and is blamed on it.
-    pub fn standing_for<'o>(&self, value: &'o Value) -> PolicyField<'o> {
+    pub(crate) fn standing_for<'o>(&self, value: &'o Value) -> PolicyField<'o> {
         PolicyField { value, place: self.place.clone() }
     }
 
@@ -44,7 +44,7 @@ impl<'d> PolicyField<'d> {
         Some(self.get(key)).filter(Self::is_present)
     }
 
-    pub fn is_present(&self) -> bool {
+    pub(crate) fn is_present(&self) -> bool {
         !self.value.is_null()
     }
 
@@ -63,7 +63,7 @@ impl<'d> PolicyField<'d> {
     }
 
     /// This field as a string that is not empty.
-    pub fn required_text(&self) -> Compiled<&'d str> {
+    pub(crate) fn required_text(&self) -> Compiled<&'d str> {
         self.value.as_str().filter(|text| !text.trim().is_empty()).ok_or_else(|| self.invalid("a string is required"))
     }
 

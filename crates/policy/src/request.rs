@@ -119,7 +119,7 @@ impl<'r> Review<'r> {
     }
 
     /// Whether `selector` selects the object's namespace. An object that is in none is always selected.
-    pub fn is_in_namespace(&self, selector: &LabelSelector) -> Fallible<bool> {
+    pub(crate) fn is_in_namespace(&self, selector: &LabelSelector) -> Fallible<bool> {
         match self.request {
             _ if selector::is_empty(selector) => Ok(true),
             request if request.is_for_namespace() => selector::selects_namespace(selector, request.subject()),

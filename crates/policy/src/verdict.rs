@@ -90,7 +90,7 @@ pub struct Mutated {
     /// Those that failed, or whose effect is unknown.
     pub verdicts: Vec<PolicyVerdict>,
     /// An API server runs its policies in no set order, and another would give another result.
-    pub depends_on_order: bool,
+    pub(crate) depends_on_order: bool,
 }
 
 impl Mutated {
@@ -159,7 +159,7 @@ pub(crate) struct Author<'p> {
     pub part: &'p str,
     pub action: Action,
     /// Whether its `failurePolicy` is `Ignore`.
-    pub ignores_errors: bool,
+    pub(crate) ignores_errors: bool,
 }
 
 impl Author<'_> {

@@ -66,7 +66,7 @@ impl Baseline {
     }
 
     /// The same for a finding whose entries were written with a Secret's value hidden.
-    pub fn take_masked(&mut self, finding: &Finding, mask: &Mask) -> bool {
+    pub(crate) fn take_masked(&mut self, finding: &Finding, mask: &Mask) -> bool {
         let masked = |entry: BaselineEntry| {
             let [namespace, name, field] =
                 [&entry.namespace, &entry.name, &entry.field].map(|text| mask.hide(text).into());

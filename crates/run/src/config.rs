@@ -24,11 +24,11 @@ use serde_with::DeserializeFromStr;
 use crate::output::Format;
 
 /// The name under which the configuration is looked for.
-pub const FILE_NAME: &str = ".clearance.yaml";
+pub(crate) const FILE_NAME: &str = ".clearance.yaml";
 
 /// The `version` of a stored format, which must be `N`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct FormatVersion<const N: i64>;
+pub(crate) struct FormatVersion<const N: i64>;
 
 impl<const N: i64> Serialize for FormatVersion<N> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
 
 /// Gives `findings` the severities that are configured, and makes those of a test hook warnings at most.
-pub fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
+pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
     let mut findings = severities.apply(findings);
     for of_one in findings.chunk_by_mut(|one, next| one.label.place.origin == next.label.place.origin) {
         let has_error = of_one.iter().any(|finding| finding.severity == Severity::Error);
@@ -34,7 +34,7 @@ pub struct Located {
     pub finding: Finding,
     pub location: Location,
     /// One for each of the finding's related labels.
-    pub related_locations: Vec<Location>,
+    pub(crate) related_locations: Vec<Location>,
     /// The overlay or release that it is about, where its file does not tell.
     pub deployer: Option<String>,
 }
@@ -58,7 +58,7 @@ impl Located {
     }
 
     /// The message, labels, notes and help, for formats that have one text for a finding.
-    pub fn paragraphs(&self) -> Vec<String> {
+    pub(crate) fn paragraphs(&self) -> Vec<String> {
         let notes = self.notes.iter().map(|note| format!("note: {note}"));
         let help = (!self.help.is_empty()).then(|| format!("help: {}", self.help));
         let labels = std::iter::once(&self.label)
@@ -91,9 +91,9 @@ pub struct Report<'l> {
     /// Findings that their object's own annotation waives.
     pub waived: Vec<Located>,
     /// How many findings a baseline hides.
-    pub baselined: usize,
+    pub(crate) baselined: usize,
     /// Only what a change does is reported.
-    pub is_of_change: bool,
+    pub(crate) is_of_change: bool,
 }
 
 impl<'l> Report<'l> {

@@ -52,7 +52,7 @@ fn own_questions(unit: &Unit) -> Vec<Question> {
 }
 
 /// The standing of each unit. Its numbers start at `first`, so that those of two inputs do not meet.
-pub fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
+pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
     let mut asked: HashMap<Answer, Vec<Question>> =
         (0..units.len()).map(|at| (Answer::Unit(at), own_questions(&units[at]))).collect();
     let owners = units.iter().filter_map(|unit| unit.owner.as_deref());

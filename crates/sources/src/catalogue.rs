@@ -14,7 +14,7 @@ const KINDS: [&str; 7] =
     ["ConfigMap", "Secret", "GitRepository", "HelmRepository", "OCIRepository", "HelmChart", GENERATOR];
 
 #[derive(Default)]
-pub struct Catalogue {
+pub(crate) struct Catalogue {
     /// By kind and name. A generator stands for each of its artifacts.
     objects: HashMap<(String, String), Vec<(Holder, Value)>>,
     /// Those of the input's files, by position.
@@ -39,7 +39,7 @@ impl Catalogue {
     }
 
     /// Looks things up for `owner`.
-    pub fn seen_by<'c>(&'c self, owner: &'c Owner, units: &'c [Unit]) -> Lookup<'c> {
+    pub(crate) fn seen_by<'c>(&'c self, owner: &'c Owner, units: &'c [Unit]) -> Lookup<'c> {
         Lookup { catalogue: self, owner, units }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     helm::ChartStore,
 };
 
-pub type CachedRendering = Result<Arc<[RenderedDocument]>, RenderFailure>;
+pub(crate) type CachedRendering = Result<Arc<[RenderedDocument]>, RenderFailure>;
 
 /// How many units are rendered, and how many are known so far.
 #[derive(Debug, Default)]

@@ -35,7 +35,7 @@ impl RenderFailure {
         }
     }
 
-    pub fn aborted(reason: impl Into<String>) -> Self {
+    pub(crate) fn aborted(reason: impl Into<String>) -> Self {
         Self { cause: FailureCause::Aborted, ..Self::lacking(reason, "") }
     }
 
@@ -49,7 +49,7 @@ impl RenderFailure {
         Self::lacking(format!("{what} is not modelled"), "render it yourself, and check the result")
     }
 
-    pub fn no_program(reason: impl Into<String>, cure: impl Into<String>) -> Self {
+    pub(crate) fn no_program(reason: impl Into<String>, cure: impl Into<String>) -> Self {
         Self { cause: FailureCause::NoProgram, ..Self::lacking(reason, cure) }
     }
 }

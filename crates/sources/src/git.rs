@@ -12,7 +12,7 @@ pub(crate) struct Git<'g> {
     /// The root of the work tree.
     pub root: &'g Path,
     pub timeout: Duration,
-    pub may_fetch: bool,
+    pub(crate) may_fetch: bool,
 }
 
 impl Git<'_> {
@@ -31,7 +31,7 @@ impl Git<'_> {
 
     /// For a command that writes files. `.gitattributes` would choose filters, and Git LFS fetches from where the
     /// repository tells it to.
-    pub fn without_filters(&self) -> ExternalProgram {
+    pub(crate) fn without_filters(&self) -> ExternalProgram {
         let defined = self.ask(&["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
         let names = defined.lines().filter_map(|key| key.rsplit_once('.')).map(|(name, _)| name);
         let settings =

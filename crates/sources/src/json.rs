@@ -13,7 +13,7 @@ pub fn scalar(value: &Value) -> String {
 }
 
 /// The mapping in a file of values, which may be empty.
-pub fn mapping_in(text: &str) -> Value {
+pub(crate) fn mapping_in(text: &str) -> Value {
     documents_in(text).into_iter().find(Value::is_object).unwrap_or_else(|| json!({}))
 }
 
@@ -33,7 +33,7 @@ pub fn nested<K: AsRef<str>>(keys: impl IntoIterator<Item = K, IntoIter: DoubleE
 }
 
 /// Changes every string in `value`, keys included.
-pub fn map_strings<E>(value: &Value, change: &mut impl FnMut(&str) -> Result<Value, E>) -> Result<Value, E> {
+pub(crate) fn map_strings<E>(value: &Value, change: &mut impl FnMut(&str) -> Result<Value, E>) -> Result<Value, E> {
     match value {
         Value::String(text) => change(text),
         Value::Array(items) => items.iter().map(|item| map_strings(item, change)).collect(),

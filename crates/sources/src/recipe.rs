@@ -95,7 +95,7 @@ impl Ingredients<'_> {
     }
 
     /// Those of `words` that its files, templates or values hold.
-    pub fn mentions(&self, words: &[&'static str]) -> Vec<&'static str> {
+    pub(crate) fn mentions(&self, words: &[&'static str]) -> Vec<&'static str> {
         let described = self.described();
         let of_charts =
             self.charts().flat_map(|chart| chart.templates().chain(chart.files.get("values.yaml").map(Vec::as_slice)));

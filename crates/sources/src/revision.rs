@@ -8,7 +8,7 @@ const USUAL_TRUNKS: [&str; 4] = ["", "HEAD", "main", "master"];
 const COMMIT_DIGITS: usize = 7;
 
 #[derive(Debug, Default)]
-pub struct Revisions {
+pub(crate) struct Revisions {
     commit: String,
     /// The default branches of its remotes, the branches that it builds on, and its own tags.
     names: Vec<String>,
@@ -33,7 +33,7 @@ impl Revisions {
     }
 }
 
-pub fn is_trunk(revision: &str) -> bool {
+pub(crate) fn is_trunk(revision: &str) -> bool {
     USUAL_TRUNKS.contains(&short_name(revision))
 }
 

@@ -16,16 +16,16 @@ fn value_of(pair: &str) -> String {
     pair.split_once('=').map_or(pair, |(_, value)| value).trim_matches(['"', '\'']).into()
 }
 
-pub fn of_literals(generator: &Value) -> impl Iterator<Item = String> {
+pub(crate) fn of_literals(generator: &Value) -> impl Iterator<Item = String> {
     items(&generator["literals"]).iter().map(|pair| value_of(text(pair)))
 }
 
 /// A file of values is secret for its scalars, and any other as a whole.
-pub fn of_content(content: &str) -> Vec<String> {
+pub(crate) fn of_content(content: &str) -> Vec<String> {
     Some(scalars(&mapping_in(content))).filter(|found| !found.is_empty()).unwrap_or_else(|| vec![content.into()])
 }
 
-pub fn of_generator_file(role: PathRole, bytes: &[u8]) -> Vec<String> {
+pub(crate) fn of_generator_file(role: PathRole, bytes: &[u8]) -> Vec<String> {
     let content = || String::from_utf8_lossy(bytes);
     match role {
         PathRole::Content { is_secret: true } => of_content(&content()),
@@ -37,7 +37,7 @@ pub fn of_generator_file(role: PathRole, bytes: &[u8]) -> Vec<String> {
 }
 
 /// The data of the Secrets among `manifests`, as it is written and decoded.
-pub fn of_manifests(manifests: &str) -> Vec<String> {
+pub(crate) fn of_manifests(manifests: &str) -> Vec<String> {
     let objects = if manifests.contains("Secret") { objects_in(manifests) } else { Vec::new() };
     let written = objects.iter().filter(|one| one["kind"] == "Secret").flat_map(|secret| {
         let encoded = scalars(&secret["data"]);

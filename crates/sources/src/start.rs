@@ -30,7 +30,7 @@ pub struct Candidate {
     pub start: Start,
     pub path: PathBuf,
     /// It may deploy more, and so comes before the folders that only might be deployed by it.
-    pub may_deploy: bool,
+    pub(crate) may_deploy: bool,
     /// The folders that its Kustomizations and Applications name, as far as its files show.
     pub targets: Vec<PathBuf>,
 }

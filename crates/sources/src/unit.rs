@@ -20,7 +20,7 @@ pub enum Holder {
 
 /// The kinds that deploy something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Deployer {
+pub(crate) enum Deployer {
     Kustomization,
     HelmRelease,
     Application,

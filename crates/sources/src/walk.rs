@@ -34,7 +34,7 @@ const MOST_NESTED: usize = 16;
 /// Each level can multiply the one above.
 const MOST_UNITS: usize = 20_000;
 
-pub struct Walk<'w> {
+pub(crate) struct Walk<'w> {
     renderer: &'w Renderer,
     found: &'w OpenedInputs,
     /// Whether the unit with this digest need not be rendered.

@@ -14,7 +14,7 @@ use super::{
 
 /// The lookups that make a node's request independent of the cluster's size, built on first use.
 #[derive(Debug)]
-pub struct Graph {
+pub(crate) struct Graph {
     /// A hash of each pod's namespace and name, with its position among the workloads; sorted.
     pods: Vec<(u64, usize)>,
     /// Each node's pods, by namespace and name.

@@ -35,7 +35,7 @@ pub enum NodeAccess<'c> {
 }
 
 /// An access, or the API server's reason for having no opinion, which is often empty.
-pub type NodeDecision<'c> = Result<NodeAccess<'c>, Cow<'static, str>>;
+pub(crate) type NodeDecision<'c> = Result<NodeAccess<'c>, Cow<'static, str>>;
 
 /// Whether the Node authorizer allows `user` to make `request`.
 pub fn authorize<'c>(view: View<'c>, user: &User, request: &AccessRequest<'_>) -> NodeDecision<'c> {

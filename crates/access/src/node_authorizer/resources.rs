@@ -41,7 +41,7 @@ pub(super) fn decide<'c>(view: View<'c>, node: &str, request: &AccessRequest<'_>
 }
 
 /// The kinds whose objects can tie what `request` is for to a node.
-pub fn deciding_kinds(request: &AccessRequest<'_>) -> &'static [&'static str] {
+pub(crate) fn deciding_kinds(request: &AccessRequest<'_>) -> &'static [&'static str] {
     match request.resource {
         "secrets" | "persistentvolumes" => &["Pod", "PersistentVolume"],
         "configmaps" => &["Pod", "Node"],

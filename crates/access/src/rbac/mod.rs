@@ -98,7 +98,7 @@ impl<'c> Permissions<'c> {
     }
 
     /// The API server's words for the roles that do not exist, if there are any.
-    pub fn resolution_errors(&self) -> Vec<String> {
+    pub(crate) fn resolution_errors(&self) -> Vec<String> {
         let missing = |bound: &Bound<'_>| {
             let reference = &bound.binding.role_ref;
             format!("{}.rbac.authorization.k8s.io {:?} not found", reference.kind.to_lowercase(), reference.name)
@@ -168,7 +168,7 @@ pub fn shipped<'c>(cluster: &'c Cluster, binding: &Object<Binding>) -> Option<&'
 }
 
 /// The built-in roles, whether or not the facts replace them.
-pub fn shipped_roles(cluster: &Cluster) -> &[Object<Role>] {
+pub(crate) fn shipped_roles(cluster: &Cluster) -> &[Object<Role>] {
     &bootstrap(cluster).roles
 }
 

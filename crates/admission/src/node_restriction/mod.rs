@@ -54,7 +54,7 @@ pub fn admit(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
 }
 
 /// The rest of the verdict on a new mirror pod, where [`admit`] stopped at a Node that the facts lack.
-pub fn admit_past_owner(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
+pub(crate) fn admit_past_owner(view: View<'_>, write: &AdmissionRequest) -> Result<(), ApiError> {
     pod::isolated(NodeWrite { view, node: write.user.as_node().unwrap_or_default(), write })
 }
 

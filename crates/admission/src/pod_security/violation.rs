@@ -61,7 +61,7 @@ impl<'p> Offences<'p> {
         self.causes.push(cause);
     }
 
-    pub fn add_value(&mut self, holder: ContextOwner<'p>, value: impl ToString, cause: Cause) {
+    pub(crate) fn add_value(&mut self, holder: ContextOwner<'p>, value: impl ToString, cause: Cause) {
         self.values.insert(value.to_string());
         self.add(holder, cause);
     }
@@ -88,7 +88,7 @@ impl<'p> Offences<'p> {
     }
 
     /// `container "a" uses`, or `containers "a", "b" use`.
-    pub fn who_uses(&self) -> String {
+    pub(crate) fn who_uses(&self) -> String {
         format!("{} {}", self.who(), plural(self.containers.len(), "uses", "use"))
     }
 

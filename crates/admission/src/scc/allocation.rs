@@ -18,12 +18,12 @@ pub struct Allocation {
     pub groups: Vec<IdRange>,
     pub level: Text,
     pub ids_assumed: bool,
-    pub level_assumed: bool,
+    pub(crate) level_assumed: bool,
 }
 
 impl Allocation {
     /// The words for an allocation that is assumed.
-    pub const ASSUMPTION: &str =
+    pub(crate) const ASSUMPTION: &str =
         "a namespace without `openshift.io/sa.scc.*` annotations has the IDs 1000660000/10000 and the level s0:c26,c5";
 
     /// The allocation of `namespace`.

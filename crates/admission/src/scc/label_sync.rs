@@ -20,7 +20,7 @@ pub const SWITCH_LABEL: &str = "security.openshift.io/scc.podSecurityLabelSync";
 const OPEN_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
 
 /// Whether a controller keeps the labels of the workload's namespace at `privileged`.
-pub fn is_forced_open(view: View<'_>, workload: &Object<Workload>) -> bool {
+pub(crate) fn is_forced_open(view: View<'_>, workload: &Object<Workload>) -> bool {
     view.settings.openshift().is_some_and(|release| release.has(FORCES_PRIVILEGED))
         && named_namespace(view, workload).is_some_and(|name| OPEN_NAMESPACES.contains(&name))
 }

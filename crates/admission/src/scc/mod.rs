@@ -35,7 +35,7 @@ const PSP_REMOVED: KubeVersion = KubeVersion(25);
 
 /// What is worked out once for a cluster.
 #[derive(Debug, Default)]
-pub struct SccCache {
+pub(crate) struct SccCache {
     orders: order::SortedPolicies,
     owners: OnceLock<owners::SccNamespaces>,
     levels: namespace_level::Levels,
@@ -91,7 +91,7 @@ impl<'c> SccVerdict<'c> {
     }
 
     /// Whether this is a running pod, which someone who is not known got admitted.
-    pub fn is_taken_as_admitted(&self) -> bool {
+    pub(crate) fn is_taken_as_admitted(&self) -> bool {
         self.allowed() == Some(true) && self.winner().is_none()
     }
 

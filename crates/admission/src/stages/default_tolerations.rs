@@ -14,7 +14,7 @@ const TAINTS: [(&str, &str); 2] = [
     ("node.kubernetes.io/unreachable", "default-unreachable-toleration-seconds"),
 ];
 
-pub struct DefaultTolerations;
+pub(crate) struct DefaultTolerations;
 
 impl Stage for DefaultTolerations {
     fn name(&self) -> StageName {

@@ -11,7 +11,7 @@ pub const NAME: StageName = StageName("CSIInlineVolumeSecurity");
 /// The label of a CSIDriver that names the strictest level at which it may be used.
 pub const PROFILE_LABEL: &str = "security.openshift.io/csi-ephemeral-volume-profile";
 
-pub struct InlineVolumes;
+pub(crate) struct InlineVolumes;
 
 impl Stage for InlineVolumes {
     fn name(&self) -> StageName {

@@ -30,7 +30,7 @@ const PLAIN_SCALARS: [&str; 12] = [
 const KEPT_STRINGS: [&str; 4] = ["storageClassName", "runtimeClassName", "localhostProfile", "service"];
 
 /// `key` is the one under which `value` stands.
-pub fn canonicalise(key: &str, value: &mut Value) {
+pub(crate) fn canonicalise(key: &str, value: &mut Value) {
     match value {
         Value::Object(fields) if FREE_MAPPINGS.contains(&key) => {
             fields.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());

@@ -56,7 +56,7 @@ fn fill_requests(holder: &mut Value, requests: Value) {
 }
 
 /// The defaults that a controller's template gets too.
-pub fn complete_template(template: &mut Value) {
+pub(crate) fn complete_template(template: &mut Value) {
     for part in ["metadata", "spec"] {
         template.get_mut(part).into_iter().for_each(|value| canonicalise(part, value));
     }

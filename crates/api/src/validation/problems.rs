@@ -31,7 +31,7 @@ impl Problems {
         }
     }
 
-    pub fn one_of(&mut self, value: Option<&str>, supported: &[&str], route: impl Fn() -> Route) {
+    pub(crate) fn one_of(&mut self, value: Option<&str>, supported: &[&str], route: impl Fn() -> Route) {
         if let Some(value) = value.filter(|value| !supported.contains(value)) {
             self.add(route(), format!("Unsupported value: {value:?}: supported values: {}", quoted(supported)));
         }
@@ -49,14 +49,14 @@ impl Problems {
         }
     }
 
-    pub fn no_backsteps(&mut self, path: &str, route: impl Fn() -> Route) {
+    pub(crate) fn no_backsteps(&mut self, path: &str, route: impl Fn() -> Route) {
         if path.contains("..") && path.split('/').any(|step| step == "..") {
             self.invalid(route(), path, "must not contain '..'");
         }
     }
 
     /// A path that must stay below where it starts.
-    pub fn descending(&mut self, path: &str, route: impl Fn() -> Route) {
+    pub(crate) fn descending(&mut self, path: &str, route: impl Fn() -> Route) {
         if path.starts_with('/') {
             self.invalid(route(), path, "must be a relative path");
         }

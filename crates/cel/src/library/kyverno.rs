@@ -42,7 +42,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// Why a function that Kyverno has is not evaluated here.
-pub fn beyond_reach(name: &str) -> Option<Fault> {
+pub(crate) fn beyond_reach(name: &str) -> Option<Fault> {
     let needs = |what: &str| Some(Fault::needs(format_args!("{what}, for `{name}`")));
     match name.split('.').next()? {
         "http" => needs("the network"),

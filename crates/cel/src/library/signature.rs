@@ -22,7 +22,7 @@ pub enum Form {
 }
 
 #[derive(Clone, Copy)]
-pub enum Since {
+pub(crate) enum Since {
     /// The minor version of Kubernetes that brought it.
     Release(u32),
     /// Only Kyverno's own kinds have it.

@@ -46,7 +46,7 @@ impl Quantity {
         self.amount.nanos()
     }
 
-    pub fn as_integer(self) -> Option<i64> {
+    pub(crate) fn as_integer(self) -> Option<i64> {
         self.is_held_whole.then(|| self.amount.whole_part())
     }
 

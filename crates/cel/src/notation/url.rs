@@ -40,7 +40,7 @@ pub fn parse(text: &str) -> Option<Url> {
     })
 }
 
-pub fn host_and_port(host: &str) -> (&str, &str) {
+pub(crate) fn host_and_port(host: &str) -> (&str, &str) {
     let (name, port) = host.rsplit_once(':').filter(|(_, port)| !port.contains(']')).unwrap_or((host, ""));
     (name.trim_start_matches('[').trim_end_matches(']'), port)
 }

@@ -120,7 +120,7 @@ impl<'a> Val<'a> {
         }
     }
 
-    pub fn as_opaque(&self) -> Option<&Opaque> {
+    pub(crate) fn as_opaque(&self) -> Option<&Opaque> {
         if let Self::Opaque(opaque) = self { Some(opaque) } else { None }
     }
 

@@ -19,7 +19,7 @@ use clearance_rules::{
 };
 use clearance_run::{
     fix::{
-        FixOptions, Fixed, Note, Revision, advice, kustomize,
+        Fixed, Note, Revision, advice, kustomize,
         owned::{Destination, PostRenderPatches, SourceFix, SourceFixPlanner},
     },
     output::{escape::inert, screen::Syntax},
@@ -111,10 +111,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
             || "fixing".into(),
             || match args.output {
                 // A component patches what is rendered.
-                Format::Kustomize => {
-                    Fixed::plan(session.loaded, severities, FixOptions { limits: options, ..FixOptions::default() })
-                        .into()
-                }
+                Format::Kustomize => Fixed::plan(session.loaded, severities, options).into(),
                 _ => {
                     SourceFixPlanner { deployed: session.deployed, severities, options, destination, unwritable }.plan()
                 }

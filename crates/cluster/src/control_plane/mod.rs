@@ -77,7 +77,7 @@ pub struct ControlPlane {
 pub struct Evidence<'e> {
     pub documents: &'e [Object<ConfigDocument>],
     pub workloads: &'e [Object<Workload>],
-    pub has_nodes: bool,
+    pub(crate) has_nodes: bool,
     pub first_reported: SourceId,
     /// The releases that the caller named.
     pub kube_version: Option<KubeVersion>,

@@ -18,23 +18,23 @@ const DEPTH: usize = 5;
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Event<'e> {
     #[serde(borrow, rename = "auditID", alias = "AuditId")]
-    pub audit_id: Cow<'e, str>,
+    pub(crate) audit_id: Cow<'e, str>,
     #[serde(borrow, alias = "Stage")]
     pub stage: Cow<'e, str>,
     #[serde(borrow, alias = "Verb")]
     pub verb: Cow<'e, str>,
     #[serde(borrow, rename = "requestURI", alias = "RequestUri")]
-    pub request_uri: Cow<'e, str>,
+    pub(crate) request_uri: Cow<'e, str>,
     #[serde(borrow, alias = "User")]
     pub user: Identity<'e>,
     #[serde(borrow, alias = "ImpersonatedUser")]
-    pub impersonated_user: Option<Identity<'e>>,
+    pub(crate) impersonated_user: Option<Identity<'e>>,
     #[serde(borrow, alias = "ObjectRef")]
-    pub object_ref: Option<ObjectRef<'e>>,
+    pub(crate) object_ref: Option<ObjectRef<'e>>,
     #[serde(alias = "ResponseStatus")]
     response_status: Option<ResponseStatus>,
     #[serde(borrow, alias = "RequestObject")]
-    pub request_object: Option<&'e RawValue>,
+    pub(crate) request_object: Option<&'e RawValue>,
     #[serde(borrow, alias = "Annotations")]
     annotations: Option<Annotations<'e>>,
     #[serde(borrow, alias = "StageReceivedTime")]
@@ -77,7 +77,7 @@ pub(super) struct Identity<'e> {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ObjectRef<'e> {
     #[serde(borrow)]
-    pub api_group: Cow<'e, str>,
+    pub(crate) api_group: Cow<'e, str>,
     #[serde(borrow)]
     pub resource: Cow<'e, str>,
     #[serde(borrow)]
@@ -115,13 +115,13 @@ impl Event<'_> {
     }
 
     /// What the authorizers said, if that was logged.
-    pub fn is_authorized(&self) -> Option<bool> {
+    pub(crate) fn is_authorized(&self) -> Option<bool> {
         self.annotations.as_ref().map(|all| &all.decision).filter(|word| !word.is_empty()).map(|word| word == "allow")
     }
 
     /// A request that is throttled or times out may never reach the authorizers. Admission refuses with 403 too, but
     /// only what they have allowed.
-    pub fn was_allowed(&self) -> bool {
+    pub(crate) fn was_allowed(&self) -> bool {
         self.is_authorized().unwrap_or(!matches!(self.code(), 401 | 403 | 429 | 500..))
     }
 

@@ -34,7 +34,7 @@ pub struct AvcDenial {
     /// Some of the programs.
     pub commands: BTreeSet<String>,
     /// A level of the process, and a level of the object that it does not dominate.
-    pub level_clash: Option<(Text, Text)>,
+    pub(crate) level_clash: Option<(Text, Text)>,
     /// Whether any of it was really refused, and not only logged in permissive mode.
     pub enforced: bool,
     /// Whether the process is in a container.

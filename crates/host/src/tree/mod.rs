@@ -25,7 +25,7 @@ const DIRECTORY_FLAGS: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OF
 /// What is recorded of an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status {
-    pub inode: u64,
+    pub(crate) inode: u64,
     pub uid: u32,
     pub gid: u32,
     /// With the bits of the file's type.

@@ -17,7 +17,7 @@ use crate::{
     oci::Store,
 };
 
-pub enum Bundle {
+pub(crate) enum Bundle {
     Folder(PathBuf, Bounds),
     /// With the offset and the size of each member.
     Archive(Mutex<File>, HashMap<PathBuf, (u64, u64)>),
@@ -37,7 +37,7 @@ fn inside(name: &Path) -> PathBuf {
 
 impl Bundle {
     /// An archive's members come in any order, so a compressed one is first copied to a temporary file.
-    pub fn of_archive(path: &Path) -> io::Result<Self> {
+    pub(crate) fn of_archive(path: &Path) -> io::Result<Self> {
         let (mut file, mut start) = (File::open(path)?, Vec::new());
         Read::take(&file, 4).read_to_end(&mut start)?;
         if !matches!(Packing::of(&start), Packing::Plain) || file.rewind().is_err() {

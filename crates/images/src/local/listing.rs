@@ -33,13 +33,13 @@ pub enum Listed {
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct DockerImage {
+pub(crate) struct DockerImage {
     config: String,
     repo_tags: Option<Vec<String>>,
     layers: Vec<String>,
 }
 
-pub fn is_bundle(bundle: &Bundle) -> bool {
+pub(crate) fn is_bundle(bundle: &Bundle) -> bool {
     bundle.holds(INDEX) || bundle.holds(DOCKER_LIST)
 }
 

@@ -27,7 +27,7 @@ enum Held {
 }
 
 /// Images by [`Reference::key`]. A later path replaces an earlier one's namesake.
-pub struct LocalImages {
+pub(crate) struct LocalImages {
     images: HashMap<String, Held>,
     bounds: Bounds,
 }
@@ -105,7 +105,7 @@ impl LocalImages {
         Ok(())
     }
 
-    pub fn has_layers(&self) -> bool {
+    pub(crate) fn has_layers(&self) -> bool {
         self.images.values().any(|held| matches!(held, Held::Bundled(..)))
     }
 

@@ -44,7 +44,7 @@ fn host_of(url: &Url) -> String {
 }
 
 /// What all pulls of a run share.
-pub struct Registries {
+pub(crate) struct Registries {
     client: Client,
     cache: Cache,
     /// When each host may be asked again.

@@ -28,7 +28,7 @@ pub(super) struct GrantObjects {
 impl GrantObjects {
     /// Looks for the objects by name, since anyone who may patch them can take the label off. They are the controller's
     /// if it `has_made` them: a binding's name and role cannot be changed.
-    pub async fn find_unlabelled(&mut self, api: &Api, namespace: &str, has_made: bool) -> Result<(), Problem> {
+    pub(crate) async fn find_unlabelled(&mut self, api: &Api, namespace: &str, has_made: bool) -> Result<(), Problem> {
         let Some(target) = &self.target else { return Ok(()) };
         let (at, name) =
             (|resource| KindInNamespace { api, resource, namespace, granting: None }, target.object_name());
@@ -43,14 +43,14 @@ impl GrantObjects {
     }
 
     /// The problem, if `account` keeps its access through a binding that is not the controller's to change.
-    pub fn kept_by_stranger(&self, account: &str) -> Option<Problem> {
+    pub(crate) fn kept_by_stranger(&self, account: &str) -> Option<Problem> {
         let binding = self.stranger.as_ref().filter(|one| subjects(one).any(|name| name == account))?;
         let reason = format!("still names `{account}`; it lacks the label `{LABEL}`, so remove it yourself");
         Some(Problem::BindingSurvives(name(binding).into(), reason))
     }
 
     /// Makes the objects what the grants want. Afterwards `role` and `binding` are what exists, even on failure.
-    pub async fn converge(&mut self, api: &Api, namespace: &str) -> Result<(), Problem> {
+    pub(crate) async fn converge(&mut self, api: &Api, namespace: &str) -> Result<(), Problem> {
         let target = self.target.clone();
         let at = |resource| KindInNamespace { api, resource, namespace, granting: target.as_ref() };
         let (roles, bindings) = (at(&ROLES), at(&BINDINGS));
@@ -90,7 +90,7 @@ impl GrantObjects {
     }
 
     /// Whether an object is left that no grant wants.
-    pub fn has_orphan(&self) -> bool {
+    pub(crate) fn has_orphan(&self) -> bool {
         self.accounts.is_empty() && (self.role.is_some() || self.binding.is_some())
     }
 }

@@ -44,7 +44,7 @@ pub(super) struct Spec {
     pub service_account: String,
     #[serde(flatten)]
     pub target: GrantedScc,
-    pub expires_at: Option<Time>,
+    pub(crate) expires_at: Option<Time>,
     pub adopt: Option<Legacy>,
 }
 
@@ -62,7 +62,7 @@ pub(super) enum GrantedScc {
 pub(super) struct Legacy {
     pub roles: Vec<String>,
     pub role_bindings: Vec<String>,
-    pub scc_user: bool,
+    pub(crate) scc_user: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -84,11 +84,11 @@ impl SccGrant {
         self.metadata.deletion_timestamp.is_some()
     }
 
-    pub fn has_finalizer(&self) -> bool {
+    pub(crate) fn has_finalizer(&self) -> bool {
         self.metadata.finalizers.iter().flatten().any(|name| name == FINALIZER)
     }
 
-    pub fn has_expired(&self, now: Timestamp) -> bool {
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
         self.spec.expires_at.as_ref().is_some_and(|end| end.0 <= now)
     }
 

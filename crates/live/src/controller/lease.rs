@@ -36,7 +36,7 @@ impl Candidate {
     }
 
     /// Ends when this replica leads.
-    pub async fn acquire(&mut self) {
+    pub(crate) async fn acquire(&mut self) {
         while timeout(self.duration / 2, self.attempt()).await != Ok(true) {
             sleep(self.duration / 7).await;
         }

@@ -34,12 +34,12 @@ pub(super) enum State {
 
 impl SccGrant {
     /// Whether the last pass left a binding for this grant, under this `spec` or an earlier one.
-    pub fn was_granted(&self) -> bool {
+    pub(crate) fn was_granted(&self) -> bool {
         self.status.conditions.iter().any(|one| one.type_ == READY && one.reason == GRANTED)
     }
 
     /// Adds or removes the finalizer.
-    pub async fn set_finalizer(&mut self, api: &Api, is_wanted: bool) -> Result<(), Problem> {
+    pub(crate) async fn set_finalizer(&mut self, api: &Api, is_wanted: bool) -> Result<(), Problem> {
         if self.has_finalizer() == is_wanted {
             return Ok(());
         }

@@ -23,7 +23,7 @@ pub(super) struct IncomingReview {
     /// `None` for a request that stores no workload.
     pub change: Option<WorkloadWrite>,
     /// Why its workload is too large to be judged.
-    pub excess: Option<String>,
+    pub(crate) excess: Option<String>,
 }
 
 /// The creation or update of a workload.
@@ -31,7 +31,7 @@ pub(super) struct WorkloadWrite {
     pub user: User,
     pub new: Object<Workload>,
     pub old: Option<Object<Workload>>,
-    pub is_dry_run: bool,
+    pub(crate) is_dry_run: bool,
 }
 
 fn text<'t>(node: Node<'t>, keys: &[&str]) -> &'t str {

@@ -42,7 +42,7 @@ pub(super) struct Complaint {
 
 impl WorkloadWrite {
     /// Whether this is an update that leaves alone all that gates read, as a new label or a scale does.
-    pub fn is_inert(&self) -> bool {
+    pub(crate) fn is_inert(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.pod == self.new.pod && old.claim_templates == self.new.claim_templates)
     }
 }

@@ -40,7 +40,7 @@ impl Default for Content {
 }
 
 impl Content {
-    pub fn of_file(file: File) -> io::Result<Self> {
+    pub(crate) fn of_file(file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         let size = metadata.len();
         if size > limits::INPUT_BYTES {
@@ -64,7 +64,7 @@ impl Content {
         }
     }
 
-    pub fn of_stream(stream: impl Read + Send, expected_size: usize) -> io::Result<Self> {
+    pub(crate) fn of_stream(stream: impl Read + Send, expected_size: usize) -> io::Result<Self> {
         let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
         let mut head = Vec::with_capacity(expected_size + 1);
         if text.by_ref().take(HELD_BYTES + 1).read_to_end(&mut head)? as u64 <= HELD_BYTES {

@@ -19,9 +19,9 @@ pub(crate) struct Decoded {
     /// Each list that was split, and the type that it gives its items.
     pub lists: Vec<(Piece, TypeName)>,
     /// Items that wait for their list's kind, which `kubectl` writes after them.
-    pub untyped_items: Vec<Piece>,
+    pub(crate) untyped_items: Vec<Piece>,
     /// An item uses an anchor that it does not define, so its list cannot be read in parts.
-    pub items_share_anchors: bool,
+    pub(crate) items_share_anchors: bool,
 }
 
 impl Decoded {

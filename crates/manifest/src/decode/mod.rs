@@ -51,7 +51,7 @@ impl Decoder<'_> {
     }
 
     /// Decodes `pieces`, which are in order. `item_type` is what their list says of its items, once that is known.
-    pub fn take_batch(
+    pub(crate) fn take_batch(
         &self,
         pieces: &[Piece],
         item_type: Option<&TypeName>,

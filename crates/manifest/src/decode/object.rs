@@ -15,11 +15,11 @@ use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_l
 
 /// One piece while it is decoded.
 pub(super) struct PieceContext<'c> {
-    pub decoder: &'c Decoder<'c>,
+    pub(crate) decoder: &'c Decoder<'c>,
     pub decoded: &'c mut Decoded,
     /// The last pod of the piece before, and of this one.
-    pub previous_pod: Option<Model>,
-    pub last_pod: Option<Model>,
+    pub(crate) previous_pod: Option<Model>,
+    pub(crate) last_pod: Option<Model>,
     piece: &'c Piece,
     text: &'c str,
     tree: &'c Tree<'c>,
@@ -65,7 +65,7 @@ impl<'c> PieceContext<'c> {
         self.decoded.errors.push(self.decoder.error(line, message));
     }
 
-    pub fn take_document(&mut self, root: Node<'c>) {
+    pub(crate) fn take_document(&mut self, root: Node<'c>) {
         let written = TypeName::of(root);
         // A chart's metadata has an `apiVersion`, and a CI pipeline a `kind`.
         let meant_as_object = match (written.api_version.is_empty(), written.kind.is_empty()) {
@@ -81,7 +81,7 @@ impl<'c> PieceContext<'c> {
     }
 
     /// Takes an item of a list that was split. `item_type` is `None` while the list's own kind is not known.
-    pub fn take_split_item(&mut self, item: Node<'c>, item_type: Option<&TypeName>) {
+    pub(crate) fn take_split_item(&mut self, item: Node<'c>, item_type: Option<&TypeName>) {
         match (TypeName::of(item), item_type) {
             (written, _) if !written.is_absent() => self.take_object(item, written),
             (_, None) => self.decoded.untyped_items.push(self.piece.clone()),
@@ -219,7 +219,7 @@ impl<'c> PieceContext<'c> {
     }
 
     /// Records a key of `object` that the cluster will not read as meant.
-    pub fn push_stray(&mut self, kind: &'static str, object: Node<'c>, key: Node<'c>, mistake: Mistake) {
+    pub(crate) fn push_stray(&mut self, kind: &'static str, object: Node<'c>, key: Node<'c>, mistake: Mistake) {
         let known = self.stray_owner.take().filter(|(index, _)| *index == object.index());
         let meta = known.map_or_else(|| self.brief_meta(object), |(_, meta)| meta);
         self.stray_owner = Some((object.index(), meta.clone()));

@@ -23,7 +23,7 @@ impl TypeName {
     }
 
     /// The type that a list of this type gives to items that state none.
-    pub fn of_items(self) -> Self {
+    pub(crate) fn of_items(self) -> Self {
         Self { kind: self.kind.strip_suffix("List").unwrap_or(&self.kind).into(), ..self }
     }
 

@@ -95,7 +95,7 @@ pub fn bounds_around<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Bounds {
 pub(crate) struct UnopenedInput {
     pub input: Input,
     /// Found in a directory, where not every file is meant for a cluster.
-    pub discovered: bool,
+    pub(crate) discovered: bool,
 }
 
 pub(crate) fn open(entry: UnopenedInput) -> Opened {

@@ -9,11 +9,11 @@ use crate::{Node, Tree, Value};
 pub(super) struct Layout<'t> {
     pub text: &'t str,
     pub line_end: &'static str,
-    pub indentation: Indentation,
+    pub(crate) indentation: Indentation,
     pub is_json: bool,
     /// JSON without a space after its colons.
     pub is_compact: bool,
-    pub is_one_line: bool,
+    pub(crate) is_one_line: bool,
     /// Where each line starts.
     lines: Vec<usize>,
     /// In order.
@@ -57,7 +57,7 @@ impl<'t> Layout<'t> {
     }
 
     /// Where the line that holds `position` ends, before its line end.
-    pub fn line_stop(&self, position: usize) -> usize {
+    pub(crate) fn line_stop(&self, position: usize) -> usize {
         self.text[position..].find(['\r', '\n']).map_or(self.text.len(), |found| position + found)
     }
 
@@ -66,7 +66,7 @@ impl<'t> Layout<'t> {
     }
 
     /// Whether only white space stands before `position` on its line.
-    pub fn starts_line(&self, position: usize) -> bool {
+    pub(crate) fn starts_line(&self, position: usize) -> bool {
         let before = self.text[..position].trim_end_matches([' ', '\t']);
         before.is_empty() || before.ends_with('\n')
     }
@@ -83,7 +83,7 @@ impl<'t> Layout<'t> {
     }
 
     /// Where new entries go in a block at `column` whose last node is `last`: past comments that stand deeper.
-    pub fn block_stop(&self, last: Node<'_>, column: usize) -> usize {
+    pub(crate) fn block_stop(&self, last: Node<'_>, column: usize) -> usize {
         let mut stop = self.line_stop(self.end(last));
         for comment in self.comments_in(stop..self.text.len()) {
             if !self.text[stop..comment.start].trim().is_empty() || self.column(comment.start) <= column {
@@ -94,13 +94,13 @@ impl<'t> Layout<'t> {
         stop
     }
 
-    pub fn comments_in(&self, range: Range<usize>) -> &[Range<usize>] {
+    pub(crate) fn comments_in(&self, range: Range<usize>) -> &[Range<usize>] {
         let before = |position: usize| self.comments.partition_point(|comment| comment.start < position);
         &self.comments[before(range.start)..before(range.end)]
     }
 
     /// Each of `lines` after a line end, at `column`.
-    pub fn lines_at(&self, column: usize, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    pub(crate) fn lines_at(&self, column: usize, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         lines.into_iter().map(|line| format!("{}{:column$}{}", self.line_end, "", line.as_ref())).collect()
     }
 }

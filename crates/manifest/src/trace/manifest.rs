@@ -7,11 +7,11 @@ use crate::{Node, Tree, span::span_of};
 
 /// A field, or the deepest one on its way.
 pub(super) struct NearestField {
-    pub spot: Spot,
+    pub(crate) spot: Spot,
     /// How many of the field's steps lead there.
     pub depth: usize,
     /// It is the field itself, with the value that it has in the end.
-    pub is_equal: bool,
+    pub(crate) is_equal: bool,
 }
 
 /// The objects of a tree, those in lists and Templates included.

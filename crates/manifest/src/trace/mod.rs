@@ -36,10 +36,10 @@ type Spotter<'s> = &'s dyn Fn(Range<usize>) -> Spot;
 #[derive(Default)]
 pub(crate) struct Traced {
     pub file: String,
-    pub spot: Spot,
+    pub(crate) spot: Spot,
     pub notes: Vec<String>,
     /// The line of a template that is not in the repository.
-    pub rendered_from: Option<String>,
+    pub(crate) rendered_from: Option<String>,
     /// The spot stands for the whole chart or release, and the field is not written there.
     pub is_anchor: bool,
 }

@@ -36,7 +36,7 @@ impl<'t> Builder<'t> {
         self.tree
     }
 
-    pub fn next_index(&self) -> u32 {
+    pub(crate) fn next_index(&self) -> u32 {
         self.tree.slots.len() as u32
     }
 
@@ -84,7 +84,7 @@ impl<'t> Builder<'t> {
 
     /// Refuses a value with `levels` of nesting of its own where that passes the limit.
     #[inline]
-    pub fn check_nesting(&self, levels: usize, offset: usize) -> Result<(), SyntaxError> {
+    pub(crate) fn check_nesting(&self, levels: usize, offset: usize) -> Result<(), SyntaxError> {
         if self.open.len() + levels <= limits::NESTING {
             return Ok(());
         }

@@ -93,7 +93,7 @@ impl<'t> Node<'t> {
     }
 
     /// Whether the node is a collection in brackets or braces.
-    pub fn is_flow(self) -> bool {
+    pub(crate) fn is_flow(self) -> bool {
         self.slot().flow
     }
 
@@ -113,7 +113,7 @@ impl<'t> Node<'t> {
     }
 
     /// Whether an alias may stand for the node.
-    pub fn is_anchored(self) -> bool {
+    pub(crate) fn is_anchored(self) -> bool {
         self.slot().anchored
     }
 

@@ -132,7 +132,7 @@ pub struct InTreePlugin {
     /// Its key in a manifest.
     pub key: &'static str,
     /// The provisioners whose classes create its volumes.
-    pub provisioners: &'static [&'static str],
+    pub(crate) provisioners: &'static [&'static str],
     pub kind: PluginKind,
     pub fate: Fate,
 }

@@ -53,19 +53,19 @@ pub fn has_network(domain: &str) -> Option<bool> {
 }
 
 /// Whether a boolean is on as the policy ships. `None` if no container's access depends on it.
-pub fn boolean_default(name: &str) -> Option<bool> {
+pub(crate) fn boolean_default(name: &str) -> Option<bool> {
     BOOLEANS.rows(name).next().map(|[_, state]| state == "on")
 }
 
 /// How many rows a boolean switches on: a measure of how much it opens.
-pub fn boolean_reach(name: &str) -> usize {
+pub(crate) fn boolean_reach(name: &str) -> usize {
     static REACH: LazyLock<HashMap<&str, usize>> =
         LazyLock::new(|| ACCESS.0.iter().map(|row| columns::<4>(row)[3]).counts());
     REACH.get(name).copied().unwrap_or(0)
 }
 
 /// The class and type of a listed path.
-pub fn listed_path(path: &str) -> Option<(&'static str, &'static str)> {
+pub(crate) fn listed_path(path: &str) -> Option<(&'static str, &'static str)> {
     PATHS.rows(path).next().map(|[_, class, label]| (class, label))
 }
 

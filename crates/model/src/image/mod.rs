@@ -124,8 +124,6 @@ impl Program {
         Self::new(image, &container.command, &container.args, search_path, launch.map_or("", |one| &one.working_dir))
     }
 
-    
-
     /// `path`, from the root.
     pub fn absolute(&self, path: &str) -> String {
         if path.starts_with('/') { path.into() } else { format!("{}/{path}", self.working_dir) }

@@ -44,7 +44,7 @@ impl AvailableVolumes {
         Self { volumes, labelled, fitting: Mutex::default() }
     }
 
-    pub fn best_for<'c>(&self, view: View<'c>, claim: &ClaimSpec) -> Option<&'c Object<PersistentVolume>> {
+    pub(crate) fn best_for<'c>(&self, view: View<'c>, claim: &ClaimSpec) -> Option<&'c Object<PersistentVolume>> {
         let table = &view.cluster.facts.persistent_volumes;
         let defined = |position: usize| &table.definitions()[self.volumes[position].1];
         let if_fits = |position| table.get(view.source, "", defined(position).name()).filter(|one| fits(one, claim));

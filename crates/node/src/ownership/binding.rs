@@ -18,7 +18,7 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
 
 /// The names of the objects that a claim can get without naming them.
 #[derive(Debug, Default)]
-pub struct StorageIndex {
+pub(crate) struct StorageIndex {
     /// By the namespace and name of the claim that the volume is reserved for.
     reserved: HashMap<(Text, Text), Text>,
     /// By class.
@@ -69,7 +69,7 @@ pub struct StorageBinding<'c> {
     pub template: Option<&'c ClaimTemplate>,
     pub volume: Option<&'c Object<PersistentVolume>>,
     /// The claim is not bound yet, and `volume` is the one that fits it best.
-    pub volume_is_assumed: bool,
+    pub(crate) volume_is_assumed: bool,
     pub class: Option<&'c Object<StorageClass>>,
     /// The object at which the chain breaks.
     pub missing: Option<MissingStorage<'c>>,
@@ -144,7 +144,7 @@ impl<'c> StorageBinding<'c> {
     }
 
     /// Whether the volume has any of these access modes.
-    pub fn has_mode(&self, modes: &[&str]) -> bool {
+    pub(crate) fn has_mode(&self, modes: &[&str]) -> bool {
         self.access_modes().iter().any(|mode| modes.contains(&mode.as_str()))
     }
 

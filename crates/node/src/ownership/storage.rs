@@ -34,10 +34,10 @@ pub struct DriverFacts<'c> {
     pub name: &'c str,
     pub object: Option<&'c Object<CsiDriver>>,
     /// From the configuration, or else the built-in table.
-    pub traits: Option<Driver>,
-    pub is_configured: bool,
+    pub(crate) traits: Option<Driver>,
+    pub(crate) is_configured: bool,
     /// The kubelet falls back on the default policy: the cluster has no such CSIDriver, or is too old to read it.
-    pub has_default_policy: bool,
+    pub(crate) has_default_policy: bool,
 }
 
 impl<'c> DriverFacts<'c> {
@@ -49,7 +49,7 @@ impl<'c> DriverFacts<'c> {
     }
 
     /// The `seLinuxMount` of the CSIDriver object, or else of the one that is shipped.
-    pub fn has_selinux_mount(&self, view: View<'_>) -> bool {
+    pub(crate) fn has_selinux_mount(&self, view: View<'_>) -> bool {
         let shipped = || Driver::ships_selinux_mount(view.settings.openshift().is_some(), self.name);
         self.object.map_or_else(
             || !self.has_default_policy && !self.is_configured && shipped(),
@@ -73,7 +73,7 @@ pub struct CsiStorage<'c> {
     /// Empty when the volume has none; `None` when its provisioner will decide.
     pub fs_type: Option<&'c str>,
     /// The in-tree plugin that the volume is written for.
-    pub migrated_from: Option<&'static InTreePlugin>,
+    pub(crate) migrated_from: Option<&'static InTreePlugin>,
 }
 
 impl<'c> CsiStorage<'c> {

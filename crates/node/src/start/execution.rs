@@ -1,9 +1,9 @@
 //! The runtime finds the program, and the kernel runs it.
 
-use clearance_model::launch::names_variable;
 use clearance_model::{
     capability::CapabilitySet,
     image::{End, EntryKind, ImageEntry, ImageFiles, PathWalk, Program},
+    launch::names_variable,
 };
 
 use super::{

@@ -181,7 +181,7 @@ impl<'a> ContainerStart<'a> {
     }
 
     /// Whether no file of the image permits a capability that the container lacks.
-    pub fn keeps_file_capabilities(&self) -> bool {
+    pub(crate) fn keeps_file_capabilities(&self) -> bool {
         self.files().is_some_and(|files| (files.capabilities - self.bounding).is_empty())
     }
 

@@ -28,7 +28,7 @@ pub(super) struct CoveringMount {
     /// Nothing can have put a file there before the container starts.
     pub is_empty: bool,
     /// Its files are a ConfigMap's or a Secret's, and nobody may execute them.
-    pub is_data: bool,
+    pub(crate) is_data: bool,
     pub writable: Option<bool>,
 }
 

@@ -59,14 +59,14 @@ impl<'c> PrivilegedNamespaces<'c> {
     }
 
     /// Why Pod Security lets any pod into `namespace`, if it does.
-    pub fn by_level(&mut self, namespace: &'c str) -> Option<Link> {
+    pub(crate) fn by_level(&mut self, namespace: &'c str) -> Option<Link> {
         let view = self.view;
         let holder = self.for_pods.get(namespace).map(|position| self.holdings[*position].principal);
         self.levels.entry(namespace).or_insert_with(|| open_level(view, namespace, holder)).clone()
     }
 
     /// Why no SCC or PodSecurityPolicy stops some service account in `namespace`. Empty where none applies.
-    pub fn by_policy(&self, namespace: &str) -> Option<Vec<Link>> {
+    pub(crate) fn by_policy(&self, namespace: &str) -> Option<Vec<Link>> {
         let labels = self.view.namespace(namespace).map(|known| &known.meta.labels);
         let has_run_level = matches!(labels.and_then(|labels| labels.get("openshift.io/run-level")), Some("0" | "1"));
         // Objects land in `default` when nobody names a namespace, and then it stands for an ordinary project.

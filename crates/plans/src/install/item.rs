@@ -64,7 +64,7 @@ pub(super) struct InstallItem {
 }
 
 impl InstallItem {
-    pub fn is_nameless(&self) -> bool {
+    pub(crate) fn is_nameless(&self) -> bool {
         self.part != InstallPhase::Record && text(&self.whole["metadata"]["name"]).is_empty()
     }
 
@@ -81,7 +81,7 @@ pub(super) struct InstallOrder<'i> {
     pub install: &'i Install,
     pub items: Vec<InstallItem>,
     /// Some of its objects exist, so Helm has a release of them.
-    pub is_upgrade: bool,
+    pub(crate) is_upgrade: bool,
 }
 
 /// A resource, with the origin and name of its CustomResourceDefinition if that is under review.
@@ -257,7 +257,7 @@ impl<'c> ExistingObjects<'c> {
         Some(Right::of(&AccessRequest::new(verb, group, &plural).in_namespace(namespace).named(name)))
     }
 
-    pub fn install_order<'i>(&self, install: &'i Install) -> InstallOrder<'i> {
+    pub(crate) fn install_order<'i>(&self, install: &'i Install) -> InstallOrder<'i> {
         let (cluster, installer) = (self.cluster, install.installer);
         let is_local = |api_version: &str, kind: &str| {
             kind == "Config" && api_version == "v1"

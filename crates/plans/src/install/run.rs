@@ -25,7 +25,7 @@ const NAMED: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Obstacles {
     pub certain: Vec<String>,
-    pub possible: Vec<String>,
+    pub(crate) possible: Vec<String>,
     /// The rights that would clear them.
     pub cure: Vec<Right>,
     /// The namespace that someone else must create first, for the object or for a Role with those rights.

@@ -113,7 +113,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
     }
 
     /// Whether the live cluster speaks for this user.
-    pub fn is_asker(&self) -> bool {
+    pub(crate) fn is_asker(&self) -> bool {
         self.existing.server.is_some_and(|server| server.asker.as_ref() == Some(&self.user.name))
     }
 
@@ -131,7 +131,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
     }
 
     /// What `rules` allow in `namespace` that the user does not hold there.
-    pub fn unheld(&self, namespace: &str, rules: &[PolicyRule]) -> Vec<Right> {
+    pub(crate) fn unheld(&self, namespace: &str, rules: &[PolicyRule]) -> Vec<Right> {
         let missing = escalation::uncovered(&Permissions::of(self.cluster.view(), self.user, namespace), rules);
         missing
             .iter()
@@ -140,7 +140,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
     }
 
     /// The rules of the role that a binding in `namespace` names: `None` if it does not exist, an error if unreadable.
-    pub fn rules_of(&self, namespace: &str, reference: &RoleRef) -> Result<Option<Vec<PolicyRule>>, ()> {
+    pub(crate) fn rules_of(&self, namespace: &str, reference: &RoleRef) -> Result<Option<Vec<PolicyRule>>, ()> {
         let (home, view) = (home(namespace, reference), self.cluster.view());
         if let Some(role) = self.current(self.roles(home), home, &reference.name).filter(|role| !role.aggregates()) {
             return Ok(Some(role.rules.clone()));
@@ -165,7 +165,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
         self.installed.insert(origin);
     }
 
-    pub fn put_role(&mut self, role: &Object<Role>) {
+    pub(crate) fn put_role(&mut self, role: &Object<Role>) {
         self.put(role.origin);
         let is_summed =
             || role.aggregates() || rbac::aggregators(self.existing.cluster).any(|sum| rbac::selects(sum, role));
@@ -179,7 +179,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
     }
 
     /// `gives_more` tells whether its role allows anything that the user does not hold.
-    pub fn put_binding(&mut self, binding: &Object<Binding>, gives_more: bool) {
+    pub(crate) fn put_binding(&mut self, binding: &Object<Binding>, gives_more: bool) {
         let old = self.current(self.bindings(binding.namespace()), binding.namespace(), binding.name());
         self.put(binding.origin);
         let names_user = names(binding, self.user);

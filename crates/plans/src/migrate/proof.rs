@@ -12,7 +12,7 @@ use super::{Breakage, Plan, PlanStep, rehearsal::Rehearsal};
 /// A plan in the making.
 pub(super) struct Planner {
     /// What is changed here counts as part of the next step.
-    pub rehearsal: Rehearsal,
+    pub(crate) rehearsal: Rehearsal,
     /// The cluster after the steps so far.
     pub cluster: Cluster,
     pub plan: Plan,

@@ -45,7 +45,7 @@ impl Rehearsal {
     }
 
     /// `cluster` with one of each set of replicas, and without the revisions that controllers keep for a rollback.
-    pub fn of_templates(cluster: &Cluster) -> Self {
+    pub(crate) fn of_templates(cluster: &Cluster) -> Self {
         let distinct = Survey::new(cluster).judged.into_iter().map(|judged| judged.workload);
         Self::new(cluster, distinct.filter(|workload| !is_old_revision(workload)).cloned().collect())
     }
@@ -66,7 +66,7 @@ impl Rehearsal {
     }
 
     /// Carries out the actions on facts. Those on workloads and on the control plane are their planner's to rehearse.
-    pub fn perform(&mut self, actions: &[PlanAction]) {
+    pub(crate) fn perform(&mut self, actions: &[PlanAction]) {
         let replaced: HashSet<_> = actions
             .iter()
             .filter_map(|action| match action {

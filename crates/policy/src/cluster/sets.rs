@@ -37,7 +37,7 @@ impl Document {
 pub(super) struct Sets {
     /// In the order of the input.
     pub documents: Vec<Document>,
-    pub reads_prepared: bool,
+    pub(crate) reads_prepared: bool,
     /// Of the last definition of each.
     common: OnceLock<PolicySet>,
     /// For each file under review whose own definition of one is replaced by another file's, and for each overlay
@@ -64,7 +64,7 @@ impl Sets {
         })
     }
 
-    pub fn seen_from(view: View<'_>) -> &PolicySet {
+    pub(crate) fn seen_from(view: View<'_>) -> &PolicySet {
         let sets = Self::of(view.cluster);
         let own = view.source.and_then(|source| sets.own.get(&source));
         own.map_or(&sets.common, Arc::as_ref).get_or_init(|| {

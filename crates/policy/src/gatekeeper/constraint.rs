@@ -72,7 +72,7 @@ impl Constraint {
         })
     }
 
-    pub fn reads_inventory(&self) -> bool {
+    pub(crate) fn reads_inventory(&self) -> bool {
         matches!(self.template.as_deref(), Some(Template { code: Code::Rego(module), .. }) if module.reads_inventory)
     }
 

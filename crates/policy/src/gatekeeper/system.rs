@@ -35,7 +35,7 @@ pub(crate) struct Gatekeeper {
     expansions: Vec<Expansion>,
     /// The `match` entries of its Config.
     exclusions: Vec<Value>,
-    pub reads_inventory: bool,
+    pub(crate) reads_inventory: bool,
 }
 
 impl Gatekeeper {

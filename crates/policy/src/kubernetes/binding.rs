@@ -19,7 +19,7 @@ use crate::{
 pub(crate) struct BoundPolicy {
     pub name: Text,
     pub constraints: MatchResources,
-    pub param_kind: Option<ParamKind>,
+    pub(crate) param_kind: Option<ParamKind>,
     pub body: Body,
     ignores_errors: bool,
     pub is_reinvoked: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Binding {
     pub name: Text,
     pub policy: Text,
     resources: MatchResources,
-    pub param_ref: Option<ParamRef>,
+    pub(crate) param_ref: Option<ParamRef>,
     action: Action,
     place: Place,
 }

@@ -85,7 +85,7 @@ impl Body {
     }
 
     /// Gives `message` to the validations that have none.
-    pub fn with_message(mut self, message: &str) -> Self {
+    pub(crate) fn with_message(mut self, message: &str) -> Self {
         let silent = self.validations.iter_mut().filter(|validation| validation.message.is_empty());
         silent.for_each(|validation| validation.message = message.trim().into());
         self

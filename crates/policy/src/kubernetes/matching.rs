@@ -15,8 +15,8 @@ use crate::{
 pub(crate) struct MatchResources {
     pub namespace_selector: LabelSelector,
     pub object_selector: LabelSelector,
-    pub resource_rules: Vec<Rule>,
-    pub exclude_resource_rules: Vec<Rule>,
+    pub(crate) resource_rules: Vec<Rule>,
+    pub(crate) exclude_resource_rules: Vec<Rule>,
     match_policy: String,
 }
 

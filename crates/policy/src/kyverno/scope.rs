@@ -45,12 +45,12 @@ impl<'a> Scope<'a> {
         Search { meter: self.meter, root: self }
     }
 
-    pub fn declare(&mut self, entries: &'a [Entry]) {
+    pub(crate) fn declare(&mut self, entries: &'a [Entry]) {
         self.bindings.extend(entries.iter().map(|entry| Binding::Entry(entry, None)));
     }
 
     /// Runs `work` with `value` as the element. What it declares ends with it.
-    pub fn with_element<T>(&mut self, value: Val<'a>, index: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn with_element<T>(&mut self, value: Val<'a>, index: usize, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.bindings.len();
         let nesting = self.bindings.iter().filter(|binding| matches!(binding, Binding::Element { .. })).count();
         self.trail = self.trail.entering(&value);

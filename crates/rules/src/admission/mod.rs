@@ -1,28 +1,28 @@
 //! Rules on what the stages of admission refuse, and on the grants of SCCs.
 
-pub mod account_refused;
+pub(crate) mod account_refused;
 mod foreign_fact;
-pub mod inline_volume;
+pub(crate) mod inline_volume;
 pub mod invalid_pod;
-pub mod limit_range;
+pub(crate) mod limit_range;
 pub mod mirror_pod;
 pub mod pod_security;
 mod pod_security_audit;
 mod pod_security_label;
-pub mod pod_security_warn;
-pub mod priority_refused;
-pub mod psp_refused;
-pub mod quota_refused;
+pub(crate) mod pod_security_warn;
+pub(crate) mod priority_refused;
+pub(crate) mod psp_refused;
+pub(crate) mod quota_refused;
 mod quota_too_small;
 mod refusal;
-pub mod runtime_class_refused;
+pub(crate) mod runtime_class_refused;
 mod scc_for_everyone;
 mod scc_grants;
 mod scc_listed_subject;
 mod scc_platform;
-pub mod scc_refused;
+pub(crate) mod scc_refused;
 mod scc_skipped;
-pub mod scc_unneeded;
+pub(crate) mod scc_unneeded;
 mod stage_refusal;
 mod stage_undecided;
 mod undecided;
@@ -30,7 +30,7 @@ mod violation;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &invalid_pod::RULE,
     &pod_security::RULE,
     &pod_security_warn::RULE,

@@ -11,7 +11,7 @@ use crate::{
     survey::{Judged, Survey},
 };
 
-pub static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
+pub(crate) static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
 
 /// Each workload after the change, with its earlier self if it has one.
 fn counterparts<'s>(

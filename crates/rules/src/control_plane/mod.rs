@@ -38,7 +38,7 @@ use crate::{
     survey::Survey,
 };
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &always_allow::RULE,
     &node_authorizer_missing::RULE,
     &node_authorizer_order::RULE,

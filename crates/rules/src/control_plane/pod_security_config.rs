@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// One `PodSecurityConfiguration`, as it is written.
-pub struct WrittenConfiguration {
+pub(crate) struct WrittenConfiguration {
     pub object: Object<PodSecurityConfiguration>,
     /// From the object that holds it.
     base: Route,

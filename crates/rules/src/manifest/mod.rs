@@ -10,7 +10,7 @@ mod waiver;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &misplaced_field::RULE,
     &duplicate_key::RULE,
     &partial_workload::RULE,

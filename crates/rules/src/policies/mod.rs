@@ -2,7 +2,7 @@
 
 mod audit;
 pub mod invalid;
-pub mod new_refusal;
+pub(crate) mod new_refusal;
 mod objection;
 pub mod refused;
 mod server_differs;
@@ -10,7 +10,7 @@ mod unknown;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] =
+pub(crate) static RULES: &[&Rule] =
     &[&refused::RULE, &audit::RULE, &unknown::RULE, &invalid::RULE, &new_refusal::RULE, &server_differs::RULE];
 
 /// A policy that wants the label `team` on pods, with this binding, and a pod with this metadata.

@@ -1,17 +1,17 @@
 //! Rules on roles and bindings.
 
 mod for_everyone;
-pub mod missing_account;
-pub mod missing_role;
+pub(crate) mod missing_account;
+pub(crate) mod missing_role;
 mod operator;
-pub mod operator_finalizers;
-pub mod operator_role_deletion;
-pub mod operator_scc_use;
+pub(crate) mod operator_finalizers;
+pub(crate) mod operator_role_deletion;
+pub(crate) mod operator_scc_use;
 mod path_to_admin;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &missing_role::RULE,
     &missing_account::RULE,
     &operator_role_deletion::RULE,

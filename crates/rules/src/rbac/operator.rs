@@ -19,7 +19,7 @@ use serde_json::json;
 use crate::finding::{Finding, Rule};
 
 /// A service account, in a namespace where a binding under review gives it a telling rule.
-pub struct OperatorAccount<'c> {
+pub(crate) struct OperatorAccount<'c> {
     pub view: View<'c>,
     pub account: Principal<'c>,
     /// All that it holds there.
@@ -27,7 +27,10 @@ pub struct OperatorAccount<'c> {
 }
 
 /// Each service account and namespace for which a binding under review has a rule that `is_telling`.
-pub fn with_rule<'c>(cluster: &'c Cluster, is_telling: impl Fn(&PolicyRule) -> bool) -> Vec<OperatorAccount<'c>> {
+pub(crate) fn with_rule<'c>(
+    cluster: &'c Cluster,
+    is_telling: impl Fn(&PolicyRule) -> bool,
+) -> Vec<OperatorAccount<'c>> {
     let (mut operators, mut seen, mut rule_filter) = (Vec::new(), HashSet::default(), RuleFilter::new(is_telling));
     for binding in rbac::reported_bindings(cluster) {
         let (view, scope) = (cluster.view_from(binding), binding.namespace());

@@ -4,13 +4,13 @@ mod host_device;
 mod host_path;
 mod level_conflict;
 mod mount_suffix;
-pub mod needless_privilege;
+pub(crate) mod needless_privilege;
 mod shared;
 mod slow_relabel;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &host_path::RULE,
     &host_device::RULE,
     &mount_suffix::RULE,

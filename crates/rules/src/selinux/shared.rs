@@ -16,12 +16,12 @@ use serde_json::json;
 use crate::survey::Judged;
 
 /// The host paths of each container that has any.
-pub fn by_container<'j, 'c>(judged: &'j Judged<'c>) -> impl Iterator<Item = &'j [HostAccess<'c>]> {
+pub(crate) fn by_container<'j, 'c>(judged: &'j Judged<'c>) -> impl Iterator<Item = &'j [HostAccess<'c>]> {
     judged.selinux.as_deref().unwrap_or_default().chunk_by(|a, b| a.mount.slot == b.mount.slot)
 }
 
 /// Gives the container of `access` a type, in place of `privileged` if it has that.
-pub fn set_type(judged: &Judged<'_>, access: &HostAccess<'_>, name: &str, risk: Option<&'static str>) -> Fix {
+pub(crate) fn set_type(judged: &Judged<'_>, access: &HostAccess<'_>, name: &str, risk: Option<&'static str>) -> Fix {
     let slot = access.mount.slot;
     let edit = |route, change| Edit { place: judged.workload.pod_place(&route), change };
     let mut edits = vec![edit(slot.context("seLinuxOptions").to("type"), Change::Set(json!(name)))];
@@ -33,12 +33,12 @@ pub fn set_type(judged: &Judged<'_>, access: &HostAccess<'_>, name: &str, risk: 
 }
 
 /// The route from the workload to its level.
-pub fn level_route(judged: &Judged<'_>) -> Route {
+pub(crate) fn level_route(judged: &Judged<'_>) -> Route {
     judged.workload.pod_route(&pod_context("seLinuxOptions").to("level"))
 }
 
 /// A claim that gets the label of the first container that mounts it.
-pub struct LabelledVolume<'j, 'c> {
+pub(crate) struct LabelledVolume<'j, 'c> {
     pub volume: &'j PodVolume<'c>,
     pub process: ProcessLabel,
     pub labelling: Labelling,
@@ -48,13 +48,13 @@ pub struct LabelledVolume<'j, 'c> {
 
 impl LabelledVolume<'_, '_> {
     /// Whether another level on the volume keeps this pod from it.
-    pub fn minds_level(&self) -> bool {
+    pub(crate) fn minds_level(&self) -> bool {
         self.process.is_confined() || self.labelling == Labelling::MountOption
     }
 }
 
 /// The workload's claims that get its label.
-pub fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j, 'c>> {
+pub(crate) fn labelled_volumes<'j, 'c>(judged: &'j Judged<'c>) -> Vec<LabelledVolume<'j, 'c>> {
     // A refused pod lacks the level that its SCC would give it.
     if judged.selinux.is_none() || !judged.trace.passes_scc() {
         return Vec::new();

@@ -12,7 +12,7 @@ mod will_not_start;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &will_not_start::RULE,
     &program_fails::RULE,
     &folder::RULE,

@@ -12,10 +12,11 @@ use crate::{
 };
 
 /// The flags of the examples that need an image.
-pub const WITH_IMAGES: &[&str] = &["--images", "examples/images/images.json"];
+pub(crate) const WITH_IMAGES: &[&str] = &["--images", "examples/images/images.json"];
 
 /// The note on an answer that only the image could overturn.
-pub const UNLESS_FILE: &str = "unless the program's file grants the capability; --images or --pull would decide it";
+pub(crate) const UNLESS_FILE: &str =
+    "unless the program's file grants the capability; --images or --pull would decide it";
 
 /// A pod that its policy refuses lacks the user and the capabilities that it would get.
 pub fn starts<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart<'j>> {
@@ -24,7 +25,7 @@ pub fn starts<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart
 }
 
 /// The same, at no cost where no image is known.
-pub fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart<'j>> {
+pub(crate) fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<Item = ContainerStart<'j>> {
     judged.view.settings.images.as_ref().map(|_| starts(judged)).into_iter().flatten()
 }
 

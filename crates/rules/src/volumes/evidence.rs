@@ -15,23 +15,23 @@ use serde_json::json;
 use crate::{finding::Finding, survey::Judged};
 
 /// The `fsGroup` that the pod runs with.
-pub fn admitted_group(judged: &Judged<'_>) -> Option<i64> {
+pub(crate) fn admitted_group(judged: &Judged<'_>) -> Option<i64> {
     judged.pod.spec.security_context.fs_group
 }
 
 /// The `fsGroup` in the manifest.
-pub fn written_group(judged: &Judged<'_>) -> Option<i64> {
+pub(crate) fn written_group(judged: &Judged<'_>) -> Option<i64> {
     judged.workload.pod.spec.security_context.fs_group
 }
 
 /// The policy that a pod is admitted under, in words.
-pub fn chosen_policy(trace: &Trace<'_>) -> Option<String> {
+pub(crate) fn chosen_policy(trace: &Trace<'_>) -> Option<String> {
     let verdict = trace.scc.as_ref()?;
     Some(format!("{} `{}`", verdict.policy_kind, verdict.winner()?.policy.name()))
 }
 
 /// For each volume, why the written `fsGroup` cannot simply give way to a supplemental group for its sake.
-pub fn swap_obstacles<'j>(judged: &'j Judged<'_>) -> impl Fn(&PodVolume<'_>) -> Option<String> + 'j {
+pub(crate) fn swap_obstacles<'j>(judged: &'j Judged<'_>) -> impl Fn(&PodVolume<'_>) -> Option<String> + 'j {
     let refilled = LazyCell::new(|| refill(judged));
     move |volume| match dependent_volume(judged, volume) {
         Some(other) => Some(format!("volume `{}` needs the `fsGroup`", other.name)),
@@ -51,12 +51,12 @@ fn refill(judged: &Judged<'_>) -> Option<String> {
 }
 
 /// The route from the workload to its `fsGroup`.
-pub fn group_route(judged: &Judged<'_>) -> Route {
+pub(crate) fn group_route(judged: &Judged<'_>) -> Route {
     judged.workload.pod_route(&pod_context("fsGroup"))
 }
 
 /// The shared volumes whose files the kubelet changes.
-pub fn rewritten_shares<'j, 'c>(judged: &'j Judged<'c>) -> impl Iterator<Item = &'j PodVolume<'c>> {
+pub(crate) fn rewritten_shares<'j, 'c>(judged: &'j Judged<'c>) -> impl Iterator<Item = &'j PodVolume<'c>> {
     judged.volumes.iter().filter(|volume| volume.ownership.walks() && volume.is_shared())
 }
 
@@ -70,7 +70,7 @@ pub fn subject(volume: &PodVolume<'_>) -> String {
 }
 
 /// Adds the object that decides what happens to `volume`, and the assumptions behind the answer.
-pub fn with_storage(finding: Finding, judged: &Judged<'_>, volume: &PodVolume<'_>) -> Finding {
+pub(crate) fn with_storage(finding: Finding, judged: &Judged<'_>, volume: &PodVolume<'_>) -> Finding {
     let binding = volume.binding.as_deref().copied().unwrap_or_default();
     let uses = format!("{} uses {}", subject(volume), volume.storage);
     let finding = match (volume.storage.driver().and_then(|driver| driver.object), binding.volume, binding.class) {
@@ -84,7 +84,7 @@ pub fn with_storage(finding: Finding, judged: &Judged<'_>, volume: &PodVolume<'_
 }
 
 /// How the owner of the storage turns the walk off for every pod.
-pub fn driver_opt_out(volume: &PodVolume<'_>) -> Option<String> {
+pub(crate) fn driver_opt_out(volume: &PodVolume<'_>) -> Option<String> {
     match volume.storage {
         _ if volume.is_up_to_driver() => {
             Some("set `fsGroupChangePolicy: None` beside the storage's `protocol: nfs`".into())
@@ -104,7 +104,7 @@ fn dependent_volume<'j, 'c>(judged: &'j Judged<'c>, apart_from: &PodVolume<'_>) 
 }
 
 /// Replaces the written `fsGroup` with the same supplemental group.
-pub fn swap_for_supplemental_group(judged: &Judged<'_>, risk: Option<&'static str>) -> Option<Fix> {
+pub(crate) fn swap_for_supplemental_group(judged: &Judged<'_>, risk: Option<&'static str>) -> Option<Fix> {
     let context = &judged.workload.pod.spec.security_context;
     let group = context.fs_group?;
     let edit = |field, change| Edit { place: judged.workload.pod_place(&pod_context(field)), change };
@@ -118,4 +118,4 @@ pub fn swap_for_supplemental_group(judged: &Judged<'_>, risk: Option<&'static st
 }
 
 /// The risk of that swap on a volume that the kubelet would have walked.
-pub const GROUP_MUST_HAVE_ACCESS: &str = "the files that the pod uses must already be open to the group";
+pub(crate) const GROUP_MUST_HAVE_ACCESS: &str = "the files that the pod uses must already be open to the group";

@@ -5,14 +5,14 @@ mod evidence;
 pub mod injected;
 mod no_effect;
 pub mod protected;
-pub mod shared_volume;
+pub(crate) mod shared_volume;
 mod slow_start;
 pub mod sub_path;
-pub mod unknown_storage;
+pub(crate) mod unknown_storage;
 
 use crate::finding::Rule;
 
-pub static RULES: &[&Rule] = &[
+pub(crate) static RULES: &[&Rule] = &[
     &shared_volume::RULE,
     &injected::RULE,
     &conflict::RULE,

@@ -29,7 +29,7 @@ pub struct Deployed {
 
 impl Deployed {
     /// The same input, with each program run anew.
-    pub fn rendered_again(&self) -> Self {
+    pub(crate) fn rendered_again(&self) -> Self {
         let mut inputs = self.inputs.clone();
         inputs.renderer.context = inputs.renderer.context.forgetful();
         inputs.load(&self.inputs.reader())

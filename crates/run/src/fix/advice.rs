@@ -15,7 +15,7 @@ use clearance_rules::{finding::Property, survey::Judged};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{FixOptions, Fixed, files::documents};
+use super::{Fixed, files::documents};
 use crate::{Loaded, config::Severities, output::escape::inert};
 
 /// What to do about one refusal.
@@ -120,7 +120,7 @@ fn for_pod(
     let fixed = Fixed::plan(
         &loaded,
         &Severities::only(|rule| rule.has(Property::SecurityRefusal)),
-        FixOptions { limits: Options { custom_scc: false, ..options }, ..FixOptions::default() },
+        Options { custom_scc: false, ..options },
     );
     let mut steps: Vec<_> = fixed.done.iter().chain(&fixed.left).map(ToString::to_string).collect();
     let objects: Vec<_> = fixed.revisions.into_iter().flat_map(|revision| revision.grants).collect();

@@ -53,10 +53,12 @@ impl fmt::Display for Note {
     }
 }
 
-/// How far [`Fixed::plan`] goes. The default is what `clearance fix` does.
-#[derive(Clone, Debug, Default)]
-pub struct FixOptions {
-    pub limits: Options,
+/// Plans the edits to files of plain manifests.
+#[derive(Debug)]
+pub(crate) struct FixPlanner<'p> {
+    pub loaded: &'p Loaded,
+    pub severities: &'p Severities,
+    pub options: Options,
     /// The names of the files that cannot be changed, each with its reason, which may be empty.
     pub unwritable: BTreeMap<String, String>,
 }
@@ -104,11 +106,14 @@ struct Fixer<'f> {
 
 impl Fixed {
     /// Plans the fix of everything under review. Nothing is written.
-    pub fn plan(
-        loaded: &Loaded,
-        severities: &Severities,
-        FixOptions { limits: options, unwritable }: FixOptions,
-    ) -> Self {
+    pub fn plan(loaded: &Loaded, severities: &Severities, options: Options) -> Self {
+        FixPlanner { loaded, severities, options, unwritable: BTreeMap::new() }.plan()
+    }
+}
+
+impl FixPlanner<'_> {
+    pub(crate) fn plan(self) -> Fixed {
+        let Self { loaded, severities, options, unwritable } = self;
         let sources = (1..).map(SourceId).map_while(|id| Some((id, loaded.sources.get(id)?)));
         let unsafe_files =
             sources.filter_map(|(id, source)| Some((id, unwritable.get(&source.name)?.clone()))).collect();

@@ -17,7 +17,7 @@ pub const FEW: usize = 3;
 /// How many namesakes a line lists.
 const MOST_NAMES: usize = 6;
 
-pub struct Abridged<'r> {
+pub(crate) struct Abridged<'r> {
     /// Each finding to show, with the other overlays or releases of which the same is said.
     pub full: Vec<(&'r Located, Vec<&'r str>)>,
     /// By rule and policy.
@@ -37,7 +37,7 @@ fn grouped<T, K: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>, key: 
 }
 
 /// `names`, or the first of them and how many more there are.
-pub fn some_of<T: std::fmt::Display>(names: &[T]) -> String {
+pub(crate) fn some_of<T: std::fmt::Display>(names: &[T]) -> String {
     let more = names.len().checked_sub(MOST_NAMES).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
     names.iter().take(MOST_NAMES).join(", ") + &more.unwrap_or_default()
 }
@@ -91,7 +91,7 @@ impl<'r> Abridged<'r> {
 }
 
 /// Tells those of `findings` that are not shown in full.
-pub fn is_abridged_among(findings: &[Located]) -> impl Fn(&&Located) -> bool {
+pub(crate) fn is_abridged_among(findings: &[Located]) -> impl Fn(&&Located) -> bool {
     let is_minor = |one: &Located| match one.severity {
         Severity::Note => true,
         Severity::Warning => one.rule == &clearance_rules::NOT_JUDGED || one.policy.as_deref().is_some(),

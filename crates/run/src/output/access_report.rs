@@ -20,7 +20,7 @@ use super::chain::{self, Line};
 use crate::Loaded;
 
 /// The scope of a risk in the whole cluster. No namespace has this name.
-pub const EVERYWHERE: &str = "*";
+pub(crate) const EVERYWHERE: &str = "*";
 
 pub struct AccessReport<'r> {
     pub(super) subjects: Vec<Row<'r>>,

@@ -12,7 +12,7 @@ pub mod mask;
 pub mod node;
 mod sarif;
 pub mod screen;
-pub mod snippet;
+pub(crate) mod snippet;
 mod start;
 pub mod table;
 mod text;

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// An entry of `volumes`.
 #[derive(Clone, Serialize)]
-pub struct VolumeJson<'a> {
+pub(crate) struct VolumeJson<'a> {
     name: &'a str,
     ownership: Ownership,
     shared: bool,
@@ -43,7 +43,7 @@ impl<'a> VolumeJson<'a> {
 
 /// An entry of `selinux`.
 #[derive(Serialize)]
-pub struct HostAccessJson<'a> {
+pub(crate) struct HostAccessJson<'a> {
     container: &'a str,
     volume: &'a str,
     path: &'a str,
@@ -77,7 +77,7 @@ impl<'a> HostAccessJson<'a> {
 }
 
 /// The ownership gate as lines of text: one for each volume, then its assumptions. The lines are not yet escaped.
-pub fn ownership_lines(judged: &Judged<'_>) -> Vec<String> {
+pub(crate) fn ownership_lines(judged: &Judged<'_>) -> Vec<String> {
     let lines = judged.volumes.iter().flat_map(|volume| {
         let (PodVolume { name, storage, ownership, .. }, reason) = (volume, volume.explanation());
         let shared = if volume.is_shared() { ", shared" } else { "" };
@@ -87,7 +87,7 @@ pub fn ownership_lines(judged: &Judged<'_>) -> Vec<String> {
 }
 
 /// The SELinux gate in the same form, or `None` where SELinux is not enforced.
-pub fn selinux_lines(judged: &Judged<'_>) -> Option<Vec<String>> {
+pub(crate) fn selinux_lines(judged: &Judged<'_>) -> Option<Vec<String>> {
     let word = |answer: Option<bool>| answer.map_or("unknown", |allowed| if allowed { "allowed" } else { "denied" });
     let accesses = judged.selinux.as_ref()?;
     let lines = accesses.iter().flat_map(|access| {

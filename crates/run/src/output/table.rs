@@ -29,7 +29,7 @@ impl Table {
     }
 
     /// Adds a row that has `style` where there is colour.
-    pub fn styled_row<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = T>, style: Style) {
+    pub(crate) fn styled_row<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = T>, style: Style) {
         self.rows.push((cells.into_iter().map(|cell| inert(cell.as_ref()).into_owned()).collect(), style));
     }
 

@@ -47,7 +47,7 @@ fn image(entry: &Value) -> Value {
 }
 
 /// The transformers for `commonMetadata`, which goes on each object and not on its pods.
-pub fn common_metadata(spec: &Value) -> Vec<String> {
+pub(crate) fn common_metadata(spec: &Value) -> Vec<String> {
     let transformer = |(key, kind): (&str, &str)| {
         let (own, place) =
             (spec["commonMetadata"].get(key)?, json!({"path": format!("metadata/{key}"), "create": true}));

@@ -2,7 +2,7 @@
 
 pub mod artifact;
 pub mod kustomization;
-pub mod post_build;
+pub(crate) mod post_build;
 pub mod release;
 
 use std::path::PathBuf;

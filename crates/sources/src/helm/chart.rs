@@ -38,7 +38,7 @@ pub struct Metadata {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Dependency {
+pub(crate) struct Dependency {
     pub name: String,
     pub version: String,
     pub repository: String,
@@ -71,7 +71,7 @@ pub struct Chart {
     pub metadata: Metadata,
     /// By their paths in the chart, without those of subcharts.
     pub files: BTreeMap<String, Vec<u8>>,
-    pub subcharts: Vec<Chart>,
+    pub(crate) subcharts: Vec<Chart>,
 }
 
 /// An entry's path without the package's one folder. `None` for what is no file, or would leave that folder.
@@ -145,7 +145,7 @@ impl Chart {
     }
 
     /// Writes the copy that Helm reads. `.helmignore` has had its say.
-    pub fn write_to(&self, scratch: &Scratch, folder: &Path) -> io::Result<()> {
+    pub(crate) fn write_to(&self, scratch: &Scratch, folder: &Path) -> io::Result<()> {
         for (name, bytes) in self.files.iter().filter(|(name, _)| *name != ".helmignore") {
             // Helm drops a byte order mark, and takes an empty schema for none.
             let schema = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);

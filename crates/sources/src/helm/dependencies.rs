@@ -26,7 +26,7 @@ const ABSENT: &str = "clearance lacks the dependency";
 
 /// What was done to a chart.
 #[derive(Clone, Debug, Default)]
-pub struct Completion {
+pub(crate) struct Completion {
     /// The charts that are being completed, the outermost first.
     open: Vec<PathBuf>,
     added: usize,

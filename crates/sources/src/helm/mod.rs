@@ -32,7 +32,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub enum ChartSource {
+pub(crate) enum ChartSource {
     /// A folder or a package.
     Local(PathBuf),
     Remote(Remote),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::json::nested;
 
 /// The values that `PATH=VALUE` stands for.
-pub fn at_path(path: &str, value: &str) -> Value {
+pub(crate) fn at_path(path: &str, value: &str) -> Value {
     let typed =
         serde_json::from_str(value).ok().filter(|one: &Value| one.is_boolean() || one.is_i64() || one.is_null());
     let value = typed.unwrap_or_else(|| value.trim_matches(['"', '\'']).into());

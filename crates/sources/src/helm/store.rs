@@ -31,12 +31,12 @@ pub struct Remote {
     pub name: String,
     /// A range, or an OCI digest.
     pub version: String,
-    pub is_plain_http: bool,
+    pub(crate) is_plain_http: bool,
 }
 
 type ChartIndex = Vec<(PathBuf, Metadata)>;
 
-pub struct ChartStore {
+pub(crate) struct ChartStore {
     folders: Vec<PathBuf>,
     /// Holds those folders.
     disk: Files,

@@ -33,7 +33,7 @@ pub struct Objection {
     /// In the words of the real plugin.
     pub reason: String,
     /// It stands or falls with the namespace's real allocation, which is not known.
-    pub rests_on_assumption: bool,
+    pub(crate) rests_on_assumption: bool,
 }
 
 impl Objection {

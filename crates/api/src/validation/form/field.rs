@@ -23,7 +23,7 @@ impl Flaws {
         Self { is_of_controller, flaws: RefCell::default() }
     }
 
-    pub fn into_flaws(self) -> impl Iterator<Item = Flaw> {
+    pub(crate) fn into_flaws(self) -> impl Iterator<Item = Flaw> {
         self.flaws.into_inner().into_iter()
     }
 }
@@ -85,7 +85,7 @@ impl<'t, 'w, N: Fields<'t>> Field<'w, N> {
         self.flaw_unless(None, key, reason);
     }
 
-    pub fn flaw_unless(&self, unless: impl Into<Option<Feature>>, key: &str, reason: impl Into<String>) {
+    pub(crate) fn flaw_unless(&self, unless: impl Into<Option<Feature>>, key: &str, reason: impl Into<String>) {
         let route = if key.is_empty() { self.way.route() } else { self.way.route().to(key) };
         let flaw =
             Flaw { route, is_of_controller: self.found.is_of_controller, reason: reason.into(), unless: unless.into() };
@@ -114,7 +114,7 @@ impl<'t, 'w, N: Fields<'t>> Field<'w, N> {
     }
 
     /// The string at `key`, which must be empty or `supported`.
-    pub fn one_of(&self, key: &str, supported: &[&str]) -> &'t str {
+    pub(crate) fn one_of(&self, key: &str, supported: &[&str]) -> &'t str {
         let value = self.text(key);
         if !value.is_empty() && !supported.contains(&value) {
             self.flaw(key, format!("Unsupported value: {value:?}: supported values: {}", quoted(supported)));

@@ -81,7 +81,7 @@ impl<'t> Subjects<'t> {
     }
 
     /// The first name inside `span`.
-    pub fn first_in(&self, span: &Range<usize>) -> Option<String> {
+    pub(crate) fn first_in(&self, span: &Range<usize>) -> Option<String> {
         let first = self.in_lines.get(self.in_lines.partition_point(|(range, _)| range.start < span.start));
         first.filter(|(range, _)| span.contains(&range.start)).map(|(_, name)| name.clone())
     }

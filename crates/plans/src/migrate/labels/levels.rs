@@ -61,7 +61,7 @@ pub struct Blocker {
 type Member<'a> = (&'a Object<Workload>, &'a Judged<'a>);
 
 /// Each namespace that is under review or has a workload that is, by name. `cluster` has no level setting.
-pub fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<NamespaceLevels> {
+pub(crate) fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<NamespaceLevels> {
     let survey = Survey::new(cluster);
     let mut namespaces: BTreeMap<&str, Vec<Member<'_>>> = BTreeMap::new();
     let defined = cluster.facts.namespaces.definitions().iter().filter(|one| cluster.is_reported(one.origin));

@@ -45,7 +45,7 @@ pub(super) struct Reliance {
     /// For each workload, the patch to its pod; null where it has none.
     pub patches: Vec<Value>,
     /// The workloads of which it is not known what they rely on.
-    pub doubts: Vec<Breakage>,
+    pub(crate) doubts: Vec<Breakage>,
 }
 
 /// The workloads that own others, by namespace, kind and name.

@@ -89,7 +89,7 @@ impl Translation {
     }
 
     /// The ways in which this may refuse a pod that a policy admitted.
-    pub fn doubts(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = String> {
         let left_out = (!self.left_out.is_empty()).then(|| {
             format!("it has no room for {}, and refuses the pods that only those admit", ticked(&self.left_out))
         });

@@ -32,7 +32,7 @@ pub(super) struct AccountToday<'a, 'c> {
     pub resources: &'a [ApiResource<'c>],
     pub includes_denied: bool,
     /// The input holds no binding at all, as for someone who writes the first roles of a new operator.
-    pub has_only_log: bool,
+    pub(crate) has_only_log: bool,
     pub coverage: &'a Coverage,
 }
 
@@ -46,12 +46,12 @@ impl<'a> AccountToday<'a, '_> {
     }
 
     /// A plan adds nothing to what the account holds today, whatever the log shows.
-    pub fn may_keep(&self, right: &Right) -> bool {
+    pub(crate) fn may_keep(&self, right: &Right) -> bool {
         self.has_only_log || self.includes_denied || self.holds(right)
     }
 
     /// Whether the platform gives `right` to every account, and so no role has to.
-    pub fn gets_anyway(&self, right: &Right) -> bool {
+    pub(crate) fn gets_anyway(&self, right: &Right) -> bool {
         self.held(&right.namespace).grants(&right.request()).any(|grant| is_platform_grant(&self.view, grant.bound))
     }
 

@@ -18,7 +18,7 @@ pub(super) enum LocationStep {
 /// A step, and whether what it reaches must exist, or must not.
 pub(super) struct Tested {
     pub step: LocationStep,
-    pub must_exist: Option<bool>,
+    pub(crate) must_exist: Option<bool>,
 }
 
 /// A word, which may be in quotes, and the text after it.

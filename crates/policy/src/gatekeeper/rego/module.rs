@@ -42,7 +42,7 @@ pub(crate) struct Module {
     program: Fallible<Program>,
     /// The names in the code, without its comments.
     words: HashSet<String>,
-    pub reads_inventory: bool,
+    pub(crate) reads_inventory: bool,
     /// For each thread, the machine that it last ran this on.
     idle: Vec<Mutex<Option<RegoVM>>>,
 }

@@ -25,8 +25,8 @@ pub(crate) enum Miss {
 
 pub(crate) struct Mismatch {
     pub miss: Miss,
-    pub in_object: Route,
-    pub in_pattern: Route,
+    pub(crate) in_object: Route,
+    pub(crate) in_pattern: Route,
 }
 
 impl From<Miss> for Box<Mismatch> {

@@ -54,7 +54,7 @@ pub(crate) struct Entry {
     /// The key with its anchor.
     pub written: String,
     /// Whether the key is a wildcard, as it may be among labels and annotations.
-    pub is_wildcard: bool,
+    pub(crate) is_wildcard: bool,
     pub pattern: Pattern,
 }
 

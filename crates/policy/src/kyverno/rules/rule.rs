@@ -19,7 +19,7 @@ pub(super) struct Rule {
     pub prelude: Prelude,
     pub work: Work,
     /// `allowExistingViolations`, which a rule in CEL does not heed.
-    pub allows_existing: bool,
+    pub(crate) allows_existing: bool,
 }
 
 pub(super) enum Work {

@@ -18,7 +18,7 @@ impl Status {
     }
 
     /// The first objection that is certain, or else one that is unknown. Later checks are not run.
-    pub fn of_all(statuses: impl Iterator<Item = Self>) -> Self {
+    pub(crate) fn of_all(statuses: impl Iterator<Item = Self>) -> Self {
         let mut result = Self::Skip;
         for status in statuses {
             match (status, &result) {

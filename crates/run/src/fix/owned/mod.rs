@@ -26,7 +26,7 @@ use serde_json::Value;
 use source_editor::SourceEditor;
 use wanted::WantedChanges;
 
-use super::{FixOptions, Fixed, Note, Revision};
+use super::{FixPlanner, Fixed, Note, Revision};
 use crate::{Loaded, config::Severities, deployed::Deployed};
 
 /// A value that turns a security context on brings more fields, and a patch may hide one in the file under it.
@@ -154,7 +154,7 @@ impl SourceFixPlanner<'_> {
         let stays =
             all.filter(|source| if source.is_rendered() { is_final } else { self.destination == Destination::Values });
         unwritable.extend(stays.map(|source| (source.name.clone(), String::new())));
-        Fixed::plan(loaded, self.severities, FixOptions { limits: self.options, unwritable })
+        FixPlanner { loaded, severities: self.severities, options: self.options, unwritable }.plan()
     }
 }
 

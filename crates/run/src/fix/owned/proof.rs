@@ -23,11 +23,11 @@ const NAMED: usize = 4;
 const CARRIERS: [&str; 5] = ["HelmRelease", "Kustomization", "Application", "ApplicationSet", "Template"];
 
 #[derive(Default)]
-pub struct Proof {
+pub(crate) struct Proof {
     /// By the name of a source, why the fix may not be made, in words that follow "because".
     pub harms: BTreeMap<String, String>,
     /// What else the new values of a chart change.
-    pub side_effects: Vec<Note>,
+    pub(crate) side_effects: Vec<Note>,
 }
 
 /// Kind, namespace and name.
@@ -142,8 +142,9 @@ impl Proof {
             let mut others = change::between(object, now);
             others.retain(|one| {
                 let is_asked = asked.iter().any(|wished| one.path.starts_with(&wished.path) && wished.is_made_in(now));
-                let stays_empty = is_empty_mapping(change::at(object, &one.path)) && is_empty_mapping(one.value.as_ref());
-    !is_asked && !stays_empty
+                let stays_empty =
+                    is_empty_mapping(change::at(object, &one.path)) && is_empty_mapping(one.value.as_ref());
+                !is_asked && !stays_empty
             });
             others.retain(|one| {
                 !is_chart || twin().is_some_and(|twin| change::at(twin, &one.path) == change::at(object, &one.path))

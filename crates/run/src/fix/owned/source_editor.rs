@@ -30,7 +30,7 @@ const GRANTS_FILE: &str = "clearance-grants.yaml";
 /// Why a change cannot be made, in words that follow "because".
 type EditResult = Result<(), String>;
 
-pub struct SourceEditor<'c> {
+pub(crate) struct SourceEditor<'c> {
     deployed: &'c Deployed,
     destination: Destination,
     unwritable: &'c BTreeMap<String, String>,
@@ -41,7 +41,7 @@ pub struct SourceEditor<'c> {
     /// By the unit's name.
     pub refusals: BTreeMap<String, String>,
     /// The names of the units that got values.
-    pub valued: BTreeSet<String>,
+    pub(crate) valued: BTreeSet<String>,
 }
 
 impl<'c> SourceEditor<'c> {

@@ -19,13 +19,13 @@ pub fn merge(own: &mut Value, new: &Value, defaults: &Value) {
 }
 
 /// The same in the documents of a values file, which may have none.
-pub fn merge_into_documents(documents: &mut Vec<Value>, new: &Value, defaults: &Value) {
+pub(crate) fn merge_into_documents(documents: &mut Vec<Value>, new: &Value, defaults: &Value) {
     documents.resize(documents.len().max(1), json!({}));
     documents.last_mut().into_iter().for_each(|own| merge(own, new, defaults));
 }
 
 /// The same where the values may be a string of YAML, as in an Application.
-pub fn merge_into_field(field: &mut Value, new: &Value, defaults: &Value) -> Result<(), Unsafe> {
+pub(crate) fn merge_into_field(field: &mut Value, new: &Value, defaults: &Value) -> Result<(), Unsafe> {
     match field.as_str() {
         Some(text) => *field = rewritten(text, |documents| merge_into_documents(documents, new, defaults))?.into(),
         None => merge(field, new, defaults),

@@ -9,12 +9,12 @@ use super::patch;
 use crate::{deployed::Deployed, fix::Fixed};
 
 /// An object as it is rendered, and how it should differ.
-pub struct RenderedEdit {
+pub(crate) struct RenderedEdit {
     pub object: Value,
     pub changes: Vec<ValueChange>,
 }
 
-pub struct WantedChanges {
+pub(crate) struct WantedChanges {
     /// The unit's position and name.
     pub unit: usize,
     pub name: String,
@@ -39,7 +39,7 @@ impl WantedChanges {
     }
 
     /// Whether `deployed` still renders each of its objects as it was.
-    pub fn is_open_in(&self, deployed: &Deployed) -> bool {
+    pub(crate) fn is_open_in(&self, deployed: &Deployed) -> bool {
         let own = deployed.deployment.units.iter().filter(|unit| unit.name == self.name);
         let with_pods = own.flat_map(|unit| unit.documents()).filter(|one| one.text.contains("containers"));
         let rendered: Vec<_> = with_pods.flat_map(|document| objects_in(&document.text)).collect();

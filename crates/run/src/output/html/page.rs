@@ -34,7 +34,7 @@ impl<T: Eq + Hash> Pool<T> {
         *self.0.entry(value).or_insert(next)
     }
 
-    pub fn into_list(self) -> Vec<T> {
+    pub(crate) fn into_list(self) -> Vec<T> {
         let mut all: Vec<_> = self.0.into_iter().collect();
         all.sort_unstable_by_key(|(_, position)| *position);
         all.into_iter().map(|(value, _)| value).collect()
