@@ -6,11 +6,12 @@ use std::{
 };
 
 use clearance_cluster::{Cluster, View};
-use clearance_model::{Object, workload::Workload};
+use clearance_model::{Object, review::Operation, workload::Workload};
 use foldhash::HashSet;
 
 use crate::{
-    Draft, PolicyResult, Purpose, Reads, Request, Ruling, Stage, StageName, StageRuling, Trace, places::Places, stages,
+    Body, Draft, Namesake, PolicyResult, Purpose, Reads, Request, Ruling, Stage, StageName, StageRuling, Trace,
+    places::Places, stages,
 };
 
 /// A place in the order.
@@ -20,16 +21,18 @@ enum Slot {
     Engine(StageName),
 }
 
-/// Mutation goes through this list, and then validation does. The first two are the API server's own checks, which stand
-/// between the two.
+/// Mutation goes through this list, and then validation does. The first three are no plugins: the API server's own
+/// checks, and the installer's order.
 const ORDER: &[Slot] = &[
     Slot::BuiltIn(&stages::escalation::Escalation),
     Slot::BuiltIn(&stages::validation::Validation),
+    Slot::BuiltIn(&stages::install_order::InstallOrder),
     Slot::BuiltIn(&stages::limit_ranger::LimitRanger),
     Slot::BuiltIn(&stages::service_account::ServiceAccount),
     Slot::BuiltIn(&stages::node_restriction::NodeRestriction),
     Slot::BuiltIn(&stages::scc::PSP),
     Slot::BuiltIn(&stages::pod_security::PodSecurity),
+    Slot::BuiltIn(&stages::node_selector::NodeSelector),
     Slot::BuiltIn(&stages::priority::Priority),
     Slot::BuiltIn(&stages::default_tolerations::DefaultTolerations),
     Slot::BuiltIn(&stages::runtime_class::RuntimeClass),
@@ -39,7 +42,7 @@ const ORDER: &[Slot] = &[
     Slot::Engine(stages::VALIDATING_POLICY),
     Slot::Engine(stages::GATEKEEPER),
     Slot::Engine(stages::KYVERNO),
-    Slot::BuiltIn(&stages::webhooks::Webhooks),
+    Slot::Engine(stages::WEBHOOKS),
     Slot::BuiltIn(&stages::resource_quota::ResourceQuota),
     Slot::BuiltIn(&stages::dry_run::DryRun),
 ];
@@ -83,7 +86,14 @@ impl Chain {
     /// Sends `request` through every stage, and then each request that a controller makes of its object.
     pub fn admit<'c>(&self, request: Request<'c, '_>) -> Trace<'c> {
         let (view, workload) = (request.view, request.workload);
+        let namesake = Namesake::of(&request).filter(|_| request.purpose != Purpose::Webhook);
+        let update =
+            namesake.and_then(|old| if let Body::At(own) = request.object { old.update(&request, own) } else { None });
         let mut draft = Draft::new(&request);
+        if namesake.is_some() {
+            draft.trace.operation = Operation::Update;
+        }
+        let request = if let Some(update) = &update { request.over(update) } else { request };
         let reads_json = |workload| self.reads(view, workload).overlaps(Reads::JSON);
         if request.purpose == Purpose::Explanation || workload.is_some_and(reads_json) {
             draft.load(&request);
@@ -126,9 +136,11 @@ impl Chain {
             match draft.run(stage.name(), |draft| run(*stage, draft)) {
                 Ruling::Pass => {}
                 _ if was_admitted && !stage.judges_running(request.view) => {}
-                ruling => {
-                    draft.trace.rulings.push(StageRuling { stage: stage.name(), is_of_made: request.is_made(), ruling })
-                }
+                ruling => draft.trace.rulings.push(StageRuling {
+                    stage: stage.name(),
+                    is_of_made: request.is_consequence(),
+                    ruling,
+                }),
             }
         }
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use clearance_api::defaults;
-use clearance_cluster::Cluster;
 use clearance_model::{
     Meta, Text,
     demands::Demands,
@@ -44,7 +43,7 @@ pub struct Draft<'c> {
 impl<'c> Draft<'c> {
     pub(crate) fn new(request: &Request<'c, '_>) -> Self {
         Self {
-            trace: Trace::new(request.view),
+            trace: Trace::new(request.view, request.operation),
             object: None,
             shape: request.workload.map(|workload| workload.shape),
             pod: request.workload.map(|workload| workload.pod.clone()).unwrap_or_default(),
@@ -58,15 +57,14 @@ impl<'c> Draft<'c> {
         }
     }
 
-    fn cluster(&self) -> &'c Cluster {
-        self.trace.view.cluster
-    }
-
     /// Turns to the next request of the same trace.
     pub(crate) fn begin(&mut self, request: &Request<'c, '_>) {
         if let Some(shape) = self.shape.filter(|_| request.is_made()) {
-            self.object = self.object.take().map(|controller| defaults::pod_of(self.cluster(), shape, &controller));
-            self.shape = Some(WorkloadKind::POD);
+            self.object =
+                self.object.take().map(|controller| defaults::made_by(self.trace.view.cluster, shape, &controller));
+            self.shape = request.shape();
+        } else if request.is_consequence() && self.object.take().is_some() {
+            self.load(request);
         }
         if request.is_new_pod() {
             self.trace.creator.clone_from(&request.user);
@@ -93,11 +91,13 @@ impl<'c> Draft<'c> {
         if self.object.is_none()
             && let Some(written) = request.written()
         {
-            let (cluster, written, resource) = (self.cluster(), without_nulls(written.into_owned()), request.resource);
+            let (view, written, resource) = (self.trace.view, written.into_owned(), request.resource);
             self.object = Some(match request.workload {
-                Some(workload) => defaults::submitted(cluster, workload, written),
-                None if !resource.subresource.is_empty() => written,
-                None => defaults::submitted_object(written, resource.api_version, resource.kind, request.namespace),
+                Some(workload) => defaults::submitted(view, workload, written),
+                None if !resource.subresource.is_empty() => without_nulls(written),
+                None => {
+                    defaults::submitted_object(view, written, resource.api_version, resource.kind, request.namespace)
+                }
             });
         }
     }
@@ -151,7 +151,7 @@ impl<'c> Draft<'c> {
 
     /// Takes the object that `policy` has made. The error says why it cannot be decoded.
     pub fn replace(&mut self, mut object: Value, policy: &str) -> Result<(), String> {
-        defaults::complete(self.cluster(), &mut object);
+        defaults::complete(self.trace.view, &mut object);
         if self.object.as_ref() != Some(&object) {
             if let Some(shape) = self.shape {
                 self.pod = typed_pod(&object, shape).map_err(|error| error.to_string())?.ok_or("it has no pod")?;

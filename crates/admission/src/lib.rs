@@ -5,7 +5,9 @@
 
 pub mod api_error;
 mod chain;
+mod claims;
 mod draft;
+mod namesake;
 pub mod node_restriction;
 mod places;
 pub mod pod_security;
@@ -20,8 +22,11 @@ mod trace;
 
 pub use chain::Chain;
 pub use draft::Draft;
+pub use namesake::{Earlier, Namesake};
 pub use request::{Body, Purpose, Request, Resource};
-pub use ruling::{Charge, Denial, FieldChange, Ground, PolicyOutcome, PolicyResult, Ruling, StageName, StageRuling};
+pub use ruling::{
+    Charge, Denial, FieldChange, Ground, PolicyOutcome, PolicyResult, Rollout, Ruling, StageName, StageRuling,
+};
 pub use sharing::Keyed;
 pub use stage::{Reads, Stage};
 pub use trace::Trace;

@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use clearance_cluster::{StoredKind, View};
+use clearance_api::Update;
+use clearance_cluster::{Cluster, View};
 use clearance_manifest::{Listed, Node, Tree};
 use clearance_model::{
     Namespace, Object,
     api_resource::group_of,
+    install::Install,
     review::Operation,
     route::Origin,
     snapshot::REDACTED_FIELDS,
@@ -14,6 +16,8 @@ use clearance_model::{
     workload::{Workload, WorkloadKind},
 };
 use serde_json::Value;
+
+use crate::Earlier;
 
 /// One write of one object of any kind.
 #[derive(Debug)]
@@ -28,11 +32,18 @@ pub struct Request<'c, 'r> {
     pub name: &'r str,
     pub object: Body<'r>,
     pub old_object: Option<&'r Value>,
+    /// The two objects with their defaults, where the manifest is applied over another.
+    pub update: Option<&'r Update>,
+    /// Where to look for that one, beside the facts.
+    pub earlier: Option<&'r Earlier<'r>>,
     /// The typed form of the object, or of the workload whose controller sends it.
     pub workload: Option<&'r Object<Workload>>,
     /// A caller that knows more than the facts replaces it.
     pub namespace_object: Option<&'c Object<Namespace>>,
     pub purpose: Purpose,
+    pub is_stored: bool,
+    /// It follows from the user's own request, and nobody sends it now.
+    pub is_consequence: bool,
 }
 
 /// Where a request is sent.
@@ -91,19 +102,37 @@ impl<'c, 'r> Request<'c, 'r> {
     pub fn of_workload(view: View<'c>, workload: &'r Object<Workload>) -> Self {
         let user = if workload.is_pod() { pod_creator(view, workload) } else { view.settings.user.clone() };
         let created = Self::creating(view, Resource::of(workload.shape), workload.namespace(), workload.name(), user);
-        Self { object: Body::At(workload.origin), workload: Some(workload), ..created }
+        Self { object: Body::At(workload.origin), workload: Some(workload), is_stored: workload.is_stored(), ..created }
     }
 
-    /// The creation of any other object, which is of this `kind`.
-    pub fn of_object(view: View<'c>, kind: &'r StoredKind, object: &'r Listed) -> Self
+    /// The creation of any other object.
+    pub fn of_object(cluster: &'c Cluster, object: &'r Listed) -> Self
     where
         'c: 'r,
     {
-        let resource =
-            Resource { api_version: &object.api_version, kind: &object.kind, plural: &kind.plural, subresource: "" };
-        let namespace = kind.namespace(view.cluster, &object.namespace);
+        let view = View { cluster, source: Some(object.origin.source) };
+        let kind = cluster.kind(group_of(&object.api_version), &object.kind);
+        let plural = kind.map_or("", |kind| &kind.plural);
+        let resource = Resource { api_version: &object.api_version, kind: &object.kind, plural, subresource: "" };
+        let namespace = kind.map_or(&*object.namespace, |kind| kind.namespace(cluster, &object.namespace));
         let created = Self::creating(view, resource, namespace, &object.name, view.settings.user.clone());
-        Self { object: Body::At(object.origin), ..created }
+        Self { object: Body::At(object.origin), is_stored: object.is_stored, ..created }
+    }
+
+    /// With the input of an earlier commit.
+    #[must_use]
+    pub fn after(self, earlier: Option<&'r Earlier<'r>>) -> Self {
+        Self { earlier, ..self }
+    }
+
+    /// The same write, of an object that the caller holds.
+    pub fn with(self, operation: Operation, object: Body<'r>, old_object: Option<&'r Value>, purpose: Purpose) -> Self {
+        Self { operation, object, old_object, purpose, ..self }
+    }
+
+    /// The same manifest, applied over another object.
+    pub(crate) fn over(self, update: &'r Update) -> Self {
+        Self { operation: Operation::Update, old_object: Some(&update.old), update: Some(update), ..self }
     }
 
     pub(crate) fn creating(
@@ -122,26 +151,49 @@ impl<'c, 'r> Request<'c, 'r> {
             name,
             object: Body::Absent,
             old_object: None,
+            update: None,
+            earlier: None,
+            is_stored: false,
+            is_consequence: false,
             workload: None,
             namespace_object: view.namespace(namespace),
             purpose: Purpose::Verdict,
         }
     }
 
-    /// The request that a controller sends once this object exists.
+    /// The request that a controller sends once this object exists. After the update of a pod, it is the creation that
+    /// the pod would need to be replaced.
     pub(crate) fn next(&self) -> Option<Self> {
-        let workload = self.workload.filter(|_| self.purpose != Purpose::Review && !self.is_new_pod())?;
+        let shape = self.shape().filter(|_| self.purpose != Purpose::Review && !self.is_new_pod())?;
+        let creator = shape.child_creator().map(|name| User::impersonated(name, &[]));
         Some(Self {
             operation: Operation::Create,
-            user: Some(User::impersonated(workload.shape.controller?, &[])),
-            resource: Resource::of(WorkloadKind::POD),
-            object: Body::Made,
+            user: creator.or_else(|| self.user.clone()),
+            resource: Resource::of(shape.child().unwrap_or(shape)),
+            object: if shape.controller.is_some() { Body::Made } else { self.object },
             old_object: None,
+            update: None,
+            is_consequence: true,
             ..*self
         })
     }
 
-    pub(crate) fn is_new_pod(&self) -> bool {
+    /// The kind of this request's own object, if it holds a pod.
+    pub fn shape(&self) -> Option<&'static WorkloadKind> {
+        self.workload
+            .and_then(|own| if self.is_made() { WorkloadKind::named(self.resource.kind) } else { Some(own.shape) })
+    }
+
+    pub(crate) fn is_consequence(&self) -> bool {
+        self.is_consequence
+    }
+
+    /// How the object is applied.
+    pub(crate) fn install(&self) -> Install {
+        if let Body::At(origin) = self.object { self.view.install_of(origin) } else { Install::default() }
+    }
+
+    pub fn is_new_pod(&self) -> bool {
         self.operation == Operation::Create && self.resource.is("", "pods")
     }
 
@@ -150,9 +202,9 @@ impl<'c, 'r> Request<'c, 'r> {
         matches!(self.object, Body::Made)
     }
 
-    /// Whether the object is a workload that was read from a server, and so has been through admission.
+    /// Whether the object was read from a server, and so has been through admission.
     pub fn is_stored(&self) -> bool {
-        !self.is_made() && self.workload.is_some_and(|workload| workload.is_stored())
+        !self.is_made() && self.is_stored
     }
 
     /// The keys whose values were taken out of the workload before it was stored in a snapshot. Wherever one of them is
@@ -162,16 +214,22 @@ impl<'c, 'r> Request<'c, 'r> {
         if is_listed { REDACTED_FIELDS } else { &[] }
     }
 
-    /// The object as it is written.
+    /// Whether the old object is one of those.
+    pub fn replaces_redacted(&self) -> bool {
+        self.update.is_some_and(|update| !update.redacted.is_empty())
+    }
+
+    /// The object as it is sent.
     pub(crate) fn written(&self) -> Option<Cow<'r, Value>> {
         match self.object {
+            _ if let Some(update) = self.update => Some(Cow::Borrowed(&update.new)),
             Body::At(origin) => self.view.original(origin).map(Cow::Owned),
             Body::Given(object) => Some(Cow::Borrowed(object)),
             Body::Made | Body::Absent => None,
         }
     }
 
-    /// The same as a tree, which costs far less.
+    /// The manifest as a tree, which costs far less.
     pub(crate) fn with_tree<T>(&self, work: impl FnOnce(Node<'_>) -> T) -> Option<T> {
         match self.object {
             Body::At(origin) => self.view.originals.with_tree(origin, work),

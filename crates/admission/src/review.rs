@@ -1,5 +1,6 @@
 //! An AdmissionReview, as a request to the chain.
 
+use clearance_api::Update;
 use clearance_cluster::View;
 use clearance_model::{
     Meta, Object, Text,
@@ -25,14 +26,14 @@ pub fn admit(chain: &Chain, view: View<'_>, review: &AdmissionRequest) -> Result
         plural: &review.resource.resource,
         subresource: &review.subresource,
     };
-    let trace = chain.admit(Request {
-        operation: review.operation,
-        object: if review.object.is_object() { Body::Given(&review.object) } else { Body::Absent },
-        old_object: Some(&review.old_object).filter(|old| old.is_object()),
-        workload: workload.as_ref(),
-        purpose: Purpose::Review,
-        ..Request::creating(view, resource, &review.namespace, review.name(), Some(review.user.clone()))
-    });
+    let object = if review.object.is_object() { Body::Given(&review.object) } else { Body::Absent };
+    let old = Some(&review.old_object).filter(|old| old.is_object());
+    let update = old.filter(|_| review.operation == Operation::Update && review.subresource.is_empty());
+    let update = update.map(|old| Update::of_objects(view, old.clone(), review.object.clone()));
+    let mut request = Request::creating(view, resource, &review.namespace, review.name(), Some(review.user.clone()))
+        .with(review.operation, object, old, Purpose::Review);
+    (request.workload, request.update) = (workload.as_ref(), update.as_ref());
+    let trace = chain.admit(request);
     match trace.refusal() {
         Some((_, denial)) => Err((denial.failure)(denial.message.clone())),
         None => trace.unknowns().next().map_or(Ok(()), |(_, missing)| Err(ApiError::Unknown(missing.into()))),

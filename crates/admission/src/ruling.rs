@@ -87,12 +87,12 @@ impl Ruling {
 pub struct StageRuling {
     pub stage: StageName,
     /// It is about an object that a controller makes, and not about the user's own.
-    pub(crate) is_of_made: bool,
+    pub is_of_made: bool,
     pub ruling: Ruling,
 }
 
 impl StageRuling {
-    pub(crate) fn refusal(&self) -> Option<(StageName, &Denial)> {
+    pub fn refusal(&self) -> Option<(StageName, &Denial)> {
         if let Ruling::Refuse(denial) = &self.ruling { Some((self.stage, denial)) } else { None }
     }
 }
@@ -143,7 +143,19 @@ pub struct FieldChange {
     pub after: Value,
 }
 
-/// What one pod takes of a quota.
+/// A rolling update of a Deployment's pods.
+#[derive(Debug)]
+pub struct Rollout {
+    /// What one of the old pods takes of a quota.
+    pub old_usage: ResourceList,
+    pub old_replicas: i64,
+    /// How many pods it starts before it stops any.
+    pub surge: i64,
+    /// How many it may stop before a new one is ready.
+    pub unavailable: i64,
+}
+
+/// What one pod, or one other object, takes of a quota.
 #[derive(Debug)]
 pub struct Charge<'c> {
     pub quota: &'c Object<Quota>,

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use clearance_api::validation::Invalid;
+use clearance_api::{Flaw, pod::typed::Invalid};
 use clearance_cluster::View;
 use clearance_model::{
-    Object, Text, pod::Pod, route::Route, security_policy::PolicyKind, snapshot::Forbidden, user::User,
+    Object, Text, pod::Pod, review::Operation, route::Route, security_policy::PolicyKind, snapshot::Forbidden,
+    user::User,
 };
 use serde_json::Value;
 
 use crate::{
-    Charge, Denial, FieldChange, PolicyResult, Ruling, StageName, StageRuling,
+    Charge, Denial, FieldChange, PolicyResult, Rollout, Ruling, StageName, StageRuling,
     pod_security::{Basis, PodSecurityVerdict},
     scc::{Allocation, SccVerdict, Via},
 };
@@ -19,6 +20,12 @@ use crate::{
 #[derive(Debug)]
 pub struct Trace<'c> {
     pub view: View<'c>,
+    /// Of the user's own request.
+    pub operation: Operation,
+    /// What validation finds in the object itself.
+    pub flaws: Vec<Flaw>,
+    /// It is a custom resource whose definition the facts lack.
+    pub is_unvalidated: bool,
     /// Of each stage that did not pass, in the order in which they ran.
     pub rulings: Vec<StageRuling>,
     /// The policies that the object or its pod does not pass, whatever their action.
@@ -26,8 +33,10 @@ pub struct Trace<'c> {
     /// The webhooks that would be called.
     pub unmodelled: Vec<&'c str>,
     pub(crate) assumed: Vec<&'static str>,
+    /// What it finds in the pod.
     pub invalid: Vec<Invalid>,
     pub charges: Vec<Charge<'c>>,
+    pub rollout: Option<Box<Rollout>>,
     /// The pod as admission leaves it. Containers and volumes keep their positions.
     pub pod: Option<Arc<Pod>>,
     /// Who asks for the pod: a controller, or for a bare pod the user that the caller named.
@@ -47,15 +56,19 @@ pub struct Trace<'c> {
 }
 
 impl<'c> Trace<'c> {
-    pub(crate) fn new(view: View<'c>) -> Self {
+    pub(crate) fn new(view: View<'c>, operation: Operation) -> Self {
         Self {
             view,
+            operation,
+            flaws: Vec::new(),
+            is_unvalidated: false,
             rulings: Vec::new(),
             policies: Vec::new(),
             unmodelled: Vec::new(),
             assumed: Vec::new(),
             invalid: Vec::new(),
             charges: Vec::new(),
+            rollout: None,
             pod: None,
             creator: None,
             scc: None,
@@ -88,7 +101,7 @@ impl<'c> Trace<'c> {
         self.certain().filter(|one| !one.is_of_made).find_map(StageRuling::refusal)
     }
 
-    fn certain(&self) -> impl Iterator<Item = &StageRuling> {
+    pub fn certain(&self) -> impl Iterator<Item = &StageRuling> {
         self.rulings.iter().take_while(|one| !matches!(one.ruling, Ruling::UnknownChange(_)))
     }
 
@@ -148,7 +161,7 @@ impl<'c> Trace<'c> {
     /// The objects that decide the verdict, and that come with another chart or overlay than the workload.
     pub fn foreign_facts(&self) -> Vec<Object<()>> {
         let mut facts = Vec::new();
-        if self.view.scopes.0.is_empty() {
+        if self.view.scopes.rendered.is_empty() {
             return facts;
         }
         let labelled = self.pod_security.iter().filter(|verdict| matches!(verdict.policy.basis, Basis::Label));

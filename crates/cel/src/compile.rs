@@ -30,6 +30,8 @@ const TYPES: [&str; 11] =
 pub enum Dialect {
     /// Those that this release has.
     Kubernetes(KubeVersion),
+    /// The same for a rule of a schema, which has only `self` and `oldSelf`.
+    Schema(KubeVersion),
     Kyverno,
 }
 
@@ -60,7 +62,10 @@ impl Environment {
     pub fn compile(&self, source: &str, place: &Place, expected: Expected) -> Result<CelProgram, String> {
         let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
         let root = match parser.max_expression_node_count(MOST_NODES).parse(source) {
-            Ok(tree) => Lowering { environment: self, locals: Vec::new(), depth: 0 }.node(&tree),
+            Ok(tree) => {
+                let locals = if matches!(self.dialect, Dialect::Schema(_)) { vec!["self", "oldSelf"] } else { vec![] };
+                Lowering { environment: self, locals, depth: 0 }.node(&tree)
+            }
             Err(errors) if errors.errors.iter().any(|error| error.msg.contains("count exceeds limit")) => {
                 Ok(Expression::Unknown(Fault::lacks(format_args!("an expression of more than {MOST_NODES} parts"))))
             }
@@ -87,6 +92,18 @@ struct Lowering<'e> {
     environment: &'e Environment,
     locals: Vec<&'e str>,
     depth: usize,
+}
+
+/// The property that a rule of a schema means by `__namespace__` or `max__dash__size`.
+fn unescaped(field: &str) -> String {
+    let plain = |(index, part)| match (index % 2, part) {
+        (1, "dot") => ".",
+        (1, "dash") => "-",
+        (1, "slash") => "/",
+        (1, "underscores") => "__",
+        _ => part,
+    };
+    field.split("__").enumerate().map(plain).collect()
 }
 
 fn undeclared<T>(name: &str) -> Lowered<T> {
@@ -151,6 +168,9 @@ impl<'e> Lowering<'e> {
             return Ok(Expression::Local(slot));
         }
         Ok(Expression::Global(match name {
+            _ if matches!(self.environment.dialect, Dialect::Schema(_)) && !TYPES.contains(&name) => {
+                return undeclared(name);
+            }
             "object" => Global::Object,
             "oldObject" => Global::OldObject,
             "request" => Global::Request,
@@ -178,6 +198,9 @@ impl<'e> Lowering<'e> {
                 }
             }
             Some("authorizer") if field == "requestResource" => Ok(Expression::Global(Global::RequestResource)),
+            _ if matches!(self.environment.dialect, Dialect::Schema(_)) => {
+                Ok(Expression::Select(Box::new(self.node(operand)?), unescaped(field), access))
+            }
             _ => Ok(Expression::Select(Box::new(self.node(operand)?), field.into(), access)),
         }
     }
@@ -311,11 +334,13 @@ impl<'e> Lowering<'e> {
 
     fn offered(&self, since: Since, name: &str) -> Lowered<()> {
         match (self.environment.dialect, since) {
-            (Dialect::Kubernetes(_), Since::Kyverno) => undeclared(name),
-            (Dialect::Kubernetes(release), Since::Release(minor)) if release.0 < minor => Err(format!(
-                "undeclared reference to '{name}', which a new policy may use from Kubernetes 1.{}",
-                minor + 1
-            )),
+            (Dialect::Kubernetes(_) | Dialect::Schema(_), Since::Kyverno) => undeclared(name),
+            (Dialect::Kubernetes(release) | Dialect::Schema(release), Since::Release(minor)) if release.0 < minor => {
+                Err(format!(
+                    "undeclared reference to '{name}', which a new policy may use from Kubernetes 1.{}",
+                    minor + 1
+                ))
+            }
             _ => Ok(()),
         }
     }

@@ -57,6 +57,13 @@ impl<'a> Evaluator<'a> {
         Self { inputs, bindings, known: Vec::new(), locals: Vec::new(), account, trail, meter }
     }
 
+    /// Runs a rule of a schema, with these as `self` and `oldSelf`.
+    pub fn run_rule(&mut self, program: &'a CelProgram, own: Val<'a>, old: Val<'a>) -> Fallible<Val<'a>> {
+        (self.locals, self.account.current) = (vec![own, old], 0);
+        let result = self.node(&program.root);
+        self.account.settle(0).and(result)
+    }
+
     pub fn run(&mut self, program: &'a CelProgram) -> Fallible<Val<'a>> {
         self.trail = Trail::default();
         let (outer_cost, outer_locals) = (std::mem::take(&mut self.account.current), std::mem::take(&mut self.locals));

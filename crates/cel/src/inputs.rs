@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use crate::value::{AuthorizerCheck, Fallible, Fault};
 
-/// A schema's rule has only the two objects.
+/// A rule of a schema has none of them.
 pub trait Inputs {
-    /// `object`, or a rule's `self`.
-    fn object(&self) -> &Value;
+    fn object(&self) -> &Value {
+        &Value::Null
+    }
 
-    /// `oldObject`, or a rule's `oldSelf`.
-    fn old_object(&self) -> &Value;
+    fn old_object(&self) -> &Value {
+        &Value::Null
+    }
 
     fn request(&self) -> &Value {
         &Value::Null
@@ -40,6 +42,8 @@ pub trait Inputs {
         Err(no_request())
     }
 }
+
+impl Inputs for () {}
 
 fn no_request() -> Fault {
     Fault::needs("an admission request")

@@ -20,3 +20,4 @@ pub use compile::{CelProgram, Dialect, Environment, Expected};
 pub use cost::Budget;
 pub use evaluate::{Bindings, Evaluator};
 pub use inputs::Inputs;
+pub use library::names::has_format;

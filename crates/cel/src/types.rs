@@ -87,6 +87,9 @@ pub(super) fn check(node: &Expression) -> Checked {
             return if REQUEST.contains(&&**field) { Ok(None) } else { Err(format!("undefined field '{field}'")) };
         }
         Expression::Select(operand, _, access) => match (check(operand)?, access) {
+            (Some(name @ ("bool" | "string" | "int" | "double" | "list")), _) => {
+                return Err(format!("type '{name}' does not support field selection"));
+            }
             (_, Selection::Test) => Some("bool"),
             (DYNAMIC, Selection::Plain) => DYNAMIC,
             _ => None,

@@ -20,4 +20,6 @@ pub enum DryRunAnswer {
 pub struct DryRuns {
     /// By the workload that makes the pod.
     pub pods: HashMap<Origin, Arc<DryRunAnswer>>,
+    /// Of the manifests themselves, other than pods.
+    pub objects: HashMap<Origin, DryRunAnswer>,
 }

@@ -6,7 +6,7 @@ use clearance_manifest::Listed;
 use clearance_model::{
     Meta, Object, Text,
     api_resource::{ApiResource, group_of, static_kind, usual_plural},
-    data::{api_resources, policy_kinds},
+    data::{api_resources, kinds::BuiltInKind, policy_kinds},
     route::Origin,
 };
 use foldhash::HashMap;
@@ -114,8 +114,12 @@ impl Kinds {
         for ((group, name), (names_namespace, positions)) in found {
             let resource = served.get(&(group, name));
             // Without its definition, a custom kind has namespaces unless it is a policy or is called Cluster….
-            let guess =
-                || !policy_kinds::is_cluster_wide(group, name) && (names_namespace || !name.starts_with("Cluster"));
+            let guess = || match BuiltInKind::named(name).find(|kind| kind.group() == group) {
+                Some(built_in) => built_in.is_namespaced,
+                None => {
+                    !policy_kinds::is_cluster_wide(group, name) && (names_namespace || !name.starts_with("Cluster"))
+                }
+            };
             kinds.0.entry(name.into()).or_default().push(StoredKind {
                 group: group.into(),
                 name: name.into(),

@@ -20,6 +20,7 @@ use clearance_model::{
     Namespace, Object, ServiceAccount,
     data::{bootstrap_policy::BootstrapPolicy, feature::Feature},
     document::ConfigDocument,
+    install::Install,
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
@@ -52,6 +53,8 @@ pub struct Cluster {
     pub workloads: Vec<Object<Workload>>,
     /// Every object that is no workload, in the order of the input.
     pub others: Vec<Listed>,
+    /// The objects that have a read error, which validation can still find cures for.
+    pub undecoded: Vec<Listed>,
     /// In the order of the input.
     pub documents: Vec<Object<ConfigDocument>>,
     pub strays: Vec<Object<Stray>>,
@@ -94,7 +97,7 @@ impl Cluster {
             Facts::take(&mut objects, &scopes)
         };
         let (facts, _) = rayon::join(index, read_ahead);
-        let Objects { workloads, others, documents, strays, outcomes, unrendered, originals, .. } = objects;
+        let Objects { workloads, others, undecoded, documents, strays, outcomes, unrendered, originals, .. } = objects;
         let derived = Derived::default();
         Self {
             settings,
@@ -103,6 +106,7 @@ impl Cluster {
             facts,
             workloads,
             others,
+            undecoded,
             documents,
             strays,
             outcomes,
@@ -127,6 +131,15 @@ impl Cluster {
     /// The whole object at `origin`, as it is written. Each call parses it again.
     pub fn original(&self, origin: Origin) -> Option<serde_json::Value> {
         self.originals.load(origin)
+    }
+
+    /// How the object at `origin` is applied.
+    pub fn install_of(&self, origin: Origin) -> Install {
+        let of_source = self.scopes.install(origin.source);
+        let own = self.originals.with_tree(origin, |object| {
+            of_source.of_object(|key| object.at(&["metadata", "annotations", key])?.as_str())
+        });
+        own.unwrap_or(of_source)
     }
 
     /// This cluster's one value of type `T`, in which a gate keeps what it has worked out.

@@ -44,6 +44,8 @@ pub struct Settings {
     pub images: Option<Arc<Images>>,
     /// `None` unless a live cluster is asked for its own verdicts.
     pub dry_runs: Option<Arc<DryRuns>>,
+    /// The live cluster's own namesakes of the objects under review, whole. `None` where it was not asked for them.
+    pub stored: Option<Arc<crate::Cluster>>,
     /// Further drivers, and protected volumes.
     pub volumes: VolumeSettings,
     /// Judge as if every namespace enforced this.

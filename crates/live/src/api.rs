@@ -3,7 +3,10 @@
 use std::{io, time::Duration};
 
 use bytes::Bytes;
-use clearance_model::user::{AUTHENTICATED, SERVICE_ACCOUNTS, User};
+use clearance_model::{
+    json::items,
+    user::{AUTHENTICATED, SERVICE_ACCOUNTS, User},
+};
 use http::{Method, StatusCode, header, response::Parts};
 use kube::core::Status;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};
@@ -21,6 +24,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How many requests of one kind of work are under way at once.
 pub(crate) const CONCURRENCY: usize = 8;
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
+
+const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
 /// Why a request, or the connection before it, failed.
 #[derive(Debug, thiserror::Error)]
@@ -95,6 +100,15 @@ impl Api {
         self.json(Method::GET, path, &Value::Null).await
     }
 
+    /// The cells of each row that `kubectl get` would show. The answer holds nothing else of the objects.
+    pub(crate) async fn table(&self, path: &str) -> Result<Vec<Value>, Error> {
+        let path = format!("{path}{}includeObject=None", if path.contains('?') { '&' } else { '?' });
+        let (_, bytes) = self.exchange(Method::GET, &path, TABLE, &Value::Null).await?;
+        let table: Value =
+            serde_json::from_slice(&bytes).map_err(|error| Error::failed(format!("the answer to {path}"), &error))?;
+        Ok(items(&table["rows"]).iter().map(|row| row["cells"].clone()).collect())
+    }
+
     /// Sends `body`, unless it is null. A PATCH is a JSON merge patch.
     pub(crate) async fn json(&self, method: Method, path: &str, body: &Value) -> Result<Value, Error> {
         let bytes = self.bytes(method, path, body).await?;
@@ -147,7 +161,7 @@ impl Api {
             });
         }
         let request = request
-            .header(header::CONTENT_TYPE, content)
+            .header(if content == TABLE { header::ACCEPT } else { header::CONTENT_TYPE }, content)
             .header(header::USER_AGENT, concat!("clearance/", env!("CARGO_PKG_VERSION")))
             .body(body.into());
         let (head, body) = self.client.send(request.map_err(kube::Error::HttpError)?).await?.into_parts();

@@ -24,14 +24,15 @@ use crate::{
 };
 
 /// Words of the refusals that are about the asker, or about an object that may be applied along with the pod.
-const NOT_ABOUT_THE_POD: [&str; 7] = [
+const NOT_ABOUT_THE_POD: [&str; 8] = [
     "cannot create resource",
+    "cannot patch resource",
+    "attempting to grant RBAC permissions not currently held",
     "error looking up service account",
     "no PriorityClass with name",
     "pod rejected: RuntimeClass",
     "because it is being terminated",
     "does not support dry run",
-    "failed calling webhook",
 ];
 
 /// As whom the pods were sent.
@@ -47,14 +48,15 @@ pub enum Sender {
 pub async fn ask_server(api: &Api, cluster: &mut Cluster, is_wanted: impl Fn(Origin) -> bool) -> Result<Sender, Error> {
     // Workloads that share a trace share an answer, so the stage must be in the chain already.
     cluster.settings.dry_runs = Some(Arc::default());
-    let (survey, is_oneself) = (Survey::new(cluster), AtomicBool::new(false));
+    let (survey, is_oneself) = (Survey::new(cluster, None), AtomicBool::new(false));
     let wanted = || survey.each_reported().filter(|(one, _)| dry_run::is_worth_asking(one) && is_wanted(one.origin));
     let ask =
         async |position: usize| Ok::<_, Error>((position, answer(api, &survey.judged[position], &is_oneself).await?));
     let asked = stream::iter(wanted().map(|(_, position)| position).unique().map(ask));
     let answers: HashMap<_, _> = asked.buffer_unordered(CONCURRENCY).try_collect().await?;
     let pods = wanted().map(|(one, position)| (one.origin, answers[&position].clone())).collect();
-    cluster.settings.dry_runs = Some(DryRuns { pods }.into());
+    let objects = crate::manifests::dry_runs(api, cluster, is_wanted).await?;
+    cluster.settings.dry_runs = Some(DryRuns { pods, objects }.into());
     Ok(if is_oneself.into_inner() { Sender::Oneself } else { Sender::Creator })
 }
 
@@ -68,21 +70,24 @@ async fn answer(api: &Api, judged: &Judged<'_>, is_oneself: &AtomicBool) -> Resu
             DryRunAnswer::Admitted(pod.into())
         }
         Ok(_) => DryRunAnswer::Withheld("its answer is no pod".into()),
-        Err(Error::Refused(status)) => {
-            let message = status.message;
-            // A quota counts a running workload already.
-            let is_beside_the_point = NOT_ABOUT_THE_POD.iter().any(|words| message.contains(words))
-                || is_stored && message.contains("exceeded quota");
-            let is_verdict = [400, 403, 422].contains(&status.code) || message.contains("denied the request");
-            if is_verdict && !is_beside_the_point {
-                DryRunAnswer::Refused(message)
-            } else {
-                DryRunAnswer::Withheld(message)
-            }
-        }
-        Err(error) => return Err(error),
+        Err(error) => refusal(error, is_stored)?,
     };
     Ok(answer.into())
+}
+
+/// What a dry run that failed says of the object. A quota counts one that `is_stored` already.
+pub(crate) fn refusal(error: Error, is_stored: bool) -> Result<DryRunAnswer, Error> {
+    let Error::Refused(status) = error else { return Err(error) };
+    let has = |words: &str| status.message.contains(words);
+    let is_beside_the_point = NOT_ABOUT_THE_POD.iter().any(|words| has(words)) || is_stored && has("exceeded quota");
+    // A webhook that fails closed refuses for as long as it is down.
+    let is_verdict =
+        [400, 403, 422].contains(&status.code) || has("denied the request") || has("failed calling webhook");
+    Ok(if is_verdict && !is_beside_the_point {
+        DryRunAnswer::Refused(status.message)
+    } else {
+        DryRunAnswer::Withheld(status.message)
+    })
 }
 
 /// Whether we hold only what a listing keeps of the workload. A webhook may go by the rest, such as an annotation.

@@ -2,12 +2,16 @@
 
 use clearance_model::{
     json::{items, text},
+    json_edit::each_mut,
     pod::Pod,
 };
 use serde_json::{Map, Value};
 
 /// How the keys begin of the annotations that are read, beside a pod's own.
-const ANNOTATIONS: [&str; 11] = [
+const ANNOTATIONS: [&str; 14] = [
+    "openshift.io/node-selector",
+    "openshift.io/requester",
+    "scheduler.alpha.kubernetes.io/node-selector",
     "kubernetes.io/psp",
     "waive.clearance.dev/",
     "protect.clearance.dev/",
@@ -35,12 +39,25 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
         "Pod" => &["phase", "resourceClaimStatuses", "extendedResourceClaimStatus"],
         "Node" => &["nodeInfo"],
         "ResourceQuota" => &["used"],
+        "ClusterResourceQuota" => &["total"],
+        "PersistentVolumeClaim" => &["phase", "capacity"],
+        "CustomResourceDefinition" => &["storedVersions"],
         _ => &[],
     };
     keep(object.get_mut("status"), |key| kept_status.contains(&key));
     object.retain(|key, _| key != "status" || !kept_status.is_empty());
     match kind {
-        "CustomResourceDefinition" => keep(object.get_mut("spec"), |key| ["group", "scope", "names"].contains(&key)),
+        "CustomResourceDefinition" => {
+            keep(object.get_mut("spec"), |key| {
+                ["group", "scope", "names", "versions", "preserveUnknownFields"].contains(&key)
+            });
+            for version in object.get_mut("spec").into_iter().flat_map(|spec| each_mut(spec, "versions")) {
+                keep(Some(version), |key| ["name", "served", "storage", "subresources", "schema"].contains(&key));
+                version.pointer_mut("/schema/openAPIV3Schema").into_iter().for_each(undescribe);
+            }
+            return redact_metadata(object);
+        }
+        "ClusterResourceQuota" => return redact_metadata(object),
         "StorageClass" => keep(object.get_mut("parameters"), decides_ownership),
         "VolumeAttachment" | "ResourceSlice" | "PodCertificateRequest" => {
             keep(object.get_mut("spec"), |key| key == "nodeName")
@@ -53,6 +70,18 @@ pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
         _ => {}
     }
     fields(object);
+}
+
+/// Descriptions are most of a schema.
+fn undescribe(schema: &mut Value) {
+    keep(Some(schema), |key| !["description", "example"].contains(&key));
+    for (key, inner) in schema.as_object_mut().into_iter().flatten() {
+        match (key.as_str(), inner) {
+            ("properties", Value::Object(all)) => all.values_mut().for_each(undescribe),
+            ("items" | "additionalProperties", one) => undescribe(one),
+            _ => {}
+        }
+    }
 }
 
 /// Reduces a policy, or an object that one looks up. Any of its fields may decide a verdict.

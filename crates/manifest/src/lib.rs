@@ -6,7 +6,7 @@
 
 mod bounds;
 mod content;
-mod decode;
+pub mod decode;
 pub mod deployed;
 mod discover;
 mod documents;
@@ -34,6 +34,7 @@ mod trace;
 mod tree;
 
 pub use bounds::{Bounds, OutOfBounds, work_tree};
+pub use decode::patch::PatchSign;
 pub use discover::{RenderProgram, Unrendered};
 pub use documents::{documents_in, is_test_hook, objects_in, secret_lines};
 pub use edit::{Unsafe, rewritten, to_yaml};

@@ -19,7 +19,7 @@ use clearance_model::{
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::originals::Originals;
+use crate::{decode::patch::PatchSign, originals::Originals};
 
 /// An object of any kind but a workload's. [`Originals`] has the rest of it.
 #[derive(Clone, Debug)]
@@ -30,6 +30,11 @@ pub struct Listed {
     pub namespace: Text,
     pub name: Text,
     pub origin: Origin,
+    /// It was read from a server, and so has been through admission.
+    pub is_stored: bool,
+    pub patch_sign: PatchSign,
+    /// It is in a chart's folder `crds`, which Helm applies before all else.
+    pub is_preinstalled: bool,
 }
 
 /// The type that a body is read as: its own, or the one after a `|`, which converts into it.
@@ -50,6 +55,8 @@ macro_rules! objects {
             pub workloads: Vec<Object<Workload>>,
             /// Every object that is no workload.
             pub others: Vec<Listed>,
+            /// Objects of any kind that have a read error. They are no facts.
+            pub undecoded: Vec<Listed>,
             pub documents: Vec<Object<ConfigDocument>>,
             /// Keys that the cluster will not read as their author meant.
             pub strays: Vec<Object<Stray>>,
@@ -68,6 +75,7 @@ macro_rules! objects {
             pub fn append(&mut self, other: Self) {
                 join(&mut self.workloads, other.workloads);
                 join(&mut self.others, other.others);
+                join(&mut self.undecoded, other.undecoded);
                 join(&mut self.documents, other.documents);
                 join(&mut self.strays, other.strays);
                 join(&mut self.operator_permissions, other.operator_permissions);
@@ -119,7 +127,16 @@ impl Objects {
         let origin = self.originals.add(object.to_string());
         let [api_version, kind, namespace, name] = [api_version, kind, namespace(object), name(object)].map(Text::from);
         let typed = FactKind::find(group_of(&api_version), &kind);
-        self.others.push(Listed { api_version, kind, namespace, name, origin });
+        self.others.push(Listed {
+            api_version,
+            kind,
+            namespace,
+            name,
+            origin,
+            is_stored: false,
+            patch_sign: PatchSign::None,
+            is_preinstalled: false,
+        });
         typed.map_or(Ok(()), |kind| self.push_fact(kind, Meta::deserialize(&object["metadata"])?, origin, object))
     }
 }

@@ -54,7 +54,9 @@ fn describe_inputs(objects: &mut Objects, sources: &[Source]) {
             Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
         }));
     }
-    objects.scopes = Some(OverlayScopes(scopes).into());
+    objects.scopes = Some(
+        OverlayScopes { rendered: scopes, found: sources.iter().map(|source| source.discovered).collect() }.into(),
+    );
 }
 
 /// Reads inputs.

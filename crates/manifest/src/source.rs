@@ -73,6 +73,10 @@ pub struct Sources(pub(crate) Vec<Source>);
 
 impl Sources {
     /// The input behind an origin. A built-in object has none.
+    pub fn iter(&self) -> impl Iterator<Item = (SourceId, &Source)> {
+        (1..).map(SourceId).map_while(|id| Some((id, self.get(id)?)))
+    }
+
     pub fn get(&self, id: SourceId) -> Option<&Source> {
         self.0.get((id.0 as usize).checked_sub(1)?)
     }

@@ -106,6 +106,10 @@ impl Demands {
     }
 
     /// Ordinary containers, then init containers.
+    pub fn without_own(&self) -> Self {
+        Self { resources: Resources::default(), ..self.clone() }
+    }
+
     pub fn each(&self) -> impl Iterator<Item = (ContainerSlot, &Resources)> {
         [("containers", &self.containers), ("initContainers", &self.init_containers)].into_iter().flat_map(
             |(list, all)| all.iter().enumerate().map(move |(index, one)| (ContainerSlot { list, index }, one)),

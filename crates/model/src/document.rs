@@ -14,6 +14,7 @@ pub const DOCUMENT_KINDS: &[(&str, &str)] = &[
     ("apiserver.config.k8s.io", "AdmissionConfiguration"),
     ("apiserver.k8s.io", "AdmissionConfiguration"),
     ("apiserver.config.k8s.io", "AuthorizationConfiguration"),
+    ("apiserver.config.k8s.io", "ResourceQuotaConfiguration"),
     ("kubeadm.k8s.io", "ClusterConfiguration"),
     ("kubeadm.k8s.io", "InitConfiguration"),
     ("kubeadm.k8s.io", "JoinConfiguration"),

@@ -40,6 +40,7 @@ macro_rules! fact_kinds {
             csi_drivers: $crate::storage::CsiDriver = "storage.k8s.io", "CSIDriver", false;
             limit_ranges: $crate::limits::LimitRange = "", "LimitRange", true;
             quotas: $crate::limits::Quota = "", "ResourceQuota", true;
+            cluster_quotas: $crate::limits::Quota | $crate::limits::WrittenClusterQuota = "quota.openshift.io", "ClusterResourceQuota", false;
             priority_classes: $crate::classes::PriorityClass = "scheduling.k8s.io", "PriorityClass", false;
             runtime_classes: $crate::classes::RuntimeClass = "node.k8s.io", "RuntimeClass", false;
             mutating_webhooks: $crate::webhooks::Webhooks =

@@ -89,3 +89,11 @@ pub struct FieldDifference {
     pub before: Value,
     pub after: Value,
 }
+
+/// Gives `holder` each field of `defaults` that it lacks.
+pub fn fill(holder: &mut Value, defaults: Value) {
+    let (Value::Object(holder), Value::Object(defaults)) = (holder, defaults) else { return };
+    for (key, value) in defaults {
+        holder.entry(key).or_insert(value);
+    }
+}

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{resources::ResourceList, selector::Operator};
-use crate::Text;
+use crate::{Meta, StringMap, Text, route, route::Route, selector::LabelSelector};
 
 /// A LimitRange.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -53,6 +53,52 @@ impl Limit {
 pub struct Quota {
     pub spec: QuotaSpec,
     pub status: QuotaStatus,
+    /// Set for a ClusterResourceQuota.
+    #[serde(skip)]
+    pub namespaces: Option<NamespaceSelector>,
+}
+
+/// OpenShift's quota over several namespaces, as it is written.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct WrittenClusterQuota {
+    spec: ClusterQuotaSpec,
+    status: ClusterQuotaStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClusterQuotaSpec {
+    quota: QuotaSpec,
+    selector: NamespaceSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClusterQuotaStatus {
+    total: QuotaStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct NamespaceSelector {
+    labels: LabelSelector,
+    annotations: StringMap,
+}
+
+impl NamespaceSelector {
+    pub fn selects(&self, namespace: &Meta) -> bool {
+        let labels =
+            namespace.labels.iter().chain([("kubernetes.io/metadata.name", namespace.name.as_str())]).collect();
+        self.labels.matches(&labels)
+            && self.annotations.iter().all(|(key, value)| namespace.annotations.get(key) == Some(value))
+    }
+}
+
+impl From<WrittenClusterQuota> for Quota {
+    fn from(WrittenClusterQuota { spec, status }: WrittenClusterQuota) -> Self {
+        Self { spec: spec.quota, status: status.total, namespaces: Some(spec.selector) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -85,6 +131,11 @@ struct ScopeExpression {
 }
 
 impl Quota {
+    /// The field that limits this resource.
+    pub fn route_of(&self, name: &str) -> Route {
+        if self.namespaces.is_some() { route!["spec", "quota", "hard", name] } else { route!["spec", "hard", name] }
+    }
+
     /// All that must hold of a pod for it to count: each scope's name, operator and values.
     pub fn scopes(&self) -> impl Iterator<Item = (&str, Operator, &[Text])> {
         let selected = self.spec.scope_selector.match_expressions.iter();

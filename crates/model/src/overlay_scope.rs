@@ -1,6 +1,6 @@
 //! Which inputs are in one cluster together.
 
-use crate::route::SourceId;
+use crate::{install::Install, route::SourceId};
 
 /// Where a rendered input stands among the others. The default is a plain file's, which is with all of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -9,6 +9,7 @@ pub struct OverlayScope {
     pub lineage: Vec<u32>,
     /// For each question that it answers, such as which overlay of a base, the question and the answer. Sorted.
     pub choices: Vec<(u32, u32)>,
+    pub install: Install,
 }
 
 impl OverlayScope {
@@ -21,18 +22,32 @@ impl OverlayScope {
     }
 }
 
-/// The standing of each input, by its number less one. Empty if nothing is rendered.
+/// The standing of each input, by its number less one.
 #[derive(Debug, Default)]
-pub struct OverlayScopes(pub Vec<OverlayScope>);
+pub struct OverlayScopes {
+    /// Empty if nothing is rendered.
+    pub rendered: Vec<OverlayScope>,
+    /// Whether it was found in a folder, and not named by the user.
+    pub found: Vec<bool>,
+}
 
 impl OverlayScopes {
     fn of(&self, source: SourceId) -> Option<&OverlayScope> {
-        self.0.get((source.0 as usize).checked_sub(1)?)
+        self.rendered.get((source.0 as usize).checked_sub(1)?)
     }
 
     /// Whether the objects of `source` exist for `asker`. Someone outside any file sees all.
     pub fn shows(&self, asker: Option<SourceId>, source: SourceId) -> bool {
         asker.and_then(|asker| self.of(asker).zip(self.of(source))).is_none_or(|(own, other)| own.can_see(other))
+    }
+
+    /// Whether another tool may still replace variables such as `${NAME}` in it.
+    pub fn may_have_variables(&self, source: SourceId) -> bool {
+        self.is_rendered(source) || (source.0 as usize).checked_sub(1).and_then(|at| self.found.get(at)) == Some(&true)
+    }
+
+    pub fn install(&self, source: SourceId) -> Install {
+        self.of(source).map(|scope| scope.install).unwrap_or_default()
     }
 
     /// Whether its lines are those of a renderer's output, which nobody can look at.
@@ -47,7 +62,7 @@ impl OverlayScopes {
 
     /// The inputs that some other may not see.
     pub fn alternatives(&self) -> impl Iterator<Item = SourceId> {
-        (1..=self.0.len() as u32).map(SourceId).filter(|source| self.is_alternative(*source))
+        (1..=self.rendered.len() as u32).map(SourceId).filter(|source| self.is_alternative(*source))
     }
 
     /// Whether `source` is a chart or overlay that is not `asker`, does not deploy it, and is not deployed by it.

@@ -53,6 +53,27 @@ workload_kinds! {
 impl WorkloadKind {
     pub const POD: &'static Self = &WORKLOAD_KINDS[0];
 
+    /// The kind that its controller creates.
+    pub fn child(&self) -> Option<&'static Self> {
+        match self.name {
+            "Deployment" | "Rollout" => Self::named("ReplicaSet"),
+            "DeploymentConfig" => Self::named("ReplicationController"),
+            "CronJob" => Self::named("Job"),
+            _ => self.controller.map(|_| Self::POD),
+        }
+    }
+
+    /// The user that creates that.
+    pub fn child_creator(&self) -> Option<&'static str> {
+        match self.name {
+            "Deployment" => Some("system:serviceaccount:kube-system:deployment-controller"),
+            "Rollout" => Some("system:serviceaccount:argo-rollouts:argo-rollouts"),
+            "DeploymentConfig" => Some("system:serviceaccount:openshift-infra:deploymentconfig-controller"),
+            "CronJob" => Some("system:serviceaccount:kube-system:cronjob-controller"),
+            _ => self.controller,
+        }
+    }
+
     /// The kind with this name.
     pub fn named(name: &str) -> Option<&'static Self> {
         WORKLOAD_KINDS.iter().find(|kind| kind.name == name)

@@ -90,6 +90,8 @@ pub enum Check {
     Workload(fn(&Judged<'_>) -> Vec<Finding>),
     /// The whole cluster. Findings about objects that are only facts are dropped afterwards.
     Cluster(fn(&Survey<'_>) -> Vec<Finding>),
+    /// The same, where objects replace others. Its examples are the two: `good`, then `bad`.
+    Update(fn(&Survey<'_>) -> Vec<Finding>),
     /// The cluster before a change and after it. Its examples are the two: `good`, then `bad`.
     Change(fn(&Survey<'_>, &Survey<'_>) -> Vec<Finding>),
 }

@@ -5,11 +5,13 @@ mod change;
 pub mod control_plane;
 pub mod finding;
 mod manifest;
+mod other_objects;
 pub mod policies;
 mod rbac;
 mod selinux;
 mod start;
 pub mod survey;
+pub mod validation;
 mod volumes;
 
 use clearance_cluster::Cluster;
@@ -31,6 +33,7 @@ pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
         manifest::RULES,
+        validation::RULES,
         admission::RULES,
         policies::RULES,
         rbac::RULES,
@@ -55,13 +58,13 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     let on_workloads = survey.judged.par_iter().filter(|judged| judged.is_reported()).flat_map_iter(|judged| {
         rules.iter().flat_map(move |rule| match rule.check {
             Check::Workload(check) => check(judged),
-            Check::Cluster(_) | Check::Change(_) => Vec::new(),
+            Check::Cluster(_) | Check::Update(_) | Check::Change(_) => Vec::new(),
         })
     });
     let on_cluster = rules.par_iter().with_max_len(1).flat_map_iter(|rule| match rule.check {
         Check::Workload(_) | Check::Change(_) => Vec::new(),
         Check::Cluster(_) if rule.is_unanswerable(survey.cluster) => Vec::new(),
-        Check::Cluster(check) => check(survey),
+        Check::Cluster(check) | Check::Update(check) => check(survey),
     });
     let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
     let mut findings: Vec<_> =

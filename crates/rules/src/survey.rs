@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use clearance_admission::{
-    Chain, Keyed, Request, Trace,
+    Chain, Earlier, Keyed, Request, Trace,
     pod_security::{self, PodSecurityVerdict},
     scc::label_sync,
 };
 use clearance_cluster::{Cluster, View};
-use clearance_manifest::Listed;
-use clearance_model::{Object, address::ByAddress, api_resource::group_of, pod::Pod, workload::Workload};
+use clearance_model::{Object, address::ByAddress, pod::Pod, workload::Workload};
 use clearance_node::{ownership, ownership::PodVolume, selinux, selinux::HostAccess};
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
+
+use crate::other_objects::OtherObjects;
 
 /// One workload and what the gates do with it. The pods of one controller that share a template count as one.
 #[derive(Debug)]
@@ -61,12 +62,42 @@ impl<'c> Judged<'c> {
     }
 }
 
+/// An object of any kind, and what admission does with it.
+#[derive(Clone, Copy)]
+pub struct Traced<'s, 'c> {
+    pub trace: &'s Trace<'c>,
+    /// A workload, or else any other object.
+    judged: Result<&'s Judged<'c>, &'s Object<Trace<'c>>>,
+}
+
+impl<'s, 'c> Traced<'s, 'c> {
+    pub fn of(judged: &'s Judged<'c>) -> Self {
+        Self { trace: &judged.trace, judged: Ok(judged) }
+    }
+
+    pub fn workload(self) -> Option<&'s Judged<'c>> {
+        self.judged.ok()
+    }
+
+    pub fn object(self) -> Object<()> {
+        self.judged.map_or_else(|other| other.with(()), |judged| judged.workload.with(()))
+    }
+
+    pub fn title(self) -> String {
+        self.judged.map_or_else(|other| format!("{} `{}`", other.kind, other.name()), Judged::title)
+    }
+}
+
 /// The verdicts on all of a cluster's workloads, and on the other objects under review.
 #[derive(Debug)]
 pub struct Survey<'c> {
     pub cluster: &'c Cluster,
     /// The other objects of which admission has anything to say.
     pub others: Vec<Object<Trace<'c>>>,
+    /// The objects under review that are only a part of one, as a patch is. They are not judged.
+    pub fragments: Vec<Object<()>>,
+    /// How many custom resources under review have no definition among the facts.
+    pub unvalidated: usize,
     /// In the order of the input. Workloads that are only facts are here too, since rules compare workloads.
     pub judged: Vec<Judged<'c>>,
     /// For each of the cluster's workloads, its position in `judged`.
@@ -74,7 +105,8 @@ pub struct Survey<'c> {
 }
 
 impl<'c> Survey<'c> {
-    pub fn new(cluster: &'c Cluster) -> Self {
+    /// An object that `earlier` has too is an update.
+    pub fn new(cluster: &'c Cluster, earlier: Option<&Earlier<'_>>) -> Self {
         let chain = &clearance_policy::chain(cluster);
         let keyed: Vec<_> = cluster.workloads.par_iter().map(|workload| Keyed::new(chain, cluster, workload)).collect();
         let (groups, positions) = classes(&keyed, |keyed| {
@@ -85,24 +117,26 @@ impl<'c> Survey<'c> {
             (keyed.key(), identity, &workload.meta.annotations)
         });
         let (templates, template_of) = classes(&groups, |(first, _)| first.key());
-        let trace =
-            |first: &Object<Workload>| Arc::new(chain.admit(Request::of_workload(cluster.view_from(first), first)));
+        let trace = |first: &Object<Workload>| {
+            Arc::new(chain.admit(Request::of_workload(cluster.view_from(first), first).after(earlier)))
+        };
         let traces: Vec<_> = templates.par_iter().map(|((first, _), _)| trace(first.workload)).collect();
         let judged = (groups.par_iter().zip(template_of))
             .map(|(&(first, replicas), template)| Judged::after(traces[template].clone(), first.workload, replicas))
             .collect();
-        let reported = cluster.others.par_iter().filter(|listed| cluster.is_reported(listed.origin));
-        Self {
-            cluster,
-            others: reported.filter_map(|listed| other(chain, cluster, listed)).collect(),
-            judged,
-            positions,
-        }
+        let OtherObjects { others, fragments, unvalidated } = OtherObjects::judge(chain, cluster, earlier);
+        Self { cluster, others, fragments, unvalidated, judged, positions }
     }
 
     /// The workloads under review, with replicas counted as one.
     pub fn reported(&self) -> impl Iterator<Item = &Judged<'c>> {
         self.judged.iter().filter(|judged| judged.is_reported())
+    }
+
+    /// Every object under review of which admission may have something to say, with how a finding names it.
+    pub fn traces(&self) -> impl Iterator<Item = Traced<'_, 'c>> {
+        let workloads = self.reported().map(Traced::of);
+        workloads.chain(self.others.iter().map(|other| Traced { trace: other, judged: Err(other) }))
     }
 
     /// Every single workload, with its verdict.
@@ -115,13 +149,6 @@ impl<'c> Survey<'c> {
         let all = self.cluster.workloads.iter().zip(self.positions.iter().copied());
         all.filter(|(workload, _)| self.cluster.is_reported(workload.origin))
     }
-}
-
-fn other<'c>(chain: &Chain, cluster: &'c Cluster, listed: &'c Listed) -> Option<Object<Trace<'c>>> {
-    // A document without a name, such as a Kustomization, is never sent to a server.
-    let kind = cluster.kind(group_of(&listed.api_version), &listed.kind).filter(|_| !listed.name.is_empty())?;
-    let trace = chain.admit(Request::of_object(View { cluster, source: Some(listed.origin.source) }, kind, listed));
-    (!trace.rulings.is_empty() || !trace.policies.is_empty()).then(|| cluster.named(listed, trace))
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.

@@ -1,12 +1,12 @@
 //! What one run does: from the configuration and the inputs to a report or a fix.
 
 pub mod baseline;
-
 pub mod config;
 pub mod deployed;
 pub mod fix;
 mod load;
 pub mod output;
+mod removed;
 mod report;
 mod verdict;
 

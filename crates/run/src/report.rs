@@ -1,8 +1,10 @@
 //! The verdicts and findings of one run, with their lines.
 
-use std::ops::Deref;
+use std::{collections::HashMap, ops::Deref};
 
+use clearance_admission::{Earlier, Trace};
 use clearance_manifest::{Location, Sources};
+use clearance_model::Object;
 use clearance_rules as rules;
 use clearance_rules::{
     finding::{Finding, Label, Severity},
@@ -11,7 +13,12 @@ use clearance_rules::{
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use crate::{Loaded, Verdict, baseline::Baseline, config::Severities};
+use crate::{
+    Loaded, Verdict,
+    baseline::Baseline,
+    config::Severities,
+    removed::{self, Removed},
+};
 
 /// Gives `findings` the severities that are configured, and makes those of a test hook warnings at most.
 pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
@@ -92,6 +99,8 @@ pub struct Report<'l> {
     pub waived: Vec<Located>,
     /// How many findings a baseline hides.
     pub(crate) baselined: usize,
+    /// The workloads and claims that a change removes.
+    pub(crate) removed: Vec<Removed>,
     /// Only what a change does is reported.
     pub(crate) is_of_change: bool,
 }
@@ -99,15 +108,18 @@ pub struct Report<'l> {
 impl<'l> Report<'l> {
     /// Judges every workload, and runs the rules that `severities` leaves on.
     pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
-        let survey = Survey::new(&loaded.cluster);
+        let survey = Survey::new(&loaded.cluster, None);
         let findings = rules::run(&survey, &severities.enabled());
         Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources))
     }
 
     /// Reports only what `loaded` does that `before` did not.
     pub fn of_change(before: &Loaded, loaded: &'l Loaded, severities: &Severities) -> Self {
-        let (earlier, survey, enabled) =
-            (Survey::new(&before.cluster), Survey::new(&loaded.cluster), severities.enabled());
+        let by_name: HashMap<_, _> = before.sources.iter().map(|(id, source)| (&source.name, id)).collect();
+        let sources =
+            loaded.sources.iter().filter_map(|(id, source)| Some((id, *by_name.get(&source.name)?))).collect();
+        let survey = Survey::new(&loaded.cluster, Some(&Earlier { cluster: &before.cluster, sources }));
+        let (earlier, enabled) = (Survey::new(&before.cluster, None), severities.enabled());
         let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
         let mut findings = rules::run(&survey, &enabled);
         findings.retain(|finding| !known.take(finding));
@@ -116,13 +128,25 @@ impl<'l> Report<'l> {
         let told: HashSet<_> = of_change.iter().filter_map(|one| Some((&one.object, one.policy.as_deref()?))).collect();
         findings.retain(|one| one.policy.as_deref().is_none_or(|policy| !told.contains(&(&one.object, policy))));
         findings.extend(of_change);
-        Self { is_of_change: true, ..Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources)) }
+        Self {
+            is_of_change: true,
+            removed: removed::between(before, loaded),
+            ..Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources))
+        }
     }
 
     fn of_findings(loaded: &'l Loaded, survey: Survey<'l>, findings: Vec<Finding>) -> Self {
-        let (waived, findings) =
-            Located::all(findings, &loaded.sources).into_iter().partition(|one| one.waiver.is_some());
-        Self { loaded, survey, findings, waived, baselined: 0, is_of_change: false }
+        let mut all = Located::all(findings, &loaded.sources);
+        // What could not be read is told once.
+        let unread: HashSet<_> =
+            loaded.errors.iter().filter_map(|error| Some((error.file.as_str(), error.line?))).collect();
+        let undecoded: HashSet<_> = loaded.cluster.undecoded.iter().map(|listed| listed.origin).collect();
+        all.retain(|one| {
+            !undecoded.contains(&one.label.place.origin)
+                || !unread.contains(&(loaded.sources.file(&one.location), one.location.line))
+        });
+        let (waived, findings) = all.into_iter().partition(|one| one.waiver.is_some());
+        Self { loaded, survey, findings, waived, baselined: 0, removed: Vec::new(), is_of_change: false }
     }
 
     /// Hides the findings that `baseline` holds.
@@ -140,6 +164,18 @@ impl<'l> Report<'l> {
     /// The verdict on each workload under review. The replicas of one template share one.
     pub fn verdicts(&self) -> impl Iterator<Item = Verdict<'_>> {
         self.survey.reported().map(Verdict::new)
+    }
+
+    /// Each object under review that the API server would not store, in the order of the input.
+    pub(crate) fn refused(&self) -> Vec<(Object<()>, &Trace<'l>)> {
+        let workloads = self.survey.each_reported().map(|(workload, at)| (workload, &*self.survey.judged[at].trace));
+        let workloads = workloads.filter(|(own, trace)| !own.is_stored() && trace.own_refusal().is_some());
+        let others =
+            self.survey.others.iter().filter(|other| other.own_refusal().is_some() && other.meta.uid.is_empty());
+        let all = workloads
+            .map(|(own, trace)| (own.with(()), trace))
+            .chain(others.map(|other| (other.with(()), &other.body)));
+        all.sorted_by_key(|(object, _)| object.origin).collect()
     }
 
     /// How many charts, releases and custom resources are not judged, or not wholly.

@@ -1,6 +1,6 @@
 //! What admission does with a workload, for programs that use the library.
 
-use clearance_admission::Trace;
+use clearance_admission::{Denial, StageName, Trace};
 use clearance_rules::survey::Judged;
 use serde::Serialize;
 
@@ -45,7 +45,10 @@ impl<'r> Verdict<'r> {
 
 impl<'r> Refusal<'r> {
     pub fn of(trace: &'r Trace<'_>) -> Option<Self> {
-        let (stage, denial) = trace.refusal()?;
-        Some(Self { stage: stage.0, policy: denial.policy.as_deref(), message: &denial.message })
+        trace.refusal().map(|(stage, denial)| Self::new(stage, denial))
+    }
+
+    pub(crate) fn new(stage: StageName, denial: &'r Denial) -> Self {
+        Self { stage: stage.0, policy: denial.policy.as_deref(), message: &denial.message }
     }
 }

@@ -77,6 +77,7 @@ pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
             choices.extend(own.map(|question| (*question, answers[&answer])));
         }
         OverlayScope {
+            install: units[position].order.install,
             lineage: descent.into_iter().map(|at| first + at as u32).collect(),
             choices: choices.into_iter().collect(),
         }

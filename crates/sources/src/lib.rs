@@ -17,6 +17,7 @@ mod files;
 mod flux;
 mod git;
 mod helm;
+mod install;
 mod json;
 mod kustomize;
 mod kustomizer;

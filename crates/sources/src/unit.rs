@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use clearance_manifest::deployed::RenderedDocument;
 use clearance_model::{
+    install::Install,
     json::{group, text},
     unjudged::Gap,
 };
@@ -102,12 +103,14 @@ pub(crate) struct Order {
     pub gaps: Vec<Gap>,
     /// What came from Secrets.
     pub secrets: Vec<String>,
+    pub install: Install,
 }
 
 impl Order {
     pub fn new(recipe: Recipe, namespace: Option<&str>) -> Self {
         let namespace = namespace.map(String::from);
         Self {
+            install: if matches!(recipe, Recipe::Chart(_)) { crate::install::HELM } else { Install::default() },
             recipe,
             label: String::new(),
             namespace,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clearance_api::defaults;
+use clearance_api::{FlawKind, defaults};
 use clearance_cluster::{Cluster, DryRunAnswer, View};
 use clearance_model::{
     Object,
@@ -10,11 +10,12 @@ use clearance_model::{
     json_edit::{differences, each_mut, set},
     pod::is_token_name,
     route,
+    route::Origin,
     workload::Workload,
 };
 use serde_json::{Value, json};
 
-use crate::{Denial, Draft, Reads, Request, Ruling, Stage, StageName};
+use crate::{Body, Denial, Draft, PolicyOutcome, PolicyResult, Reads, Request, Ruling, Stage, StageName};
 
 pub const NAME: StageName = StageName("APIServer");
 
@@ -22,10 +23,22 @@ pub fn answer<'c>(cluster: &'c Cluster, workload: &Object<Workload>) -> Option<&
     cluster.settings.dry_runs.as_ref()?.pods.get(&workload.origin).map(Arc::as_ref)
 }
 
+/// The answer on the manifest at `origin` itself.
+pub fn answer_on_object(cluster: &Cluster, origin: Origin) -> Option<&DryRunAnswer> {
+    cluster.settings.dry_runs.as_ref()?.objects.get(&origin)
+}
+
+fn answer_to<'c>(request: &Request<'c, '_>) -> Option<&'c DryRunAnswer> {
+    match (request.object, request.workload) {
+        (_, Some(workload)) if request.is_new_pod() => answer(request.view.cluster, workload),
+        (Body::At(origin), _) => answer_on_object(request.view.cluster, origin),
+        _ => None,
+    }
+}
+
 /// Whether the server has judged this very request.
-pub(super) fn has_judged(request: &Request<'_, '_>) -> bool {
-    let answer = request.workload.filter(|_| request.is_new_pod()).and_then(|own| answer(request.view.cluster, own));
-    matches!(answer, Some(DryRunAnswer::Admitted(_) | DryRunAnswer::Refused(_)))
+pub fn has_judged(request: &Request<'_, '_>) -> bool {
+    matches!(answer_to(request), Some(DryRunAnswer::Admitted(_) | DryRunAnswer::Refused(_)))
 }
 
 /// A bare pod that runs is never sent again, and only its kubelet sends a mirror pod.
@@ -35,7 +48,7 @@ pub fn is_worth_asking(workload: &Object<Workload>) -> bool {
 
 /// The pod to send for `workload`, whose whole object is `object`. One that is stored is sent as its next replica.
 pub fn question(cluster: &Cluster, workload: &Object<Workload>, object: Value) -> Value {
-    let object = defaults::submitted(cluster, workload, without_nulls(object));
+    let object = defaults::submitted(cluster.view(), workload, without_nulls(object));
     let mut pod = if workload.is_pod() { object } else { defaults::pod_of(cluster, workload.shape, &object) };
     let own = &pod["metadata"];
     let mut metadata = json!({
@@ -90,6 +103,10 @@ impl Stage for DryRun {
         cluster.settings.dry_runs.is_some()
     }
 
+    fn handles(&self, _: &Request<'_, '_>) -> bool {
+        true
+    }
+
     fn reads(&self, view: View<'_>, workload: &Object<Workload>) -> Reads {
         let is_asked = view.is_reported(workload.origin) && is_worth_asking(workload);
         if is_asked { Reads::all_of(workload) | Reads::JSON } else { Reads::TYPED }
@@ -98,13 +115,14 @@ impl Stage for DryRun {
     /// The answer settles what the model left open. A refusal of the model's stands, since the input may hold facts
     /// that the cluster does not have yet.
     fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        let ruling = match request.workload.and_then(|workload| answer(request.view.cluster, workload)) {
+        let ruling = match answer_to(request) {
             None | Some(DryRunAnswer::Withheld(_)) => return Ruling::Pass,
             Some(DryRunAnswer::Refused(message)) => Ruling::Refuse(Denial::new(None, message)),
+            Some(DryRunAnswer::Admitted(_)) if !request.is_new_pod() => Ruling::Pass,
             Some(DryRunAnswer::Admitted(theirs)) => {
                 let Some(ours) = draft.object() else { return Ruling::Pass };
                 let mut pod = adopted(ours, theirs);
-                defaults::complete_pod(request.view.cluster, &mut pod);
+                defaults::complete(request.view, &mut pod);
                 // What a listing left out of our pod is no difference, and must not be printed.
                 let is_known = |route: &route::Route| {
                     !route.0.iter().any(|step| request.redacted().iter().any(|key| *step == (*key).into()))
@@ -118,11 +136,26 @@ impl Stage for DryRun {
                 )
             }
         };
-        // The controller's own object was not sent, so what is open about it stays open.
-        let of_controller = draft.trace.rulings.iter().take_while(|one| one.is_of_made != request.is_made()).count();
-        let of_pod = draft.trace.rulings.split_off(of_controller);
-        let certain = of_pod.into_iter().take_while(|step| !matches!(step.ruling, Ruling::UnknownChange(_)));
-        draft.trace.rulings.extend(certain.filter(|step| matches!(step.ruling, Ruling::Refuse(_))));
+        // The server knows nothing of a policy that is only in the files.
+        let is_new = |result: &&Arc<PolicyResult>| {
+            request.view.listed_at(result.source.origin).is_none_or(|policy| !policy.is_stored)
+        };
+        let open =
+            draft.trace.policies.iter().filter(|result| result.is_enforced && result.result == PolicyOutcome::Unknown);
+        let engines: Vec<_> = open.filter(is_new).map(|result| result.engine).collect();
+        let of_others = draft.trace.rulings.iter().take_while(|one| one.is_of_made != request.is_consequence()).count();
+        let own = draft.trace.rulings.split_off(of_others);
+        let certain = own
+            .into_iter()
+            .take_while(|step| !matches!(step.ruling, Ruling::UnknownChange(_)) || engines.contains(&step.stage));
+        draft
+            .trace
+            .rulings
+            .extend(certain.filter(|step| matches!(step.ruling, Ruling::Refuse(_)) || engines.contains(&step.stage)));
+        if !request.is_consequence() {
+            draft.trace.flaws.retain(|flaw| flaw.kind != FlawKind::Undecided);
+            draft.trace.is_unvalidated = false;
+        }
         ruling
     }
 }

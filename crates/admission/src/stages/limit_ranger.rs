@@ -1,5 +1,7 @@
 //! LimitRanger: a namespace's default requests and limits, and its bounds on containers and pods.
 
+use std::cmp::Ordering;
+
 use clearance_model::{
     Object,
     amount::Amount,
@@ -15,7 +17,10 @@ use clearance_model::{
 use itertools::Itertools;
 
 use super::absence;
-use crate::{Denial, Draft, Ground, Request, Ruling, Stage, StageName};
+use crate::{
+    Denial, Draft, Ground, Request, Ruling, Stage, StageName,
+    claims::{self, NewClaim},
+};
 
 pub const NAME: StageName = StageName("LimitRanger");
 
@@ -26,8 +31,12 @@ impl Stage for LimitRanger {
         NAME
     }
 
+    fn handles(&self, request: &Request<'_, '_>) -> bool {
+        request.is_new_pod() || (request.resource.is("", "persistentvolumeclaims") && !request.is_stored())
+    }
+
     fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        ranges(request).for_each(|range| fill_defaults(range, draft));
+        ranges(request).filter(|_| request.is_new_pod()).for_each(|range| fill_defaults(range, draft));
         Ruling::Pass
     }
 
@@ -38,6 +47,10 @@ impl Stage for LimitRanger {
                 let bounds = LimitEntry { range, index, limit };
                 let demands = draft.demands();
                 match limit.r#type.as_str() {
+                    "PersistentVolumeClaim" => {
+                        claims::of(request).iter().filter_map(|claim| bounds.check_claim(claim)).collect()
+                    }
+                    _ if !request.is_new_pod() => Vec::new(),
                     "Container" => {
                         demands.each().flat_map(|(slot, one)| bounds.check(one, Some(slot.route()))).collect()
                     }
@@ -107,6 +120,17 @@ type BoundCheck = fn(&str, &str, Amount, &Resources) -> Option<Breach>;
 type Breach = (String, Side, Option<Amount>);
 
 impl LimitEntry<'_> {
+    fn check_claim(&self, claim: &NewClaim) -> Option<Ground> {
+        let is_beyond = [("min", &self.limit.min, Ordering::Less), ("max", &self.limit.max, Ordering::Greater)];
+        is_beyond.into_iter().find_map(|(key, bounds, wrong)| {
+            let bound = bounds.get("storage").filter(|bound| claim.size.nanos().cmp(&bound.nanos()) == wrong)?;
+            let text =
+                format!("{key}imum storage usage per PersistentVolumeClaim is {bound}, but request is {}", claim.size);
+            let set_by = Some(self.range.place(route!["spec", "limits", self.index, key, "storage"]));
+            Some(Ground { cause: Cause::needed(claim.route.clone()), text, set_by })
+        })
+    }
+
     /// `container` is the route to the one container that has `own`. No single field cures a pod's total.
     fn check(&self, own: &Resources, container: Option<Route>) -> Vec<Ground> {
         let Limit { r#type: subject, min, max, max_limit_request_ratio, .. } = self.limit;

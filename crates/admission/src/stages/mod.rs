@@ -5,8 +5,10 @@ pub(super) mod default_tolerations;
 pub mod dry_run;
 pub(super) mod escalation;
 pub mod inline_volumes;
+pub mod install_order;
 pub mod limit_ranger;
 pub mod node_restriction;
+pub mod node_selector;
 pub mod pod_security;
 pub mod priority;
 pub mod resource_quota;
@@ -14,7 +16,6 @@ pub mod runtime_class;
 pub mod scc;
 pub mod service_account;
 pub mod validation;
-pub(super) mod webhooks;
 
 /// The stages of the policy engines, which are handed to the chain.
 pub const MUTATING_POLICY: StageName = StageName("MutatingAdmissionPolicy");
@@ -23,4 +24,5 @@ pub const GATEKEEPER: StageName = StageName("Gatekeeper");
 pub const KYVERNO: StageName = StageName("Kyverno");
 use crate::StageName;
 
+pub const WEBHOOKS: StageName = StageName("Webhooks");
 pub const OF_POLICIES: [StageName; 4] = [MUTATING_POLICY, VALIDATING_POLICY, GATEKEEPER, KYVERNO];

@@ -1,20 +1,23 @@
-//! What the API server does between mutation and the validating plugins: it drops what its release lacks, and
-//! validates the object.
+//! What the API server does by itself: it decodes the object before any plugin runs, and between mutation and the
+//! validating plugins it drops what its release lacks and validates the rest.
 
 use clearance_api::{
-    defaults, pod_strategy, validation,
-    validation::{Flaw, Invalid},
+    Flaw, FlawKind, Sent, defaults,
+    pod::typed::{self, Invalid},
+    pod_strategy,
 };
 use clearance_cluster::{Cluster, View};
 use clearance_manifest::{Node, Tree};
 use clearance_model::{
     Object,
     cause::Cause,
-    data::pod_features::POD_RESOURCES,
+    data::{pod_features::POD_RESOURCES, validation_features::STATEFUL_SET_TEMPLATES},
+    demands::Demands,
     json_edit::set,
+    pod::Pod,
+    review::Operation,
     route,
-    workload::{Workload, WorkloadKind},
-    written::WrittenWorkload,
+    workload::Workload,
 };
 
 use crate::{Denial, Draft, Ground, Purpose, Reads, Request, Ruling, Stage, StageName, api_error::ApiError};
@@ -33,7 +36,9 @@ impl Stage for Validation {
     }
 
     fn handles(&self, request: &Request<'_, '_>) -> bool {
-        request.workload.is_some() && (request.purpose != Purpose::Webhook || request.is_made())
+        let writes = matches!(request.operation, Operation::Create | Operation::Update)
+            && request.resource.subresource.is_empty();
+        if request.is_consequence() { request.is_new_pod() } else { writes && request.purpose != Purpose::Webhook }
     }
 
     /// What a server has stored, it has validated, and a snapshot of it lacks some fields.
@@ -41,52 +46,124 @@ impl Stage for Validation {
         if workload.is_stored() { Reads::TYPED } else { Reads::all_of(workload) }
     }
 
+    fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
+        if request.is_consequence() || request.is_stored() || draft.is_reinvoked {
+            return Ruling::Pass;
+        }
+        let Some(found) = request.with_tree(|object| flaws(request, object)) else { return Ruling::Pass };
+        draft.trace.is_unvalidated = found.is_none();
+        draft.trace.flaws = found.unwrap_or_default();
+        refusal(draft.trace.flaws.iter().filter(|flaw| flaw.is_of_decoding()).map(ground).collect())
+    }
+
     fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        let (cluster, Some(workload)) = (request.view.cluster, request.workload) else { return Ruling::Pass };
-        let shape = if request.is_made() { WorkloadKind::POD } else { workload.shape };
-        let of_tree = |node: Node<'_>| Some(validation::flaws(cluster, WrittenWorkload::new(node, shape).ok()??));
-        let flaws = match draft.object().filter(|_| draft.is_rewritten) {
-            _ if workload.is_stored() => None,
-            Some(object) => Tree::with_json(object, of_tree),
-            None => request.with_tree(of_tree),
-        };
-        let (own, malformed): (Vec<_>, Vec<_>) =
-            flaws.iter().flatten().flatten().partition(|flaw| flaw.is_of_controller);
-        if flaws.is_some() {
-            draft.trace.invalid = malformed
-                .iter()
-                .map(|flaw| Invalid { route: flaw.route.clone(), reason: flaw.reason.clone() })
-                .collect();
+        let mut grounds = Vec::new();
+        if !request.is_consequence() && !request.is_stored() {
+            of_own_object(request, draft);
+            let own = draft.trace.flaws.iter().filter(|flaw| flaw.is_certain() && !flaw.is_of_decoding());
+            grounds.extend(own.map(ground));
         }
-        if !request.is_new_pod() {
-            let ground = |flaw: &Flaw| Ground {
-                cause: Cause::needed(flaw.route.clone()),
-                text: format!("{}: {}", flaw.route, flaw.reason),
-                set_by: None,
-            };
-            return refuse(own.into_iter().map(ground).collect());
+        if let Some(workload) = request.workload.filter(|_| request.is_new_pod()) {
+            grounds.extend(of_pod(request, workload, draft));
         }
-        draft.set_pod(pod_strategy::prepare(draft.pod().clone(), cluster));
-        if !draft.demands().resources.is_empty() && !cluster.has(POD_RESOURCES) {
-            draft.demands_mut().resources = Default::default();
-            draft.patch(|pod| set(pod, &route!["spec", "resources"], serde_json::Value::Null));
+        let undecided = draft.trace.flaws.iter().find(|flaw| flaw.kind == FlawKind::Undecided);
+        match undecided.filter(|_| grounds.is_empty() && !request.is_consequence()) {
+            Some(flaw) => Ruling::Unknown(flaw.reason.clone()),
+            None => refusal(grounds),
         }
-        if !(workload.is_pod() && workload.is_stored()) {
-            draft.patch(|pod| defaults::merge_label_keys(cluster, pod));
-        }
-        let found = validation::validate(cluster, workload, draft.pod())
-            .into_iter()
-            .chain(std::mem::take(&mut draft.trace.invalid));
-        let found = found.map(|invalid| (Cause::needed(invalid.route.clone()), invalid));
-        let found: Vec<_> = found.chain(validation::resources(draft.demands())).collect();
-        draft.trace.invalid = found.iter().map(|(_, invalid)| invalid.clone()).collect();
-        let ground =
-            |(cause, Invalid { route, reason })| Ground { cause, text: format!("{route}: {reason}"), set_by: None };
-        refuse(found.into_iter().map(ground).collect())
     }
 }
 
-fn refuse(grounds: Vec<Ground>) -> Ruling {
+fn flaws(request: &Request<'_, '_>, object: Node<'_>) -> Option<Vec<Flaw>> {
+    let (view, kind) = (request.view, request.resource.kind);
+    let api_version = request.workload.map_or(request.resource.api_version, |workload| &workload.api_version);
+    // An operator's deployment is no object yet.
+    if api_version.is_empty() {
+        return Some(request.workload.map(|workload| of_template(view, workload, object)).unwrap_or_default());
+    }
+    let mut flaws = clearance_api::validate(view, Sent { api_version, kind, object, update: request.update });
+    for flaw in flaws.iter_mut().flatten() {
+        if let FlawKind::OnlyWhenApplied(side) = flaw.kind {
+            flaw.is_this_way = request.install().applies(side);
+        }
+    }
+    flaws.iter_mut().for_each(|flaws| flaws.retain(|flaw| flaw.is_this_way != Some(false)));
+    flaws
+}
+
+fn of_template(view: View<'_>, workload: &Object<Workload>, object: Node<'_>) -> Vec<Flaw> {
+    let found = object.at(workload.shape.template).map(|template| clearance_api::validate_template(view, template));
+    found.into_iter().flatten().map(|flaw| flaw.below(&workload.pod_route(&route![]))).collect()
+}
+
+/// Whether the server validates the template of a controller when it stores that.
+fn validates_template(cluster: &Cluster, workload: &Workload) -> bool {
+    match workload.shape.name {
+        "Pod" | "Rollout" => false,
+        "StatefulSet" => cluster.has(STATEFUL_SET_TEMPLATES),
+        _ => true,
+    }
+}
+
+/// Brings the flaws of the manifest up to date with what mutation has made of it.
+fn of_own_object(request: &Request<'_, '_>, draft: &mut Draft<'_>) {
+    let again = draft.object().filter(|_| draft.is_rewritten && request.update.is_none());
+    if let Some(found) = again.and_then(|object| Tree::with_json(object, |object| flaws(request, object))?) {
+        draft.trace.flaws.retain(Flaw::is_of_decoding);
+        draft.trace.flaws.extend(found.into_iter().filter(|flaw| !flaw.is_of_decoding()));
+    }
+    let cluster = request.view.cluster;
+    if let Some(workload) = request.workload.filter(|workload| validates_template(cluster, workload)) {
+        let pod = pod_strategy::prepare(draft.pod().clone(), cluster);
+        let found = typed_flaws(request.view, workload, &pod, true).into_iter();
+        draft.trace.flaws.extend(found.map(|(_, invalid)| invalid.into_flaw().below(&workload.pod_route(&route![]))));
+    }
+}
+
+fn typed_flaws(view: View<'_>, workload: &Workload, pod: &Pod, is_template: bool) -> Vec<(Cause, Invalid)> {
+    let (cluster, has_variables) =
+        (view.cluster, view.source.is_some_and(|source| view.scopes.may_have_variables(source)));
+    let found = typed::validate(cluster, workload, pod, is_template).into_iter();
+    let found = found.filter(|invalid| !(has_variables && clearance_api::is_placeholder(&invalid.reason)));
+    let own = (!pod.demands.resources.is_empty() && !cluster.has(POD_RESOURCES)).then(|| pod.demands.without_own());
+    let resources = typed::resources(own.as_ref().map_or(&*pod.demands, |own: &Demands| own));
+    found.map(|invalid| (Cause::needed(invalid.route.clone()), invalid)).chain(resources).collect()
+}
+
+fn of_pod(request: &Request<'_, '_>, workload: &Object<Workload>, draft: &mut Draft<'_>) -> Vec<Ground> {
+    let view = request.view;
+    let of_tree = |pod: Node<'_>| clearance_api::validate_pod(view, pod);
+    let malformed = match draft.object().filter(|_| draft.is_rewritten) {
+        _ if workload.is_stored() || !request.is_made() => None,
+        Some(pod) => Tree::with_json(pod, of_tree),
+        None if validates_template(view.cluster, workload) => None,
+        None => view
+            .originals
+            .with_tree(workload.origin, |object| object.at(workload.shape.template).map(of_tree))
+            .flatten(),
+    };
+    draft.set_pod(pod_strategy::prepare(draft.pod().clone(), view.cluster));
+    if !draft.demands().resources.is_empty() && !view.has(POD_RESOURCES) {
+        *draft.demands_mut() = draft.demands().without_own();
+        draft.patch(|pod| set(pod, &route!["spec", "resources"], serde_json::Value::Null));
+    }
+    if !(workload.is_pod() && workload.is_stored()) {
+        draft.patch(|pod| defaults::merge_label_keys(view.cluster, pod));
+    }
+    let mut found = typed_flaws(view, workload, draft.pod(), false);
+    let malformed = malformed.into_iter().flatten().filter(Flaw::is_certain);
+    found.extend(malformed.map(|Flaw { route, reason, .. }| (Cause::needed(route.clone()), Invalid { route, reason })));
+    draft.trace.invalid = found.iter().map(|(_, invalid)| invalid.clone()).collect();
+    let ground =
+        |(cause, Invalid { route, reason })| Ground { cause, text: format!("{route}: {reason}"), set_by: None };
+    found.into_iter().map(ground).collect()
+}
+
+fn ground(flaw: &Flaw) -> Ground {
+    Ground { cause: Cause::needed(flaw.route.clone()), text: flaw.to_string(), set_by: None }
+}
+
+fn refusal(grounds: Vec<Ground>) -> Ruling {
     if grounds.is_empty() {
         return Ruling::Pass;
     }

@@ -1,50 +1,54 @@
-//! A pod or template as it comes back from the API's own types: no null, no zero where that means absent, and each
-//! quantity in its one form.
+//! An object as it comes back from the API's own types: no null, no zero where that means absent, and each quantity in
+//! its one form.
 
-use clearance_model::amount::Amount;
-use serde_json::Value;
+use clearance_model::{
+    amount::Amount,
+    data::schemas::{FieldSchema, Form, Schema},
+};
+use serde_json::{Map, Value};
 
-/// Mappings whose keys are the user's own, and so are no field names.
-const FREE_MAPPINGS: [&str; 6] =
-    ["labels", "annotations", "matchLabels", "nodeSelector", "options", "volumeAttributes"];
-const RESOURCE_LISTS: [&str; 3] = ["limits", "requests", "overhead"];
-const QUANTITIES: [&str; 2] = ["sizeLimit", "divisor"];
-
-/// The booleans and numbers whose zero is not told from absence. All others are pointers, or are always written.
-const PLAIN_SCALARS: [&str; 12] = [
-    "hostNetwork",
-    "hostPID",
-    "hostIPC",
-    "stdin",
-    "stdinOnce",
-    "tty",
-    "chapAuthDiscovery",
-    "chapAuthSession",
-    "sslEnabled",
-    "hostPort",
-    "initialDelaySeconds",
-    "partition",
-];
-
-/// The strings that stay when they are empty.
-const KEPT_STRINGS: [&str; 4] = ["storageClassName", "runtimeClassName", "localhostProfile", "service"];
-
-/// `key` is the one under which `value` stands.
-pub(crate) fn canonicalise(key: &str, value: &mut Value) {
-    match value {
-        Value::Object(fields) if FREE_MAPPINGS.contains(&key) => {
-            fields.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+pub(crate) fn canonicalise(schema: Schema, value: &mut Value) {
+    if value.is_null() {
+        *value = zero(schema);
+    }
+    match (schema.form, value) {
+        (Form::Struct(_), Value::Object(fields)) => {
+            fields.retain(|name, value| {
+                let Some(field) = schema.field(name).filter(|_| !value.is_null()) else { return false };
+                canonicalise(schema.of(field), value);
+                !is_absent(field, schema.of(field).form, value)
+            });
+            for field in schema.fields().filter(|field| field.is_always_written && !field.is_pointer) {
+                if !fields.contains_key(field.name)
+                    && !matches!(
+                        schema.of(field).form,
+                        Form::List(_) | Form::Map(_) | Form::Time | Form::Any | Form::Bytes
+                    )
+                {
+                    canonicalise(schema.of(field), fields.entry(field.name).or_insert(Value::Null));
+                }
+            }
         }
-        Value::Object(fields) if RESOURCE_LISTS.contains(&key) => {
-            fields.values_mut().for_each(|value| rewrite(value, Amount::in_thousandths));
+        (Form::List(_), Value::Array(items)) => items.iter_mut().for_each(|item| canonicalise(schema.item(), item)),
+        (Form::Map(Form::Quantity), Value::Object(list)) => {
+            list.values_mut().for_each(|value| rewrite(value, Amount::in_thousandths))
         }
-        Value::Object(fields) => fields.retain(|name, field| {
-            canonicalise(name, field);
-            !is_absent(key, name, field)
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| canonicalise(key, item)),
-        _ if QUANTITIES.contains(&key) => rewrite(value, |amount| amount),
+        (Form::Map(_), Value::Object(entries)) => {
+            entries.values_mut().for_each(|value| canonicalise(schema.item(), value))
+        }
+        (Form::Quantity, value) => rewrite(value, |amount| amount),
+        (Form::Bytes, Value::String(text)) => text.retain(|c| !matches!(c, '\n' | '\r')),
         _ => {}
+    }
+}
+
+fn zero(schema: Schema) -> Value {
+    match schema.form {
+        Form::Bool => false.into(),
+        Form::Int32 | Form::Int64 | Form::Float | Form::IntOrString | Form::Quantity => 0.into(),
+        Form::Text | Form::Bytes => "".into(),
+        Form::Struct(_) => Map::new().into(),
+        _ => Value::Null,
     }
 }
 
@@ -54,14 +58,11 @@ fn rewrite(quantity: &mut Value, round: fn(Amount) -> Amount) {
     }
 }
 
-fn is_absent(holder: &str, key: &str, value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(false) if key == "readOnly" => !["csi", "azureDisk"].contains(&holder),
-        Value::Bool(set) => !set && PLAIN_SCALARS.contains(&key),
-        Value::Number(number) => number.as_i64() == Some(0) && PLAIN_SCALARS.contains(&key),
-        Value::String(text) => text.is_empty() && !KEPT_STRINGS.contains(&key),
+fn is_absent(field: &FieldSchema, form: &Form, value: &Value) -> bool {
+    let is_zero = match value {
         Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.is_empty() && (FREE_MAPPINGS.contains(&key) || RESOURCE_LISTS.contains(&key)),
-    }
+        Value::Object(entries) => entries.is_empty() && matches!(form, Form::Map(_)),
+        _ => *value == "" || *value == 0 || *value == false,
+    };
+    is_zero && !field.is_pointer && !field.is_always_written
 }

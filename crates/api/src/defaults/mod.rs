@@ -1,34 +1,39 @@
 //! Whole objects as the API server holds them, for the stages that read more than the typed pod.
 
 mod canonical;
-mod controllers;
 mod label_keys;
-mod pod;
+mod made;
 
-use clearance_cluster::Cluster;
+use canonical::canonicalise;
+use clearance_cluster::View;
 use clearance_model::{
     Meta, Object,
     api_resource::group_of,
-    json::{group, text},
+    data::schemas::Schema,
+    json::{text, without_nulls},
     json_edit::{entry, set},
     pod::Pod,
     route,
     workload::{Workload, WorkloadKind},
     written::WrittenWorkload,
 };
-pub use controllers::{complete_controller, pod_of};
 pub use label_keys::merge_label_keys;
-pub use pod::complete_pod;
+pub use made::{made_by, pod_of};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::pod_changes::mutations;
+use crate::{
+    kinds,
+    pod::defaults::complete_template,
+    pod_changes::mutations,
+    served::{self, Served},
+};
 
 /// Stands for the part of a name that the cluster makes up.
 pub const CHANCE: &str = "xxxxx";
 
 /// The workload's own object as admission first sees it.
-pub fn submitted(cluster: &Cluster, workload: &Object<Workload>, mut object: Value) -> Value {
+pub fn submitted(view: View<'_>, workload: &Object<Workload>, mut object: Value) -> Value {
     let shape = workload.shape;
     // An item of a typed list, or an operator's deployment, does not say what it is.
     set(&mut object, &route!["apiVersion"], shape.api_version.into());
@@ -41,24 +46,35 @@ pub fn submitted(cluster: &Cluster, workload: &Object<Workload>, mut object: Val
     if let Some(read) = typed_pod(shape, &object).filter(|read| *read != *workload.pod) {
         write_back(shape.template.iter().fold(&mut object, |inner, key| entry(inner, key)), &read, &workload.pod);
     }
-    complete(cluster, &mut object);
+    complete(view, &mut object);
     object
 }
 
 /// The same for an object of any other kind. `namespace` is empty for a cluster-wide one.
-pub fn submitted_object(mut object: Value, api_version: &str, kind: &str, namespace: &str) -> Value {
+pub fn submitted_object(view: View<'_>, mut object: Value, api_version: &str, kind: &str, namespace: &str) -> Value {
     set(&mut object, &route!["apiVersion"], api_version.into());
     set(&mut object, &route!["kind"], kind.into());
     set(&mut object, &route!["metadata", "namespace"], Some(namespace).filter(|name| !name.is_empty()).into());
+    complete(view, &mut object);
     object
 }
 
 /// Fills in the API's defaults, as the server does on decoding and after each mutation.
-pub fn complete(cluster: &Cluster, object: &mut Value) {
-    match WorkloadKind::named(text(&object["kind"])).filter(|shape| group_of(shape.api_version) == group(object)) {
-        Some(shape) if shape.controller.is_some() => complete_controller(shape, object),
-        Some(_) => complete_pod(cluster, object),
-        None => {}
+pub fn complete(view: View<'_>, object: &mut Value) {
+    let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+    match served::find(view, api_version, kind) {
+        Served::BuiltIn(kind) | Served::Optional(kind) | Served::Removed(kind) => {
+            canonicalise(kind.schema(view.kube_version), object);
+            (kinds::rules(kind.api_version, kind.name).defaults)(view.cluster, object);
+        }
+        _ if kind == "Rollout" && group_of(api_version) == "argoproj.io" => {
+            if let Some(template) = object.pointer_mut("/spec/template") {
+                canonicalise(Schema::named("core/v1.PodTemplateSpec", view.kube_version), template);
+                complete_template(template);
+            }
+        }
+        Served::Custom(definition) => drop(definition.complete(object)),
+        Served::Refused(_) | Served::Undefined => *object = without_nulls(object.take()),
     }
 }
 

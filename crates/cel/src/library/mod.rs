@@ -4,7 +4,7 @@ mod authorizer;
 mod format;
 mod kyverno;
 mod lists;
-mod names;
+pub(crate) mod names;
 mod network;
 mod quantities;
 mod signature;

@@ -1,5 +1,7 @@
 //! `format.dns1123Label().validate(…)` and the other named formats.
 
+use clearance_model::names::{completed, dns_1035_label, dns_label, dns_subdomain, label_value, qualified};
+
 use super::{
     signature::{Function, global, member, opaque, text},
     time,
@@ -29,14 +31,14 @@ macro_rules! formats {
 }
 
 formats! {
-    "dns1123Label", is_label, LABEL;
-    "dns1123Subdomain", is_subdomain, SUBDOMAIN;
-    "dns1035Label", is_letter_label, LETTER_LABEL;
-    "dns1123LabelPrefix", |text| is_label(&completed(text)), LABEL;
-    "dns1123SubdomainPrefix", |text| is_subdomain(&completed(text)), SUBDOMAIN;
-    "dns1035LabelPrefix", |text| is_letter_label(&completed(text)), LETTER_LABEL;
-    "qualifiedName", is_qualified_name, "name part must consist of alphanumeric characters, '-', '_' or '.'";
-    "labelValue", |text| text.is_empty() || is_name_part(text), "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.'";
+    "dns1123Label", |text| dns_label(text).is_none(), LABEL;
+    "dns1123Subdomain", |text| dns_subdomain(text).is_none(), SUBDOMAIN;
+    "dns1035Label", |text| dns_1035_label(text).is_none(), LETTER_LABEL;
+    "dns1123LabelPrefix", |text| dns_label(&completed(text)).is_none(), LABEL;
+    "dns1123SubdomainPrefix", |text| dns_subdomain(&completed(text)).is_none(), SUBDOMAIN;
+    "dns1035LabelPrefix", |text| dns_1035_label(&completed(text)).is_none(), LETTER_LABEL;
+    "qualifiedName", |text| qualified(text).is_none(), "name part must consist of alphanumeric characters, '-', '_' or '.'";
+    "labelValue", |text| label_value(text).is_none(), "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.'";
     "uri", |text| url::parse(text).is_some(), "invalid URI for request";
     "uuid", is_uuid, "does not match the UUID format";
     "byte", |text| !text.is_empty() && data_encoding::BASE64.decode(text.as_bytes()).is_ok(), "invalid base64";
@@ -48,43 +50,14 @@ fn named(name: &str) -> Option<&'static Format> {
     FORMATS.iter().find(|(known, ..)| *known == name)
 }
 
+/// Whether `text` has the format of this name. `None` if there is no such format.
+pub fn has_format(name: &str, text: &str) -> Option<bool> {
+    named(name).map(|(_, test, _)| test(text))
+}
+
 fn validate<'a>(format: &str, text: &str) -> Fallible<Val<'a>> {
     let complaint = named(format).filter(|(_, test, _)| !test(text)).map(|(.., complaint)| Val::texts([complaint]));
     Ok(Val::optional(complaint.transpose()?))
-}
-
-/// Whether `text` is of `allowed` characters, with any of `marks` between them.
-fn is_word(text: &str, allowed: fn(char) -> bool, marks: &str) -> bool {
-    text.starts_with(allowed) && text.ends_with(allowed) && text.chars().all(|c| allowed(c) || marks.contains(c))
-}
-
-fn is_small(c: char) -> bool {
-    c.is_ascii_lowercase() || c.is_ascii_digit()
-}
-
-fn is_label(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, is_small, "-")
-}
-
-fn is_letter_label(text: &str) -> bool {
-    is_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
-}
-
-fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|label| is_word(label, is_small, "-"))
-}
-
-/// A prefix may end in a dash.
-fn completed(prefix: &str) -> String {
-    prefix.strip_suffix('-').filter(|stem| !stem.is_empty()).map_or_else(|| prefix.into(), |stem| format!("{stem}a"))
-}
-
-fn is_name_part(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
-}
-
-fn is_qualified_name(text: &str) -> bool {
-    text.split_once('/').map_or_else(|| is_name_part(text), |(prefix, name)| is_subdomain(prefix) && is_name_part(name))
 }
 
 /// Each dash may be left out.

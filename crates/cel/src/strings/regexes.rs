@@ -31,6 +31,11 @@ pub fn for_text(pattern: &str, text: &str, meter: &Meter) -> Fallible<Rc<Regex>>
     Ok(regex)
 }
 
+/// Whether RE2 takes `pattern`. This costs far less than compiling it.
+pub fn is_valid(pattern: &str) -> bool {
+    regex_syntax::ast::parse::ParserBuilder::new().octal(true).build().parse(&translated(pattern)).is_ok()
+}
+
 pub fn compile(pattern: &str) -> Fallible<Regex> {
     RegexBuilder::new(&translated(pattern)).octal(true).size_limit(LARGEST_PROGRAM).build().map_err(|error| match error
     {

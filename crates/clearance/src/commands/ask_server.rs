@@ -14,7 +14,7 @@ pub type ObjectFilter = Arc<dyn Fn(&Cluster) -> HashSet<Origin> + Send + Sync>;
 
 #[derive(clap::Args)]
 pub struct AskServer {
-    /// Send each pod to the live cluster as a dry run, which covers its webhooks. Needs --cluster
+    /// Send each object, and each pod, to the live cluster as a dry run, which covers its webhooks. Needs --cluster
     #[arg(long, help_heading = "The cluster")]
     ask_server: bool,
 }

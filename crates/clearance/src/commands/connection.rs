@@ -2,14 +2,19 @@
 
 use std::{
     path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
-use clearance_cluster::Cluster;
+use clearance_cluster::{Cluster, Settings};
 use clearance_live as live;
 use clearance_live::{Api, ClusterListing, Connection, Sender};
+use clearance_manifest::Input;
 use clearance_model::{Text, route::Origin, snapshot, user::User, wording::ticked};
 use clearance_plans::install::{ServerAnswer, ServerQuestion};
+use clearance_run::Loaded;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -61,6 +66,17 @@ impl ConnectionArgs {
         let take =
             async |api: Api| ClusterListing::take(&api, namespace.unwrap_or(api.namespace()), policies, &listed).await;
         console::with_progress(progress, || self.run(take))
+    }
+
+    /// The stored objects that those under review in `cluster` would replace.
+    pub fn namesakes(&self, cluster: &Cluster) -> anyhow::Result<Arc<Cluster>> {
+        let stored = console::with_progress(
+            || "reading what is stored".into(),
+            || self.run(async |api| live::namesakes(&api, cluster).await),
+        )?;
+        let bytes = stored.iter().map(|object| format!("{object}\n")).collect::<String>().into_bytes();
+        let settings = Settings { kube_version: Some(cluster.kube_version), ..Settings::default() };
+        Ok(Loaded::of_files(settings, vec![Input::Bytes { name: "cluster".into(), bytes }], Vec::new()).cluster.into())
     }
 
     /// Gives `cluster` the server's answer to a dry run of each pod under review that is wanted.

@@ -237,10 +237,13 @@ impl ClusterArgs {
         });
         // Policies may add containers, so only a cluster that has been read can tell which images it needs.
         let images = self.nodes.images(&config.nodes, self.inputs.pulls_images(), bounds, &mut deployed.loaded);
-        for cluster in earlier.iter_mut().map(|earlier| &mut earlier.cluster).chain([&mut deployed.loaded.cluster]) {
-            cluster.settings.images.clone_from(&images);
+        let stored = (self.is_live() && !paths.is_empty())
+            .then(|| self.connection.namesakes(&deployed.loaded.cluster))
+            .transpose()?;
+        let clusters = earlier.iter_mut().map(|earlier| &mut earlier.cluster).chain([&mut deployed.loaded.cluster]);
+        for settings in clusters.map(|cluster| &mut cluster.settings).chain([&mut deployed.inputs.settings]) {
+            (settings.images, settings.stored) = (images.clone(), stored.clone());
         }
-        deployed.inputs.settings.images = images;
         if let Some(wanted) = self.asked_of_server.as_ref().map(|wanted| wanted(&deployed.loaded.cluster)) {
             self.connection.ask_server(&mut deployed.loaded.cluster, |origin| wanted.contains(&origin))?;
         }

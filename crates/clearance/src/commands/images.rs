@@ -33,7 +33,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let session = args.facts.load_subjects(&args.paths)?;
     let cluster = &session.loaded.cluster;
     let images = cluster.settings.images.as_deref().context("no image was read")?;
-    let survey = Survey::new(cluster);
+    let survey = Survey::new(cluster, None);
     let named = survey.reported().flat_map(|judged| judged.pod.containers()).map(|(_, one)| &one.image);
     let mut lacking = 0;
     for name in named.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>() {

@@ -79,7 +79,7 @@ impl NodeArgs {
             format!("reading images {}", console::bar(done, all))
         };
         let gather = || {
-            let survey = Survey::new(&loaded.cluster);
+            let survey = Survey::new(&loaded.cluster, None);
             sources.gather(survey.reported().map(|judged| &*judged.pod), &progress)
         };
         let (images, errors) = (!sources.is_empty()).then(|| console::with_progress(describe, gather))?;

@@ -4,6 +4,7 @@ pub(crate) mod control_plane;
 mod decoded;
 mod object;
 mod olm;
+pub mod patch;
 mod pool;
 mod replica;
 mod security_fields;

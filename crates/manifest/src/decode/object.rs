@@ -10,8 +10,14 @@ use clearance_model::{
 };
 use serde::{Deserialize, de::Error};
 
-use super::{Decoded, Decoder, TypeName, control_plane, replica::Model};
-use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
+use super::{
+    Decoded, Decoder, TypeName, control_plane,
+    patch::{self, PatchSign},
+    replica::Model,
+};
+use crate::{
+    Listed, Node, Tree, Value, deployed::WrittenIn, lines::Lines, split::Piece, text::count_lines, tree::ShapeError,
+};
 
 /// One piece while it is decoded.
 pub(super) struct PieceContext<'c> {
@@ -114,6 +120,8 @@ impl<'c> PieceContext<'c> {
             self.decoded.count += 1;
             if let Err(error) = self.decode(node, &type_name) {
                 self.fail_shape(node, &type_name, &error);
+                let listed = self.listed(node, &type_name);
+                self.decoded.objects.undecoded.push(listed);
             }
         }
     }
@@ -158,10 +166,8 @@ impl<'c> PieceContext<'c> {
             "Object"
         };
         if shape.is_none() {
-            let [namespace, name] = ["namespace", "name"].map(|key| node.at(&["metadata", key]).and_then(Node::as_str));
-            let [namespace, name] = [namespace, name].map(|text| text.unwrap_or_default().into());
-            let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
-            self.decoded.objects.others.push(Listed { api_version, kind, namespace, name, origin });
+            let listed = self.listed(node, type_name);
+            self.decoded.objects.others.push(listed);
         }
         let tree = self.tree;
         for (key, winner) in tree.repeated_keys(node) {
@@ -169,6 +175,30 @@ impl<'c> PieceContext<'c> {
             self.push_stray(kind, node, key, mistake);
         }
         Ok(())
+    }
+
+    fn listed(&self, node: Node<'_>, type_name: &TypeName) -> Listed {
+        let text = |key| node.at(&["metadata", key]).and_then(Node::as_str).unwrap_or_default();
+        let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
+        let (namespace, name) = (text("namespace").into(), text("name").into());
+        let written =
+            (kind == "CustomResourceDefinition").then(|| self.decoder.source.written_at(origin.line)).flatten();
+        let is_preinstalled =
+            written.is_some_and(|own| !matches!(own, WrittenIn::Template { name, .. } if name.contains("templates/")));
+        Listed {
+            is_preinstalled,
+            api_version,
+            kind,
+            namespace,
+            name,
+            origin,
+            is_stored: !text("uid").is_empty(),
+            patch_sign: self.patch_sign(node),
+        }
+    }
+
+    pub(super) fn patch_sign(&self, object: Node<'_>) -> PatchSign {
+        patch::sign(self.decoder.source, object, self.text)
     }
 
     fn take_configuration(

@@ -2,7 +2,6 @@
 
 use clearance_model::{
     Meta, Object, StringMap,
-    pod::PodSpec,
     stray::Mistake,
     workload::{PodFingerprints, Workload, WorkloadKind},
     written::{PodMeta, WrittenWorkload},
@@ -11,6 +10,7 @@ use serde::de::Error;
 
 use super::{
     object::PieceContext,
+    patch,
     replica::{Model, SharedPod, unname_token_volume},
     security_fields,
 };
@@ -53,7 +53,7 @@ impl<'c> PieceContext<'c> {
         annotations: StringMap,
     ) -> Result<Option<SharedPod>, ShapeError> {
         let (WrittenWorkload { shape, object: node, template, .. }, mut spec) = (written, written.pod_spec()?);
-        if is_patch(node, shape, &spec) {
+        if patch::is_partial(node, shape, &spec, self.patch_sign(node)) {
             let kind_key = node.entry("kind").map_or(node, |(key, _)| key);
             self.push_stray(shape.name, node, kind_key, Mistake::Patch);
             return Ok(None);
@@ -77,11 +77,4 @@ impl<'c> PieceContext<'c> {
         self.last_pod = sound_spec.and_then(|spec| Model::new(&shared, spec, renamed.unwrap_or(0)));
         Ok(Some(shared))
     }
-}
-
-/// Whether a controller lacks both its selector and a part of its containers, as a strategic merge patch does.
-fn is_patch(node: Node<'_>, shape: &WorkloadKind, spec: &PodSpec) -> bool {
-    let needs_selector = matches!(shape.name, "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet");
-    let partial = spec.containers.is_empty() || spec.containers.iter().any(|container| container.image.is_empty());
-    needs_selector && partial && node.get("spec").is_some_and(|spec| spec.get("selector").is_none())
 }

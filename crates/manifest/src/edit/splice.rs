@@ -133,7 +133,12 @@ impl<'w> Splicer<'_, 'w> {
         let parent = if map.is_flow() { Parent::Flow } else { Parent::Mapping(column) };
         let (mut parts, mut settled) = (Vec::new(), foldhash::HashSet::default());
         for (key, value) in &written {
-            let name = key.as_str()?;
+            let mut name = key.as_str()?;
+            let recased = || fields.keys().find(|new| new.eq_ignore_ascii_case(name) && map.entry(new).is_none());
+            if let Some(new) = (!fields.contains_key(name)).then(recased).flatten() {
+                self.splices.push((key.span(), self.layout.text[key.span()].replace(name, new)));
+                name = new;
+            }
             if let Some(wanted) = fields.get(name).filter(|_| key.counts()) {
                 self.node(*value, wanted, parent)?;
                 settled.insert(name);

@@ -165,6 +165,20 @@ impl<'t> Node<'t> {
         keys.iter().try_fold(self, |node, key| node.get(key))
     }
 
+    /// The value at the end of `steps`, which may be null.
+    pub fn along(self, steps: &[Step]) -> Option<Self> {
+        steps.iter().try_fold(self, |node, step| match step {
+            Step::Key(key) => node.entry(key).map(|(_, value)| value),
+            Step::Index(index) => node.items().nth(*index),
+        })
+    }
+
+    /// A number or a boolean as it is written, such as `1.10` or `yes`.
+    pub fn bare_scalar(self) -> Option<&'t str> {
+        let written = self.tree.text.get(self.resolved().span())?.rsplit(' ').next();
+        written.filter(|_| matches!(self.value(), Value::Bool(_) | Value::Int(_) | Value::Float(_)))
+    }
+
     /// The way from this node down to `target`, which is written inside it.
     pub(crate) fn route_to(self, target: Self) -> Route {
         let holds = |node: Self| (node.index..node.slot().next).contains(&target.index);

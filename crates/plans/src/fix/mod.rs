@@ -28,9 +28,9 @@ use clearance_model::{
 };
 use clearance_node::start::{Edits, guard, guard_under};
 use clearance_rules::{
-    admission::invalid_pod,
     finding::{Finding, Property, Severity},
     survey::{Judged, Survey},
+    validation::invalid_pod,
 };
 use foldhash::HashSet;
 pub use grants::{ProposedGrant, grants};

@@ -46,7 +46,7 @@ impl Rehearsal {
 
     /// `cluster` with one of each set of replicas, and without the revisions that controllers keep for a rollback.
     pub(crate) fn of_templates(cluster: &Cluster) -> Self {
-        let distinct = Survey::new(cluster).judged.into_iter().map(|judged| judged.workload);
+        let distinct = Survey::new(cluster, None).judged.into_iter().map(|judged| judged.workload);
         Self::new(cluster, distinct.filter(|workload| !is_old_revision(workload)).cloned().collect())
     }
 

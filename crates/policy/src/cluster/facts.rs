@@ -77,6 +77,6 @@ impl PolicyFacts for ClusterFacts<'_> {
     }
 
     fn fill_defaults(&self, object: &mut Value) {
-        defaults::complete(self.0.cluster, object);
+        defaults::complete(self.0, object);
     }
 }

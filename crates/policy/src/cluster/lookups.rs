@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use clearance_api::defaults;
 use clearance_cluster::{Cluster, ObjectRef, StoredKind, View};
-use clearance_model::json::without_nulls;
 use serde_json::Value;
 
 use super::{concealment, sets::Sets};
@@ -31,7 +30,7 @@ pub(super) fn shown<'c>(cluster: &'c Cluster, object: ObjectRef<'_>) -> &'c Valu
     all[object.position].get_or_init(|| {
         let Some(written) = cluster.original(object.origin) else { return Box::default() };
         let mut value =
-            defaults::submitted_object(without_nulls(written), object.api_version, object.kind, object.namespace);
+            defaults::submitted_object(cluster.view(), written, object.api_version, object.kind, object.namespace);
         concealment::of_fact(cluster, &mut value);
         value.into()
     })

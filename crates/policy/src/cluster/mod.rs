@@ -7,6 +7,7 @@ mod prepared;
 mod results;
 mod sets;
 mod stage;
+mod webhook_stage;
 
 use clearance_admission::{Chain, Stage};
 use clearance_cluster::Cluster;
@@ -16,7 +17,8 @@ use stage::PolicyStage;
 
 use crate::{Engine, InvalidPolicy};
 
-static STAGES: [&dyn Stage; 4] = [
+static STAGES: [&dyn Stage; 5] = [
+    &webhook_stage::Webhooks,
     &PolicyStage(Engine::MutatingAdmissionPolicy),
     &PolicyStage(Engine::ValidatingAdmissionPolicy),
     &PolicyStage(Engine::Gatekeeper),

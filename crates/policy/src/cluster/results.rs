@@ -23,11 +23,15 @@ fn inside(route: &Route, template: &[&str]) -> Option<Route> {
         .then(|| Route(rest.into()))
 }
 
-/// `template` leads from the object that was judged to its pod, if it has one.
-fn result(verdict: PolicyVerdict, template: Option<&[&str]>) -> PolicyResult {
+/// `template` leads from the object that was judged to its pod, if it has one, and `start` from the user's own object to
+/// that one.
+fn result(verdict: PolicyVerdict, template: Option<&[&str]>, start: &[&str]) -> PolicyResult {
     let place = verdict.route.unwrap_or_default();
     let in_pod = template.filter(|template| inside(&place, template).is_some());
-    let placed = |route: &Route| inside(route, in_pod.unwrap_or_default());
+    let placed = |route: &Route| match in_pod {
+        Some(template) => inside(route, template),
+        None => Some(start.iter().copied().fold(Route::default(), Route::to).join(route)),
+    };
     let cure = |(route, value): (Route, Value)| {
         Some(if value.is_null() {
             Cause::remove(placed(&route)?, RISK)
@@ -61,9 +65,14 @@ fn weight(result: &PolicyResult) -> (bool, bool) {
 }
 
 /// Adds `verdicts` on one object to `results`, which may hold those on the controller that made it.
-pub(super) fn record(results: &mut Vec<Arc<PolicyResult>>, verdicts: Vec<PolicyVerdict>, template: Option<&[&str]>) {
+pub(super) fn record(
+    results: &mut Vec<Arc<PolicyResult>>,
+    verdicts: Vec<PolicyVerdict>,
+    template: Option<&[&str]>,
+    start: &[&str],
+) {
     let earlier = results.len();
-    for new in verdicts.into_iter().map(|verdict| result(verdict, template)) {
+    for new in verdicts.into_iter().map(|verdict| result(verdict, template, start)) {
         let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine)
         else {
             results.push(new.into());

@@ -5,12 +5,7 @@ use std::borrow::Cow;
 use clearance_admission::{Body, Draft, Reads, Request, Resource, Ruling, Stage, StageName};
 use clearance_cel::value::json;
 use clearance_cluster::{Cluster, LISTED_POLICIES, View};
-use clearance_model::{
-    Object,
-    pod::MIRROR_ANNOTATION,
-    review::Operation,
-    workload::{Workload, WorkloadKind},
-};
+use clearance_model::{Object, pod::MIRROR_ANNOTATION, review::Operation, workload::Workload};
 use serde_json::{Value, json};
 
 use super::{concealment, facts::ClusterFacts, prepared, results, sets::Sets};
@@ -25,7 +20,7 @@ fn maker(workload: &Object<Workload>) -> Option<&str> {
 }
 
 /// An object as its engine gets it. A stored one is judged as if it were sent again.
-fn shown<'v>(request: &Request<'_, '_>, object: &'v Value) -> Cow<'v, Value> {
+pub(super) fn shown<'v>(request: &Request<'_, '_>, object: &'v Value) -> Cow<'v, Value> {
     let Some(workload) = request.workload else {
         let mut object = object.clone();
         concealment::of_fact(request.view.cluster, &mut object);
@@ -69,6 +64,11 @@ fn bare(Resource { api_version, kind, plural, subresource }: Resource<'_>) -> Po
     }
 }
 
+pub(super) fn asked<'r>(request: &'r Request<'_, '_>, object: &'r Value, old_object: &'r Value) -> PolicyRequest<'r> {
+    let (operation, user) = (request.operation.name(), request.user.as_ref());
+    PolicyRequest { operation, user, namespace: request.namespace, object, old_object, ..bare(request.resource) }
+}
+
 impl PolicyStage {
     fn is_for(&self, view: View<'_>, resource: Resource<'_>) -> bool {
         Sets::seen_from(view).is_for(self.0, &bare(resource))
@@ -85,19 +85,15 @@ impl PolicyStage {
             return T::default();
         }
         draft.load(request);
-        let [object, old_object] =
+        let [object, mut old_object] =
             [draft.object(), request.old_object].map(|object| object.map(|object| shown(request, object)));
+        if let Some(old) = old_object.as_mut().filter(|_| request.workload.is_some() && request.replaces_redacted()) {
+            concealment::hide_left_out(old.to_mut(), "");
+        }
         if object.is_none() && request.operation != Operation::Delete {
             return T::default();
         }
-        work(PolicyRequest {
-            operation: request.operation.name(),
-            user: request.user.as_ref(),
-            namespace: request.namespace,
-            object: object.as_deref().unwrap_or(&Value::Null),
-            old_object: old_object.as_deref().unwrap_or(&Value::Null),
-            ..bare(request.resource)
-        })
+        work(asked(request, object.as_deref().unwrap_or(&Value::Null), old_object.as_deref().unwrap_or(&Value::Null)))
     }
 
     /// What must be assumed in `namespace`, since a listing of the cluster lacks this engine's policies.
@@ -123,8 +119,14 @@ fn conclude(
     unknown: fn(String) -> Ruling,
 ) -> Ruling {
     let ruling = results::ruling(&verdicts, unknown);
-    let template = request.workload.and(WorkloadKind::named(request.resource.kind)).map(|shape| shape.template);
-    results::record(&mut draft.trace.policies, verdicts, template);
+    let template = request.shape().map(|shape| shape.template);
+    let is_of_cron_job = request.is_made() && request.resource.kind == "Job";
+    results::record(
+        &mut draft.trace.policies,
+        verdicts,
+        template,
+        if is_of_cron_job { &["spec", "jobTemplate"] } else { &[] },
+    );
     ruling
 }
 
@@ -145,7 +147,7 @@ impl Stage for PolicyStage {
     fn reads(&self, view: View<'_>, workload: &Object<Workload>) -> Reads {
         let is_for = |shape| self.is_for(view, Resource::of(shape));
         match maker(workload) {
-            _ if !is_for(WorkloadKind::POD) && (workload.is_pod() || !is_for(workload.shape)) => Reads::TYPED,
+            _ if !std::iter::successors(Some(workload.shape), |shape| shape.child()).any(is_for) => Reads::TYPED,
             Some(_) => Reads::JSON | Reads::TEMPLATE | Reads::OWNER,
             None => Reads::JSON | Reads::IDENTITY,
         }

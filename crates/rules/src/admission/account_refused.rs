@@ -55,9 +55,9 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    stage_refusal::findings(&RULE, survey, service_account::NAME, |judged, denial| match &denial.policy {
+    stage_refusal::findings(&RULE, survey, service_account::NAME, |traced, denial| match &denial.policy {
         Some(account) => {
-            let [account, namespace] = [account.as_str(), judged.workload.namespace()].map(shell_word);
+            let [account, namespace] = [account.as_str(), traced.object().namespace()].map(shell_word);
             format!("add it to the manifests, or: kubectl create serviceaccount {account} -n {namespace}")
         }
         None => "remove it: a static pod reads its credentials from the node's files".into(),

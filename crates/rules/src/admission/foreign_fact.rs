@@ -55,7 +55,7 @@ objects:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    if survey.cluster.scopes.0.is_empty() {
+    if survey.cluster.scopes.rendered.is_empty() {
         return Vec::new();
     }
     survey.reported().filter_map(finding).collect()

@@ -3,9 +3,10 @@
 pub(crate) mod account_refused;
 mod foreign_fact;
 pub(crate) mod inline_volume;
-pub mod invalid_pod;
+mod install_order;
 pub(crate) mod limit_range;
 pub mod mirror_pod;
+mod node_selector_refused;
 pub mod pod_security;
 mod pod_security_audit;
 mod pod_security_label;
@@ -13,8 +14,10 @@ pub(crate) mod pod_security_warn;
 pub(crate) mod priority_refused;
 pub(crate) mod psp_refused;
 pub(crate) mod quota_refused;
+mod quota_shares;
 mod quota_too_small;
 mod refusal;
+mod rollout_over_quota;
 pub(crate) mod runtime_class_refused;
 mod scc_for_everyone;
 mod scc_grants;
@@ -31,7 +34,6 @@ mod violation;
 use crate::finding::Rule;
 
 pub(crate) static RULES: &[&Rule] = &[
-    &invalid_pod::RULE,
     &pod_security::RULE,
     &pod_security_warn::RULE,
     &pod_security_audit::RULE,
@@ -41,6 +43,9 @@ pub(crate) static RULES: &[&Rule] = &[
     &limit_range::RULE,
     &quota_refused::RULE,
     &quota_too_small::RULE,
+    &rollout_over_quota::RULE,
+    &node_selector_refused::RULE,
+    &install_order::RULE,
     &account_refused::RULE,
     &priority_refused::RULE,
     &runtime_class_refused::RULE,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::{
     finding::{Finding, Rule},
-    survey::{Judged, Survey},
+    survey::{Survey, Traced},
 };
 
 /// A finding for each field that `stage` refuses. `help` is the advice where no edit is known.
@@ -13,22 +13,31 @@ pub(super) fn findings(
     rule: &'static Rule,
     survey: &Survey<'_>,
     stage: StageName,
-    help: impl Fn(&Judged<'_>, &Denial) -> String,
+    help: impl Fn(Traced<'_, '_>, &Denial) -> String,
 ) -> Vec<Finding> {
-    let refused = survey.reported().flat_map(|judged| {
-        judged.trace.refusals().filter(move |(name, _)| *name == stage).map(move |(_, denial)| (judged, denial))
+    let refused = survey.traces().flat_map(|traced| {
+        traced
+            .trace
+            .certain()
+            .filter(move |one| one.stage == stage)
+            .filter_map(move |one| Some((traced, one, one.refusal()?.1)))
     });
-    let findings = refused.flat_map(|(judged, denial)| {
-        let (workload, help) = (judged.workload, help(judged, denial));
+    let findings = refused.flat_map(|(traced, ruling, denial)| {
+        let (object, help) = (traced.object(), help(traced, denial));
+        let of_pod = traced.workload().map(|judged| judged.workload).filter(|own| ruling.is_of_made || own.is_pod());
         let grounds = denial.grounds.iter().unique_by(|ground| (&ground.cause.route, &ground.text));
         grounds.map(move |Ground { cause, text, set_by }| {
-            let message = format!("{} is refused: {text}", judged.title());
+            let message = format!("{} is refused: {text}", traced.title());
             let label = cause.wanted().map(|wanted| format!("needs `{wanted}`")).unwrap_or_default();
-            let mut finding = Finding::new(rule, workload, workload.pod_route(&cause.route), message).label(label);
-            if let Some((place, policy)) = set_by.clone().zip(denial.policy.as_ref()) {
-                finding = finding.related(place, format!("set by `{policy}`"));
+            let route = of_pod.map_or_else(|| cause.route.clone(), |workload| workload.pod_route(&cause.route));
+            let mut finding = Finding::new(rule, &object, route, message).label(label);
+            if let Some(place) = set_by.clone() {
+                finding = finding.related(
+                    place,
+                    denial.policy.as_ref().map_or("it is made here".into(), |policy| format!("set by `{policy}`")),
+                );
             }
-            let fix = cause.fix(workload);
+            let fix = of_pod.and_then(|workload| cause.fix(workload));
             let help = match (cause.advice(), fix.as_ref().and_then(|fix| fix.risk)) {
                 (Some(advice), Some(risk)) => format!("{advice}; {risk}"),
                 (advice, _) => advice.unwrap_or_else(|| help.clone()),

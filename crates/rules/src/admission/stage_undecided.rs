@@ -4,6 +4,7 @@ use clearance_admission::{
     stages,
     stages::{pod_security, scc},
 };
+use clearance_api::FlawKind;
 use clearance_model::route;
 use itertools::Itertools;
 
@@ -11,6 +12,7 @@ use super::undecided;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     survey::Survey,
+    validation::flaws,
 };
 
 pub static RULE: Rule = Rule {
@@ -49,7 +51,9 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let told = [&[pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..], &stages::OF_POLICIES].concat();
+    let told =
+        [&[stages::validation::NAME, pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..], &stages::OF_POLICIES]
+            .concat();
     let findings = survey.reported().filter(|judged| judged.trace.admitted().is_none()).filter_map(|judged| {
         let (stages, missing): (Vec<_>, Vec<_>) =
             judged.trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
@@ -59,5 +63,10 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             undecided::finding(&RULE, judged, route!["spec"], &missing, "pass the missing facts with `--with`");
         Some(finding.label(format!("{} cannot decide", stages.iter().unique().format(" and "))))
     });
-    findings.collect()
+    let of_fields = flaws::each(survey, |kind| kind == FlawKind::Undecided).map(|(traced, flaw)| {
+        let message = format!("whether the API server takes {} depends on {}", traced.title(), flaw.reason);
+        Finding::new(&RULE, &traced.object(), flaw.route.clone(), message)
+            .help("check what is really applied, or pass the missing facts with `--with` or `--cluster`")
+    });
+    findings.chain(of_fields).collect()
 }

@@ -5,7 +5,7 @@ mod duplicate_key;
 mod misplaced_field;
 pub(super) mod not_judged;
 mod partial_workload;
-mod removed_api;
+
 mod waiver;
 
 use crate::finding::Rule;
@@ -14,7 +14,6 @@ pub(crate) static RULES: &[&Rule] = &[
     &misplaced_field::RULE,
     &duplicate_key::RULE,
     &partial_workload::RULE,
-    &removed_api::RULE,
     &conflicting_definitions::RULE,
     &waiver::RULE,
     &not_judged::RULE,

@@ -117,9 +117,7 @@ impl Wording {
             .related(result.source.clone(), format!("asked by this {} policy", engine_word(result)))
             .help(advice.unwrap_or_else(|| self.help.into()))
             .fix(fix);
-        if template.is_none() {
-            finding = finding.note("it was judged as it is written, without the API's defaults");
-        }
+
         let waives = |key: &str| {
             let name = key.strip_prefix(POLICY_PREFIX).unwrap_or_default();
             name == result.policy || key.len() + 1 >= LONGEST_KEY && !name.is_empty() && result.policy.starts_with(name)

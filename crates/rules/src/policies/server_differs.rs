@@ -6,7 +6,7 @@ use clearance_model::{route, wording::ticked};
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
-    survey::{Judged, Survey},
+    survey::{Judged, Survey, Traced},
 };
 
 pub static RULE: Rule = Rule {
@@ -40,7 +40,31 @@ spec:
 const MOST_FIELDS: usize = 8;
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    survey.reported().filter_map(difference).collect()
+    survey.reported().filter_map(difference).chain(survey.traces().filter_map(of_object)).collect()
+}
+
+/// The answer on a manifest that is no pod.
+fn of_object(traced: Traced<'_, '_>) -> Option<Finding> {
+    let (object, title) = (traced.object(), traced.title());
+    let finding = |message| Finding::new(&RULE, &object, route!["metadata", "name"], message);
+    let own = traced.trace.own_refusal().filter(|(stage, _)| *stage != dry_run::NAME);
+    match (dry_run::answer_on_object(traced.trace.view.cluster, object.origin)?, own) {
+        (DryRunAnswer::Refused(message), None) => Some(
+            finding(format!("the server refuses {title}: {message}"))
+                .severity(Severity::Error)
+                .help("change the object as the message asks"),
+        ),
+        (DryRunAnswer::Admitted(_), Some((stage, _))) => Some(
+            finding(format!("the server takes {title}, which {stage} refuses here"))
+                .help("the cluster lacks the facts in your files, or a webhook changes the object"),
+        ),
+        (DryRunAnswer::Withheld(reason), None) => Some(
+            finding(format!("the server gave no verdict on {title}: {reason}"))
+                .severity(Severity::Note)
+                .help("a dry run needs the namespace, and the permission to write there"),
+        ),
+        _ => None,
+    }
 }
 
 fn difference(judged: &Judged<'_>) -> Option<Finding> {

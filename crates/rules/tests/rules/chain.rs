@@ -27,7 +27,7 @@ fn snapshot(rest: Value) -> Value {
 /// For each workload: `admitted`, `unknown`, or the stage that refuses.
 fn verdicts(flags: &[&str], objects: &[Value]) -> Vec<String> {
     let cluster = load(flags, &stream(objects)).0;
-    let survey = Survey::new(&cluster);
+    let survey = Survey::new(&cluster, None);
     let word = |trace: &Trace<'_>| match trace.refusal() {
         Some((stage, _)) => stage.to_string(),
         None => trace.admitted().map_or("unknown", |_| "admitted").into(),
@@ -70,7 +70,10 @@ fn replicas_are_told_apart_by_a_label_only_where_a_stage_reads_it() {
         .map(|(name, mesh)| replica(name, json!({"metadata": {"labels": {"mesh": mesh}}})));
     let groups = |objects: &[Value]| {
         let cluster = load(&[], &stream(objects)).0;
-        Survey::new(&cluster).reported().map(|judged| (judged.replicas, judged.trace.unmodelled.join(""))).collect_vec()
+        Survey::new(&cluster, None)
+            .reported()
+            .map(|judged| (judged.replicas, judged.trace.unmodelled.join("")))
+            .collect_vec()
     };
     assert_eq!(groups(&pods), [(3, String::new())]);
     assert_eq!(groups(&[&[webhooks], &pods[..]].concat()), [(2, "mesh.example".into()), (1, String::new())]);
@@ -152,7 +155,7 @@ fn what_is_missing_refuses_only_where_the_facts_are_complete() {
     assert_eq!(among(&[snapshot(json!({}))]), ["ServiceAccount", "admitted", "admitted"]);
 
     let cluster = load(&[], &stream(&pods[..1])).0;
-    let assumed = Survey::new(&cluster).reported().flat_map(|judged| judged.trace.assumptions()).collect_vec();
+    let assumed = Survey::new(&cluster, None).reported().flat_map(|judged| judged.trace.assumptions()).collect_vec();
     assert!(assumed.contains(&"a ServiceAccount that is not in the input exists"), "{assumed:?}");
 }
 
@@ -164,7 +167,7 @@ fn what_could_not_be_listed_is_unknown() {
         let objects = [snapshot(json!({"forbidden": [{"kind": kind, "resource": resource}]})), pod(json!({}))];
         assert_eq!(verdicts(&[], &objects), ["unknown"], "{kind}");
         let cluster = load(&[], &stream(&objects)).0;
-        let obstacle = Survey::new(&cluster).judged[0].trace.obstacle();
+        let obstacle = Survey::new(&cluster, None).judged[0].trace.obstacle();
         assert_eq!(obstacle.unwrap(), format!("the verdict depends on the permission `list` on `{resource}`"));
     }
 }
@@ -188,7 +191,7 @@ fn a_running_bare_pod_was_admitted_under_the_scc_that_it_names() {
 
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}});
     let cluster = load(OPENSHIFT, &stream(&[object("v1", "Namespace", "shop", labels), running])).0;
-    let survey = Survey::new(&cluster);
+    let survey = Survey::new(&cluster, None);
     assert_eq!(survey.judged[0].trace.policy_name(), Some("hostaccess"));
     assert!(rules::run(&survey, &rules::all().collect_vec()).iter().all(|finding| finding.severity < Severity::Error));
 }
@@ -203,7 +206,7 @@ fn a_full_quota_counts_a_replaced_workload_once() {
     let live = [object("v1", "ResourceQuota", "team", amounts), deployment(2, json!({"uid": "1"}))];
     let rules_for = |new: Value| {
         let cluster = load(&[], &stream(&[&live[..], &[new]].concat())).0;
-        let findings = rules::run(&Survey::new(&cluster), &rules::all().collect_vec());
+        let findings = rules::run(&Survey::new(&cluster, None), &rules::all().collect_vec());
         findings.iter().map(|finding| finding.rule.name).collect_vec()
     };
     assert_eq!(rules_for(deployment(2, json!({}))), [""; 0]);

@@ -16,7 +16,7 @@ fn ownership(flags: &[&str], mode: &str, storage: Value) -> Ownership {
         "containers": [{"name": "web", "image": "web", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}],
     }));
     let cluster = load(flags, &stream(&[storage, claim, user])).0;
-    Survey::new(&cluster).judged[0].volumes[0].ownership
+    Survey::new(&cluster, None).judged[0].volumes[0].ownership
 }
 
 fn class(provisioner: &str, parameters: Value) -> Value {

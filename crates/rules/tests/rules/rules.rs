@@ -1,5 +1,6 @@
 //! Every rule on its own examples. `INSTA_UPDATE=always` rewrites the snapshots.
 
+use clearance_admission::Earlier;
 use clearance_rules as rules;
 use clearance_rules::{
     finding::{Check, Rule},
@@ -12,9 +13,13 @@ use crate::support::{describe, load};
 /// What `rule` says of `text`. A rule on changes starts from `before`.
 fn says(rule: &'static Rule, before: &str, text: &str) -> String {
     let (cluster, sources) = load(rule.flags, text);
-    let survey = Survey::new(&cluster);
+    let survey = Survey::new(&cluster, None);
     let findings = match rule.check {
-        Check::Change(_) => rules::compare(&Survey::new(&load(rule.flags, before).0), &survey, &[rule]),
+        Check::Change(_) => rules::compare(&Survey::new(&load(rule.flags, before).0, None), &survey, &[rule]),
+        Check::Update(_) => {
+            let earlier = Earlier { cluster: &load(rule.flags, before).0, sources: Default::default() };
+            rules::run(&Survey::new(&cluster, Some(&earlier)), &[rule])
+        }
         _ => rules::run(&survey, &[rule]),
     };
     describe(&findings, &sources)
@@ -40,8 +45,9 @@ fn each_rule_says_this_of_its_bad_example() {
 #[test]
 fn no_rule_speaks_of_its_good_example() {
     for rule in own_rules() {
-        assert_eq!(says(rule, rule.bad, rule.good), "", "{}", rule.name);
-        if matches!(rule.check, Check::Change(_)) {
+        let before = if matches!(rule.check, Check::Update(_)) { rule.good } else { rule.bad };
+        assert_eq!(says(rule, before, rule.good), "", "{}", rule.name);
+        if matches!(rule.check, Check::Change(_) | Check::Update(_)) {
             assert_eq!(says(rule, rule.bad, rule.bad), "", "{} without a change", rule.name);
         }
     }

@@ -114,7 +114,7 @@ impl Fixed {
 impl FixPlanner<'_> {
     pub(crate) fn plan(self) -> Fixed {
         let Self { loaded, severities, options, unwritable } = self;
-        let sources = (1..).map(SourceId).map_while(|id| Some((id, loaded.sources.get(id)?)));
+        let sources = loaded.sources.iter();
         let unsafe_files =
             sources.filter_map(|(id, source)| Some((id, unwritable.get(&source.name)?.clone()))).collect();
         let mut fixer = Fixer { original: loaded, severities, options, unsafe_files, frozen: BTreeSet::new() };
@@ -149,7 +149,7 @@ impl Fixer<'_> {
         let (mut at_first, mut before_grants) = (None, Vec::new());
         for round in 1.. {
             let loaded: &Loaded = revised.as_ref().unwrap_or(self.original);
-            let survey = Survey::new(&loaded.cluster);
+            let survey = Survey::new(&loaded.cluster, None);
             let mut findings =
                 weighed(rules::run(&survey, &self.severities.enabled()), self.severities, &loaded.sources);
             // A chart's values are not changed for the sake of its tests.

@@ -2,14 +2,15 @@
 
 use std::io::{self, Write};
 
+use clearance_admission::Trace;
 use clearance_manifest::{Location, Sources};
-use clearance_model::{ObjectName, Text};
+use clearance_model::{Object, ObjectName, Text};
 use clearance_rules::finding::Severity;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{workload::TemplateJson, write_each};
-use crate::{Located, Report};
+use crate::{Located, Refusal, Report};
 
 /// The version of the report's format. Keys are only ever added within one.
 const VERSION: u32 = 1;
@@ -20,6 +21,12 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let loaded = report.loaded;
     write!(out, "{{\"version\":{VERSION},\n\"workloads\":[\n")?;
     write_workloads(report, out)?;
+    write!(out, "\n],\n\"refused\":[\n")?;
+    write_each(&report.refused(), b",\n", out, |(object, trace), out| {
+        Ok(serde_json::to_writer(out, &RefusedJson::new(object, trace, &loaded.sources))?)
+    })?;
+    write!(out, "\n],\n\"removed\":[\n")?;
+    write_each(&report.removed, b",\n", out, |removed, out| Ok(serde_json::to_writer(out, removed)?))?;
     for (key, findings) in [("findings", &report.findings), ("waived", &report.waived)] {
         write!(out, "\n],\n\"{key}\":[\n")?;
         write_each(findings, b",\n", out, |finding, out| {
@@ -35,6 +42,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         "objects": loaded.objects,
         "skipped": loaded.skipped,
         "notJudged": report.unjudged(),
+        "notValidated": report.survey.unvalidated,
         "baselined": report.baselined,
         "unrendered": unrendered.collect::<Vec<_>>(),
     });
@@ -54,6 +62,25 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         }
         Ok(())
     })
+}
+
+#[derive(Serialize)]
+pub(super) struct RefusedJson<'a> {
+    #[serde(flatten)]
+    name: ObjectName,
+    file: &'a str,
+    line: u32,
+    operation: &'static str,
+    #[serde(flatten)]
+    refusal: Option<Refusal<'a>>,
+}
+
+impl<'a> RefusedJson<'a> {
+    pub(super) fn new(object: &Object<()>, trace: &'a Trace<'_>, sources: &'a Sources) -> Self {
+        let (file, line) = (sources.name(object.origin.source), object.origin.line);
+        let refusal = trace.own_refusal().map(|(stage, denial)| Refusal::new(stage, denial));
+        Self { name: object.full_name(), file, line, operation: trace.operation.name(), refusal }
+    }
 }
 
 #[derive(Serialize)]

@@ -10,7 +10,7 @@ use clearance_rules::{finding::Severity, survey::Judged};
 use itertools::Itertools;
 
 use super::{abridged, abridged::Abridged, escape::inert, snippet, start, table::Table, write_each};
-use crate::Report;
+use crate::{Report, removed::Removed};
 
 /// How much is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +55,10 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
     if are_many {
         let webhooks = doubted.iter().flat_map(|trace| &trace.unmodelled).unique().join(", ");
         writeln!(out, "{} admitted but for webhooks, which are not modelled: {}", doubted.len(), inert(&webhooks))?;
+    }
+    for Removed { object, file, .. } in &report.removed {
+        let cost = if object.kind == "PersistentVolumeClaim" { "; deleting a claim can delete its data" } else { "" };
+        writeln!(out, "{}", inert(&format!("removed: {object}, which was in {file}{cost}")))?;
     }
     for assumption in report.assumptions() {
         writeln!(out, "assumed: {}", inert(assumption))?;
@@ -135,6 +139,8 @@ pub(super) fn total(report: &Report<'_>) -> String {
         .map(|severity| counted(report.count(severity), &severity.to_string()));
     let hidden = [some(report.waived.len(), "waived"), some(report.baselined, "in the baseline")];
     let (skipped, unread) = (report.loaded.skipped, report.loaded.errors.len());
+    let (others, unvalidated) =
+        (report.survey.others.iter().filter(|one| one.own_refusal().is_some()).count(), report.survey.unvalidated);
     let parts = [
         Some(format!(
             "{} among {}",
@@ -144,6 +150,9 @@ pub(super) fn total(report: &Report<'_>) -> String {
         Some(verdicts.into_iter().flatten().join(", ")).filter(|part| !part.is_empty()),
         Some(findings.into_iter().chain(hidden.into_iter().flatten()).join(", ")),
         (skipped > 0).then(|| format!("skipped {} without a Kubernetes object", counted(skipped, "document"))),
+        (others > 0).then(|| format!("{} refused", counted(others, "other object"))),
+        (unvalidated > 0)
+            .then(|| format!("{} not validated, for lack of a definition", counted(unvalidated, "custom resource"))),
         some(report.unjudged(), "not judged"),
         some(unread, "could not be read"),
     ];

@@ -49,6 +49,7 @@ pub fn orders(object: &Value, at: &str, repository: &Repository, disk: &Files) -
         };
         Ok(Order {
             label,
+            install: crate::install::of_application(spec),
             values_at: Some(format!("{at}/spec/{key}/helm/{values}")),
             patches_at: Some(format!("{at}/spec/{key}/kustomize/patches")),
             ..Order::new(recipe, application.namespace)

@@ -21,6 +21,7 @@ pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, RenderFailure> 
     let components = components.filter(|path| spec["ignoreMissingComponents"] != true || path.exists()).collect();
     let build = Build { resources: resources(&folder, disk)?, components, fields, is_unrestricted: true, folder };
     Ok(Order {
+        install: crate::install::of_kustomization(spec),
         patches_at: Some("/spec/patches".into()),
         ..Order::new(Recipe::Kustomization(build), given(&spec["targetNamespace"]))
     })

@@ -64,7 +64,13 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, RenderFailure> {
         post_renderers: post_renderers.chain(labelling).collect(),
         ..HelmRelease::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
     };
-    Ok(Order { gaps, secrets, values_at: Some("/spec/values".into()), ..Order::new(Recipe::Chart(release), namespace) })
+    Ok(Order {
+        gaps,
+        secrets,
+        install: crate::install::of_helm_release(spec),
+        values_at: Some("/spec/values".into()),
+        ..Order::new(Recipe::Chart(release), namespace)
+    })
 }
 
 fn is_default(file: &Values, chart: &ChartSource) -> bool {

@@ -99,7 +99,7 @@ fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess
 fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess>> {
     let session = args.facts.load_subjects(paths)?;
     ensure!(session.finish(Status::Clear) == Status::Clear, "no module is written while input is unreadable");
-    let survey = Survey::new(&session.loaded.cluster);
+    let survey = Survey::new(&session.loaded.cluster, None);
     let policy = &survey.cluster.settings.selinux_policy;
     let is_chosen = |name: &str| args.workload.as_ref().is_none_or(|chosen| chosen == name);
     let chosen = survey.reported().filter(|judged| is_chosen(judged.workload.name())).collect_vec();

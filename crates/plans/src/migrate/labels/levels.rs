@@ -62,7 +62,7 @@ type Member<'a> = (&'a Object<Workload>, &'a Judged<'a>);
 
 /// Each namespace that is under review or has a workload that is, by name. `cluster` has no level setting.
 pub(crate) fn standings(cluster: &Cluster, wanted: Option<Standard>) -> Vec<NamespaceLevels> {
-    let survey = Survey::new(cluster);
+    let survey = Survey::new(cluster, None);
     let mut namespaces: BTreeMap<&str, Vec<Member<'_>>> = BTreeMap::new();
     let defined = cluster.facts.namespaces.definitions().iter().filter(|one| cluster.is_reported(one.origin));
     let inhabited = survey.reported().map(|judged| judged.workload.namespace());

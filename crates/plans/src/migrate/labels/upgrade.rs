@@ -27,7 +27,7 @@ pub(super) fn notes(mut rehearsal: Rehearsal) -> Vec<String> {
 }
 
 fn refusals(cluster: &Cluster) -> Vec<String> {
-    let survey = Survey::new(cluster);
+    let survey = Survey::new(cluster, None);
     let refused = survey.reported().filter(|judged| {
         let verdict = &judged.pod_security;
         judged.trace.passes_scc() && !verdict.allowed() && !matches!(verdict.policy.basis, Basis::Label)

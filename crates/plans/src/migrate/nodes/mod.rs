@@ -54,7 +54,7 @@ pub fn plan(input: &Cluster, log: &RequestCounts, locate: Locate<'_>) -> (NodeMi
     // A kubelet is confined by the whole cluster or not at all.
     rehearsal.settings.first_reported = SourceId(1);
     let cluster = rehearsal.cluster();
-    let (survey, plane) = (Survey::new(&cluster), &input.control_plane);
+    let (survey, plane) = (Survey::new(&cluster, None), &input.control_plane);
     let permissive = permissive(&survey);
     let holders: HashSet<_> = permissive.iter().map(|bound| bound.principal).collect();
     let is_holder = |user: &User| user.principals().any(|principal| holders.contains(&principal));

@@ -135,7 +135,7 @@ fn upgrade(planner: &mut Planner, name: &'static str, version: KubeVersion) {
 
 fn disable(cluster: &Cluster, locate: Locate<'_>) -> PlanStep {
     let step = PlanStep::new("disable-plugin", "Disable the PodSecurityPolicy plugin on every API server", Vec::new());
-    let mut step = step.curing(findings(&Survey::new(cluster), &[&psp_plugin::RULE]), locate, |finding| {
+    let mut step = step.curing(findings(&Survey::new(cluster, None), &[&psp_plugin::RULE]), locate, |finding| {
         let cure = match finding.object.kind {
             "Shoot" => {
                 "list `{name: PodSecurityPolicy, disabled: true}` in `admissionPlugins`, and let Gardener reconcile"

@@ -64,7 +64,7 @@ fn is_empty_mapping(value: Option<&Value>) -> bool {
 
 /// For each source, how many workloads are admitted, how many it has, and how many are invalid.
 fn tally(loaded: &Loaded) -> HashMap<&str, [usize; 3]> {
-    let (survey, mut counts) = (Survey::new(&loaded.cluster), HashMap::<_, [usize; 3]>::default());
+    let (survey, mut counts) = (Survey::new(&loaded.cluster, None), HashMap::<_, [usize; 3]>::default());
     for judged in survey.reported() {
         let trace = &judged.trace;
         let [admitted, all, invalid] = counts.entry(loaded.sources.name(judged.workload.origin.source)).or_default();
