@@ -42,6 +42,10 @@ pub fn admit(chain: &Chain, view: View<'_>, review: &AdmissionRequest) -> Result
 
 fn api_version(review: &AdmissionRequest) -> String {
     let GroupResource { group, version, .. } = &review.resource;
+    let of_object = text(&review.object["apiVersion"]);
+    if version.is_empty() && !of_object.is_empty() && group_of(of_object) == group {
+        return of_object.into();
+    }
     let version = if version.is_empty() { "v1" } else { version };
     if group.is_empty() { version.into() } else { format!("{group}/{version}") }
 }

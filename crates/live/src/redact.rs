@@ -4,6 +4,7 @@ use clearance_model::{
     json::{items, text},
     json_edit::each_mut,
     pod::Pod,
+    snapshot::KYVERNO_FLAGS,
 };
 use serde_json::{Map, Value};
 
@@ -109,6 +110,10 @@ fn fields(mapping: &mut Map<String, Value>) {
     let keeps_command = runs_api_server(mapping);
     mapping.retain(|key, value| {
         match (key.as_str(), &mut *value) {
+            ("args", Value::Array(words)) if !keeps_command => {
+                words.retain(|word| KYVERNO_FLAGS.iter().any(|flag| text(word).starts_with(flag)));
+                return !words.is_empty();
+            }
             ("command" | "args", _) => return keeps_command,
             ("managedFields", _) => return false,
             ("volumeAttributes", value) => keep(Some(value), decides_ownership),

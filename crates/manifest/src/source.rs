@@ -58,6 +58,13 @@ impl Source {
         self.origins.is_some()
     }
 
+    /// Whether the rendered document at `line` comes from elsewhere than a chart's `templates`, such as its `crds`.
+    pub(crate) fn is_untemplated(&self, line: u32) -> bool {
+        let is_template =
+            |own: &WrittenIn| matches!(own, WrittenIn::Template { name, .. } if name.contains("templates/"));
+        self.written_at(line).is_some_and(|own| !is_template(own))
+    }
+
     /// Where the rendered document at `line` comes from.
     pub fn written_at(&self, line: u32) -> Option<&WrittenIn> {
         Some(self.origins.as_ref()?.written_at(line))

@@ -84,3 +84,6 @@ impl Snapshot {
         self.openshift.then_some(holding.unwrap_or(OpenShiftVersion::OLDEST))
     }
 }
+
+/// The arguments of Kyverno's controller that a snapshot keeps: whether PolicyExceptions count, and where.
+pub const KYVERNO_FLAGS: [&str; 2] = ["--enablePolicyException", "--exceptionNamespace"];

@@ -31,8 +31,10 @@ pub trait PolicyFacts {
     /// Whether the facts hold this object if the cluster does. An empty `namespace` or `name` stands for any.
     fn is_complete(&self, sort: LookupKind<'_>, namespace: &str, name: &str) -> bool;
 
-    /// Whether `object` was given by the user, and not picked out of a cluster that may have more of its kind.
-    fn is_given(&self, object: &Value) -> bool;
+    /// Whether the user has given objects of this kind, which then stand for all that the cluster has.
+    fn is_given(&self, sort: LookupKind<'_>) -> bool;
+    /// Whether Kyverno heeds the PolicyExceptions of this namespace.
+    fn heeds_exceptions_in(&self, namespace: &str) -> Fallible<bool>;
 
     /// Every object, for Gatekeeper's inventory.
     fn inventory(&self) -> &Inventory;
@@ -71,11 +73,9 @@ impl<'s> LookupKind<'s> {
 
     /// The objects in `namespace`. A user who gives any of a kind is taken to give them all.
     pub(crate) fn look_through<'f>(self, facts: &'f dyn PolicyFacts, namespace: &str) -> Fallible<Vec<&'f Value>> {
-        let found = facts.list(self, namespace);
-        let has_given = |objects: &[&Value]| objects.iter().any(|object| facts.is_given(object));
-        if !has_given(&found) && !facts.is_complete(self, namespace, "") && !has_given(&facts.list(self, "")) {
+        if !facts.is_complete(self, namespace, "") && !facts.is_given(self) {
             return Err(Fault::needs(format_args!("the cluster's list of {}", self.name())));
         }
-        Ok(found)
+        Ok(facts.list(self, namespace))
     }
 }

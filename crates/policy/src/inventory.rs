@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use clearance_cel::value::{Fault, json};
+use clearance_cel::value::{Fallible, Fault, json};
 use regorus::Value as Rego;
 use serde_json::Value;
+
+use crate::PolicyRequest;
 
 /// A value for Rego, and the keys in it whose values are hidden. Rego cannot tell us that it has read one.
 #[derive(Clone)]
@@ -14,7 +16,11 @@ pub(crate) struct Input {
 }
 
 /// `data`, which holds the objects of the cluster.
-pub struct Inventory(pub(crate) Input);
+pub struct Inventory {
+    pub(crate) data: Input,
+    /// Each kind that Gatekeeper is told to hold, and whether the facts have all of it.
+    pub(crate) synced: Vec<(String, bool)>,
+}
 
 pub(crate) fn converted(value: &Value) -> Input {
     let mut hidden = Vec::new();
@@ -71,6 +77,29 @@ impl Inventory {
                 scope.iter().chain(&identity).fold(&mut root, |branch, key| branch.0.entry((*key).into()).or_default());
             end.1 = Some(convert(object, "", &mut hidden));
         }
-        Self(Input { value: root.into_value(), hidden })
+        Self { data: Input { value: root.into_value(), hidden }, synced: Vec::new() }
+    }
+
+    /// `data` for code that has these names in it. One that names no kind may read any.
+    pub(crate) fn for_request(&self, request: &PolicyRequest<'_>, is_named: impl Fn(&str) -> bool) -> Fallible<Rego> {
+        let names_none = !self.synced.iter().any(|(kind, _)| is_named(kind));
+        if let Some((kind, _)) = self.synced.iter().find(|(kind, is_whole)| !is_whole && (names_none || is_named(kind)))
+        {
+            return Err(Fault::needs(format_args!("the cluster's list of {kind}")));
+        }
+        let mut data = self.data.value.clone();
+        let scope: &[&str] =
+            if request.namespace.is_empty() { &["cluster"] } else { &["namespace", request.namespace] };
+        let way =
+            ["inventory"].iter().chain(scope).chain([&request.api_version, &request.kind]).map(|key| Rego::from(*key));
+        let name = Rego::from(request.name().unwrap_or_default());
+        if request.operation == "CREATE"
+            && way.clone().fold(&data, |holder, key| &holder[&key])[&name] != Rego::Undefined
+        {
+            let siblings =
+                way.into_iter().try_fold(&mut data, |holder, key| holder.as_object_mut().ok()?.get_mut(&key));
+            siblings.and_then(|all| all.as_object_mut().ok()?.remove(&name));
+        }
+        Ok(data)
     }
 }

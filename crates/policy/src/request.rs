@@ -69,11 +69,15 @@ pub(crate) struct Review<'r> {
     pub facts: &'r dyn PolicyFacts,
     attributes: OnceCell<Value>,
     namespace: OnceCell<Value>,
+    /// Whether the validating and the mutating webhooks of the engine that is asked leave the request out.
+    pub passed_over: [OnceCell<bool>; 2],
+    pub is_selected_by_kyverno: OnceCell<bool>,
 }
 
 impl<'r> Review<'r> {
     pub fn new(request: PolicyRequest<'r>, facts: &'r dyn PolicyFacts) -> Self {
-        Self { request, facts, attributes: OnceCell::new(), namespace: OnceCell::new() }
+        let (attributes, namespace, passed_over, is_selected_by_kyverno) = Default::default();
+        Self { request, facts, attributes, namespace, passed_over, is_selected_by_kyverno }
     }
 
     /// The same request with another object.

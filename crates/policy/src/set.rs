@@ -158,7 +158,7 @@ impl PolicySet {
             (self.selection(&request), Review::new(request, facts), Mutated::default());
         match engine {
             _ if request.object.is_null() => {}
-            Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::MUTATING, &review) => {}
+            Engine::Gatekeeper if webhooks::pass_over(engine, webhooks::MUTATING, &review) => {}
             Engine::MutatingAdmissionPolicy => {
                 let policies = selection.mutating.iter().map(|position| &self.mutating[*position]);
                 return kubernetes::mutate(
@@ -187,7 +187,7 @@ impl PolicySet {
     pub fn validate(&self, engine: Engine, request: PolicyRequest<'_>, facts: &dyn PolicyFacts) -> Vec<PolicyVerdict> {
         let (selection, review, mut verdicts) = (self.selection(&request), Review::new(request, facts), Vec::new());
         match engine {
-            Engine::Gatekeeper | Engine::Kyverno if webhooks::pass_over(engine, webhooks::VALIDATING, &review) => {}
+            Engine::Gatekeeper if webhooks::pass_over(engine, webhooks::VALIDATING, &review) => {}
             // The API server's own policies never judge each other.
             Engine::ValidatingAdmissionPolicy if !request.kind.contains("AdmissionPolicy") => {
                 selection

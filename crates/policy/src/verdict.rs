@@ -126,7 +126,7 @@ impl Mutated {
 }
 
 /// A verdict before it is known whose it is.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PolicyObjection {
     pub outcome: Outcome,
     pub message: String,

@@ -33,12 +33,14 @@ fn registered<'f>(engine: Engine, kind: &str, facts: &'f dyn PolicyFacts) -> imp
 ///
 /// Their rules are not read: an engine rewrites those to suit its policies, and ours may be new to it.
 pub(crate) fn pass_over(engine: Engine, kind: &str, review: &Review<'_>) -> bool {
-    let mut own = registered(engine, kind, review.facts).peekable();
-    own.peek().is_some()
-        && own.all(|webhook| {
-            let selector = LabelSelector::deserialize(&webhook["namespaceSelector"]).unwrap_or_default();
-            review.is_in_namespace(&selector) == Ok(false)
-        })
+    *review.passed_over[usize::from(kind == MUTATING)].get_or_init(|| {
+        let mut own = registered(engine, kind, review.facts).peekable();
+        own.peek().is_some()
+            && own.all(|webhook| {
+                let selector = LabelSelector::deserialize(&webhook["namespaceSelector"]).unwrap_or_default();
+                review.is_in_namespace(&selector) == Ok(false)
+            })
+    })
 }
 
 /// Whether the engine has asked to be called again when something else changes the object after it.

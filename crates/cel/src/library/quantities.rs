@@ -47,7 +47,7 @@ fn operand(value: &Val<'_>) -> Fallible<Quantity> {
 
 fn order(arguments: &[Val<'_>]) -> Fallible<Ordering> {
     match arguments[0].as_opaque().zip(arguments[1].as_opaque()) {
-        Some((Opaque::Quantity(left), Opaque::Quantity(right))) => Ok(left.nanos().cmp(&right.nanos())),
+        Some((Opaque::Quantity(left), Opaque::Quantity(right))) => Ok(left.compare(*right)),
         Some((Opaque::Semver(left), Opaque::Semver(right))) => Ok(left.cmp(right)),
         _ => Err(no_overload()),
     }

@@ -54,16 +54,17 @@ fn a_configuration_gives_defaults_and_exemptions() {
 
 #[test]
 fn every_kind_of_workload_is_judged_at_the_line_of_its_cause() {
-    let template = json!({"spec": pod(json!({"hostIPC": true}))["spec"]});
-    let usual = json!({"spec": {"template": template}});
+    let usual = json!({"spec": deployment(json!({"hostIPC": true}))["spec"]});
+    let template = usual["spec"]["template"].clone();
+    let by_labels = json!({"spec": {"selector": {"app": "web"}, "template": template}});
     let job = json!({"spec": {"template": {"spec": pod(json!({"hostIPC": true, "restartPolicy": "Never"}))["spec"]}}});
     let kinds = [
         ("apps/v1", "ReplicaSet", usual.clone()),
         ("apps/v1", "StatefulSet", usual.clone()),
         ("apps/v1", "DaemonSet", usual.clone()),
         ("batch/v1", "Job", job.clone()),
-        ("v1", "ReplicationController", usual.clone()),
-        ("apps.openshift.io/v1", "DeploymentConfig", usual.clone()),
+        ("v1", "ReplicationController", by_labels.clone()),
+        ("apps.openshift.io/v1", "DeploymentConfig", by_labels),
         ("argoproj.io/v1alpha1", "Rollout", usual.clone()),
         ("batch/v1", "CronJob", json!({"spec": {"jobTemplate": job}})),
         ("v1", "PodTemplate", json!({"template": template})),
@@ -72,7 +73,9 @@ fn every_kind_of_workload_is_judged_at_the_line_of_its_cause() {
         (object["apiVersion"], object["kind"], object["metadata"]) =
             (json!(api_version), json!(kind), json!({"name": "web"}));
         let line = format!("{object:#}").lines().position(|line| line.contains("hostIPC")).unwrap() + 1;
-        assert_eq!(report("--level baseline", &[object])["findings"][0]["line"], line, "{kind}");
+        let report = report("--level baseline", &[object]);
+        let finding = report["findings"].as_array().unwrap().iter().find(|one| one["rule"] == "pod-security");
+        assert_eq!(finding.unwrap()["line"], line, "{kind}");
     }
 }
 
@@ -82,7 +85,7 @@ fn replicas_are_one_row_and_one_finding_but_each_is_a_workload() {
         let mut pod = pod(
             json!({"hostPID": true, "nodeName": suffix, "volumes": [{"name": format!("kube-api-access-{suffix}"), "projected": {}}]}),
         );
-        pod["metadata"] = json!({"name": format!("web-{suffix}"), "ownerReferences": [{"kind": "ReplicaSet", "name": "web", "controller": true}]});
+        pod["metadata"] = json!({"name": format!("web-{suffix}"), "ownerReferences": [{"apiVersion": "apps/v1", "uid": "1", "kind": "ReplicaSet", "name": "web", "controller": true}]});
         pod
     };
     let pods = ["a", "b", "c"].map(replica);

@@ -97,7 +97,8 @@ fn a_claim_template_is_a_volume_of_the_pod() {
     let mut with_claims = deployment(json!({}));
     with_claims["kind"] = json!("StatefulSet");
     let without = with_claims.clone();
-    with_claims["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+    with_claims["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}]);
     let objects = [own_scc(json!({"volumes": ["projected"]})), without, with_claims];
     let report = report("--platform openshift --no-builtin-sccs", &objects);
     assert_eq!([0, 1].map(|position| &report["workloads"][position]["admitted"]), [true, false]);

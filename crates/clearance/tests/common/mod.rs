@@ -21,7 +21,8 @@ pub fn pod(fields: Value) -> Value {
 
 /// A Deployment that makes such pods.
 pub fn deployment(fields: Value) -> Value {
-    let spec = json!({"selector": {}, "template": {"spec": pod(fields)["spec"]}});
+    let labels = json!({"app": "web"});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod(fields)["spec"]}});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop"}, "spec": spec})
 }
 

@@ -78,7 +78,7 @@ fn claim() -> Value {
     object(
         "PersistentVolumeClaim",
         "data",
-        json!({"spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "main"}}),
+        json!({"spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "main", "resources": {"requests": {"storage": "1Gi"}}}}),
     )
 }
 

@@ -120,7 +120,7 @@ fn only_a_pod_has_the_claim_that_is_named_after_its_ephemeral_volume() {
 
 #[test]
 fn an_injected_group_is_traced_to_its_scc() {
-    let share = bound("ReadWriteMany", "csi", json!({"driver": "nfs.csi.k8s.io"}));
+    let share = bound("ReadWriteMany", "csi", json!({"driver": "nfs.csi.k8s.io", "volumeHandle": "a"}));
     let report = check(&[claimant(json!({})), claim(), share], "", &["--platform", "openshift"]);
     assert_eq!(rules(&report), ["fsgroup-injected"]);
     let message = report["findings"][0]["message"].as_str().unwrap();

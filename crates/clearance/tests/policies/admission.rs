@@ -36,7 +36,8 @@ fn another_kind_is_judged_as_it_is_written() {
           validations: [{expression: object.spec.type != 'NodePort', message: no node ports}]}",
         "{}",
     );
-    let finding = &report(&policy, object("v1", "Service", "web", "{spec: {type: NodePort}}"))["findings"][0];
+    let finding = &report(&policy, object("v1", "Service", "web", "{spec: {type: NodePort, ports: [{port: 80}]}}"))["findings"]
+        [0];
     assert_eq!(finding["message"], "policy `own` refuses Service `web`: no node ports");
     assert!(finding["notes"][0].as_str().unwrap().contains("as it is written"));
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
-    pod, report,
+    pod, report, rule_names,
     support::{
         Dice, assert_balanced,
         random::{random_pod, sparse},
@@ -88,9 +88,12 @@ fn a_pod_is_invalid_exactly_where_the_server_says_so() {
         cluster.client().create_namespace("shop", &json!({}));
         let answers = include_str!("edge_pods.jsonl").lines().map(|line| {
             let (pod, flags) = (edge_pod(line), format!("--kube-version {release}"));
-            (line, cluster.client().dry_run().create(&pod), report(&flags, &[pod])["workloads"][0]["admitted"] == true)
+            let (answer, ours) = (cluster.client().dry_run().create(&pod), report(&flags, &[pod]));
+            // Before 1.25 it is kubectl that refuses an unknown field, and not the server.
+            let is_comparable = release != "1.24.3" || !rule_names(&ours).contains(&"unknown-field");
+            is_comparable.then(|| (line, answer, ours["workloads"][0]["admitted"] == true))
         });
-        let answers = answers.collect_vec();
+        let answers = answers.flatten().collect_vec();
         let differing = answers.iter().filter(|(_, answer, ours)| answer.is_success() != *ours);
         let differing = differing.map(|(line, answer, _)| format!("{line}: {}", answer.message())).join("\n");
         assert!(differing.is_empty(), "{release}:\n{differing}");

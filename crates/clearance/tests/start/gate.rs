@@ -16,7 +16,7 @@ fn plain() -> Value {
 
 fn mounting(path: &str, source: &str) -> Value {
     pod(
-        json!({"volumes": [{"name": "v", source: {"name": "v"}}]}),
+        json!({"volumes": [{"name": "v", source: if source == "configMap" { json!({"name": "v"}) } else { json!({}) }}]}),
         json!({"volumeMounts": [{"name": "v", "mountPath": path}]}),
     )
 }

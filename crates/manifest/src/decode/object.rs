@@ -15,9 +15,7 @@ use super::{
     patch::{self, PatchSign},
     replica::Model,
 };
-use crate::{
-    Listed, Node, Tree, Value, deployed::WrittenIn, lines::Lines, split::Piece, text::count_lines, tree::ShapeError,
-};
+use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct PieceContext<'c> {
@@ -181,10 +179,7 @@ impl<'c> PieceContext<'c> {
         let text = |key| node.at(&["metadata", key]).and_then(Node::as_str).unwrap_or_default();
         let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
         let (namespace, name) = (text("namespace").into(), text("name").into());
-        let written =
-            (kind == "CustomResourceDefinition").then(|| self.decoder.source.written_at(origin.line)).flatten();
-        let is_preinstalled =
-            written.is_some_and(|own| !matches!(own, WrittenIn::Template { name, .. } if name.contains("templates/")));
+        let is_preinstalled = kind == "CustomResourceDefinition" && self.decoder.source.is_untemplated(origin.line);
         Listed {
             is_preinstalled,
             api_version,

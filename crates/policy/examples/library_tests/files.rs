@@ -6,6 +6,7 @@ use std::{
     sync::OnceLock,
 };
 
+use clearance_cel::value::Fallible;
 use clearance_model::{
     access_request::AccessRequest as Access, api_resource::usual_plural, route::Origin, user::User,
     version::KubeVersion,
@@ -89,8 +90,12 @@ impl PolicyFacts for Given {
         false
     }
 
-    fn is_given(&self, _: &Value) -> bool {
-        true
+    fn is_given(&self, sort: LookupKind<'_>) -> bool {
+        !self.list(sort, "").is_empty()
+    }
+
+    fn heeds_exceptions_in(&self, _: &str) -> Fallible<bool> {
+        Ok(true)
     }
 
     fn inventory(&self) -> &Inventory {

@@ -36,8 +36,32 @@ pub(super) fn shown<'c>(cluster: &'c Cluster, object: ObjectRef<'_>) -> &'c Valu
     })
 }
 
-pub(super) fn list<'c>(view: View<'c>, kind: &'c StoredKind, namespace: &str) -> Vec<&'c Value> {
-    kind.list(view, namespace).into_iter().map(|object| shown(view.cluster, object)).collect()
+/// Whether the facts hold this object if the cluster does. An empty `namespace` or `name` stands for any.
+pub(super) fn is_complete(view: View<'_>, sort: LookupKind<'_>, namespace: &str, name: &str) -> bool {
+    let kind = match sort {
+        _ if view.snapshot().is_none() => None,
+        LookupKind::Kind { kind, .. } => Some(kind),
+        LookupKind::Resource { group, plural } => {
+            view.cluster.resources().find(|one| one.group == group && one.plural == plural).map(|one| one.kind())
+        }
+    };
+    // A listing leaves out the controllers that another has made.
+    kind.filter(|kind| !matches!(*kind, "ReplicaSet" | "Job" | "ReplicationController")).is_some_and(|kind| {
+        let parts = [
+            kind.to_owned(),
+            format!("{kind}/{namespace}/"),
+            format!("{kind}/{namespace}/{name}"),
+            format!("{kind}//{name}"),
+        ];
+        parts.iter().any(|part| view.has_listed(part, namespace))
+    })
+}
+
+/// Whether the user has given `object` as what the cluster holds. Beside a listing, the manifests under review say
+/// nothing of that.
+pub(super) fn is_given(cluster: &Cluster, object: ObjectRef<'_>) -> bool {
+    cluster.snapshot().is_none()
+        || !cluster.is_reported(object.origin) && !concealment::is_listed(cluster, shown(cluster, object))
 }
 
 /// The kinds that Gatekeeper is told to sync, or all where the facts do not say. No policy is shown a Secret.
@@ -47,6 +71,16 @@ pub(super) fn inventory(cluster: &Cluster) -> &Inventory {
         let is_open = synced.is_empty() && cluster.snapshot().is_none();
         let is_synced = |kind: &StoredKind| synced.contains(&LookupKind::Kind { group: &kind.group, kind: &kind.name });
         let kinds = cluster.kinds().filter(|kind| kind.name != "Secret" && (is_open || is_synced(kind)));
-        Inventory::new(kinds.flat_map(|kind| list(cluster.view(), kind, "")))
+        let objects = kinds.flat_map(|kind| kind.list(cluster.view(), "")).map(|object| shown(cluster, object));
+        let is_whole = |sort: LookupKind<'_>| {
+            let has_given =
+                |kind: &StoredKind| kind.list(cluster.view(), "").into_iter().any(|one| is_given(cluster, one));
+            sort.name() != "Secret"
+                && (cluster.snapshot().is_none()
+                    || is_complete(cluster.view(), sort, "", "")
+                    || kind(cluster, sort).is_some_and(has_given))
+        };
+        let synced = synced.iter().map(|sort| (sort.name().into(), is_whole(*sort))).collect();
+        Inventory { synced, ..Inventory::new(objects) }
     })
 }

@@ -1,6 +1,7 @@
 //! The engines as stages of the admission chain, with the cluster as their facts.
 
 mod concealment;
+mod exception_flags;
 mod facts;
 mod lookups;
 mod prepared;

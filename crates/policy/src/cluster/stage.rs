@@ -159,7 +159,7 @@ impl Stage for PolicyStage {
     }
 
     fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
+        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts::around(request));
         let is_called_again = self.0 == Engine::Kyverno && draft.is_reinvoked;
         // A webhook is called again only if something else has changed the object since.
         if !policies.mutates(self.0) || is_called_again && !draft.is_changed_by_others() {
@@ -204,7 +204,7 @@ impl Stage for PolicyStage {
     }
 
     fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts(request.view));
+        let (policies, facts) = (Sets::seen_from(request.view), ClusterFacts::around(request));
         if let Some(gap) = self.gap(request.view.cluster, request.namespace) {
             draft.assume(gap);
         }

@@ -108,7 +108,7 @@ fn fails_a_condition(webhook: &Webhook, request: &Request<'_, '_>, draft: &Draft
             .map(|one| (one.expression.clone(), environment.compile(&one.expression, &place, Expected::Bool).ok()))
             .collect()
     });
-    let (object, facts, meter) = (stage::shown(request, object), ClusterFacts(view), Meter::default());
+    let (object, facts, meter) = (stage::shown(request, object), ClusterFacts::around(request), Meter::default());
     let review = Review::new(stage::asked(request, &object, request.old_object.unwrap_or(&Value::Null)), &facts);
     let mut evaluator = Evaluator::new(&review, Bindings::new(&[], &Value::Null), Budget::Conditions, &meter);
     let mut own = webhook.match_conditions.iter().filter_map(|one| programs.get(&one.expression)?.as_ref());

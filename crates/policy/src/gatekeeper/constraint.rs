@@ -102,7 +102,7 @@ impl Constraint {
                 objections
             }
             Code::Rego(module) => {
-                match module.violations(input.get_or_init(|| input_for(review)), &self.params.1, review.facts) {
+                match module.violations(review, input.get_or_init(|| input_for(review)), &self.params.1) {
                     Ok(messages) => messages
                         .into_iter()
                         .map(|message| PolicyObjection::failure(message, &self.place, None))

@@ -7,13 +7,14 @@ use clearance_cel::{
 use clearance_model::{Text, route::Place};
 use serde_json::{Value, json};
 
-use super::{CelException, rules, scope::template_keys};
+use super::{CelException, exception::with_heeded, rules, scope::template_keys};
 use crate::{
     field::{Compiled, PolicyField},
     kubernetes::{body::Body, matching::MatchResources},
     request::{PolicyRequest, Review},
     selector,
     verdict::{Action, Author, Engine, Mutated, PolicyObjection, PolicyVerdict},
+    webhooks,
 };
 
 /// The controllers for which a policy on pods is rewritten, by the kind whose shape they share.
@@ -27,6 +28,7 @@ pub(crate) struct CelPolicy {
     action: Action,
     ignores_errors: bool,
     pub is_reinvoked: bool,
+    is_stored: bool,
     place: Place,
     /// The policy as it is written, and then as it is rewritten for controllers.
     variants: Vec<(MatchResources, Body)>,
@@ -70,6 +72,7 @@ impl CelPolicy {
             },
             ignores_errors: spec.text("failurePolicy") == "Ignore",
             is_reinvoked: spec.text("reinvocationPolicy") == "IfNeeded",
+            is_stored: !document.get("metadata").text("uid").is_empty(),
             place: spec.place,
             variants,
         }))
@@ -97,9 +100,12 @@ impl CelPolicy {
     fn selected(
         &self,
         review: &Review<'_>,
-        exceptions: &[CelException],
+        exceptions: &[&CelException],
     ) -> Result<Option<(&Body, Value)>, PolicyObjection> {
-        if !self.namespace.is_empty() && self.namespace != review.request.namespace {
+        let kind = if self.mutates() { webhooks::MUTATING } else { webhooks::VALIDATING };
+        if !self.namespace.is_empty() && self.namespace != review.request.namespace
+            || !super::filters::is_called(kind, self.is_stored, review)
+        {
             return Ok(None);
         }
         let mut matching =
@@ -111,9 +117,7 @@ impl CelPolicy {
         let Some(body) = body else { return Ok(None) };
         let (mut images, mut values, mut is_excepted) = (Vec::new(), Vec::new(), false);
         for exception in exceptions {
-            if exception.policies.iter().any(|(kind, name)| *kind == self.kind && *name == self.name)
-                && exception.body.applies(review, Bindings::new(&[], &Value::Null))?
-            {
+            if exception.body.applies(review, Bindings::new(&[], &Value::Null))? {
                 is_excepted = true;
                 images.extend_from_slice(&exception.images);
                 values.extend_from_slice(&exception.values);
@@ -126,8 +130,26 @@ impl CelPolicy {
         })
     }
 
+    fn own<'e>(&self, exceptions: &'e [CelException]) -> impl Iterator<Item = (&'e CelException, &'e str)> {
+        let is_own =
+            |one: &&CelException| one.policies.iter().any(|(kind, name)| *kind == self.kind && *name == self.name);
+        exceptions.iter().filter(is_own).map(|one| (one, one.namespace.as_str()))
+    }
+
     pub fn validate(&self, review: &Review<'_>, exceptions: &[CelException]) -> Option<PolicyVerdict> {
-        let objection = self.selected(review, exceptions).transpose()?.map_or_else(Some, |(body, allowed)| {
+        let objection = with_heeded(review, self.own(exceptions), |heeded| self.objection(review, heeded));
+        let objection = objection.unwrap_or_else(|fault| Some(PolicyObjection::fault(fault, &self.place)))?;
+        // `failurePolicy` excuses an error in a condition, and no other.
+        let is_of_condition = || {
+            let selected = self.selected(review, &[]).ok().flatten();
+            selected
+                .is_some_and(|(body, _)| body.applies(review, Bindings::new(&body.variables, &Value::Null)).is_err())
+        };
+        Some(Author { ignores_errors: self.ignores_errors && is_of_condition(), ..self.author() }.verdict(objection))
+    }
+
+    fn objection(&self, review: &Review<'_>, exceptions: &[&CelException]) -> Option<PolicyObjection> {
+        self.selected(review, exceptions).transpose()?.map_or_else(Some, |(body, allowed)| {
             let bindings = Bindings::new(&body.variables, &Value::Null).allowing(&allowed);
             if self.kind.ends_with("ImageValidatingPolicy") {
                 let unknown =
@@ -135,14 +157,13 @@ impl CelPolicy {
                 return body.applies(review, bindings).map_or_else(Some, |applies| applies.then(unknown));
             }
             PolicyObjection::decisive(body.objections(review, bindings, Budget::Unlimited))
-        });
-        objection.map(|objection| self.author().verdict(objection))
+        })
     }
 
     /// An error in any patch undoes the earlier ones.
     pub fn mutate(&self, received: &Review<'_>, exceptions: &[CelException], mutated: &mut Mutated) {
         let original = received.request.object;
-        let patched = |review: &Review<'_>| {
+        let patched = |review: &Review<'_>, exceptions: &[&CelException]| {
             let Some((body, allowed)) = self.selected(review, exceptions)? else { return Ok(None) };
             let (bindings, mut latest) = (Bindings::new(&body.variables, &Value::Null).allowing(&allowed), None);
             for patch in if body.applies(review, bindings)? { &body.patches[..] } else { &[] } {
@@ -151,7 +172,10 @@ impl CelPolicy {
             }
             Ok(latest)
         };
-        let result = patched(&received.of(mutated.latest(original)));
+        let result = with_heeded(received, self.own(exceptions), |heeded| {
+            patched(&received.of(mutated.latest(original)), heeded)
+        });
+        let result = result.unwrap_or_else(|fault| Err(PolicyObjection::fault(fault, &self.place)));
         mutated.record(self.author(), &self.place, original, result);
     }
 }

@@ -11,10 +11,12 @@ use super::{conditions::Conditions, matching::Match, rules::Exclusion, scope::Sc
 use crate::{
     field::{Compiled, PolicyField},
     kubernetes::body::Body,
+    request::Review,
 };
 
 /// An exception to the rules of a ClusterPolicy or Policy.
 pub(crate) struct RuleException {
+    pub(super) namespace: String,
     /// Each policy, as `name` or `namespace/name`, with wildcards for its rules.
     rules: Vec<(String, Vec<String>)>,
     matching: Match,
@@ -27,6 +29,7 @@ impl RuleException {
     pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         Ok(Self {
+            namespace: document.namespace().into(),
             rules: spec
                 .get("exceptions")
                 .each(|one| Ok((one.get("policyName").required_text()?.into(), one.get("ruleNames").read()?)))?,
@@ -34,6 +37,10 @@ impl RuleException {
             conditions: Conditions::compile(&spec.get("conditions"))?,
             controls: spec.get("podSecurity").read()?,
         })
+    }
+
+    pub(super) fn names(&self, policy: &str) -> bool {
+        self.rules.iter().any(|(name, _)| name == policy)
     }
 
     pub(super) fn covers<'a>(&'a self, policy: &str, rule: &str, scope: &mut Scope<'a>) -> Fallible<bool> {
@@ -45,6 +52,7 @@ impl RuleException {
 
 /// An exception to a ValidatingPolicy or MutatingPolicy.
 pub(crate) struct CelException {
+    pub(super) namespace: String,
     /// Each policy's kind and name.
     pub(super) policies: Vec<(String, String)>,
     pub(super) body: Body,
@@ -57,6 +65,7 @@ impl CelException {
     pub fn compile(document: &PolicyField<'_>) -> Compiled<Self> {
         let spec = document.get("spec");
         Ok(Self {
+            namespace: document.namespace().into(),
             policies: spec
                 .get("policyRefs")
                 .each(|one| Ok((one.text("kind").into(), one.get("name").required_text()?.into())))?,
@@ -65,4 +74,23 @@ impl CelException {
             values: json::items(spec.value, &["allowedValues"]).into(),
         })
     }
+}
+
+/// Runs `work` with the exceptions that Kyverno heeds. Where that is not known, and it matters, so is the result.
+pub(super) fn with_heeded<'e, E: 'e, T: PartialEq>(
+    review: &Review<'_>,
+    exceptions: impl Iterator<Item = (&'e E, &'e str)>,
+    work: impl Fn(&[&'e E]) -> T,
+) -> Fallible<T> {
+    let (mut heeded, mut possible, mut doubt) = (Vec::new(), Vec::new(), None);
+    for (exception, namespace) in exceptions {
+        match review.facts.heeds_exceptions_in(namespace) {
+            Ok(true) => heeded.push(exception),
+            Ok(false) => continue,
+            Err(fault) => doubt = Some(fault),
+        }
+        possible.push(exception);
+    }
+    let result = work(&heeded);
+    doubt.filter(|_| work(&possible) != result).map_or(Ok(result), Err)
 }

@@ -3,10 +3,9 @@
 use clearance_cel::value::{Fallible, Fault, Meter, fail};
 use serde_json::Value;
 
-use super::list_keys::{ListType, is_atomic_map, is_built_in, is_same, list_type};
+use super::shape::{Shape, is_same};
 
 struct Merge<'m> {
-    has_schema: bool,
     meter: &'m Meter,
 }
 
@@ -14,7 +13,8 @@ pub(crate) fn apply(object: &mut Value, patch: Value, meter: &Meter) -> Fallible
     if !patch.is_object() {
         fail!("an apply configuration must be an Object");
     }
-    Merge { has_schema: is_built_in(object), meter }.value(object, patch, "", "")
+    let shape = Shape::of(object);
+    Merge { meter }.fields(object, patch, "", shape)
 }
 
 fn atomic(field: &str) -> Fallible<()> {
@@ -22,17 +22,16 @@ fn atomic(field: &str) -> Fallible<()> {
 }
 
 impl Merge<'_> {
-    fn value(&self, live: &mut Value, patch: Value, parent: &str, field: &str) -> Fallible<()> {
+    /// A custom resource has a shape only in its metadata.
+    fn value(&self, live: &mut Value, patch: Value, field: &str, shape: Option<Shape>) -> Fallible<()> {
         match patch {
-            Value::Object(_) if self.has_schema && is_atomic_map(parent, field) => atomic(field),
-            Value::Object(_) => self.fields(live, patch, field),
-            Value::Array(_) if !self.has_schema && parent != "metadata" => {
-                Err(Fault::needs(format_args!("the schema of the custom resource's list `{field}`")))
+            Value::Object(_) if shape.is_some_and(Shape::is_atomic) => atomic(field),
+            Value::Object(_) => self.fields(live, patch, field, shape),
+            Value::Array(items) => {
+                let shape = shape
+                    .ok_or_else(|| Fault::needs(format_args!("the schema of the custom resource's list `{field}`")))?;
+                shape.list_keys().map_or_else(|| atomic(field), |keys| self.list(live, items, keys, field, shape))
             }
-            Value::Array(items) => match list_type(parent, field) {
-                ListType::Atomic => atomic(field),
-                kind => self.list(live, items, kind, field),
-            },
             Value::Null => Ok(()),
             scalar => {
                 *live = scalar;
@@ -41,26 +40,27 @@ impl Merge<'_> {
         }
     }
 
-    fn fields(&self, live: &mut Value, patch: Value, field: &str) -> Fallible<()> {
+    fn fields(&self, live: &mut Value, patch: Value, field: &str, shape: Option<Shape>) -> Fallible<()> {
         if !live.is_object() {
             *live = Value::Object(Default::default());
         }
         let Value::Object(patch) = patch else { fail!("an item of `{field}` must be an object") };
         let mut present = patch.into_iter().filter(|(_, value)| !value.is_null());
-        present.try_for_each(|(key, value)| self.value(&mut live[&key], value, field, &key))
+        present.try_for_each(|(key, value)| {
+            let inner =
+                shape.map(|own| own.at(&key)).or_else(|| (field.is_empty() && key == "metadata").then(Shape::metadata));
+            self.value(&mut live[&key], value, &key, inner)
+        })
     }
 
     /// The patch's items come in its own order. Those only in the live list stay before the shared item that they
     /// preceded, and so before new items.
-    fn list(&self, live: &mut Value, patch: Vec<Value>, kind: ListType, field: &str) -> Fallible<()> {
-        let same = |left: &Value, right: &Value| match kind {
-            ListType::Keyed(keys) => is_same(keys, left, right),
-            _ => left == right,
-        };
+    fn list(&self, live: &mut Value, patch: Vec<Value>, keys: &str, field: &str, shape: Shape) -> Fallible<()> {
+        let same = |left: &Value, right: &Value| is_same(keys, left, right);
         let old = if let Value::Array(items) = live.take() { items } else { Vec::new() };
         self.meter.spend((old.len() + patch.len()).saturating_mul(patch.len()))?;
         for (index, item) in patch.iter().enumerate() {
-            if let ListType::Keyed([key, ..]) = kind
+            if let Some(key) = keys.split(',').next().filter(|key| !key.is_empty())
                 && item.get(key).is_none()
             {
                 fail!("an item of `{field}` omits key field \"{key}\"");
@@ -82,10 +82,10 @@ impl Merge<'_> {
             keep_until(&mut merged, &|partner| Some(partner) == next_shared);
             let mut target =
                 partners.iter().position(|partner| *partner == Some(index)).map_or(Value::Null, |at| old[at].clone());
-            match kind {
-                ListType::Keyed(_) if !is_atomic_map("", field) => self.fields(&mut target, item, field)?,
-                ListType::Keyed(_) => atomic(field)?,
-                _ => target = item,
+            match keys {
+                "" => target = item,
+                _ if shape.is_atomic() => atomic(field)?,
+                _ => self.fields(&mut target, item, field, Some(shape.item()))?,
             }
             merged.push(target);
         }

@@ -2,5 +2,5 @@
 
 pub(crate) mod apply_configuration;
 pub(crate) mod json_patch;
-mod list_keys;
+mod shape;
 pub(crate) mod strategic;

@@ -3,16 +3,16 @@
 use clearance_cel::value::{Fallible, Meter, json};
 use serde_json::Value;
 
-use super::list_keys::{ListType, is_built_in, is_same, list_type};
+use super::shape::{Shape, is_same};
 
 const DIRECTIVE: &str = "$patch";
 
 pub(crate) fn apply(object: &mut Value, patch: Value, meter: &Meter) -> Fallible<()> {
-    Merge { has_schema: is_built_in(object), meter }.value(object, patch, "", "")
+    let shape = Shape::of(object).unwrap_or(Shape::UNKNOWN);
+    Merge { meter }.value(object, patch, shape)
 }
 
 struct Merge<'m> {
-    has_schema: bool,
     meter: &'m Meter,
 }
 
@@ -21,7 +21,7 @@ fn deletes(patch: &Value) -> bool {
 }
 
 impl Merge<'_> {
-    fn value(&self, live: &mut Value, patch: Value, parent: &str, field: &str) -> Fallible<()> {
+    fn value(&self, live: &mut Value, patch: Value, shape: Shape) -> Fallible<()> {
         match patch {
             Value::Object(mut patch) => {
                 if patch.shift_remove(DIRECTIVE).is_some_and(|directive| directive == "replace") || !live.is_object() {
@@ -30,15 +30,13 @@ impl Merge<'_> {
                 for (key, value) in patch {
                     match live.as_object_mut() {
                         Some(map) if deletes(&value) => drop(map.shift_remove(&key)),
-                        _ => self.value(&mut live[&key], value, field, &key)?,
+                        _ => self.value(&mut live[&key], value, shape.at(&key))?,
                     }
                 }
             }
-            Value::Array(items) => match list_type(parent, field) {
-                kind @ (ListType::Keyed(_) | ListType::Set) if self.has_schema => {
-                    self.list(live, items, kind, field)?
-                }
-                _ => *live = items.into(),
+            Value::Array(items) => match shape.merge_key() {
+                Some(key) => self.list(live, items, key, shape)?,
+                None => *live = items.into(),
             },
             scalar => *live = scalar,
         }
@@ -46,11 +44,8 @@ impl Merge<'_> {
     }
 
     /// The patch's items come first, and then the others.
-    fn list(&self, live: &mut Value, mut patch: Vec<Value>, kind: ListType, field: &str) -> Fallible<()> {
-        let same = |left: &Value, right: &Value| match kind {
-            ListType::Keyed(keys) => is_same(&keys[..1], left, right),
-            _ => left == right,
-        };
+    fn list(&self, live: &mut Value, mut patch: Vec<Value>, key: &str, shape: Shape) -> Fallible<()> {
+        let same = |left: &Value, right: &Value| is_same(key, left, right);
         let mut rest = if let Value::Array(items) = live.take() { items } else { Vec::new() };
         self.meter.spend((rest.len() + patch.len()).saturating_mul(patch.len()))?;
         if let Some(at) = patch.iter().position(|item| *item == serde_json::json!({DIRECTIVE: "replace"})) {
@@ -64,7 +59,7 @@ impl Merge<'_> {
             }
             let mut target = rest.iter().position(|old| same(old, &item)).map_or(Value::Null, |at| rest.remove(at));
             if !deletes(&item) {
-                self.value(&mut target, item, "", field)?;
+                self.value(&mut target, item, shape.item())?;
                 merged.push(target);
             }
         }

@@ -55,3 +55,10 @@ fn the_authorizer_is_the_rbac_of_the_facts() {
     assert!(said(&policy, pod("{}")).starts_with("false; fail"));
     assert_eq!(said(&[policy, grant].concat(), pod("{}")), "true");
 }
+
+#[test]
+fn a_decimal_quantity_has_no_cap() {
+    let huge = "quantity('9999999999999999999999G')";
+    let holds = format!("{huge}.asApproximateFloat() > 1e30 && {huge}.isGreaterThan(quantity('1e25'))");
+    assert_eq!(said(&validating(&holds), pod("{}")), "true");
+}

@@ -5,12 +5,46 @@ use crate::support::*;
 const TEAM: &str = "{validate: {message: name a team, pattern: {metadata: {labels: {team: '?*'}}}}}";
 
 #[test]
-fn an_exception_spares_what_it_matches() {
-    let spec =
-        "{spec: {exceptions: [{policyName: own, ruleNames: [first]}], match: {any: [{resources: {names: [web]}}]}}}";
-    let facts = [cluster_policy(TEAM), object("kyverno.io/v2", "PolicyException", "web", spec)];
-    assert_eq!(said(&facts, pod("{}")), "true");
-    assert_eq!(said(&facts, pod("{metadata: {name: other}}")), "false; fail: name a team");
+fn an_exception_spares_what_it_matches_where_kyverno_heeds_it() {
+    let rest = "{metadata: {namespace: ops},
+        spec: {exceptions: [{policyName: own, ruleNames: [first]}], match: {any: [{resources: {names: [web]}}]}}}";
+    let facts = [cluster_policy(TEAM), object("kyverno.io/v2", "PolicyException", "web", rest)];
+    let with_flags = |flags: &str, workload| {
+        let containers = format!("[{{name: kyverno, image: 'example.test/kyverno/kyverno:v1', args: [{flags}]}}]");
+        let controller = pod(&format!("{{metadata: {{name: kyverno}}, spec: {{containers: {containers}}}}}"));
+        said(&[&facts[..], &[controller]].concat(), workload)
+    };
+    let (enabled, refused) = ("--enablePolicyException=true, --exceptionNamespace", "false; fail: name a team");
+    assert_eq!(with_flags(&format!("{enabled}=ops"), pod("{}")), "true");
+    assert_eq!(with_flags(&format!("{enabled}=*"), pod("{}")), "true");
+    assert_eq!(with_flags(&format!("{enabled}=ops"), pod("{metadata: {name: other}}")), refused);
+    assert_eq!(with_flags(&format!("{enabled}=shop"), pod("{}")), refused);
+    assert_eq!(with_flags("--v=2", pod("{}")), refused);
+    assert!(said(&facts, pod("{}")).starts_with("null; unknown: needs Kyverno's Deployment"));
+    assert_eq!(said(&facts, pod("{metadata: {labels: {team: a}}}")), "true");
+}
+
+#[test]
+fn a_webhook_holds_back_requests_only_from_a_policy_that_it_was_written_for() {
+    let webhook = "{webhooks: [{name: validate.kyverno.svc-fail,
+        namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: other}}}]}";
+    let webhooks = object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "kyverno", webhook);
+    let answer = |rest| said(&[webhooks.clone(), with(cluster_policy(TEAM), rest)], pod("{}"));
+    assert_eq!(answer("{metadata: {uid: '1'}}"), "true");
+    assert_eq!(answer("{}"), "false; fail: name a team");
+    let conditions =
+        "{spec: {webhookConfiguration: {matchConditions: [{name: a, expression: request.namespace == 'prod'}]}}}";
+    assert_eq!(answer(conditions), "true");
+}
+
+#[test]
+fn the_failure_policy_excuses_no_error_in_a_validation() {
+    let [policy, _] = validating("object.spec.absent");
+    let policy =
+        with(policy, "{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, spec: {failurePolicy: Ignore}}");
+    assert!(said(std::slice::from_ref(&policy), pod("{}")).starts_with("false; error"));
+    let policy = with(policy, "{spec: {matchConditions: [{name: a, expression: object.spec.absent}]}}");
+    assert!(said(&[policy], pod("{}")).starts_with("true"));
 }
 
 #[test]

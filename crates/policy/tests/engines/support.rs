@@ -13,7 +13,7 @@ pub fn said(facts: &[Value], workload: Value) -> String {
     assert_eq!(reading.errors, []);
     let cluster = Cluster::new(Settings::default(), reading.objects);
     assert_eq!(clearance_policy::invalid_policies(&cluster).next(), None);
-    let workload = &cluster.workloads[0];
+    let workload = cluster.workloads.last().unwrap();
     let trace = clearance_policy::chain(&cluster).admit(Request::of_workload(cluster.view_from(workload), workload));
     trace.policies.iter().fold(json!(trace.admitted()).to_string(), |all, one| {
         format!("{all}; {}: {}", json!(one.result).as_str().unwrap(), one.message)

@@ -199,7 +199,8 @@ fn a_running_bare_pod_was_admitted_under_the_scc_that_it_names() {
 #[test]
 fn a_full_quota_counts_a_replaced_workload_once() {
     let deployment = |replicas: i32, metadata: Value| {
-        let spec = json!({"replicas": replicas, "template": with_memory("1Gi")});
+        let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": with_memory("1Gi")["spec"]});
+        let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template});
         object("apps/v1", "Deployment", "web", json!({"metadata": metadata, "spec": spec}))
     };
     let amounts = json!({"spec": {"hard": {"limits.memory": "2Gi"}}, "status": {"used": {"limits.memory": "2Gi"}}});

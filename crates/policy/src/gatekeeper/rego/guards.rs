@@ -1,7 +1,5 @@
 //! Bounds on the built-in functions whose result can be far larger than their arguments.
 
-use std::cell::Cell;
-
 use clearance_cel::{strings::regexes, value::Meter};
 use regorus::{
     Value,
@@ -9,19 +7,17 @@ use regorus::{
     unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span},
 };
 
-use super::{format, recall};
+use super::{
+    allowance::{size, spend},
+    borrowed, format,
+};
 
-/// What they may make in one evaluation, in bytes.
-const ALLOWANCE: usize = 64 << 20;
 const ITEM: usize = size_of::<Value>();
-
-thread_local! {
-    /// Nothing, once it is overdrawn.
-    static LEFT: Cell<Option<usize>> = const { Cell::new(None) };
-}
 
 macro_rules! guarded {
     ($($name:literal => $estimate:expr,)*) => {
+        pub(super) const GUARDED: &[&str] = &["regex.match", borrowed::FUNCTION, $($name),*];
+
         fn guard(name: &str, arity: u8) -> Option<BuiltinFcn> {
             match name {
                 $($name => Some((|span, written, arguments, strict| call($name, $estimate, span, written, arguments, strict), arity)),)*
@@ -54,15 +50,20 @@ guarded! {
 /// Puts a guard before each of those that `program` calls.
 pub(super) fn install(program: &mut Program) {
     for (info, function) in program.builtin_info_table.iter_mut().zip(&mut program.resolved_builtins) {
-        *function = match info.name.as_str() {
-            "regex.match" => (|_, _, arguments, _| Ok(is_match(arguments)), function.1),
-            recall::FUNCTION => {
-                // Under its own name, the machine would keep its answers too.
-                info.name.clear();
-                (|_, _, arguments, _| Ok(recall::call(arguments, LEFT.get().is_some())), function.1)
-            }
-            name => guard(name, function.1).unwrap_or(*function),
-        };
+        *function = replaced(&info.name, *function);
+        if info.name == borrowed::FUNCTION {
+            // Under its own name, the machine would keep its answers too.
+            info.name.clear();
+        }
+    }
+}
+
+/// What is called in place of the library's `function`.
+pub(super) fn replaced(name: &str, function: BuiltinFcn) -> BuiltinFcn {
+    match name {
+        "regex.match" => (|_, _, arguments, _| Ok(is_match(arguments)), function.1),
+        borrowed::FUNCTION => (|_, _, arguments, _| Ok(borrowed::call(arguments)), function.1),
+        _ => guard(name, function.1).unwrap_or(function),
     }
 }
 
@@ -72,17 +73,10 @@ fn is_match(arguments: &[Value]) -> Value {
     match regexes::for_text(pattern, text, &Meter::default()) {
         Ok(regex) => regex.is_match(text).into(),
         Err(fault) => {
-            LEFT.set(LEFT.get().filter(|_| !fault.is_unknown()));
+            spend(if fault.is_unknown() { usize::MAX } else { 0 });
             Value::Undefined
         }
     }
-}
-
-/// Runs `work`. Nothing, if it wanted more than the allowance.
-pub(super) fn within_allowance<T>(work: impl FnOnce() -> T) -> Option<T> {
-    LEFT.set(Some(ALLOWANCE));
-    let result = work();
-    LEFT.get().map(|_| result)
 }
 
 fn call(
@@ -93,30 +87,12 @@ fn call(
     arguments: &[Value],
     strict: bool,
 ) -> anyhow::Result<Value> {
-    LEFT.set(LEFT.get().and_then(|left| left.checked_sub(estimate(arguments))));
-    match BUILTINS.get(name).filter(|_| LEFT.get().is_some()) {
+    match BUILTINS.get(name).filter(|_| spend(estimate(arguments))) {
         Some((function, _)) if name == "sprintf" => function(span, written, arguments, strict)
             .or_else(|error| function(span, written, &format::plain(arguments).ok_or(error)?, strict)),
         Some((function, _)) => function(span, written, arguments, strict),
         None => Ok(Value::Undefined),
     }
-}
-
-/// The size of `value` written out. Its parts may be shared, so counting stops at the allowance.
-fn size(value: &Value) -> usize {
-    let (mut size, mut waiting) = (0, vec![value]);
-    while let Some(value) = waiting.pop().filter(|_| size <= ALLOWANCE) {
-        let before = waiting.len();
-        match value {
-            Value::String(text) => size += text.len(),
-            Value::Array(items) => waiting.extend(items.iter()),
-            Value::Set(items) => waiting.extend(items.iter()),
-            Value::Object(map) => waiting.extend(map.iter().flat_map(<[_; 2]>::from)),
-            _ => {}
-        }
-        size += 1 + (waiting.len() - before) * 8;
-    }
-    size
 }
 
 fn total(arguments: &[Value]) -> usize {

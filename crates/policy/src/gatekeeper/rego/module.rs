@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use clearance_cel::value::{Fallible, Fault};
+use clearance_cel::value::{Fallible, Fault, json};
 use foldhash::HashSet;
 use regorus::{
     Engine, PolicyLengthConfig, Value,
@@ -16,13 +16,15 @@ use regorus::{
 };
 
 use super::{
-    dialect::{self, LONGEST_LINE},
+    allowance, conflicts,
+    dialect::{self, LONGEST_LINE, reason},
     guards,
+    interpreter::Interpreter,
 };
 use crate::{
-    facts::PolicyFacts,
     field::{Compiled, PolicyField},
     inventory::{Input, object},
+    request::Review,
 };
 
 const MOST_INSTRUCTIONS: usize = 20_000_000;
@@ -38,8 +40,13 @@ const BEYOND_REACH: [(&str, &str); 6] = [
     ("uuid.rfc4122", "chance"),
 ];
 
+enum Runner {
+    Machine(Program),
+    Interpreter(Interpreter),
+}
+
 pub(crate) struct Module {
-    program: Fallible<Program>,
+    runner: Fallible<Runner>,
     /// The names in the code, without its comments.
     words: HashSet<String>,
     pub(crate) reads_inventory: bool,
@@ -54,9 +61,10 @@ impl Module {
         let is_v1 = holder.text("version") == "v1";
         engine.set_rego_v0(!is_v1);
         engine.set_policy_length_config(PolicyLengthConfig { max_col: LONGEST_LINE, ..Default::default() });
-        let mut code = String::new();
+        let (blank, mut code, mut sources) = (engine.clone(), String::new(), Vec::new());
         let mut add = |field: PolicyField<'_>| {
             let source = field.required_text()?;
+            sources.push(source.to_owned());
             code.extend(
                 source.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]),
             );
@@ -69,55 +77,74 @@ impl Module {
         let invalid = |error: &dyn std::fmt::Display| holder.get("rego").invalid(reason(error));
         let policy = engine.compile_with_entrypoint(&entry.as_str().into()).map_err(|error| invalid(&error))?;
         let beyond = BEYOND_REACH.iter().find(|(name, _)| code.contains(&format!("{name}(")));
-        let program = match (beyond, Compiler::compile_from_policy(&policy, &[&entry])) {
+        let runner = match (beyond, Compiler::compile_from_policy(&policy, &[&entry])) {
             (Some((name, what)), _) => Err(Fault::needs(format_args!("{what}, for `{name}`"))),
-            (None, Ok(program)) => Ok(prepared(Arc::unwrap_or_clone(program))),
+            (None, Ok(program)) => Ok(Runner::Machine(prepared(Arc::unwrap_or_clone(program)))),
             (None, Err(error)) if matches!(error.error, CompilerError::UndefinedVariable { .. }) => {
                 return Err(invalid(&error));
             }
-            (None, Err(error)) => {
+            (None, Err(error)) if matches!(error.error, CompilerError::UnknownFunction { .. }) => {
                 Err(Fault::lacks(format_args!("Rego that cannot be run here ({})", reason(&error.error))))
             }
+            (None, Err(_)) => Interpreter::new(blank, &sources, is_v1, &entry)
+                .map(Runner::Interpreter)
+                .map_err(|error| Fault::lacks(format_args!("Rego that cannot be run here ({})", reason(&error)))),
         };
         let words: HashSet<String> = code.split(|c: char| !c.is_alphanumeric() && c != '_').map(Into::into).collect();
         let idle = std::iter::repeat_with(Mutex::default).take(rayon::current_num_threads()).collect();
-        Ok(Self { program, reads_inventory: words.contains("inventory"), words, idle })
+        Ok(Self { runner, reads_inventory: words.contains("inventory"), words, idle })
     }
 
-    /// The message of each violation.
-    pub fn violations(&self, review: &Input, parameters: &Input, facts: &dyn PolicyFacts) -> Fallible<Vec<String>> {
-        let program = self.program.as_ref().map_err(Fault::clone)?;
-        let data = self.reads_inventory.then(|| &facts.inventory().0);
-        let mut hidden = review.hidden.iter().chain(data.iter().flat_map(|data| &data.hidden));
-        if let Some((_, fault)) = hidden.find(|(key, _)| self.words.contains(key)) {
-            return Err(fault.clone());
-        }
+    fn run(&self, program: &Program, input: Value, data: Option<Value>) -> Fallible<Value> {
         let idle = &self.idle[rayon::current_thread_index().unwrap_or(0) % self.idle.len()];
         let mut machine = idle.lock().ok().and_then(|mut idle| idle.take()).unwrap_or_else(|| machine(program));
-        machine.set_input(object([
-            ("review".into(), review.value.clone()),
-            ("parameters".into(), parameters.value.clone()),
-        ]));
-        let result = guards::within_allowance(|| {
-            data.map_or(Ok(()), |data| machine.set_data(data.value.clone()))?;
-            machine.execute_entry_point_by_index(0)
-        });
-        let violations = match result {
-            Some(Ok(violations)) => violations,
-            None | Some(Err(VmError::InstructionLimitExceeded { .. } | VmError::TimeLimitExceeded { .. })) => {
-                return Err(Fault::Unknown("takes more time or memory than the limit".into()));
-            }
-            Some(Err(error)) => return Err(Fault::lacks(format_args!("Rego that stops here ({})", reason(&error)))),
-        };
+        machine.set_input(input);
+        let result =
+            data.map_or(Ok(()), |data| machine.set_data(data)).and_then(|()| machine.execute_entry_point_by_index(0));
+        let violations = result.map_err(|error| match error {
+            VmError::InstructionLimitExceeded { .. } | VmError::TimeLimitExceeded { .. } => past_the_limit(),
+            error => Fault::lacks(format_args!("Rego that stops here ({})", reason(&error))),
+        })?;
         if let Ok(mut idle) = idle.lock() {
             *idle = Some(machine);
         }
+        conflicts::first().map_or(Ok(violations), |conflict| Err(Fault::Error(conflict)))
+    }
+
+    /// The message of each violation. `input` is `review` for Rego.
+    pub fn violations(&self, review: &Review<'_>, input: &Input, parameters: &Input) -> Fallible<Vec<String>> {
+        let runner = self.runner.as_ref().map_err(Fault::clone)?;
+        let inventory = self.reads_inventory.then(|| review.facts.inventory());
+        let mut hidden = input.hidden.iter().chain(inventory.iter().flat_map(|own| &own.data.hidden));
+        // A walk reads fields that it does not name.
+        let is_hidden = |text: &str| json::revealed(text).is_err();
+        let is_walked = self.words.contains("walk") && json::any_text(review.request.object, &is_hidden);
+        if let Some((_, fault)) = hidden.find(|(key, _)| is_walked || self.words.contains(key)) {
+            return Err(fault.clone());
+        }
+        let data =
+            inventory.map(|own| own.for_request(&review.request, |kind| self.words.contains(kind))).transpose()?;
+        let input = object([("review".into(), input.value.clone()), ("parameters".into(), parameters.value.clone())]);
+        conflicts::forget();
+        let result = allowance::within(|| match runner {
+            Runner::Machine(program) => self.run(program, input, data),
+            Runner::Interpreter(interpreter) => interpreter.run(input, data),
+        });
+        let violations = match result.ok_or_else(past_the_limit)? {
+            // Gatekeeper reports an error as a violation.
+            Err(Fault::Error(message)) => return Ok(vec![message]),
+            other => other?,
+        };
         let Value::Set(violations) = &violations else { return Ok(Vec::new()) };
         Ok(violations
             .iter_sorted()
             .filter_map(|violation| Some(violation["msg"].as_string().ok()?.to_string()))
             .collect())
     }
+}
+
+fn past_the_limit() -> Fault {
+    Fault::Unknown("takes more time or memory than the limit".into())
 }
 
 /// With its guards, and without what the machine would copy on each call of a rule and never read.
@@ -148,13 +175,4 @@ fn machine(program: &Program) -> RegoVM {
     let check_interval = NonZeroU32::new(1024).unwrap_or(NonZeroU32::MIN);
     machine.set_execution_timer_config(Some(ExecutionTimerConfig { limit: LONGEST, check_interval }));
     machine
-}
-
-/// The library draws the line at fault. Only its number and the complaint are kept.
-fn reason(error: &dyn std::fmt::Display) -> String {
-    let text = error.to_string();
-    let line = text.split_once("--> rego:").and_then(|(_, rest)| rest.split(':').next());
-    let complaint =
-        text.lines().rev().find(|line| !line.trim().is_empty()).unwrap_or_default().trim_start_matches("error: ");
-    line.map_or_else(|| complaint.into(), |line| format!("line {line} of the Rego: {complaint}"))
 }

@@ -1,13 +1,8 @@
 //! Keeps the results of pure functions from one object to the next.
-//!
-//! The machine takes no functions of ours, so this borrows the name of one that no template may use.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
 use regorus::Value;
-
-/// `(key, null)` tells whether a result is kept. `(key, results)` gives the kept one, or else keeps and gives `results`.
-pub(super) const FUNCTION: &str = "rand.intn";
 
 /// For each thread.
 const MOST_KEPT: usize = 4096;
@@ -26,6 +21,7 @@ fn are_small_scalars(list: &Value) -> bool {
     list.as_array().is_ok_and(|items| items.iter().all(is_small))
 }
 
+/// `(key, null)` tells whether a result is kept. `(key, results)` gives the kept one, or else keeps and gives `results`.
 /// With `is_sound` off, the evaluation has been cut short and its results are not kept.
 pub(super) fn call(arguments: &[Value], is_sound: bool) -> Value {
     let [key, results] = arguments else { return Value::Undefined };

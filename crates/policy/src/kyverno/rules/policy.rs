@@ -1,7 +1,12 @@
 //! A policy's rules, run in order.
 
-use clearance_cel::value::{Fallible, Meter};
-use clearance_model::Text;
+use std::cell::Cell;
+
+use clearance_cel::{
+    Bindings, Dialect, Environment,
+    value::{Fallible, Meter},
+};
+use clearance_model::{Text, version::KubeVersion};
 use serde_json::Value;
 
 use super::{
@@ -12,9 +17,11 @@ use super::{
 };
 use crate::{
     field::{Compiled, PolicyField},
-    kyverno::{RuleException, scope::Scope},
+    kubernetes::body::Body,
+    kyverno::{RuleException, exception::with_heeded, filters, scope::Scope},
     request::{PolicyRequest, Review},
     verdict::{Action, Author, Engine, Mutated, Outcome, PolicyObjection, PolicyVerdict},
+    webhooks,
 };
 
 pub(crate) struct RulePolicy {
@@ -24,6 +31,9 @@ pub(crate) struct RulePolicy {
     /// What an exception calls it.
     key: String,
     ignores_errors: bool,
+    is_stored: bool,
+    /// The `matchConditions` of its webhook.
+    conditions: Body,
     /// `applyRules: One`.
     stops_at_first: bool,
     pub mutates: bool,
@@ -49,6 +59,15 @@ impl RulePolicy {
             namespace: namespace.into(),
             key: if namespace.is_empty() { name.into() } else { format!("{namespace}/{name}") },
             ignores_errors: failure_policy.value == "Ignore",
+            is_stored: !document.get("metadata").text("uid").is_empty(),
+            conditions: Body::of(
+                &spec.get("webhookConfiguration"),
+                Environment {
+                    dialect: Dialect::Kubernetes(KubeVersion::NEWEST),
+                    has_params: false,
+                    variables: Vec::new(),
+                },
+            )?,
             stops_at_first: spec.text("applyRules") == "One",
             mutates: rules.iter().flatten().any(|rule| matches!(rule.work, Work::Mutate(_))),
             rules: rules.into_iter().flatten().collect(),
@@ -75,7 +94,7 @@ impl RulePolicy {
     fn opens<'a>(
         &self,
         rule: &'a Rule,
-        exceptions: &'a [RuleException],
+        exceptions: &[&'a RuleException],
         scope: &mut Scope<'a>,
     ) -> Fallible<Option<Vec<&'a Exclusion>>> {
         let is_in_namespace = self.namespace.is_empty() || self.namespace == scope.review.request.namespace;
@@ -102,13 +121,37 @@ impl RulePolicy {
         Ok(Some(controls))
     }
 
+    fn own<'e>(&self, exceptions: &'e [RuleException]) -> impl Iterator<Item = (&'e RuleException, &'e str)> {
+        exceptions.iter().filter(|one| one.names(&self.key)).map(|one| (one, one.namespace.as_str()))
+    }
+
+    /// Whether the API server sends the request to this policy's webhook.
+    fn is_called(&self, kind: &str, review: &Review<'_>) -> Result<bool, PolicyObjection> {
+        Ok(filters::is_called(kind, self.is_stored, review)
+            && self.conditions.applies(review, Bindings::new(&[], &Value::Null))?)
+    }
+
     fn status(&self, rule: &Rule, check: &Validation, review: &Review<'_>, exceptions: &[RuleException]) -> Status {
-        let meter = Meter::default();
-        let mut scope = Scope::new(review, &meter);
-        match self.opens(rule, exceptions, &mut scope) {
-            Ok(Some(controls)) => check.run(&mut scope, &rule.name, &controls),
-            Ok(None) => Status::Skip,
-            Err(fault) => Status::Objects(PolicyObjection::fault(fault, &rule.place)),
+        let is_run = Cell::new(false);
+        let objection = with_heeded(review, self.own(exceptions), |heeded| {
+            let meter = Meter::default();
+            let mut scope = Scope::new(review, &meter);
+            match self
+                .opens(rule, heeded, &mut scope)
+                .map(|own| own.map(|controls| check.run(&mut scope, &rule.name, &controls)))
+            {
+                Ok(Some(Status::Objects(objection))) => Some(objection),
+                Ok(status) => {
+                    is_run.set(matches!(status, Some(Status::Pass)));
+                    None
+                }
+                Err(fault) => Some(PolicyObjection::fault(fault, &rule.place)),
+            }
+        });
+        match objection.unwrap_or_else(|fault| Some(PolicyObjection::fault(fault, &rule.place))) {
+            Some(objection) => Status::Objects(objection),
+            None if is_run.get() => Status::Pass,
+            None => Status::Skip,
         }
     }
 
@@ -137,10 +180,15 @@ impl RulePolicy {
         exceptions: &[RuleException],
         verdicts: &mut Vec<PolicyVerdict>,
     ) {
-        for rule in positions.iter().map(|position| &self.rules[*position]) {
+        let is_called = self.is_called(webhooks::VALIDATING, review);
+        for rule in positions.iter().map(|position| &self.rules[*position]).filter(|_| is_called != Ok(false)) {
             let Work::Validate(check, enforcement) = &rule.work else { continue };
             let objection = match self.status(rule, check, review, exceptions) {
                 Status::Skip => continue,
+                Status::Objects(_) if is_called.is_err() => is_called.clone().err(),
+                Status::Pass if is_called.as_ref().is_err_and(|own| own.outcome == Outcome::Error) => {
+                    is_called.clone().err()
+                }
                 Status::Pass => None,
                 Status::Objects(objection) => Some(objection),
             };
@@ -168,15 +216,19 @@ impl RulePolicy {
         mutated: &mut Mutated,
     ) {
         let (original, before) = (received.request.object, mutated.mutations.len());
-        for rule in positions.iter().map(|position| &self.rules[*position]) {
+        let is_called = self.is_called(webhooks::MUTATING, received);
+        for rule in positions.iter().map(|position| &self.rules[*position]).filter(|_| is_called != Ok(false)) {
             let Work::Mutate(change) = &rule.work else { continue };
-            let result = {
+            let result = with_heeded(received, self.own(exceptions), |heeded| {
                 let (review, meter) = (received.of(mutated.latest(original)), Meter::default());
                 let mut scope = Scope::new(&review, &meter);
-                let opens = self.opens(rule, exceptions, &mut scope);
+                let opens = self.opens(rule, heeded, &mut scope);
                 opens.and_then(|opens| opens.map(|_| change.applied(&mut scope)).transpose())
+            });
+            let result = match result.flatten() {
+                Ok(None) => Ok(None),
+                result => is_called.clone().and(result.map_err(|fault| PolicyObjection::fault(fault, &rule.place))),
             };
-            let result = result.map_err(|fault| PolicyObjection::fault(fault, &rule.place));
             mutated.record(self.author(rule, Action::Deny), &rule.place, original, result);
             if self.stops_at_first && mutated.mutations.len() > before {
                 break;

@@ -3,6 +3,7 @@
 use regorus::unstable::{Expr, Literal, Module};
 
 use super::tree::{self, Edit};
+use crate::gatekeeper::rego::borrowed::FUNCTION;
 
 /// Those that Rego v0 still has, each with a definition.
 const DEPRECATED: [(&str, &str); 5] = [
@@ -29,6 +30,16 @@ pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
         if matches!(&**expr, Expr::Call { fcn, .. } if fcn.span().text() == "print") && !is_own("print") {
             let range = tree::range(code, &statement.span);
             edits.push((range.clone(), format!("true{}", "\n".repeat(code[range].matches('\n').count()))));
+        }
+    }
+    for expression in tree::expressions(module) {
+        if let Expr::Call { fcn, params, .. } = expression
+            && let (name @ ("yaml.marshal" | "yaml.unmarshal" | "yaml.is_valid"), [first, ..]) =
+                (fcn.span().text(), &params[..])
+        {
+            let start = tree::range(code, fcn.span()).start;
+            let open = start + code[start..tree::range(code, first.span()).start].find('(').unwrap_or_default();
+            edits.push((start..open + 1, format!("{FUNCTION}(\"{name}\", ")));
         }
     }
     let lacking = DEPRECATED.iter().filter(|(name, _)| called.contains(name) && !is_own(name));

@@ -1,5 +1,6 @@
 //! Rewrites Rego so that the machine of `regorus` makes of it what OPA does. No line moves.
 
+mod conflicts;
 mod definedness;
 mod demand;
 mod functions;
@@ -22,9 +23,9 @@ pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
     let mut code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
     let mut module = parsed(&code, is_v1)?;
     // The last two are for speed, and must see every use of a rule. Other modules use those of a library.
-    let passes = [heads::edits, functions::edits, demand::edits, tables::edits];
+    let passes = [functions::edits, heads::edits, conflicts::edits, demand::edits, tables::edits];
     let is_library = module.package.refr.span().text().starts_with("lib");
-    for edits in &passes[..if is_library { 2 } else { 4 }] {
+    for edits in &passes[..if is_library { 3 } else { 5 }] {
         let edits = edits(&code, &module);
         if !edits.is_empty() {
             code = tree::edited(&code, edits);
@@ -42,7 +43,13 @@ pub(super) fn rewritten(code: &str, is_v1: bool) -> anyhow::Result<String> {
     Ok(tree::edited(&code, definedness::edits(&code, &module)))
 }
 
-fn source(code: &str) -> anyhow::Result<Source> {
+/// For the interpreter, which lacks only some syntax and some functions.
+pub(super) fn completed(code: &str, is_v1: bool) -> anyhow::Result<String> {
+    let code = syntax::spelled_out(&source(code)?).unwrap_or_else(|_| code.into());
+    Ok(tree::edited(&code, functions::edits(&code, &parsed(&code, is_v1)?)))
+}
+
+pub(super) fn source(code: &str) -> anyhow::Result<Source> {
     Source::from_contents("rego".into(), code.into())
 }
 
@@ -54,4 +61,13 @@ fn parsed(code: &str, is_v1: bool) -> anyhow::Result<Module> {
         parser.enable_rego_v1()?;
     }
     parser.parse()
+}
+
+/// The library draws the line at fault. Only its number and the complaint are kept.
+pub(super) fn reason(error: &dyn std::fmt::Display) -> String {
+    let text = error.to_string();
+    let line = text.split_once("--> rego:").and_then(|(_, rest)| rest.split(':').next());
+    let complaint =
+        text.lines().rev().find(|line| !line.trim().is_empty()).unwrap_or_default().trim_start_matches("error: ");
+    line.map_or_else(|| complaint.into(), |line| format!("line {line} of the Rego: {complaint}"))
 }

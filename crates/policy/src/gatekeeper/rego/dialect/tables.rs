@@ -1,6 +1,6 @@
 //! Functions that are tables of cases, such as those that parse quantities. The machine tries every case on each call.
 //!
-//! One that reads only its arguments is renamed, and called through [`recall`].
+//! One that reads only its arguments is renamed, and called through `recall`.
 
 use std::hash::BuildHasher;
 
@@ -9,7 +9,7 @@ use itertools::Itertools;
 use regorus::unstable::{Module, Rule, RuleHead};
 
 use super::tree::{self, Edit, signature, words};
-use crate::gatekeeper::rego::recall;
+use crate::gatekeeper::rego::borrowed;
 
 /// With fewer, looking a result up costs as much as working it out.
 const FEWEST_CASES: usize = 4;
@@ -54,7 +54,7 @@ pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
         let Ok(count @ 1..) = signatures.iter().map(|(_, count)| *count).all_equal_value() else { continue };
         edits.extend(signatures.iter().map(|(own, _)| (tree::range(code, own.span()), format!("__plain_{name}"))));
         let arguments = tree::parameters(count);
-        let recalled = format!("{}([\"{digest:x} {name}\", {arguments}]", recall::FUNCTION);
+        let recalled = format!("{}([\"{digest:x} {name}\", {arguments}]", borrowed::FUNCTION);
         let fresh = format!("[__result | not {recalled}, null); __result := __plain_{name}({arguments})]");
         edits.push((code.len()..code.len(), format!("\n{name}({arguments}) := {recalled}, {fresh})[0]")));
     }
