@@ -39,7 +39,10 @@ pub fn validate(view: View<'_>, sent: Sent<'_, '_>) -> Option<Vec<Flaw>> {
             let turns = kind.name == "PodDisruptionBudget"
                 && object.at(&["spec", "selector"]).is_some_and(|own| own.entries().next().is_none());
             vec![served::removal(view, &kind, |new| {
-                !turns && built_in(view, new, Sent { update: None, ..sent }).is_empty()
+                !turns
+                    && built_in(view, new, Sent { update: None, ..sent })
+                        .iter()
+                        .all(|flaw| flaw.hint.as_ref().is_some_and(|hint| !hint.edits.is_empty()))
             })]
         }
         Served::Refused(advice) => vec![served::refusal(api_version, kind, advice)],

@@ -5,7 +5,7 @@ use super::{
     fields::{Fields, Held},
     resources::{ResourceList, is_huge_pages},
 };
-use crate::{Text, pod::ContainerSlot};
+use crate::{Text, container_slot::ContainerSlot};
 
 /// The part of a pod's `spec` that limits, quotas and classes judge. Containers have the positions of the typed pod's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -4,14 +4,19 @@
 use clearance_cluster::{Cluster, View};
 use clearance_manifest::Node;
 use clearance_model::{
+    Object,
     cause::Cause,
     install::Installer,
     references, route,
     route::{Origin, Place, Route},
+    workload::Workload,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Body, Denial, Draft, Ground, Purpose, Request, Ruling, Stage, StageName};
+use crate::{
+    Body, Denial, Draft, Ground, Purpose, Request, Ruling, Stage, StageName,
+    scc::{self, Holders, SccVerdict, Via},
+};
 
 pub const NAME: StageName = StageName("InstallOrder");
 
@@ -44,6 +49,26 @@ impl Turn {
         let weight = of_argo(ARGO_WAVE).or(own(HELM_WEIGHT).filter(|_| hooks.is_some()));
         Some(Self { phase, weight: weight.and_then(|weight| weight.trim().parse().ok()).unwrap_or(0) })
     }
+
+    /// The annotations that give an object the turn before.
+    fn just_before(self, installer: Installer) -> Value {
+        let weight = self.weight.saturating_sub(1).to_string();
+        match (installer, self.phase) {
+            (Installer::ArgoCd, 0) => json!({ARGO_WAVE: weight}),
+            (Installer::ArgoCd, phase) => {
+                json!({ARGO_HOOK: if phase < 0 { "PreSync" } else { "PostSync" }, ARGO_WAVE: weight})
+            }
+            (_, ..0) => json!({HELM_HOOK: "pre-install,pre-upgrade", HELM_WEIGHT: weight}),
+            _ => json!({HELM_HOOK: "post-install,post-upgrade", HELM_WEIGHT: weight}),
+        }
+    }
+}
+
+/// The annotations that a new object must have if the one at `origin` needs it, where that is installed early.
+pub fn annotations_before(view: View<'_>, origin: Origin) -> Option<Value> {
+    let installer = view.scopes.install(origin.source).installer;
+    let turn = view.originals.with_tree(origin, |object| Turn::of(object, installer))??;
+    (turn < Turn { phase: 0, weight: 0 }).then(|| turn.just_before(installer))
 }
 
 pub struct InstallOrder;
@@ -65,7 +90,7 @@ impl Stage for InstallOrder {
             && matches!(request.purpose, Purpose::Verdict | Purpose::Explanation)
     }
 
-    fn validate<'c>(&self, request: &Request<'c, '_>, _: &mut Draft<'c>) -> Ruling {
+    fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
         let view = request.view;
         let origin =
             if let Body::At(origin) = request.object { Some(origin) } else { request.workload.map(|own| own.origin) };
@@ -76,7 +101,11 @@ impl Stage for InstallOrder {
         }
         let found = view.originals.with_tree(origin, |object| {
             let own = Installed { view, origin, installer, turn: Turn::of(object, installer)?, name: request.name };
-            Some(if request.workload.is_some() { own.of_pod(request, object) } else { own.of_custom_resource(request) })
+            Some(if request.workload.is_some() {
+                own.of_pod(request, object, draft.trace.scc.as_ref())
+            } else {
+                own.of_custom_resource(request)
+            })
         });
         let grounds = found.flatten().unwrap_or_default();
         if grounds.is_empty() { Ruling::Pass } else { Ruling::Refuse(Denial::on(None, grounds)) }
@@ -103,7 +132,7 @@ impl Installed<'_> {
         first.filter(|_| is_all_here)
     }
 
-    fn of_pod(&self, request: &Request<'_, '_>, object: Node<'_>) -> Vec<Ground> {
+    fn of_pod(&self, request: &Request<'_, '_>, object: Node<'_>, scc: Option<&SccVerdict<'_>>) -> Vec<Ground> {
         let is_argo = self.installer == Installer::ArgoCd;
         // Helm waits for a hook that is a Job or a Pod, and Argo CD for any workload but a CronJob.
         let waits =
@@ -115,12 +144,41 @@ impl Installed<'_> {
             spec.map(references::required).unwrap_or_default().into_iter().map(|one| (one.kind, one.name, one.route));
         let all = named.chain([account].into_iter().filter(|(_, name, _)| *name != "default"));
         let grounds = all.filter_map(|(kind, name, route)| {
-            let (origin, turn) = self.made_here(("", kind), request.namespace, name)?;
-            // Helm takes hooks of one weight by name.
-            let is_later = turn > self.turn || (turn == self.turn && !is_argo && name > self.name);
-            is_later.then(|| self.ground(route, format!("{kind} `{name}`"), origin))
+            let origin = self.made_later(("", kind), request.namespace, name)?;
+            Some(self.ground(route, format!("{kind} `{name}`"), origin))
         });
-        grounds.collect()
+        grounds.chain(scc.and_then(|scc| self.of_grant(request, workload, scc))).collect()
+    }
+
+    fn made_later(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<Origin> {
+        let (origin, turn) = self.made_here(kind, namespace, name)?;
+        // Helm takes hooks of one weight by name.
+        (turn > self.turn || (turn == self.turn && self.installer != Installer::ArgoCd && name > self.name))
+            .then_some(origin)
+    }
+
+    /// The binding or role by which the pod gets its SCC, if that comes later and no other SCC would do.
+    fn of_grant(
+        &self,
+        request: &Request<'_, '_>,
+        workload: &Object<Workload>,
+        verdict: &SccVerdict<'_>,
+    ) -> Option<Ground> {
+        let later = |via: &Via<'_>| {
+            let Via::Binding(grant) = via else { return None };
+            [grant.bound.binding.with(()), grant.role.with(())].into_iter().find_map(|one| {
+                let origin = self.made_later(("rbac.authorization.k8s.io", one.kind), one.namespace(), one.name())?;
+                Some((format!("{} `{}`, which gives it its SCC,", one.kind, one.name()), origin))
+            })
+        };
+        let (needed, origin) = later(&verdict.winner()?.access.via)?;
+        let holders =
+            Holders::of_pod(self.view, verdict.policy_kind, request.namespace, &workload.pod, request.user.as_ref());
+        let has_other = scc::ordered(self.view, verdict.policy_kind).into_iter().any(|policy| {
+            verdict.submitted.satisfies(policy)
+                && holders.access(policy).map_or(true, |access| access.is_some_and(|own| later(&own.via).is_none()))
+        });
+        (!has_other).then(|| self.ground(route!["spec", "serviceAccountName"], needed, origin))
     }
 
     fn of_custom_resource(&self, request: &Request<'_, '_>) -> Vec<Ground> {
@@ -147,16 +205,7 @@ impl Installed<'_> {
     }
 
     fn ground(&self, route: Route, needed: String, origin: Origin) -> Ground {
-        let Turn { phase, weight } = self.turn;
-        let annotations = match (self.installer, phase) {
-            (Installer::ArgoCd, 0) => json!({ARGO_WAVE: (weight - 1).to_string()}),
-            (Installer::ArgoCd, _) => {
-                json!({ARGO_HOOK: if phase < 0 { "PreSync" } else { "PostSync" }, ARGO_WAVE: (weight - 1).to_string()})
-            }
-            _ => {
-                json!({HELM_HOOK: if phase < 0 { "pre-install,pre-upgrade" } else { "post-install,post-upgrade" }, HELM_WEIGHT: (weight - 1).to_string()})
-            }
-        };
+        let annotations = self.turn.just_before(self.installer);
         let text = format!(
             "{needed} is not found, for the same install makes it later; it needs the annotations {annotations}"
         );

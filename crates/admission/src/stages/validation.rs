@@ -81,7 +81,14 @@ fn flaws(request: &Request<'_, '_>, object: Node<'_>) -> Option<Vec<Flaw>> {
     if api_version.is_empty() {
         return Some(request.workload.map(|workload| of_template(view, workload, object)).unwrap_or_default());
     }
+    // A review that a person has written may only sketch its object.
+    let is_review = request.purpose == Purpose::Review;
+    if is_review && object.get("apiVersion").is_none() {
+        return Some(Vec::new());
+    }
     let mut flaws = clearance_api::validate(view, Sent { api_version, kind, object, update: request.update });
+    // A server has made the review, and so serves the version.
+    flaws.iter_mut().for_each(|flaws| flaws.retain(|flaw| !is_review || flaw.kind != FlawKind::Undecided));
     for flaw in flaws.iter_mut().flatten() {
         if let FlawKind::OnlyWhenApplied(side) = flaw.kind {
             flaw.is_this_way = request.install().applies(side);

@@ -53,7 +53,7 @@ pub(super) fn of_pod(spec: &Field<'_, '_>) {
             "image" if volume.cluster_has(IMAGE_VOLUMES) => {
                 _ = own.at("pullPolicy").one_of(&["Always", "IfNotPresent", "Never"])
             }
-            "image" => volume.missing("must specify a volume type, and this cluster drops `image`"),
+
             "csi" => {
                 own.at("driver").is(driver_name);
                 own.with("nodePublishSecretRef", |secret| _ = secret.at("name").required().is(names::dns_subdomain));

@@ -9,7 +9,7 @@ use anyhow::bail;
 use clearance_cluster::{Platform, Settings};
 use clearance_images::name_and_path;
 use clearance_manifest::{
-    Bounds, Input, RenderProgram,
+    Bounds, Input, ReadError, RenderProgram,
     deployed::{OpenedInputs, bounds_around, real_path},
 };
 use clearance_model::{
@@ -132,6 +132,8 @@ pub struct Session {
     pub loaded: &'static Loaded,
     /// The same input at the commit that it is compared with.
     pub earlier: Option<&'static Loaded>,
+    /// What could not be read.
+    pub errors: Vec<ReadError>,
 }
 
 impl ClusterArgs {
@@ -249,7 +251,8 @@ impl ClusterArgs {
         }
         let deployed = &*Box::leak(Box::new(deployed));
         console::hide(&deployed.loaded.mask);
-        Ok(Session { config, deployed, loaded: &deployed.loaded, earlier: earlier.map(|earlier| &*earlier) })
+        let errors = deployed.loaded.errors.clone();
+        Ok(Session { config, errors, deployed, loaded: &deployed.loaded, earlier: earlier.map(|earlier| &*earlier) })
     }
 
     fn following(&self, config: &Config, settings: &Settings) -> Following {
@@ -355,7 +358,7 @@ impl Session {
                 "a .gitignore or .ignore hides every manifest in {folder}; name its files to read them"
             ));
         }
-        self.loaded.errors.iter().for_each(console::error);
-        if self.loaded.errors.is_empty() && !self.is_all_unjudged() { status } else { Status::Unusable }
+        self.errors.iter().for_each(console::error);
+        if self.errors.is_empty() && !self.is_all_unjudged() { status } else { Status::Unusable }
     }
 }

@@ -93,7 +93,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     ensure!(args.output != Format::Values || !args.write, "-o values changes no file: leave out --write, or -o values");
     args.facts.nodes.reading = ImageReading::All;
     args.facts.other_paths.extend(args.out.clone());
-    let session = args.facts.load_subjects(&args.paths)?;
+    let mut session = args.facts.load_subjects(&args.paths)?;
     ensure!(
         !args.custom_scc || session.loaded.cluster.settings.openshift().is_some(),
         "--custom-scc needs --platform openshift"
@@ -163,6 +163,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
         tell_unjudged(&session);
         tell_incurable(&session);
     }
+    session.errors.retain(|error| fixed.errors.contains(error));
     Ok(session.finish(status))
 }
 

@@ -198,7 +198,7 @@ fn review_takes_null_for_absent() {
 #[test]
 fn a_subject_that_names_nobody_is_reported() {
     let run = clearance(&["check", "-"], &POLICY.replace("{kind: ServiceAccount,", "{kind: serviceaccount,"));
-    assert_says(&run, 0, "warning[binding-missing-account]: the subject `web` names nobody");
+    assert_says(&run, 1, "subjects[0].kind: Unsupported value: \"serviceaccount\"");
 }
 
 #[test]

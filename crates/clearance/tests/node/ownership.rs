@@ -13,7 +13,8 @@ fn ownership(objects: &[Value], version: &str) -> Value {
 fn ownership_follows_a_claim_to_its_driver() {
     let class = |provisioner: &str| object("StorageClass", "main", json!({"provisioner": provisioner}));
     let driver = |name: &str, spec: Value| object("CSIDriver", name, json!({"spec": spec}));
-    let nfs = json!({"spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "main", "nfs": {"path": "/"}}});
+    let nfs = json!({"spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "main", "nfs": {"path": "/"},
+        "capacity": {"storage": "1Ti"}}});
     for (facts, config, expected) in [
         (vec![], "", "unknown"),
         (vec![class("nfs.csi.k8s.io")], "", "recursive"),

@@ -29,7 +29,7 @@ fn an_injected_container_is_completed_and_why_names_its_maker() {
 }
 
 #[test]
-fn another_kind_is_judged_as_it_is_written() {
+fn another_kind_is_judged_too() {
     let policy = bound(
         VALIDATING,
         "{matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [services]}]},
@@ -39,5 +39,4 @@ fn another_kind_is_judged_as_it_is_written() {
     let finding = &report(&policy, object("v1", "Service", "web", "{spec: {type: NodePort, ports: [{port: 80}]}}"))["findings"]
         [0];
     assert_eq!(finding["message"], "policy `own` refuses Service `web`: no node ports");
-    assert!(finding["notes"][0].as_str().unwrap().contains("as it is written"));
 }

@@ -30,7 +30,7 @@ fn its_own_webhook_is_covered_and_its_selector_holds() {
         "[{name: validate.kyverno.svc-fail, rules: [{operations: [CREATE], apiGroups: [''], resources: [pods]}],
            namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [ops]}]}}]",
     );
-    let facts = [registration, cluster_policy(TEAM)];
+    let facts = [registration, with(cluster_policy(TEAM), "{metadata: {uid: '1'}}")];
     assert_eq!(report(&facts[..1], pod("{}"))["workloads"][0]["unmodelled"], json!(["validate.kyverno.svc-fail"]));
     assert_eq!(report(&facts, pod("{}"))["workloads"][0]["unmodelled"], json!([]));
     assert_eq!(said(&facts, pod("{}")), "false; fail: name a team");

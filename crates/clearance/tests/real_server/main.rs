@@ -7,6 +7,7 @@ mod fixing;
 #[cfg(unix)]
 mod migrate;
 mod nodes;
+mod objects;
 mod rbac;
 mod reviews;
 #[path = "../common/mod.rs"]

@@ -164,3 +164,37 @@ fn each_known_error_has_its_own_cure() {
         assert!(all.len() == 1 && all[0].to_string().contains(words), "{message}: {all:?}");
     }
 }
+
+#[test]
+fn a_refusal_of_the_object_itself_gets_its_own_cure() {
+    let cases = [
+        (r#"no matches for kind "CronJob" in version "batch/v1beta1""#, "Kubernetes 1.25 removed it: use `batch/v1`"),
+        (
+            r#"no matches for kind "Certificate" in version "cert-manager.io/v1""#,
+            "install its CustomResourceDefinition",
+        ),
+        (r#"strict decoding error: unknown field "spec.replica""#, "no field `spec.replica`"),
+        ("failed to create typed patch object: .spec.replica: field not declared in schema", "no field `spec.replica`"),
+        (
+            "json: cannot unmarshal number into Go struct field EnvVar.spec.containers.env.value of type string",
+            "in quotes",
+        ),
+        (
+            r#"Deployment.apps "web" is invalid: spec.selector: Invalid value: {"matchLabels":{"app":"b"}}: field is immutable"#,
+            "`spec.selector` cannot change",
+        ),
+        (
+            r#"StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for fields other than 'replicas'"#,
+            "--cascade=orphan",
+        ),
+        (r#"RoleBinding "a" is invalid: roleRef: Invalid value: {}: cannot change roleRef"#, "`roleRef` cannot change"),
+        (
+            r#"ConfigMap "a" is invalid: metadata.annotations: Too long: may not be more than 262144 bytes"#,
+            "--server-side",
+        ),
+    ];
+    for (message, cure) in cases {
+        let advice = advice(message);
+        assert!(matches!(&advice[..], [one] if one.to_string().contains(cure)), "{message}: {advice:?}");
+    }
+}

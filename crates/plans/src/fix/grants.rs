@@ -1,6 +1,6 @@
 //! The least grant for a workload that no edit gets admitted.
 
-use clearance_admission::pod_security::Basis;
+use clearance_admission::{pod_security::Basis, stages::install_order};
 use clearance_model::{
     edit::{Change, Edit, Fix},
     level::{Level, Mode},
@@ -91,7 +91,11 @@ fn of_policy(judged: &Judged<'_>, policy_kind: PolicyKind, name: &str, new_scc: 
     );
     let proposal =
         Proposal { object: workload.full_name(), origin: workload.origin, summary, fix: Fix { edits, risk: None } };
-    ProposedGrant { proposal, objects: new_scc.into_iter().chain(binding).collect() }
+    let mut objects: Vec<_> = new_scc.into_iter().chain(binding).collect();
+    if let Some(annotations) = install_order::annotations_before(judged.view, workload.origin) {
+        objects.iter_mut().for_each(|object| json_patch::merge(&mut object["metadata"]["annotations"], &annotations));
+    }
+    ProposedGrant { proposal, objects }
 }
 
 fn of_level(judged: &Judged<'_>, level: Level) -> Option<ProposedGrant> {

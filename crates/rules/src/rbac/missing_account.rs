@@ -2,11 +2,7 @@ use std::cell::LazyCell;
 
 use clearance_access::{platform::is_of_platform, rbac, rbac::Bound};
 use clearance_cluster::{Cluster, View};
-use clearance_model::{
-    Object, ServiceAccount,
-    rbac::{Binding, Principal},
-    route,
-};
+use clearance_model::{Object, ServiceAccount, rbac::Principal, route};
 use foldhash::{HashMap, HashSet};
 
 use super::{NEIGHBOURS, is_slip};
@@ -65,24 +61,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let is_missing = name != "default" && view.service_account(namespace, name).is_none();
         is_missing.then(|| finding(view, bound, unbound.get(name).copied()))?
     });
-    let nameless = rbac::reported_bindings(cluster).flat_map(|binding| {
-        (0..binding.subjects.len()).filter_map(move |index| invalid_subject(cluster.view_from(binding), binding, index))
-    });
-    missing.chain(nameless).collect()
-}
-
-/// A subject that names nobody, for which the API server refuses the whole binding.
-fn invalid_subject(view: View<'_>, binding: &Object<Binding>, index: usize) -> Option<Finding> {
-    let subject = Some(&binding.subjects[index]).filter(|subject| subject.principal(binding.namespace()).is_none())?;
-    let help = match subject.kind.as_str() {
-        // Kustomize gives such a subject the namespace that it gives the account.
-        "ServiceAccount" if is_unplaced(view, &subject.name) => return None,
-        "ServiceAccount" => "add the account's `namespace`",
-        _ => "the kinds are `User`, `Group` and `ServiceAccount`",
-    };
-    let finding =
-        Finding::new(&RULE, binding, route!["subjects", index], format!("the subject `{}` names nobody", subject.name));
-    Some(finding.label("the API server refuses this binding").help(help))
+    missing.collect()
 }
 
 /// Whether an account of this name names no namespace, and so goes wherever it is applied.

@@ -10,7 +10,7 @@ use std::{
     fmt,
 };
 
-use clearance_manifest::Unsafe;
+use clearance_manifest::{ReadError, Unsafe};
 use clearance_model::{
     ObjectName, Text,
     route::{Origin, SourceId},
@@ -71,6 +71,8 @@ pub struct Fixed {
     pub done: Vec<Note>,
     /// The workloads that are still not admitted, and the errors that still stand.
     pub left: Vec<Note>,
+    /// What could not be read, and is not mended.
+    pub errors: Vec<ReadError>,
     /// How many workloads are under review, and how many are admitted before and after.
     pub workloads: usize,
     pub admitted_before: usize,
@@ -280,6 +282,12 @@ impl Fixer<'_> {
         let errors = admitted_as.map(|one| {
             left(one.object.clone(), one.label.place.origin.source, format!("{}: {}", one.rule.name, one.message))
         });
+        let revised: HashSet<_> = draft.texts.keys().map(|id| sources.name(*id)).collect();
+        let remains = |old: &&ReadError| {
+            !revised.contains(old.file.as_str())
+                || loaded.errors.iter().any(|new| (&new.file, &new.message) == (&old.file, &old.message))
+        };
+        let unread = self.original.errors.iter().filter(remains).cloned().collect();
         let revisions = draft.texts.into_iter().filter_map(|(id, text)| {
             Revision::new(sources.get(id)?, text, draft.grants.remove(&id).unwrap_or_default())
         });
@@ -290,6 +298,7 @@ impl Fixer<'_> {
             revisions: revisions.collect(),
             done: draft.done.into_iter().map(|(_, note)| note).unique().collect(),
             left: refused.chain(errors).unique().collect(),
+            errors: unread,
             workloads: now.len(),
             admitted_before: admitted(at_first),
             admitted_after: admitted(now),

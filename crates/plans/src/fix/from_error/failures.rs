@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use regex_lite::Regex;
 
 use super::{
-    admission_errors,
+    admission_errors, api_errors,
     known::{ErrorRemedy, Parts},
     node_errors,
     pods::RefusedPod,
@@ -118,12 +118,16 @@ pub fn failures(log: &str) -> Vec<WorkloadFailure> {
     for (found, span, _) in if_mentioned("podsecurity", &BY_STANDARD) {
         claims.add(span, || Diagnosis::Pod(RefusedPod::by_standard(&found[1], &squeezed(&found[2]))));
     }
-    for known in [admission_errors::ERRORS, node_errors::ERRORS, program_errors::ERRORS]
+    for known in [api_errors::ERRORS, admission_errors::ERRORS, node_errors::ERRORS, program_errors::ERRORS]
         .into_iter()
         .flatten()
         .filter(|known| lower.contains(known.word))
     {
         for (captures, span, end) in messages(&foldable(known.pattern), text) {
+            // A message whose cause has advice of its own needs no general advice.
+            if known.word == "invalid" && claims.overlaps(&(span.end..end)) {
+                continue;
+            }
             claims.add(span.clone(), || {
                 let (problem, steps, object) =
                     (known.explain)(&Parts { captures: &captures, rest: quote(&text[span.end..end]) });

@@ -1,6 +1,7 @@
 //! What pasted error messages ask for.
 
 mod admission_errors;
+mod api_errors;
 mod failures;
 mod known;
 mod node_errors;

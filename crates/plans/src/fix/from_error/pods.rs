@@ -54,7 +54,15 @@ fn push(list: &mut Value, item: Value) {
 fn add_volume(spec: &mut Value, kind: &str) {
     let key = PLUGIN_TYPES.iter().find(|key| policy_name(key) == kind).unwrap_or(&kind);
     // No message shows a source's fields, so those that some type requires get stand-ins.
-    let source = json!({"path": "/unknown", "driver": "unknown", "name": "unknown", "secretName": "unknown", "claimName": "unknown"});
+    let source = match *key {
+        "hostPath" => json!({"path": "/unknown"}),
+        "nfs" => json!({"path": "/unknown", "server": "unknown"}),
+        "csi" | "flexVolume" => json!({"driver": "unknown"}),
+        "configMap" => json!({"name": "unknown"}),
+        "secret" => json!({"secretName": "unknown"}),
+        "persistentVolumeClaim" => json!({"claimName": "unknown"}),
+        _ => json!({}),
+    };
     push(&mut spec["volumes"], json!({"name": kind.to_lowercase(), *key: source}));
 }
 

@@ -16,7 +16,7 @@ struct Case<'m> {
     arity: Option<usize>,
     /// Where the head ends, if it has no value and so gives `true`.
     bare_end: Option<usize>,
-    values: Vec<&'m Expr>,
+    assigns: Vec<&'m RuleAssign>,
 }
 
 impl<'m> Case<'m> {
@@ -28,9 +28,9 @@ impl<'m> Case<'m> {
             RuleHead::Set { .. } => return None,
         };
         let assigns = assign.iter().chain(bodies.iter().filter_map(|body| body.assign.as_ref()));
-        let values = assigns.map(|one: &RuleAssign| &*one.value).unique_by(|value| value.span().start).collect();
+        let assigns = assigns.unique_by(|one| one.span.start).collect();
         let bare_end = assign.is_none().then(|| tree::range(code, span).end);
-        Some(Self { rule, refr, arity, bare_end, values })
+        Some(Self { rule, refr, arity, bare_end, assigns })
     }
 
     /// The rule's name, and the key if it is an object's. `None` where the key is no plain term.
@@ -56,17 +56,17 @@ fn is_constant(value: &Expr) -> bool {
 }
 
 fn may_conflict(cases: &[Case<'_>]) -> bool {
-    let values = || cases.iter().flat_map(|case| &case.values);
+    let values = || cases.iter().flat_map(|case| &case.assigns).map(|one| &*one.value);
     let implied = cases.iter().filter_map(|case| case.bare_end).map(|_| "true");
-    let is_one_constant = values().all(|value| is_constant(value))
-        && values().map(|value| value.span().text()).chain(implied).all_equal();
+    let is_one_constant =
+        values().all(is_constant) && values().map(|value| value.span().text()).chain(implied).all_equal();
     !is_one_constant && (cases.len() > 1 || cases.iter().any(Case::may_loop))
 }
 
 pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
     let cases = module.policy.iter().filter_map(|rule| Case::of(code, rule));
     let rules = cases.filter_map(|case| Some((case.name_and_key(code)?.0, case))).into_group_map();
-    let (digest, mut edits) = (FixedState::default().hash_one(code), Vec::new());
+    let (digest, mut edits, mut appended) = (FixedState::default().hash_one(code), Vec::new(), String::new());
     for (name, cases) in rules.iter().filter(|(_, cases)| may_conflict(cases)).sorted_by_key(|(name, _)| **name) {
         let complaint = match (cases[0].arity, cases[0].refr) {
             (Some(_), _) => "functions must not produce multiple outputs for same inputs",
@@ -77,18 +77,16 @@ pub(super) fn edits(code: &str, module: &Module) -> Vec<Edit> {
         for case in cases {
             let key = case.name_and_key(code).map_or("null", |(_, key)| key);
             edits.extend(case.bare_end.map(|end| (end..end, format!(" = {call}, [null, true])"))));
-            for range in case.values.iter().map(|value| tree::range(code, value.span())) {
-                edits.extend([
-                    (range.start..range.start, format!("{call}, [{key}, ")),
-                    (range.end..range.end, "])".into()),
-                ]);
+            for range in case.assigns.iter().map(|assign| tree::range(code, &assign.span)) {
+                let start = range.start + code[range.clone()].find('=').unwrap_or_default() + 1;
+                edits.extend([(start..start, format!(" {call}, [{key}, (")), (range.end..range.end, ")])".into())]);
             }
         }
         if let Some(arity) = cases[0].arity {
             let keyword = if module.rego_v1 { "if" } else { "" };
-            let last = format!("\n{name}({}) = null {keyword} {{ {call}, null) }}", tree::parameters(arity));
-            edits.push((code.len()..code.len(), last));
+            appended += &format!("\n{name}({}) = null {keyword} {{ {call}, null) }}", tree::parameters(arity));
         }
     }
+    edits.extend((!appended.is_empty()).then_some((code.len()..code.len(), appended)));
     edits
 }
