@@ -24,7 +24,7 @@ use clearance_model::{
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
-    unjudged::{Gap, RenderOutcome},
+    unjudged::{RenderOutcome, Shortfall},
     version::KubeVersion,
     workload::Workload,
 };
@@ -61,7 +61,7 @@ pub struct Cluster {
     /// What became of the releases, applications and templates in each input.
     pub outcomes: Vec<(SourceId, RenderOutcome)>,
     /// The charts and kustomizations that gave no manifests.
-    pub unrendered: Vec<Object<Gap>>,
+    pub unrendered: Vec<Object<Shortfall>>,
     pub scopes: Arc<OverlayScopes>,
     pub originals: Originals,
     derived: Derived,

@@ -3,14 +3,20 @@
 use std::{
     fmt, io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, PoisonError, RwLock},
 };
 
 use crate::paths::{real_path, shown};
 
 /// Real paths, each with all that is below it.
 #[derive(Clone, Debug, Default)]
-pub struct Bounds(Arc<Vec<PathBuf>>);
+pub struct Bounds {
+    roots: Arc<Vec<PathBuf>>,
+    fetched: Option<FetchedFolders>,
+}
+
+/// The temporary folders into which a run has fetched other repositories so far.
+pub type FetchedFolders = Arc<RwLock<Vec<PathBuf>>>;
 
 /// A path that leads out of the bounds.
 #[derive(Debug)]
@@ -64,16 +70,25 @@ impl Bounds {
         self
     }
 
+    #[must_use]
+    pub fn with_fetched(self, fetched: FetchedFolders) -> Self {
+        Self { fetched: Some(fetched), ..self }
+    }
+
+    /// Whether the real path `real` is in another repository, which nobody can open or change once the run ends.
+    pub fn is_fetched(&self, real: &Path) -> bool {
+        let fetched = self.fetched.as_ref().map(|all| all.read().unwrap_or_else(PoisonError::into_inner));
+        fetched.is_some_and(|all| all.iter().any(|root| is_within(real, root)))
+    }
+
     fn add(&mut self, root: PathBuf) {
         if !self.holds(&root) {
-            Arc::make_mut(&mut self.0).push(root);
+            Arc::make_mut(&mut self.roots).push(root);
         }
     }
 
-    /// Git's own folder holds the credentials of a CI job, and is no part of the work tree.
     fn holds(&self, real: &Path) -> bool {
-        let is_of_git = |inner: &Path| inner.iter().any(|part| part.eq_ignore_ascii_case(".git"));
-        self.0.iter().any(|root| real.strip_prefix(root).is_ok_and(|inner| !is_of_git(inner)))
+        self.roots.iter().any(|root| is_within(real, root)) || self.is_fetched(real)
     }
 
     /// The real path of `path`, which need not exist. Every path that a repository names goes through here.
@@ -84,4 +99,9 @@ impl Bounds {
             false => Err(io::Error::other(OutOfBounds { named: path.into(), real })),
         }
     }
+}
+
+/// Git's own folder holds the credentials of a CI job, and is no part of the work tree.
+fn is_within(real: &Path, root: &Path) -> bool {
+    real.strip_prefix(root).is_ok_and(|inner| !inner.iter().any(|part| part.eq_ignore_ascii_case(".git")))
 }

@@ -16,6 +16,9 @@ use crate::{
 
 const MANIFEST_EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
+/// Where `clearance vendor` keeps what it has fetched, at a repository's root. No walk enters it.
+pub const VENDOR_FOLDER: &str = ".clearance-vendor";
+
 /// A program that turns a folder into manifests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RenderProgram {
@@ -77,7 +80,9 @@ fn walk(root: &Path, exclusions: &Exclusions, bounds: &Bounds, ignores: bool) ->
     // Hidden folders such as `.k8s` hold manifests. A personal ignore list would make results differ by machine.
     walk.standard_filters(ignores).hidden(false).require_git(false).git_global(false);
     let exclusions = exclusions.clone();
-    walk.filter_entry(move |entry| entry.file_name() != ".git" && !exclusions.excludes(entry.path()));
+    walk.filter_entry(move |entry| {
+        entry.file_name() != ".git" && entry.file_name() != VENDOR_FOLDER && !exclusions.excludes(entry.path())
+    });
     walk.threads(rayon::current_num_threads()).build_parallel().run(|| {
         Box::new(|entry| {
             let found = entry.map_or_else(|error| Some(Discovered::Error(error)), |entry| classify(entry, bounds));

@@ -40,6 +40,16 @@ pub fn documents_in(text: &str) -> Vec<Value> {
     documents
 }
 
+/// The line and the words of the first fault in the YAML of `text`.
+pub fn syntax_error(text: &str) -> Option<(u32, String)> {
+    let mut first = None;
+    for_each_document(text, |Document { text, line, error, .. }| {
+        let before = |offset: usize| count_lines(&text.as_bytes()[..offset.min(text.len())]);
+        first = first.take().or(error.map(|error| (line + before(error.offset), error.message)));
+    });
+    first
+}
+
 /// Whether Helm creates `object` only for `helm test`.
 pub fn is_test_hook(object: &Value) -> bool {
     let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();

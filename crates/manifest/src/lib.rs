@@ -33,10 +33,10 @@ mod text;
 mod trace;
 mod tree;
 
-pub use bounds::{Bounds, OutOfBounds, work_tree};
+pub use bounds::{Bounds, FetchedFolders, OutOfBounds, work_tree};
 pub use decode::patch::PatchSign;
-pub use discover::{RenderProgram, Unrendered};
-pub use documents::{documents_in, is_test_hook, objects_in, secret_lines};
+pub use discover::{RenderProgram, Unrendered, VENDOR_FOLDER};
+pub use documents::{documents_in, is_test_hook, objects_in, secret_lines, syntax_error};
 pub use edit::{Unsafe, rewritten, to_yaml};
 pub use error::ReadError;
 pub use input::Input;

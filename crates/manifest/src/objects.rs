@@ -13,7 +13,7 @@ use clearance_model::{
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
-    unjudged::{Gap, RenderOutcome},
+    unjudged::{RenderOutcome, Shortfall},
     workload::Workload,
 };
 use serde::{Deserialize, Deserializer};
@@ -64,7 +64,7 @@ macro_rules! objects {
             /// What became of the releases, applications and templates in each input.
             pub outcomes: Vec<(SourceId, RenderOutcome)>,
             /// The charts and kustomizations that gave no manifests.
-            pub unrendered: Vec<Object<Gap>>,
+            pub unrendered: Vec<Object<Shortfall>>,
             pub scopes: Option<Arc<OverlayScopes>>,
             pub originals: Originals,
             $(pub $table: Vec<Object<$body>>,)*

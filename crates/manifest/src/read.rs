@@ -49,7 +49,7 @@ fn describe_inputs(objects: &mut Objects, sources: &[Source]) {
         let Some(origins) = &source.origins else { continue };
         scopes.resize_with(sources.len(), Default::default);
         scopes[id.0 as usize - 1] = origins.provenance.scope.clone();
-        objects.unrendered.extend(origins.unjudged.clone().map(|(kind, name, body)| {
+        objects.unrendered.extend(origins.shortfalls.iter().cloned().map(|(kind, name, body)| {
             let origin = Origin { source: id, line: 1, ..Origin::default() };
             Object { kind, meta: Meta { name: name.into(), ..Meta::default() }, origin, body }
         }));

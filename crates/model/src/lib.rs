@@ -30,7 +30,7 @@ pub mod limits;
 mod lineage;
 pub mod names;
 pub mod node;
-mod object;
+pub mod object;
 pub mod operators;
 pub mod overlay_scope;
 pub mod pattern;

@@ -10,7 +10,16 @@ pub struct OverlayScope {
     /// For each question that it answers, such as which overlay of a base, the question and the answer. Sorted.
     pub choices: Vec<(u32, u32)>,
     pub install: Install,
+    /// It was rendered with [`STAND_IN`] for a value that the input lacks.
+    pub has_stand_ins: bool,
+    /// It was rendered as [`RELEASE_NAME`], since nobody named the release.
+    pub is_unnamed: bool,
 }
+
+/// Takes the place of a variable or a parameter that only the cluster has.
+pub const STAND_IN: &str = "unknown";
+/// What `helm template` calls a release that has no name.
+pub const RELEASE_NAME: &str = "release-name";
 
 impl OverlayScope {
     /// Alternatives answer some question differently.
@@ -44,6 +53,15 @@ impl OverlayScopes {
     /// Whether another tool may still replace variables such as `${NAME}` in it.
     pub fn may_have_variables(&self, source: SourceId) -> bool {
         self.is_rendered(source) || (source.0 as usize).checked_sub(1).and_then(|at| self.found.get(at)) == Some(&true)
+    }
+
+    /// Whether the server objects to `value` for a `reason` that the real value may not give, since ours is made up.
+    pub fn is_made_up(&self, source: SourceId, value: &str, reason: &str) -> bool {
+        let is_too_long = || ["no more than", "Too long"].iter().any(|words| reason.contains(words));
+        self.of(source).is_some_and(|scope| {
+            (scope.has_stand_ins && value.contains(STAND_IN))
+                || (scope.is_unnamed && value.contains(RELEASE_NAME) && is_too_long())
+        })
     }
 
     pub fn install(&self, source: SourceId) -> Install {

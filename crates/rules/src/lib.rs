@@ -8,6 +8,7 @@ mod manifest;
 mod other_objects;
 pub mod policies;
 mod rbac;
+mod rendering;
 mod selinux;
 mod start;
 pub mod survey;
@@ -26,13 +27,24 @@ use crate::{
 
 /// What makes workloads that are not judged, for the commands that run no rules.
 pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
-    manifest::not_judged::findings(cluster)
+    [manifest::not_judged::findings(cluster), rendering::failed::findings(cluster)].concat()
+}
+
+/// Whether `rule` tells that something is left out of the verdict.
+pub fn tells_of_unjudged(rule: &Rule) -> bool {
+    *rule == NOT_JUDGED || *rule == rendering::failed::RULE
+}
+
+/// What is left out of the verdict on a change, though the change reaches it.
+pub fn unjudged_change(before: &Cluster, after: &Cluster) -> Vec<Finding> {
+    rendering::shortfalls::changed(before, after, unjudged)
 }
 
 /// Every rule, grouped by gate.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
         manifest::RULES,
+        rendering::RULES,
         validation::RULES,
         admission::RULES,
         policies::RULES,

@@ -153,7 +153,7 @@ impl Config {
     /// The files and folders that it asks to have read.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let (defaults, rendering) = (&self.defaults, &self.rendering);
-        let of_charts = rendering.charts.values().flat_map(|chart| &chart.values).chain(&rendering.chart_folders);
+        let of_charts = rendering.charts.values().flat_map(ChartSettings::values_files).chain(&rendering.chart_folders);
         let plain =
             defaults.with.iter().chain(&defaults.baseline).chain(of_charts).chain(self.nodes.dockerfiles.values());
         plain
@@ -185,7 +185,8 @@ impl Config {
     /// The paths in it are relative to its folder.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
         let (mut file, folder): (ConfigFile, _) = (read_settings_file(path)?, path.parent().unwrap_or(Path::new("")));
-        let of_charts = file.charts.values_mut().flat_map(|chart| &mut chart.values).chain(&mut file.chart_folders);
+        let of_charts =
+            file.charts.values_mut().flat_map(ChartSettings::values_files_mut).chain(&mut file.chart_folders);
         let of_images = file.images.iter_mut().chain(file.dockerfiles.values_mut());
         for named in file.defaults.with.iter_mut().chain(&mut file.defaults.baseline).chain(of_charts).chain(of_images)
         {

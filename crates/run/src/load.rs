@@ -36,8 +36,13 @@ impl Loaded {
     /// Charts, kustomizations and releases are rendered, as `clearance check` renders them.
     pub fn read(settings: Settings, facts: Vec<Input>, subjects: Vec<Input>) -> Self {
         let bounds = bounds_around(facts.iter().chain(&subjects).filter_map(Input::path));
-        let options =
-            Options { bounds, namespace: settings.namespace.as_deref().map(String::from), ..Options::default() };
+        let vendor = subjects.iter().find_map(Input::path).map(clearance_sources::vendor::usual_folder);
+        let options = Options {
+            bounds,
+            vendor,
+            namespace: settings.namespace.as_deref().map(String::from),
+            ..Options::default()
+        };
         let opened = OpenedInputs::open(facts, subjects, &options.exclusions, &options.bounds);
         let platform = settings.openshift().is_none();
         let following = Following { release: platform && settings.kube_version.is_none(), platform };

@@ -122,7 +122,9 @@ impl<'l> Report<'l> {
         let (earlier, enabled) = (Survey::new(&before.cluster, None), severities.enabled());
         let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
         let mut findings = rules::run(&survey, &enabled);
-        findings.retain(|finding| !known.take(finding));
+        findings.retain(|finding| !rules::tells_of_unjudged(finding.rule) && !known.take(finding));
+        let unjudged = rules::unjudged_change(&before.cluster, &loaded.cluster);
+        findings.extend(unjudged.into_iter().filter(|finding| enabled.contains(&finding.rule)));
         let of_change = rules::compare(&earlier, &survey, &enabled);
         // What a policy newly refuses is told once.
         let told: HashSet<_> = of_change.iter().filter_map(|one| Some((&one.object, one.policy.as_deref()?))).collect();

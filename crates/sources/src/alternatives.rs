@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::{
-    Holder, Owner, Recipe, Unit,
+    Holder, Owner, Recipe, Unit, shortfalls,
     unit::{Deployer, lineage},
 };
 
@@ -19,12 +19,15 @@ enum Question {
     Base(PathBuf),
     /// A kind, a namespace and a name.
     Named(String, Option<String>, String),
+    /// Which environment, or which cluster.
+    Choice(&'static str),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Answer {
     Unit(usize),
     Folder(Option<PathBuf>),
+    Chosen(&'static str, String),
 }
 
 fn holder_of(owner: &Owner) -> Answer {
@@ -43,7 +46,7 @@ fn own_questions(unit: &Unit) -> Vec<Question> {
     };
     let bases = unit.tree.bases.iter().filter(deploys).cloned().map(Question::Base);
     let release = match unit.recipe() {
-        Recipe::Chart(release) if unit.owner.is_some() => {
+        Recipe::Chart(release) if unit.owner.is_some() && !release.is_upgrade => {
             release.name.clone().map(|name| Question::Named("release".into(), Some(release.namespace.clone()), name))
         }
         _ => None,
@@ -61,6 +64,11 @@ pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
             Question::Named(format!("{:?}", owner.deployer), owner.namespace.clone(), name(&owner.object).into());
         asked.entry(holder_of(owner)).or_default().push(question);
     }
+    let chosen = |unit: &Unit| unit.order.choice.clone().map(|(question, answer)| Answer::Chosen(question, answer));
+    for unit in units {
+        asked
+            .extend(chosen(unit).zip(unit.order.choice.as_ref().map(|(question, _)| vec![Question::Choice(question)])));
+    }
     let all =
         asked.iter().flat_map(|(answer, questions)| questions.iter().unique().map(move |question| (question, answer)));
     let disputed =
@@ -68,16 +76,21 @@ pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
     let questions: HashMap<_, _> = disputed.zip(first..).collect();
     let answers: HashMap<_, _> = asked.keys().zip(first..).collect();
     let scope = |position: usize| {
-        let descent = lineage(units, position).collect_vec();
+        // An upgrade is in the cluster of its install.
+        let descent = lineage(units, units[position].order.upgrades.unwrap_or(position)).collect_vec();
         let folder = descent.last().and_then(|outermost| units[*outermost].owner.as_deref()).map(holder_of);
         let mut choices = BTreeMap::new();
         // Of two that answer one question, the outer counts.
-        for answer in descent.iter().copied().map(Answer::Unit).chain(folder) {
+        for answer in
+            descent.iter().flat_map(|at| [Some(Answer::Unit(*at)), chosen(&units[*at])]).flatten().chain(folder)
+        {
             let own = asked.get(&answer).into_iter().flatten().filter_map(|question| questions.get(question));
             choices.extend(own.map(|question| (*question, answers[&answer])));
         }
         OverlayScope {
             install: units[position].order.install,
+            has_stand_ins: shortfalls::has_stand_ins(units, &units[position]),
+            is_unnamed: matches!(units[position].recipe(), Recipe::Chart(release) if release.name.is_none()),
             lineage: descent.into_iter().map(|at| first + at as u32).collect(),
             choices: choices.into_iter().collect(),
         }

@@ -5,9 +5,14 @@ use std::path::{Path, PathBuf};
 use clearance_manifest::objects_in;
 use clearance_model::json::{entries, given, given_namespace, items, name, text};
 use foldhash::HashMap;
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{Holder, Owner, Unit, json::scalar, unit::lineage};
+use crate::{
+    Holder, Owner, Unit,
+    json::{names_kind, scalar},
+    unit::lineage,
+};
 
 const GENERATOR: &str = "ArtifactGenerator";
 const KINDS: [&str; 7] =
@@ -17,13 +22,23 @@ const KINDS: [&str; 7] =
 pub(crate) struct Catalogue {
     /// By kind and name. A generator stands for each of its artifacts.
     objects: HashMap<(String, String), Vec<(Holder, Value)>>,
+    /// For each install of Flux, whether an unset variable fails a build.
+    strictness: Vec<bool>,
     /// Those of the input's files, by position.
     pub paths: Vec<Option<PathBuf>>,
 }
 
 impl Catalogue {
+    /// A text without any of these holds nothing for it.
+    pub const SIGNS: [&str; 5] = ["ConfigMap", "Secret", "fluxcd.io", "kustomize-controller", "FluxInstance"];
+
     pub fn add(&mut self, holder: Holder, manifests: &str) {
-        if !KINDS.iter().any(|kind| manifests.contains(kind)) || manifests.contains("openAPIV3Schema") {
+        if manifests.contains("kustomize-controller") || manifests.contains("FluxInstance") {
+            let flux =
+                manifests.split("\n---").filter(|document| names_kind(document, &["Deployment", "FluxInstance"]));
+            self.strictness.extend(flux.flat_map(objects_in).filter_map(|object| strictness_of(&object)));
+        }
+        if !names_kind(manifests, &KINDS) {
             return;
         }
         for object in objects_in(manifests).into_iter().filter(|object| KINDS.contains(&text(&object["kind"]))) {
@@ -83,16 +98,51 @@ impl<'c> Lookup<'c> {
         fitting.max_by_key(|(holder, _)| nearness(*holder)).map(|(_, object)| object)
     }
 
-    /// The data of a ConfigMap or a Secret. `None` if it is absent or encrypted.
-    pub fn data(&self, reference: &Value) -> Option<HashMap<String, String>> {
-        let object = self.find(reference).filter(|object| object.get("sops").is_none())?;
-        let decode = |value: &Value| match object["kind"] == "Secret" {
-            true => String::from_utf8(data_encoding::BASE64_MIME.decode(text(value).as_bytes()).ok()?).ok(),
-            false => Some(scalar(value)),
-        };
-        let encoded = entries(&object["data"]).map(|(key, value)| Some((key.clone(), decode(value)?)));
-        encoded.chain(entries(&object["stringData"]).map(|(key, value)| Some((key.clone(), scalar(value))))).collect()
+    /// Whether an unset variable fails a build. `None` unless the input shows which Flux runs.
+    pub fn is_flux_strict(&self) -> Option<bool> {
+        self.catalogue.strictness.iter().copied().all_equal_value().ok()
     }
+
+    /// The Secrets with this label, by name.
+    pub fn secrets_with(&self, label: &str, value: &str) -> Vec<&'c Value> {
+        let secrets = self.catalogue.objects.keys().filter(|(kind, _)| kind == "Secret").sorted();
+        let nearest = secrets.filter_map(|(kind, name)| self.find(&serde_json::json!({"kind": kind, "name": name})));
+        nearest.filter(|secret| secret["metadata"]["labels"][label] == value).collect()
+    }
+}
+
+/// The data of a ConfigMap or a Secret. A value that SOPS has encrypted stays as it is written.
+pub(crate) fn data(object: &Value) -> HashMap<String, String> {
+    let decode = |value: &Value| {
+        let bytes =
+            (object["kind"] == "Secret").then(|| data_encoding::BASE64_MIME.decode(text(value).as_bytes()).ok());
+        bytes.flatten().map_or_else(|| scalar(value), |bytes| String::from_utf8_lossy(&bytes).into())
+    };
+    let encoded = entries(&object["data"]).map(|(key, value)| (key.clone(), decode(value)));
+    encoded.chain(entries(&object["stringData"]).map(|(key, value)| (key.clone(), scalar(value)))).collect()
+}
+
+/// As a finding names what `reference` refers to.
+pub(crate) fn title(reference: &Value) -> String {
+    format!("{} `{}`", text(&reference["kind"]), text(&reference["name"]))
+}
+
+/// Whether an unset variable fails the builds of the Flux that `object` installs, if it installs one.
+fn strictness_of(object: &Value) -> Option<bool> {
+    const GATE: &str = "StrictPostBuildSubstitutions=";
+    let (version, first_strict) = match text(&object["kind"]) {
+        "FluxInstance" => (text(&object["spec"]["distribution"]["version"]), 2),
+        "Deployment" if name(object) == "kustomize-controller" => {
+            let image = text(&object["spec"]["template"]["spec"]["containers"][0]["image"]);
+            (image.split('@').next()?.rsplit(':').next()?, 1)
+        }
+        _ => return None,
+    };
+    if let Some((_, setting)) = object["spec"].to_string().split_once(GATE) {
+        return Some(setting.starts_with("true"));
+    }
+    let (major, minor) = version.trim_start_matches('v').split('.').map(str::parse::<u32>).next_tuple()?;
+    Some((major.ok()?, minor.ok()?) >= (first_strict, 9))
 }
 
 fn common_start<T: PartialEq>(one: impl IntoIterator<Item = T>, other: impl IntoIterator<Item = T>) -> usize {

@@ -12,9 +12,11 @@ use clearance_manifest::deployed::RenderedDocument;
 
 use crate::{
     Files, Options, RenderTarget,
+    cache::RenderCache,
     downloads::{Downloads, Once},
     failure::RenderFailure,
-    helm::ChartStore,
+    helm::{ChartStore, unread::UnreadValue},
+    vendor::Vendor,
 };
 
 pub(crate) type CachedRendering = Result<Arc<[RenderedDocument]>, RenderFailure>;
@@ -48,7 +50,10 @@ pub struct RenderContext {
     target: Arc<Lazy<RenderTarget>>,
     /// By the digest of all that went into each.
     pub(crate) outputs: Arc<Once<u64, CachedRendering>>,
+    pub(crate) unread: Arc<Once<u64, Vec<UnreadValue>>>,
     pub(crate) downloads: Arc<Downloads>,
+    /// `None` where nothing may be kept beyond the run.
+    cache: Option<Arc<RenderCache>>,
     /// The values of Secrets that any rendering has seen.
     secrets: Arc<Mutex<BTreeSet<String>>>,
 }
@@ -56,16 +61,39 @@ pub struct RenderContext {
 impl RenderContext {
     /// `target` is asked only if there is something to render.
     pub fn new(options: Options, target: impl FnOnce() -> RenderTarget + Send + 'static) -> Self {
-        let (store, target) = (Arc::new(ChartStore::new(&options)), Arc::new(Lazy::new(Box::new(target))));
-        let files = Files { bounds: options.bounds.clone(), ..Files::default() };
-        let (outputs, downloads, secrets) = Default::default();
-        Self { options, files, store, target, outputs, downloads, secrets }
+        let (downloads, target) = (Arc::new(Downloads::new(&options)), Arc::new(Lazy::new(Box::new(target))));
+        let (store, files) = (ChartStore::new(&options, &downloads.vendor).into(), files_of(&options, &downloads));
+        let cache = options.cache.as_ref().map(|folder| RenderCache::new(folder, options.timeout()).into());
+        let (outputs, unread, secrets) = Default::default();
+        Self { options, files, store, target, outputs, unread, downloads, cache, secrets }
     }
 
     /// One with other options, and the same target and outputs.
     pub(crate) fn with(&self, options: Options) -> Self {
-        let files = Files { bounds: options.bounds.clone(), ..Files::default() };
-        Self { store: Arc::new(ChartStore::new(&options)), files, options, ..self.clone() }
+        let store = self.store.with(&options).into();
+        Self { store, files: files_of(&options, &self.downloads), options, ..self.clone() }
+    }
+
+    pub fn vendor(&self) -> &Vendor {
+        &self.downloads.vendor
+    }
+
+    /// One that keeps no rendering beyond the run.
+    pub(crate) fn without_cache(&self) -> Self {
+        Self { cache: None, ..self.clone() }
+    }
+
+    /// What `run` has one of `programs` print, unless an earlier run with the same `inputs` has kept that.
+    pub(crate) fn output(
+        &self,
+        programs: &[&'static str],
+        inputs: impl std::hash::Hash,
+        run: impl FnOnce() -> Result<String, RenderFailure>,
+    ) -> Result<String, RenderFailure> {
+        match &self.cache {
+            Some(cache) => cache.output(programs, inputs, run),
+            None => run(),
+        }
     }
 
     pub(crate) fn target(&self) -> &RenderTarget {
@@ -93,6 +121,10 @@ impl RenderContext {
     /// One that renders everything anew.
     #[must_use]
     pub fn forgetful(&self) -> Self {
-        Self { outputs: Arc::default(), ..self.clone() }
+        Self { outputs: Arc::default(), ..self.without_cache() }
     }
+}
+
+fn files_of(options: &Options, downloads: &Downloads) -> Files {
+    Files { bounds: options.bounds.clone().with_fetched(downloads.folders.clone()), ..Files::default() }
 }

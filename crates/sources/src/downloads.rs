@@ -1,20 +1,22 @@
-//! Remote files and Git repositories, each fetched once in a run, and only with `--pull`.
+//! Remote files and Git repositories, each found once in a run: in the vendor folder, or with `--pull` at its origin.
 
 use std::{
     hash::Hash,
     path::PathBuf,
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
 };
 
 use clearance_download::{Client, SILENCE};
-use clearance_manifest::limits::OBJECT_BYTES;
+use clearance_manifest::{FetchedFolders, limits::OBJECT_BYTES};
 use foldhash::HashMap;
 
 use crate::{
     Options,
     failure::{FailureCause, RenderFailure},
-    git::Git,
+    git_tree,
     scratch::Scratch,
+    vendor::{Need, RemoteKind, Vendor},
 };
 
 /// Values that are each worked out once, by whichever thread asks first.
@@ -33,8 +35,11 @@ impl<K: Eq + Hash, V: Clone> Once<K, V> {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Downloads {
+    pub vendor: Arc<Vendor>,
+    pub folders: FetchedFolders,
+    may_pull: bool,
+    timeout: Duration,
     files: Once<String, Result<Vec<u8>, RenderFailure>>,
     repositories: Once<(String, String), Result<Arc<Scratch>, RenderFailure>>,
 }
@@ -47,17 +52,11 @@ pub(crate) fn public(address: &str) -> String {
     scheme.map_or_else(|| rest.into(), |scheme| format!("{scheme}://{rest}"))
 }
 
-fn permit(address: &str, options: &Options) -> Result<(), RenderFailure> {
-    if address.to_lowercase().starts_with("file:") {
-        return Err(RenderFailure::aborted(format!("`{address}` is outside the repository; name it by its path")));
+fn refuse_local(address: &str) -> Result<(), RenderFailure> {
+    match address.to_lowercase().starts_with("file:") {
+        true => Err(RenderFailure::aborted(format!("`{address}` is outside the repository; name it by its path"))),
+        false => Ok(()),
     }
-    let needs = || {
-        RenderFailure::lacking(
-            format!("it needs the remote base {}", public(address)),
-            "allow fetching it with `--pull`",
-        )
-    };
-    options.pull.then_some(()).ok_or_else(needs)
 }
 
 fn unfetched(address: &str, reason: &str) -> RenderFailure {
@@ -66,37 +65,52 @@ fn unfetched(address: &str, reason: &str) -> RenderFailure {
 }
 
 impl Downloads {
-    pub fn file(&self, address: &str, options: &Options) -> Result<Vec<u8>, RenderFailure> {
-        permit(address, options)?;
-        let fetch =
-            || Client::new(SILENCE).get(address, OBJECT_BYTES).map_err(|error| unfetched(address, &error.to_string()));
-        self.files.get(address.into(), fetch)
+    pub fn new(options: &Options) -> Self {
+        let (folders, files, repositories) = Default::default();
+        let vendor = Vendor::new(options).into();
+        Self { vendor, folders, may_pull: options.pull, timeout: options.timeout(), files, repositories }
     }
 
-    /// The root of a checkout of `revision`.
-    pub fn repository(&self, url: &str, revision: &str, options: &Options) -> Result<PathBuf, RenderFailure> {
-        permit(url, options)?;
+    pub fn file(&self, address: &str) -> Result<Vec<u8>, RenderFailure> {
+        refuse_local(address)?;
+        let need = Need { kind: RemoteKind::File, origin: public(address), requested: String::new() };
         let fetch = || {
-            let scratch = Scratch::new()?;
-            let git = Git { root: scratch.path(), timeout: options.timeout(), may_fetch: true };
-            git.ask(&["init", "--quiet", "--template="])?;
-            git.ask(&["remote", "add", "--", "origin", url])?;
-            // A server of plain files cannot give a shallow copy.
-            let fetch = |depth: &[&str]| git.ask(&[&["fetch", "--quiet"], depth, &["--", "origin", revision]].concat());
-            fetch(&["--depth=1"])
-                .or_else(|failure| if failure.gap.reason.contains("shallow") { fetch(&[]) } else { Err(failure) })?;
-            git.without_filters().args(["checkout", "--quiet", "FETCH_HEAD"]).run("failed")?;
-            if scratch.path().join(".gitmodules").exists() {
-                git.without_filters()
-                    .args(["submodule", "--quiet", "update", "--init", "--recursive"])
-                    .run("failed")?;
-            }
+            let bytes = Client::new(SILENCE).get(address, OBJECT_BYTES);
+            bytes.map(|bytes| (bytes, String::new())).map_err(|error| unfetched(address, &error.to_string()))
+        };
+        let what = format!("the remote base {}", need.origin);
+        self.files.get(address.into(), || self.vendor.get(need, &what, || self.may_pull.then(fetch).transpose()))
+    }
+
+    pub fn has_file(&self, address: &str) -> bool {
+        let need = Need { kind: RemoteKind::File, origin: public(address), requested: String::new() };
+        self.vendor.lock().is_ok_and(|lock| lock.is_some_and(|lock| lock.files.contains_key(&need.file_name())))
+    }
+
+    /// For an address that has turned out to be no repository.
+    pub fn forget(&self, url: &str, revision: &str) {
+        self.vendor.forget(&Need { kind: RemoteKind::Git, origin: public(url), requested: revision.into() });
+    }
+
+    /// The root of a checkout of `revision`. `role` says what it is to the input, such as `the remote base`.
+    pub fn repository(&self, url: &str, revision: &str, role: &str) -> Result<PathBuf, RenderFailure> {
+        refuse_local(url)?;
+        let revision = if revision.is_empty() { "HEAD" } else { revision };
+        let need = Need { kind: RemoteKind::Git, origin: public(url), requested: revision.into() };
+        let fetch = || {
+            git_tree::fetch(url, revision, self.timeout).map_err(|failure| match failure.cause {
+                FailureCause::Broken => unfetched(url, &failure.gap.reason),
+                _ => failure,
+            })
+        };
+        let unpack = || {
+            let what = format!("{role} {} at `{revision}`", need.origin);
+            let archive = self.vendor.get(need, &what, || self.may_pull.then(fetch).transpose())?;
+            let scratch =
+                git_tree::unpack(&archive).map_err(|error| RenderFailure::aborted(format!("{what}: {error}")))?;
+            self.folders.write().unwrap_or_else(PoisonError::into_inner).push(scratch.path().into());
             Ok(Arc::new(scratch))
         };
-        let fetched = self.repositories.get((url.into(), revision.into()), fetch);
-        fetched.map(|scratch| scratch.path().into()).map_err(|failure: RenderFailure| match failure.cause {
-            FailureCause::Broken => unfetched(url, &failure.gap.reason),
-            _ => failure,
-        })
+        self.repositories.get((url.into(), revision.into()), unpack).map(|scratch| scratch.path().into())
     }
 }

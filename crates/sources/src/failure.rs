@@ -15,6 +15,8 @@ pub struct RenderFailure {
 pub enum FailureCause {
     /// The input is broken, and would fail wherever it was rendered.
     Broken,
+    /// The chart itself refuses the values that it was given.
+    RefusedValues,
     /// Something that it needs is not here.
     Lacking,
     /// The program for it is not here, or may not run.
@@ -31,8 +33,14 @@ impl RenderFailure {
     pub fn broken(reason: impl Into<String>) -> Self {
         Self {
             cause: FailureCause::Broken,
-            ..Self::lacking(reason, "mend that; it fails in the same way when it is deployed")
+            ..Self::lacking(reason, "correct that; the deployment would fail in the same way")
         }
+    }
+
+    #[must_use]
+    pub(crate) fn cured_by(mut self, cure: impl Into<String>) -> Self {
+        self.gap.cure = cure.into();
+        self
     }
 
     pub(crate) fn aborted(reason: impl Into<String>) -> Self {

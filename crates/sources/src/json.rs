@@ -1,7 +1,9 @@
 //! Reading objects that are kept as plain data.
 
-use clearance_manifest::documents_in;
+use clearance_manifest::{documents_in, syntax_error};
 use serde_json::{Value, json};
+
+use crate::failure::RenderFailure;
 
 /// A scalar as it is written.
 pub fn scalar(value: &Value) -> String {
@@ -12,9 +14,42 @@ pub fn scalar(value: &Value) -> String {
     }
 }
 
-/// The mapping in a file of values, which may be empty.
+/// The mappings in a file of values, merged as Helm does. The file may be empty.
 pub(crate) fn mapping_in(text: &str) -> Value {
-    documents_in(text).into_iter().find(Value::is_object).unwrap_or_else(|| json!({}))
+    let mut mappings = documents_in(text).into_iter().filter(Value::is_object);
+    let mut merged = mappings.next().unwrap_or_else(|| json!({}));
+    mappings.for_each(|next| overlay(&mut merged, &next));
+    merged
+}
+
+/// The first document of `text`, as Go programs read YAML. `place` names it in an error.
+pub(crate) fn first_document(text: &str, place: impl std::fmt::Display) -> Result<Value, RenderFailure> {
+    match syntax_error(text) {
+        Some((line, fault)) => Err(RenderFailure::broken(format!("{place} is no YAML: line {line}: {fault}"))),
+        None => Ok(documents_in(text).into_iter().next().unwrap_or_default()),
+    }
+}
+
+/// Whether some key `kind` in `text` has one of `kinds`, however that is quoted. It spares parsing what has none.
+pub(crate) fn names_kind(text: &str, kinds: &[&str]) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), "kind").any(|at| {
+        let rest = text[at + "kind".len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':').unwrap_or_default();
+        let rest = rest.trim_start().trim_start_matches(['"', '\'']);
+        // An anchor or a tag may stand before it.
+        rest.starts_with(['&', '*', '!'])
+            || kinds.contains(&rest.split(|c: char| !c.is_alphanumeric()).next().unwrap_or(rest))
+    })
+}
+
+/// Whether Go would take `value` for the zero of its type.
+pub(crate) fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.values().all(is_zero),
+        _ => false,
+    }
 }
 
 /// Merges as Helm does. A null stays, so that it can remove a default.

@@ -1,6 +1,9 @@
 //! Runs the user's own `kustomize` or `kubectl` on files that were made for it, and asks for each object's origin.
 
-use std::path::Path;
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use clearance_manifest::deployed::{RenderedDocument, WrittenIn};
 use serde_json::{Value, json};
@@ -20,37 +23,47 @@ pub(crate) fn post_render(
     fields: &Value,
     context: &RenderContext,
 ) -> Result<Vec<RenderedDocument>, RenderFailure> {
-    let (scratch, mut fields) = (Scratch::new()?, fields.clone());
-    for (number, document) in documents.iter().enumerate() {
-        scratch.write(format!("{number}.yaml"), format!("{}\n", document.text).as_bytes())?;
-    }
+    let numbered = documents.iter().enumerate();
+    let file = |(number, one): (_, &RenderedDocument)| {
+        (format!("{number}.yaml").into(), format!("{}\n", one.text).into_bytes().into())
+    };
+    let (mut files, mut fields): (Vec<_>, _) = (numbered.map(file).collect(), fields.clone());
     fields["resources"] = (0..documents.len()).map(|number| format!("{number}.yaml")).collect();
     fields["buildMetadata"] = json!(["originAnnotations"]);
-    scratch.write("kustomization.yaml", clearance_manifest::to_yaml(&fields).as_bytes())?;
+    files.push(("kustomization.yaml".into(), clearance_manifest::to_yaml(&fields).into_bytes().into()));
     let original = |way: &str| documents.get(way.trim_end_matches(".yaml").parse::<usize>().ok()?);
-    build(&scratch, Path::new("."), false, context, |way| {
+    build(&files, Path::new("."), false, context, |way| {
         original(way).map_or(WrittenIn::Unknown, |one| one.written.clone())
     })
 }
 
-/// Builds `folder` of `scratch`. `written` is told each origin, as a path from that folder.
+/// Builds `folder` of `files`. `written` is told each origin, as a path from that folder.
 pub(crate) fn build(
-    scratch: &Scratch,
+    files: &[(PathBuf, Cow<'_, [u8]>)],
     folder: &Path,
     is_unrestricted: bool,
     context: &RenderContext,
     written: impl Fn(&str) -> WrittenIn,
 ) -> Result<Vec<RenderedDocument>, RenderFailure> {
-    let with = |program, command| {
-        let program = ExternalProgram::isolated(program, scratch, context.options.timeout()).args([command]);
-        let program = program.args(is_unrestricted.then_some("--load-restrictor=LoadRestrictionsNone"));
-        program.args([scratch.path().join(folder)]).run("could not render it")
+    let run = || {
+        let scratch = Scratch::new()?;
+        files.iter().try_for_each(|(name, bytes)| scratch.write(name, bytes).map(drop))?;
+        let with = |program, command| {
+            let program = ExternalProgram::isolated(program, &scratch, context.options.timeout()).args([command]);
+            let program = program.args(is_unrestricted.then_some("--load-restrictor=LoadRestrictionsNone"));
+            program.args([scratch.path().join(folder)]).run("could not render it")
+        };
+        let output = with("kustomize", "build").or_else(|failure| match failure.cause {
+            FailureCause::NoProgram => with("kubectl", "kustomize")
+                .map_err(|next| if next.cause == FailureCause::NoProgram { failure } else { next }),
+            _ => Err(failure),
+        });
+        output.map_err(|mut failure| {
+            failure.gap.reason = failure.gap.reason.replace(&scratch.path().display().to_string(), "");
+            failure
+        })
     };
-    let output = with("kustomize", "build").or_else(|failure| match failure.cause {
-        FailureCause::NoProgram => with("kubectl", "kustomize")
-            .map_err(|next| if next.cause == FailureCause::NoProgram { failure } else { next }),
-        _ => Err(failure),
-    })?;
+    let output = context.output(&["kustomize", "kubectl"], (files, folder, is_unrestricted), run)?;
     Ok(output.split("\n---\n").map(|text| without_origin(text, &written)).collect())
 }
 

@@ -13,7 +13,7 @@ use clearance_manifest::{
 use clearance_model::{data::api_versions, version::KubeVersion};
 use serde::Deserialize;
 
-use crate::Checkout;
+use crate::{Checkout, vendor::Filling};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -31,6 +31,11 @@ pub struct Options {
     pub parameters: BTreeMap<String, String>,
     /// Remote charts and bases may be fetched.
     pub pull: bool,
+    /// The folder that `clearance vendor` fills. It need not exist.
+    pub vendor: Option<PathBuf>,
+    pub filling: Filling,
+    /// Where renderings are kept for later runs.
+    pub cache: Option<PathBuf>,
     /// No other program may run.
     pub no_render: bool,
     pub exclusions: Exclusions,
@@ -47,6 +52,28 @@ pub struct ChartSettings {
     pub set: Vec<String>,
     pub release_name: Option<String>,
     pub namespace: Option<String>,
+    /// By name. The chart is judged once in each, and not without one.
+    pub environments: BTreeMap<String, Environment>,
+}
+
+/// What one environment adds to the settings of its chart.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Environment {
+    values: Vec<PathBuf>,
+    set: Vec<String>,
+    release_name: Option<String>,
+    namespace: Option<String>,
+}
+
+impl ChartSettings {
+    pub fn values_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.values.iter().chain(self.environments.values().flat_map(|one| &one.values))
+    }
+
+    pub fn values_files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.values.iter_mut().chain(self.environments.values_mut().flat_map(|one| &mut one.values))
+    }
 }
 
 impl Options {
@@ -54,24 +81,33 @@ impl Options {
         self.timeout.unwrap_or(crate::program::TIMEOUT)
     }
 
-    /// The settings of the chart at this real path.
-    pub(crate) fn of_chart(&self, chart: &Path) -> ChartSettings {
+    /// Each way in which the chart at this real path is installed, with the name of its environment.
+    pub(crate) fn of_chart(&self, chart: &Path) -> Vec<(Option<String>, ChartSettings)> {
         let own = self.charts.iter().find(|(path, _)| real_path(path) == chart).map(|(_, own)| own.clone());
-        let (own, every) = (own.unwrap_or_default(), self.every_chart.clone());
-        ChartSettings {
-            values: own.values.iter().chain(&every.values).map(|path| real_path(path)).collect(),
-            set: [own.set, every.set].concat(),
-            release_name: every.release_name.or(own.release_name),
-            namespace: every.namespace.or(own.namespace).or(self.namespace.clone()),
-        }
+        let (own, every) = (own.unwrap_or_default(), &self.every_chart);
+        let with = |more: &Environment| ChartSettings {
+            values: own.values.iter().chain(&more.values).chain(&every.values).map(|path| real_path(path)).collect(),
+            set: [&own.set[..], &more.set, &every.set].concat(),
+            release_name: [&every.release_name, &more.release_name, &own.release_name]
+                .into_iter()
+                .find_map(Clone::clone),
+            namespace: [&every.namespace, &more.namespace, &own.namespace, &self.namespace]
+                .into_iter()
+                .find_map(Clone::clone),
+            environments: BTreeMap::new(),
+        };
+        let named = own.environments.iter().map(|(name, more)| (Some(name.clone()), with(more)));
+        named.chain(own.environments.is_empty().then(|| (None, with(&Environment::default())))).collect()
     }
 
     /// The same options for a copy of the repository.
     pub fn moved(&self, checkout: &Checkout) -> Self {
         let moved = |path: &Path| checkout.earlier(path);
-        let settings = |own: &ChartSettings| ChartSettings {
-            values: own.values.iter().filter_map(|path| moved(path)).collect(),
-            ..own.clone()
+        let all_moved = |paths: &[PathBuf]| paths.iter().filter_map(|path| moved(path)).collect();
+        let settings = |own: &ChartSettings| {
+            let mut own = ChartSettings { values: all_moved(&own.values), ..own.clone() };
+            own.environments.values_mut().for_each(|one| one.values = all_moved(&one.values));
+            own
         };
         Self {
             every_chart: settings(&self.every_chart),

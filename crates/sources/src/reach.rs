@@ -71,6 +71,22 @@ impl Changed {
     }
 }
 
+/// Whether the pods of `unit` depend on `changed`, whatever they are.
+fn governs(changed: &Changed, unit: &Unit, scope: &OverlayScope) -> bool {
+    let (kind, api_version) = (text(&changed.object["kind"]), text(&changed.object["apiVersion"]));
+    let is_own = |namespace: Option<&str>| namespace.is_some() && namespace == unit.order.namespace.as_deref();
+    let applies = match kind {
+        "Namespace" => is_own(Some(name(&changed.object))),
+        "LimitRange" | "ResourceQuota" => is_own(changed.namespace.as_deref()),
+        "SecurityContextConstraints" | "PodSecurityPolicy" => true,
+        _ => {
+            kind.contains("AdmissionPolicy")
+                || ["kyverno.io/", "gatekeeper.sh/"].iter().any(|group| api_version.contains(group))
+        }
+    };
+    applies && changed.scope.can_see(scope)
+}
+
 /// `walk` renders both sides, the later first, less the units whose digests it is told to spare.
 pub fn render(
     found: [&OpenedInputs; 2],
@@ -78,19 +94,25 @@ pub fn render(
     walk: impl Fn(&(dyn Fn(u64) -> bool + Sync)) -> [Deployment; 2],
 ) -> [Deployment; 2] {
     if have_facts_changed {
-        return walk(&|_| false);
+        let mut sides = walk(&|_| false);
+        sides[0].units.iter_mut().for_each(|unit| unit.has_new_facts = true);
+        return sides;
     }
     let [now, then] = walk(&|_| true).map(|side| side.units.iter().map(|unit| unit.digest).collect::<HashSet<_>>());
     let mut spared = &now & &then;
     let sides = walk(&|digest| spared.contains(&digest));
     let overlay_scopes = alternatives::overlay_scopes(&sides[0].units, 0);
     let changed = changed(found, &sides, &overlay_scopes, &spared);
+    let mut governed = HashSet::default();
     for (unit, scope) in sides[0].units.iter().zip(&overlay_scopes) {
+        governed.extend(changed.iter().any(|one| governs(one, unit, scope)).then_some(unit.digest));
         if changed.iter().any(|one| one.reaches(unit, scope)) {
             spared.remove(&unit.digest);
         }
     }
-    walk(&|digest| spared.contains(&digest))
+    let mut sides = walk(&|digest| spared.contains(&digest));
+    sides[0].units.iter_mut().for_each(|unit| unit.has_new_facts = governed.contains(&unit.digest));
+    sides
 }
 
 fn changed(

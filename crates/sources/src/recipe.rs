@@ -9,12 +9,14 @@ use clearance_manifest::{
     deployed::{RenderedDocument, WrittenIn},
     to_yaml,
 };
+use clearance_model::unjudged::Gap;
 use foldhash::quality::FixedState;
 use serde_json::Value;
 
 use crate::{
     Build, HelmRelease, KustomizeTree, RenderContext,
     failure::RenderFailure,
+    files::Files,
     helm::{Chart, Fetched},
     kustomize::Copy,
 };
@@ -39,6 +41,16 @@ pub(crate) struct Ingredients<'r> {
 }
 
 impl Recipe {
+    /// The chart or the kustomization, if it is on disk.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Chart(release) => release.local_chart(),
+            Self::Kustomization(build) => Some(&build.folder),
+            Self::Files(files) => files.first()?.parent(),
+            Self::Objects(..) => None,
+        }
+    }
+
     /// The files that it reads, less those of charts.
     pub fn tree(&self, context: &RenderContext) -> KustomizeTree {
         match self {
@@ -50,6 +62,14 @@ impl Recipe {
             },
             Self::Objects(..) => KustomizeTree::default(),
         }
+    }
+
+    /// Like [`Ingredients::digest`], for one whose ingredients are not all to be had.
+    pub(crate) fn digest_of_parts(&self, tree: &KustomizeTree, root: Option<&Path>, disk: &Files) -> u64 {
+        let chart = if let Self::Chart(release) = self { release.local_chart() } else { None };
+        let of_chart = chart.and_then(|chart| disk.under(chart, "", |_| true).ok()).unwrap_or_default();
+        let texts = tree.files.iter().chain(&of_chart).map(|file| disk.bytes(file).unwrap_or_default()).collect();
+        Ingredients { recipe: self, fetched: None, copy: None, texts }.digest(root)
     }
 
     pub(crate) fn gather(
@@ -70,6 +90,27 @@ impl Recipe {
 }
 
 impl Ingredients<'_> {
+    /// The release and its chart, if that is what it renders.
+    pub fn release(&self) -> Option<(&HelmRelease, &Fetched)> {
+        if let Recipe::Chart(release) = self.recipe { Some((release, self.fetched.as_ref()?)) } else { None }
+    }
+
+    /// What the verdict on it lacks.
+    pub fn gaps(&self, context: &RenderContext) -> Vec<Gap> {
+        let inflated = self.copy.iter().flat_map(|copy| &copy.charts).map(|(_, one)| (&one.release, &one.fetched));
+        self.release()
+            .into_iter()
+            .chain(inflated)
+            .flat_map(|(release, fetched)| release.gaps(&fetched.chart, context))
+            .collect()
+    }
+
+    /// Whether a Secret is written or generated in its files.
+    pub fn has_secret(&self) -> bool {
+        let mut texts = self.texts().map(String::from_utf8_lossy);
+        texts.any(|text| text.contains("ecretGenerator") || crate::secrets::has_plain_secret(&text))
+    }
+
     fn charts(&self) -> impl Iterator<Item = &Chart> {
         let inflated = self.copy.iter().flat_map(|copy| &copy.charts).map(|(_, one)| &one.fetched);
         self.fetched.iter().chain(inflated).flat_map(|fetched| fetched.chart.all()).map(|(_, chart)| chart)

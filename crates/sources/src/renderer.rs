@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use clearance_manifest::deployed::{Opened, OpenedInputs};
 use serde_json::Value;
 
-use crate::{Deployment, Options, RenderContext, RenderProgress, reach, walk::Walk};
+use crate::{Deployment, Options, RenderContext, RenderProgress, reach, unrendered_values, walk::Walk};
 
 #[derive(Clone)]
 pub struct Renderer {
@@ -16,6 +16,8 @@ pub struct Renderer {
     /// A repository's root, and that of a copy of an earlier commit. In `is_earlier`, this renders the copy.
     pub(crate) copy: Option<(PathBuf, PathBuf)>,
     pub(crate) is_earlier: bool,
+    /// It renders only what may name more to fetch.
+    pub only_finds_needs: bool,
     /// Files that are not rendered, and may hold what a release refers to.
     pub(crate) facts: Arc<[Opened]>,
 }
@@ -28,6 +30,7 @@ impl Renderer {
             progress: Arc::default(),
             copy: None,
             is_earlier: false,
+            only_finds_needs: false,
             facts: Arc::default(),
         }
     }
@@ -46,14 +49,24 @@ impl Renderer {
     }
 
     pub fn render(&self, found: &OpenedInputs) -> Deployment {
-        Walk::run(self, found, &|_| false)
+        Walk::run(self, found, &|_| self.only_finds_needs)
+    }
+
+    pub(crate) fn may_spare(&self) -> bool {
+        self.copy.is_some() || self.only_finds_needs
     }
 
     /// Renders an input as it is and as it was, less the units that the change between the two cannot reach.
     pub fn render_change(sides: [(&Self, &OpenedInputs); 2], have_facts_changed: bool) -> [Deployment; 2] {
-        reach::render(sides.map(|(_, found)| found), have_facts_changed, |is_spared| {
+        let [(renderer, found), (earlier, _)] = sides;
+        let [mut now, then] = reach::render(sides.map(|(_, found)| found), have_facts_changed, |is_spared| {
             sides.map(|(renderer, found)| Walk::run(renderer, found, is_spared))
-        })
+        });
+        if let Some(roots) = &renderer.copy {
+            now.unrendered_values =
+                unrendered_values::changed(found, &now, roots, [&renderer.context, &earlier.context]);
+        }
+        [now, then]
     }
 
     /// Where the repository that is rendered starts, if two copies are compared.

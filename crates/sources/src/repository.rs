@@ -2,22 +2,23 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use clearance_manifest::{Bounds, deployed::real_path, work_tree};
+use itertools::Itertools;
 
 use crate::{
-    Options,
-    failure::RenderFailure,
+    context::RenderContext,
+    downloads::Downloads,
+    failure::{FailureCause, RenderFailure},
     git::Git,
     revision::{Revisions, is_trunk},
 };
 
-#[derive(Debug)]
 pub struct Repository {
-    /// The folders from which its paths may start: the root if that is known, then each above the file that asks.
+    /// Its root. Without Git, each folder above the file that asks may be that.
     roots: Vec<PathBuf>,
     /// Where `git` can be asked about it.
     git: Option<PathBuf>,
@@ -26,61 +27,111 @@ pub struct Repository {
     revisions: OnceLock<Revisions>,
     bounds: Bounds,
     timeout: Duration,
+    downloads: Arc<Downloads>,
+}
+
+impl std::fmt::Debug for Repository {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.roots.fmt(f)
+    }
 }
 
 impl Repository {
     /// The one that holds `path`. In a `copy` of a commit, its remotes are those of the original.
-    pub fn around(path: &Path, copy: Option<&(PathBuf, PathBuf)>, options: &Options) -> Self {
+    pub fn around(path: &Path, copy: Option<&(PathBuf, PathBuf)>, context: &RenderContext) -> Self {
         let (root, git) = match copy.filter(|(_, copy)| path.starts_with(copy)) {
             Some((original, copy)) => (Some(copy.as_path()), Some(original.as_path())),
             None => [work_tree(path); 2].into(),
         };
-        let here = real_path(Path::new("."));
-        let top = root.unwrap_or(&here);
-        // Without Git, and away from the working directory, nothing tells where the repository starts.
-        let above = path
-            .ancestors()
-            .filter(|folder| folder.starts_with(top) || (!path.starts_with(top) && folder.iter().count() > 2));
-        let roots = root.into_iter().chain(above).map(Path::to_path_buf).collect();
+        let above = || {
+            let here = real_path(Path::new("."));
+            // Away from the working directory, nothing tells where the repository starts.
+            let may_be_root =
+                |folder: &&Path| folder.starts_with(&here) || (!path.starts_with(&here) && folder.iter().count() > 2);
+            path.ancestors().filter(may_be_root).filter(|folder| folder.is_dir()).map(Path::to_path_buf).collect()
+        };
         Self {
-            roots,
+            roots: root.map_or_else(above, |root| vec![root.into()]),
             git: git.map(Path::to_path_buf),
             remotes: OnceLock::new(),
             revisions: OnceLock::new(),
-            bounds: options.bounds.clone(),
-            timeout: options.timeout(),
+            bounds: context.files.bounds.clone(),
+            timeout: context.options.timeout(),
+            downloads: context.downloads.clone(),
         }
     }
 
-    /// The folders that a path in it may start from, the most likely first.
-    pub fn roots(&self) -> impl Iterator<Item = &Path> {
-        self.roots.iter().map(PathBuf::as_path).filter(|root| root.is_dir())
+    /// Equal for two that are one repository.
+    pub fn roots(&self) -> &[PathBuf] {
+        &self.roots
     }
 
-    /// The file or folder at `path` of the repository at `url`, in `revision`. No `url` means these files.
-    pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<PathBuf, RenderFailure> {
-        let path = path.trim_start_matches('/');
-        let inside =
-            |root: &Path| Some(real_path(&root.join(path))).filter(|found| found.starts_with(root) && found.exists());
-        let found = self.roots().find_map(inside);
-        // With no remote to compare, a path that exists is the evidence, and every repository has a root.
-        let is_evident = found.is_some() && !matches!(path.trim_end_matches('/'), "" | ".");
-        if let Some(url) = url.filter(|url| !self.is_at(url).unwrap_or(is_evident)) {
-            // Credentials may stand before the host.
-            let address = url.rsplit('@').next().unwrap_or(url);
-            let reason = format!("its source is another repository, {address}");
-            return Err(RenderFailure::lacking(reason, "check it in that repository"));
+    /// The root of the repository at `url`, in `revision`. No `url` means these files. `has_it` tells whether a folder
+    /// holds what is looked for, which is the only evidence where the checkout has no remote.
+    pub fn root(
+        &self,
+        url: Option<&str>,
+        revision: &str,
+        has_it: impl Fn(&Path) -> bool,
+    ) -> Result<PathBuf, RenderFailure> {
+        let holding = self.roots.iter().find(|root| has_it(root));
+        match url.map(|url| (url, self.is_at(url))) {
+            Some((url, is_at)) if !is_at.unwrap_or(holding.is_some()) => self.fetch(
+                url,
+                revision,
+                "the other repository",
+                "If this checkout is a fork or a mirror of it, add it as a Git remote",
+            ),
+            Some((url, _)) if !self.remotes().is_empty() && !self.stands_for(revision) => self.fetch(
+                url,
+                revision,
+                "this repository",
+                "Or check it in a checkout that builds on that revision, and has fetched it",
+            ),
+            _ => Ok(holding.or(self.roots.first()).cloned().unwrap_or_default()),
         }
-        if url.is_some() && !self.remotes().is_empty() && !self.stands_for(revision) {
+    }
+
+    fn fetch(&self, url: &str, revision: &str, role: &str, more_help: &str) -> Result<PathBuf, RenderFailure> {
+        if url.is_empty() || url.starts_with(['/', '.']) || url.starts_with("file:") {
             return Err(RenderFailure::lacking(
-                format!("its source is `{revision}` of this repository, which is not checked out"),
-                "check it in a checkout that builds on that revision, and has fetched it",
+                format!("its source `{url}` is no repository on a server"),
+                "correct its address",
             ));
         }
-        if let Some(root) = self.roots().next().filter(|_| found.is_none()) {
-            self.bounds.resolve(&root.join(path))?;
+        self.downloads.repository(url, revision, role).map_err(|failure| match failure.cause {
+            FailureCause::Lacking => {
+                let cure = format!("{}. {more_help}", failure.gap.cure);
+                failure.cured_by(cure)
+            }
+            _ => failure,
+        })
+    }
+
+    /// The root, and the file or folder at `path` from there.
+    pub fn find(&self, url: Option<&str>, revision: &str, path: &str) -> Result<(PathBuf, PathBuf), RenderFailure> {
+        let path = path.trim_start_matches('/');
+        // Every repository has a root, so that is no evidence.
+        let is_root = matches!(path.trim_end_matches('/'), "" | ".");
+        let root = self.root(url, revision, |root| !(is_root && url.is_some()) && root.join(path).exists())?;
+        let found = self.within(&root, path)?.ok_or_else(|| self.lacks(path))?;
+        Ok((root, found))
+    }
+
+    /// `None` if nothing is at `path`.
+    pub fn within(&self, root: &Path, path: &str) -> Result<Option<PathBuf>, RenderFailure> {
+        let real = self.bounds.resolve(&root.join(path.trim_start_matches('/')))?;
+        Ok(Some(real).filter(|real| real.starts_with(root) && real.exists()))
+    }
+
+    pub fn lacks(&self, path: &str) -> RenderFailure {
+        let reason = format!("the repository has no `{path}`");
+        match self.git {
+            Some(_) => {
+                RenderFailure::broken(reason).cured_by("correct the path, which starts at the repository's root")
+            }
+            None => RenderFailure::lacking(reason, "correct the path, or run `clearance` in the repository's root"),
         }
-        found.ok_or_else(|| RenderFailure::lacking(format!("the repository has no `{path}`"), "correct the path"))
     }
 
     fn git(&self) -> Option<Git<'_>> {
@@ -92,11 +143,11 @@ impl Repository {
         is_trunk(revision) || self.revisions.get_or_init(revisions).stands_for(revision)
     }
 
-    /// Forks and mirrors keep a repository's name, so only that is compared. `None` if it has no remote on a server.
-    fn is_at(&self, url: &str) -> Option<bool> {
+    /// Whether one of its remotes is `url`. `None` if it has no remote on a server.
+    pub fn is_at(&self, url: &str) -> Option<bool> {
         let on_servers = self.remotes().iter().filter(|own| own.contains(':') && !own.starts_with("file:"));
-        let names: Vec<_> = on_servers.map(|own| name_of(own)).collect();
-        (!names.is_empty()).then(|| names.contains(&name_of(url)))
+        let known: Vec<_> = on_servers.map(|own| identity(own)).collect();
+        (!known.is_empty()).then(|| known.contains(&identity(url)))
     }
 
     fn remotes(&self) -> &[String] {
@@ -108,6 +159,38 @@ impl Repository {
     }
 }
 
-fn name_of(url: &str) -> String {
-    url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default().to_lowercase()
+/// The host and the path, less what differs between one server's addresses for SSH and for HTTPS.
+fn identity(url: &str) -> String {
+    let url = url.to_lowercase();
+    let (has_scheme, rest) = url.split_once("://").map_or((false, &*url), |(_, rest)| (true, rest));
+    let rest = &rest[rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1)..];
+    let (host, path) = rest.split_once(if has_scheme { '/' } else { ':' }).unwrap_or((rest, ""));
+    let host = host.split(':').next().unwrap_or(host);
+    let host = ["ssh.", "altssh.", "www."].iter().find_map(|start| host.strip_prefix(start)).unwrap_or(host);
+    // Azure DevOps and Bitbucket add these.
+    let parts = path.trim_end_matches('/').trim_end_matches(".git").split('/').enumerate();
+    let own = parts.filter(|(at, part)| !matches!((at, *part), (_, "" | "_git") | (0, "v3" | "scm")));
+    [host].into_iter().chain(own.map(|(_, part)| part)).join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::identity;
+
+    #[test]
+    fn a_repository_is_its_host_owner_and_name() {
+        for same in [
+            "git@git.example:Team/app.git",
+            "ssh://git@ssh.git.example:443/team/app",
+            "https://u:p@git.example/team/app/",
+        ] {
+            assert_eq!(identity(same), "git.example/team/app");
+        }
+        assert_eq!(
+            identity("git@ssh.dev.example:v3/org/project/app"),
+            identity("https://dev.example/org/project/_git/app")
+        );
+        assert_ne!(identity("https://git.example/other/app"), identity("https://git.example/team/app"));
+        assert_ne!(identity("https://other.example/team/app"), identity("https://git.example/team/app"));
+    }
 }

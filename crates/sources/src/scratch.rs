@@ -81,6 +81,12 @@ impl Scratch {
         &self.0
     }
 
+    /// Lets `add` make files in this folder.
+    pub fn fill<T>(&self, add: impl FnOnce(&Path) -> T) -> T {
+        let _running = RUNNING.read();
+        add(&self.0)
+    }
+
     /// Writes the file at `name` in this folder, and returns its path.
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8]) -> io::Result<PathBuf> {
         let (path, mut options) = (self.0.join(name), fs::File::options());

@@ -4,7 +4,10 @@ use clearance_manifest::{kustomization::PathRole, objects_in};
 use clearance_model::json::{entries, items, text};
 use serde_json::Value;
 
-use crate::json::{mapping_in, scalar};
+use crate::{
+    encrypted,
+    json::{mapping_in, names_kind, scalar},
+};
 
 /// The strings and numbers in `value`. Its keys are the chart's own.
 pub fn scalars(value: &Value) -> Vec<String> {
@@ -34,6 +37,18 @@ pub(crate) fn of_generator_file(role: PathRole, bytes: &[u8]) -> Vec<String> {
         }
         _ => Vec::new(),
     }
+}
+
+/// Whether a Secret among `manifests` has a value that is not encrypted.
+pub(crate) fn has_plain_secret(manifests: &str) -> bool {
+    let is_plain = |secret: Value| {
+        let values = entries(&secret["data"]).chain(entries(&secret["stringData"])).map(|(_, value)| scalar(value));
+        secret["kind"] == "Secret" && values.into_iter().any(|value| !value.is_empty() && !encrypted::is_in(&value))
+    };
+    // A Template holds objects of its own.
+    let with_inner = |object: Value| items(&object["objects"]).to_vec().into_iter().chain([object]);
+    let documents = manifests.split("\n---\n").filter(|document| names_kind(document, &["Secret"]));
+    documents.flat_map(objects_in).flat_map(with_inner).any(is_plain)
 }
 
 /// The data of the Secrets among `manifests`, as it is written and decoded.

@@ -23,7 +23,8 @@ use crate::{
 pub enum Start {
     /// The file at this position of the input.
     File(usize),
-    Folder(Box<Order>),
+    /// One order for each environment.
+    Folder(Vec<Order>),
 }
 
 pub struct Candidate {
@@ -33,6 +34,13 @@ pub struct Candidate {
     pub(crate) may_deploy: bool,
     /// The folders that its Kustomizations and Applications name, as far as its files show.
     pub targets: Vec<PathBuf>,
+}
+
+impl Candidate {
+    /// Such a chart is judged in each, though a release renders it too.
+    pub fn has_environments(&self) -> bool {
+        matches!(&self.start, Start::Folder(orders) if orders.iter().any(|order| order.choice.is_some()))
+    }
 }
 
 pub fn candidates(
@@ -45,33 +53,37 @@ pub fn candidates(
         let named: Vec<_> =
             texts.iter().flat_map(|text| objects_in(text)).flat_map(|object| paths_in(&object)).collect();
         let repository = (!named.is_empty()).then(|| repository(&path));
-        let targets = named.iter().filter_map(|target| repository.as_ref()?.find(None, "", target).ok()).collect();
+        let targets = named
+            .iter()
+            .filter_map(|target| repository.as_ref()?.find(None, "", target).ok().map(|(_, found)| found))
+            .collect();
         Candidate { start, path, may_deploy: !texts.is_empty(), targets }
     };
     let of_files = found.files.par_iter().enumerate().filter_map(|(position, file)| {
-        let text = file.text().filter(|text| Deployer::may_be_in(text))?;
+        let text = file.text_with(&Deployer::SIGNS)?;
         Some(candidate(Start::File(position), real_path(file.path().unwrap_or(Path::new("."))), vec![text.into()]))
     });
     let of_folders = found.folders.par_iter().filter_map(|folder| {
         let path = real_path(&folder.folder);
-        let (order, files) = match folder.renderer {
+        let (orders, files) = match folder.renderer {
             Program::Helm => {
                 (chart(&path, context)?, context.files.under(&path.join("templates"), "", |_| true).unwrap_or_default())
             }
             Program::Kustomize => {
                 let order = kustomization(&path, context)?;
                 let files = order.recipe.tree(context).files.into_iter().collect();
-                (order, files)
+                (vec![order], files)
             }
         };
-        let order = Order { label: folder.folder.display().to_string(), ..order };
+        let labelled = |order: Order| Order { label: format!("{}{}", folder.folder.display(), order.label), ..order };
         let texts = files.iter().filter_map(|file| context.files.text(file).ok()).collect();
-        Some(candidate(Start::Folder(order.into()), path, texts))
+        Some(candidate(Start::Folder(orders.into_iter().map(labelled).collect()), path, texts))
     });
     of_files.chain(of_folders).collect()
 }
 
-fn paths_in(object: &Value) -> Vec<String> {
+/// The folders that `object` names in its sources.
+pub(crate) fn paths_in(object: &Value) -> Vec<String> {
     let spec = &object["spec"];
     if Deployer::of(object).is_none() {
         return artifact::folders(spec).map(String::from).collect();
@@ -83,18 +95,25 @@ fn paths_in(object: &Value) -> Vec<String> {
 }
 
 /// `None` for a library, which renders nothing, and for an archive that is no chart.
-fn chart(path: &Path, context: &RenderContext) -> Option<Order> {
+fn chart(path: &Path, context: &RenderContext) -> Option<Vec<Order>> {
     if Metadata::at(path, &context.files).map_or(!path.is_dir(), |metadata| metadata.is_library()) {
         return None;
     }
-    let settings = context.options.of_chart(path);
-    let namespace = settings.namespace.as_deref();
-    let release = HelmRelease {
-        values: settings.values.into_iter().map(Values::File).collect(),
-        flags: settings.set.iter().map(|value| format!("--set={value}")).collect(),
-        ..HelmRelease::new(ChartSource::Local(path.into()), settings.release_name, namespace.unwrap_or("default"))
-    };
-    Some(Order::new(Recipe::Chart(release), namespace))
+    let orders = context.options.of_chart(path).into_iter().map(|(environment, settings)| {
+        let namespace = settings.namespace.as_deref();
+        let release = HelmRelease {
+            values: settings.values.into_iter().map(Values::File).collect(),
+            flags: settings.set.iter().map(|value| format!("--set={value}")).collect(),
+            ..HelmRelease::new(ChartSource::Local(path.into()), settings.release_name, namespace.unwrap_or("default"))
+        };
+        let label = environment.as_ref().map(|name| format!(", environment {name}")).unwrap_or_default();
+        Order {
+            label,
+            choice: environment.map(|name| ("environment", name)),
+            ..Order::new(Recipe::Chart(release), namespace)
+        }
+    });
+    Some(orders.collect())
 }
 
 /// `None` for a Component that brings no pods of its own: it means something only where it is used.

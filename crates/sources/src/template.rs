@@ -3,18 +3,16 @@
 use std::{collections::BTreeMap, convert::Infallible, sync::LazyLock};
 
 use clearance_model::{
-    json::{given, given_namespace, items, text},
+    json::{entries, given, given_namespace, items, text},
+    overlay_scope::STAND_IN,
     pattern::pattern,
     unjudged::Gap,
     wording::ticked,
 };
 use regex_lite::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::json::{map_strings, scalar};
-
-/// Stands for a value that is made or given only when the Template is processed.
-const STAND_IN: &str = "unknown";
+use crate::json::{map_strings, overlay, scalar};
 
 /// The Template's objects, and what is missing for them to be the real ones.
 pub fn process(template: &Value, arguments: &BTreeMap<String, String>) -> (Vec<Value>, Option<Gap>) {
@@ -46,6 +44,9 @@ pub fn process(template: &Value, arguments: &BTreeMap<String, String>) -> (Vec<V
         if given_namespace(&object).is_some_and(|name| !name.contains("${")) {
             object["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("namespace"));
         }
+        // A label of the Template wins over the object's own.
+        entries(&template["labels"])
+            .for_each(|(key, value)| overlay(&mut object, &json!({"metadata": {"labels": {key: value}}})));
         map_strings(&object, &mut substitute)
     });
     let gap = (!missing.is_empty()).then(|| Gap {

@@ -10,7 +10,14 @@ use clearance_model::{
 };
 use serde_json::Value;
 
-use crate::{KustomizeTree, Recipe, context::CachedRendering, failure::RenderFailure, repository::Repository};
+use crate::{
+    KustomizeTree, Recipe,
+    context::CachedRendering,
+    failure::RenderFailure,
+    helm::{HelmRelease, unread::UnreadValue},
+    json::names_kind,
+    repository::Repository,
+};
 
 /// Where an object stands: in the file of the input at this position, or among the manifests of this unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +38,9 @@ pub(crate) enum Deployer {
 
 impl Deployer {
     /// A text without any of these holds none.
-    pub(crate) const SIGNS: [&str; 7] = [
+    pub(crate) const SIGNS: [&str; 9] = [
+        "argoproj.io/v1alpha1",
+        "'Template'",
         "toolkit.fluxcd.io/v",
         "extensions.fluxcd.io/v",
         "kind: Application",
@@ -43,6 +52,11 @@ impl Deployer {
 
     pub(crate) fn may_be_in(text: &str) -> bool {
         Self::SIGNS.iter().any(|sign| text.contains(sign))
+    }
+
+    /// Whether this line of a template is the `kind` of one that deploys other charts.
+    pub(crate) fn is_named_by(line: &str) -> bool {
+        line.starts_with("kind") && names_kind(line, &["Application", "ApplicationSet", "HelmRelease", "Kustomization"])
     }
 
     pub(crate) fn of(object: &Value) -> Option<Self> {
@@ -104,6 +118,12 @@ pub(crate) struct Order {
     /// What came from Secrets.
     pub secrets: Vec<String>,
     pub install: Install,
+    /// A question that it answers otherwise than its alternatives do, such as which environment, and its answer.
+    pub choice: Option<(&'static str, String)>,
+    /// The name of its Application, if that has other sources.
+    pub application: Option<String>,
+    /// It is what an upgrade adds to the unit at this position.
+    pub upgrades: Option<usize>,
 }
 
 impl Order {
@@ -118,6 +138,9 @@ impl Order {
             patches_at: None,
             gaps: Vec::new(),
             secrets: Vec::new(),
+            choice: None,
+            application: None,
+            upgrades: None,
         }
     }
 }
@@ -137,9 +160,21 @@ pub struct Unit {
     pub(crate) mentions: Vec<&'static str>,
     /// `None` while no change is known to reach it.
     pub(crate) output: Option<CachedRendering>,
+    /// Its files are the same as at an earlier commit, and a fact about it is not.
+    pub(crate) has_new_facts: bool,
+    /// Its files are in another repository.
+    pub(crate) is_fetched: bool,
+    pub(crate) unread: Vec<UnreadValue>,
+    /// Its release as an upgrade, if the chart tells that from an install.
+    pub(crate) upgrade: Option<HelmRelease>,
 }
 
 impl Unit {
+    pub(crate) fn new(name: String, owner: Option<Arc<Owner>>, order: Order) -> Self {
+        let (tree, digest, mentions, output, has_new_facts, is_fetched, unread, upgrade) = Default::default();
+        Self { name, owner, order, tree, digest, mentions, output, has_new_facts, is_fetched, unread, upgrade }
+    }
+
     /// Whether the value of a Secret may stand anywhere in its manifests.
     pub fn holds_secrets(&self) -> bool {
         !self.order.secrets.is_empty() || self.tree.copies_fields
@@ -173,6 +208,7 @@ impl Unit {
     /// The chart or the folder, if it is in the repository.
     pub fn path(&self) -> Option<&std::path::Path> {
         match self.recipe() {
+            _ if self.is_fetched => None,
             Recipe::Chart(release) => release.local_chart(),
             Recipe::Kustomization(build) => Some(&build.folder),
             Recipe::Files(_) | Recipe::Objects(..) => None,

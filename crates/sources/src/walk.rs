@@ -3,7 +3,7 @@
 use std::{
     hash::BuildHasher,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::Ordering},
+    sync::{Arc, LazyLock, atomic::Ordering},
 };
 
 use clearance_manifest::{
@@ -18,12 +18,12 @@ use rayon::prelude::*;
 use crate::{
     Deployment, Holder, Owner, Recipe, Renderer, Unit, Values, argo,
     catalogue::Catalogue,
-    failure::{FailureCause, RenderFailure},
+    failure::RenderFailure,
     flux,
     flux::post_build::Variables,
-    reach,
+    make, overlap,
     repository::Repository,
-    secrets, start,
+    start,
     start::{Candidate, Start},
     template,
     unit::{Deployer, Order, Orders, lineage},
@@ -33,6 +33,8 @@ use crate::{
 const MOST_NESTED: usize = 16;
 /// Each level can multiply the one above.
 const MOST_UNITS: usize = 20_000;
+/// How many owners are followed before that limit is looked at again.
+const SIDE_BY_SIDE: usize = 64;
 
 pub(crate) struct Walk<'w> {
     renderer: &'w Renderer,
@@ -49,7 +51,8 @@ pub(crate) struct Walk<'w> {
     names: HashMap<String, usize>,
     /// The owners that are followed, by their holder, their kind and their name.
     followed: HashMap<(Holder, Deployer, String), Vec<Arc<Owner>>>,
-    repositories: HashMap<PathBuf, Arc<Repository>>,
+    /// By their roots.
+    repositories: HashMap<Vec<PathBuf>, Arc<Repository>>,
 }
 
 impl<'w> Walk<'w> {
@@ -59,13 +62,13 @@ impl<'w> Walk<'w> {
         is_spared: &'w (dyn Fn(u64) -> bool + Sync),
     ) -> Deployment {
         let mut pending = start::candidates(found, &renderer.context, |path| {
-            Repository::around(path, renderer.copy.as_ref(), &renderer.context.options)
+            Repository::around(path, renderer.copy.as_ref(), &renderer.context)
         });
         let (done, waiting, catalogue, catalogued, names, followed, repositories) = Default::default();
         let mut walk =
             Self { renderer, found, is_spared, done, waiting, catalogue, catalogued, names, followed, repositories };
         loop {
-            pending.retain(|candidate| !walk.done.consumed.contains(&candidate.path));
+            pending.retain(|candidate| candidate.has_environments() || !walk.done.consumed.contains(&candidate.path));
             // Releases wait for everything that may hold their sources and values.
             let (releases, others): (Vec<_>, Vec<_>) =
                 walk.waiting.drain(..).partition(|owner| owner.is_helm_release());
@@ -89,10 +92,10 @@ impl<'w> Walk<'w> {
         let mut orders = Vec::new();
         for Candidate { start, path, .. } in candidates {
             match start {
-                Start::Folder(order) => orders.push((None, *order)),
+                Start::Folder(own) => orders.extend(own.into_iter().map(|order| (None, order))),
                 Start::File(position) => {
                     let (file, repository) = (&self.found.files[position], self.repository(&path));
-                    let text = file.text().unwrap_or_default();
+                    let text = file.whole_text();
                     self.waiting.extend(owners(
                         &text,
                         Holder::File(position),
@@ -108,8 +111,8 @@ impl<'w> Walk<'w> {
 
     fn repository(&mut self, path: &Path) -> Arc<Repository> {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-        let around = || Repository::around(folder, self.renderer.copy.as_ref(), &self.renderer.context.options).into();
-        self.repositories.entry(folder.into()).or_insert_with(around).clone()
+        let around = Repository::around(folder, self.renderer.copy.as_ref(), &self.renderer.context);
+        self.repositories.entry(around.roots().into()).or_insert(around.into()).clone()
     }
 
     fn follow(&mut self, owners: Vec<Arc<Owner>>) {
@@ -119,22 +122,47 @@ impl<'w> Walk<'w> {
             let key = (owner.holder, owner.deployer, name(&owner.object).into());
             self.followed.entry(key).or_default().push(owner.clone());
         }
-        for owner in owners {
-            if self.done.units.len() + orders.len() > MOST_UNITS {
-                let reason =
-                    format!("the input deploys more than the limit of {MOST_UNITS} charts, overlays and releases");
-                self.waiting.clear();
-                return self.done.refused.push((owner, RenderFailure::aborted(reason)));
-            }
-            for order in self.orders(&owner) {
-                match order {
-                    Ok(order) => orders.push((Some(owner.clone()), order)),
-                    Err(failure) => self.done.refused.push((owner.clone(), failure)),
+        self.prepare();
+        // Some have a repository to fetch.
+        for some in owners.chunks(SIDE_BY_SIDE) {
+            let asked: Vec<_> =
+                on_every_core(|| some.par_iter().with_max_len(1).map(|owner| self.orders(owner)).collect());
+            for (owner, asked) in some.iter().zip(asked) {
+                if self.done.units.len() + orders.len() + asked.len() > MOST_UNITS {
+                    let reason =
+                        format!("the input deploys more than the limit of {MOST_UNITS} charts, overlays and releases");
+                    self.waiting.clear();
+                    return self.done.refused.push((owner.clone(), RenderFailure::aborted(reason), 0));
                 }
+                let (own, failures): (Vec<_>, Vec<_>) = asked.into_iter().partition_result();
+                let inputs = if failures.is_empty() { 0 } else { self.digest_of_folders(owner, &own) };
+                self.done.refused.extend(failures.into_iter().map(|failure| (owner.clone(), failure, inputs)));
+                orders.extend(own.into_iter().map(|order| (Some(owner.clone()), order)));
+                self.done.owners.push(owner.clone());
             }
-            self.done.owners.push(owner);
         }
         self.render(orders);
+    }
+
+    /// Of the files in the folders that `owner` names and no order renders, where two commits are compared.
+    fn digest_of_folders(&self, owner: &Owner, orders: &[Order]) -> u64 {
+        let disk = &self.renderer.context.files;
+        let named = start::paths_in(&owner.object).into_iter().filter(|_| self.renderer.root().is_some());
+        // A folder of another repository may have a namesake here, and every repository has a root.
+        let folders = named
+            .filter_map(|path| owner.repository.find(None, "", &path).ok())
+            .filter(|(root, folder)| root != folder);
+        let files = folders.flat_map(|(_, folder)| disk.under(&folder, "", |_| true).unwrap_or_default());
+        let rendered: HashSet<_> = orders.iter().filter_map(|order| order.recipe.folder()).collect();
+        let others = files.filter(|file| !file.ancestors().any(|folder| rendered.contains(folder)));
+        FixedState::default().hash_one(others.map(|file| disk.bytes(&file).ok()).collect_vec())
+    }
+
+    /// Before any program runs.
+    fn prepare(&self) {
+        self.renderer.progress.prepare.get().inspect(|prepare| prepare());
+        // It reads the facts on every core, which a worker must not wait for.
+        self.renderer.context.target();
     }
 
     fn orders(&self, owner: &Owner) -> Orders {
@@ -163,8 +191,8 @@ impl<'w> Walk<'w> {
             }
             Deployer::Kustomization => vec![flux::kustomization::order(&lookup, &context.files)],
             Deployer::HelmRelease => vec![flux::release::order(&lookup)],
-            Deployer::Application => argo::application::orders(&owner.object, "", &owner.repository, &context.files),
-            Deployer::ApplicationSet => argo::set::orders(&owner.object, &owner.repository, &context.files),
+            Deployer::Application => argo::application::orders(&owner.object, "", &owner.repository, context),
+            Deployer::ApplicationSet => argo::set::orders(&lookup, context),
             Deployer::Template => {
                 let (objects, gap) = template::process(&owner.object, &context.options.parameters);
                 vec![Ok(Order {
@@ -177,11 +205,11 @@ impl<'w> Walk<'w> {
 
     fn update_catalogue(&mut self) {
         for file in self.renderer.facts.iter().filter(|_| self.catalogued.is_none()) {
-            self.catalogue.add(Holder::File(usize::MAX), &file.text().unwrap_or_default());
+            self.catalogue.add(Holder::File(usize::MAX), &file.text_with(&Catalogue::SIGNS).unwrap_or_default());
         }
         for (position, file) in self.found.files.iter().enumerate().filter(|_| self.catalogued.is_none()) {
             self.catalogue.paths.push(file.path().map(real_path));
-            self.catalogue.add(Holder::File(position), &file.text().unwrap_or_default());
+            self.catalogue.add(Holder::File(position), &file.text_with(&Catalogue::SIGNS).unwrap_or_default());
         }
         for (position, unit) in self.done.units.iter().enumerate().skip(self.catalogued.unwrap_or(0)) {
             unit.documents().iter().for_each(|document| self.catalogue.add(Holder::Unit(position), &document.text));
@@ -217,7 +245,9 @@ impl<'w> Walk<'w> {
                 .as_ref()
                 .and_then(|owner| if let Holder::Unit(parent) = owner.holder { Some(parent) } else { None });
             order.secrets.extend(parent.into_iter().flat_map(|parent| self.done.units[parent].order.secrets.clone()));
-            let unit = Unit { name, owner, tree: <_>::default(), order, digest: 0, mentions: Vec::new(), output: None };
+            let is_fetched =
+                order.recipe.folder().is_some_and(|folder| renderer.context.files.bounds.is_fetched(folder));
+            let unit = Unit { is_fetched, ..Unit::new(name, owner, order) };
             units
                 .extend(Some(unit).filter(|unit| {
                     !unit.path().is_some_and(|path| renderer.context.options.exclusions.excludes(path))
@@ -226,53 +256,67 @@ impl<'w> Walk<'w> {
         if units.is_empty() {
             return;
         }
-        renderer.progress.prepare.get().inspect(|prepare| prepare());
-        // It reads the facts on every core, which a worker must not wait for.
-        renderer.context.target();
-        renderer.progress.known.fetch_add(units.len(), Ordering::Relaxed);
-        on_every_core(|| {
-            units.par_iter_mut().with_max_len(1).for_each(|unit| {
-                self.make(unit);
-                renderer.progress.done.fetch_add(1, Ordering::Relaxed);
-            });
-        });
+        self.prepare();
+        self.make(&mut units);
+        overlap::keep_last_source(&mut units);
         // Several objects of one file may deploy one folder in the same way.
         let mut seen = HashSet::default();
         units.retain(|unit| {
-            let owner = unit.owner.as_deref().filter(|_| unit.digest != 0);
-            owner.is_none_or(|owner| seen.insert((owner.holder, unit.digest, owner.installer())))
+            let owner = unit.owner.as_deref().filter(|_| unit.failure().is_none());
+            owner.is_none_or(|owner| {
+                seen.insert((owner.holder, unit.digest, owner.installer(), unit.order.choice.clone()))
+            })
         });
         self.done.units.append(&mut units);
+        self.add_upgrades(first);
         (first..self.done.units.len()).for_each(|position| self.post_build(position));
         for position in first..self.done.units.len() {
             self.take_in(position);
         }
     }
 
-    fn make(&self, unit: &mut Unit) {
-        let (renderer, context) = (self.renderer, &self.renderer.context);
-        context.hide(unit.order.secrets.iter().cloned());
-        unit.tree = unit.order.recipe.tree(context);
-        let ingredients = match unit.order.recipe.gather(&unit.tree, context) {
-            Ok(ingredients) => ingredients,
-            Err(failure) => return unit.output = Some(Err(failure)),
-        };
-        let digest = ingredients.digest(renderer.root());
-        let variables =
-            unit.owner.as_ref().and_then(|owner| Variables::of(&self.catalogue.seen_by(owner, &self.done.units)));
-        unit.digest =
-            FixedState::default().hash_one((digest, &unit.order.namespace, variables.as_ref().map(Variables::sorted)));
-        if renderer.root().is_some() {
-            unit.mentions = ingredients.mentions(&reach::words());
+    fn make(&self, units: &mut [Unit]) {
+        let progress = &self.renderer.progress;
+        progress.known.fetch_add(units.len(), Ordering::Relaxed);
+        on_every_core(|| {
+            units.par_iter_mut().with_max_len(1).for_each(|unit| {
+                let variables = unit
+                    .owner
+                    .as_ref()
+                    .and_then(|owner| Variables::of(&self.catalogue.seen_by(owner, &self.done.units)));
+                make::make(unit, variables, self.renderer, self.is_spared);
+                progress.done.fetch_add(1, Ordering::Relaxed);
+            });
+        });
+    }
+
+    /// Adds what an upgrade would render otherwise than the install, for the units from `first` on.
+    fn add_upgrades(&mut self, first: usize) {
+        let mut upgrades = Vec::new();
+        for (position, install) in self.done.units.iter_mut().enumerate().skip(first) {
+            let Some(release) = install.upgrade.take() else { continue };
+            let (label, name) = (
+                format!("{}, as an upgrade", install.order.label),
+                install.name.replace(" (rendered)", ", as an upgrade (rendered)"),
+            );
+            let order =
+                Order { recipe: Recipe::Chart(release), label, upgrades: Some(position), ..install.order.clone() };
+            upgrades.push(Unit { is_fetched: install.is_fetched, ..Unit::new(name, install.owner.clone(), order) });
         }
-        // What deploys more is always rendered, since a change may lie behind it.
-        if Deployer::SIGNS.iter().any(|sign| unit.mentions.contains(sign)) || !(self.is_spared)(unit.digest) {
-            unit.output = Some(context.outputs.get(digest, || ingredients.render(context).map(Arc::from)));
+        if upgrades.is_empty() {
+            return;
         }
-        // Kustomize quotes the objects that it cannot take.
-        if unit.tree.copies_fields || unit.failure().is_some() {
-            let texts = unit.tree.files.iter().filter_map(|file| context.files.text(file).ok());
-            context.hide(texts.flat_map(|text| secrets::of_manifests(&text)));
+        self.make(&mut upgrades);
+        for mut upgrade in upgrades {
+            let install = &self.done.units[upgrade.order.upgrades.unwrap_or(first)];
+            overlap::keep_what_upgrade_adds(&mut upgrade, install);
+            if let Some(Err(failure)) = &mut upgrade.output {
+                failure.gap.is_partial = true;
+                failure.gap.reason.insert_str(0, "as an upgrade, ");
+            }
+            if upgrade.failure().is_some() || !upgrade.documents().is_empty() {
+                self.done.units.push(upgrade);
+            }
         }
     }
 
@@ -285,10 +329,12 @@ impl<'w> Walk<'w> {
         self.update_catalogue();
         let Some(variables) = Variables::of(&self.catalogue.seen_by(&owner, &self.done.units)) else { return };
         let unit = &mut self.done.units[position];
-        if let Some(Ok(documents)) = &mut unit.output {
-            let (substituted, gap) = variables.substitute(documents);
-            *documents = substituted.into();
-            unit.order.gaps.extend(gap);
+        if let Some(Ok(documents)) = &unit.output {
+            let substituted = variables.substitute(documents).map(|(substituted, gaps)| {
+                unit.order.gaps.extend(gaps);
+                substituted.into()
+            });
+            unit.output = Some(substituted);
             self.renderer.context.hide(variables.secrets.iter().cloned());
             unit.order.secrets.extend(variables.secrets);
             // These replace what the catalogue has read of this unit, as the last of equals counts.
@@ -315,10 +361,8 @@ impl<'w> Walk<'w> {
                 unit.order.namespace.as_deref(),
             ));
         }
-        // A broken kustomization is rendered again for its own sake, where that is an error.
-        let is_broken = matches!(unit.recipe(), Recipe::Kustomization(_))
-            && unit.failure().is_some_and(|one| one.cause == FailureCause::Broken);
-        if unit.owner.is_some() && !is_broken {
+        // What is broken in itself is told of its owner, and not a second time.
+        if unit.owner.is_some() {
             let folders = unit.tree.kustomizations.iter().filter_map(|file| file.parent().map(Path::to_path_buf));
             let chart = own.filter(|_| matches!(unit.recipe(), Recipe::Chart(_)));
             self.done.consumed.extend(unit.tree.files.iter().cloned().chain(folders).chain(chart));
@@ -327,9 +371,10 @@ impl<'w> Walk<'w> {
 }
 
 /// A small input gets one thread, and may deploy a whole repository all the same.
-fn on_every_core(work: impl FnOnce() + Send) {
-    match (rayon::current_num_threads() == 1).then(|| rayon::ThreadPoolBuilder::new().build()) {
-        Some(Ok(pool)) => pool.install(work),
+fn on_every_core<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().ok());
+    match (rayon::current_num_threads() == 1).then(|| POOL.as_ref()) {
+        Some(Some(pool)) => pool.install(work),
         _ => work(),
     }
 }

@@ -17,6 +17,7 @@ use clearance_model::{
     pod::Pod,
     review::Operation,
     route,
+    route::Step,
     workload::Workload,
 };
 
@@ -94,8 +95,22 @@ fn flaws(request: &Request<'_, '_>, object: Node<'_>) -> Option<Vec<Flaw>> {
             flaw.is_this_way = request.install().applies(side);
         }
     }
-    flaws.iter_mut().for_each(|flaws| flaws.retain(|flaw| flaw.is_this_way != Some(false)));
+    let written = |flaw: &Flaw| {
+        let step = |node, step| match step {
+            &Step::Index(index) => Node::items(node).nth(index),
+            Step::Key(key) => Node::get(node, key),
+        };
+        flaw.route.0.iter().try_fold(object, step).and_then(Node::as_str).unwrap_or_default()
+    };
+    let stands = |flaw: &Flaw| flaw.is_this_way != Some(false) && !is_made_up(view, written(flaw), &flaw.reason);
+    flaws.iter_mut().for_each(|flaws| flaws.retain(stands));
     flaws
+}
+
+/// Whether the flaw lies in a value of ours: the one that is `written` there, or one that the `reason` quotes.
+fn is_made_up(view: View<'_>, written: &str, reason: &str) -> bool {
+    let mut values = reason.split('"').skip(1).step_by(2).chain([written]);
+    view.source.is_some_and(|source| values.any(|value| view.scopes.is_made_up(source, value, reason)))
 }
 
 fn of_template(view: View<'_>, workload: &Object<Workload>, object: Node<'_>) -> Vec<Flaw> {
@@ -132,6 +147,7 @@ fn typed_flaws(view: View<'_>, workload: &Workload, pod: &Pod, is_template: bool
         (view.cluster, view.source.is_some_and(|source| view.scopes.may_have_variables(source)));
     let found = typed::validate(cluster, workload, pod, is_template).into_iter();
     let found = found.filter(|invalid| !(has_variables && clearance_api::is_placeholder(&invalid.reason)));
+    let found = found.filter(|invalid| !is_made_up(view, "", &invalid.reason));
     let own = (!pod.demands.resources.is_empty() && !cluster.has(POD_RESOURCES)).then(|| pod.demands.without_own());
     let resources = typed::resources(own.as_ref().map_or(&*pod.demands, |own: &Demands| own));
     found.map(|invalid| (Cause::needed(invalid.route.clone()), invalid)).chain(resources).collect()
@@ -158,7 +174,8 @@ fn of_pod(request: &Request<'_, '_>, workload: &Object<Workload>, draft: &mut Dr
         draft.patch(|pod| defaults::merge_label_keys(view.cluster, pod));
     }
     let mut found = typed_flaws(view, workload, draft.pod(), false);
-    let malformed = malformed.into_iter().flatten().filter(Flaw::is_certain);
+    let malformed =
+        malformed.into_iter().flatten().filter(|flaw| flaw.is_certain() && !is_made_up(view, "", &flaw.reason));
     found.extend(malformed.map(|Flaw { route, reason, .. }| (Cause::needed(route.clone()), Invalid { route, reason })));
     draft.trace.invalid = found.iter().map(|(_, invalid)| invalid.clone()).collect();
     let ground =

@@ -203,7 +203,8 @@ impl ClusterArgs {
     ) -> anyhow::Result<Session> {
         let config = self.config_for(paths)?;
         let settings = self.settings(&config)?;
-        let mut options = self.inputs.options(config.rendering.clone(), self.namespace.as_deref())?;
+        let first = paths.iter().chain(&self.with).next().map_or(Path::new("."), PathBuf::as_path);
+        let mut options = self.inputs.options(config.rendering.clone(), self.namespace.as_deref(), first)?;
         options.namespace = settings.namespace.as_deref().map(String::from);
         let bounds = options.bounds.clone();
         let checkout = commit
@@ -223,10 +224,14 @@ impl ClusterArgs {
         let mut found = OpenedInputs::open(facts, subjects, &options.exclusions, &bounds);
         found.iter_mut().zip(live).for_each(|(found, count)| found.mark_live(count));
         let following = self.following(&config, &settings);
-        let inputs = Inputs::new(settings, following, found, options);
+        let mut inputs = Inputs::new(settings, following, found, options);
+        inputs.renderer.only_finds_needs = self.inputs.filling.is_some();
         inputs.renderer.progress.before_the_first(clean_up_on_signal);
         let (reader, rendering) = (inputs.reader(), inputs.renderer.progress.clone());
         let progress = || match rendering.counts() {
+            (done, known) if done < known && self.inputs.filling.is_some() => {
+                format!("fetching {}", console::bar(done, known))
+            }
             (done, known) if done < known => format!("rendering {}", console::bar(done, known)),
             _ => format!("read {} MB", reader.bytes_read() / 1_000_000),
         };

@@ -6,7 +6,10 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use clearance_sources::{ChartSettings, Options};
+use clearance_sources::{
+    ChartSettings, Options,
+    vendor::{self, Filling},
+};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The input")]
@@ -29,7 +32,16 @@ pub struct InputArgs {
     /// A folder of charts, packaged or not, in which remote ones are looked for. Repeatable
     #[arg(long, value_name = "DIR")]
     charts: Vec<PathBuf>,
-    /// Fetch the remote charts and the images that the input names; --pull=charts or --pull=images for one kind
+    /// The folder that `clearance vendor` fills [default: .clearance-vendor in the repository's root]
+    #[arg(long, value_name = "DIR")]
+    vendor: Option<PathBuf>,
+    /// Render everything anew, and keep no rendering and no chart for later runs
+    #[arg(long)]
+    no_cache: bool,
+    /// Set by `clearance vendor`.
+    #[arg(skip)]
+    pub(super) filling: Option<Filling>,
+    /// Fetch the remote charts, bases, Git sources and images that the input names; --pull=charts or --pull=images for one kind
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     pull: Option<Pull>,
     /// A parameter of OpenShift Templates. Repeatable
@@ -59,15 +71,19 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
 
 impl InputArgs {
     pub fn pulls_images(&self) -> bool {
-        matches!(self.pull, Some(Pull::All | Pull::Images))
+        matches!(self.pull, Some(Pull::All | Pull::Images)) && self.filling.is_none()
+    }
+
+    pub fn pulls_charts(&self) -> bool {
+        matches!(self.pull, Some(Pull::All | Pull::Charts))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.values.iter().chain(&self.charts).chain(&self.allow_path).map(PathBuf::as_path)
+        self.values.iter().chain(&self.charts).chain(&self.vendor).chain(&self.allow_path).map(PathBuf::as_path)
     }
 
-    /// The `configured` options, with these flags and that of the `namespace` over them.
-    pub fn options(&self, configured: Options, namespace: Option<&str>) -> anyhow::Result<Options> {
+    /// The `configured` options, with these flags and that of the `namespace` over them. `first` is the first path of the input.
+    pub fn options(&self, configured: Options, namespace: Option<&str>, first: &Path) -> anyhow::Result<Options> {
         for folder in self.charts.iter().chain(&configured.chart_folders) {
             ensure!(folder.exists(), "there is no folder of charts `{}`", folder.display());
         }
@@ -76,10 +92,21 @@ impl InputArgs {
             set: self.set.clone(),
             release_name: self.release_name.clone(),
             namespace: namespace.map(String::from),
+            ..ChartSettings::default()
         };
-        let pull = matches!(self.pull, Some(Pull::All | Pull::Charts));
+        let (pull, cache) = (self.pulls_charts(), clearance_sources::cache_of_user().filter(|_| !self.no_cache));
+        let vendor = Some(self.vendor.clone().unwrap_or_else(|| vendor::usual_folder(first)));
         let timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
-        let mut options = Options { every_chart, pull, timeout, no_render: self.no_render, ..configured };
+        let mut options = Options {
+            every_chart,
+            pull,
+            cache,
+            vendor,
+            filling: self.filling.unwrap_or_default(),
+            timeout,
+            no_render: self.no_render,
+            ..configured
+        };
         options.chart_folders.splice(..0, self.charts.clone());
         options.api_versions.extend(self.api_versions.clone());
         options.parameters.extend(self.param.clone());

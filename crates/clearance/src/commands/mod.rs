@@ -24,6 +24,7 @@ mod selinux;
 mod serve;
 mod signals;
 mod snapshot;
+mod vendor;
 mod volumes;
 mod who_can;
 mod why;
@@ -47,6 +48,8 @@ enum Command {
     Why(why::Args),
     /// Make the least edits and grants that get workloads admitted
     Fix(fix::Args),
+    /// Fetch the remote charts, bases and Git sources that the input needs, so that CI needs no network
+    Vendor(vendor::Args),
     /// Record what decides whether containers start, so that CI needs no registry
     Images(images::Args),
     /// Plan a migration, and prove that it breaks nothing or list what it breaks
@@ -122,6 +125,7 @@ impl Cli {
             Command::Check(args) => check::run(args),
             Command::Why(args) => why::run(args),
             Command::Fix(args) => fix::run(args),
+            Command::Vendor(args) => vendor::run(args),
             Command::Images(args) => images::run(args),
             Command::Migrate(command) => migrate::run(command),
             Command::Selinux(command) => selinux::run(command),

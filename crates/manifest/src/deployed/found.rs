@@ -11,7 +11,9 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Exclusions, RenderOutcome, Rendered, real_path};
-use crate::{Bounds, Input, ReadError, Source, Unrendered, content::Content, discover, text::to_text};
+use crate::{
+    Bounds, Input, ReadError, Source, Unrendered, content::Content, discover, limits::OBJECT_BYTES, text::to_text,
+};
 
 /// A source, which is empty if there is a failure.
 #[derive(Clone, Debug)]
@@ -28,6 +30,21 @@ impl Opened {
     /// The text, unless it is as large as a cluster's dump.
     pub fn text(&self) -> Option<Cow<'_, str>> {
         if let Content::Memory(bytes) = &*self.source.content { Some(to_text(bytes)) } else { None }
+    }
+
+    /// The text, if it holds one of `words`. A file past [`OBJECT_BYTES`] is taken for a dump, and has none.
+    pub fn text_with(&self, words: &[&str]) -> Option<Cow<'_, str>> {
+        let has_one = |bytes: &[u8]| words.iter().any(|word| memchr::memmem::find(bytes, word.as_bytes()).is_some());
+        let (content, size) = (&self.source.content, self.source.content.size());
+        if let Content::Memory(bytes) = &**content {
+            return has_one(bytes).then(|| to_text(bytes));
+        }
+        // Parts overlap, so that none cuts a word.
+        let (part, overlap, mut input) = (128 << 10, 64, content.window());
+        let mut starts = (0..size).step_by(part as usize);
+        let is_wanted =
+            size <= OBJECT_BYTES && starts.any(|at| input.read(at..size.min(at + part + overlap)).is_ok_and(has_one));
+        is_wanted.then(|| self.whole_text())
     }
 
     pub fn whole_text(&self) -> Cow<'_, str> {

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use clearance_model::{overlay_scope::OverlayScope, unjudged::Gap};
+use clearance_model::{overlay_scope::OverlayScope, unjudged::Shortfall};
 
 use super::{Opened, RenderOutcome};
 use crate::{Source, content::Content, text::count_lines};
@@ -38,6 +38,8 @@ pub struct Anchor {
     pub file: PathBuf,
     /// The kind and the name of the release or application in it.
     pub object: Option<(String, String)>,
+    /// In a file of values, the keys that lead to one.
+    pub keys: Vec<String>,
 }
 
 /// How some manifests were made.
@@ -67,8 +69,8 @@ pub struct Rendered {
     pub outcomes: Vec<RenderOutcome>,
     /// Why it is broken.
     pub error: Option<String>,
-    /// The kind and name of a folder that gave nothing though it may be sound, and why.
-    pub unjudged: Option<(&'static str, String, Gap)>,
+    /// What is to be told of a folder or a file that no object stands for, with a kind and a name for it.
+    pub shortfalls: Vec<(&'static str, String, Shortfall)>,
 }
 
 /// What a source keeps of that.
@@ -77,7 +79,7 @@ pub(crate) struct Origins {
     /// The first line of each document.
     documents: Vec<(u32, WrittenIn)>,
     pub provenance: Provenance,
-    pub unjudged: Option<(&'static str, String, Gap)>,
+    pub shortfalls: Vec<(&'static str, String, Shortfall)>,
 }
 
 impl Origins {
@@ -96,7 +98,7 @@ impl Rendered {
             documents.push((line, written.clone()));
             line += 1 + count_lines(own.as_bytes()) + end.len() as u32;
         }
-        let origins = Origins { documents, provenance: self.provenance, unjudged: self.unjudged };
+        let origins = Origins { documents, provenance: self.provenance, shortfalls: self.shortfalls };
         let source = Source::new(self.name, None, Content::Memory(text.into()));
         Opened {
             source: Source { origins: Some(origins.into()), outcomes: self.outcomes, ..source },

@@ -200,6 +200,7 @@ impl<'t> Tracer<'t> {
         let text =
             if anchor.file.extension().is_some_and(|end| end == "tgz") { "".into() } else { self.text(&anchor.file) };
         let named = anchor.object.as_ref().and_then(|(kind, name)| manifest::name_of(&text, kind, name));
+        let named = named.or_else(|| values::at_keys(&text, &anchor.keys));
         let opens =
             |line: &str| ["name:", "resources:", "bases:", "helmCharts:"].iter().any(|key| line.starts_with(key));
         let first = || text.lines().position(opens).unwrap_or(0) as u32 + 1;

@@ -44,6 +44,19 @@ pub(super) fn find(text: &str, field: Field<'_>, key: Option<&str>, release: Opt
     best.map(|(_, found)| found)
 }
 
+/// The spot of the last of `keys` in a file of values.
+pub(super) fn at_keys(text: &str, wanted: &[String]) -> Option<Spot> {
+    let mut found = None;
+    for_each_tree(if wanted.is_empty() { "" } else { text }, &mut |tree, spot| {
+        for root in tree.roots() {
+            for_each_entry(root, &mut Vec::new(), &mut |keys, written, _| {
+                found = (keys == wanted).then(|| spot(written.span())).or(found);
+            });
+        }
+    });
+    found
+}
+
 fn for_each_entry<'t>(node: Node<'t>, keys: &mut Vec<&'t str>, visit: &mut impl FnMut(&[&str], Node<'t>, Node<'t>)) {
     node.items().for_each(|item| for_each_entry(item, keys, visit));
     for (key, value) in node.entries() {

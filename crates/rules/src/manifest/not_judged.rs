@@ -6,11 +6,14 @@ use clearance_model::{
     Object,
     data::{pod_makers, pod_makers::Maker},
     route,
-    unjudged::Gap,
+    unjudged::{Gap, ShortfallKind},
 };
-use itertools::Itertools;
+use foldhash::HashSet;
 
-use crate::finding::{Check, Finding, Rule, Severity};
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    rendering::shortfalls,
+};
 
 pub static RULE: Rule = Rule {
     name: "not-judged",
@@ -20,7 +23,9 @@ pub static RULE: Rule = Rule {
     explanation: "\
 A run that says nothing has passed everything, so whatever it could not look into is named: a chart, a kustomization, a \
 release or an application that could not be rendered, one that was rendered without some of its values, and a well-known \
-custom resource from which an operator makes pods. Make this rule an error to require that all is judged.",
+custom resource from which an operator makes pods. It is an error where nothing of a release or an application \
+was rendered, and under `--against` where the change reaches what is not judged. Make this rule an error to require that \
+all is judged, or a warning to let those cases pass.",
     flags: &[],
     bad: "
 apiVersion: postgresql.cnpg.io/v1
@@ -38,26 +43,32 @@ spec: {cluster: {name: orders}}
 };
 
 pub fn findings(cluster: &Cluster) -> Vec<Finding> {
-    let outcomes = cluster.outcomes.iter().into_group_map_by(|(source, one)| (*source, &*one.kind, &*one.name));
+    let tried: HashSet<_> = cluster.outcomes.iter().map(|(source, one)| (*source, &*one.kind, &*one.name)).collect();
     let of_object = |listed: &Listed| {
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
-        let gaps = match (maker, outcomes.get(&(listed.origin.source, kind, &*listed.name))) {
-            (Maker::Operator, _) => {
-                vec![gap("its operator makes the pods", "check them with `--cluster` once they exist")]
+        let object = cluster.named(listed, ());
+        match maker {
+            Maker::Operator => Some(finding(
+                &object,
+                &gap("its operator makes the pods", "check them with `--cluster` once they exist"),
+            )),
+            Maker::Renderer if tried.contains(&(listed.origin.source, kind, &*listed.name)) => None,
+            Maker::Renderer => {
+                let gap = gap(
+                    "it was not rendered",
+                    "run `clearance check` on its folder, with it in a file of at most 64 MiB",
+                );
+                Some(finding(&object, &gap).severity(shortfalls::severity(cluster, &object)))
             }
-            (Maker::Renderer, None) => {
-                vec![gap("it was not rendered", "run `clearance check` on the folder that holds it")]
-            }
-            (Maker::Renderer, Some(all)) => {
-                let own =
-                    all.iter().filter(|(_, one)| one.namespace.as_ref().is_none_or(|own| *own == listed.namespace));
-                own.filter_map(|(_, one)| one.gap.clone()).unique().collect()
-            }
-        };
-        Some(gaps.into_iter().map(|gap| finding(&cluster.named(listed, ()), &gap)).collect_vec())
+        }
     };
+    let of_renderings = shortfalls::distinct(cluster).filter_map(|(object, one)| match one.kind {
+        ShortfallKind::Incomplete => Some(finding(&object, &one.gap)),
+        ShortfallKind::Unrendered => Some(finding(&object, &one.gap).severity(shortfalls::severity(cluster, &object))),
+        ShortfallKind::Failed | ShortfallKind::UnreadValue(_) => None,
+    });
     let of_objects = cluster.others.iter().filter(|listed| cluster.is_reported(listed.origin)).filter_map(of_object);
-    of_objects.flatten().chain(cluster.unrendered.iter().map(|folder| finding(folder, folder))).collect()
+    of_objects.chain(of_renderings).collect()
 }
 
 fn gap(reason: &str, cure: &str) -> Gap {

@@ -3,6 +3,7 @@
 
 mod chain;
 mod drivers;
+mod objects;
 mod operators;
 mod rules;
 mod support;

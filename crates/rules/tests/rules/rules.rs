@@ -25,9 +25,9 @@ fn says(rule: &'static Rule, before: &str, text: &str) -> String {
     describe(&findings, &sources)
 }
 
-/// The examples of the one that is left out need a server.
+/// The examples of the two that are left out need a server and `helm`.
 fn own_rules() -> impl Iterator<Item = &'static Rule> {
-    rules::all().filter(|rule| rule.name != "server-differs")
+    rules::all().filter(|rule| !["server-differs", "unread-value"].contains(&rule.name))
 }
 
 #[test]

@@ -3,17 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use clearance_manifest::deployed::real_path;
-use clearance_model::json::{entries, given, items, name, text};
+use clearance_model::{
+    json::{entries, given, items, name, text},
+    wording::ticked,
+};
 use globset::Glob;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::kustomize;
+use super::{build_environment::BuildEnvironment, kustomize, values_files::ValuesFiles};
 use crate::{
     Files, HelmRelease, Recipe, Values,
-    failure::{FailureCause, RenderFailure},
+    context::RenderContext,
+    failure::RenderFailure,
     files,
     helm::{ChartSource, Remote},
-    json::{mapping_in, overlay, scalar},
+    json::{is_zero, mapping_in, overlay, scalar},
     repository::Repository,
     unit::{Order, Orders},
 };
@@ -21,24 +26,27 @@ use crate::{
 struct Application<'a> {
     object: &'a Value,
     repository: &'a Repository,
-    disk: &'a Files,
+    context: &'a RenderContext,
     namespace: Option<&'a str>,
 }
 
 /// `at` is the JSON pointer to the Application in its owner.
-pub fn orders(object: &Value, at: &str, repository: &Repository, disk: &Files) -> Orders {
+pub fn orders(object: &Value, at: &str, repository: &Repository, context: &RenderContext) -> Orders {
     let spec = &object["spec"];
-    let application = Application { object, repository, disk, namespace: given(&spec["destination"]["namespace"]) };
+    let application = Application { object, repository, context, namespace: given(&spec["destination"]["namespace"]) };
     let several =
         items(&spec["sources"]).iter().enumerate().map(|(index, source)| (format!("sources/{index}"), source));
     let mut sources: Vec<_> = several.collect();
     if sources.is_empty() {
-        sources.push(("source".into(), &spec["source"]));
+        // The hydrator commits what it renders from this source, and that is then applied.
+        let dry = spec["sourceHydrator"].get("drySource").map(|source| ("sourceHydrator/drySource".into(), source));
+        sources.push(dry.unwrap_or(("source".into(), &spec["source"])));
     }
     // A source may be there only for its values files.
     sources.retain(|(_, source)| {
         given(&source["ref"]).is_none() || given(&source["path"]).or(given(&source["chart"])).is_some()
     });
+    let shares_objects = (sources.len() > 1).then(|| name(object).to_owned());
     let order = |(key, source): (String, &Value)| {
         let recipe = application.recipe(source)?;
         let label = key.strip_prefix("sources/").map(|index| format!(", source {index}")).unwrap_or_default();
@@ -49,6 +57,7 @@ pub fn orders(object: &Value, at: &str, repository: &Repository, disk: &Files) -
         };
         Ok(Order {
             label,
+            application: shares_objects.clone(),
             install: crate::install::of_application(spec),
             values_at: Some(format!("{at}/spec/{key}/helm/{values}")),
             patches_at: Some(format!("{at}/spec/{key}/kustomize/patches")),
@@ -76,10 +85,11 @@ impl Application<'_> {
             let remote = Remote {
                 repository: format!("{scheme}{repository}"),
                 name: name.into(),
+                digest: version.starts_with("sha256:").then(|| version.clone()),
                 version,
                 is_plain_http: false,
             };
-            self.release(ChartSource::Remote(remote), source)
+            self.release(ChartSource::Remote(remote), source, None)
         };
         if source.get("plugin").is_some() {
             return Err(RenderFailure::unsupported("its config management plugin"));
@@ -89,54 +99,52 @@ impl Application<'_> {
             (None, Some((repository, chart))) => return remote(repository, chart),
             (None, None) => {}
         }
-        let folder = self.find(source, text(&source["path"]))?;
-        let source = &overridden(source, &folder, name(self.object), self.disk)?;
-        if source.get("directory").is_some() {
-            self.directory(&folder, &source["directory"])
-        } else if folder.join("Chart.yaml").is_file() && source.get("kustomize").is_none() {
-            self.release(ChartSource::Local(folder), source)
-        } else if self.disk.kustomization_in(&folder).is_some() {
-            Ok(Recipe::Kustomization(kustomize::build(folder, &source["kustomize"])))
-        } else {
-            self.directory(&folder, &Value::Null)
+        let revision = format!("{}{}", text(&source["tagPrefix"]), scalar(&source["targetRevision"]));
+        let (root, folder) = self.repository.find(Some(url), &revision, text(&source["path"]))?;
+        let source = &overridden(source, &folder, name(self.object), &self.context.files)?;
+        // Argo CD drops a block that says nothing, and then goes by the folder's files.
+        let stated = ["kustomize", "helm", "directory"].into_iter().filter(|key| !is_zero(&source[key]));
+        let kind = stated.at_most_one().map_err(|kinds| {
+            RenderFailure::broken(format!("multiple application sources defined: {}", ticked(kinds)))
+        })?;
+        let found = || match self.context.files.kustomization_in(&folder) {
+            Some(_) => "kustomize",
+            None if folder.join("Chart.yaml").is_file() => "helm",
+            None => "directory",
+        };
+        match kind.unwrap_or_else(found) {
+            "kustomize" => Ok(Recipe::Kustomization(kustomize::build(folder, self.environment(source)))),
+            "helm" => self.release(ChartSource::Local(folder), source, Some(&root)),
+            _ => self.directory(&folder, &source["directory"]),
         }
     }
 
-    fn find(&self, source: &Value, path: &str) -> Result<PathBuf, RenderFailure> {
-        self.repository.find(Some(text(&source["repoURL"])), &scalar(&source["targetRevision"]), path)
+    fn environment<'s>(&'s self, source: &'s Value) -> BuildEnvironment<'s> {
+        BuildEnvironment { application: self.object, source, release: &self.context.target().release }
     }
 
-    fn release(&self, chart: ChartSource, source: &Value) -> Result<Recipe, RenderFailure> {
-        let helm = &source["helm"];
+    fn release(&self, chart: ChartSource, source: &Value, root: Option<&Path>) -> Result<Recipe, RenderFailure> {
+        let (helm, environment) = (&source["helm"], self.environment(source));
+        let files = ValuesFiles { environment, repository: self.repository, context: self.context, root };
         let release_name = given(&helm["releaseName"]).unwrap_or(name(self.object));
         let namespace = given(&helm["namespace"]).or(self.namespace).unwrap_or("default");
         let mut release = HelmRelease::new(chart, Some(release_name.into()), namespace);
-        let may_lack = helm["ignoreMissingValueFiles"] == true;
-        for file in items(&helm["valueFiles"]).iter().map(text) {
-            let found = self.values_file(file, release.local_chart(), source, may_lack);
-            release.values.extend(
-                Some(found)
-                    .filter(|found| {
-                        !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == FailureCause::Lacking)
-                    })
-                    .transpose()?,
-            );
-        }
-        let inline = helm.get("valuesObject").filter(|one| one.is_object()).cloned();
-        release.values.extend(inline.or_else(|| given(&helm["values"]).map(mapping_in)).map(Values::Inline));
+        (release.is_installed, release.has_crds) = (false, helm["skipCrds"] != true);
+        let names = items(&helm["valueFiles"]).iter().map(text).collect_vec();
+        release.values = files.layers(&names, helm["ignoreMissingValueFiles"] == true)?;
+        let inline = helm.get("valuesObject").filter(|one| one.is_object()).cloned().map(Values::Inline);
+        release.values.extend(inline.or_else(|| given(&helm["values"]).map(|text| Values::Text(text.into()))));
         for parameter in items(&helm["parameters"]) {
             let flag = if parameter["forceString"] == true { "set-string" } else { "set" };
-            let value = scalar(&parameter["value"]);
+            let value = environment.expand(&scalar(&parameter["value"]));
             let value = if value.starts_with('{') { value } else { value.replace("\\,", ",").replace(',', "\\,") };
             release.flags.push(format!("--{flag}={}={value}", text(&parameter["name"])));
         }
         for parameter in items(&helm["fileParameters"]) {
-            let Values::File(file) =
-                self.values_file(text(&parameter["path"]), release.local_chart(), source, false)?
-            else {
+            let Some(Values::File(file)) = files.find(text(&parameter["path"]), false)?.pop() else {
                 return Err(RenderFailure::unsupported("a file parameter from a remote chart"));
             };
-            release.texts.push((text(&parameter["name"]).into(), self.disk.text(&file)?));
+            release.texts.push((text(&parameter["name"]).into(), self.context.files.text(&file)?));
         }
         release.flags.extend(given(&helm["kubeVersion"]).map(|version| format!("--kube-version={version}")));
         release
@@ -147,30 +155,6 @@ impl Application<'_> {
         Ok(Recipe::Chart(release))
     }
 
-    /// A path starts at the chart, at the repository's root with `/`, or at another source's with `$NAME/`.
-    fn values_file(
-        &self,
-        file: &str,
-        chart: Option<&Path>,
-        source: &Value,
-        may_lack: bool,
-    ) -> Result<Values, RenderFailure> {
-        let in_source = |source: &Value, path: &str| self.find(source, path).map(Values::File);
-        if let Some((reference, path)) = file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
-            let other = items(&self.object["spec"]["sources"]).iter().find(|other| other["ref"] == reference);
-            return in_source(
-                other.ok_or_else(|| RenderFailure::broken(format!("no source has `ref: {reference}`")))?,
-                path,
-            );
-        }
-        match chart {
-            _ if file.contains("://") => Err(RenderFailure::unsupported("a values file at a URL")),
-            Some(_) if file.starts_with('/') => in_source(source, file),
-            Some(_) => in_source(source, &format!("{}/{file}", text(&source["path"]))),
-            None => Ok(Values::InChart(file.trim_start_matches("./").into(), may_lack)),
-        }
-    }
-
     fn directory(&self, folder: &Path, settings: &Value) -> Result<Recipe, RenderFailure> {
         let glob = |key| {
             given(&settings[key]).map(Glob::new).transpose().map_err(|error| RenderFailure::broken(error.to_string()))
@@ -178,7 +162,7 @@ impl Application<'_> {
         let [include, exclude] =
             [glob("include")?, glob("exclude")?].map(|glob| glob.map(|glob| glob.compile_matcher()));
         let recurses = settings["recurse"] == true;
-        let mut all = self.disk.under(folder, "", move |path| recurses || !path.is_dir())?;
+        let mut all = self.context.files.under(folder, "", move |path| recurses || !path.is_dir())?;
         all.retain(|file| {
             let name = files::relative(file, folder);
             include.as_ref().is_none_or(|glob| glob.is_match(&name))
@@ -189,12 +173,17 @@ impl Application<'_> {
         if all.iter().any(|file| has_end(file, &["jsonnet"])) {
             return Err(RenderFailure::unsupported("Jsonnet"));
         }
-        let is_manifest = |text: String| {
-            ["apiVersion", "kind", "metadata"].iter().all(|key| text.contains(key))
-                && !text.contains("+argocd:skip-file-rendering")
-        };
-        all.retain(|file| has_end(file, &["yaml", "yml", "json"]) && self.disk.text(file).is_ok_and(is_manifest));
-        Ok(Recipe::Files(all.iter().map(|file| real_path(file)).collect()))
+        let mut manifests = Vec::new();
+        for file in all
+            .iter()
+            .filter(|file| settings["disableExtensionFilter"] == true || has_end(file, &["yaml", "yml", "json"]))
+        {
+            let written = self.context.files.text(file)?;
+            let is_manifest = ["apiVersion", "kind", "metadata"].iter().all(|key| written.contains(key));
+            manifests
+                .extend((is_manifest && !written.contains("+argocd:skip-file-rendering")).then(|| real_path(file)));
+        }
+        Ok(Recipe::Files(manifests))
     }
 }
 

@@ -2,16 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use clearance_manifest::{deployed::real_path, to_yaml};
+use clearance_manifest::{
+    deployed::{real_path, shown},
+    to_yaml,
+};
 use clearance_model::json::{given, items, text};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::{Build, Files, Recipe, catalogue::Lookup, failure::RenderFailure, json::overlay, unit::Order};
+use super::source;
+use crate::{
+    Build, Files, KustomizeTree, Recipe, catalogue::Lookup, failure::RenderFailure, json::overlay, unit::Order,
+};
 
 pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, RenderFailure> {
     let spec = &lookup.owner.object["spec"];
-    let folder = super::in_source(lookup, &spec["sourceRef"], text(&spec["path"]))?;
+    let source = source::find(lookup, &spec["sourceRef"], text(&spec["path"]))?;
+    let (folder, mut is_ignored) = (source.path.clone(), source.ignored(disk));
     let mut fields = patches(spec);
     fields["transformers"] = common_metadata(spec).into();
     for (key, own) in [("namespace", "targetNamespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
@@ -19,7 +26,14 @@ pub fn order(lookup: &Lookup<'_>, disk: &Files) -> Result<Order, RenderFailure> 
     }
     let components = items(&spec["components"]).iter().map(|way| real_path(&folder.join(text(way))));
     let components = components.filter(|path| spec["ignoreMissingComponents"] != true || path.exists()).collect();
-    let build = Build { resources: resources(&folder, disk)?, components, fields, is_unrestricted: true, folder };
+    let resources = resources(&folder, disk, &mut is_ignored)?;
+    let build = Build { resources, components, fields, is_unrestricted: true, helm_flags: None, folder };
+    let named = KustomizeTree::of(build.resources.iter().chain(&build.components), disk).files;
+    if let Some(file) = named.iter().find(|file| is_ignored(file)) {
+        let reason = format!("it needs {}, which Flux leaves out of its source", shown(file));
+        return Err(RenderFailure::broken(reason)
+            .cured_by("change `.sourceignore`, or the source's `ignore` or `sparseCheckout`"));
+    }
     Ok(Order {
         install: crate::install::of_kustomization(spec),
         patches_at: Some("/spec/patches".into()),
@@ -63,18 +77,15 @@ pub(crate) fn common_metadata(spec: &Value) -> Vec<String> {
         .collect()
 }
 
-/// Without a kustomization, Flux takes every manifest, and each folder below that has one.
-fn resources(folder: &Path, disk: &Files) -> std::io::Result<Vec<PathBuf>> {
+/// Without a kustomization, Flux takes every YAML file, and each folder below that has one.
+fn resources(folder: &Path, disk: &Files, is_ignored: &mut impl FnMut(&Path) -> bool) -> std::io::Result<Vec<PathBuf>> {
     let has_one = |folder: &Path| disk.kustomization_in(folder).is_some();
     if has_one(folder) {
         return Ok(vec![folder.into()]);
     }
-    let is_manifest = |file: &Path| {
-        file.extension().is_some_and(|end| end == "yaml" || end == "yml")
-            && disk.text(file).is_ok_and(|text| text.contains("apiVersion") && text.contains("kind"))
-    };
-    let all =
-        disk.under(folder, ".sourceignore", |path| !path.join("Chart.yaml").exists() && !path.ends_with(".github"))?;
+    let is_manifest = |file: &Path| file.extension().is_some_and(|end| end == "yaml" || end == "yml");
+    let mut all = disk.under(folder, "", |_| true)?;
+    all.retain(|file| !is_ignored(file));
     let resource = |file: PathBuf| {
         let outermost =
             file.ancestors().skip(1).take_while(|above| *above != folder).filter(|above| has_one(above)).last();

@@ -1,136 +1,137 @@
-//! A Kustomization's `postBuild`: variables as in a shell.
+//! A Kustomization's `postBuild`: its variables, and what the input does not say of them.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::{BTreeMap, BTreeSet};
 
-use clearance_manifest::deployed::RenderedDocument;
+use clearance_manifest::{deployed::RenderedDocument, objects_in};
 use clearance_model::{
-    json::{entries, items, text},
-    pattern::pattern,
+    json::{entries, items, name, text},
+    overlay_scope::STAND_IN,
     unjudged::Gap,
     wording::ticked,
 };
-use foldhash::HashMap;
-use regex_lite::{Captures, Regex};
+use itertools::Itertools;
+use serde_json::Value;
 
-use crate::{catalogue::Lookup, json::scalar, unit::Deployer};
+use super::envsubst;
+use crate::{
+    catalogue::{self, Lookup},
+    encrypted,
+    failure::RenderFailure,
+    json::scalar,
+};
 
-const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute: disabled";
-/// Stands for a variable that only the cluster has.
-const STAND_IN: &str = "unknown";
+const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Variables {
-    values: HashMap<String, String>,
+    /// `None` for one that is encrypted.
+    values: BTreeMap<String, Option<String>>,
+    /// The variables that no object in `unread` can override, since they are set after those.
+    settled: BTreeSet<String>,
     /// The objects with more of them that are not in the input, or are encrypted.
-    absent: Vec<String>,
+    unread: Vec<String>,
+    has_absent: bool,
+    /// Flux substitutes nothing where it has no variables, and only optional objects might give it some.
+    may_be_off: bool,
+    is_strict: Option<bool>,
     pub secrets: Vec<String>,
 }
 
 impl Variables {
     /// `None` where Flux substitutes nothing.
     pub fn of(lookup: &Lookup<'_>) -> Option<Self> {
-        let (post_build, mut variables) = (&lookup.owner.object["spec"]["postBuild"], Self::default());
+        let post_build = lookup.owner.object["spec"].get("postBuild")?;
+        let mut own = Self { is_strict: lookup.is_flux_strict(), ..Self::default() };
+        let mut is_on = post_build["substituteStrategy"] == "Always";
         for reference in items(&post_build["substituteFrom"]) {
-            match lookup.data(reference) {
-                Some(data) => {
-                    variables.secrets.extend(data.values().filter(|_| reference["kind"] == "Secret").cloned());
-                    variables.values.extend(data);
-                }
-                None if reference["optional"] == true && lookup.find(reference).is_none() => {}
-                None => variables.absent.push(format!("{} `{}`", text(&reference["kind"]), text(&reference["name"]))),
+            let Some(data) = lookup.find(reference).map(catalogue::data) else {
+                is_on |= reference["optional"] != true;
+                own.unread.push(catalogue::title(reference));
+                (own.has_absent, own.settled) = (true, BTreeSet::new());
+                continue;
+            };
+            own.unread.extend(data.values().any(|value| encrypted::is_in(value)).then(|| catalogue::title(reference)));
+            for (name, value) in data.into_iter().sorted() {
+                let plain = Some(value).filter(|value| !encrypted::is_in(value));
+                own.secrets.extend(plain.clone().filter(|_| reference["kind"] == "Secret"));
+                own.set(name, plain);
             }
         }
-        variables.values.extend(entries(&post_build["substitute"]).map(|(name, value)| (name.clone(), scalar(value))));
-        variables.values.values_mut().for_each(|value| value.retain(|letter| letter != '\n'));
-        Some(variables).filter(|variables| !variables.values.is_empty() || !variables.absent.is_empty())
+        entries(&post_build["substitute"]).for_each(|(name, value)| own.set(name.clone(), Some(scalar(value))));
+        own.may_be_off = !is_on && own.values.is_empty();
+        (!own.may_be_off || own.has_absent).then_some(own)
     }
 
-    /// The values, in order.
-    pub fn sorted(&self) -> BTreeSet<(&String, &String)> {
-        self.values.iter().collect()
+    fn set(&mut self, name: String, value: Option<String>) {
+        self.settled.insert(name.clone());
+        self.values.insert(name, value.map(|value| value.replace('\n', "")));
     }
 
-    /// The documents with the variables in place, and those that a verdict may lack.
-    pub fn substitute(&self, documents: &[RenderedDocument]) -> (Vec<RenderedDocument>, Option<Gap>) {
-        static VARIABLE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(: |- )?(\$?)\$\{(#?)([A-Za-z_]\w*)([^}\n]*)\}(\n)?"));
-        let mut unknown = BTreeSet::new();
-        let substituted = documents.iter().map(|document| {
-            if document.text.contains(SWITCH) || !document.text.contains("${") {
-                return document.clone();
-            }
-            let matters = document.text.contains("containers:") || Deployer::may_be_in(&document.text);
-            let whole = format!("{}\n", document.text);
-            let text = VARIABLE.replace_all(&whole, |found: &Captures<'_>| {
-                let [start, escape, length, name, operation, end] =
-                    [1, 2, 3, 4, 5, 6].map(|at| found.get(at).map_or("", |part| part.as_str()));
-                let value = match self.values.get(name) {
-                    _ if !escape.is_empty() => format!("${{{length}{name}{operation}}}"),
-                    None if !self.absent.is_empty() => {
-                        // A part of a string, such as a host's domain, decides no verdict.
-                        unknown.extend((matters && !start.is_empty() && !end.is_empty()).then(|| name.to_owned()));
-                        if default_of(operation).is_some() { expand("", operation) } else { STAND_IN.into() }
-                    }
-                    value if !length.is_empty() => value.map_or(0, String::len).to_string(),
-                    value => expand(value.map_or("", String::as_str), operation),
-                };
-                format!("{start}{value}{end}")
-            });
-            RenderedDocument { text: text.into(), written: document.written.clone() }
-        });
-        let substituted = substituted.collect();
-        let gap = (!unknown.is_empty()).then(|| Gap {
+    /// The documents with the variables in place, and what a verdict on them lacks.
+    pub fn substitute(
+        &self,
+        documents: &[RenderedDocument],
+    ) -> Result<(Vec<RenderedDocument>, Vec<Gap>), RenderFailure> {
+        let is_name = |name: &str| {
+            !name.starts_with(|c: char| c.is_ascii_digit())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        if let Some(name) = self.values.keys().find(|name| !is_name(name)) {
+            return Err(RenderFailure::broken(format!("post build failed: '{name}' var name is invalid")));
+        }
+        let (mut unknown, mut unset, mut all) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let mut look_up = |name: &str, has_default: bool| {
+            let value = self.values.get(name);
+            let is_unknown = value == Some(&None) || (self.has_absent && !self.settled.contains(name));
+            unknown.extend(is_unknown.then(|| name.to_owned()));
+            unset.extend((!is_unknown && value.is_none() && !has_default).then(|| name.to_owned()));
+            let stands_in = is_unknown && (!has_default || value.is_some());
+            value.cloned().flatten().unwrap_or_else(|| if stands_in { STAND_IN.into() } else { String::new() })
+        };
+        for document in documents {
+            let objects = || objects_in(&document.text).into_iter();
+            let is_off =
+                |one: Value| ["labels", "annotations"].iter().any(|key| one["metadata"][key][SWITCH] == "disabled");
+            let stays = !document.text.contains('$') || (document.text.contains(SWITCH) && objects().any(is_off));
+            let text = match (!stays).then(|| envsubst::substitute(&document.text, &mut look_up)) {
+                Some(Ok(text)) => text,
+                Some(Err(fault)) if !self.may_be_off => {
+                    let title = objects().map(|one| format!("{} `{}`", text(&one["kind"]), name(&one))).join(", ");
+                    let cure = format!(
+                        "write `$$` for a dollar sign that starts no variable, or annotate it with `{SWITCH}: disabled`"
+                    );
+                    return Err(RenderFailure::broken(format!("post build failed for {title}: {fault}")).cured_by(cure));
+                }
+                _ => document.text.clone(),
+            };
+            all.push(RenderedDocument { text, written: document.written.clone() });
+        }
+        Ok((all, self.gap_of_unknown(&unknown).into_iter().chain(self.gap_of_unset(&unset)?).collect()))
+    }
+
+    fn gap_of_unknown(&self, names: &BTreeSet<String>) -> Option<Gap> {
+        (!names.is_empty()).then(|| Gap {
             is_partial: true,
-            reason: format!("the verdict lacks {}, which may be in {}", ticked(&unknown), self.absent.join(" or ")),
-            cure: "add a plain copy of that object to the input, with values that stand in for the real ones".into(),
-        });
-        (substituted, gap)
+            reason: format!("the verdict lacks {}, which may be in {}", ticked(names), self.unread.join(" or ")),
+            cure: "pass a plain copy of that object with `--with`, with values that stand in for the real ones".into(),
+        })
     }
-}
 
-fn default_of(operation: &str) -> Option<&str> {
-    [":=", ":-", "=", "-"].iter().find_map(|sign| operation.strip_prefix(sign))
-}
-
-/// `value` after what follows a variable's name.
-fn expand(value: &str, operation: &str) -> String {
-    if let Some(default) = default_of(operation) {
-        return if value.is_empty() { default } else { value }.into();
-    }
-    let after = |signs: &[&str]| signs.iter().find_map(|sign| operation.strip_prefix(sign));
-    if let Some(rest) = after(&["//", "/"]) {
-        let (old, new) = rest.split_once('/').unwrap_or((rest, ""));
-        return value.replacen(old, new, if operation.starts_with("//") { usize::MAX } else { 1 });
-    }
-    if let Some(range) = after(&[":"]) {
-        let mut numbers = range.split(':').map(|number| number.trim().parse().ok());
-        return value
-            .chars()
-            .skip(numbers.next().flatten().unwrap_or(0))
-            .take(numbers.next().flatten().unwrap_or(usize::MAX))
-            .collect();
-    }
-    match (operation, after(&["##", "#"]), after(&["%%", "%"])) {
-        ("^^", ..) => value.to_uppercase(),
-        (",,", ..) => value.to_lowercase(),
-        (_, Some(prefix), _) => value.strip_prefix(prefix).unwrap_or(value).into(),
-        (_, _, Some(suffix)) => value.strip_suffix(suffix).unwrap_or(value).into(),
-        _ => value.into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use clearance_manifest::deployed::WrittenIn;
-
-    use super::*;
-
-    #[test]
-    fn variables_are_expanded_as_by_flux() {
-        let variables =
-            Variables { values: [("A".into(), "a-b-c".into())].into_iter().collect(), ..Variables::default() };
-        let text = "${A} $A $${A} ${B} ${B:=d} ${A:-d} ${A:2:1} ${A/-/_} ${A//-/} ${A^^} ${A%-c} ${#A}".into();
-        let (documents, gap) = variables.substitute(&[RenderedDocument { text, written: WrittenIn::Unknown }]);
-        assert_eq!((&*documents[0].text, gap), ("a-b-c $A ${A}  d a-b-c b a_b-c abc A-B-C a-b 5\n", None));
+    fn gap_of_unset(&self, names: &BTreeSet<String>) -> Result<Option<Gap>, RenderFailure> {
+        let cure = "set it in `postBuild`, give it a default as `${NAME:=VALUE}`, or write `$${NAME}` to keep the text";
+        let outcome = match self.is_strict {
+            _ if names.is_empty() => return Ok(None),
+            Some(true) => {
+                let reason = format!("post build failed: variable not set (strict mode): {}", ticked(names));
+                return Err(RenderFailure::broken(reason).cured_by(cure));
+            }
+            Some(false) => "this Flux leaves it empty, and Flux 2.9 fails the build",
+            None => "from Flux 2.9 that fails the build, and the input does not show which Flux runs",
+        };
+        Ok(Some(Gap {
+            is_partial: true,
+            reason: format!("nothing sets {}; {outcome}", ticked(names)),
+            cure: cure.into(),
+        }))
     }
 }

@@ -6,13 +6,17 @@ use clearance_model::{
 };
 use serde_json::{Value, json};
 
-use super::kustomization::{common_metadata, patches};
+use super::{
+    kustomization::{common_metadata, patches},
+    source, values_from,
+};
 use crate::{
-    HelmRelease, Recipe, Values,
+    HelmRelease, Recipe, Values, catalogue,
     catalogue::Lookup,
+    digest,
     failure::{FailureCause, RenderFailure},
-    helm::{ChartSource, Remote, set_flag::at_path},
-    json::{mapping_in, scalar},
+    helm::{ChartSource, Remote},
+    json::scalar,
     unit::Order,
 };
 
@@ -23,46 +27,34 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, RenderFailure> {
     let (owner, spec) = (lookup.owner, &lookup.owner.object["spec"]);
     let target = given(&spec["targetNamespace"]);
     let usual = target.into_iter().chain([name(&owner.object)]).collect::<Vec<_>>().join("-");
-    let release_name = given(&spec["releaseName"])
-        .unwrap_or(usual[..usual.floor_char_boundary(NAME_BYTES)].trim_end_matches(['-', '.']));
+    let release_name = shortened(given(&spec["releaseName"]).unwrap_or(&usual));
     let namespace = target.or(owner.namespace.as_deref());
     let (chart, mut values) = chart(lookup, spec)?;
     // `valuesFiles` take the place of the chart's own values.
     let has_defaults = values.is_empty() || values.iter().any(|file| is_default(file, &chart));
-    let (mut gaps, mut secrets, mut targeted) = (Vec::new(), Vec::new(), Vec::new());
-    for reference in items(&spec["valuesFrom"]) {
-        let key = given(&reference["valuesKey"]).unwrap_or("values.yaml");
-        let Some(written) = lookup.data(reference).and_then(|mut data| data.remove(key)) else {
-            let is_known_absent = reference["optional"] == true && lookup.find(reference).is_none();
-            gaps.extend((!is_known_absent).then(|| Gap {
-                is_partial: true,
-                reason: format!(
-                    "the verdict lacks the values in {} `{}`",
-                    text(&reference["kind"]),
-                    text(&reference["name"])
-                ),
-                cure:
-                    "add a plain copy of that object to the input, with values that stand in for the real ones".into(),
-            }));
-            continue;
-        };
-        let layer =
-            given(&reference["targetPath"]).map_or_else(|| mapping_in(&written), |path| at_path(path, &written));
-        if reference["kind"] == "Secret" {
-            secrets.extend(crate::secrets::scalars(&layer));
-        }
-        // Flux lets a value with a path win even over `values`.
-        if given(&reference["targetPath"]).is_some() { &mut targeted } else { &mut values }.push(Values::Inline(layer));
-    }
-    values.extend(spec.get("values").filter(|own| own.is_object()).cloned().map(Values::Inline));
-    values.append(&mut targeted);
+    let values_from::Layers { values: own, mut gaps, secrets } = values_from::of(lookup, spec)?;
+    values.extend(own.into_iter().map(Values::Inline));
+    gaps.extend((spec["upgrade"]["preserveValues"] == true).then(|| Gap {
+        is_partial: true,
+        reason: "`preserveValues` keeps the values of its last install, which the input does not have".into(),
+        cure: "put every value into the release, and remove `preserveValues`".into(),
+    }));
+    let (install, upgrade) = (&spec["install"], &spec["upgrade"]);
+    let switches = [("disableHooks", "--no-hooks"), ("disableSchemaValidation", "--skip-schema-validation")];
+    let flags = switches
+        .into_iter()
+        .filter(|(key, _)| install[key] == true && (upgrade[key] == true || *key != "disableHooks"));
+    let skips_crds = given(&install["crds"]).map_or(install["skipCRDs"] == true, |policy| policy == "Skip");
     let labelling = Some(common_metadata(spec)).filter(|all| !all.is_empty()).map(|all| json!({"transformers": all}));
     let post_renderers = items(&spec["postRenderers"]).iter().map(|one| patches(&one["kustomize"]));
     let release = HelmRelease {
         values,
         has_defaults,
         post_renderers: post_renderers.chain(labelling).collect(),
-        ..HelmRelease::new(chart, Some(release_name.into()), namespace.unwrap_or("default"))
+        post_renders_hooks: spec["postRenderStrategy"] != "nohooks",
+        has_crds: !skips_crds || given(&upgrade["crds"]).is_some_and(|policy| policy != "Skip"),
+        flags: flags.map(|(_, flag)| flag.into()).collect(),
+        ..HelmRelease::new(chart, Some(release_name), namespace.unwrap_or("default"))
     };
     Ok(Order {
         gaps,
@@ -71,6 +63,18 @@ pub fn order(lookup: &Lookup<'_>) -> Result<Order, RenderFailure> {
         values_at: Some("/spec/values".into()),
         ..Order::new(Recipe::Chart(release), namespace)
     })
+}
+
+fn shortened(name: &str) -> String {
+    const DIGITS: usize = 12;
+    match name.len() > NAME_BYTES {
+        true => format!(
+            "{}-{}",
+            &name[..name.floor_char_boundary(NAME_BYTES - DIGITS - 1)],
+            &digest::of_bytes(name.as_bytes())[..DIGITS]
+        ),
+        false => name.into(),
+    }
 }
 
 fn is_default(file: &Values, chart: &ChartSource) -> bool {
@@ -93,14 +97,15 @@ fn chart(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<Values>)
         return from_template(lookup, source);
     }
     let (repository, name) = text(&source["url"]).trim_end_matches('/').rsplit_once('/').unwrap_or_default();
-    // A tag beside a digest says which version that is, and a package on disk has only its version.
-    let version = ["semver", "tag", "digest"]
-        .iter()
-        .map(|key| scalar(&source["ref"][key]))
-        .find(|one| !one.is_empty() && one != "latest");
+    let (selector, digest) = (&source["ref"], given(&source["ref"]["digest"]).map(String::from));
+    if digest.is_none() && given(&selector["semver"]).and(given(&selector["semverFilter"])).is_some() {
+        return Err(RenderFailure::unsupported(format!("the `semverFilter` of {}", catalogue::title(reference))));
+    }
+    let version =
+        ["semver", "tag"].iter().map(|key| scalar(&selector[key])).find(|one| !one.is_empty() && one != "latest");
     let (repository, name, is_plain_http) = (repository.into(), name.into(), source["insecure"] == true);
     Ok((
-        ChartSource::Remote(Remote { repository, name, version: version.unwrap_or_default(), is_plain_http }),
+        ChartSource::Remote(Remote { repository, name, version: version.unwrap_or_default(), digest, is_plain_http }),
         Vec::new(),
     ))
 }
@@ -109,10 +114,11 @@ fn from_template(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<
     let (reference, may_lack) = (&spec["sourceRef"], spec["ignoreMissingValuesFiles"] == true);
     let files = items(&spec["valuesFiles"]).iter().chain(spec.get("valuesFile")).map(text);
     if reference["kind"] != "HelmRepository" {
+        let chart = source::find(lookup, reference, text(&spec["chart"]))?.path;
+        // The source is found, so a file that is not is absent from it.
         let found = files
-            .map(|file| super::in_source(lookup, reference, file))
-            .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause == FailureCause::Lacking));
-        let chart = super::in_source(lookup, reference, text(&spec["chart"]))?;
+            .map(|file| source::find(lookup, reference, file).map(|found| found.path))
+            .filter(|found| !may_lack || !found.as_ref().is_err_and(|failure| failure.cause != FailureCause::Aborted));
         return Ok((ChartSource::Local(chart), found.map(|file| file.map(Values::File)).collect::<Result<_, _>>()?));
     }
     let source = lookup.find(reference).map_or(&Value::Null, |source| &source["spec"]);
@@ -120,6 +126,7 @@ fn from_template(lookup: &Lookup<'_>, spec: &Value) -> Result<(ChartSource, Vec<
         repository: text(&source["url"]).into(),
         name: text(&spec["chart"]).into(),
         version: scalar(&spec["version"]),
+        digest: None,
         is_plain_http: source["insecure"] == true,
     };
     Ok((

@@ -8,10 +8,11 @@ use std::{
 
 use clearance_manifest::settings_in;
 use flate2::read::GzDecoder;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::schema;
+use super::{schema, version};
 use crate::{
     Files, files,
     json::{mapping_in, overlay},
@@ -51,8 +52,11 @@ impl Metadata {
         if path.is_dir() {
             return settings_in(&disk.text(&path.join("Chart.yaml")).ok()?).ok();
         }
-        let path = disk.bounds.resolve(path).ok()?;
-        let mut archive = tar::Archive::new(GzDecoder::new(std::fs::File::open(path).ok()?).take(CHART_BYTES));
+        Self::of_package(std::fs::File::open(disk.bounds.resolve(path).ok()?).ok()?)
+    }
+
+    pub fn of_package(package: impl Read) -> Option<Self> {
+        let mut archive = tar::Archive::new(GzDecoder::new(package).take(CHART_BYTES));
         let entry = archive
             .entries()
             .ok()?
@@ -98,11 +102,18 @@ fn too_large() -> io::Error {
     io::Error::other(format!("the chart is larger than the limit of {} MiB", CHART_BYTES >> 20))
 }
 
+/// The rest is in its files.
+impl std::hash::Hash for Chart {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        (&self.files, &self.subcharts).hash(hasher);
+    }
+}
+
 impl Chart {
     /// `room` is how many bytes it may have, and is left with the rest.
     pub fn read(path: &Path, disk: &Files, room: &mut u64) -> io::Result<Self> {
         if !path.is_dir() {
-            return Self::of_files(unpack(&disk.bytes(path)?, room)?, room, 0);
+            return Self::of_package(&disk.bytes(path)?, room);
         }
         let revised = disk.revised.keys().filter(|file| file.starts_with(path)).cloned();
         let mut own = BTreeMap::new();
@@ -112,6 +123,17 @@ impl Chart {
             own.insert(files::relative(&file, path), bytes);
         }
         Self::of_files(own, room, 0)
+    }
+
+    pub fn of_package(package: &[u8], room: &mut u64) -> io::Result<Self> {
+        Self::of_files(unpack(package, room)?, room, 0)
+    }
+
+    /// Counts a chart that is read already.
+    pub fn take_room(&self, room: &mut u64) -> io::Result<()> {
+        let size = self.files.values().map(|bytes| bytes.len() as u64 + FILE_BYTES).sum();
+        *room = room.checked_sub(size).ok_or_else(too_large)?;
+        self.subcharts.iter().try_for_each(|one| one.take_room(room))
     }
 
     fn of_files(all: BTreeMap<String, Vec<u8>>, room: &mut u64, depth: usize) -> io::Result<Self> {
@@ -163,14 +185,19 @@ impl Chart {
     /// The subchart whose values stand under `key`.
     pub fn subchart(&self, key: &str) -> Option<&Self> {
         let aliased = self.metadata.dependencies.iter().find(|one| one.alias.as_deref() == Some(key));
-        self.subcharts.iter().find(|one| one.metadata.name == aliased.map_or(key, |one| &one.name))
+        let wanted = aliased.or(self.metadata.dependencies.iter().find(|one| one.name == key && one.alias.is_none()));
+        let mut namesakes =
+            self.subcharts.iter().filter(|one| one.metadata.name == wanted.map_or(key, |one| &one.name));
+        let fits =
+            |one: &&Self| wanted.is_some_and(|wanted| version::satisfies(&one.metadata.version, &wanted.version));
+        namesakes.clone().find(fits).or(namesakes.next())
     }
 
     /// This chart and each below it, with the keys under which its values stand.
     pub fn all(&self) -> Vec<(Vec<&str>, &Self)> {
         let aliases = self.metadata.dependencies.iter().filter_map(|one| one.alias.as_deref());
         let keys = self.subcharts.iter().map(|one| one.metadata.name.as_str()).chain(aliases);
-        let below = keys.filter_map(|key| Some((key, self.subchart(key)?))).flat_map(|(key, subchart)| {
+        let below = keys.unique().filter_map(|key| Some((key, self.subchart(key)?))).flat_map(|(key, subchart)| {
             subchart.all().into_iter().map(move |(keys, chart)| ([vec![key], keys].concat(), chart))
         });
         [(Vec::new(), self)].into_iter().chain(below).collect()
@@ -183,6 +210,14 @@ impl Chart {
             overlay(&mut values, &crate::json::nested(keys, mapping_in(&chart.text("values.yaml"))));
         }
         values
+    }
+
+    /// The names and texts of its templates, and of those of each chart below it.
+    pub fn all_templates(&self) -> impl Iterator<Item = (&Self, &str, &str)> {
+        self.all().into_iter().unique_by(|(_, chart)| std::ptr::from_ref(*chart)).flat_map(|(_, chart)| {
+            let own = chart.files.iter().filter(|(name, _)| name.starts_with("templates/"));
+            own.filter_map(move |(name, bytes)| Some((chart, name.as_str(), str::from_utf8(bytes).ok()?)))
+        })
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &[u8]> {

@@ -1,9 +1,6 @@
 //! Gives a chart the dependencies that `helm dependency build` would put into it, without writing there.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clearance_manifest::{deployed::shown, settings_in, to_yaml};
 use itertools::Itertools;
@@ -11,7 +8,7 @@ use serde_json::json;
 
 use super::{
     chart::{Chart, Dependency, Metadata},
-    store::Remote,
+    store::{Found, Remote},
     version,
 };
 use crate::{
@@ -62,32 +59,42 @@ impl Completion {
         self.open.push(path.into());
         let locked: Metadata = settings_in(&chart.text("Chart.lock")).unwrap_or_default();
         for wanted in chart.metadata.dependencies.clone() {
-            if chart.subcharts.iter().any(|one| one.metadata.name == wanted.name) {
+            // Two aliases may be two versions. Otherwise Helm takes whichever version lies there.
+            let has_twin =
+                chart.metadata.dependencies.iter().any(|one| one.name == wanted.name && one.version != wanted.version);
+            let fits = |own: &Metadata| {
+                own.name == wanted.name && (!has_twin || version::satisfies(&own.version, &wanted.version))
+            };
+            if chart.subcharts.iter().any(|one| fits(&one.metadata)) {
                 continue;
             }
-            let remote = |version: &str| {
-                let (repository, name) = (wanted.repository.clone(), wanted.name.clone());
-                context.store.find(&Remote { repository, name, version: version.into(), is_plain_http: false })
-            };
             let pinned = locked
                 .dependencies
                 .iter()
                 .find(|one| one.name == wanted.name && version::satisfies(&one.version, &wanted.version));
             let found = match wanted.repository.strip_prefix("file://") {
-                Some(folder) => Ok((disk.bounds.resolve(&path.join(folder))?, Cow::Borrowed(disk))),
+                Some(folder) => {
+                    let at = disk.bounds.resolve(&path.join(folder))?;
+                    Chart::read(&at, disk, room)
+                        .map(|chart| Found { chart, path: at, disk: disk.clone() })
+                        .map_err(Into::into)
+                }
                 None => {
-                    let found = pinned
-                        .and_then(|pinned| remote(&pinned.version).ok())
-                        .map_or_else(|| remote(&wanted.version), Ok);
-                    found.map(|(at, disk)| (at, Cow::Owned(disk)))
+                    let (repository, name) = (wanted.repository.clone(), wanted.name.clone());
+                    let range = Remote { repository, name, version: wanted.version.clone(), ..Remote::default() };
+                    let exact = pinned.map(|pinned| Remote { version: pinned.version.clone(), ..range.clone() });
+                    // A folder of `--charts` need not have the very version that is pinned.
+                    let is_given = |remote: &Remote| context.store.given(remote).is_some();
+                    let exact = exact.filter(|exact| is_given(exact) || !is_given(&range));
+                    context.store.find(exact.as_ref().unwrap_or(&range), room)
                 }
             };
             self.added += 1;
             if self.added > MOST_ADDED {
                 return Err(RenderFailure::aborted(format!("it has more than the limit of {MOST_ADDED} dependencies")));
             }
-            chart.subcharts.push(match found.and_then(|(at, disk)| Ok((Chart::read(&at, &disk, room)?, at, disk))) {
-                Ok((mut subchart, at, disk)) => {
+            chart.subcharts.push(match found {
+                Ok(Found { chart: mut subchart, path: at, disk }) => {
                     self.add(&mut subchart, &at, &disk, room, context).map(|()| subchart)?
                 }
                 Err(failure) if failure.cause == FailureCause::Aborted => return Err(failure),

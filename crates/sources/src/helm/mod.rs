@@ -1,13 +1,16 @@
 //! Renders a chart with the user's own `helm`.
 
+pub(crate) mod bootstrap;
 mod chart;
 mod dependencies;
 mod guesses;
 mod schema;
+mod served_versions;
 pub(crate) mod set_flag;
 mod store;
+pub(crate) mod unread;
 pub mod values_search;
-mod version;
+pub(crate) mod version;
 
 use std::{
     borrow::Cow,
@@ -16,14 +19,18 @@ use std::{
 };
 
 pub(crate) use chart::{Chart, Metadata};
-use clearance_manifest::deployed::{RenderedDocument, WrittenIn};
+use clearance_manifest::{
+    deployed::{RenderedDocument, WrittenIn, shown},
+    objects_in,
+};
+use clearance_model::unjudged::Gap;
 use dependencies::Completion;
 use itertools::Itertools;
 use serde_json::Value;
 pub(crate) use store::{ChartStore, Remote};
 
 use crate::{
-    Files, RenderContext,
+    Files, RenderContext, encrypted,
     failure::{FailureCause, RenderFailure},
     json::{mapping_in, overlay},
     kustomizer,
@@ -66,6 +73,11 @@ pub struct HelmRelease {
     pub(crate) has_crds: bool,
     /// The fields of a kustomization each.
     pub(crate) post_renderers: Vec<Value>,
+    /// Whether hooks go through those too.
+    pub(crate) post_renders_hooks: bool,
+    /// Helm installs it, and so asks the cluster. Argo CD and Kustomize only run `helm template`.
+    pub(crate) is_installed: bool,
+    pub(crate) is_upgrade: bool,
 }
 
 /// A release's chart, with its dependencies.
@@ -88,6 +100,9 @@ impl HelmRelease {
             texts: Vec::new(),
             has_crds: true,
             post_renderers: Vec::new(),
+            post_renders_hooks: true,
+            is_installed: true,
+            is_upgrade: false,
         }
     }
 
@@ -107,19 +122,71 @@ impl HelmRelease {
     /// `disk` holds the chart, if that is a local one.
     pub(crate) fn fetch_from(&self, disk: &Files, context: &RenderContext) -> Result<Fetched, RenderFailure> {
         context.may_run_programs()?;
-        let (path, disk) = match &self.chart {
-            ChartSource::Local(path) => (path.clone(), Cow::Borrowed(disk)),
-            ChartSource::Remote(remote) => context.store.find(remote).map(|(path, disk)| (path, Cow::Owned(disk)))?,
-        };
         let mut room = chart::CHART_BYTES;
-        let mut chart = Chart::read(&path, &disk, &mut room)?;
+        let store::Found { mut chart, path, disk } = match &self.chart {
+            ChartSource::Local(path) => {
+                store::Found { chart: Chart::read(path, disk, &mut room)?, path: path.clone(), disk: disk.clone() }
+            }
+            ChartSource::Remote(remote) => context.store.find(remote, &mut room)?,
+        };
         chart.files.retain(|name, _| self.has_defaults || name != "values.yaml");
         let completion = Completion::of(&mut chart, &path, &disk, &mut room, context)?;
         Ok(Fetched { chart, path, is_local: self.local_chart().is_some(), completion })
     }
 
-    /// The text of each layer of values.
+    /// What the verdict on it lacks.
+    pub(crate) fn gaps(&self, chart: &Chart, context: &RenderContext) -> Vec<Gap> {
+        let layers = self.values.iter().zip(self.written_layers(chart, context).unwrap_or_default());
+        let encrypted = layers.filter(|(_, text)| encrypted::is_in(text)).map(|(layer, _)| match layer {
+            Values::File(file) => encrypted::gap(shown(file)),
+            _ => encrypted::gap("its `values`"),
+        });
+        let unproven = match &self.chart {
+            ChartSource::Remote(remote) if remote.digest.is_some() && context.store.given(remote).is_some() => {
+                Some(Gap {
+                    is_partial: true,
+                    reason: format!("it names chart {remote} by a digest, which a copy in `--charts` does not show"),
+                    cure: "take that copy out, and fetch the chart with `clearance vendor --pull`".into(),
+                })
+            }
+            _ => None,
+        };
+        encrypted.chain(unproven).unique().collect()
+    }
+
+    /// The same release as an upgrade, if a template can tell that from an install.
+    pub(crate) fn as_upgrade(&self, chart: &Chart) -> Option<Self> {
+        let mut templates = chart.all_templates().filter(|(chart, name, text)| {
+            // Libraries ask it to refuse an upgrade whose passwords they cannot look up.
+            let only_refuses = chart.metadata.is_library() && text.contains("fail");
+            !only_refuses && !name.ends_with("NOTES.txt")
+        });
+        let asks = |text: &str| text.contains(".IsUpgrade") || text.contains(".IsInstall");
+        (self.is_installed && !self.is_upgrade && templates.any(|(.., text)| asks(text)))
+            .then(|| Self { is_upgrade: true, ..self.clone() })
+    }
+
+    /// The text of each layer of values, less what is encrypted.
     fn layers(&self, chart: &Chart, context: &RenderContext) -> Result<Vec<String>, RenderFailure> {
+        let mut layers = self.written_layers(chart, context)?;
+        for text in layers.iter_mut().filter(|text| encrypted::is_in(text)) {
+            let mut values = mapping_in(text);
+            encrypted::remove(&mut values);
+            *text = values.to_string();
+        }
+        Ok(layers)
+    }
+
+    /// `layers` and its flags, merged.
+    fn own_values(&self, layers: &[String]) -> Value {
+        let mut values = serde_json::json!({});
+        layers.iter().for_each(|text| overlay(&mut values, &mapping_in(text)));
+        let of_flags = self.flags.iter().flat_map(|flag| set_flag::of_flag(flag));
+        of_flags.for_each(|(path, value)| set_flag::set(&mut values, &path, value));
+        values
+    }
+
+    fn written_layers(&self, chart: &Chart, context: &RenderContext) -> Result<Vec<String>, RenderFailure> {
         let text = |layer: &Values| match layer {
             Values::File(path) => {
                 context.files.text(path).map_err(|error| RenderFailure::from(error).during("helm could not render it"))
@@ -136,13 +203,8 @@ impl HelmRelease {
 
     /// The chart's defaults, with the release's own values over them.
     pub(crate) fn merged_values(&self, chart: &Chart, context: &RenderContext) -> Result<Value, RenderFailure> {
-        let (mut values, layers) = (chart.defaults(), self.layers(chart, context)?);
-        let of_flags = self
-            .flags
-            .iter()
-            .flat_map(|flag| set_flag::pairs(flag))
-            .map(|(path, value)| set_flag::at_path(path, value));
-        layers.iter().map(|text| mapping_in(text)).chain(of_flags).for_each(|layer| overlay(&mut values, &layer));
+        let mut values = chart.defaults();
+        overlay(&mut values, &self.own_values(&self.layers(chart, context)?));
         Ok(values)
     }
 
@@ -151,15 +213,38 @@ impl HelmRelease {
         fetched: &Fetched,
         context: &RenderContext,
     ) -> Result<Vec<RenderedDocument>, RenderFailure> {
+        let (layers, target) =
+            (self.layers(&fetched.chart, context)?, (&context.target().release, context.api_versions().collect_vec()));
+        let switches = [self.has_crds, self.is_installed, self.is_upgrade];
+        let inputs = (&fetched.chart, &layers, &self.name, &self.namespace, &self.flags, &self.texts, switches, target);
+        let output = context.output(&["helm"], inputs, || self.run(&fetched.chart, &layers, context));
+        let output = output.map_err(|failure| fetched.classify(fetched.completion.explain(failure), self))?;
+        let documents = fetched.documents(&output, &self.merged_values(&fetched.chart, context)?.into());
+        let is_spared = |one: &RenderedDocument| {
+            let is_hook = |object: &Value| object["metadata"]["annotations"].get("helm.sh/hook").is_some();
+            !self.post_renders_hooks && objects_in(&one.text).iter().any(is_hook)
+        };
+        let (hooks, others): (Vec<_>, Vec<_>) = documents.into_iter().partition(is_spared);
+        let post_render = |documents: Vec<_>, fields| kustomizer::post_render(&documents, fields, context);
+        Ok([self.post_renderers.iter().try_fold(others, post_render)?, hooks].concat())
+    }
+
+    fn run(&self, chart: &Chart, layers: &[String], context: &RenderContext) -> Result<String, RenderFailure> {
         let scratch = Scratch::new()?;
         let mut flags =
             vec![format!("--namespace={}", self.namespace), format!("--kube-version={}", context.target().release)];
         flags.extend(self.has_crds.then(|| "--include-crds".into()));
+        flags.extend(self.is_upgrade.then(|| "--is-upgrade".into()));
+        let mut chart = Cow::Borrowed(chart);
+        if self.is_installed && served_versions::is_asked_by(&chart) {
+            served_versions::restrict(chart.to_mut());
+            flags.push(format!("--api-versions={}", served_versions::FIRST));
+        }
         // Each argument holds only so much.
         flags.extend(
             context.api_versions().chunks(500).into_iter().map(|mut some| format!("--api-versions={}", some.join(","))),
         );
-        for (number, text) in self.layers(&fetched.chart, context)?.iter().enumerate() {
+        for (number, text) in layers.iter().enumerate() {
             scratch.write(format!("values-{number}.yaml"), text.as_bytes())?;
             flags.push(format!("--values=values-{number}.yaml"));
         }
@@ -171,34 +256,45 @@ impl HelmRelease {
             scratch.write(format!("text-{number}"), text.as_bytes())?;
             flags.push(format!("--set-file={path}=text-{number}"));
         }
-        fetched.chart.write_to(&scratch, Path::new("chart"))?;
+        chart.write_to(&scratch, Path::new("chart"))?;
         let helm = ExternalProgram::isolated("helm", &scratch, context.options.timeout()).args(["template"]);
         let helm = helm.args(flags).args(&self.flags).args(["--"]).args(&self.name).args(["./chart"]);
-        let output =
-            helm.run("could not render it").map_err(|failure| wants_values(fetched.completion.explain(failure)))?;
-        let documents = fetched.documents(&output, &self.merged_values(&fetched.chart, context)?.into());
-        self.post_renderers
-            .iter()
-            .try_fold(documents, |documents, fields| kustomizer::post_render(&documents, fields, context))
+        helm.run("could not render it").map_err(|mut failure| {
+            for (number, layer) in self.values.iter().enumerate() {
+                let place = if let Values::File(file) = layer { shown(file) } else { "its values".into() };
+                failure.gap.reason = failure.gap.reason.replace(&format!("values-{number}.yaml"), &place);
+            }
+            failure
+        })
     }
 }
 
-/// A chart that refuses its own defaults, or this cluster, is not broken.
-fn wants_values(failure: RenderFailure) -> RenderFailure {
-    let said = |words: &[&str]| {
-        failure.cause == FailureCause::Broken && words.iter().any(|one| failure.gap.reason.contains(one))
-    };
-    let cure = if said(&["chart requires kubeVersion"]) {
-        "name a release that it supports with `--kube-version`"
-    } else if said(&["execution error at", "don't meet the specifications"]) {
-        "give it the values or the `--api-versions` that it asks for"
-    } else {
-        return failure;
-    };
-    RenderFailure::lacking(failure.gap.reason, cure)
-}
-
 impl Fetched {
+    /// Tells a chart that is broken from one that refuses its values, and from one that wants more of the cluster.
+    fn classify(&self, failure: RenderFailure, release: &HelmRelease) -> RenderFailure {
+        let reason = failure.gap.reason.clone();
+        let said =
+            |words: &[&str]| failure.cause == FailureCause::Broken && words.iter().any(|one| reason.contains(one));
+        let mut templates = self.chart.all_templates();
+        let looks_up = |(_, name, text): (_, &str, &str)| {
+            text.contains("lookup ") && (release.is_upgrade || reason.contains(name))
+        };
+        if said(&["chart requires kubeVersion"]) {
+            RenderFailure::lacking(reason, "name a release that it supports with `--kube-version`")
+        } else if said(&["execution error at", "nil pointer"]) && release.is_installed && templates.any(looks_up) {
+            RenderFailure::lacking(reason, "the chart looks an object up in the cluster; give it that as a value")
+        } else if said(&["execution error at"]) && said(&["/v1", "/v2", "CRD", "CustomResourceDefinition"]) {
+            RenderFailure::lacking(reason, "if the cluster serves that API, name it with `--api-versions`")
+        } else if said(&["execution error at", "don't meet the specifications"]) {
+            RenderFailure {
+                cause: FailureCause::RefusedValues,
+                ..failure.cured_by("give the chart the values that it asks for")
+            }
+        } else {
+            failure
+        }
+    }
+
     fn documents(&self, output: &str, values: &Arc<Value>) -> Vec<RenderedDocument> {
         let (mut written, mut last) = (WrittenIn::Unknown, "");
         let documents = output.split("\n---\n").map(|text| {

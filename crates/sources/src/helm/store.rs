@@ -1,21 +1,25 @@
-//! Remote charts: in the folders of `--charts`, in Helm's cache, or with `--pull` in their repositories.
+//! Remote charts: in the folders of `--charts`, in the vendor folder, or with `--pull` in their repositories.
 
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use clearance_manifest::deployed::real_path;
 
-use super::{chart::Metadata, version};
+use super::{
+    chart::{CHART_BYTES, Chart, Metadata},
+    version,
+};
 use crate::{
     Files, Options,
-    downloads::Once,
+    downloads::{Once, public},
     failure::{FailureCause, RenderFailure},
     program::ExternalProgram,
     scratch::Scratch,
+    vendor::{Need, RemoteKind, Vendor},
 };
 
 /// Any other scheme would hand the address to whichever plugin of Helm claims it.
@@ -29,8 +33,10 @@ pub struct Remote {
     /// Empty if the input does not say. An OCI address is without the chart's name.
     pub repository: String,
     pub name: String,
-    /// A range, or an OCI digest.
+    /// A range.
     pub version: String,
+    /// Of an OCI manifest. It wins over the version.
+    pub digest: Option<String>,
     pub(crate) is_plain_http: bool,
 }
 
@@ -43,9 +49,17 @@ pub(crate) struct ChartStore {
     may_pull: bool,
     timeout: Duration,
     given: OnceLock<ChartIndex>,
-    /// Helm's folders for packages by name and by digest, and what is in them.
-    cache: OnceLock<(Option<PathBuf>, ChartIndex)>,
-    pulled: Once<Remote, Result<PathBuf, RenderFailure>>,
+    vendor: Arc<Vendor>,
+    /// Where `--pull` keeps packages, by their origins.
+    cache: Option<PathBuf>,
+    packages: Arc<Once<Remote, Result<Chart, RenderFailure>>>,
+}
+
+/// A chart, and what its `file://` dependencies may name.
+pub(crate) struct Found {
+    pub chart: Chart,
+    pub path: PathBuf,
+    pub disk: Files,
 }
 
 fn chart_index(path: &Path, depth: usize, disk: &Files) -> ChartIndex {
@@ -53,19 +67,13 @@ fn chart_index(path: &Path, depth: usize, disk: &Files) -> ChartIndex {
     if is_package || path.join("Chart.yaml").is_file() {
         return Metadata::at(path, disk).map(|metadata| (real_path(path), metadata)).into_iter().collect();
     }
-    let entries = disk
-        .bounds
-        .resolve(path)
-        .and_then(fs::read_dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| depth > 0 && entry.file_name() != PULLED);
+    let entries =
+        disk.bounds.resolve(path).and_then(fs::read_dir).into_iter().flatten().flatten().filter(|_| depth > 0);
     entries.flat_map(|entry| chart_index(&entry.path(), depth - 1, disk)).collect()
 }
 
-/// The folder in Helm's cache for what `--pull` fetches. It has one for each repository, since two may have namesakes.
-const PULLED: &str = "clearance";
+/// A change to what is stored takes a new name.
+const PULLED: &str = "charts-1";
 
 fn newest(chart_index: &ChartIndex, remote: &Remote) -> Option<PathBuf> {
     let fits = chart_index
@@ -75,108 +83,102 @@ fn newest(chart_index: &ChartIndex, remote: &Remote) -> Option<PathBuf> {
 }
 
 impl ChartStore {
-    pub fn new(options: &Options) -> Self {
-        let (folders, may_pull) = (options.chart_folders.clone(), options.pull);
-        let (disk, timeout) = (Files { bounds: options.bounds.clone(), ..Files::default() }, options.timeout());
+    pub fn new(options: &Options, vendor: &Arc<Vendor>) -> Self {
         Self {
-            folders,
-            disk,
-            may_pull,
-            timeout,
+            folders: options.chart_folders.clone(),
+            disk: Files { bounds: options.bounds.clone(), ..Files::default() },
+            may_pull: options.pull,
+            timeout: options.timeout(),
             given: OnceLock::new(),
-            cache: OnceLock::new(),
-            pulled: Once::default(),
+            vendor: vendor.clone(),
+            cache: options.cache.as_ref().map(|folder| folder.join(PULLED)),
+            packages: Arc::default(),
         }
     }
 
-    /// The chart's folder or package, and the files that it may name.
-    pub fn find(&self, remote: &Remote) -> Result<(PathBuf, Files), RenderFailure> {
-        let given = self
-            .given
-            .get_or_init(|| self.folders.iter().flat_map(|folder| chart_index(folder, DEPTH, &self.disk)).collect());
-        match newest(given, remote) {
-            Some(found) => Ok((found, self.disk.clone())),
-            None => self.in_cache(remote).map(|found| (found.clone(), Files::only(&found))),
-        }
+    /// One with other folders, which fetches nothing a second time.
+    pub fn with(&self, options: &Options) -> Self {
+        Self { packages: self.packages.clone(), ..Self::new(options, &self.vendor) }
     }
 
-    fn in_cache(&self, remote: &Remote) -> Result<PathBuf, RenderFailure> {
-        let (cache, cached) = self.cache.get_or_init(|| {
-            let variables = Scratch::new()
-                .map_err(RenderFailure::from)
-                .and_then(|scratch| {
-                    ExternalProgram::new("helm", scratch.path(), self.timeout).args(["env"]).run("failed")
-                })
-                .unwrap_or_default();
-            let folder = |name| {
-                variables
-                    .lines()
-                    .find_map(|line| line.strip_prefix(name))
-                    .map(|path| PathBuf::from(path.trim_matches('"')))
-            };
-            let folders = ["HELM_REPOSITORY_CACHE=", "HELM_CONTENT_CACHE="].map(folder);
-            (
-                folders[0].clone(),
-                folders.iter().flatten().flat_map(|folder| chart_index(folder, DEPTH, &Files::only(folder))).collect(),
-            )
-        });
-        let cache =
-            cache.as_ref().ok_or_else(|| RenderFailure::no_program("`helm` is not on the path", "install `helm`"))?;
-        let own = cache.join(PULLED).join(remote.folder());
-        let is_pinned = remote.has_digest() || version::is_exact(&remote.version);
-        let kept = chart_index(&own, 1, &Files::only(&own));
-        // A package need not be called as its OCI repository is.
-        let by_tag =
-            kept.iter().find(|(_, one)| remote.has_digest() || version::satisfies(&one.version, &remote.version));
-        let found = newest(&kept, remote).or(by_tag.map(|(path, _)| path.clone()));
-        let can_pull =
-            self.may_pull && remote.repository.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme));
-        match found {
-            Some(found) if is_pinned || !can_pull => Ok(found),
-            _ if can_pull => self.pulled.get(remote.clone(), || remote.pull(&own, self.timeout)),
-            _ => newest(cached, remote).ok_or_else(|| remote.absent()),
+    /// The chart in a folder of `--charts`. The user vouches for those, so their names and versions are enough.
+    pub fn given(&self, remote: &Remote) -> Option<PathBuf> {
+        let index = || self.folders.iter().flat_map(|folder| chart_index(folder, DEPTH, &self.disk)).collect();
+        newest(self.given.get_or_init(index), remote)
+    }
+
+    /// `room` is how many bytes it may have, and is left with the rest.
+    pub fn find(&self, remote: &Remote, room: &mut u64) -> Result<Found, RenderFailure> {
+        if let Some(path) = self.given(remote) {
+            return Ok(Found { chart: Chart::read(&path, &self.disk, room)?, path, disk: self.disk.clone() });
         }
+        let unpack = || Ok(Chart::of_package(&self.package(remote)?, &mut CHART_BYTES.clone())?);
+        let chart = self.packages.get(remote.clone(), unpack)?;
+        chart.take_room(room)?;
+        Ok(Found { chart, path: remote.need().file_name().into(), disk: Files::default() })
+    }
+
+    fn package(&self, remote: &Remote) -> Result<Vec<u8>, RenderFailure> {
+        if !remote.repository.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme)) {
+            let cure = "add its HelmRepository to the input, or name a folder that holds the chart with `--charts`";
+            return Err(RenderFailure::lacking(
+                format!("chart {remote} is not here, and the input does not say where it is"),
+                cure,
+            ));
+        }
+        let kept = self.cache.as_ref().map(|folder| folder.join(remote.need().file_name()));
+        let is_pinned = remote.digest.is_some() || version::is_exact(&remote.version);
+        let with_version =
+            |package: Vec<u8>| Some((Metadata::of_package(&package[..])?.version, package)).map(|(a, b)| (b, a));
+        let fetch = || {
+            // `clearance vendor` records only what it has had from the origin.
+            let may_reuse = !self.vendor.is_being_filled() && (is_pinned || !self.may_pull);
+            let earlier = kept.as_ref().filter(|_| may_reuse).and_then(|file| with_version(fs::read(file).ok()?));
+            if earlier.is_some() || !self.may_pull {
+                return Ok(earlier);
+            }
+            let package = remote.pull(self.timeout)?;
+            // A cache that cannot be written only costs another pull.
+            kept.iter().for_each(|file| _ = keep(file, &package));
+            with_version(package).map(Some).ok_or_else(|| RenderFailure::broken(format!("{remote} is no Helm chart")))
+        };
+        self.vendor.get(remote.need(), &format!("chart {remote}"), fetch)
     }
 }
 
-impl Remote {
-    fn has_digest(&self) -> bool {
-        self.version.starts_with("sha256:")
-    }
+/// Another run may be reading the cache.
+fn keep(file: &Path, package: &[u8]) -> std::io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    std::io::Write::write_all(&mut draft, package)?;
+    draft.persist(file).map(drop).map_err(Into::into)
+}
 
+impl Remote {
     /// Without the scheme and any credentials.
     fn address(&self) -> &str {
         self.repository.rsplit("://").next().and_then(|rest| rest.rsplit('@').next()).unwrap_or_default()
     }
 
-    fn folder(&self) -> String {
-        let digest = if self.has_digest() { &self.version } else { "" };
-        format!("{}/{}{digest}", self.address().trim_end_matches('/'), self.name)
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+    fn need(&self) -> Need {
+        let origin = format!("{}/{}", public(self.repository.trim_end_matches('/')), self.name);
+        Need { kind: RemoteKind::Chart, origin, requested: self.digest.clone().unwrap_or(self.version.clone()) }
     }
 
-    fn absent(&self) -> RenderFailure {
-        let cure = match self.repository.contains("://") {
-            true => "fetch it with `--pull`, or name a folder that holds it with `--charts`",
-            false => {
-                "add its repository's object to the input and use `--pull`, or name a folder that holds it with `--charts`"
-            }
-        };
-        RenderFailure::lacking(format!("chart {self} is not here"), cure)
-    }
-
-    fn pull(&self, folder: &Path, timeout: Duration) -> Result<PathBuf, RenderFailure> {
+    fn pull(&self, timeout: Duration) -> Result<Vec<u8>, RenderFailure> {
         let scratch = Scratch::new()?;
         let pull = |is_plain_http: bool| {
             let helm =
                 ExternalProgram::new("helm", scratch.path(), timeout).env("TMPDIR", scratch.path()).args(["pull"]);
             let helm = helm.args(is_plain_http.then_some("--plain-http"));
-            let helm = helm
-                .args((!self.has_digest() && !self.version.is_empty()).then(|| format!("--version={}", self.version)));
+            let helm = helm.args(
+                (self.digest.is_none() && !self.version.is_empty()).then(|| format!("--version={}", self.version)),
+            );
             let reference = format!("{}/{}", self.repository.trim_end_matches('/'), self.name);
-            let helm = match (self.repository.starts_with("oci://"), self.has_digest()) {
-                (true, true) => helm.args([format!("{reference}@{}", self.version)]),
-                (true, false) => helm.args([reference]),
+            let helm = match (self.repository.starts_with("oci://"), &self.digest) {
+                (true, Some(digest)) => helm.args([format!("{reference}@{digest}")]),
+                (true, None) => helm.args([reference]),
                 (false, _) => helm.args([&format!("--repo={}", self.repository), "--", &self.name]),
             };
             helm.run(&format!("could not fetch chart {self}"))
@@ -193,17 +195,10 @@ impl Remote {
                 }
             },
         )?;
-        let package = Files::only(scratch.path())
-            .under(scratch.path(), "", |inner| !inner.is_dir())?
-            .pop()
-            .ok_or_else(|| self.absent())?;
-        let kept = folder.join(package.file_name().unwrap_or_default());
-        fs::create_dir_all(folder)?;
-        // Another run may be reading the cache.
-        let draft = tempfile::NamedTempFile::new_in(folder)?;
-        fs::copy(&package, &draft)?;
-        draft.persist(&kept).map_err(std::io::Error::from)?;
-        Ok(kept)
+        let disk = Files::only(scratch.path());
+        let package = disk.under(scratch.path(), "", |inner| !inner.is_dir())?.pop();
+        Ok(disk
+            .bytes(&package.ok_or_else(|| RenderFailure::aborted(format!("helm fetched no file for chart {self}")))?)?)
     }
 }
 

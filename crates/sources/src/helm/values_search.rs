@@ -53,6 +53,8 @@ struct Search<'s> {
 pub fn find(release: &HelmRelease, goals: &[Goal<'_>], context: &RenderContext) -> Value {
     let Ok(fetched) = release.fetch(context) else { return json!({}) };
     let values = release.merged_values(&fetched.chart, context).unwrap_or_default();
+    // Tries are not worth keeping, and may hold the values of Secrets.
+    let context = &context.without_cache();
     let search = Search { release, context, fetched, values };
     let (mut found, mut rendered) = search.through_contexts(goals).unwrap_or((json!({}), Vec::new()));
     let met = |rendered: &[Value]| goals.iter().filter(|goal| goal.is_met(rendered)).count();
@@ -61,7 +63,8 @@ pub fn find(release: &HelmRelease, goals: &[Goal<'_>], context: &RenderContext) 
     for goal in goals {
         let mut now = search.values.clone();
         overlay(&mut now, &found);
-        for guess in guesses::for_change(&now, goal.object, &goal.change, is_openshift) {
+        let printed = guesses::printed(&search.fetched.chart, &now, goal.object, &goal.change);
+        for guess in printed.into_iter().chain(guesses::for_change(&now, goal.object, &goal.change, is_openshift)) {
             if goal.is_met(&rendered) || tried.len() >= MOST_TRIES || !tried.insert(guess.clone()) {
                 continue;
             }
@@ -130,14 +133,17 @@ impl Search<'_> {
     fn render(&self, more: &Value, is_probe: bool) -> Option<Vec<Value>> {
         let mut release = self.release.clone();
         release.values.push(Values::Inline(more.clone()));
-        release.flags.retain(|flag| !set_flag::pairs(flag).any(|(path, _)| has_path(more, path)));
+        release
+            .flags
+            .retain(|flag| !set_flag::of_flag(flag).iter().any(|(path, _)| set_flag::at(more, path).is_some()));
         let documents = release.render(&self.fetched, self.context).ok().or_else(|| {
             // A schema may allow no mark.
             release.flags.push("--skip-schema-validation".into());
             is_probe.then(|| release.render(&self.fetched, self.context).ok())?
         })?;
-        let with_pods =
-            documents.iter().filter(|one| one.text.contains("containers") && !one.text.contains("openAPIV3Schema"));
+        let with_pods = documents.iter().filter(|one| {
+            one.text.contains("containers") && !one.text.lines().any(|line| line == "kind: CustomResourceDefinition")
+        });
         Some(with_pods.flat_map(|document| objects_in(&document.text)).collect())
     }
 
@@ -176,6 +182,7 @@ impl Search<'_> {
                 }
             }
         }
+        found.extend(guesses::near_field(&self.fetched.chart, &self.values, "securityContext"));
         // A library's templates run with the values of the chart that uses it.
         for (prefix, _) in self.fetched.chart.all().into_iter().filter(|(_, chart)| chart.metadata.is_library()) {
             let own = found.iter().filter(|keys| keys.len() > prefix.len() && keys[..prefix.len()] == prefix[..]);

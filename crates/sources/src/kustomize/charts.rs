@@ -31,7 +31,7 @@ impl Inflation {
         let [name, repository, version] = ["name", "repo", "version"].map(|key| scalar(&fields[key]));
         let source = match folder.exists() || repository.is_empty() {
             true => ChartSource::Local(folder.clone()),
-            false => ChartSource::Remote(Remote { repository, name, version, is_plain_http: false }),
+            false => ChartSource::Remote(Remote { repository, name, version, ..Remote::default() }),
         };
         // Helm would run it as a template that can read the environment.
         if text(&fields["nameTemplate"]).contains("{{") {
@@ -41,6 +41,7 @@ impl Inflation {
         let namespace = given(&fields["namespace"]).or(namespace).unwrap_or("default");
         let mut release = HelmRelease {
             has_crds: fields["includeCRDs"] == true,
+            is_installed: false,
             ..HelmRelease::new(source, release_name, namespace)
         };
         let switches = [("skipHooks", "--no-hooks"), ("skipTests", "--skip-tests")];

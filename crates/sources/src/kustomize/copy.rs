@@ -1,22 +1,23 @@
 //! All that one build reads, held in memory until it is rendered.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
 use clearance_manifest::{
-    deployed::{RenderedDocument, WrittenIn, real_path},
+    deployed::{RenderedDocument, WrittenIn},
     to_yaml,
 };
 use foldhash::HashMap;
 use serde_json::json;
 
 use super::charts::Inflation;
-use crate::{RenderContext, failure::RenderFailure, kustomizer, scratch::Scratch};
+use crate::{RenderContext, failure::RenderFailure, kustomizer};
 
 /// The folder under which the repository's files keep their absolute paths.
-pub(super) const MIRROR: &str = "copy";
+pub(super) const MIRROR: &str = "clearance-copy";
 
 /// Its paths are relative.
 #[derive(Default)]
@@ -42,30 +43,30 @@ impl Copy {
     }
 
     pub(super) fn build(&self, folder: &Path, context: &RenderContext) -> Result<Vec<RenderedDocument>, RenderFailure> {
-        let (scratch, mut templates) = (Scratch::new()?, HashMap::default());
-        for (name, bytes) in &self.files {
-            scratch.write(name, bytes)?;
-        }
+        let mut files: Vec<_> = self.files.iter().map(|(name, bytes)| (name.clone(), Cow::from(bytes))).collect();
+        let mut templates = HashMap::default();
         for (home, inflation) in &self.charts {
             let mut names = Vec::new();
             for RenderedDocument { text, written } in inflation.render(context)? {
-                let name = names.push_mut(format!("{}.yaml", names.len()));
-                templates.insert(scratch.write(home.join(name), text.as_bytes())?, written);
+                let path = home.join(names.push_mut(format!("{}.yaml", names.len())));
+                files.push((path.clone(), text.into_bytes().into()));
+                templates.insert(path, written);
             }
-            scratch.write(home.join("kustomization.yaml"), to_yaml(&json!({"resources": names})).as_bytes())?;
+            files.push((home.join("kustomization.yaml"), to_yaml(&json!({"resources": names})).into_bytes().into()));
         }
         let written = |way: &str| {
-            let path = real_path(&scratch.path().join(folder).join(way));
-            let original = path.strip_prefix(scratch.path()).ok().and_then(|name| self.originals.get(name));
-            original
-                .cloned()
-                .map(WrittenIn::File)
-                .or_else(|| templates.get(&path).cloned())
-                .unwrap_or(WrittenIn::Unknown)
+            let mut path = folder.to_path_buf();
+            way.split('/')
+                .filter(|part| *part != ".")
+                .for_each(|part| if part == ".." { _ = path.pop() } else { path.push(part) });
+            let original = self.originals.get(&path).cloned().map(WrittenIn::File);
+            original.or_else(|| templates.get(&path).cloned()).unwrap_or(WrittenIn::Unknown)
         };
-        kustomizer::build(&scratch, folder, self.is_unrestricted, context, written).map_err(|mut failure| {
-            let mirror = scratch.path().join(MIRROR).display().to_string();
-            failure.gap.reason = innermost(&failure.gap.reason).replace(&mirror, "");
+        kustomizer::build(&files, folder, self.is_unrestricted, context, written).map_err(|mut failure| {
+            let root = format!("{}/", std::env::current_dir().unwrap_or_default().display());
+            let reason =
+                innermost(&failure.gap.reason).replace(&format!("../{MIRROR}"), "").replace(&format!("/{MIRROR}"), "");
+            failure.gap.reason = if root.len() > 2 { reason.replace(&root, "") } else { reason };
             failure
         })
     }

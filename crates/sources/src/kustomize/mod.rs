@@ -27,12 +27,14 @@ pub struct Build {
     pub(crate) fields: Value,
     /// A kustomization may name files outside its folder, as under Flux.
     pub(crate) is_unrestricted: bool,
+    /// More flags for the charts of `helmCharts`. `None` where Helm is off, as under Flux.
+    pub(crate) helm_flags: Option<Vec<String>>,
 }
 
 impl Build {
     /// Of the kustomization in `folder`.
     pub(crate) fn of(folder: PathBuf) -> Self {
-        Self { resources: vec![folder.clone()], folder, ..Self::default() }
+        Self { resources: vec![folder.clone()], folder, helm_flags: Some(Vec::new()), ..Self::default() }
     }
 
     pub fn tree(&self, context: &RenderContext) -> KustomizeTree {

@@ -14,7 +14,7 @@ pub(super) enum Download {
 }
 
 pub(super) fn file(address: &str, context: &RenderContext) -> Result<Vec<u8>, RenderFailure> {
-    context.downloads.file(address, &context.options)
+    context.downloads.file(address)
 }
 
 pub(super) fn fetch(address: &str, may_be_folder: bool, context: &RenderContext) -> Result<Download, RenderFailure> {
@@ -23,9 +23,15 @@ pub(super) fn fetch(address: &str, may_be_folder: bool, context: &RenderContext)
         return file(address, context).map(Download::File);
     }
     let (url, inner, revision) = split(address);
-    match context.downloads.repository(&url, &revision, &context.options) {
+    match context.downloads.repository(&url, &revision, "the remote base") {
         Ok(root) => Ok(Download::Folder { root, inner }),
-        Err(failure) if is_http => file(address, context).map(Download::File).map_err(|_| failure),
+        // Without the network, nothing tells that it is a file but the lock.
+        Err(failure) if is_http && (context.options.pull || context.downloads.has_file(address)) => {
+            file(address, context)
+                .map(Download::File)
+                .inspect(|_| context.downloads.forget(&url, &revision))
+                .map_err(|_| failure)
+        }
         Err(failure) => Err(failure),
     }
 }

@@ -58,6 +58,7 @@ struct Current<'c> {
 
 struct Stager<'s> {
     context: &'s RenderContext,
+    helm_flags: Option<&'s [String]>,
     copy: Copy,
     size: usize,
     /// How many names it has made up.
@@ -68,7 +69,8 @@ struct Stager<'s> {
 
 pub(super) fn copy_of(build: &Build, context: &RenderContext) -> Result<Copy, RenderFailure> {
     let copy = Copy { top: "top".into(), is_unrestricted: build.is_unrestricted, ..Copy::default() };
-    let mut stager = Stager { context, copy, size: 0, made: 0, done: HashMap::default() };
+    let mut stager =
+        Stager { context, helm_flags: build.helm_flags.as_deref(), copy, size: 0, made: 0, done: HashMap::default() };
     let tier = CopiedRepository { disk: &context.files, root: Path::new(""), home: MIRROR.into() };
     let folder = context.files.bounds.resolve(&build.folder)?;
     let ways =
@@ -203,14 +205,19 @@ impl Stager<'_> {
 
     /// Returns the folder that will hold its manifests.
     fn chart(&mut self, entry: &ChartEntry, current: &Current<'_>) -> Result<PathBuf, RenderFailure> {
+        let flags = self.helm_flags.ok_or_else(|| {
+            broken(format!("{} has `helmCharts`, and Flux builds without `--enable-helm`", shown(current.file)))
+                .cured_by("deploy the chart with a HelmRelease")
+        })?;
         let values = entry.values_files().map(|name| match EntryTarget::of(PathRole::Patch, name, current.folder) {
             EntryTarget::Remote(_, address) => {
                 Ok(String::from_utf8_lossy(&remote::file(address, self.context)?).into())
             }
             _ => Ok::<_, RenderFailure>(current.tier.disk.text(&current.folder.join(name))?),
         });
-        let inflation =
+        let mut inflation =
             Inflation::new(entry, values.try_collect()?, current.namespace, current.tier.disk, self.context)?;
+        inflation.release.flags.splice(..0, flags.iter().cloned());
         let home = self.new_name(current);
         self.copy.charts.push((home.clone(), inflation));
         Ok(home)

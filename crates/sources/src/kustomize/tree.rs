@@ -34,6 +34,15 @@ impl KustomizeTree {
         tree
     }
 
+    pub(crate) fn without(&self, is_unwanted: impl Fn(&Path) -> bool) -> Self {
+        let mut tree = self.clone();
+        [&mut tree.kustomizations, &mut tree.bases, &mut tree.files]
+            .into_iter()
+            .for_each(|files| files.retain(|file| !is_unwanted(file)));
+        tree.layers.retain(|file| !is_unwanted(file));
+        tree
+    }
+
     fn add(&mut self, path: &Path, is_base: bool, disk: &Files) {
         let Some(own) = disk.kustomization_in(path) else {
             if !path.is_dir() && disk.bounds.resolve(path).is_ok() {

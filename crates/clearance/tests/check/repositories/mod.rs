@@ -1,15 +1,21 @@
 //! Repositories of charts, overlays, releases and applications, with the real `helm` and `kustomize`.
 #![cfg(unix)]
 
+mod application_sets;
 mod argo;
+mod cache;
 mod charts;
 mod fixing;
 mod flux;
+mod gate;
 mod overlays;
 mod pulling;
 mod quiet;
+mod real_flux;
 mod safety;
 mod secrets;
+mod upgrades;
+mod values;
 
 use std::{env, fs, path::Path, process::Command};
 
@@ -36,6 +42,14 @@ spec:
 /// [`WEB`], with one line in its container's security context, which is line 15.
 fn web_with(setting: &str) -> String {
     format!("{WEB}          securityContext:\n            {setting}\n")
+}
+
+const ORIGIN: &str = "https://git.example/team/shop.git";
+
+/// Each finding as `SEVERITY RULE`, in order.
+fn rules(report: &Value) -> Vec<String> {
+    let text = |one: &Value| format!("{} {}", one["severity"], one["rule"]).replace('"', "");
+    report["findings"].as_array().unwrap().iter().map(text).sorted().collect()
 }
 
 /// A folder of files, with Helm's own folders beside it.
@@ -85,7 +99,8 @@ impl Repository {
             .env("PATH", format!("{folders}:{}", env::var("PATH").unwrap()))
             .env("KUBECONFIG", self.0.path().join("none"));
         shell.envs(
-            ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"].map(|name| (name, self.0.path().join(name))),
+            ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "XDG_CACHE_HOME"]
+                .map(|name| (name, self.0.path().join(name))),
         );
         shell.output().unwrap().into()
     }
@@ -104,6 +119,12 @@ impl Repository {
             );
         }
         report
+    }
+
+    /// Makes it a clone of [`ORIGIN`].
+    fn clone_of_origin(self) -> Self {
+        self.shell(&format!("git init -q && git remote add origin {ORIGIN}")).expect_success();
+        self
     }
 
     fn commit(&self) {

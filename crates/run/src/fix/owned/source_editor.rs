@@ -118,6 +118,9 @@ impl<'c> SourceEditor<'c> {
 
     fn revise(&mut self, file: &Path, revised: impl FnOnce(&str) -> Result<String, Unsafe>) -> EditResult {
         let refusal = |reason: &dyn std::fmt::Display| format!("{} is left as it is: {reason}", shown(file));
+        if self.files.bounds.is_fetched(file) {
+            return Err("it is written in another repository".into());
+        }
         if let Some(reason) = self.unwritable.get(&shown(file)) {
             return Err(refusal(reason));
         }

@@ -1,0 +1,4 @@
+replicas: 2
+storage: 1Gi
+labels:
+  app: orders
