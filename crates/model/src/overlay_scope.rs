@@ -14,6 +14,8 @@ pub struct OverlayScope {
     pub has_stand_ins: bool,
     /// It was rendered as [`RELEASE_NAME`], since nobody named the release.
     pub is_unnamed: bool,
+    /// It was rendered with its defaults, though an app-of-apps that could not be followed may give it values.
+    pub may_get_values: bool,
 }
 
 /// Takes the place of a variable or a parameter that only the cluster has.
@@ -60,6 +62,7 @@ impl OverlayScopes {
         let is_too_long = || ["no more than", "Too long"].iter().any(|words| reason.contains(words));
         self.of(source).is_some_and(|scope| {
             (scope.has_stand_ins && value.contains(STAND_IN))
+                || (scope.may_get_values && reason.starts_with("Required value"))
                 || (scope.is_unnamed && value.contains(RELEASE_NAME) && is_too_long())
         })
     }

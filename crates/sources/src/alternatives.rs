@@ -75,6 +75,7 @@ pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
         all.into_group_map().into_iter().filter(|(_, answers)| answers.len() > 1).map(|(question, _)| question);
     let questions: HashMap<_, _> = disputed.zip(first..).collect();
     let answers: HashMap<_, _> = asked.keys().zip(first..).collect();
+    let lacks_bootstrap = units.iter().any(shortfalls::lacks_bootstrap_values);
     let scope = |position: usize| {
         // An upgrade is in the cluster of its install.
         let descent = lineage(units, units[position].order.upgrades.unwrap_or(position)).collect_vec();
@@ -90,6 +91,7 @@ pub(crate) fn overlay_scopes(units: &[Unit], first: u32) -> Vec<OverlayScope> {
         OverlayScope {
             install: units[position].order.install,
             has_stand_ins: shortfalls::has_stand_ins(units, &units[position]),
+            may_get_values: lacks_bootstrap && units[position].has_only_defaults(),
             is_unnamed: matches!(units[position].recipe(), Recipe::Chart(release) if release.name.is_none()),
             lineage: descent.into_iter().map(|at| first + at as u32).collect(),
             choices: choices.into_iter().collect(),

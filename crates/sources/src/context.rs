@@ -50,7 +50,7 @@ pub struct RenderContext {
     target: Arc<Lazy<RenderTarget>>,
     /// By the digest of all that went into each.
     pub(crate) outputs: Arc<Once<u64, CachedRendering>>,
-    pub(crate) unread: Arc<Once<u64, Vec<UnreadValue>>>,
+    pub(crate) unread: Arc<Once<(u64, bool), Vec<UnreadValue>>>,
     pub(crate) downloads: Arc<Downloads>,
     /// `None` where nothing may be kept beyond the run.
     cache: Option<Arc<RenderCache>>,

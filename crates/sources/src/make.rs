@@ -64,15 +64,15 @@ fn examine_chart(unit: &mut Unit, ingredients: &Ingredients<'_>, digest: u64, co
     let Some((release, fetched)) = ingredients.release().filter(|(release, _)| !release.is_upgrade) else { return };
     let lacks_values =
         unit.failure().map(|one| one.cause == FailureCause::RefusedValues || one.gap.reason.contains("nil pointer"));
-    if unit.owner.is_none() && release.values.is_empty() && release.flags.is_empty() && lacks_values != Some(false) {
+    if unit.has_only_defaults() && lacks_values != Some(false) {
         unit.order.gaps.extend(bootstrap::gap(release, fetched, lacks_values.is_some(), context));
     }
     if unit.failure().is_none() {
         unit.upgrade = release.as_upgrade(&fetched.chart);
-        // The keys of a Secret's values are no one's to print either.
-        let is_told = |one: &unread::UnreadValue| one.nearest.is_some() || unit.order.secrets.is_empty();
-        let found = context.unread.get(digest, || unread::find(release, fetched, unit.documents(), context));
-        unit.unread = found.into_iter().filter(is_told).collect();
+        // An app-of-apps hands the same values to many charts, and a Secret's keys are best not printed.
+        let wants_all = unit.order.secrets.is_empty() && unit.owner.as_ref().is_none_or(|owner| !owner.is_templated);
+        let find = || unread::find(release, fetched, unit.documents(), wants_all, context);
+        unit.unread = context.unread.get((digest, wants_all), find);
     }
 }
 

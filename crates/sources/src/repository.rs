@@ -164,7 +164,7 @@ fn identity(url: &str) -> String {
     let url = url.to_lowercase();
     let (has_scheme, rest) = url.split_once("://").map_or((false, &*url), |(_, rest)| (true, rest));
     let rest = &rest[rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1)..];
-    let (host, path) = rest.split_once(if has_scheme { '/' } else { ':' }).unwrap_or((rest, ""));
+    let (host, path) = rest.split_once(|sign| sign == '/' || (sign == ':' && !has_scheme)).unwrap_or((rest, ""));
     let host = host.split(':').next().unwrap_or(host);
     let host = ["ssh.", "altssh.", "www."].iter().find_map(|start| host.strip_prefix(start)).unwrap_or(host);
     // Azure DevOps and Bitbucket add these.

@@ -23,6 +23,11 @@ fn gaps_above<'u>(units: &'u [Unit], owner: &Owner) -> impl Iterator<Item = (&'u
     above.flat_map(|unit| unit.order.gaps.iter().map(move |gap| (unit, gap)))
 }
 
+/// Whether it is an app-of-apps without the values that it gets when a cluster is set up.
+pub(crate) fn lacks_bootstrap_values(unit: &Unit) -> bool {
+    unit.has_only_defaults() && !unit.order.gaps.is_empty()
+}
+
 /// Whether a value that we have made up may have gone into `unit`.
 pub(crate) fn has_stand_ins(units: &[Unit], unit: &Unit) -> bool {
     let is_below_gap = |owner: &Owner| gaps_above(units, owner).next().is_some();
@@ -44,7 +49,7 @@ pub(crate) fn of_failure(
     };
     let is_its_own = matches!(failure.cause, FailureCause::Broken | FailureCause::RefusedValues);
     // Nothing says that a chart is ever deployed without the values that it asks for.
-    let of_root = gaps_above(units, owner).find(|(unit, _)| unit.owner.is_none());
+    let of_root = gaps_above(units, owner).find(|(unit, _)| lacks_bootstrap_values(unit));
     let has_stand_in = owner.object["spec"].to_string().contains(STAND_IN) || failure.gap.reason.contains(STAND_IN);
     let lacking = own_gap.or(gaps_above(units, owner).map(|(_, gap)| gap).find(|_| has_stand_in));
     let (kind, gap) = match (of_root, lacking) {

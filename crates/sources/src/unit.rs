@@ -79,6 +79,8 @@ pub struct Owner {
     pub holder: Holder,
     /// The file in which it is written.
     pub file: Option<PathBuf>,
+    /// A chart has made it.
+    pub(crate) is_templated: bool,
     pub(crate) repository: Arc<Repository>,
     /// Its own, or the one that its holder gives it.
     pub namespace: Option<String>,
@@ -213,6 +215,12 @@ impl Unit {
             Recipe::Kustomization(build) => Some(&build.folder),
             Recipe::Files(_) | Recipe::Objects(..) => None,
         }
+    }
+
+    /// Whether it is a chart that nothing deploys, and for which the user gives no values.
+    pub(crate) fn has_only_defaults(&self) -> bool {
+        self.owner.is_none()
+            && matches!(self.recipe(), Recipe::Chart(own) if own.values.is_empty() && own.flags.is_empty())
     }
 
     pub fn parent(&self) -> Option<usize> {

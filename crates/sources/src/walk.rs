@@ -99,7 +99,7 @@ impl<'w> Walk<'w> {
                     self.waiting.extend(owners(
                         &text,
                         Holder::File(position),
-                        file.path().map(real_path),
+                        &file.path().map(real_path).map_or(WrittenIn::Unknown, WrittenIn::File),
                         &repository,
                         None,
                     ));
@@ -349,14 +349,10 @@ impl<'w> Walk<'w> {
         let Some(repository) = inherited.or_else(|| own.as_ref().map(|path| self.repository(path))) else { return };
         let unit = &self.done.units[position];
         for document in unit.documents().iter().filter(|document| Deployer::may_be_in(&document.text)) {
-            let file = match &document.written {
-                WrittenIn::File(file) | WrittenIn::Template { file: Some(file), .. } => Some(file.clone()),
-                _ => None,
-            };
             self.waiting.extend(owners(
                 &document.text,
                 Holder::Unit(position),
-                file,
+                &document.written,
                 &repository,
                 unit.order.namespace.as_deref(),
             ));
@@ -400,10 +396,14 @@ fn outermost(pending: &mut Vec<Candidate>) -> Vec<Candidate> {
 fn owners(
     text: &str,
     holder: Holder,
-    file: Option<PathBuf>,
+    written: &WrittenIn,
     repository: &Arc<Repository>,
     scope: Option<&str>,
 ) -> Vec<Arc<Owner>> {
+    let file = match written {
+        WrittenIn::File(file) | WrittenIn::Template { file: Some(file), .. } => Some(file.clone()),
+        _ => None,
+    };
     let owner = |object: serde_json::Value| {
         let (deployer, namespace) = (Deployer::of(&object)?, given_namespace(&object).or(scope).map(String::from));
         Some(Arc::new(Owner {
@@ -411,6 +411,7 @@ fn owners(
             deployer,
             holder,
             file: file.clone(),
+            is_templated: matches!(written, WrittenIn::Template { .. }),
             repository: repository.clone(),
             namespace,
         }))

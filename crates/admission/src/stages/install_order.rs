@@ -142,6 +142,8 @@ impl Installed<'_> {
         let spec = object.at(workload.shape.template).and_then(|template| template.get("spec"));
         let named =
             spec.map(references::required).unwrap_or_default().into_iter().map(|one| (one.kind, one.name, one.route));
+        // The cure is to make it a hook, and an installer deletes a hook before it makes it again.
+        let named = named.filter(|(kind, ..)| *kind != "PersistentVolumeClaim");
         let all = named.chain([account].into_iter().filter(|(_, name, _)| *name != "default"));
         let grounds = all.filter_map(|(kind, name, route)| {
             let origin = self.made_later(("", kind), request.namespace, name)?;

@@ -7,7 +7,11 @@ use clearance_cel::{
 use clearance_model::{Text, route::Place};
 use serde_json::{Value, json};
 
-use super::{CelException, exception::with_heeded, rules, scope::template_keys};
+use super::{
+    CelException,
+    rules::{self, exception::with_heeded},
+    scope::template_keys,
+};
 use crate::{
     field::{Compiled, PolicyField},
     kubernetes::{body::Body, matching::MatchResources},

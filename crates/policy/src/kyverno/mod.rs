@@ -3,7 +3,6 @@
 mod cel_policy;
 mod conditions;
 mod context;
-mod exception;
 mod filters;
 mod jmespath;
 mod leaf;
@@ -16,6 +15,8 @@ mod template;
 
 pub(crate) use cel_policy::CelPolicy;
 pub(crate) use context::addressed;
-pub(crate) use exception::{CelException, RuleException};
 pub(crate) use filters::is_filtered_out;
-pub(crate) use rules::RulePolicy;
+pub(crate) use rules::{
+    RulePolicy,
+    exception::{CelException, RuleException},
+};

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use clearance_manifest::deployed::shown;
-use clearance_model::{pattern::pattern, unjudged::Gap, wording::ticked};
+use clearance_model::{json::entries, pattern::pattern, unjudged::Gap, wording::ticked};
 use itertools::Itertools;
 use regex_lite::Regex;
 
@@ -45,9 +45,17 @@ pub(crate) fn gap(release: &HelmRelease, fetched: &Fetched, has_failed: bool, co
         };
         keys.filter(is_unset).collect_vec()
     };
-    let lacking =
-        [unset(&NEEDED, false), unset(&RANGED, true)].concat().into_iter().unique().take(MOST_NAMED).collect_vec();
-    if lacking.is_empty() && !has_failed {
+    // A chart that hands all its values on lists those that it expects as blanks.
+    let hands_on = texts.iter().any(|text| text.split(".Values").skip(1).any(|rest| rest.starts_with([' ', ')', '}'])));
+    let blanks =
+        entries(&values).filter(|(_, value)| hands_on && value.is_null()).map(|(key, _)| key.as_str()).collect();
+    let lacking = [unset(&NEEDED, false), unset(&RANGED, true), blanks]
+        .concat()
+        .into_iter()
+        .unique()
+        .take(MOST_NAMED)
+        .collect_vec();
+    if lacking.is_empty() && !has_failed && !(hands_on && entries(&values).next().is_none()) {
         return None;
     }
     let such_as = if lacking.is_empty() { String::new() } else { format!(", such as {}", ticked(&lacking)) };

@@ -87,11 +87,12 @@ fn texts_of(chart: &Chart) -> Vec<&str> {
     reading.map(|(_, text)| text).collect()
 }
 
-/// `rendered` is what `release` gives as it is.
+/// `rendered` is what `release` gives as it is. Without `wants_all`, only what looks like a slip is looked for.
 pub(crate) fn find(
     release: &HelmRelease,
     fetched: &Fetched,
     rendered: &[RenderedDocument],
+    wants_all: bool,
     context: &RenderContext,
 ) -> Vec<UnreadValue> {
     let Ok(layers) = release.layers(&fetched.chart, context) else { return Vec::new() };
@@ -101,6 +102,7 @@ pub(crate) fn find(
     }
     let (texts, mut suspects) = (Texts { chart: texts_of(&fetched.chart), values: own.to_string() }, Vec::new());
     texts.suspects(&own, &fetched.chart.defaults(), &mut Vec::new(), &mut suspects);
+    suspects.retain(|(_, nearest)| wants_all || nearest.is_some());
     suspects.retain(|(keys, _)| {
         let key = format!("{}:", keys[keys.len() - 1]);
         // A key that holds a YAML anchor is read through that.

@@ -16,7 +16,7 @@ fn an_application_takes_values_from_another_of_its_sources() {
     repository.shell("git init -q && git remote add origin git@git.example:shop.git").expect_success();
     let report = repository.check("--level baseline");
     assert_eq!(verdicts(&report), ["shop/store false", "shop/web true"]);
-    assert_says(&said(&report, "not-judged")[0], &["another repository, https://git.example/other"]);
+    assert_says(&said(&report, "not-judged")[0], &["the other repository https://git.example/other"]);
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn a_set_makes_an_application_of_each_element_and_folder_and_names_other_generat
     let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: all}\nspec:\n  goTemplate: true\n  generators:\n    \
         - list: {elements: [{path: {path: extra, basename: Listed_1}}]}\n    \
         - git: {repoURL: 'https://git.example/shop', directories: [{path: apps/*}, {path: apps/old, exclude: true}]}\n    \
-        - clusters: {}\n  template:\n    metadata: {name: '{{.path.basename}}'}\n    spec:\n      \
+        - pullRequest: {}\n  template:\n    metadata: {name: '{{.path.basename}}'}\n    spec:\n      \
         source: {repoURL: 'https://git.example/shop', path: '{{.path.path}}'}\n      destination: {namespace: '{{.path.basename | trimSuffix \"_1\" | normalize}}'}\n";
     let repository = Repository::new(&[
         ("set.yaml", set),
@@ -34,7 +34,7 @@ fn a_set_makes_an_application_of_each_element_and_folder_and_names_other_generat
     ]);
     let report = repository.check("");
     assert_eq!(verdicts(&report), ["default/web true", "listed/web true", "new/web true"]);
-    assert_says(&said(&report, "not-judged")[0], &["generator `clusters`"]);
+    assert_says(&said(&report, "not-judged")[0], &["generator `pullRequest`"]);
 }
 
 #[test]

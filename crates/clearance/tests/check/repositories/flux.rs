@@ -173,7 +173,7 @@ fn a_revision_that_the_checkout_does_not_build_on_is_not_judged_by_its_files() {
             repository.shell(&format!("git remote set-url origin {remote}")).expect_success();
             let (report, case) = (repository.check(""), format!("{revision} of {remote}"));
             assert_eq!(verdicts(&report), [if is_here { "shop/web true" } else { "default/web true" }], "{case}");
-            assert_eq!(said(&report, "not-judged").concat().contains("which is not checked out"), !is_here, "{case}");
+            assert_eq!(said(&report, "not-judged").concat().contains("builds on that revision"), !is_here, "{case}");
         }
     }
 }

@@ -3,6 +3,7 @@
 mod autogen;
 mod cel_check;
 mod enforcement;
+pub(super) mod exception;
 mod mutate;
 mod patterns;
 mod pod_security;

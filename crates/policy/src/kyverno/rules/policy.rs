@@ -18,7 +18,11 @@ use super::{
 use crate::{
     field::{Compiled, PolicyField},
     kubernetes::body::Body,
-    kyverno::{RuleException, exception::with_heeded, filters, scope::Scope},
+    kyverno::{
+        filters,
+        rules::exception::{RuleException, with_heeded},
+        scope::Scope,
+    },
     request::{PolicyRequest, Review},
     verdict::{Action, Author, Engine, Mutated, Outcome, PolicyObjection, PolicyVerdict},
     webhooks,

@@ -7,22 +7,23 @@ use clearance_cel::{
 };
 use serde_json::Value;
 
-use super::{conditions::Conditions, matching::Match, rules::Exclusion, scope::Scope};
+use super::Exclusion;
 use crate::{
     field::{Compiled, PolicyField},
     kubernetes::body::Body,
+    kyverno::{conditions::Conditions, matching::Match, scope::Scope},
     request::Review,
 };
 
 /// An exception to the rules of a ClusterPolicy or Policy.
 pub(crate) struct RuleException {
-    pub(super) namespace: String,
+    pub(crate) namespace: String,
     /// Each policy, as `name` or `namespace/name`, with wildcards for its rules.
     rules: Vec<(String, Vec<String>)>,
     matching: Match,
     conditions: Conditions,
     /// If there are any, only these parts of a `podSecurity` rule are excepted.
-    pub(super) controls: Vec<Exclusion>,
+    pub(crate) controls: Vec<Exclusion>,
 }
 
 impl RuleException {
@@ -39,11 +40,11 @@ impl RuleException {
         })
     }
 
-    pub(super) fn names(&self, policy: &str) -> bool {
+    pub(crate) fn names(&self, policy: &str) -> bool {
         self.rules.iter().any(|(name, _)| name == policy)
     }
 
-    pub(super) fn covers<'a>(&'a self, policy: &str, rule: &str, scope: &mut Scope<'a>) -> Fallible<bool> {
+    pub(in crate::kyverno) fn covers<'a>(&'a self, policy: &str, rule: &str, scope: &mut Scope<'a>) -> Fallible<bool> {
         Ok(self.rules.iter().any(|(name, rules)| name == policy && wildcard::matches_any(rules, rule))
             && self.matching.matches(scope.review)?
             && Fault::overlook(self.conditions.hold(scope))? == Some(true))
@@ -52,13 +53,13 @@ impl RuleException {
 
 /// An exception to a ValidatingPolicy or MutatingPolicy.
 pub(crate) struct CelException {
-    pub(super) namespace: String,
+    pub(crate) namespace: String,
     /// Each policy's kind and name.
-    pub(super) policies: Vec<(String, String)>,
-    pub(super) body: Body,
+    pub(crate) policies: Vec<(String, String)>,
+    pub(crate) body: Body,
     /// If there are any of these two, the policy still runs, and finds them in `exceptions`.
-    pub(super) images: Vec<Value>,
-    pub(super) values: Vec<Value>,
+    pub(crate) images: Vec<Value>,
+    pub(crate) values: Vec<Value>,
 }
 
 impl CelException {
@@ -77,7 +78,7 @@ impl CelException {
 }
 
 /// Runs `work` with the exceptions that Kyverno heeds. Where that is not known, and it matters, so is the result.
-pub(super) fn with_heeded<'e, E: 'e, T: PartialEq>(
+pub(crate) fn with_heeded<'e, E: 'e, T: PartialEq>(
     review: &Review<'_>,
     exceptions: impl Iterator<Item = (&'e E, &'e str)>,
     work: impl Fn(&[&'e E]) -> T,
