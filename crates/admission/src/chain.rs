@@ -21,9 +21,10 @@ enum Slot {
     Engine(StageName),
 }
 
-/// Mutation goes through this list, and then validation does. The first three are no plugins: the API server's own
-/// checks, and the installer's order.
+/// Mutation goes through this list, and then validation does. The first four are no plugins: an operator's part,
+/// the API server's own checks, and the installer's order.
 const ORDER: &[Slot] = &[
+    Slot::BuiltIn(&stages::operator::Operator),
     Slot::BuiltIn(&stages::escalation::Escalation),
     Slot::BuiltIn(&stages::validation::Validation),
     Slot::BuiltIn(&stages::install_order::InstallOrder),
@@ -109,6 +110,9 @@ impl Chain {
         if let Some((workload, admitted)) = workload.zip(trace.pod.as_ref()).filter(|_| is_rearranged) {
             Places::new(&workload.pod, admitted).map_to_source(&mut trace);
         }
+        if let Some(built) = workload.and_then(|workload| workload.built()) {
+            stages::operator::doubt_refusals(built, &mut trace);
+        }
         trace.unmodelled.retain(|name| !self.engines.iter().any(|engine| engine.answers_webhook(view.cluster, name)));
         self.share(&mut trace.policies);
         trace
@@ -138,7 +142,7 @@ impl Chain {
                 _ if was_admitted && !stage.judges_running(request.view) => {}
                 ruling => draft.trace.rulings.push(StageRuling {
                     stage: stage.name(),
-                    is_of_made: request.is_consequence(),
+                    is_of_made: request.is_consequence() || request.built().is_some(),
                     ruling,
                 }),
             }

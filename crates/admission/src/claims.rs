@@ -45,7 +45,7 @@ pub(crate) fn of(request: &Request<'_, '_>) -> Vec<NewClaim> {
                     .filter_map(read)
                     .collect()
             };
-            request.view.originals.with_tree(own.origin, all).unwrap_or_default()
+            request.view.with_manifest(own, all).unwrap_or_default()
         }
         _ => Vec::new(),
     }

@@ -43,7 +43,7 @@ pub struct Draft<'c> {
 impl<'c> Draft<'c> {
     pub(crate) fn new(request: &Request<'c, '_>) -> Self {
         Self {
-            trace: Trace::new(request.view, request.operation),
+            trace: Trace { is_built: request.built().is_some(), ..Trace::new(request.view, request.operation) },
             object: None,
             shape: request.workload.map(|workload| workload.shape),
             pod: request.workload.map(|workload| workload.pod.clone()).unwrap_or_default(),

@@ -9,6 +9,7 @@ use clearance_model::{
     Namespace, Object,
     api_resource::group_of,
     install::Install,
+    operated::Built,
     review::Operation,
     route::Origin,
     snapshot::REDACTED_FIELDS,
@@ -100,9 +101,13 @@ impl<'r> Resource<'r> {
 impl<'c, 'r> Request<'c, 'r> {
     /// The creation of a workload, as the facts describe it.
     pub fn of_workload(view: View<'c>, workload: &'r Object<Workload>) -> Self {
-        let user = if workload.is_pod() { pod_creator(view, workload) } else { view.settings.user.clone() };
-        let created = Self::creating(view, Resource::of(workload.shape), workload.namespace(), workload.name(), user);
-        Self { object: Body::At(workload.origin), workload: Some(workload), is_stored: workload.is_stored(), ..created }
+        let user = if workload.is_pod() { pod_creator(view, workload) } else { sender(view, workload) };
+        let (object, name) = match workload.built() {
+            Some(built) => (Body::Given(&built.manifest), clearance_model::json::name(&built.manifest)),
+            None => (Body::At(workload.origin), workload.name()),
+        };
+        let created = Self::creating(view, Resource::of(workload.shape), workload.namespace(), name, user);
+        Self { object, workload: Some(workload), is_stored: workload.is_stored(), ..created }
     }
 
     /// The creation of any other object.
@@ -184,6 +189,11 @@ impl<'c, 'r> Request<'c, 'r> {
             .and_then(|own| if self.is_made() { WorkloadKind::named(self.resource.kind) } else { Some(own.shape) })
     }
 
+    /// How an operator builds the workload, where the input has only its custom resource.
+    pub fn built(&self) -> Option<&'r Built> {
+        self.workload?.body.built()
+    }
+
     pub(crate) fn is_consequence(&self) -> bool {
         self.is_consequence
     }
@@ -243,6 +253,16 @@ fn pod_creator(view: View<'_>, pod: &Object<Workload>) -> Option<User> {
     match pod.meta.controller().and_then(|owner| WorkloadKind::named(&owner.kind)?.controller) {
         Some(controller) => Some(User::impersonated(controller, &[])),
         None if pod.pod.is_mirror() && !pod.node_name.is_empty() => Some(User::node(&pod.node_name)),
-        None => view.settings.user.clone(),
+        None => sender(view, pod),
+    }
+}
+
+/// Who sends the workload's own object: its operator, or else whoever applies the manifests.
+fn sender(view: View<'_>, workload: &Workload) -> Option<User> {
+    match &workload.operated {
+        Some(operated) if operated.operator.is_some() || operated.built.is_some() => {
+            operated.operator.as_ref().map(|account| account.user())
+        }
+        _ => view.settings.user.clone(),
     }
 }

@@ -19,6 +19,10 @@ use crate::api_error::ApiError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct StageName(pub &'static str);
 
+impl StageName {
+    pub(crate) const OPERATOR: Self = Self("Operator");
+}
+
 impl fmt::Display for StageName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)

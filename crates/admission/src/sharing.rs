@@ -18,6 +18,7 @@ pub struct Keyed<'c> {
 impl<'c> Keyed<'c> {
     pub fn new(chain: &Chain, cluster: &'c Cluster, workload: &'c Object<Workload>) -> Self {
         let rest = match (chain.reads(cluster.view_from(workload), workload), workload.fingerprints) {
+            _ if workload.built().is_some() => None,
             (Reads::TYPED, _) => Some(Fingerprint::default()),
             // The digests are of a pod, and say nothing of a controller's own object.
             (reads, own) if workload.is_pod() && !reads.overlaps(Reads::IDENTITY) => {
@@ -41,6 +42,7 @@ impl<'c> Keyed<'c> {
         let owner = workload.meta.controller().map(|owner| owner.kind.as_str());
         let maker =
             (workload.kind, owner, workload.pod.is_mirror().then_some(&workload.node_name), workload.is_stored());
-        (pod, place, maker, &workload.claim_templates, workload.token_volume.is_some())
+        let operator = workload.body.operated.as_ref().and_then(|operated| operated.operator.as_ref());
+        (pod, place, maker, operator, &workload.claim_templates, workload.token_volume.is_some())
     }
 }

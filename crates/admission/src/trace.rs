@@ -39,6 +39,8 @@ pub struct Trace<'c> {
     pub rollout: Option<Box<Rollout>>,
     /// The pod as admission leaves it. Containers and volumes keep their positions.
     pub pod: Option<Arc<Pod>>,
+    /// An operator builds the pod, or its controller, of a custom resource.
+    pub(crate) is_built: bool,
     /// Who asks for the pod: a controller, or for a bare pod the user that the caller named.
     pub creator: Option<User>,
     /// The choice of an SCC or PodSecurityPolicy, where either applies.
@@ -70,6 +72,7 @@ impl<'c> Trace<'c> {
             charges: Vec::new(),
             rollout: None,
             pod: None,
+            is_built: false,
             creator: None,
             scc: None,
             admitted_under: None,
@@ -84,6 +87,11 @@ impl<'c> Trace<'c> {
     /// Whether the object is stored, and its pod is created. `None` where the facts cannot decide it.
     pub fn admitted(&self) -> Option<bool> {
         if self.refusal().is_some() { Some(false) } else { self.rulings.is_empty().then_some(true) }
+    }
+
+    /// Whether all that is known of the pod passes, and only what its operator may add is open.
+    pub fn passes_as_written(&self) -> bool {
+        self.rulings.iter().all(|one| one.stage == StageName::OPERATOR && one.refusal().is_none())
     }
 
     /// The refusal that the user would see.
@@ -193,7 +201,9 @@ impl<'c> Trace<'c> {
             (too_early, "Pod Security is turned on, which before Kubernetes 1.23 takes a feature gate or its webhook"),
             (allocation.is_some_and(|given| given.ids_assumed || given.level_assumed), Allocation::ASSUMPTION),
             (
-                self.creator.is_none() && self.scc.as_ref().is_some_and(|verdict| !verdict.is_taken_as_admitted()),
+                self.creator.is_none()
+                    && !self.is_built
+                    && self.scc.as_ref().is_some_and(|verdict| !verdict.is_taken_as_admitted()),
                 "a bare pod is created by a user with no grants of their own; name one with `--as`",
             ),
         ];

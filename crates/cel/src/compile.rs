@@ -60,12 +60,21 @@ pub struct CelProgram {
 impl Environment {
     /// The error says why the API server would refuse the expression, which is written at `place`.
     pub fn compile(&self, source: &str, place: &Place, expected: Expected) -> Result<CelProgram, String> {
+        let locals: &[_] = if matches!(self.dialect, Dialect::Schema(_)) { &["self", "oldSelf"] } else { &[] };
+        self.compile_with(locals, source, place, expected)
+    }
+
+    /// The same with further names, whose values [`crate::Evaluator::run_with`] takes.
+    pub fn compile_with(
+        &self,
+        locals: &[&str],
+        source: &str,
+        place: &Place,
+        expected: Expected,
+    ) -> Result<CelProgram, String> {
         let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
         let root = match parser.max_expression_node_count(MOST_NODES).parse(source) {
-            Ok(tree) => {
-                let locals = if matches!(self.dialect, Dialect::Schema(_)) { vec!["self", "oldSelf"] } else { vec![] };
-                Lowering { environment: self, locals, depth: 0 }.node(&tree)
-            }
+            Ok(tree) => Lowering { environment: self, locals: locals.to_vec(), depth: 0 }.node(&tree),
             Err(errors) if errors.errors.iter().any(|error| error.msg.contains("count exceeds limit")) => {
                 Ok(Expression::Unknown(Fault::lacks(format_args!("an expression of more than {MOST_NODES} parts"))))
             }

@@ -59,7 +59,12 @@ impl<'a> Evaluator<'a> {
 
     /// Runs a rule of a schema, with these as `self` and `oldSelf`.
     pub fn run_rule(&mut self, program: &'a CelProgram, own: Val<'a>, old: Val<'a>) -> Fallible<Val<'a>> {
-        (self.locals, self.account.current) = (vec![own, old], 0);
+        self.run_with(program, vec![own, old])
+    }
+
+    /// Runs a program with the values of the further names that it was compiled with.
+    pub fn run_with(&mut self, program: &'a CelProgram, locals: Vec<Val<'a>>) -> Fallible<Val<'a>> {
+        (self.locals, self.account.current) = (locals, 0);
         let result = self.node(&program.root);
         self.account.settle(0).and(result)
     }

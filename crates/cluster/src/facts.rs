@@ -20,6 +20,13 @@ macro_rules! facts {
                 Self { $($table: Table::new(std::mem::take(&mut objects.$table), scopes),)* }
             }
 
+            pub(crate) fn extend(&mut self, objects: &mut Objects, scopes: &Arc<OverlayScopes>) {
+                $(if !objects.$table.is_empty() {
+                    objects.$table.extend_from_slice(self.$table.definitions());
+                    self.$table = Table::new(std::mem::take(&mut objects.$table), scopes);
+                })*
+            }
+
             pub(crate) fn to_objects(&self) -> Objects {
                 Objects { $($table: self.$table.definitions().to_vec(),)* ..Objects::default() }
             }

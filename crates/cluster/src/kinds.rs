@@ -45,9 +45,10 @@ pub struct StoredKind {
 struct Kinds(HashMap<Text, Vec<StoredKind>>);
 
 impl Cluster {
-    /// Every object: the workloads, and then the others.
+    /// Every object: the workloads, and then the others. What an operator would build is no object yet.
     pub fn objects(&self) -> impl Iterator<Item = ObjectRef<'_>> {
-        (0..self.workloads.len() + self.others.len()).map(|position| self.object(position))
+        let exists = |position: &usize| self.workloads.get(*position).is_none_or(|one| one.built().is_none());
+        (0..self.workloads.len() + self.others.len()).filter(exists).map(|position| self.object(position))
     }
 
     fn object(&self, position: usize) -> ObjectRef<'_> {

@@ -15,7 +15,7 @@ mod volume_settings;
 
 use std::{any::Any, ops::Deref, sync::Arc};
 
-use clearance_manifest::{Listed, Objects, Originals};
+use clearance_manifest::{Listed, Node, Objects, Originals, Tree};
 use clearance_model::{
     Namespace, Object, ServiceAccount,
     data::{bootstrap_policy::BootstrapPolicy, feature::Feature},
@@ -32,6 +32,7 @@ pub use coverage::{API_VERSIONS_ANNOTATION, LISTED_ANNOTATION, LISTED_POLICIES, 
 use derived::Derived;
 pub use dry_run::{DryRunAnswer, DryRuns};
 pub use facts::Facts;
+use foldhash::HashMap;
 pub use kinds::{ObjectRef, StoredKind};
 pub use nodes::Runtime;
 use rayon::prelude::*;
@@ -62,6 +63,8 @@ pub struct Cluster {
     pub outcomes: Vec<(SourceId, RenderOutcome)>,
     /// The charts and kustomizations that gave no manifests.
     pub unrendered: Vec<Object<Gap>>,
+    /// The custom resources that are known to make pods, each with the reasons why some of those are not judged.
+    pub pod_makers: HashMap<Origin, Vec<Gap>>,
     pub scopes: Arc<OverlayScopes>,
     pub originals: Originals,
     derived: Derived,
@@ -111,9 +114,31 @@ impl Cluster {
             strays,
             outcomes,
             unrendered,
+            pod_makers: HashMap::default(),
             scopes,
             originals,
             derived,
+        }
+    }
+
+    /// Adds the workloads and the typed facts that operators make.
+    pub fn add_operated(&mut self, mut objects: Objects) {
+        self.facts.extend(&mut objects, &self.scopes);
+        self.workloads.append(&mut objects.workloads);
+        self.workloads.sort_by_key(|workload| workload.origin);
+        self.derived = Derived::default();
+    }
+
+    /// The whole controller or pod of a workload, as it is written or as its operator builds it.
+    pub fn manifest_of(&self, workload: &Object<Workload>) -> Option<serde_json::Value> {
+        workload.built().map(|built| built.manifest.clone()).or_else(|| self.original(workload.origin))
+    }
+
+    /// Hands that to `work` as a tree, which costs far less.
+    pub fn with_manifest<T>(&self, workload: &Object<Workload>, work: impl FnOnce(Node<'_>) -> T) -> Option<T> {
+        match workload.built() {
+            Some(built) => Tree::with_json(&built.manifest, work),
+            None => self.originals.with_tree(workload.origin, work),
         }
     }
 

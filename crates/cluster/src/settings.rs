@@ -6,6 +6,7 @@ use clearance_model::{
     Text,
     image::Images,
     level::Standard,
+    recipe::Recipe,
     release::Release,
     route::SourceId,
     selinux::SelinuxSettings,
@@ -48,6 +49,8 @@ pub struct Settings {
     pub stored: Option<Arc<crate::Cluster>>,
     /// Further drivers, and protected volumes.
     pub volumes: VolumeSettings,
+    /// What the user's own operators build. These come before the built-in recipes.
+    pub recipes: Arc<[Recipe]>,
     /// Judge as if every namespace enforced this.
     pub level: Option<Standard>,
     /// Who creates bare pods, or asks.

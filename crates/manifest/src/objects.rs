@@ -35,6 +35,8 @@ pub struct Listed {
     pub patch_sign: PatchSign,
     /// It is in a chart's folder `crds`, which Helm applies before all else.
     pub is_preinstalled: bool,
+    /// It is a custom resource with a key that pods have, and so is worth a second look.
+    pub may_hold_pods: bool,
 }
 
 /// The type that a body is read as: its own, or the one after a `|`, which converts into it.
@@ -136,6 +138,7 @@ impl Objects {
             is_stored: false,
             patch_sign: PatchSign::None,
             is_preinstalled: false,
+            may_hold_pods: false,
         });
         typed.map_or(Ok(()), |kind| self.push_fact(kind, Meta::deserialize(&object["metadata"])?, origin, object))
     }

@@ -50,7 +50,12 @@ impl Cause {
     /// The cure as an edit of `workload`, unless it takes a grant.
     pub fn fix(&self, workload: &Object<Workload>) -> Option<Fix> {
         let Cure::Edit { change, risk } = &self.cure else { return None };
-        Some(Fix { edits: vec![Edit { place: workload.pod_place(&self.route), change: change.clone() }], risk: *risk })
+        let edits = match workload.built() {
+            Some(built) => built.edits(&self.route, change)?,
+            None => vec![(workload.pod_route(&self.route), change.clone())],
+        };
+        let edits = edits.into_iter().map(|(route, change)| Edit { place: workload.place(route), change });
+        Some(Fix { edits: edits.collect(), risk: *risk })
     }
 
     /// What an edit must leave in the field, as in `securityContext.runAsNonRoot: true`.

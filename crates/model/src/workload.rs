@@ -6,6 +6,7 @@ use super::{Object, StringMap, pod::Pod, storage::ClaimTemplate};
 use crate::{
     Text,
     fields::Fingerprint,
+    operated::{Built, Operated},
     route::{Place, Route, Step},
 };
 
@@ -102,6 +103,15 @@ pub struct Workload {
     /// The ResourceClaim that was made from each of the pod's claim templates, as its status says.
     pub generated_claims: StringMap,
     pub fingerprints: PodFingerprints,
+    /// The custom resource that an operator makes it of.
+    pub operated: Option<Arc<Operated>>,
+}
+
+impl Workload {
+    /// How an operator builds it, where the input has only the custom resource.
+    pub fn built(&self) -> Option<&Built> {
+        self.operated.as_ref()?.built.as_ref()
+    }
 }
 
 /// Tell two pods apart in the fields that are not kept.
@@ -130,7 +140,20 @@ impl Object<Workload> {
 
     /// The route from this object to the field at `route` in its pod.
     pub fn pod_route(&self, route: &Route) -> Route {
+        if let Some(built) = self.built() {
+            return built.route_in_resource(route);
+        }
         Route(self.shape.template.iter().map(|key| Step::from(*key)).chain(route.0.iter().cloned()).collect())
+    }
+
+    /// The route from this object to the field at `route` in the controller that it is, or that is built of it.
+    pub fn controller_route(&self, route: &Route) -> Route {
+        self.built().map_or_else(|| route.clone(), |built| built.unwritten(route))
+    }
+
+    /// The kind and name that it is reported under: its custom resource's, if it has one.
+    pub fn reported_as(&self) -> (&'static str, &str) {
+        self.operated.as_ref().map_or((self.kind, self.name()), |operated| (operated.kind, &operated.name))
     }
 
     /// The field at `route` in this workload's pod.

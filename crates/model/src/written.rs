@@ -112,6 +112,7 @@ impl<'t, N: Fields<'t>> WrittenWorkload<N> {
             token_volume,
             generated_claims: generated_claims(object),
             fingerprints: PodFingerprints::default(),
+            operated: None,
             pod,
         })
     }

@@ -9,7 +9,7 @@ mod kinds;
 mod kubernetes;
 mod kyverno;
 mod needs;
-mod patch;
+pub mod patch;
 mod request;
 mod selector;
 mod set;

@@ -187,6 +187,14 @@ impl Finding {
         }
     }
 
+    /// Says so if the cause is a field that an operator builds, and drops a fix that would edit such a field.
+    pub(crate) fn tell_built(&mut self) {
+        self.fix.take_if(|fix| fix.edits.iter().any(|edit| edit.place.route.is_built()));
+        if self.label.place.route.is_built() && self.fix.is_none() && self.severity == Severity::Error {
+            self.notes.push("the operator builds this part of the pod; the resource does not set it".into());
+        }
+    }
+
     /// Sets the words under the cause.
     #[must_use]
     pub fn label(mut self, text: impl Into<String>) -> Self {

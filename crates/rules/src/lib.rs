@@ -69,6 +69,7 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
     let mut findings: Vec<_> =
         on_workloads.chain(told.filter_map(|finding| in_scope(survey.cluster, finding))).collect();
+    findings.iter_mut().for_each(Finding::tell_built);
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use clearance_admission::{
     Chain, Earlier, Keyed, Request, Trace,
     pod_security::{self, PodSecurityVerdict},
-    scc::label_sync,
+    scc::{Objection, SccVerdict, label_sync},
 };
 use clearance_cluster::{Cluster, View};
-use clearance_model::{Object, address::ByAddress, pod::Pod, workload::Workload};
+use clearance_model::{Object, address::ByAddress, pod::Pod, security_policy::SecurityPolicy, workload::Workload};
 use clearance_node::{ownership, ownership::PodVolume, selinux, selinux::HostAccess};
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
@@ -53,7 +53,21 @@ impl<'c> Judged<'c> {
     /// How a finding names the workload.
     pub fn title(&self) -> String {
         let title = format!("{} `{}`", self.workload.kind, self.workload.name());
+        if let Some(part) = self.workload.built().and_then(|built| built.part_name()) {
+            return format!("`{part}` of {title}");
+        }
         if self.replicas > 1 { format!("{title} (and {} more like it)", self.replicas - 1) } else { title }
+    }
+
+    /// The least policy that edits can bring the pod under, with what to edit. What an operator builds cannot be edited.
+    pub fn least_reachable(&self, verdict: &SccVerdict<'c>) -> Option<(&'c Object<SecurityPolicy>, Vec<Objection>)> {
+        let reachable = clearance_node::start::least_reachable(self.view, self.workload, verdict)?;
+        match self.workload.built() {
+            Some(_) if reachable.1.iter().any(|one| one.cause.fix(self.workload).is_none()) => {
+                Some((verdict.least_admitting(self.view)?, Vec::new()))
+            }
+            _ => Some(reachable),
+        }
     }
 
     /// Whether this workload is under review, and not only a fact.

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     str::FromStr,
+    sync::Arc,
 };
 
 use anyhow::Context;
@@ -12,6 +13,7 @@ use clearance_manifest::{Bounds, ReadError, deployed::real_path, read_settings_f
 use clearance_model::{
     Text,
     level::Standard,
+    recipe::Recipe,
     selinux::SelinuxSettings,
     version::{KubeVersion, OpenShiftVersion},
 };
@@ -53,6 +55,7 @@ pub struct Config {
     pub fail_on: Option<FailOn>,
     pub rendering: Options,
     pub nodes: NodeOptions,
+    pub recipes: Arc<[Recipe]>,
     pub volumes: VolumeSettings,
     pub selinux_policy: SelinuxSettings,
     pub webhook: clearance_live::webhook::Options,
@@ -147,6 +150,21 @@ struct ConfigFile {
     images: Vec<PathBuf>,
     #[serde(default)]
     dockerfiles: BTreeMap<String, PathBuf>,
+    #[serde(default)]
+    recipes: Vec<CheckedRecipe>,
+}
+
+/// It is checked while it is read, so that a mistake has a line.
+#[derive(Deserialize)]
+#[serde(try_from = "Recipe")]
+struct CheckedRecipe(Recipe);
+
+impl TryFrom<Recipe> for CheckedRecipe {
+    type Error = String;
+
+    fn try_from(recipe: Recipe) -> Result<Self, String> {
+        clearance_operators::check_recipe(&recipe).map(|()| Self(recipe))
+    }
 }
 
 impl Config {
@@ -204,8 +222,9 @@ impl Config {
         }
         rendering.exclusions.add(folder, &file.exclude).map_err(|error| failure(format!("exclude: {error}")))?;
         let nodes = NodeOptions { runtime: file.runtime, images: file.images, dockerfiles: file.dockerfiles };
+        let recipes = file.recipes.into_iter().map(|checked| checked.0).collect();
         let ConfigFile { defaults, rules, volumes, selinux_policy, webhook, fail_on, .. } = file;
-        Ok(Self { defaults, rules, fail_on, rendering, nodes, volumes, selinux_policy, webhook })
+        Ok(Self { defaults, rules, fail_on, rendering, nodes, recipes, volumes, selinux_policy, webhook })
     }
 
     /// The configuration in the working directory, or above it inside the same repository.

@@ -69,7 +69,8 @@ impl Loaded {
     /// Indexes what a [`Reader`] has read.
     pub fn new(settings: Settings, reading: Reading) -> Self {
         let Reading { objects, sources, first_reported, reported_objects, skipped, unrendered, errors } = reading;
-        let cluster = Cluster::new(Settings { first_reported, ..settings }, objects);
+        let mut cluster = Cluster::new(Settings { first_reported, ..settings }, objects);
+        clearance_operators::add_workloads(&mut cluster);
         Self { cluster, sources, errors, unrendered, objects: reported_objects, skipped, mask: Mask::default() }
     }
 }

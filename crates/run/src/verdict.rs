@@ -33,9 +33,9 @@ impl<'r> Verdict<'r> {
     pub fn new(judged: &'r Judged<'_>) -> Self {
         let (workload, trace) = (judged.workload, &judged.trace);
         Self {
-            kind: workload.kind,
+            kind: workload.reported_as().0,
             namespace: workload.namespace(),
-            name: workload.name(),
+            name: workload.reported_as().1,
             admitted: trace.admitted(),
             refusal: Refusal::of(trace),
             unmodelled: &trace.unmodelled,

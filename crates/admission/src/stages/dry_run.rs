@@ -41,9 +41,10 @@ pub fn has_judged(request: &Request<'_, '_>) -> bool {
     matches!(answer_to(request), Some(DryRunAnswer::Admitted(_) | DryRunAnswer::Refused(_)))
 }
 
-/// A bare pod that runs is never sent again, and only its kubelet sends a mirror pod.
+/// A bare pod that runs is never sent again, and only its kubelet sends a mirror pod. An answer on a pod that is built
+/// of a custom resource would be no answer on the operator's own.
 pub fn is_worth_asking(workload: &Object<Workload>) -> bool {
-    !workload.is_running_alone() && !workload.pod.is_mirror()
+    !workload.is_running_alone() && !workload.pod.is_mirror() && workload.built().is_none()
 }
 
 /// The pod to send for `workload`, whose whole object is `object`. One that is stored is sent as its next replica.

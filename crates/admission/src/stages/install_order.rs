@@ -87,6 +87,7 @@ impl Stage for InstallOrder {
         let is_written = request.workload.is_none_or(|own| !own.is_stored()) && !request.is_stored();
         (request.is_new_pod() || is_custom)
             && is_written
+            && request.built().is_none()
             && matches!(request.purpose, Purpose::Verdict | Purpose::Explanation)
     }
 

@@ -9,6 +9,7 @@ pub mod install_order;
 pub mod limit_ranger;
 pub mod node_restriction;
 pub mod node_selector;
+pub mod operator;
 pub mod pod_security;
 pub mod priority;
 pub mod resource_quota;

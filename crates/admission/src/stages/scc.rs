@@ -6,6 +6,7 @@ use clearance_cluster::Cluster;
 use clearance_model::{
     Object,
     json_edit::set,
+    operated::Leeway,
     pod::{PSP_ANNOTATION, SCC_ANNOTATION},
     route,
     security_policy::PolicyKind,
@@ -54,6 +55,10 @@ impl Stage for Plugin {
         } else if let Some(winner) = winner {
             draft.set_pod(pod);
             draft.patch(|pod| set(pod, &route!["metadata", "annotations", self.annotation], winner.into()));
+        }
+        let account = request.built().and_then(|built| built.open_to(Leeway::ChooseAccount));
+        if let Some(account) = account.filter(|_| matches!(verdict.outcome, SccOutcome::Refused)) {
+            verdict.outcome = SccOutcome::Unknown(account.into());
         }
         let ruling = match &verdict.outcome {
             SccOutcome::Admitted(_) => Ruling::Pass,

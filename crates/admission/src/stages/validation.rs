@@ -38,7 +38,12 @@ impl Stage for Validation {
     fn handles(&self, request: &Request<'_, '_>) -> bool {
         let writes = matches!(request.operation, Operation::Create | Operation::Update)
             && request.resource.subresource.is_empty();
-        if request.is_consequence() { request.is_new_pod() } else { writes && request.purpose != Purpose::Webhook }
+        // Of what an operator builds, only the pod has fields that the user wrote.
+        if request.is_consequence() || request.built().is_some() {
+            request.is_new_pod()
+        } else {
+            writes && request.purpose != Purpose::Webhook
+        }
     }
 
     /// What a server has stored, it has validated, and a snapshot of it lacks some fields.
@@ -47,7 +52,7 @@ impl Stage for Validation {
     }
 
     fn mutate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
-        if request.is_consequence() || request.is_stored() || draft.is_reinvoked {
+        if !is_own_manifest(request) || draft.is_reinvoked {
             return Ruling::Pass;
         }
         let Some(found) = request.with_tree(|object| flaws(request, object)) else { return Ruling::Pass };
@@ -58,7 +63,7 @@ impl Stage for Validation {
 
     fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
         let mut grounds = Vec::new();
-        if !request.is_consequence() && !request.is_stored() {
+        if is_own_manifest(request) {
             of_own_object(request, draft);
             let own = draft.trace.flaws.iter().filter(|flaw| flaw.is_certain() && !flaw.is_of_decoding());
             grounds.extend(own.map(ground));
@@ -72,6 +77,10 @@ impl Stage for Validation {
             None => refusal(grounds),
         }
     }
+}
+
+fn is_own_manifest(request: &Request<'_, '_>) -> bool {
+    !request.is_consequence() && !request.is_stored() && request.built().is_none()
 }
 
 fn flaws(request: &Request<'_, '_>, object: Node<'_>) -> Option<Vec<Flaw>> {
@@ -141,7 +150,12 @@ fn of_pod(request: &Request<'_, '_>, workload: &Object<Workload>, draft: &mut Dr
     let view = request.view;
     let of_tree = |pod: Node<'_>| clearance_api::validate_pod(view, pod);
     let malformed = match draft.object().filter(|_| draft.is_rewritten) {
-        _ if workload.is_stored() || !request.is_made() => None,
+        _ if workload.is_stored() => None,
+        None if let Some(built) = workload.built() => {
+            let pod = serde_json::json!({"metadata": built.pod()["metadata"], "spec": built.pod()["spec"]});
+            Tree::with_json(&pod, of_tree)
+        }
+        _ if !request.is_made() => None,
         Some(pod) => Tree::with_json(pod, of_tree),
         None if validates_template(view.cluster, workload) => None,
         None => view
@@ -160,6 +174,12 @@ fn of_pod(request: &Request<'_, '_>, workload: &Object<Workload>, draft: &mut Dr
     let mut found = typed_flaws(view, workload, draft.pod(), false);
     let malformed = malformed.into_iter().flatten().filter(Flaw::is_certain);
     found.extend(malformed.map(|Flaw { route, reason, .. }| (Cause::needed(route.clone()), Invalid { route, reason })));
+    // The operator may supply what is missing, such as an image or the volume of a mount.
+    if workload.built().is_some_and(|built| !built.unknown.is_empty()) {
+        found.retain(|(_, invalid)| {
+            invalid.route.0.contains(&"securityContext".into()) && !clearance_api::is_placeholder(&invalid.reason)
+        });
+    }
     draft.trace.invalid = found.iter().map(|(_, invalid)| invalid.clone()).collect();
     let ground =
         |(cause, Invalid { route, reason })| Ground { cause, text: format!("{route}: {reason}"), set_by: None };

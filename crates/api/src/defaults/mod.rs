@@ -40,7 +40,9 @@ pub fn submitted(view: View<'_>, workload: &Object<Workload>, mut object: Value)
     set(&mut object, &route!["kind"], shape.name.into());
     let is_generated = object["metadata"]["name"].is_null() && !object["metadata"]["generateName"].is_null();
     let name = format!("{}{}", workload.name(), if is_generated { CHANCE } else { "" });
-    set(&mut object, &route!["metadata", "name"], name.into());
+    if workload.built().is_none() {
+        set(&mut object, &route!["metadata", "name"], name.into());
+    }
     set(&mut object, &route!["metadata", "namespace"], workload.namespace().into());
     // A plan may have changed the typed pod since it was read.
     if let Some(read) = typed_pod(shape, &object).filter(|read| *read != *workload.pod) {

@@ -303,6 +303,7 @@ impl ClusterArgs {
             selinux_policy: config.selinux_policy.clone(),
             runtime: self.nodes.runtime().or(config.nodes.runtime),
             volumes: config.volumes.clone(),
+            recipes: config.recipes.clone(),
             level: self.level.or(defaults.level),
             user: user.map(|name| User::impersonated(name, groups)),
             namespace: self.namespace.clone().or(defaults.namespace.clone()),

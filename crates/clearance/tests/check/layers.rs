@@ -9,7 +9,7 @@ use std::{
 use syn::{UseTree, visit::Visit};
 
 /// The crates. Each may use only those before it.
-const LAYERS: &str = "model manifest cel cluster access api admission policy node rules plans download sources images host live run clearance";
+const LAYERS: &str = "model manifest cel cluster access api admission policy operators node rules plans download sources images host live run clearance";
 const MOST_LINES: usize = 20_000;
 
 type Module = Vec<String>;

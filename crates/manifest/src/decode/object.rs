@@ -180,8 +180,12 @@ impl<'c> PieceContext<'c> {
         let (TypeName { api_version, kind }, origin) = (type_name.clone(), self.origin(node));
         let (namespace, name) = (text("namespace").into(), text("name").into());
         let is_preinstalled = kind == "CustomResourceDefinition" && self.decoder.source.is_untemplated(origin.line);
+        let is_custom = type_name.group().contains('.') && !type_name.group().ends_with("rbac.authorization.k8s.io");
         Listed {
             is_preinstalled,
+            may_hold_pods: is_custom
+                && kind != "CustomResourceDefinition"
+                && node.descendants().filter_map(Node::as_str).any(is_key_of_pods),
             api_version,
             kind,
             namespace,
@@ -256,4 +260,11 @@ impl<'c> PieceContext<'c> {
 
 fn written_meta(object: Node<'_>) -> Result<Meta, ShapeError> {
     object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)
+}
+
+fn is_key_of_pods(key: &str) -> bool {
+    matches!(
+        key,
+        "containers" | "initContainers" | "securityContext" | "hostPath" | "hostNetwork" | "hostPID" | "hostIPC"
+    )
 }

@@ -61,6 +61,34 @@ const OPERATED: &[(&str, &str)] = &[
     ("workspace.devfile.io", "DevWorkspace"),
 ];
 
+/// The kinds that only configure an operator, or the pods of another kind. `*` is every kind of the group that is in no
+/// table above.
+const WITHOUT_PODS: &[(&str, &str)] = &[
+    ("argoproj.io", "AppProject"),
+    ("cert-manager.io", "Certificate CertificateRequest"),
+    ("cilium.io", "*"),
+    ("controller.devfile.io", "*"),
+    ("external-secrets.io", "*"),
+    ("fpga.intel.com", "*"),
+    ("grafana.integreatly.org", "*"),
+    ("image.toolkit.fluxcd.io", "*"),
+    ("kafka.strimzi.io", "KafkaConnector KafkaRebalance KafkaTopic KafkaUser"),
+    ("keda.sh", "ClusterTriggerAuthentication ScaledObject TriggerAuthentication"),
+    ("monitoring.coreos.com", "*"),
+    ("networking.istio.io", "*"),
+    ("notification.toolkit.fluxcd.io", "*"),
+    ("operators.coreos.com", "ClusterServiceVersion InstallPlan OperatorCondition"),
+    ("postgresql.cnpg.io", "*"),
+    ("security.istio.io", "*"),
+    ("source.toolkit.fluxcd.io", "*"),
+    ("telemetry.istio.io", "*"),
+];
+
+/// Whether a kind that [`find`] does not know is known to make no pods, though its operator makes some.
+pub fn makes_none(group: &str, kind: &str) -> bool {
+    WITHOUT_PODS.iter().any(|(own, kinds)| *own == group && kinds.split(' ').any(|own| own == "*" || own == kind))
+}
+
 /// What makes the pods of a kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Maker {

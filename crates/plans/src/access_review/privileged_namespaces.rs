@@ -132,6 +132,7 @@ fn open_level(view: View<'_>, namespace: &str, holder: Option<Principal<'_>>) ->
         pod.spec.service_account_name = name.into();
     }
     let body = Workload {
+        operated: None,
         fingerprints: Default::default(),
         shape: &WORKLOAD_KINDS[0],
         api_version: Text::default(),

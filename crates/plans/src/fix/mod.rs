@@ -9,7 +9,7 @@ mod grants;
 mod trial;
 
 use clearance_admission::{
-    pod_security, scc,
+    pod_security,
     scc::{Objection, SccOutcome, SccVerdict},
     stages,
     stages::validation,
@@ -84,7 +84,9 @@ fn refused<'s, 'c>(survey: &'s Survey<'c>, findings: &[Finding]) -> impl Iterato
 
 /// A controller's pod is a copy of a template that is written elsewhere.
 fn is_managed(judged: &Judged<'_>) -> bool {
-    judged.workload.is_pod() && judged.workload.meta.controller().is_some_and(|owner| owner.kind != "Node")
+    judged.workload.is_pod()
+        && judged.workload.built().is_none()
+        && judged.workload.meta.controller().is_some_and(|owner| owner.kind != "Node")
 }
 
 /// The next edits, given the `findings` that are not waived.
@@ -164,6 +166,11 @@ enum NeededGrant<'c> {
     Level(Level),
 }
 
+/// Whether an edit cures each cause. None reaches a field that an operator builds.
+fn are_editable(judged: &Judged<'_>, causes: &[Cause]) -> bool {
+    causes.iter().all(|cause| cause.fix(judged.workload).is_some())
+}
+
 fn target<'c>(judged: &Judged<'c>, options: Options) -> Reachable<'c> {
     match &judged.trace.scc {
         Some(verdict) if matches!(verdict.outcome, SccOutcome::Refused) => under_policies(judged, verdict, options),
@@ -176,7 +183,7 @@ fn under_policies<'c>(judged: &Judged<'c>, verdict: &SccVerdict<'c>, options: Op
     let mut spared = None;
     let mut edits_for = |policy: &SecurityPolicy, objections: &[Objection]| {
         let causes: Vec<_> = objections.iter().map(|objection| objection.cause.clone()).collect();
-        if !scc::are_curable(objections) || trial::provokes_policy(judged, &causes) {
+        if !are_editable(judged, &causes) || trial::provokes_policy(judged, &causes) {
             return None;
         }
         guard_under(judged.view, judged.workload, verdict, policy, objections)
@@ -208,7 +215,7 @@ fn under_pod_security<'c>(judged: &Judged<'c>) -> Reachable<'c> {
             let violations = pod_security::evaluate(pod, Standard { level, ..enforced }, judged.view.kube_version);
             violations.into_iter().flat_map(|violation| violation.causes).collect()
         };
-        let causes = Some(causes_of(pod)).filter(|causes| causes.iter().all(|cause| cause.cure != Cure::Grant))?;
+        let causes = Some(causes_of(pod)).filter(|causes| are_editable(judged, causes))?;
         let admit = |pod: Pod| {
             let objections = causes_of(&pod).len();
             (pod.into(), objections)
@@ -221,10 +228,10 @@ fn under_pod_security<'c>(judged: &Judged<'c>) -> Reachable<'c> {
     Reachable { spared, ..reachable.unwrap_or_default() }
 }
 
-/// Why a workload is still not admitted, and what is left to do. `None` if it is admitted.
+/// Why a workload is still not admitted, and what is left to do. `None` if all that is known of it passes.
 pub fn obstacle(judged: &Judged<'_>, options: Options) -> Option<String> {
     let trace = &judged.trace;
-    let obstacle = trace.obstacle()?;
+    let obstacle = trace.obstacle().filter(|_| !trace.passes_as_written())?;
     if let Some((_, denial)) = trace.refusals().find(|(stage, _)| *stage == validation::NAME) {
         return Some(format!("it is invalid: {}", denial.message));
     }

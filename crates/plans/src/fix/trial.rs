@@ -7,6 +7,7 @@ use clearance_model::{
     edit::Change,
     json::at_route,
     json_edit::set,
+    route::Route,
     written::WrittenWorkload,
 };
 use clearance_rules::survey::Judged;
@@ -19,9 +20,9 @@ pub(super) fn provokes_policy(judged: &Judged<'_>, causes: &[Cause]) -> bool {
     if causes.is_empty() || !clearance_policy::has_policies(view.cluster) {
         return false;
     }
-    let Some(mut object) = view.original(workload.origin) else { return false };
+    let Some(mut object) = view.manifest_of(workload) else { return false };
     for cause in causes {
-        let route = workload.pod_route(&cause.route);
+        let route = workload.shape.template.iter().copied().fold(Route::default(), Route::to).join(&cause.route);
         let value = match &cause.cure {
             Cure::Grant => continue,
             Cure::Edit { change: Change::Set(value), .. } => value.clone(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clearance_admission::{Denial, PolicyOutcome, PolicyResult, Ruling};
 use clearance_model::{
     cause::Cause,
+    operated::Built,
     route::{Route, Step},
 };
 use serde_json::Value;
@@ -115,4 +116,16 @@ pub(super) fn ruling(verdicts: &[PolicyVerdict], unknown: fn(String) -> Ruling) 
     enforced()
         .next()
         .map_or(Ruling::Pass, |verdict| unknown(format!("policy `{}`, which {}", verdict.policy, verdict.message)))
+}
+
+/// Where an operator adds to the pod, only an objection to a value that the user wrote is certain.
+pub(super) fn doubt_unwritten(verdicts: &mut [PolicyVerdict], built: &Built, template: &[&str]) {
+    let Some((_, what)) = built.unknown.first() else { return };
+    for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown) {
+        let field = verdict.route.as_ref().and_then(|route| inside(route, template));
+        if !field.is_some_and(|field| built.is_written(&field)) {
+            verdict.message = format!("needs {what}, and without it says: {}", verdict.message);
+            (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());
+        }
+    }
 }

@@ -26,7 +26,7 @@ pub(super) fn shown<'v>(request: &Request<'_, '_>, object: &'v Value) -> Cow<'v,
         concealment::of_fact(request.view.cluster, &mut object);
         return Cow::Owned(object);
     };
-    if !workload.is_stored() || matches!(request.object, Body::Given(_)) {
+    if !workload.is_stored() || (matches!(request.object, Body::Given(_)) && workload.built().is_none()) {
         return Cow::Borrowed(object);
     }
     let mut object = object.clone();
@@ -225,6 +225,9 @@ impl Stage for PolicyStage {
         {
             verdict.message = format!("needs what an earlier stage fills in, and without it says: {}", verdict.message);
             (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());
+        }
+        if let Some((built, shape)) = request.built().zip(request.shape()) {
+            results::doubt_unwritten(&mut verdicts, built, shape.template);
         }
         conclude(request, draft, verdicts, Ruling::Unknown)
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 /// How far a patch may stray from the object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Missing {
+pub enum Missing {
     /// The API server's way.
     Fails,
     /// Kyverno's: `add` makes the parents, and `remove` passes over what is not there.
@@ -15,7 +15,7 @@ pub(crate) enum Missing {
 const LONGEST_PATH: usize = 64;
 
 /// Applies the operations in `patch`, and tells whether each `test` held. If not, `object` is left half changed.
-pub(crate) fn apply(object: &mut Value, patch: &Value, missing: Missing, meter: &Meter) -> Fallible<bool> {
+pub fn apply(object: &mut Value, patch: &Value, missing: Missing, meter: &Meter) -> Fallible<bool> {
     let Value::Array(operations) = patch else { fail!("a JSON patch must be a list of operations") };
     for operation in operations {
         let (name, pointer) = (json::text(operation, &["op"]), json::text(operation, &["path"]));

@@ -1,6 +1,6 @@
 //! The ways in which a policy writes a change to an object.
 
 pub(crate) mod apply_configuration;
-pub(crate) mod json_patch;
+pub mod json_patch;
 mod shape;
-pub(crate) mod strategic;
+pub mod strategic;

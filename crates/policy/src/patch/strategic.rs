@@ -9,11 +9,18 @@ const DIRECTIVE: &str = "$patch";
 
 pub(crate) fn apply(object: &mut Value, patch: Value, meter: &Meter) -> Fallible<()> {
     let shape = Shape::of(object).unwrap_or(Shape::UNKNOWN);
-    Merge { meter }.value(object, patch, shape)
+    Merge { meter, appends: false }.value(object, patch, shape)
+}
+
+/// The same as an operator does it: the items of a list keep their places, and new ones go to its end.
+pub fn apply_appending(object: &mut Value, patch: Value, meter: &Meter) -> Fallible<()> {
+    let shape = Shape::of(object).unwrap_or(Shape::UNKNOWN);
+    Merge { meter, appends: true }.value(object, patch, shape)
 }
 
 struct Merge<'m> {
     meter: &'m Meter,
+    appends: bool,
 }
 
 fn deletes(patch: &Value) -> bool {
@@ -51,6 +58,18 @@ impl Merge<'_> {
         if let Some(at) = patch.iter().position(|item| *item == serde_json::json!({DIRECTIVE: "replace"})) {
             patch.remove(at);
             rest.clear();
+        }
+        if self.appends {
+            let known = rest.len();
+            for item in patch {
+                match rest.iter().take(known).position(|old| same(old, &item)) {
+                    Some(at) if deletes(&item) => drop(rest.remove(at)),
+                    Some(at) => self.value(&mut rest[at], item, shape.item())?,
+                    None => rest.extend((!deletes(&item)).then_some(item)),
+                }
+            }
+            *live = rest.into();
+            return Ok(());
         }
         let mut merged: Vec<Value> = Vec::new();
         for item in patch {

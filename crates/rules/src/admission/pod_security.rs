@@ -58,7 +58,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     }
     // What all of a workload's violations share is said once.
     if let Some(mut last) = findings.pop() {
-        if !judged.workload.is_pod() {
+        if !judged.workload.is_pod() || judged.workload.built().is_some() {
             last = last.note(format!("the {} itself is accepted; its pods are then refused", judged.workload.kind));
         }
         let enforced = format!("enforces `{standard}`");

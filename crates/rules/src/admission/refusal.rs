@@ -70,7 +70,7 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, policy_kind: Pol
     let fix = fix.filter(|_| harm.is_none());
     finding.notes.extend(harm);
     let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
-    let reachable = edits.is_none().then(|| start::least_reachable(judged.view, workload, verdict)).flatten();
+    let reachable = edits.is_none().then(|| judged.least_reachable(verdict)).flatten();
     let help = match (edits, least, reachable) {
         (Some(edits), Some(least), _) => format!("{edits}; or {}", grant(judged, verdict, least, "admits it")),
         (Some(edits), None, _) => edits,

@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
     summary: "A stage of admission needs a fact that the input lacks",
     explanation: "\
 The pod may be refused, and `admitted` is `null`. The finding names what is missing, such as the CSIDriver of an inline
-volume, or quotas that could not be listed.
+volume, quotas that could not be listed, or what an operator adds to the pod template in a custom resource.
 ",
     flags: &["--platform", "openshift"],
     bad: "
@@ -51,9 +51,11 @@ spec:
 };
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
-    let told =
-        [&[stages::validation::NAME, pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..], &stages::OF_POLICIES]
-            .concat();
+    let told = [
+        &[stages::operator::NAME, stages::validation::NAME, pod_security::NAME, scc::SCC_NAME, scc::PSP_NAME][..],
+        &stages::OF_POLICIES,
+    ]
+    .concat();
     let findings = survey.reported().filter(|judged| judged.trace.admitted().is_none()).filter_map(|judged| {
         let (stages, missing): (Vec<_>, Vec<_>) =
             judged.trace.unknowns().filter(|(stage, _)| !told.contains(stage)).unzip();
@@ -68,5 +70,23 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         Finding::new(&RULE, &traced.object(), flaw.route.clone(), message)
             .help("check what is really applied, or pass the missing facts with `--with` or `--cluster`")
     });
-    findings.chain(of_fields).collect()
+    findings.chain(of_fields).chain(of_operators(survey)).collect()
+}
+
+/// One finding for each custom resource, however many pods it has.
+fn of_operators(survey: &Survey<'_>) -> Vec<Finding> {
+    let built =
+        survey.reported().filter(|judged| judged.workload.built().is_some_and(|built| !built.unknown.is_empty()));
+    let open = built.filter(|judged| judged.trace.admitted().is_none()).unique_by(|judged| judged.workload.origin);
+    let findings = open.map(|judged| {
+        let workload = judged.workload;
+        let missing =
+            workload.built().into_iter().flat_map(|built| &built.unknown).map(|(_, what)| what).join(", and on ");
+        let message =
+            format!("whether the pods of {} `{}` are admitted depends on {missing}", workload.kind, workload.name());
+        Finding::new(&RULE, workload, route!["metadata", "name"], message)
+            .label("only what is written here is judged")
+            .help("write a recipe for its kind, or check its pods with `--cluster` once they exist")
+    });
+    findings.collect()
 }

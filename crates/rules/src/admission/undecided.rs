@@ -1,7 +1,7 @@
 //! The facts cannot decide which policy admits the pod.
 
 use clearance_admission::scc::SccOutcome;
-use clearance_model::{route, route::Route};
+use clearance_model::{operated::Leeway, route, route::Route};
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
@@ -50,7 +50,12 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         (None, Some(SccOutcome::Unknown(missing))) => missing.clone(),
         _ => return Vec::new(),
     };
-    let help = "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in";
+    let help = match judged.workload.built().and_then(|built| built.open_to(Leeway::ChooseAccount)) {
+        Some(account) if account == missing => {
+            "no SCC of the `default` account admits it; `clearance why` names the least that does"
+        }
+        _ => "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in",
+    };
     vec![finding(&RULE, judged, route!["spec", "securityContext"], &missing, help)]
 }
 

@@ -1,6 +1,6 @@
 //! Findings from Pod Security's violations, which its three modes share.
 
-use clearance_admission::pod_security::Violation;
+use clearance_admission::{pod_security::Violation, stages::operator};
 use clearance_model::{
     cause::Cause,
     edit::Fix,
@@ -8,7 +8,7 @@ use clearance_model::{
 };
 
 use crate::{
-    finding::{Finding, Rule},
+    finding::{Finding, Rule, Severity},
     survey::Judged,
 };
 
@@ -35,9 +35,16 @@ pub(super) fn findings(rule: &'static Rule, judged: &Judged<'_>, mode: Mode) -> 
         let help = match (&fix, first.advice()) {
             (Some(Fix { risk: Some(risk), .. }), Some(advice)) => format!("{advice}; {risk}"),
             (Some(_), Some(advice)) => advice,
+            _ if workload.pod_route(&first.route).is_built() => format!("use a namespace at `{}`", verdict.least_level),
             _ => format!("remove it, or if it is needed, use a namespace at `{}`", verdict.least_level),
         };
-        Some(finding.help(help).fix(fix))
+        let finding = finding.help(help).fix(fix);
+        Some(match workload.built() {
+            Some(built) if !operator::is_certain(built, &violation.causes) => finding
+                .severity(rule.severity.min(Severity::Warning))
+                .note("unless the field is filled in before the pod is created"),
+            _ => finding,
+        })
     };
     verdict.reported(mode, &judged.pod, judged.view.kube_version).iter().filter_map(finding).collect()
 }

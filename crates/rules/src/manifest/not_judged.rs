@@ -19,14 +19,15 @@ pub static RULE: Rule = Rule {
     summary: "Something makes workloads that are not judged",
     explanation: "\
 A run that says nothing has passed everything, so whatever it could not look into is named: a chart, a kustomization, a \
-release or an application that could not be rendered, one that was rendered without some of its values, and a well-known \
-custom resource from which an operator makes pods. Make this rule an error to require that all is judged.",
+release or an application that could not be rendered, one that was rendered without some of its values, and a custom \
+resource whose pods are not known. That is one of a well-known kind, or one whose operator is among the facts and may \
+create workloads. Make this rule an error to require that all is judged.",
     flags: &[],
     bad: "
-apiVersion: postgresql.cnpg.io/v1
-kind: Cluster
+apiVersion: rabbitmq.com/v1beta1
+kind: RabbitmqCluster
 metadata: {name: orders, namespace: shop}
-spec: {instances: 3}
+spec: {replicas: 3}
 ",
     good: "
 apiVersion: postgresql.cnpg.io/v1
@@ -40,10 +41,16 @@ spec: {cluster: {name: orders}}
 pub fn findings(cluster: &Cluster) -> Vec<Finding> {
     let outcomes = cluster.outcomes.iter().into_group_map_by(|(source, one)| (*source, &*one.kind, &*one.name));
     let of_object = |listed: &Listed| {
+        if let Some(gaps) = cluster.pod_makers.get(&listed.origin) {
+            return Some(gaps.iter().map(|gap| finding(&cluster.named(listed, ()), gap)).collect_vec());
+        }
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
         let gaps = match (maker, outcomes.get(&(listed.origin.source, kind, &*listed.name))) {
             (Maker::Operator, _) => {
-                vec![gap("its operator makes the pods", "check them with `--cluster` once they exist")]
+                vec![gap(
+                    "its operator makes the pods",
+                    "write a recipe for its kind, or check its pods with `--cluster` once they exist",
+                )]
             }
             (Maker::Renderer, None) => {
                 vec![gap("it was not rendered", "run `clearance check` on the folder that holds it")]

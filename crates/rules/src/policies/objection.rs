@@ -9,6 +9,7 @@ use clearance_model::{
     json::at_route,
     route::{Origin, Route, Step},
     wording::counted,
+    workload::Workload,
 };
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -35,13 +36,12 @@ struct ReportedResult<'s, 'c> {
 pub(super) struct ObjectedTo<'s> {
     object: Object<()>,
     title: String,
-    /// From the object to its pod. Nothing, if it is no workload.
-    template: Option<&'s [&'s str]>,
+    workload: Option<&'s Object<Workload>>,
 }
 
-impl ObjectedTo<'_> {
-    pub fn workload(judged: &Judged<'_>) -> Self {
-        Self { object: judged.workload.with(()), title: judged.title(), template: Some(judged.workload.shape.template) }
+impl<'s> ObjectedTo<'s> {
+    pub fn workload(judged: &Judged<'s>) -> Self {
+        Self { object: judged.workload.with(()), title: judged.title(), workload: Some(judged.workload) }
     }
 }
 
@@ -65,7 +65,7 @@ impl Wording {
         });
         let on_others = survey.others.par_iter().flat_map_iter(|judged| {
             let title = format!("{} `{}`", judged.kind, judged.name());
-            let subject = ObjectedTo { object: judged.with(()), title, template: None };
+            let subject = ObjectedTo { object: judged.with(()), title, workload: None };
             let results = judged.policies.iter().filter(|result| (self.is_wanted)(result));
             results.map(move |result| self.finding(survey.cluster, &subject, result))
         });
@@ -96,15 +96,21 @@ impl Wording {
     pub fn finding(
         &self,
         cluster: &Cluster,
-        ObjectedTo { object, title, template }: &ObjectedTo<'_>,
+        ObjectedTo { object, title, workload }: &ObjectedTo<'_>,
         result: &PolicyResult,
     ) -> Finding {
-        let start = template.filter(|_| result.is_of_pod).unwrap_or_default().iter().map(|key| Step::from(*key));
-        let from_object = |route: &Route| Route(start.clone().chain(route.0.iter().cloned()).collect());
+        let from_object = |route: &Route| match workload {
+            Some(workload) if result.is_of_pod => workload.pod_route(route),
+            Some(workload) => workload.controller_route(route),
+            None => route.clone(),
+        };
         let message = format!("policy `{}` {} {title}: {}", result.policy, self.verb, result.message);
         let place = result.causes.first().map(|cause| from_object(&cause.route)).unwrap_or_default();
         let fixes = result.causes.iter().filter_map(|cause| {
             let Cure::Edit { change, risk } = &cause.cure else { return None };
+            if let Some(workload) = workload.filter(|_| result.is_of_pod) {
+                return cause.fix(workload);
+            }
             Some(Fix {
                 edits: vec![Edit { place: object.place(from_object(&cause.route)), change: change.clone() }],
                 risk: *risk,

@@ -4,10 +4,14 @@ mod for_everyone;
 pub(crate) mod missing_account;
 pub(crate) mod missing_role;
 mod operator;
+mod operator_creation;
 pub(crate) mod operator_finalizers;
 pub(crate) mod operator_role_deletion;
 pub(crate) mod operator_scc_use;
 mod path_to_admin;
+mod scc_default_account;
+mod scc_too_wide;
+mod wide_scc_use;
 
 use crate::finding::Rule;
 
@@ -17,6 +21,9 @@ pub(crate) static RULES: &[&Rule] = &[
     &operator_role_deletion::RULE,
     &operator_finalizers::RULE,
     &operator_scc_use::RULE,
+    &operator_creation::RULE,
+    &scc_too_wide::RULE,
+    &scc_default_account::RULE,
     &path_to_admin::RULE,
     &for_everyone::RULE,
 ];

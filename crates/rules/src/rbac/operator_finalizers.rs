@@ -57,14 +57,14 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
     check: Check::Cluster(check),
 };
 
-/// What operators create for a custom resource.
-const CHILDREN: [(&str, &str); 6] = [
-    ("apps", "deployments"),
-    ("apps", "daemonsets"),
-    ("apps", "statefulsets"),
-    ("batch", "jobs"),
-    ("", "pods"),
-    ("", "services"),
+/// What every controller creates, and gives no owner.
+const UNOWNED: [&str; 6] = [
+    "events",
+    "leases",
+    "tokenreviews",
+    "subjectaccessreviews",
+    "selfsubjectaccessreviews",
+    "localsubjectaccessreviews",
 ];
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
@@ -75,10 +75,20 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
     }
     let watches = |rule: &PolicyRule| rule.has_verb("watch") && rule.api_groups.iter().any(|group| is_custom(group));
     let operators = operator::with_rule(cluster, watches);
-    let creating = operators.iter().filter(|operator| {
-        CHILDREN.iter().any(|(group, resource)| operator.grant(&["create"], group, resource).is_some())
-    });
+    let creating =
+        operators.iter().filter(|operator| operator.held.all().any(|grant| creates_children(operator, &grant)));
     operator::distinct(creating.flat_map(|operator| operator.held.all().filter_map(|grant| finding(operator, &grant))))
+}
+
+/// Whether the grant is the operator's own, and lets it create objects other than the resources that it reconciles.
+fn creates_children(operator: &OperatorAccount<'_>, grant: &Grant<'_>) -> bool {
+    let rule = grant.rule();
+    let is_child = |(group, resource): (&clearance_model::Text, &clearance_model::Text)| {
+        let is_reconciled = is_custom(group) && resource != "*" && reconciles(operator, group, resource);
+        !resource.contains('/') && !UNOWNED.contains(&resource.as_str()) && !is_reconciled
+    };
+    let is_own = grant.bound.principal == operator.account;
+    is_own && rule.has_verb("create") && iproduct!(&rule.api_groups, &rule.resources).any(is_child)
 }
 
 fn is_custom(group: &str) -> bool {
@@ -103,7 +113,7 @@ fn finding<'c>(operator: &OperatorAccount<'c>, grant: &Grant<'c>) -> Option<Find
         resources: resources.iter().unique().map(Into::into).collect(),
         ..PolicyRule::least_for(&AccessRequest::new("update", "", ""))
     };
-    let message = format!("{} creates workloads but may not update {}", operator.account, ticked(&missing.resources));
+    let message = format!("{} creates objects but may not update {}", operator.account, ticked(&missing.resources));
     let label = "owner references to this resource will be refused";
     Some(operator.lacks(&RULE, grant, &missing, message).label(label))
 }

@@ -62,7 +62,9 @@ pub fn load(flags: &[&str], text: &str) -> (Cluster, Sources) {
         Reader::new("default").read_found([facts, renderer.render(&subjects).onto(subjects, 0, &Default::default())]);
     assert!(reading.errors.is_empty(), "{:?}", reading.errors);
     let settings = Settings { first_reported: reading.first_reported, ..settings(flags) };
-    (Cluster::new(settings, reading.objects), reading.sources)
+    let mut cluster = Cluster::new(settings, reading.objects);
+    clearance_operators::add_workloads(&mut cluster);
+    (cluster, reading.sources)
 }
 
 /// `path` names a file of facts, from the project's root.

@@ -122,6 +122,19 @@ pub(super) fn file(judged: &Judged<'_>, sources: &Sources) -> String {
 
 pub(super) fn name(judged: &Judged<'_>) -> String {
     let workload = judged.workload;
+    if let Some(operated) = &workload.operated {
+        let part = match &operated.built {
+            Some(built) => built.part_name().map(String::from),
+            None if judged.replicas > 1 => Some(format!("{} pods", judged.replicas)),
+            None => Some(format!("{}/{}", workload.kind, workload.name())),
+        };
+        return format!(
+            "{}/{}{}",
+            operated.kind,
+            operated.name,
+            part.map(|part| format!(" ({part})")).unwrap_or_default()
+        );
+    }
     match workload.meta.controller().filter(|_| judged.replicas > 1) {
         Some(owner) => format!("{} pods of {}/{}", judged.replicas, owner.kind, owner.name),
         None => format!("{}/{}", workload.kind, workload.name()),

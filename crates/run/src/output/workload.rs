@@ -10,6 +10,7 @@ use clearance_manifest::Sources;
 use clearance_model::{
     Object,
     level::{Level, Standard},
+    operated::Evidence,
     pod::Pod,
     security_context::PodSecurityContext,
     security_policy::PolicyKind,
@@ -46,6 +47,8 @@ pub(super) struct WorkloadJson<'a> {
     name: &'a str,
     file: &'a str,
     line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operated: Option<OperatedJson<'a>>,
     admitted: Option<bool>,
     refusal: Option<Refusal<'a>>,
     policies: &'a [Arc<PolicyResult>],
@@ -107,9 +110,10 @@ impl<'a> TemplateJson<'a> {
     /// The entry of one replica.
     pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
         WorkloadJson {
-            kind: workload.kind,
+            kind: workload.reported_as().0,
             namespace: workload.namespace(),
-            name: workload.name(),
+            name: workload.reported_as().1,
+            operated: OperatedJson::of(workload),
             file: sources.name(workload.origin.source),
             line: workload.origin.line,
             admitted: self.trace.admitted(),
@@ -163,4 +167,34 @@ struct ContextsJson<'a> {
 
 fn contexts_by_name<S: Serializer>(pod: &Pod, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(pod.containers().map(|(_, container)| (&container.name, &container.security_context)))
+}
+
+/// What an operator makes of the custom resource that an entry is named after.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OperatedJson<'a> {
+    kind: &'a str,
+    name: &'a str,
+    known_from: &'static str,
+    field: Option<String>,
+    operator: Option<String>,
+    unknown: Vec<&'a str>,
+}
+
+impl<'a> OperatedJson<'a> {
+    fn of(workload: &'a Object<Workload>) -> Option<Self> {
+        let (operated, built) = (workload.body.operated.as_ref()?, workload.body.built());
+        Some(Self {
+            kind: workload.shape.name,
+            name: built.map_or(workload.name(), |built| clearance_model::json::name(&built.manifest)),
+            known_from: match built.map_or(Evidence::Cluster, |built| built.evidence) {
+                Evidence::Shape | Evidence::Template => "template",
+                Evidence::Recipe => "recipe",
+                Evidence::Cluster => "cluster",
+            },
+            field: built.map(|built| built.part.to_string()),
+            operator: operated.operator.as_ref().map(|account| account.user().name.into()),
+            unknown: built.into_iter().flat_map(|built| &built.unknown).map(|(_, what)| what.as_str()).collect(),
+        })
+    }
 }

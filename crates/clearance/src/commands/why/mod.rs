@@ -40,8 +40,17 @@ pub struct Args {
 
 /// The workloads that KIND/NAME means: those in the chosen namespace and under review, if there are such.
 fn named<'c>(cluster: &'c Cluster, kind: &str, name: &str) -> Vec<&'c Object<Workload>> {
-    let mut named =
-        cluster.workloads.iter().filter(|workload| workload.name() == name && is_of_kind(workload, kind)).collect_vec();
+    let mut named = cluster
+        .workloads
+        .iter()
+        .filter(|workload| {
+            let is_resource = workload
+                .operated
+                .as_ref()
+                .is_some_and(|own| own.name == name && is_custom_kind(cluster, own.kind, kind));
+            is_resource || (workload.name() == name && is_of_kind(workload, kind))
+        })
+        .collect_vec();
     keep_if_any(&mut named, |workload| cluster.settings.namespace.as_deref() == Some(workload.namespace()));
     keep_if_any(&mut named, |workload| cluster.is_reported(workload.origin));
     named
@@ -100,9 +109,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
 
 fn observe(facts: &ClusterArgs, judged: &Judged<'_>) -> anyhow::Result<Observed> {
     let workload = judged.workload;
-    let read = async |api| {
-        Ok::<_, live::Error>(Symptoms::read(&api, workload.shape, workload.namespace(), workload.name()).await)
-    };
+    let name = workload.built().map_or(workload.name(), |built| clearance_model::json::name(&built.manifest));
+    let read = async |api| Ok::<_, live::Error>(Symptoms::read(&api, workload.shape, workload.namespace(), name).await);
     let symptoms = facts.connection.run(read)?;
     symptoms.failures.iter().for_each(console::note);
     Ok(Observed::new(&symptoms, judged))
@@ -111,6 +119,12 @@ fn observe(facts: &ClusterArgs, judged: &Judged<'_>) -> anyhow::Result<Observed>
 fn is_of_kind(workload: &Object<Workload>, written: &str) -> bool {
     let word = written.split('.').next().unwrap_or(written);
     api_resources::built_in(KubeVersion::NEWEST).any(|known| known.is_called(workload.kind) && known.is_called(word))
+}
+
+fn is_custom_kind(cluster: &Cluster, kind: &str, written: &str) -> bool {
+    let word = written.split('.').next().unwrap_or(written);
+    [kind, &clearance_model::api_resource::usual_plural(kind)].iter().any(|own| own.eq_ignore_ascii_case(word))
+        || cluster.resources().any(|known| known.kind() == kind && known.is_called(word))
 }
 
 fn keep_if_any<T>(items: &mut Vec<T>, is_preferred: impl Fn(&T) -> bool) {

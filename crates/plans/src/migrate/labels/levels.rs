@@ -151,6 +151,7 @@ fn blockers<'a>(view: View<'_>, members: &[&Member<'a>], standard: Standard) -> 
 /// A pod with nothing in it, to ask what holds in a namespace that may have no workload.
 fn newcomer(namespace: &str) -> Object<Workload> {
     let body = Workload {
+        operated: None,
         fingerprints: Default::default(),
         shape: &WORKLOAD_KINDS[0],
         api_version: "v1".into(),

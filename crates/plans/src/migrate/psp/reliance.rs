@@ -159,6 +159,10 @@ fn action(workload: &Object<Workload>, pod_patch: &Value) -> PlanAction {
     let patch = workload.shape.template.iter().rev().fold(pod_patch.clone(), |inner, key| json!({*key: inner}));
     let is_embedded = workload.api_version.is_empty();
     let target = PlanTarget::of(if is_embedded { workload.shape.api_version } else { &workload.api_version }, workload);
+    if workload.built().is_some() {
+        let words = format!("have the operator of {} `{}` give its pods {pod_patch}", workload.kind, workload.name());
+        return PlanAction::manual(None, words);
+    }
     let by_hand = match (workload.meta.controller(), workload.kind) {
         (Some(owner), _) => format!("have {} `{}`, which owns it, write", owner.kind, owner.name),
         (None, "Pod" | "Job") => "create it anew from a manifest with".into(),

@@ -1,5 +1,7 @@
 //! One workload's whole path through the gates.
 
+mod operator;
+mod remark;
 mod text;
 
 use std::io::{self, Write};
@@ -10,8 +12,9 @@ use clearance_admission::{
 };
 use clearance_api::pod_changes::mutations;
 use clearance_manifest::Sources;
-use clearance_model::{Object, route::Place, security_policy::SecurityPolicy};
+use clearance_model::{Object, security_policy::SecurityPolicy};
 use clearance_rules::survey::Judged;
+use remark::Remark;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::Value;
 
@@ -24,6 +27,7 @@ pub struct Explanation<'a> {
     trace: Trace<'a>,
     candidates: Vec<ShownCandidate<'a>>,
     mutations: Vec<ShownMutation>,
+    operator_rights: Vec<operator::ShownRight>,
 }
 
 #[derive(Serialize)]
@@ -32,6 +36,8 @@ struct PathJson<'a> {
     /// Parsed again, since rendered parts cannot be flattened.
     #[serde(flatten)]
     entry: Value,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    operator_rights: &'a [operator::ShownRight],
     creator: Option<&'a str>,
     service_account: &'a str,
     candidates: &'a [ShownCandidate<'a>],
@@ -61,6 +67,7 @@ impl Serialize for Explanation<'_> {
         });
         let path = PathJson {
             entry: entry.map_err(S::Error::custom)?,
+            operator_rights: &self.operator_rights,
             creator: self.creator(),
             service_account: workload.pod.service_account(),
             candidates: &self.candidates,
@@ -96,26 +103,6 @@ enum CandidateResult {
     NotTried,
 }
 
-/// Words, and the line that they are about.
-#[derive(Serialize)]
-struct Remark {
-    text: String,
-    file: Option<String>,
-    line: Option<u32>,
-}
-
-impl Remark {
-    fn new(text: impl ToString, place: Option<Place>, sources: &Sources) -> Self {
-        let location =
-            place.filter(|place| !place.origin.is_built_in()).and_then(|place| sources.locate(&[&place]).pop());
-        Self {
-            text: text.to_string(),
-            file: location.as_ref().map(|location| sources.file(location).into()),
-            line: location.map(|location| location.line),
-        }
-    }
-}
-
 #[derive(Serialize)]
 struct ShownMutation {
     field: String,
@@ -132,6 +119,7 @@ impl<'a> Explanation<'a> {
         Self {
             judged,
             sources,
+            operator_rights: operator::rights(judged, sources),
             trace: clearance_policy::chain(view.cluster).admit(request),
             candidates: judged.trace.scc.as_ref().map_or_else(Vec::new, |verdict| candidates(judged, verdict, sources)),
             mutations: mutations

@@ -14,7 +14,6 @@ use clearance_admission::{
     stages,
 };
 use clearance_model::level::Mode;
-use clearance_node::start::least_reachable;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -57,7 +56,9 @@ pub(super) fn write(path: &Explanation<'_>, colour: bool, out: &mut dyn Write) -
     let (page, workload, trace) = (&mut Page { out, colour }, path.judged.workload, &path.trace);
     let (file, line) = (path.sources.name(workload.origin.source), workload.origin.line);
     page.styled(0, Style::new().bold(), format_args!("{} ({file}:{line})", workload.full_name()))?;
-    page.line(1, format_args!("pod created by: {}", path.creator().unwrap_or("any signed-in user")))?;
+    operator(path, page)?;
+    let anyone = if workload.built().is_some() { "the operator" } else { "any signed-in user" };
+    page.line(1, format_args!("pod created by: {}", path.creator().unwrap_or(anyone)))?;
     page.line(1, format_args!("runs as service account: {}", workload.pod.service_account()))?;
     policies(path, page)?;
     mutations(path, page)?;
@@ -78,6 +79,20 @@ pub(super) fn write(path: &Explanation<'_>, colour: bool, out: &mut dyn Write) -
     }
     trace.unmodelled.iter().try_for_each(|name| page.line(1, format_args!("not covered: webhook {name}")))?;
     trace.assumptions().into_iter().try_for_each(|assumption| page.line(1, format_args!("assumed: {assumption}")))
+}
+
+fn operator(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
+    super::operator::summary(path.judged).iter().try_for_each(|line| page.line(1, line))?;
+    for right in &path.operator_rights {
+        let (style, words) = match right.allowed {
+            Some(true) => (GOOD, "may"),
+            Some(false) => (BAD, "may not"),
+            None => (Style::new(), "the facts do not say whether it may"),
+        };
+        page.styled(2, style, format_args!("{words} {}", right.action))?;
+        page.remark(3, &right.reason)?;
+    }
+    Ok(())
 }
 
 /// The stages that have a section of their own.
@@ -201,12 +216,10 @@ fn policies(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
             page.line(1, format_args!("{words}: {names}"))?;
         }
     }
-    if verdict.allowed() != Some(false) {
+    if verdict.allowed() != Some(false) && (verdict.allowed().is_some() || judged.workload.built().is_none()) {
         return Ok(());
     }
-    if let Some((least, objections)) =
-        least_reachable(judged.view, judged.workload, verdict).filter(|(_, all)| !all.is_empty())
-    {
+    if let Some((least, objections)) = judged.least_reachable(verdict).filter(|(_, all)| !all.is_empty()) {
         let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
         page.line(1, format_args!("the least that edits can reach: {}; {edits}", least.name()))?;
     }
