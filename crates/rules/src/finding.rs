@@ -8,6 +8,7 @@ use clearance_model::{
     edit::Fix,
     route::{Place, Route, Step},
 };
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::survey::{Judged, Survey};
@@ -190,9 +191,18 @@ impl Finding {
     /// Says so if the cause is a field that an operator builds, and drops a fix that would edit such a field.
     pub(crate) fn tell_built(&mut self) {
         self.fix.take_if(|fix| fix.edits.iter().any(|edit| edit.place.route.is_built()));
-        if self.label.place.route.is_built() && self.fix.is_none() && self.severity == Severity::Error {
-            self.notes.push("the operator builds this part of the pod; the resource does not set it".into());
+        if !self.label.place.route.is_built() {
+            return;
         }
+        // They would all be shown under the same line.
+        let origin = self.label.place.origin;
+        let built = self.related.extract_if(.., |label| label.place.origin == origin && label.place.route.is_built());
+        let mut texts: Vec<_> =
+            built.map(|label| label.text).filter(|text| *text != self.label.text).unique().collect();
+        if self.fix.is_none() && self.rule.has(Property::SecurityRefusal) {
+            texts.push("the operator builds this part of the pod, and the resource has no field for it".into());
+        }
+        self.notes.splice(..0, texts);
     }
 
     /// Sets the words under the cause.

@@ -6,6 +6,7 @@
 mod custom_scc;
 pub mod from_error;
 mod grants;
+pub mod owner_references;
 mod trial;
 
 use clearance_admission::{

@@ -70,6 +70,8 @@ pub fn for_log(log: &str, settings: &Settings, account: &str, options: Options) 
             None => all.push(advice),
         }
     }
+    let of_owners = clearance_plans::fix::owner_references::remedies(&log).into_iter();
+    all.extend(of_owners.map(|ErrorRemedy { problem, steps, objects, .. }| Advice { problem, steps, objects }));
     // Several workloads may lack one object.
     let mut printed = HashSet::new();
     all.iter_mut().for_each(|advice| advice.objects.retain(|object| printed.insert(object.to_string())));
