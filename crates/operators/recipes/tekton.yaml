@@ -9,7 +9,7 @@
     - what: the containers and workspaces that Tekton adds
     # On OpenShift a run that names no account gets one with an SCC of its own.
     - when: "!variables.isRun || !has(variables.run.serviceAccountName) || variables.run.serviceAccountName == 'pipeline'"
-      what: the service account of its run, and that account's SCCs
+      what: the service account of its run
       may: choose-account
     - when: "!variables.isRun || has(object.spec.taskRunSpecs)"
       what: the pod template of its run

@@ -94,3 +94,13 @@
     - what: the listener's pod, and the pods that jobs start
   makes:
     - {for: [object.spec.template], controller: Pod, fields: *whole}
+
+# Only an issuer that solves HTTP challenges makes pods.
+- group: cert-manager.io
+  kinds: [ClusterIssuer, Issuer]
+  operator: {name: cert-manager}
+  unknown:
+    - {what: the solver's pod that cert-manager builds, may: fill}
+    - {what: the namespace of each certificate, may: choose-account}
+  makes:
+    - {for: ["object.spec.acme.solvers[*].http01[*]"], controller: Pod, fields: [{from: item.podTemplate}]}

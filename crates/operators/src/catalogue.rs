@@ -25,6 +25,7 @@ files! {
     "tekton": "tekton.dev Task ClusterTask TaskRun Pipeline PipelineRun";
     "templates": "actions.github.com AutoscalingRunnerSet
                   apps.kruise.io AdvancedCronJob BroadcastJob CloneSet DaemonSet StatefulSet
+                  cert-manager.io ClusterIssuer Issuer
                   jobset.x-k8s.io JobSet
                   keda.sh ScaledJob
                   kubeflow.org JAXJob MPIJob Notebook PaddleJob PyTorchJob TFJob XGBoostJob

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clearance_cel::value::{Fallible, Fault, Meter, fail};
 use clearance_cluster::View;
-use clearance_manifest::Listed;
+use clearance_manifest::{Listed, PatchSign};
 use clearance_model::{
     Meta, Object, Text, WAIVER_PREFIX,
     api_resource::static_kind,
@@ -157,12 +157,16 @@ impl<'c> Resource<'c> {
                 let mut sketch = self.sketch(&mut expansion, workload, &at)?;
                 sketch.unknown.extend(unknown.iter().cloned());
                 if items(&sketch.template["spec"]["containers"]).is_empty() {
-                    let reason = sketch
-                        .unknown
-                        .first()
-                        .map_or("it names no container".into(), |(_, what)| format!("its pod depends on {what}"));
-                    made.gaps.push(gap(reason, "check its pods with `--cluster` once they exist"));
-                    continue;
+                    let Some((leeway, _)) = sketch.unknown.first_mut() else {
+                        made.gaps.push(gap(
+                            "it names no container".into(),
+                            "check its pods with `--cluster` once they exist",
+                        ));
+                        continue;
+                    };
+                    // Its containers come from elsewhere, and the settings of the pod can be judged without them.
+                    *leeway = Leeway::Fill;
+                    push(entry(&mut sketch.template, "spec"), "containers", json!({"name": "main"}));
                 }
                 let (guess, is_guess) = self.operator_namespace(recipe);
                 let is_guess = is_guess
@@ -294,7 +298,11 @@ impl<'c> Resource<'c> {
     }
 
     fn add(&self, made: &mut Made, sketch: Sketch, evidence: Evidence, mut assumptions: Vec<String>) {
-        let Sketch { shape, name, namespace, replicas, claim_templates, mut template, part, copied, unknown } = sketch;
+        let Sketch { shape, name, namespace, replicas, claim_templates, mut template, part, copied, mut unknown } =
+            sketch;
+        if self.listed.patch_sign == PatchSign::Named {
+            unknown.push((Leeway::Fill, "whether it is only a patch, as its path suggests".into()));
+        }
         for list in ["initContainers", "containers"] {
             for (index, container) in each_mut(entry(&mut template, "spec"), list).enumerate() {
                 fill(container, json!({"name": format!("{}-{index}", list.trim_end_matches('s').to_lowercase())}));

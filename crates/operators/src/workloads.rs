@@ -171,7 +171,7 @@ impl One<'_, '_> {
         {
             return Some(Made::default());
         }
-        let is_whole = listed.patch_sign < PatchSign::Named;
+        let is_whole = !is_patch(view, listed);
         let is_read = is_whole && (compiled.is_some() || listed.may_hold_pods || !shown.is_empty());
         let resource = is_read.then(|| Resource::read(view, listed, namespace, operator.clone())).flatten();
         let made = resource.map(|resource| {
@@ -205,6 +205,19 @@ impl One<'_, '_> {
         );
         Some(unjudged(gap(reason, "write a recipe for its kind, or check its pods with `--cluster` once they exist")))
     }
+}
+
+/// Whether it has a patch's directives, or a patch's path and a namesake in another file.
+fn is_patch(view: View<'_>, listed: &Listed) -> bool {
+    let has_namesake = || {
+        let kind = view.cluster.kind(group_of(&listed.api_version), &listed.kind);
+        let mut all = kind.into_iter().flat_map(|kind| {
+            kind.definitions(view.cluster, kind.namespace(view.cluster, &listed.namespace), &listed.name)
+        });
+        all.any(|one| one.origin.source != listed.origin.source && view.is_reported(one.origin))
+    };
+    listed.patch_sign == PatchSign::Directive
+        || (listed.patch_sign == PatchSign::Named && !listed.name.is_empty() && has_namesake())
 }
 
 fn unjudged(gap: Gap) -> Made {

@@ -9,6 +9,7 @@ mod formats;
 mod integrations;
 mod layers;
 mod migrate;
+mod operators;
 mod pages;
 mod pod_security;
 mod policies;
