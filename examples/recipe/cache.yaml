@@ -13,4 +13,4 @@ metadata:
 spec:
   size: 3
   podSecurityContext:
-    runAsUser: 0
+    seccompProfile: {type: Unconfined}

@@ -13,6 +13,7 @@ mod settings;
 mod table;
 mod volume_settings;
 
+use clearance_model::unjudged::Gap;
 use std::{any::Any, ops::Deref, sync::Arc};
 
 use clearance_manifest::{Listed, Node, Objects, Originals, Tree};
@@ -24,7 +25,7 @@ use clearance_model::{
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
-    unjudged::{Gap, RenderOutcome},
+    unjudged::{RenderOutcome, Shortfall},
     version::KubeVersion,
     workload::Workload,
 };
@@ -62,7 +63,7 @@ pub struct Cluster {
     /// What became of the releases, applications and templates in each input.
     pub outcomes: Vec<(SourceId, RenderOutcome)>,
     /// The charts and kustomizations that gave no manifests.
-    pub unrendered: Vec<Object<Gap>>,
+    pub unrendered: Vec<Object<Shortfall>>,
     /// The custom resources that are known to make pods, each with the reasons why some of those are not judged.
     pub pod_makers: HashMap<Origin, Vec<Gap>>,
     pub scopes: Arc<OverlayScopes>,
