@@ -22,16 +22,17 @@ pub static RULE: Rule = Rule {
     summary: "Something makes workloads that are not judged",
     explanation: "\
 A run that says nothing has passed everything, so whatever it could not look into is named: a chart, a kustomization, a \
-release or an application that could not be rendered, one that was rendered without some of its values, and a well-known \
-custom resource from which an operator makes pods. It is an error where nothing of a release or an application \
+release or an application that could not be rendered, one that was rendered without some of its values, and a custom \
+resource whose pods are not known: one of a well-known kind, or one whose operator is among the facts and may create \
+workloads. It is an error where nothing of a release or an application \
 was rendered, and under `--against` where the change reaches what is not judged. Make this rule an error to require that \
 all is judged, or a warning to let those cases pass.",
     flags: &[],
     bad: "
-apiVersion: postgresql.cnpg.io/v1
-kind: Cluster
+apiVersion: rabbitmq.com/v1beta1
+kind: RabbitmqCluster
 metadata: {name: orders, namespace: shop}
-spec: {instances: 3}
+spec: {replicas: 3}
 ",
     good: "
 apiVersion: postgresql.cnpg.io/v1
@@ -45,12 +46,17 @@ spec: {cluster: {name: orders}}
 pub fn findings(cluster: &Cluster) -> Vec<Finding> {
     let tried: HashSet<_> = cluster.outcomes.iter().map(|(source, one)| (*source, &*one.kind, &*one.name)).collect();
     let of_object = |listed: &Listed| {
+        if let Some(gaps) = cluster.pod_makers.get(&listed.origin) {
+            let mut findings = gaps.iter().map(|gap| finding(&cluster.named(listed, ()), gap));
+let first = findings.next()?;
+return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
+        }
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
         let object = cluster.named(listed, ());
         match maker {
             Maker::Operator => Some(finding(
                 &object,
-                &gap("its operator makes the pods", "check them with `--cluster` once they exist"),
+                &gap("its operator makes the pods", "write a recipe for its kind, or check its pods with `--cluster` once they exist"),
             )),
             Maker::Renderer if tried.contains(&(listed.origin.source, kind, &*listed.name)) => None,
             Maker::Renderer => {
