@@ -164,7 +164,7 @@ def stream(path: Path, objects: Iterable[object]) -> None:
     path.write_text("".join(f"---\n{json.dumps(one, indent=1)}\n" for one in objects))
 
 
-def lone_pod(name: int, **spec: object) -> object:
+def lone_pod(name: int, **spec: object) -> synthetic_cluster.Object:
     containers = [{"name": "app", "image": f"app:{name}"}]
     return synthetic_cluster.new("v1", "Pod", f"pod-{name}", "shop", spec={"containers": containers, **spec})
 

@@ -128,7 +128,17 @@ fn moved(location: Location, traced: Option<Traced>) -> (Location, Vec<String>) 
     let quoted =
         location.excerpt.as_ref().filter(|_| is_anchor).map(|one| format!("`{}`", &one.text[one.span.clone()]));
     notes.extend(rendered_from.map(|from| format!("{} is rendered from {from}", quoted.as_deref().unwrap_or("it"))));
-    let excerpt = location.excerpt.filter(|_| !is_anchor);
+    // The rendered line stands for the written one, which may be indented otherwise.
+    let indented = |Excerpt { text, span }: Excerpt| match text[..span.start].trim().is_empty()
+        && column as usize <= EXCERPT_BYTES
+    {
+        true => {
+            let margin = " ".repeat(column.saturating_sub(1) as usize);
+            Excerpt { span: margin.len()..margin.len() + span.len(), text: margin + &text[span.start..] }
+        }
+        false => Excerpt { text, span },
+    };
+    let excerpt = location.excerpt.filter(|_| !is_anchor).map(indented);
     (Location { template: Some(file.into()), line, column, excerpt, ..location }, notes)
 }
 

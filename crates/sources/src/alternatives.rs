@@ -9,10 +9,7 @@ use clearance_model::{json::name, overlay_scope::OverlayScope};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::{
-    Holder, Owner, Recipe, Unit, shortfalls,
-    unit::{Deployer, lineage},
-};
+use crate::{Holder, Owner, Recipe, Unit, deployer::Deployer, shortfalls, unit::lineage};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Question {

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{digest, downloads::Once, failure::RenderFailure, program::ExternalProgram, scratch::Scratch, secrets};
+use crate::{digest, failure::RenderFailure, once::Once, program::ExternalProgram, scratch::Scratch, secrets};
 
 /// A change to what is stored takes a new name.
 const FOLDER: &str = "renderings-1";

@@ -13,9 +13,10 @@ use clearance_manifest::deployed::RenderedDocument;
 use crate::{
     Files, Options, RenderTarget,
     cache::RenderCache,
-    downloads::{Downloads, Once},
+    charts::{ChartStore, UnreadValue},
+    downloads::Downloads,
     failure::RenderFailure,
-    helm::{ChartStore, unread::UnreadValue},
+    once::Once,
     vendor::Vendor,
 };
 

@@ -199,7 +199,16 @@ impl Deployment {
         let of_parent = unit.parent().filter(|_| chart.is_some()).map(|parent| self.units[parent].tree.layers.clone());
         let layers =
             values.chain(unit.tree.layers.clone()).chain(unit.owner.iter().filter_map(|owner| owner.file.clone()));
+        let outer_values = lineage(&self.units, position).skip(1).map(|above| &self.units[above]).flat_map(|above| {
+            let Recipe::Chart(release) = above.recipe() else { return Vec::new() };
+            let defaults = above.path().map(|chart| chart.join("values.yaml"));
+            release.values_files().rev().map(Into::into).chain(defaults).collect()
+        });
+        let mut outer_values: Vec<PathBuf> =
+            outer_values.filter(|file: &PathBuf| !disk.bounds.is_fetched(file)).collect();
+        outer_values.reverse();
         let provenance = Provenance {
+            outer_values,
             layers: layers
                 .chain(of_parent.into_iter().flatten())
                 .filter(|file| !disk.bounds.is_fetched(file))

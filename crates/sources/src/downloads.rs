@@ -1,39 +1,22 @@
 //! Remote files and Git repositories, each found once in a run: in the vendor folder, or with `--pull` at its origin.
 
 use std::{
-    hash::Hash,
     path::PathBuf,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, PoisonError},
     time::Duration,
 };
 
 use clearance_download::{Client, SILENCE};
 use clearance_manifest::{FetchedFolders, limits::OBJECT_BYTES};
-use foldhash::HashMap;
 
 use crate::{
     Options,
     failure::{FailureCause, RenderFailure},
     git_tree,
+    once::Once,
     scratch::Scratch,
-    vendor::{Need, RemoteKind, Vendor},
+    vendor::{Need, RemoteKind, Vendor, public},
 };
-
-/// Values that are each worked out once, by whichever thread asks first.
-pub(crate) struct Once<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
-
-impl<K, V> Default for Once<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, V: Clone> Once<K, V> {
-    pub fn get(&self, key: K, make: impl FnOnce() -> V) -> V {
-        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        cell.get_or_init(make).clone()
-    }
-}
 
 pub(crate) struct Downloads {
     pub vendor: Arc<Vendor>,
@@ -42,14 +25,6 @@ pub(crate) struct Downloads {
     timeout: Duration,
     files: Once<String, Result<Vec<u8>, RenderFailure>>,
     repositories: Once<(String, String), Result<Arc<Scratch>, RenderFailure>>,
-}
-
-/// `address` without the credentials that may stand before its host.
-pub(crate) fn public(address: &str) -> String {
-    let (scheme, rest) = address.split_once("://").map_or((None, address), |(scheme, rest)| (Some(scheme), rest));
-    let host_end = rest.find('/').unwrap_or(rest.len());
-    let rest = &rest[rest[..host_end].rfind('@').map_or(0, |at| at + 1)..];
-    scheme.map_or_else(|| rest.into(), |scheme| format!("{scheme}://{rest}"))
 }
 
 fn refuse_local(address: &str) -> Result<(), RenderFailure> {

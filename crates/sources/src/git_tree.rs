@@ -11,9 +11,9 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use crate::{
     failure::RenderFailure,
     git::Git,
-    helm::version,
     scratch::Scratch,
     vendor::{Download, MOST_BYTES},
+    version,
 };
 
 pub(crate) fn fetch(url: &str, revision: &str, timeout: Duration) -> Result<Download, RenderFailure> {

@@ -7,24 +7,28 @@ use foldhash::fast::FixedState;
 
 use crate::{
     context::RenderContext,
+    deployer::Deployer,
     failure::FailureCause,
     flux::post_build::Variables,
     helm::{bootstrap, unread},
     reach,
     recipe::Ingredients,
-    renderer::Renderer,
     secrets,
-    unit::{Deployer, Unit},
+    unit::Unit,
 };
 
+/// How a run renders its units.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner<'m> {
+    pub context: &'m RenderContext,
+    /// Where the repository starts, if two commits are compared.
+    pub root: Option<&'m std::path::Path>,
+    pub only_finds_needs: bool,
+}
+
 /// `is_spared` tells whether the unit with a digest need not be rendered.
-pub(crate) fn make(
-    unit: &mut Unit,
-    variables: Option<Variables>,
-    renderer: &Renderer,
-    is_spared: impl Fn(u64) -> bool,
-) {
-    let (context, recipe) = (&renderer.context, unit.order.recipe.clone());
+pub(crate) fn make(unit: &mut Unit, variables: Option<Variables>, manner: Manner<'_>, is_spared: impl Fn(u64) -> bool) {
+    let (context, recipe) = (manner.context, unit.order.recipe.clone());
     context.hide(unit.order.secrets.iter().cloned());
     let tree = recipe.tree(context);
     unit.tree = tree.without(|file| context.files.bounds.is_fetched(file));
@@ -32,14 +36,14 @@ pub(crate) fn make(
     let ingredients = match recipe.gather(&tree, context) {
         Ok(ingredients) => ingredients,
         Err(failure) => {
-            unit.digest = with_settings(recipe.digest_of_parts(&tree, renderer.root(), &context.files));
+            unit.digest = with_settings(recipe.digest_of_parts(&tree, manner.root, &context.files));
             return unit.output = Some(Err(failure));
         }
     };
-    let digest = ingredients.digest(renderer.root());
+    let digest = ingredients.digest(manner.root);
     unit.digest = with_settings(digest);
     unit.order.gaps.extend(ingredients.gaps(context));
-    if renderer.may_spare() {
+    if manner.root.is_some() || manner.only_finds_needs {
         unit.mentions = ingredients.mentions(&reach::words());
     }
     // What deploys more is always rendered, since a change may lie behind it. So is what another source may override.
@@ -49,7 +53,7 @@ pub(crate) fn make(
         let context = &if may_hold_secret { context.without_cache() } else { context.clone() };
         let output = context.outputs.get(digest, || ingredients.render(context).map(Arc::from));
         unit.output = Some(output.map(|documents| in_own_files(documents, context)));
-        if !renderer.only_finds_needs {
+        if !manner.only_finds_needs {
             examine_chart(unit, &ingredients, digest, context);
         }
     }

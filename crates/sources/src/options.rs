@@ -13,7 +13,7 @@ use clearance_manifest::{
 use clearance_model::{data::api_versions, version::KubeVersion};
 use serde::Deserialize;
 
-use crate::{Checkout, vendor::Filling};
+use crate::Checkout;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -138,4 +138,15 @@ impl RenderTarget {
     pub fn stock(version: KubeVersion, is_openshift: bool) -> Self {
         Self { release: format!("{version}.0"), api_versions: api_versions::served(version, is_openshift).collect() }
     }
+}
+
+/// Whether what is fetched goes into the vendor folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Filling {
+    #[default]
+    Never,
+    /// Put it into the folder. What is there already stays.
+    Missing,
+    /// Fetch everything again, so that ranges and branches move on.
+    All,
 }

@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{Deployment, Unit, alternatives, unit::Deployer};
+use crate::{Deployment, Unit, alternatives, deployer::Deployer};
 
 /// What a changed object may say, and the words of the units that may then hold a fact for it.
 const NEEDS: [(&str, &[&str]); 3] = [

@@ -14,11 +14,8 @@ use foldhash::quality::FixedState;
 use serde_json::Value;
 
 use crate::{
-    Build, HelmRelease, KustomizeTree, RenderContext,
-    failure::RenderFailure,
-    files::Files,
-    helm::{Chart, Fetched},
-    kustomize::Copy,
+    Build, HelmRelease, KustomizeTree, RenderContext, charts::Chart, failure::RenderFailure, files::Files,
+    helm::Fetched, kustomize::Copy,
 };
 
 #[derive(Clone, Debug)]

@@ -52,10 +52,6 @@ impl Renderer {
         Walk::run(self, found, &|_| self.only_finds_needs)
     }
 
-    pub(crate) fn may_spare(&self) -> bool {
-        self.copy.is_some() || self.only_finds_needs
-    }
-
     /// Renders an input as it is and as it was, less the units that the change between the two cannot reach.
     pub fn render_change(sides: [(&Self, &OpenedInputs); 2], have_facts_changed: bool) -> [Deployment; 2] {
         let [(renderer, found), (earlier, _)] = sides;

@@ -11,8 +11,8 @@ use clearance_model::{
 use itertools::Itertools;
 
 use crate::{
+    charts::UnreadValue,
     failure::{FailureCause, RenderFailure},
-    helm::unread::UnreadValue,
     unit::{Holder, Owner, Unit, lineage},
 };
 

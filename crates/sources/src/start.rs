@@ -13,11 +13,8 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::{
-    Build, HelmRelease, Recipe, RenderContext, Values,
-    flux::artifact,
-    helm::{ChartSource, Metadata},
-    repository::Repository,
-    unit::{Deployer, Order},
+    Build, HelmRelease, Recipe, RenderContext, Values, charts::Metadata, deployer::Deployer, flux::artifact,
+    helm::ChartSource, repository::Repository, unit::Order,
 };
 
 pub enum Start {

@@ -15,7 +15,12 @@ use clearance_manifest::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{digest, failure::RenderFailure, files::Files, options::Options};
+use crate::{
+    digest,
+    failure::RenderFailure,
+    files::Files,
+    options::{Filling, Options},
+};
 
 /// No YAML by its name, so that neither Flux nor Argo CD takes it for a manifest.
 pub const LOCK_FILE: &str = "clearance.lock";
@@ -71,17 +76,6 @@ pub enum State {
     Absent,
     /// With the reason.
     Failed(String),
-}
-
-/// What to do with something that was fetched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Filling {
-    #[default]
-    Never,
-    /// Put it into the folder. What is there already stays.
-    Missing,
-    /// Fetch everything again, so that ranges and branches move on.
-    All,
 }
 
 /// Bytes, and the version or the commit that they are.
@@ -221,4 +215,12 @@ impl Vendor {
         let written = if self.is_being_filled() { write() } else { Ok(()) };
         written.map_err(|error| RenderFailure::aborted(format!("cannot write {name}: {error}")))
     }
+}
+
+/// `address` without the credentials that may stand before its host.
+pub(crate) fn public(address: &str) -> String {
+    let (scheme, rest) = address.split_once("://").map_or((None, address), |(scheme, rest)| (Some(scheme), rest));
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    let rest = &rest[rest[..host_end].rfind('@').map_or(0, |at| at + 1)..];
+    scheme.map_or_else(|| rest.into(), |scheme| format!("{scheme}://{rest}"))
 }

@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use crate::{
     Deployment, Holder, Owner, Recipe, Renderer, Unit, Values, argo,
     catalogue::Catalogue,
+    deployer::Deployer,
     failure::RenderFailure,
     flux,
     flux::post_build::Variables,
@@ -26,7 +27,7 @@ use crate::{
     start,
     start::{Candidate, Start},
     template,
-    unit::{Deployer, Order, Orders, lineage},
+    unit::{Order, Orders, lineage},
 };
 
 /// A chart can make an Application of itself under a new name each time.
@@ -276,7 +277,8 @@ impl<'w> Walk<'w> {
     }
 
     fn make(&self, units: &mut [Unit]) {
-        let progress = &self.renderer.progress;
+        let Renderer { context, progress, only_finds_needs, .. } = self.renderer;
+        let manner = make::Manner { context, root: self.renderer.root(), only_finds_needs: *only_finds_needs };
         progress.known.fetch_add(units.len(), Ordering::Relaxed);
         on_every_core(|| {
             units.par_iter_mut().with_max_len(1).for_each(|unit| {
@@ -284,7 +286,7 @@ impl<'w> Walk<'w> {
                     .owner
                     .as_ref()
                     .and_then(|owner| Variables::of(&self.catalogue.seen_by(owner, &self.done.units)));
-                make::make(unit, variables, self.renderer, self.is_spared);
+                make::make(unit, variables, manner, self.is_spared);
                 progress.done.fetch_add(1, Ordering::Relaxed);
             });
         });

@@ -53,6 +53,9 @@ pub struct Args {
     /// Also write the report as SARIF to this file
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Also write a short summary as Markdown to this file
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
     #[command(flatten)]
     facts: ClusterArgs,
     #[command(flatten)]
@@ -64,7 +67,9 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let is_piped = args.paths.iter().any(|path| path == Path::new("-"));
     ensure!(args.against.is_none() || !is_piped, "--against compares files, not standard input");
     args.facts.nodes.reading = ImageReading::All;
-    args.facts.other_paths.extend([&args.baseline, &args.write_baseline, &args.sarif].into_iter().flatten().cloned());
+    args.facts
+        .other_paths
+        .extend([&args.baseline, &args.write_baseline, &args.sarif, &args.markdown].into_iter().flatten().cloned());
     args.ask_server.apply(&mut args.facts, Arc::new(|cluster| cluster.objects().map(|one| one.origin).collect()))?;
     let session = args.facts.load_against(&args.paths, args.against.as_deref())?;
     let defaults = &session.config.defaults;
@@ -99,9 +104,12 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     }
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
     console::print_as(format.syntax(), |out, colour| output::write_unscreened(&report, format, detail, colour, out))?;
+    if let Some(path) = &args.markdown {
+        write_file(&report, Format::Markdown, ("a summary", output::MARKDOWN_HEADING), path)?;
+    }
     if let Some(path) = &args.sarif {
         report.waived.retain(|_| !args.hide_waived);
-        write_sarif(&report, path).with_context(|| format!("cannot write {}", path.display()))?;
+        write_file(&report, Format::Sarif, ("a SARIF report", "sarif-2.1.0"), path)?;
     }
     let fail_on = args.fail_on.or(session.config.fail_on).unwrap_or_default();
     let status = Status::failing_if(report.findings.iter().any(|finding| fail_on.includes(finding.severity)));
@@ -123,9 +131,16 @@ fn tell_of_change(session: &Session, commit: &str) {
     }
 }
 
-fn write_sarif(report: &Report<'_>, path: &Path) -> std::io::Result<()> {
+/// It replaces only a file of its own `kind`, which has that `sign` in it.
+fn write_file(
+    report: &Report<'_>,
+    format: Format,
+    (kind, sign): (&'static str, &str),
+    path: &Path,
+) -> anyhow::Result<()> {
     let mut bytes = Vec::new();
-    output::write(report, Format::Sarif, false, &mut bytes)?;
-    let is_sarif = |old: &Path| std::fs::read_to_string(old).is_ok_and(|text| text.contains("sarif-2.1.0"));
-    PendingFile::of_bytes(path, Replacing::Kind("a SARIF report", &is_sarif), &bytes)?.commit()
+    output::write(report, format, false, &mut bytes)?;
+    let is_of_kind = |old: &Path| std::fs::read_to_string(old).is_ok_and(|text| text.contains(sign));
+    let written = PendingFile::of_bytes(path, Replacing::Kind(kind, &is_of_kind), &bytes).and_then(PendingFile::commit);
+    written.with_context(|| format!("cannot write {}", path.display()))
 }

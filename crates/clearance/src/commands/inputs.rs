@@ -6,10 +6,7 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use clearance_sources::{
-    ChartSettings, Options,
-    vendor::{self, Filling},
-};
+use clearance_sources::{ChartSettings, Filling, Options, vendor};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The input")]

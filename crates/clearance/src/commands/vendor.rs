@@ -12,7 +12,10 @@ use clearance_host::write::{PendingFile, Replacing};
 use clearance_manifest::deployed::{real_path, shown};
 use clearance_model::wording::counted;
 use clearance_run::output::{screen::Syntax, table::Table};
-use clearance_sources::vendor::{Filling, LOCK_FILE, Lock, Locked, Need, State};
+use clearance_sources::{
+    Filling,
+    vendor::{LOCK_FILE, Lock, Locked, Need, State},
+};
 use serde_json::json;
 
 use super::{Status, TextOrJson, console, facts::ClusterArgs};

@@ -93,3 +93,37 @@ fn no_excerpt_holds_a_nested_secret_or_the_value_of_a_variable() {
         assert!(run.stdout.contains("<stdin>:") && !run.stdout.contains("CANARY"), "{}", run.stdout);
     }
 }
+
+#[test]
+fn the_formats_for_other_ci_systems_hold_each_finding_as_text() {
+    let gitlab: serde_json::Value = serde_json::from_str(&hostile_run("gitlab")).unwrap();
+    assert_eq!((&gitlab[1]["check_name"], &gitlab[1]["severity"]), (&json!("pod-security"), &json!("critical")));
+    assert_eq!(gitlab[1]["location"], json!({"path": "<stdin>", "lines": {"begin": 15}}));
+    assert_ne!(gitlab[0]["fingerprint"], gitlab[1]["fingerprint"]);
+
+    let junit = hostile_run("junit");
+    assert!(
+        junit.contains(r#"tests="2" failures="2" errors="0""#) && junit.contains("file=\"&lt;stdin&gt;\""),
+        "{junit}"
+    );
+    assert!(!junit.contains('\u{1b}') && junit.contains("&quot;baseline:latest&quot;"), "{junit}");
+    let unread = clearance(&["check", "examples/shop", "missing.yaml", "-o", "junit"], "").stdout;
+    assert!(unread.contains(r#"tests="4" failures="1" errors="1""#), "{unread}");
+
+    let markdown = hostile_run("markdown");
+    let outside_code: String = markdown.split('`').step_by(2).collect();
+    assert!(
+        markdown.contains("[x](y)") && !outside_code.contains("[x]") && outside_code.contains("2 errors"),
+        "{markdown}"
+    );
+}
+
+#[test]
+fn a_controller_and_its_running_pod_are_one_workload() {
+    let mut running = pod(json!({}));
+    let owner =
+        json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-5d8c", "uid": "1", "controller": true});
+    running["metadata"] = json!({"name": "web-5d8c-x", "namespace": "shop", "uid": "2", "ownerReferences": [owner]});
+    let total = clearance(&["check", "-"], &stream(&[crate::support::deployment(json!({})), running])).stdout;
+    assert!(total.contains("1 workload among 2 objects; 1 admitted"), "{total}");
+}

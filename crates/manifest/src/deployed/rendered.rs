@@ -47,6 +47,8 @@ pub struct Anchor {
 pub struct Provenance {
     /// The files of patches and values. The last wins.
     pub layers: Vec<PathBuf>,
+    /// The values files of the charts that deploy it, which may hand a value on. The last wins.
+    pub outer_values: Vec<PathBuf>,
     pub anchor: Option<Anchor>,
     pub scope: OverlayScope,
     /// Of the objects that name none.

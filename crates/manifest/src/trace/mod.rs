@@ -148,7 +148,10 @@ impl<'t> Tracer<'t> {
             },
             WrittenIn::Template { file, name, text, keys, values } => {
                 let (spot, key) = in_template(text, keys, values, field);
-                let own = file.as_ref().map(|file| at(file, spot));
+                let line = text.lines().nth(spot.0 as usize - 1).unwrap_or_default();
+                let last = field.up_to_last_key().and_then(|own| own.steps.last());
+                let is_own_line = matches!(last, Some(Step::Key(key)) if line.contains(&format!("{key}:")));
+                let own = file.as_ref().map(|file| (at(file, spot), is_own_line));
                 let mut traced = patched().or_else(|| self.by_value(field, key.as_deref(), own))?;
                 // At a release, each field gets one note.
                 let value = key.filter(|_| traced.is_anchor).map(|key| format!(", which takes the value `{key}`"));
@@ -161,8 +164,9 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    /// At the `template`, if the repository has that, with the value that gives the field beside it. Otherwise at the value.
-    fn by_value(&self, field: Field<'_>, key: Option<&str>, template: Option<Traced>) -> Option<Traced> {
+    /// At the value that gives the field. If the `template` is in the repository, and has a line for the field itself or no
+    /// file has the value, then at that line.
+    fn by_value(&self, field: Field<'_>, key: Option<&str>, template: Option<(Traced, bool)>) -> Option<Traced> {
         let release = self
             .origins
             .provenance
@@ -172,11 +176,21 @@ impl<'t> Tracer<'t> {
             .map(|(_, name)| name.as_str());
         let search = |file: &'t PathBuf| Some((file, values::find(&self.text(file), field, key, release)?));
         let set = self.layers().filter(|_| key.is_some() || template.is_none()).find_map(search);
+        let handed_on = |file: &'t PathBuf| Some((file, values::handed_on(&self.text(file), field, key?, release?)?));
+        let set = set.or_else(|| self.origins.provenance.outer_values.iter().rev().find_map(handed_on));
+        let (template, printer) = match template {
+            Some((template, false)) if set.is_some() => {
+                (None, Some(format!(", which {}:{} prints", template.file, template.spot.0)))
+            }
+            other => (other.map(|(template, _)| template), None),
+        };
         let note = match (&set, &key, &template) {
             (Some((file, (key, spot))), _, Some(_)) => {
                 Some(format!("it comes from the value `{key}`, at {}:{}", shown(file), spot.0))
             }
-            (Some((_, (key, _))), ..) => Some(format!("it comes from the value `{key}`")),
+            (Some((_, (key, _))), ..) => {
+                Some(format!("it comes from the value `{key}`{}", printer.unwrap_or_default()))
+            }
             (None, Some(key), _) => Some(format!("the chart takes it from the value `{key}`")),
             (None, None, _) => None,
         };

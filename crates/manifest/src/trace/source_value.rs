@@ -26,12 +26,14 @@ fn has_each_key(value: &Value, rendered: Node<'_>) -> bool {
 pub(super) fn confirmed(values: &Value, key: String, field: Field<'_>, depth: usize) -> Option<String> {
     let field = field.up_to_last_key()?;
     let (start, rest) = field.steps.split_at(depth.min(field.steps.len()));
-    let whole = rest.iter().try_fold(key.clone(), |whole, step| match step {
-        Step::Key(next) => Some(format!("{whole}.{next}")),
-        Step::Index(_) => None,
-    })?;
+    // A key names no position in a list.
+    let (whole, value) = rest.iter().fold((key.clone(), at(values, &key)), |(whole, value), step| match step {
+        Step::Key(next) => (format!("{whole}.{next}"), &value[next.as_str()]),
+        Step::Index(index) => (whole, &value[index]),
+    });
     let is_borne_out = match field.value() {
-        Some(rendered) => is_rendered_as(at(values, &whole), rendered),
+        Some(rendered) => is_rendered_as(value, rendered),
+        None if rest.iter().any(|step| matches!(step, Step::Index(_))) => false,
         None => Field { steps: start, ..field }.value().is_none_or(|holder| has_each_key(at(values, &key), holder)),
     };
     is_borne_out.then_some(whole)

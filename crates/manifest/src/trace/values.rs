@@ -44,6 +44,27 @@ pub(super) fn find(text: &str, field: Field<'_>, key: Option<&str>, release: Opt
     best.map(|(_, found)| found)
 }
 
+/// Where the values of an outer chart give `field`, under any keys that end in `key`. In a list of releases, it is the
+/// item with the name of `release`.
+pub(super) fn handed_on(text: &str, field: Field<'_>, key: &str, release: &str) -> Option<(String, Spot)> {
+    let (field, wanted, mut found) = (field.up_to_last_key()?, key.split('.').collect::<Vec<_>>(), Vec::new());
+    for_each_tree(text, &mut |tree, spot| {
+        let named = tree.nodes().filter(|node| node.get("name").is_some());
+        let own: Vec<_> = named.filter(|node| text_at(*node, &["name"]) == release).map(Node::span).collect();
+        for root in tree.roots() {
+            for_each_entry(root, &mut Vec::new(), &mut |keys, written, value| {
+                if keys.ends_with(&wanted) && field.equals(value) {
+                    let is_own = keys.contains(&release) || own.iter().any(|item| item.contains(&written.span().start));
+                    found.push((is_own, keys.len() == wanted.len(), (keys.join("."), spot(written.span()))));
+                }
+            });
+        }
+    });
+    let is_alone = found.len() == 1;
+    let fitting = found.into_iter().filter(|(is_own, is_shared, _)| *is_own || *is_shared || is_alone);
+    fitting.max_by_key(|(is_own, ..)| *is_own).map(|(.., found)| found)
+}
+
 /// The spot of the last of `keys` in a file of values.
 pub(super) fn at_keys(text: &str, wanted: &[String]) -> Option<Spot> {
     let mut found = None;

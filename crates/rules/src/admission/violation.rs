@@ -34,7 +34,11 @@ pub(super) fn findings(rule: &'static Rule, judged: &Judged<'_>, mode: Mode) -> 
             violation.causes.iter().map(|cause| cause.fix(workload)).collect::<Option<Vec<_>>>().and_then(Fix::all);
         let help = match (&fix, first.advice()) {
             (Some(Fix { risk: Some(risk), .. }), Some(advice)) => format!("{advice}; {risk}"),
-            (Some(_), Some(advice)) => advice,
+            (_, Some(advice)) => advice,
+            _ if first.route.0.last() == Some(&"allowPrivilegeEscalation".into()) => format!(
+                "set it to `false`, which the container may only do without `privileged` and `SYS_ADMIN`; or use a namespace at `{}`",
+                verdict.least_level
+            ),
             _ if workload.pod_route(&first.route).is_built() => format!("use a namespace at `{}`", verdict.least_level),
             _ => format!("remove it, or if it is needed, use a namespace at `{}`", verdict.least_level),
         };

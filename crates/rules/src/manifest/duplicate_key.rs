@@ -43,10 +43,14 @@ spec:
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     let findings = survey.cluster.strays.iter().filter_map(|stray| {
         let Mistake::Repeated { winner } = stray.mistake else { return None };
-        let message = match survey.cluster.scopes.is_rendered(winner.source) {
-            true => format!("`{}` is given twice, and the later value wins", stray.key),
-            false => format!("`{}` is given twice, and the value on line {} wins", stray.key, winner.line),
-        };
+        // Both would be traced to one line of the template.
+        if survey.cluster.scopes.is_rendered(winner.source) {
+            let message = format!("`{}` is given twice in what is rendered, and the later value wins", stray.key);
+            let help =
+                "keep one of them; the other may come from an `include`, or from a value that is printed beside it";
+            return Some(Finding::new(&RULE, stray, Route::default(), message).help(help));
+        }
+        let message = format!("`{}` is given twice, and the value on line {} wins", stray.key, winner.line);
         let finding = Finding::new(&RULE, stray, Route::default(), message).label("this one is ignored");
         Some(
             finding

@@ -48,15 +48,18 @@ pub fn findings(cluster: &Cluster) -> Vec<Finding> {
     let of_object = |listed: &Listed| {
         if let Some(gaps) = cluster.pod_makers.get(&listed.origin) {
             let mut findings = gaps.iter().map(|gap| finding(&cluster.named(listed, ()), gap));
-let first = findings.next()?;
-return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
+            let first = findings.next()?;
+            return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
         }
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
         let object = cluster.named(listed, ());
         match maker {
             Maker::Operator => Some(finding(
                 &object,
-                &gap("its operator makes the pods", "write a recipe for its kind, or check its pods with `--cluster` once they exist"),
+                &gap(
+                    "its operator makes the pods",
+                    "write a recipe for its kind, or check its pods with `--cluster` once they exist",
+                ),
             )),
             Maker::Renderer if tried.contains(&(listed.origin.source, kind, &*listed.name)) => None,
             Maker::Renderer => {

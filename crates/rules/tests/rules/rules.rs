@@ -52,3 +52,20 @@ fn no_rule_speaks_of_its_good_example() {
         }
     }
 }
+
+#[test]
+fn following_a_rules_edits_on_its_bad_example_ends_the_finding() {
+    let mut followed = 0;
+    for rule in own_rules().filter(|rule| matches!(rule.check, Check::Workload(_) | Check::Cluster(_))) {
+        let (cluster, sources) = load(rule.flags, rule.bad);
+        let findings = rules::run(&Survey::new(&cluster, None), &[rule]);
+        let (cured, left): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.fix.is_some());
+        let edits = cured.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits).collect_vec();
+        if let Some(source) = edits.first().and_then(|edit| sources.get(edit.place.origin.source)) {
+            let (cluster, _) = load(rule.flags, &source.edited(&edits).unwrap());
+            assert_eq!(rules::run(&Survey::new(&cluster, None), &[rule]).len(), left.len(), "{}", rule.name);
+            followed += 1;
+        }
+    }
+    assert!(followed > 10, "{followed}");
+}

@@ -138,7 +138,20 @@ impl WrittenFile {
         Encoding::for_bom(&fs::read(&self.path).ok()?).map(|(encoding, _)| encoding)
     }
 
+    /// Its text has stand-ins for such bytes, and writing that back would lose them.
+    fn refuse_other_encoding(&self) -> io::Result<()> {
+        let is_other = |bytes: Vec<u8>| {
+            Encoding::for_bom(&bytes).is_none_or(|(own, _)| own == UTF_8) && str::from_utf8(&bytes).is_err()
+        };
+        let is_lossy = self.before.as_ref().is_some_and(|text| text.contains(char::REPLACEMENT_CHARACTER));
+        match is_lossy && fs::read(&self.path).is_ok_and(is_other) {
+            true => Err(io::Error::other("it is not UTF-8; save it as UTF-8, and run `fix` again")),
+            false => Ok(()),
+        }
+    }
+
     fn diff(&self, mask: &Mask) -> io::Result<String> {
+        self.refuse_other_encoding()?;
         let before = self.before.as_deref().unwrap_or_default();
         let mark = match self.marked_encoding() {
             Some(encoding) if encoding != UTF_8 => {
@@ -168,6 +181,7 @@ impl WrittenFile {
     }
 
     fn draft(&self) -> io::Result<PendingFile> {
+        self.refuse_other_encoding()?;
         let encoding = self.marked_encoding();
         let encode = |text: &str| match encoding {
             Some(encoding) if encoding == UTF_16LE => {

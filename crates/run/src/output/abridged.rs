@@ -18,8 +18,8 @@ pub const FEW: usize = 3;
 const MOST_NAMES: usize = 6;
 
 pub(crate) struct Abridged<'r> {
-    /// Each finding to show, with the other overlays or releases of which the same is said.
-    pub full: Vec<(&'r Located, Vec<&'r str>)>,
+    /// Each finding to show, with a note on what else has the same cause.
+    pub full: Vec<(&'r Located, Option<String>)>,
     /// By rule and policy.
     alike: Vec<Vec<&'r Located>>,
     unjudged: Vec<&'r Located>,
@@ -42,19 +42,46 @@ pub(crate) fn some_of<T: std::fmt::Display>(names: &[T]) -> String {
     names.iter().take(MOST_NAMES).join(", ") + &more.unwrap_or_default()
 }
 
+/// The findings that one line of a template, a base or a values file causes in several objects, together.
+pub(super) fn by_cause<'r>(findings: impl Iterator<Item = &'r Located>, sources: &Sources) -> Vec<Vec<&'r Located>> {
+    let same = grouped(findings.enumerate(), |&(position, one)| {
+        let unnamed = |text: &str| text.replace(&format!("`{}`", one.object.name), "");
+        // A release that cannot be rendered is told at its own line, wherever the fault is.
+        let (place, said) = match &one.reason {
+            Some(reason) if clearance_rules::tells_of_unjudged(one.rule) => (None, unnamed(reason)),
+            _ if !sources.get(one.location.source).is_some_and(|source| source.is_rendered()) => return Err(position),
+            _ => (
+                Some((sources.file(&one.location), one.location.line, one.related_locations.len())),
+                unnamed(&one.message),
+            ),
+        };
+        Ok((one.rule.name, one.severity, place, said, unnamed(&one.help)))
+    });
+    same.into_iter().map(|group| group.into_iter().map(|(_, one)| one).collect()).collect()
+}
+
+/// What the first of `same` does not say.
+fn others_of(same: &[&Located], sources: &Sources) -> Option<String> {
+    let named = |one: &&Located| match clearance_rules::tells_of_unjudged(one.rule) {
+        true => one.object.to_string(),
+        false => sources.name(one.location.source).trim_start_matches("./").trim_end_matches(" (rendered)").into(),
+    };
+    let others = same.iter().map(named).unique().skip(1).collect_vec();
+    match (same.len(), others.len()) {
+        (1, _) => None,
+        (_, 0) => {
+            Some(format!("the same goes for {}", some_of(&same[1..].iter().map(|one| &one.object).collect_vec())))
+        }
+        _ => Some(format!("and the same by {}", some_of(&others))),
+    }
+}
+
 impl<'r> Abridged<'r> {
     pub fn new(findings: &'r [Located], sources: &Sources) -> Self {
         let (minor, others): (Vec<_>, Vec<_>) = findings.iter().partition(is_abridged_among(findings));
         let (unjudged, alike): (_, Vec<_>) =
             minor.into_iter().partition(|one| one.rule == &clearance_rules::NOT_JUDGED);
-        let same = grouped(others.into_iter().enumerate(), |&(position, one)| {
-            let said =
-                (sources.file(&one.location), one.location.line, &one.message, &one.help, one.related_locations.len());
-            one.deployer.as_deref().map(|_| said).ok_or(position)
-        });
-        let full = same
-            .iter()
-            .map(|group| (group[0].1, group[1..].iter().filter_map(|(_, one)| one.deployer.as_deref()).collect()));
+        let full = by_cause(others.into_iter(), sources).into_iter().map(|same| (same[0], others_of(&same, sources)));
         Self { full: full.collect(), alike: grouped(alike, |one| speaker(one)), unjudged }
     }
 
@@ -64,9 +91,10 @@ impl<'r> Abridged<'r> {
             let style = if colour { tint.on_default().bold() } else { Style::new() };
             format!("{style}{}[{}]{style:#}", finding.severity, finding.rule.name)
         };
-        if let Some(first) = self.unjudged.first() {
-            writeln!(out, "{}: the workloads of these are not in the verdict", heading(first, AnsiColor::Yellow))?;
-            for with_cure in grouped(&self.unjudged, |one| &one.finding.help) {
+        for unjudged in grouped(self.unjudged.iter().copied(), |one| one.severity) {
+            let tint = if unjudged[0].severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
+            writeln!(out, "{}: these are left out of the verdict, in whole or in part", heading(unjudged[0], tint))?;
+            for with_cure in grouped(&unjudged, |one| &one.finding.help) {
                 for alike in grouped(with_cure.iter().copied().copied(), |one| (one.object.kind, reason(one))) {
                     writeln!(out, "  {}", inert(&unjudged_line(&alike, sources)))?;
                 }
@@ -95,14 +123,14 @@ pub(crate) fn is_abridged_among(findings: &[Located]) -> impl Fn(&&Located) -> b
     let is_minor = |one: &Located| match one.severity {
         Severity::Note => true,
         Severity::Warning => one.rule == &clearance_rules::NOT_JUDGED || one.policy.as_deref().is_some(),
-        Severity::Error => false,
+        Severity::Error => one.rule == &clearance_rules::NOT_JUDGED,
     };
     let counts = findings.iter().filter(|one| is_minor(one)).counts_by(speaker);
     move |one| is_minor(one) && counts.get(&speaker(one)) > Some(&FEW)
 }
 
-fn speaker(finding: &Located) -> (&str, Option<&str>) {
-    (finding.rule.name, finding.policy.as_deref())
+fn speaker(finding: &Located) -> (&str, Option<&str>, bool) {
+    (finding.rule.name, finding.policy.as_deref(), finding.severity == Severity::Error)
 }
 
 fn reason(finding: &Located) -> &str {
@@ -116,7 +144,9 @@ fn unjudged_line(alike: &[&Located], sources: &Sources) -> String {
         [_] => {
             format!("{} ({}:{}): {}", first.object, sources.file(&first.location), first.location.line, reason(first))
         }
-        // Whatever is not judged is named.
-        names => format!("{} {}: {}", first.object.kind, names.join(", "), reason(first)),
+        names => {
+            let rest = if names.len() > MOST_NAMES { "; `--verbose` names them" } else { "" };
+            format!("{}: {} {}{rest}", reason(first), first.object.kind, some_of(names))
+        }
     }
 }

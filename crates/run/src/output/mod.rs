@@ -6,8 +6,11 @@ mod access_report;
 pub mod chain;
 pub mod escape;
 mod github;
+mod gitlab;
 mod html;
 mod json;
+mod junit;
+mod markdown;
 pub mod mask;
 pub mod node;
 mod sarif;
@@ -21,6 +24,7 @@ mod workload;
 
 use std::io::{self, Write};
 
+pub use markdown::HEADING as MARKDOWN_HEADING;
 use rayon::prelude::*;
 use screen::{Screen, Syntax};
 use serde::Deserialize;
@@ -41,13 +45,19 @@ pub enum Format {
     Github,
     /// One self-contained page
     Html,
+    /// JUnit XML, for the test reports of any CI system
+    Junit,
+    /// GitLab's Code Quality report
+    Gitlab,
+    /// A short summary, for a pull request's comment
+    Markdown,
 }
 
 impl Format {
     pub fn syntax(self) -> Syntax {
         match self {
-            Self::Text | Self::Github => Syntax::Text,
-            Self::Json | Self::Sarif => Syntax::Json,
+            Self::Text | Self::Github | Self::Junit | Self::Markdown => Syntax::Text,
+            Self::Json | Self::Sarif | Self::Gitlab => Syntax::Json,
             Self::Html => Syntax::Page,
         }
     }
@@ -72,6 +82,9 @@ pub fn write_unscreened(
         Format::Json => json::write(report, out),
         Format::Sarif => sarif::write(report, out),
         Format::Github => github::write(report, out),
+        Format::Junit => junit::write(report, out),
+        Format::Gitlab => gitlab::write(report, out),
+        Format::Markdown => markdown::write(report, out),
         Format::Html => html::check::write(report, out),
     }
 }

@@ -7,10 +7,14 @@ use clearance_admission::{Trace, scc};
 use clearance_manifest::Sources;
 use clearance_model::{security_policy::PolicyKind, wording::counted};
 use clearance_rules::{finding::Severity, survey::Judged};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{abridged, abridged::Abridged, escape::inert, snippet, start, table::Table, write_each};
 use crate::{Report, removed::Removed};
+
+/// Of the table of workloads, without `--verbose`.
+const MOST_ROWS: usize = 50;
 
 /// How much is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,9 +32,8 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
         })?;
     } else {
         let digest = Abridged::new(&report.findings, sources);
-        write_each(&digest.full, b"", out, |(finding, others), out| {
-            let more = (!others.is_empty()).then(|| format!("and the same by {}", abridged::some_of(others)));
-            writeln!(out, "{}\n", snippet::render_with(finding, more, sources, colour))
+        write_each(&digest.full, b"", out, |(finding, more), out| {
+            writeln!(out, "{}\n", snippet::render_with(finding, more.clone(), sources, colour))
         })?;
         digest.write_rest(sources, colour, out)?;
     }
@@ -47,13 +50,18 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
             trace.admitted() != Some(true) || (is_doubted(trace) && !are_many) || worst > Some(&Severity::Note);
         (worst.is_some() || !report.is_of_change) && (detail == Detail::Full || needs_attention)
     };
-    let rows = report.survey.reported().filter(is_shown).collect_vec();
+    let rows = counted_once(report).filter(is_shown).collect_vec();
     if !rows.is_empty() {
-        workloads(report, &rows).write(colour, out)?;
+        let shown = if detail == Detail::Full { rows.len() } else { rows.len().min(MOST_ROWS) };
+        workloads(report, &rows[..shown]).write(colour, out)?;
+        if shown < rows.len() {
+            writeln!(out, "and {} more; `--verbose` shows them", rows.len() - shown)?;
+        }
         writeln!(out)?;
     }
     if are_many {
-        let webhooks = doubted.iter().flat_map(|trace| &trace.unmodelled).unique().join(", ");
+        let webhooks = doubted.iter().flat_map(|trace| &trace.unmodelled).unique().collect_vec();
+        let webhooks = abridged::some_of(&webhooks);
         writeln!(out, "{} admitted but for webhooks, which are not modelled: {}", doubted.len(), inert(&webhooks))?;
     }
     for Removed { object, file, .. } in &report.removed {
@@ -141,10 +149,21 @@ pub(super) fn name(judged: &Judged<'_>) -> String {
     }
 }
 
+/// The workloads under review, less the running pods that only repeat the verdict on their controller.
+pub(super) fn counted_once<'r, 'c>(report: &'r Report<'c>) -> impl Iterator<Item = &'r Judged<'c>> {
+    let verdict = |one: &'r Judged<'c>, kind, name| (one.workload.namespace(), kind, name, one.trace.admitted());
+    let controllers = report.survey.reported().filter(|one| !one.workload.is_pod());
+    let controllers: HashSet<_> = controllers.map(|one| verdict(one, one.workload.kind, one.workload.name())).collect();
+    report.survey.reported().filter(move |one| {
+        let mut makers = one.workload.meta.controller().into_iter().flat_map(|owner| owner.lineage());
+        !makers.any(|(kind, name)| controllers.contains(&verdict(one, kind, name)))
+    })
+}
+
 /// The run in one line.
 pub(super) fn total(report: &Report<'_>) -> String {
-    let with =
-        |verdict| report.survey.reported().filter(|one| one.trace.admitted() == verdict).map(|one| one.replicas).sum();
+    let counts = counted_once(report).map(|one| (one.trace.admitted(), one.replicas)).into_grouping_map().sum();
+    let with = |verdict| counts.get(&verdict).copied().unwrap_or_default();
     let [admitted, refused, unknown]: [usize; 3] = [Some(true), Some(false), None].map(with);
     let some = |count: usize, what: &str| (count > 0).then(|| format!("{count} {what}"));
     let verdicts = [some(admitted, "admitted"), some(refused, "refused"), some(unknown, "unknown")];

@@ -14,10 +14,11 @@ use serde_json::{Value, json};
 use super::{build_environment::BuildEnvironment, kustomize, values_files::ValuesFiles};
 use crate::{
     Files, HelmRelease, Recipe, Values,
+    charts::Remote,
     context::RenderContext,
     failure::RenderFailure,
     files,
-    helm::{ChartSource, Remote},
+    helm::ChartSource,
     json::{is_zero, mapping_in, overlay, scalar},
     repository::Repository,
     unit::{Order, Orders},

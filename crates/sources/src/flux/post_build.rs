@@ -112,7 +112,11 @@ impl Variables {
     fn gap_of_unknown(&self, names: &BTreeSet<String>) -> Option<Gap> {
         (!names.is_empty()).then(|| Gap {
             is_partial: true,
-            reason: format!("the verdict lacks {}, which may be in {}", ticked(names), self.unread.join(" or ")),
+            reason: format!(
+                "the verdict lacks variables that may be in {}: {}",
+                self.unread.join(" or "),
+                ticked(names)
+            ),
             cure: "pass a plain copy of that object with `--with`, with values that stand in for the real ones".into(),
         })
     }
@@ -130,7 +134,7 @@ impl Variables {
         };
         Ok(Some(Gap {
             is_partial: true,
-            reason: format!("nothing sets {}; {outcome}", ticked(names)),
+            reason: format!("a variable is not set; {outcome}: {}", ticked(names)),
             cure: cure.into(),
         }))
     }

@@ -13,9 +13,10 @@ use super::{
 use crate::{
     HelmRelease, Recipe, Values, catalogue,
     catalogue::Lookup,
+    charts::Remote,
     digest,
     failure::{FailureCause, RenderFailure},
-    helm::{ChartSource, Remote},
+    helm::ChartSource,
     json::scalar,
     unit::Order,
 };

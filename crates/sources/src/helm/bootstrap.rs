@@ -8,7 +8,7 @@ use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::{Fetched, HelmRelease};
-use crate::{context::RenderContext, unit::Deployer};
+use crate::{context::RenderContext, deployer::Deployer};
 
 const MOST_NAMED: usize = 5;
 

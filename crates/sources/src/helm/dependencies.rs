@@ -6,14 +6,11 @@ use clearance_manifest::{deployed::shown, settings_in, to_yaml};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{
-    chart::{Chart, Dependency, Metadata},
-    store::{Found, Remote},
-    version,
-};
 use crate::{
     Files, RenderContext,
+    charts::{Chart, Dependency, Found, Metadata, Remote},
     failure::{FailureCause, RenderFailure},
+    version,
 };
 
 /// A few charts that each depend on several of the others multiply.

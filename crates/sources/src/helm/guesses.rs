@@ -10,10 +10,10 @@ use itertools::Itertools;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::Chart;
 use crate::{
     change,
     change::{ValueChange, ValueStep},
+    charts::Chart,
     json::{nested, scalar},
 };
 

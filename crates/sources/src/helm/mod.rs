@@ -1,16 +1,12 @@
 //! Renders a chart with the user's own `helm`.
 
 pub(crate) mod bootstrap;
-mod chart;
 mod dependencies;
 mod guesses;
-mod schema;
 mod served_versions;
 pub(crate) mod set_flag;
-mod store;
 pub(crate) mod unread;
 pub mod values_search;
-pub(crate) mod version;
 
 use std::{
     borrow::Cow,
@@ -18,7 +14,6 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use chart::{Chart, Metadata};
 use clearance_manifest::{
     deployed::{RenderedDocument, WrittenIn, shown},
     objects_in,
@@ -27,10 +22,11 @@ use clearance_model::unjudged::Gap;
 use dependencies::Completion;
 use itertools::Itertools;
 use serde_json::Value;
-pub(crate) use store::{ChartStore, Remote};
 
 use crate::{
-    Files, RenderContext, encrypted,
+    Files, RenderContext,
+    charts::{CHART_BYTES, Chart, Found, Remote},
+    encrypted,
     failure::{FailureCause, RenderFailure},
     json::{mapping_in, overlay},
     kustomizer,
@@ -122,10 +118,10 @@ impl HelmRelease {
     /// `disk` holds the chart, if that is a local one.
     pub(crate) fn fetch_from(&self, disk: &Files, context: &RenderContext) -> Result<Fetched, RenderFailure> {
         context.may_run_programs()?;
-        let mut room = chart::CHART_BYTES;
-        let store::Found { mut chart, path, disk } = match &self.chart {
+        let mut room = CHART_BYTES;
+        let Found { mut chart, path, disk } = match &self.chart {
             ChartSource::Local(path) => {
-                store::Found { chart: Chart::read(path, disk, &mut room)?, path: path.clone(), disk: disk.clone() }
+                Found { chart: Chart::read(path, disk, &mut room)?, path: path.clone(), disk: disk.clone() }
             }
             ChartSource::Remote(remote) => context.store.find(remote, &mut room)?,
         };

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use clearance_model::pattern::pattern;
 use regex_lite::Regex;
 
-use super::Chart;
+use crate::charts::Chart;
 
 /// Given to `--api-versions` before the others.
 pub(super) const FIRST: &str = "clearance.invalid/served";

@@ -1,24 +1,16 @@
 //! The values that a chart never reads. Its text gives the suspects, and a rendering without them the proof.
 
-use std::path::PathBuf;
-
 use clearance_manifest::deployed::RenderedDocument;
 use clearance_model::{json::entries, names};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Chart, Fetched, HelmRelease, Values, set_flag};
-use crate::{context::RenderContext, json::mapping_in};
-
-#[derive(Clone, Debug)]
-pub(crate) struct UnreadValue {
-    /// The chart's name.
-    pub chart: String,
-    pub keys: Vec<String>,
-    pub nearest: Option<String>,
-    /// The last file of values that sets it, unless the release itself does.
-    pub file: Option<PathBuf>,
-}
+use super::{Fetched, HelmRelease, Values, set_flag};
+use crate::{
+    charts::{Chart, UnreadValue},
+    context::RenderContext,
+    json::mapping_in,
+};
 
 struct Texts<'t> {
     /// All in which a chart can name a value.

@@ -6,8 +6,9 @@ use serde_json::json;
 
 use crate::{
     Files, HelmRelease, RenderContext, Values,
+    charts::Remote,
     failure::RenderFailure,
-    helm::{ChartSource, Fetched, Remote},
+    helm::{ChartSource, Fetched},
     json::{mapping_in, overlay, scalar},
 };
 

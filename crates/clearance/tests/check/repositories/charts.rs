@@ -37,7 +37,7 @@ fn the_configuration_says_how_each_chart_is_installed_and_flags_win() {
     let finding = &said(&report, "pod-security")[0];
     assert_says(
         finding,
-        &["charts/web/templates/web.yaml:14", "the value `securityContext.privileged`, at prod.yaml:2"],
+        &["prod.yaml:2 ", "the value `securityContext.privileged`, which charts/web/templates/web.yaml:14 prints"],
     );
     let flags = "--level baseline --release-name other -n here --set securityContext.privileged=false";
     assert_eq!(verdicts(&repository.check(flags)), ["here/other true"]);

@@ -4,6 +4,7 @@
 mod application_sets;
 mod argo;
 mod cache;
+mod causes;
 mod charts;
 mod fixing;
 mod flux;

@@ -79,7 +79,10 @@ fn a_kustomization_renders_its_charts() {
     let own = "helmCharts:\n  - name: web\n    releaseName: store\n    valuesInline:\n      securityContext:\n        privileged: true\n";
     let report = Repository::with_chart("{}", &[("kustomization.yaml", own)]).check("--level baseline");
     assert_eq!(verdicts(&report), ["default/store false"]);
-    assert_says(&said(&report, "pod-security")[0], &["charts/web/templates/web.yaml:14 ", "at kustomization.yaml:6"]);
+    assert_says(
+        &said(&report, "pod-security")[0],
+        &["kustomization.yaml:6 ", "which charts/web/templates/web.yaml:14 prints"],
+    );
 }
 
 #[test]

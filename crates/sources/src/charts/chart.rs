@@ -12,15 +12,16 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{schema, version};
+use super::schema;
 use crate::{
     Files, files,
     json::{mapping_in, overlay},
     scratch::Scratch,
+    version,
 };
 
 /// As much as Helm unpacks.
-pub(super) const CHART_BYTES: u64 = 100 << 20;
+pub(crate) const CHART_BYTES: u64 = 100 << 20;
 /// What a file costs on disk beside its bytes.
 const FILE_BYTES: u64 = 4096;
 /// A package in a package in a package…

@@ -9,17 +9,15 @@ use std::{
 
 use clearance_manifest::deployed::real_path;
 
-use super::{
-    chart::{CHART_BYTES, Chart, Metadata},
-    version,
-};
+use super::chart::{CHART_BYTES, Chart, Metadata};
 use crate::{
     Files, Options,
-    downloads::{Once, public},
     failure::{FailureCause, RenderFailure},
+    once::Once,
     program::ExternalProgram,
     scratch::Scratch,
-    vendor::{Need, RemoteKind, Vendor},
+    vendor::{Need, RemoteKind, Vendor, public},
+    version,
 };
 
 /// Any other scheme would hand the address to whichever plugin of Helm claims it.
