@@ -13,7 +13,6 @@ mod settings;
 mod table;
 mod volume_settings;
 
-use clearance_model::unjudged::Gap;
 use std::{any::Any, ops::Deref, sync::Arc};
 
 use clearance_manifest::{Listed, Node, Objects, Originals, Tree};
@@ -25,7 +24,7 @@ use clearance_model::{
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
-    unjudged::{RenderOutcome, Shortfall},
+    unjudged::{Gap, RenderOutcome, Shortfall},
     version::KubeVersion,
     workload::Workload,
 };

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use clearance_access::rbac::{self, Bound, Permissions, RuleFilter};
 use clearance_cluster::{Cluster, View};
 use clearance_model::{
+    Object,
     access_request::AccessRequest,
     api_resource::group_of,
     operated::OperatorAccount,
@@ -12,7 +13,7 @@ use clearance_model::{
     recipe::RecipeOperator,
     route::SourceId,
     user::User,
-    workload::WorkloadKind,
+    workload::{Workload, WorkloadKind},
 };
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -22,19 +23,24 @@ use crate::compiled::CONTROLLERS;
 /// A service account's namespace and name.
 type Account<'c> = (&'c str, &'c str);
 
+/// An account, with the namespace and the source of the binding that lets it watch.
+type Watcher<'c> = (Account<'c>, &'c str, SourceId);
+
 pub(crate) struct Accounts<'c> {
     cluster: &'c Cluster,
-    /// By API group, each account that may watch something of it, with the namespace and the source of that binding.
-    watchers: OnceLock<HashMap<&'c str, Vec<(Account<'c>, &'c str, SourceId)>>>,
+    /// By API group, each account that may watch something of it.
+    watchers: OnceLock<HashMap<&'c str, Vec<Watcher<'c>>>>,
     running: OnceLock<HashSet<Account<'c>>>,
+    /// By the last part of the name of each of their images.
+    deployments: OnceLock<HashMap<&'c str, Vec<&'c Object<Workload>>>>,
 }
 
 impl<'c> Accounts<'c> {
     pub fn new(cluster: &'c Cluster) -> Self {
-        Self { cluster, watchers: OnceLock::new(), running: OnceLock::new() }
+        Self { cluster, watchers: OnceLock::new(), running: OnceLock::new(), deployments: OnceLock::new() }
     }
 
-    fn watchers(&self) -> &HashMap<&'c str, Vec<(Account<'c>, &'c str, SourceId)>> {
+    fn watchers(&self) -> &HashMap<&'c str, Vec<Watcher<'c>>> {
         self.watchers.get_or_init(|| {
             let (facts, mut watchers) = (&self.cluster.facts, HashMap::<_, Vec<_>>::default());
             let mut filter = RuleFilter::new(|rule: &PolicyRule| {
@@ -66,6 +72,24 @@ impl<'c> Accounts<'c> {
         self.running.get_or_init(all).contains(&account)
     }
 
+    fn running_image(&self, view: View<'c>, name: &str) -> Option<Account<'c>> {
+        let by_image = self.deployments.get_or_init(|| {
+            let mut by_image = HashMap::<_, Vec<_>>::default();
+            for deployment in self.cluster.workloads.iter().filter(|one| one.kind == "Deployment") {
+                let images = deployment.body.pod.spec.containers.iter();
+                for name in images.filter_map(|one| one.image.rsplit('/').next()?.split([':', '@']).next()) {
+                    by_image.entry(name).or_default().push(deployment);
+                }
+            }
+            by_image
+        });
+        let running = by_image.get(name)?.iter().filter(|one| view.scopes.shows(view.source, one.origin.source));
+        // An operator's webhook server often has the same image, and is made by it.
+        let best =
+            running.max_by_key(|one| (!one.name().contains("webhook"), Some(one.origin.source) == view.source))?;
+        Some((best.namespace(), best.body.pod.service_account()))
+    }
+
     /// The operator of a kind: the account that runs the recipe's image, or else the one that reconciles the kind.
     pub fn operator(
         &self,
@@ -84,7 +108,7 @@ impl<'c> Accounts<'c> {
             let is_found = watchers.clone().any(|(account, ..)| *account == (namespace, name));
             return Some(OperatorAccount { is_found, ..found((namespace, name)) });
         }
-        if let Some(account) = recipe.and_then(|own| running_image(view, own.image.as_deref()?)) {
+        if let Some(account) = recipe.and_then(|own| self.running_image(view, own.image.as_deref()?)) {
             // Without any of its roles, the input says where it runs and not what it may do.
             let is_found = watchers.clone().any(|(own, ..)| *own == account);
             return Some(OperatorAccount { is_found, ..found(account) });
@@ -107,17 +131,6 @@ impl<'c> Accounts<'c> {
             });
         ranked.max().map(|(_, account)| found(account))
     }
-}
-
-fn running_image<'c>(view: View<'c>, name: &str) -> Option<Account<'c>> {
-    let is_it = |image: &str| image.rsplit('/').next().and_then(|last| last.split([':', '@']).next()) == Some(name);
-    let deployments = view.cluster.workloads.iter().filter(|one| one.kind == "Deployment");
-    let running = deployments.filter(|one| {
-        view.scopes.shows(view.source, one.origin.source) && one.pod.spec.containers.iter().any(|own| is_it(&own.image))
-    });
-    // An operator's webhook server often has the same image, and is made by it.
-    let best = running.max_by_key(|one| (Some(one.origin.source) == view.source, !one.name().contains("webhook")))?;
-    Some((best.namespace(), best.body.pod.service_account()))
 }
 
 fn first_controller(held: &Permissions<'_>) -> Option<&'static WorkloadKind> {

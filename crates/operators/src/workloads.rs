@@ -33,16 +33,18 @@ use crate::{
     shapes,
 };
 
-/// By the kind and name of a custom resource, the workloads that it owns.
-type Shown<'c> = HashMap<(&'c str, &'c str), Vec<&'c Object<Workload>>>;
+/// By the kind, namespace and name of a custom resource, the workloads that it owns. Each is there without its namespace
+/// too, for a cluster-wide owner.
+type Shown<'c> = HashMap<(&'c str, &'c str, &'c str), Vec<&'c Object<Workload>>>;
 
 /// Adds to `cluster` the workloads that operators make of its custom resources, and notes what is left unjudged.
 pub fn add_workloads(cluster: &mut Cluster) {
     let (accounts, ownerships) = (Accounts::new(cluster), owned::ownerships(cluster));
     let mut shown = Shown::default();
     for Ownership { position, owners, .. } in ownerships.iter().filter(|one| one.is_direct) {
-        for (kind, name) in owners {
-            shown.entry((kind, name)).or_default().push(&cluster.workloads[*position]);
+        let workload = &cluster.workloads[*position];
+        for ((kind, name), namespace) in owners.iter().cartesian_product([workload.namespace(), ""]) {
+            shown.entry((kind, namespace, name)).or_default().push(workload);
         }
     }
     let custom = cluster.others.iter().filter(|listed| group_of(&listed.api_version).contains('.'));
@@ -130,11 +132,8 @@ fn of_kind<'c>(
     let of_one = |listed: &&'c Listed| {
         let (view, operator) = (view_of(listed.origin.source), operators.get(&listed.origin.source).cloned().flatten());
         let namespace = if is_namespaced { stored.namespace(cluster, &listed.namespace) } else { "" };
-        let owned = shown.get(&(kind.as_str(), listed.name.as_str())).into_iter().flatten().copied();
-        let owned = owned.filter(|one| {
-            (namespace.is_empty() || one.namespace() == namespace)
-                && cluster.scopes.shows(view.source, one.origin.source)
-        });
+        let owned = shown.get(&(kind.as_str(), namespace, listed.name.as_str())).into_iter().flatten().copied();
+        let owned = owned.filter(|one| cluster.scopes.shows(view.source, one.origin.source));
         let one = One {
             view,
             listed,

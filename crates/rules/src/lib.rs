@@ -16,7 +16,7 @@ pub mod validation;
 mod volumes;
 
 use clearance_cluster::Cluster;
-pub use manifest::not_judged::RULE as NOT_JUDGED;
+pub use manifest::not_judged::{RULE as NOT_JUDGED, partial_pods};
 use rayon::prelude::*;
 pub use volumes::{injected::RULE as INJECTED_GROUP, shared_volume::RULE as SHARED_VOLUME};
 

@@ -201,7 +201,9 @@ fn unreached_lines(unreached: &PostRenderPatches) -> Vec<String> {
 /// What is not judged is not fixed either.
 fn tell_unjudged(session: &Session) {
     let cluster = &session.loaded.cluster;
-    for finding in rules::unjudged(cluster).iter().filter(|finding| finding.waiver.is_none()) {
+    for finding in
+        rules::unjudged(cluster).iter().chain(&rules::partial_pods(cluster)).filter(|finding| finding.waiver.is_none())
+    {
         console::note(&finding.message);
     }
 }

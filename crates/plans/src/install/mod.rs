@@ -183,5 +183,6 @@ pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
     let is_operated = |api_version, kind| matches!(pod_makers::find(api_version, kind), Some((_, Maker::Operator)));
     let operated: HashSet<_> =
         cluster.others.iter().filter(|one| is_operated(&one.api_version, &one.kind)).map(|one| one.origin).collect();
-    rules::unjudged(cluster).into_iter().filter(|finding| !operated.contains(&finding.label.place.origin)).collect()
+    let is_of_operator = |origin| operated.contains(&origin) || cluster.pod_makers.contains_key(&origin);
+    rules::unjudged(cluster).into_iter().filter(|finding| !is_of_operator(finding.label.place.origin)).collect()
 }

@@ -113,7 +113,8 @@ fn enough<'c>(survey: &Survey<'_>, grant: &SccGrant<'_>, workloads: &[&Judged<'c
     for judged in
         workloads.iter().filter(|judged| grant.scope().is_empty() || grant.scope() == judged.workload.namespace())
     {
-        if judged.trace.required_scc() == Some(grant.scc) {
+        let is_known_in_part = judged.workload.built().is_some_and(|built| !built.unknown.is_empty());
+        if is_known_in_part || judged.trace.required_scc() == Some(grant.scc) {
             return None;
         }
         let least = judged.trace.verdict_of(PolicyKind::Scc)?.least_admitting(judged.view)?;

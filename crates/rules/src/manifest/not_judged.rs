@@ -9,6 +9,7 @@ use clearance_model::{
     unjudged::{Gap, ShortfallKind},
 };
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use crate::{
     finding::{Check, Finding, Rule, Severity},
@@ -48,15 +49,18 @@ pub fn findings(cluster: &Cluster) -> Vec<Finding> {
     let of_object = |listed: &Listed| {
         if let Some(gaps) = cluster.pod_makers.get(&listed.origin) {
             let mut findings = gaps.iter().map(|gap| finding(&cluster.named(listed, ()), gap));
-let first = findings.next()?;
-return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
+            let first = findings.next()?;
+            return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
         }
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
         let object = cluster.named(listed, ());
         match maker {
             Maker::Operator => Some(finding(
                 &object,
-                &gap("its operator makes the pods", "write a recipe for its kind, or check its pods with `--cluster` once they exist"),
+                &gap(
+                    "its operator makes the pods",
+                    "write a recipe for its kind, or check its pods with `--cluster` once they exist",
+                ),
             )),
             Maker::Renderer if tried.contains(&(listed.origin.source, kind, &*listed.name)) => None,
             Maker::Renderer => {
@@ -75,6 +79,17 @@ return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_o
     });
     let of_objects = cluster.others.iter().filter(|listed| cluster.is_reported(listed.origin)).filter_map(of_object);
     of_objects.chain(of_renderings).collect()
+}
+
+/// The custom resources whose pods are known only in part. `check` tells of those in `stage-unknown`.
+pub fn partial_pods(cluster: &Cluster) -> Vec<Finding> {
+    let reported = cluster.workloads.iter().filter(|workload| cluster.is_reported(workload.origin));
+    let open = reported.filter_map(|workload| Some((workload, &workload.body.built()?.unknown.first()?.1)));
+    let findings = open.dedup_by(|(one, _), (other, _)| one.origin == other.origin).map(|(workload, what)| {
+        let gap = gap(&format!("its pods depend on {what}"), "check its pods with `--cluster` once they exist");
+        finding(workload, &Gap { is_partial: true, ..gap })
+    });
+    findings.collect()
 }
 
 fn gap(reason: &str, cure: &str) -> Gap {
