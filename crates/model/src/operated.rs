@@ -1,6 +1,6 @@
 //! A workload that an operator makes of a custom resource, and the way from its fields back to the resource's.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -93,6 +93,37 @@ pub struct CopiedField {
     pub to: Route,
 }
 
+/// All of those for one pod, in the order in which they are merged.
+#[derive(Debug, Default)]
+pub struct CopiedFields {
+    all: Vec<CopiedField>,
+    /// Their positions by the start of `to`, so that a pod of many containers is not searched for each.
+    by_start: BTreeMap<Vec<Step>, Vec<usize>>,
+}
+
+/// The steps from a pod to one of its containers.
+const START: usize = 3;
+
+impl From<Vec<CopiedField>> for CopiedFields {
+    fn from(all: Vec<CopiedField>) -> Self {
+        let mut by_start = BTreeMap::<_, Vec<_>>::new();
+        for (position, copied) in all.iter().enumerate() {
+            by_start.entry(copied.to.0.iter().take(START).cloned().collect()).or_default().push(position);
+        }
+        Self { all, by_start }
+    }
+}
+
+impl CopiedFields {
+    /// Those that may hold the field at `route`, from the last to the first.
+    fn near(&self, route: &Route) -> impl Iterator<Item = &CopiedField> {
+        let starts = (0..=START).filter_map(|length| self.by_start.get(route.0.get(..length)?));
+        let mut positions: Vec<_> = starts.flatten().copied().collect();
+        positions.sort_unstable();
+        positions.into_iter().rev().map(|position| &self.all[position])
+    }
+}
+
 /// A controller or pod as the operator would send it. The workload's origin is the resource's.
 #[derive(Debug)]
 pub struct Built {
@@ -103,8 +134,7 @@ pub struct Built {
     pub resource: Arc<Value>,
     /// The part of the resource that this pod comes from.
     pub part: Route,
-    /// In the order in which they are merged.
-    pub copied: Vec<CopiedField>,
+    pub copied: CopiedFields,
     /// The service accounts, roles and bindings that the operator makes for it.
     pub objects: Arc<[Value]>,
     /// What the pod depends on and the input does not tell.
@@ -213,7 +243,7 @@ impl Built {
 
     /// Of several fields that are merged into one, the last that is written counts.
     fn counterpart(&self, route: &Route) -> Option<Counterpart> {
-        let all = self.copied.iter().rev().filter_map(|copied| self.follow(copied, route));
+        let all = self.copied.near(route).filter_map(|copied| self.follow(copied, route));
         all.min_by_key(|counterpart| match counterpart {
             Counterpart::Written(..) => 0,
             Counterpart::Absent(_) => 1,

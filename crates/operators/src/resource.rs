@@ -67,6 +67,11 @@ pub(crate) fn gap(reason: String, cure: &str) -> Gap {
     Gap { reason, cure: cure.into(), is_partial: false }
 }
 
+fn failure(fault: &Fault) -> Gap {
+    let cure = "correct the field, or the recipe; or check its pods with `--cluster` once they exist";
+    gap(format!("its recipe fails: {fault}"), cure)
+}
+
 impl<'c> Resource<'c> {
     pub fn read(
         view: View<'c>,
@@ -125,10 +130,7 @@ impl<'c> Resource<'c> {
     }
 
     pub fn by_recipe(&self, compiled: &Compiled) -> Made {
-        self.follow(compiled).unwrap_or_else(|fault| {
-            let cure = "correct the field, or the recipe; or check its pods with `--cluster` once they exist";
-            Made { gaps: vec![gap(format!("its recipe fails: {fault}"), cure)], ..Made::default() }
-        })
+        self.follow(compiled).unwrap_or_else(|fault| Made { gaps: vec![failure(&fault)], ..Made::default() })
     }
 
     fn follow(&self, compiled: &Compiled) -> Fallible<Made> {
@@ -154,7 +156,9 @@ impl<'c> Resource<'c> {
         };
         for workload in &recipe.makes {
             for at in expansion.positions(workload)? {
-                let mut sketch = self.sketch(&mut expansion, workload, &at)?;
+                // One pod that fails hides no other.
+                let sketch = self.sketch(&mut expansion, workload, &at);
+                let Ok(mut sketch) = sketch.inspect_err(|fault| made.gaps.push(failure(fault))) else { continue };
                 sketch.unknown.extend(unknown.iter().cloned());
                 if items(&sketch.template["spec"]["containers"]).is_empty() {
                     let Some((leeway, _)) = sketch.unknown.first_mut() else {
@@ -257,7 +261,7 @@ impl<'c> Resource<'c> {
                 template: stored.shape.template,
                 resource: self.value.clone(),
                 part: route!["spec"],
-                copied,
+                copied: copied.into(),
                 objects: Arc::default(),
                 unknown: Vec::new(),
                 assumptions: vec![
@@ -342,7 +346,7 @@ impl<'c> Resource<'c> {
             template: shape.template,
             resource: self.value.clone(),
             part,
-            copied,
+            copied: copied.into(),
             objects: made.objects.clone(),
             unknown,
             assumptions: assumptions.iter().map(|text| static_kind(text)).collect(),

@@ -169,6 +169,15 @@ fn a_workflow_s_pod_has_only_the_volumes_that_it_mounts() {
 }
 
 #[test]
+fn a_template_that_cannot_be_read_hides_no_other() {
+    let templates = json!([{"name": "wrong", "container": 5}, {"name": "run", "container": {"image": "run"}}]);
+    let spec = json!({"podSpecPatch": "hostPID: true", "templates": templates});
+    let report = report("--level baseline", &[resource("argoproj.io/v1alpha1", "Workflow", spec)]);
+    assert_eq!(verdicts(&report), [false]);
+    assert_eq!(rule_names(&report), ["not-judged", "pod-security"]);
+}
+
+#[test]
 fn on_openshift_a_task_s_scc_depends_on_its_run() {
     let steps = json!([{"name": "build", "image": "run", "securityContext": {"runAsUser": 0}}]);
     assert_eq!(

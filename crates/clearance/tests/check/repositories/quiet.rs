@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn text_has_what_needs_attention_and_names_all_that_is_not_judged() {
     let databases = (1..=5).map(|number| {
-        format!("---\napiVersion: postgresql.cnpg.io/v1\nkind: Cluster\nmetadata: {{name: db{number}}}\n")
+        format!("---\napiVersion: rabbitmq.com/v1beta1\nkind: RabbitmqCluster\nmetadata: {{name: db{number}}}\n")
     });
     let agent = web_with("privileged: true").replace("web", "agent");
     let repository = Repository::new(&[
@@ -16,7 +16,11 @@ fn text_has_what_needs_attention_and_names_all_that_is_not_judged() {
     let [brief, full] = ["", "--verbose"].map(|flag| repository.run(&format!("check --level baseline {flag}")).stdout);
     assert_says(
         &brief,
-        &["Deployment/agent", "Cluster db1, db2, db3, db4, db5: its operator makes the pods", "; 5 not judged\n"],
+        &[
+            "Deployment/agent",
+            "RabbitmqCluster db1, db2, db3, db4, db5: its operator makes the pods",
+            "; 5 not judged\n",
+        ],
     );
     assert_eq!(
         [&brief, &full].map(|text| (text.contains("Deployment/web"), text.matches("[not-judged]").count())),
