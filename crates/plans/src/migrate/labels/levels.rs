@@ -94,7 +94,7 @@ fn standing(view: View<'_>, name: &str, members: &[Member<'_>], wanted: Option<S
         .map(|pod| pod_security::least_level(pod, version.on(view.kube_version)));
     let recommended = needed.min().unwrap_or(Level::Restricted);
 
-    let pods = members.iter().filter(|(workload, _)| workload.is_pod());
+    let pods = members.iter().filter(|(workload, _)| workload.is_pod() && workload.built().is_none());
     let pods = pods.map(|(pod, judged)| (pod.name(), stored(pod, judged))).collect_vec();
     let dry_run = DryRun { view, name, labels: &labels, enforced: modes.enforce, pods: &pods };
     let goal = wanted.unwrap_or(Standard { level: recommended, version });

@@ -110,7 +110,10 @@ fn rehearsal(cluster: &Cluster) -> Rehearsal {
 }
 
 fn notes(cluster: &Cluster) -> Vec<String> {
-    let has_bare_pods = cluster.workloads.iter().any(|workload| workload.is_pod() && !is_running(workload));
+    let has_bare_pods = cluster
+        .workloads
+        .iter()
+        .any(|workload| workload.is_pod() && workload.built().is_none() && !is_running(workload));
     let assumed = [
         (cluster.kube_version > LAST, "the cluster is taken to run Kubernetes 1.24, with the plugin on"),
         (
