@@ -13,6 +13,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "clearance.clusterMetadata" $it | nindent 2 }}
+  annotations:
+    waive.clearance.dev/operator-missing-finalizers: the controller sets no owner references
 rules:
   - apiGroups: [clearance.dev]
     resources: [sccgrants]

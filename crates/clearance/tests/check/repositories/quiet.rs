@@ -18,7 +18,7 @@ fn text_has_what_needs_attention_and_names_all_that_is_not_judged() {
         &brief,
         &[
             "Deployment/agent",
-            "RabbitmqCluster db1, db2, db3, db4, db5: its operator makes the pods",
+            "RabbitmqCluster default/db1, default/db2, default/db3, default/db4, default/db5: its operator makes the pods",
             "; 5 not judged\n",
         ],
     );
