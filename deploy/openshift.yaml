@@ -184,6 +184,8 @@ metadata:
     app.kubernetes.io/name: clearance
     app.kubernetes.io/instance: "clearance"
     app.kubernetes.io/component: controller
+  annotations:
+    waive.clearance.dev/operator-missing-finalizers: the controller sets no owner references
 rules:
   - apiGroups: [clearance.dev]
     resources: [sccgrants]
