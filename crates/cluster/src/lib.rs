@@ -10,6 +10,7 @@ mod kinds;
 mod nodes;
 mod operators;
 mod settings;
+mod stored_data;
 mod table;
 mod volume_settings;
 
@@ -36,6 +37,7 @@ pub use kinds::{ObjectRef, StoredKind};
 pub use nodes::Runtime;
 use rayon::prelude::*;
 pub use settings::{Platform, Settings};
+pub use stored_data::StoredData;
 pub use table::{Conflict, Table};
 pub use volume_settings::{ProtectedVolumes, VolumeSettings};
 

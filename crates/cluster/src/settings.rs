@@ -46,6 +46,8 @@ pub struct Settings {
     pub dry_runs: Option<Arc<DryRuns>>,
     /// The live cluster's own namesakes of the objects under review, whole. `None` where it was not asked for them.
     pub stored: Option<Arc<crate::Cluster>>,
+    /// The live cluster's ConfigMaps and Secrets. `None` where it was not asked for them.
+    pub stored_data: Option<Arc<crate::StoredData>>,
     /// Further drivers, and protected volumes.
     pub volumes: VolumeSettings,
     /// Judge as if every namespace enforced this.

@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::bytes::Digest;
 
 /// A change to what is stored takes a new name.
-const FOLDER: &str = "clearance/images-2";
+const FOLDER: &str = "clearance/images-3";
 
 /// Without a folder it holds nothing.
 #[derive(Clone, Debug, Default)]
@@ -36,27 +36,32 @@ impl Cache {
     /// What was worked out from the bytes with this digest, or what `make` works out now.
     pub fn value<T: Serialize + DeserializeOwned>(
         &self,
-        local_images: &str,
+        shelf: &str,
         digest: &Digest,
         make: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        if let Some(value) = self.read(local_images, digest).and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        // The first line is the digest of the rest: a damaged file may still be JSON.
+        let sound = |bytes: Vec<u8>| {
+            let (stated, json) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
+            serde_json::from_str(json).ok().filter(|_| Digest::of(json.as_bytes()).to_string() == stated)
+        };
+        if let Some(value) = self.read(shelf, digest).and_then(sound) {
             return Ok(value);
         }
-        make().inspect(|value| _ = self.write(local_images, digest, |out| Ok(serde_json::to_writer(out, value)?)))
+        let value = make()?;
+        self.write(shelf, digest, |out| {
+            let json = serde_json::to_string(&value)?;
+            write!(out, "{}\n{json}", Digest::of(json.as_bytes()))
+        });
+        Ok(value)
     }
 
-    fn read(&self, local_images: &str, digest: &Digest) -> Option<Vec<u8>> {
-        fs::read(self.0.as_ref()?.join(local_images).join(digest.to_path())).ok()
+    fn read(&self, shelf: &str, digest: &Digest) -> Option<Vec<u8>> {
+        fs::read(self.0.as_ref()?.join(shelf).join(digest.to_path())).ok()
     }
 
-    fn write(
-        &self,
-        local_images: &str,
-        digest: &Digest,
-        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Option<()> {
-        let path = self.0.as_ref()?.join(local_images).join(digest.to_path());
+    fn write(&self, shelf: &str, digest: &Digest, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Option<()> {
+        let path = self.0.as_ref()?.join(shelf).join(digest.to_path());
         fs::create_dir_all(path.parent()?).ok()?;
         let mut file = io::BufWriter::new(tempfile::NamedTempFile::new_in(path.parent()?).ok()?);
         fill(&mut file).ok()?;

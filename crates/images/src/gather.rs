@@ -7,14 +7,17 @@ use std::{
 };
 
 use clearance_manifest::{Bounds, Input, ReadError};
-use clearance_model::{
-    image::{Image, Images},
-    pod::Pod,
-};
+use clearance_model::image::{Image, Images};
 use rayon::prelude::*;
 
 use crate::{
-    dockerfile, dockerfile::User, local::LocalImages, reference::Reference, registry::Registries, wanted, wanted::Uses,
+    dockerfile,
+    dockerfile::User,
+    local::LocalImages,
+    reference::Reference,
+    registry::Registries,
+    wanted,
+    wanted::{ImageUser, Uses},
 };
 
 /// How many layers are read at once. containerd downloads three.
@@ -59,8 +62,8 @@ impl ImageSources {
         self.paths.is_empty() && !self.pull && self.dockerfiles.is_empty()
     }
 
-    /// The images of `pods`, as admission leaves them, and the files that could not be read.
-    pub fn gather<'p>(&self, pods: impl Iterator<Item = &'p Pod>, progress: &Progress) -> (Images, Vec<ReadError>) {
+    /// The images of `pods`, and the files that could not be read.
+    pub fn gather(&self, pods: &[ImageUser<'_>], progress: &Progress) -> (Images, Vec<ReadError>) {
         let (mut errors, mut local_images, mut users) =
             (Vec::new(), LocalImages::new(self.bounds.clone()), BTreeMap::new());
         self.paths.iter().for_each(|path| local_images.add(path, &mut errors));

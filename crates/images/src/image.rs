@@ -49,7 +49,10 @@ pub fn read<'s>(
             read.map_err(|error| io::Error::new(error.kind(), format!("layer {digest}: {error}")))
         };
         let whole = overlay::files(layers.par_iter().with_max_len(1).map(layer).collect::<io::Result<_>>()?)?;
-        Ok(whole.reduced_to(&questions.programs, questions.folders.iter().map(|path| path.as_str())))
+        let mut kept = whole.reduced_to(&questions.programs, questions.folders.iter().map(|path| path.as_str()));
+        let native = kept.entries.values_mut().filter(|entry| entry.other_architecture(&image.architecture).is_none());
+        native.for_each(|entry| entry.machine = 0);
+        Ok(kept)
     })?;
     Ok(Image { files: Some(files), ..image })
 }

@@ -22,6 +22,8 @@ use crate::{
 };
 
 const WHITEOUT: &str = ".wh.";
+/// Enough for the first line of a table of users.
+const ROW_BYTES: u64 = 256;
 const OPAQUE: &str = ".wh..wh..opq";
 const CAPABILITY_RECORD: &[u8] = b" SCHILY.xattr.security.capability=";
 
@@ -100,11 +102,19 @@ impl Layer {
             EntryType::Symlink if link.len() > PATH_BYTES => return Err(invalid("a link is longer than Linux allows")),
             EntryType::Symlink => (entry.kind, entry.target) = (EntryKind::Link, Text::from_utf8_lossy(&link)),
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                let is_table = (name.ends_with("passwd") || name.ends_with("group")) && member.size() <= TABLE_BYTES;
-                let wanted = if is_table { TABLE_BYTES } else { START_BYTES * u64::from(mode & 0o111 != 0) };
                 let mut start = Vec::new();
-                member.by_ref().take(wanted).read_to_end(&mut start)?;
-                (entry.kind, entry.target) = program::recognise(if mode & 0o111 == 0 { &[] } else { &start });
+                member
+                    .by_ref()
+                    .take(if mode & 0o111 == 0 { ROW_BYTES } else { START_BYTES })
+                    .read_to_end(&mut start)?;
+                // `/etc/passwd` may be a link to a file of any name.
+                let is_named = name.ends_with("passwd") || name.ends_with("group");
+                let is_table = (is_named || starts_table(&start)) && member.size() <= TABLE_BYTES;
+                if is_table {
+                    member.read_to_end(&mut start)?;
+                }
+                (entry.kind, entry.target, entry.machine) =
+                    program::recognise(if mode & 0o111 == 0 { &[] } else { &start });
                 (entry.capabilities, entry.effective) = capabilities(raw_headers).unwrap_or_default();
                 text =
                     (is_table && entry.kind == EntryKind::File).then(|| String::from_utf8_lossy(&start).into_owned());
@@ -119,6 +129,15 @@ impl Layer {
         self.added.push((path, addition));
         Ok(kept)
     }
+}
+
+/// Whether a file starts with a line of `/etc/passwd` or `/etc/group`. One of `/etc/shadow` has other fields.
+fn starts_table(start: &[u8]) -> bool {
+    let line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let fields = || line.split(|byte| *byte == b':');
+    let is_number = |at| fields().nth(at).is_some_and(|id: &[u8]| !id.is_empty() && id.iter().all(u8::is_ascii_digit));
+    let has_no_password = fields().nth(1).is_some_and(|password| password.len() <= 1);
+    has_no_password && is_number(2) && (fields().count() == 4 || (fields().count() == 7 && is_number(3)))
 }
 
 /// Keeps what is read while `bytes` is set. `tar` splits extended headers at line feeds, and so would lose

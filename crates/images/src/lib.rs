@@ -19,5 +19,6 @@ mod wanted;
 pub use facts::{is_facts_file, to_facts};
 pub use gather::{ImageSources, Progress};
 pub use local::name_and_path;
+pub use wanted::ImageUser;
 #[cfg(fuzzing)]
 pub use {dockerfile::user as dockerfile_user, layer::Layer, overlay::files};

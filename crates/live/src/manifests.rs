@@ -28,7 +28,7 @@ struct Served<'c> {
 }
 
 /// What may not be read, and an aggregated API that is down, are as good as absent.
-fn readable<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+pub(crate) fn readable<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     let is_closed = |error: &Error| {
         [StatusCode::FORBIDDEN, StatusCode::METHOD_NOT_ALLOWED, StatusCode::SERVICE_UNAVAILABLE]
             .iter()

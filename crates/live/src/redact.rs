@@ -38,7 +38,7 @@ const ARCHITECTURES: [&str; 5] = ["-amd64", "-arm64", "-arm", "-ppc64le", "-s390
 pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     let kept_status: &[&str] = match kind {
         "Pod" => &["phase", "resourceClaimStatuses", "extendedResourceClaimStatus"],
-        "Node" => &["nodeInfo"],
+        "Node" => &["nodeInfo", "allocatable"],
         "ResourceQuota" => &["used"],
         "ClusterResourceQuota" => &["total"],
         "PersistentVolumeClaim" => &["phase", "capacity"],

@@ -116,6 +116,15 @@ impl Demands {
         )
     }
 
+    /// Those of the container in `slot`.
+    pub fn of(&self, slot: ContainerSlot) -> Option<&Resources> {
+        match slot.list {
+            "containers" => self.containers.get(slot.index),
+            "initContainers" => self.init_containers.get(slot.index),
+            _ => None,
+        }
+    }
+
     /// The same in the same order, to be changed.
     pub fn each_mut(&mut self) -> impl Iterator<Item = &mut Resources> {
         self.containers.iter_mut().chain(&mut self.init_containers)

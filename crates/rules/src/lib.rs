@@ -11,6 +11,7 @@ mod rbac;
 mod selinux;
 mod start;
 pub mod survey;
+pub mod trial;
 pub mod validation;
 mod volumes;
 

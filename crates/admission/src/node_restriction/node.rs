@@ -2,7 +2,7 @@
 
 use clearance_api::equality::same;
 use clearance_model::{
-    data::node_features::{KUBELET_LABEL_DOMAINS, KUBELET_LABELS, NODE_OWNERS},
+    data::node_features::{NODE_OWNERS, is_reserved_label},
     review::Operation,
 };
 use itertools::Itertools;
@@ -42,13 +42,5 @@ pub(super) fn admit(NodeWrite { view, node, write }: NodeWrite<'_>) -> NodeWrite
 fn forbidden_changes(old: &Value, new: &Value) -> String {
     let [old, new] = [old, new].map(|node| &node["metadata"]["labels"]);
     let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|labels| labels.keys());
-    keys.filter(|key| old[key] != new[key] && is_reserved(key)).sorted().dedup().join(", ")
-}
-
-fn is_reserved(label: &str) -> bool {
-    let domain = label.split_once('/').map_or("", |(domain, _)| domain);
-    let within = |parent: &&str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    ["kubernetes.io", "k8s.io"].iter().any(within)
-        && !KUBELET_LABELS.contains(&label)
-        && !KUBELET_LABEL_DOMAINS.iter().any(within)
+    keys.filter(|key| old[key] != new[key] && is_reserved_label(key)).sorted().dedup().join(", ")
 }

@@ -102,7 +102,7 @@ impl Stage for InstallOrder {
         let found = view.originals.with_tree(origin, |object| {
             let own = Installed { view, origin, installer, turn: Turn::of(object, installer)?, name: request.name };
             Some(if request.workload.is_some() {
-                own.of_pod(request, object, draft.trace.scc.as_ref())
+                own.of_pod(request, draft.trace.scc.as_ref())
             } else {
                 own.of_custom_resource(request)
             })
@@ -132,16 +132,14 @@ impl Installed<'_> {
         first.filter(|_| is_all_here)
     }
 
-    fn of_pod(&self, request: &Request<'_, '_>, object: Node<'_>, scc: Option<&SccVerdict<'_>>) -> Vec<Ground> {
+    fn of_pod(&self, request: &Request<'_, '_>, scc: Option<&SccVerdict<'_>>) -> Vec<Ground> {
         let is_argo = self.installer == Installer::ArgoCd;
         // Helm waits for a hook that is a Job or a Pod, and Argo CD for any workload but a CronJob.
         let waits =
             |kind| if is_argo { kind != "CronJob" } else { matches!(kind, "Job" | "Pod") && self.turn.phase != 0 };
         let Some(workload) = request.workload.filter(|own| waits(own.kind)) else { return Vec::new() };
         let account = ("ServiceAccount", workload.pod.service_account(), route!["spec", "serviceAccountName"]);
-        let spec = object.at(workload.shape.template).and_then(|template| template.get("spec"));
-        let named =
-            spec.map(references::required).unwrap_or_default().into_iter().map(|one| (one.kind, one.name, one.route));
+        let named = references::required(&workload.pod).into_iter().map(|one| (one.kind, one.name, one.route()));
         let all = named.chain([account].into_iter().filter(|(_, name, _)| *name != "default"));
         let grounds = all.filter_map(|(kind, name, route)| {
             let origin = self.made_later(("", kind), request.namespace, name)?;

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use clearance_cluster::{Cluster, Settings};
+use clearance_cluster::{Cluster, Settings, StoredData};
 use clearance_live as live;
 use clearance_live::{Api, ClusterListing, Connection, Sender};
 use clearance_manifest::Input;
@@ -77,6 +77,12 @@ impl ConnectionArgs {
         let bytes = stored.iter().map(|object| format!("{object}\n")).collect::<String>().into_bytes();
         let settings = Settings { kube_version: Some(cluster.kube_version), ..Settings::default() };
         Ok(Loaded::of_files(settings, vec![Input::Bytes { name: "cluster".into(), bytes }], Vec::new()).cluster.into())
+    }
+
+    /// Which of the ConfigMaps and Secrets that pods under review name are there.
+    pub fn stored_data(&self, cluster: &Cluster) -> anyhow::Result<Arc<StoredData>> {
+        let ask = || self.run(async |api| live::stored_data(&api, cluster).await);
+        Ok(console::with_progress(|| "listing ConfigMaps and Secrets".into(), ask)?.into())
     }
 
     /// Gives `cluster` the server's answer to a dry run of each pod under review that is wanted.

@@ -34,7 +34,7 @@ use super::{
     connection::{self, ConnectionArgs},
     console,
     inputs::InputArgs,
-    nodes::NodeArgs,
+    nodes::{ImageReading, NodeArgs},
     signals::clean_up_on_signal,
 };
 
@@ -242,9 +242,12 @@ impl ClusterArgs {
         let stored = (self.is_live() && !paths.is_empty())
             .then(|| self.connection.namesakes(&deployed.loaded.cluster))
             .transpose()?;
+        let tells_of_starts = self.is_live() && self.nodes.reading == ImageReading::All;
+        let stored_data = tells_of_starts.then(|| self.connection.stored_data(&deployed.loaded.cluster)).transpose()?;
         let clusters = earlier.iter_mut().map(|earlier| &mut earlier.cluster).chain([&mut deployed.loaded.cluster]);
         for settings in clusters.map(|cluster| &mut cluster.settings).chain([&mut deployed.inputs.settings]) {
             (settings.images, settings.stored) = (images.clone(), stored.clone());
+            settings.stored_data.clone_from(&stored_data);
         }
         if let Some(wanted) = self.asked_of_server.as_ref().map(|wanted| wanted(&deployed.loaded.cluster)) {
             self.connection.ask_server(&mut deployed.loaded.cluster, |origin| wanted.contains(&origin))?;

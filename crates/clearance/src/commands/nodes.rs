@@ -3,9 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use clearance_cluster::Runtime;
-use clearance_images::{ImageSources, Progress};
+use clearance_images::{ImageSources, ImageUser, Progress};
 use clearance_manifest::Bounds;
 use clearance_model::image::Images;
+use clearance_node::start;
 use clearance_rules::survey::Survey;
 use clearance_run::{Loaded, config::NodeOptions};
 
@@ -80,7 +81,12 @@ impl NodeArgs {
         };
         let gather = || {
             let survey = Survey::new(&loaded.cluster, None);
-            sources.gather(survey.reported().map(|judged| &*judged.pod), &progress)
+            let users = survey.reported().map(|judged| ImageUser {
+                pod: &judged.pod,
+                architecture: start::architecture(judged.view, &judged.pod),
+                interpreters: start::interpreters(judged.view, judged.workload, &judged.pod),
+            });
+            sources.gather(&users.collect::<Vec<_>>(), &progress)
         };
         let (images, errors) = (!sources.is_empty()).then(|| console::with_progress(describe, gather))?;
         loaded.errors.extend(errors);

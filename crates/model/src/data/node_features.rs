@@ -38,6 +38,13 @@ pub const POD_CERTIFICATES: Feature = Feature::since(37).gated("PodCertificateRe
 /// A pod certificate's signer must be one that the pod's volumes ask for, or be granted by RBAC.
 pub const POD_CERTIFICATE_SIGNER: Feature = Feature::since(37);
 
+/// `hostUsers: false` reaches the runtime.
+pub const USER_NAMESPACES: Feature = Feature::since(33).gated("UserNamespacesSupport");
+/// A variable must be UTF-8 to reach the runtime.
+pub const TEXT_VARIABLES: Feature = Feature::since(1).until(34);
+/// A kubelet refuses `supplementalGroupsPolicy: Strict` if its runtime lacks that.
+pub const STRICT_GROUPS_REFUSED: Feature = Feature::since(33);
+
 /// The rules for every node that no surveyed release has by default: verbs, API group and resource.
 pub const LATER_RULES: &[(Feature, &[&str], &str, &str)] = &[
     (
@@ -66,3 +73,12 @@ pub const KUBELET_LABELS: &[&str] = &[
 
 /// The domains in which, with their subdomains, a kubelet may set any label.
 pub const KUBELET_LABEL_DOMAINS: &[&str] = &["kubelet.kubernetes.io", "node.kubernetes.io"];
+
+/// Whether a label is in Kubernetes' own domains, and none of those that a kubelet may set.
+pub fn is_reserved_label(label: &str) -> bool {
+    let domain = label.split_once('/').map_or("", |(domain, _)| domain);
+    let within = |parent: &&str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    ["kubernetes.io", "k8s.io"].iter().any(within)
+        && !KUBELET_LABELS.contains(&label)
+        && !KUBELET_LABEL_DOMAINS.iter().any(within)
+}

@@ -69,6 +69,15 @@ pub(crate) fn listed_path(path: &str) -> Option<(&'static str, &'static str)> {
     PATHS.rows(path).next().map(|[_, class, label]| (class, label))
 }
 
+/// Whether the policy has this type for files, so that no process can run with it.
+pub fn is_file_type(name: &str) -> bool {
+    static OF_PATHS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| PATHS.0.iter().map(|row| columns::<3>(row)[2]).unique().collect());
+    let is_named_so =
+        ["_file_t", "_exec_t", "_log_t", "_var_lib_t", "_var_run_t"].iter().any(|end| name.ends_with(end));
+    has_network(name).is_none() && TYPES.rows::<1>(name).next().is_some() && (is_named_so || OF_PATHS.contains(&name))
+}
+
 /// Permissions that a domain holds.
 #[derive(Clone, Copy, Debug)]
 pub struct AllowRule {

@@ -1,5 +1,6 @@
 //! One name in an image.
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{Text, capability::CapabilitySet};
@@ -40,7 +41,24 @@ pub struct ImageEntry {
     pub capabilities: CapabilitySet,
     #[serde(skip_serializing_if = "is_default")]
     pub effective: bool,
+    /// The ELF number of a program's processor. Once an image is read, it is kept only if that is not the image's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub machine: u16,
 }
+
+/// ELF's numbers for processors, each with the architectures of the nodes that run it, its own first.
+const MACHINES: [(u16, &[&str]); 7] = [
+    (3, &["386", "amd64"]),
+    (21, &["ppc64le", "ppc64"]),
+    (22, &["s390x"]),
+    (40, &["arm", "arm64"]),
+    (62, &["amd64"]),
+    (183, &["arm64"]),
+    (243, &["riscv64"]),
+];
+
+/// Linux reads no more of a `#!` line.
+const SCRIPT_LINE_BYTES: usize = 256;
 
 impl ImageEntry {
     /// A folder that no layer describes, as runtimes make it.
@@ -53,7 +71,22 @@ impl ImageEntry {
         empty: false,
         capabilities: CapabilitySet::NONE,
         effective: false,
+        machine: 0,
     };
+
+    /// The [`Self::target`] of a script that has these first bytes. `None` if they are no script's.
+    pub fn script_line(start: &[u8]) -> Option<Text> {
+        let rest = start[..start.len().min(SCRIPT_LINE_BYTES)].strip_prefix(b"#!")?;
+        let line = String::from_utf8_lossy(rest.split(|byte| *byte == b'\n').next().unwrap_or(rest));
+        // A carriage return is part of the word before it.
+        Some(line.split([' ', '\t']).filter(|word| !word.is_empty()).take(2).join(" ").into())
+    }
+
+    /// The architecture that a program is built for, if nodes of `architecture` cannot run it.
+    pub fn other_architecture(&self, architecture: &str) -> Option<&'static str> {
+        let (_, runners) = MACHINES.iter().find(|(number, _)| *number == self.machine)?;
+        (!runners.contains(&architecture) && !architecture.is_empty()).then_some(runners[0])
+    }
 
     /// The file that the kernel opens to run this one.
     pub fn interpreter(&self) -> Option<&str> {

@@ -120,6 +120,9 @@ impl ImageFiles {
         self.owned.iter().for_each(|path| _ = kept.copy(self, path));
         for program in programs {
             kept.copy(self, &program.working_dir);
+            for path in program.state_folders().filter(|path| matches!(self.walk(path).end, End::Found(_))) {
+                kept.copy(self, &path);
+            }
             // An argument may be anything, and is not to be stored. It counts only if it names a program.
             let is_program = |word: &&Text| self.find(program, word).is_some();
             let words = program.words.iter().take(1).chain(program.words.iter().skip(1).filter(is_program));

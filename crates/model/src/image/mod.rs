@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use crate::{
     Text,
-    launch::SearchPath,
     pod::{Container, Pod},
+    variables::Expanded,
 };
 
 /// What runtimes search where an image sets no `PATH`.
@@ -22,6 +22,9 @@ const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbi
 
 /// What is taken for a pod that may run anywhere.
 pub const USUAL_ARCHITECTURE: &str = "amd64";
+
+/// The files that the kubelet and the runtime mount into every container.
+pub const NETWORK_FILES: [&str; 3] = ["/etc/hostname", "/etc/resolv.conf", "/etc/hosts"];
 
 /// The stored form of images, by their names.
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,6 +77,11 @@ impl Image {
         self.stands_for.as_ref().unwrap_or(&self.architecture) == architecture
     }
 
+    /// `ENTRYPOINT [""]`, which containerd passes over.
+    pub fn has_blank_entrypoint(&self) -> bool {
+        self.entrypoint == [""]
+    }
+
     /// The name or number in `USER`. The kubelet passes on no group.
     pub fn user_word(&self) -> &str {
         self.user.split(':').next().filter(|word| !word.is_empty()).unwrap_or("0")
@@ -104,9 +112,10 @@ impl Program {
 
     /// `command` replaces both of the image's lists, and `args` only its `Cmd`.
     pub fn new(image: &Image, command: &[Text], args: &[Text], search_path: &str, working_dir: &str) -> Self {
+        let entrypoint = if image.has_blank_entrypoint() { &[] } else { &image.entrypoint[..] };
         let (head, tail) = match (command, args) {
-            ([], []) => (&image.entrypoint[..], &image.cmd[..]),
-            ([], _) => (&image.entrypoint[..], args),
+            ([], []) => (entrypoint, &image.cmd[..]),
+            ([], _) => (entrypoint, args),
             _ => (command, args),
         };
         let first = |all: [&str; 3]| all.into_iter().find(|text| !text.is_empty()).unwrap_or_default().into();
@@ -120,8 +129,25 @@ impl Program {
     /// What a container of `pod` asks of `image`.
     pub fn of(pod: &Pod, container: &Container, image: &Image) -> Self {
         let launch = pod.launches.of(&container.name);
-        let search_path = if let Some(SearchPath::Set(path)) = launch.map(|one| &one.search_path) { path } else { "" };
-        Self::new(image, &container.command, &container.args, search_path, launch.map_or("", |one| &one.working_dir))
+        let search_path = launch.search_path.as_ref().and_then(Expanded::text).unwrap_or_default();
+        let mut program = Self::new(image, &container.command, &container.args, search_path, &launch.working_dir);
+        if let Some(word) = Self::expanded_word(pod, container, image).and_then(Expanded::text) {
+            program.words[0] = word.into();
+        }
+        program
+    }
+
+    /// The name of the program, if it is the manifest's and the kubelet puts a variable into it.
+    pub fn expanded_word<'p>(pod: &'p Pod, container: &Container, image: &Image) -> Option<&'p Expanded> {
+        let takes_args = !container.args.is_empty() && (image.entrypoint.is_empty() || image.has_blank_entrypoint());
+        pod.launches.of(&container.name).first_word.as_ref().filter(|_| !container.command.is_empty() || takes_args)
+    }
+
+    /// Where a server that is named like one of the words keeps what it writes, by the file system's conventions.
+    pub fn state_folders(&self) -> impl Iterator<Item = String> {
+        let names = self.words.iter().filter_map(|word| word.rsplit('/').next());
+        let names = names.filter(|name| crate::names::is_lower_word(name, b"-_"));
+        names.flat_map(|name| ["/var/cache", "/var/lib", "/var/log", "/var/run"].map(|up| format!("{up}/{name}")))
     }
 
     /// `path`, from the root.

@@ -77,6 +77,15 @@ pub struct CsiStorage<'c> {
 }
 
 impl<'c> CsiStorage<'c> {
+    /// Whether the volume is a disk that the driver formats, as its name or a file system's shows.
+    pub fn is_disk(&self) -> bool {
+        let is_shipped_disk = self.driver.traits.map(|traits| traits.se_linux_labels && !traits.network_file_system);
+        let is_named_so =
+            ["disk", "block", "lvm", "vsphere", "iscsi"].iter().any(|word| self.driver.name.contains(word));
+        !self.driver.name.contains("hostpath")
+            && is_shipped_disk.unwrap_or(is_named_so || matches!(self.fs_type, Some("ext3" | "ext4" | "xfs")))
+    }
+
     fn new(view: View<'c>, driver: &'c str, fs_type: Option<&'c str>) -> Self {
         let driver = DriverFacts::new(view, driver);
         let is_unregistered = driver.object.is_none() && !driver.is_configured && view.has_listed("CSIDriver", "");

@@ -19,6 +19,21 @@ impl Categories {
         Self::of_level(range.rsplit('-').next().unwrap_or_default())
     }
 
+    /// Whether the kernel takes `range` as a process's level or range, under a policy with one sensitivity.
+    pub fn is_well_formed(range: &str) -> bool {
+        let number = |category: &str| {
+            let digits = category.strip_prefix('c')?;
+            digits.parse::<u16>().ok().filter(|number| *number <= HIGHEST_CATEGORY && number.to_string() == digits)
+        };
+        let is_span = |span: &str| match span.split_once('.') {
+            Some((first, last)) => number(first).zip(number(last)).is_some_and(|(first, last)| first < last),
+            None => number(span).is_some(),
+        };
+        let is_level =
+            |level: &str| level == "s0" || level.strip_prefix("s0:").is_some_and(|list| list.split(',').all(is_span));
+        range.splitn(2, '-').all(is_level) && Self::high(range).dominates(&Self::low(range))
+    }
+
     fn of_level(level: &str) -> Self {
         let number = |category: &str| category.trim().strip_prefix('c')?.parse::<u16>().ok();
         let spans = level.split_once(':').map_or("", |(_, list)| list).split(',').filter_map(|span| {

@@ -3,7 +3,7 @@
 use clearance_cluster::Runtime;
 use clearance_model::{Text, capability::CapabilitySet, pod::Pod, security_context::SecurityContext};
 
-pub(super) const PORT_SYSCTL: &str = "net.ipv4.ip_unprivileged_port_start";
+use super::sysctls::port_sysctl;
 
 /// The bounding set. `ALL` is applied first, then the single additions, then the single drops.
 pub(super) fn capabilities(context: &SecurityContext, runtime: Runtime) -> CapabilitySet {
@@ -25,9 +25,4 @@ pub(super) fn first_open_port(pod: &Pod, runtime: Runtime) -> i32 {
     port_sysctl(pod)
         .and_then(|index| pod.spec.security_context.sysctls[index].value.parse().ok())
         .unwrap_or(if is_opened { 0 } else { 1024 })
-}
-
-/// The position of the pod's own setting of that.
-pub(super) fn port_sysctl(pod: &Pod) -> Option<usize> {
-    pod.spec.security_context.sysctls.iter().position(|sysctl| super::sysctls::dotted(&sysctl.name) == PORT_SYSCTL)
 }

@@ -1,11 +1,14 @@
 //! A typed pod after some cures, in the fields that decide how its containers start.
 
 use clearance_model::{
+    Object,
     cause::{Cause, Cure},
     edit::Change,
     pod::Pod,
     route::Step,
+    workload::Workload,
 };
+use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -37,6 +40,15 @@ pub(super) fn edited<'c>(pod: &Pod, causes: impl IntoIterator<Item = &'c Cause>)
         }
     }
     pod
+}
+
+/// The same for the whole `object`, which is the workload's.
+pub fn edit_object(object: &mut Value, workload: &Object<Workload>, causes: &[Cause]) {
+    for cause in causes.iter().sorted_by(|a, b| b.route.cmp(&a.route)).dedup() {
+        if let Cure::Edit { change, .. } = &cause.cure {
+            apply(object, &workload.pod_route(&cause.route).0, change);
+        }
+    }
 }
 
 fn append<T: DeserializeOwned>(list: &mut Box<[T]>, change: &Change) {

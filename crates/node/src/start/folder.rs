@@ -16,6 +16,11 @@ pub struct Folder {
     /// `readOnlyRootFilesystem` is in the way, whoever writes.
     #[serde(skip)]
     pub is_read_only: bool,
+    #[serde(skip)]
+    pub(crate) is_in_volume: bool,
+    /// The folder above it that the process may not enter.
+    #[serde(skip)]
+    pub blocked_by: Option<Text>,
 }
 
 impl Folder {

@@ -104,6 +104,7 @@ fn harms(start: &ContainerStart<'_>, earlier: &ContainerStart<'_>) -> Vec<(Vec<C
     let was_stopped = matches!(before[..], [StartProblem::Stop(_)]);
     let is_new = |problem: &StartProblem| match problem {
         StartProblem::Folder(folder) if folder.is_home() && !folder.is_empty => false,
+        StartProblem::ClosedFolder { mount: None, .. } if !start.names_working_directory() => false,
         _ => start.image.is_some() && !was_stopped && !before.iter().any(|old| old.is_like(problem)),
     };
     // A folder of the user that the manifest named is nobody's once an edit removes that user.

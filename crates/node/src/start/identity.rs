@@ -91,8 +91,7 @@ impl Credentials<'_> {
     }
 
     /// The first folder on the way that may not be searched.
-    pub(crate) fn barrier<'f>(self, steps: &[(&'f str, &ImageEntry)]) -> Option<&'f str> {
-        let mut folders = steps.iter().filter(|(_, entry)| entry.kind == EntryKind::Folder);
-        folders.find(|(_, folder)| !self.may(EXECUTE, folder)).map(|(path, _)| *path)
+    pub(crate) fn barrier<'f>(self, steps: &'f [(String, &ImageEntry)]) -> Option<&'f str> {
+        steps.iter().find(|(_, folder)| !self.may(EXECUTE, folder)).map(|(path, _)| path.as_str())
     }
 }

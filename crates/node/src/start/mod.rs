@@ -1,32 +1,50 @@
 //! Whether each container starts, and what its first process is and may do: the kubelet, the runtime and the kernel.
 
+mod assumptions;
 mod bounds;
+mod creation;
 mod cure;
 mod edited;
 mod execution;
 mod folder;
 mod guard;
 mod identity;
-mod mounts;
 mod problem;
+mod reading;
+mod sandbox;
+mod site;
 mod sysctls;
+mod tree;
 mod writing;
 
-use clearance_cluster::{Runtime, View};
+use std::cell::LazyCell;
+
+use clearance_cluster::View;
 use clearance_model::{
-    Object,
+    Object, Text,
     capability::CapabilitySet,
-    image::{Image, ImageFiles, Program},
-    launch::SearchPath,
+    image::{Image, ImageFiles, Program, USUAL_ARCHITECTURE},
     pod::{Container, ContainerSlot, Pod},
     workload::Workload,
 };
+pub use edited::edit_object;
 pub use folder::Folder;
 pub use guard::{Edits, guard, guard_under, least_reachable};
-pub use problem::{StartFailure, StartProblem};
+use itertools::Itertools;
+pub use problem::{MountFault, MountPurpose, StartFailure, StartProblem};
+pub use site::architecture;
 pub use sysctls::{SysctlPermission, sysctls};
 
-use self::{identity::ProcessIdentity, mounts::Mounts};
+use self::{
+    identity::{Credentials, ProcessIdentity},
+    problem::Halt,
+    site::PodOnNode,
+    tree::{TreeBuilder, Volumes},
+    writing::Writer,
+};
+use crate::data;
+
+const SHELLS: [&str; 3] = ["/bin/sh", "/bin/bash", "/usr/bin/env"];
 
 /// The first process of one container. `None` is an answer that needs more than is known.
 #[derive(Debug)]
@@ -38,6 +56,8 @@ pub struct ContainerStart<'a> {
     pub stop: Option<StartFailure>,
     /// Why `starts` is not known although the image is.
     pub doubt: Option<String>,
+    /// On the usual node, what is in doubt stops the container.
+    pub is_at_risk: bool,
     pub uid: Option<i64>,
     pub gid: Option<i64>,
     pub groups: Option<Vec<i64>>,
@@ -48,25 +68,9 @@ pub struct ContainerStart<'a> {
     /// The most that any process of the container can hold.
     bounding: CapabilitySet,
     /// What goes wrong once the first process runs.
-    aftermath: Option<StartProblem>,
-}
-
-/// What the containers of a pod have in common.
-#[derive(Clone, Copy, Debug)]
-struct PodOnNode<'a> {
-    view: View<'a>,
-    workload: &'a Object<Workload>,
-    pod: &'a Pod,
-    runtime: Runtime,
-    /// The lowest port that takes no capability.
-    first_open_port: i32,
-}
-
-impl PodOnNode<'_> {
-    /// The position of a volume in the manifest.
-    fn written_volume(&self, name: &str) -> Option<usize> {
-        self.workload.pod.spec.volumes.iter().position(|volume| volume.name == name)
-    }
+    aftermath: Vec<StartProblem>,
+    /// What its mounts take for granted.
+    assumed: Vec<String>,
 }
 
 /// Each container of `pod`, which is the workload's as admission leaves it.
@@ -75,35 +79,40 @@ pub fn containers<'a>(
     workload: &'a Object<Workload>,
     pod: &'a Pod,
 ) -> impl Iterator<Item = ContainerStart<'a>> {
-    let runtime = view.runtime();
-    let site = PodOnNode { view, workload, pod, runtime, first_open_port: bounds::first_open_port(pod, runtime) };
-    let refused = sysctls(pod, view.kube_version).find(|(_, _, consent)| *consent != SysctlPermission::Needed);
-    let awaits_consent = sysctls(pod, view.kube_version).next().map(|(_, name, _)| name);
-    let mounts = view.settings.images.as_ref().map(|_| mounts::VolumesByName::new(pod));
+    let site = PodOnNode::new(view, workload, pod);
+    let (sandbox, missing) = (sandbox::create(site), data::missing(view, workload, pod));
+    let volumes = LazyCell::new(move || Volumes::new(site));
     pod.containers().map(move |(slot, container)| {
-        let mut start = ContainerStart::unknown(site, slot, container);
-        if pod.is_windows() {
-            return start;
-        }
-        start.run(mounts.as_ref());
-        if let Some((index, name, consent)) = refused {
-            start.stop = Some(StartFailure::Sysctl {
-                index,
-                name: name.into(),
-                is_of_host: consent == SysctlPermission::OfHost,
-            });
-        }
-        if start.stop.is_some() {
-            (start.starts, start.doubt) = (Some(false), None);
-        } else if let Some(name) = awaits_consent.filter(|_| start.starts.is_some()) {
-            (start.starts, start.doubt) = (None, Some(format!("whether the kubelet allows sysctl `{name}`")));
+        let mut start = ContainerStart::new(site, slot, container);
+        let lacking = missing.iter().find(|one| one.container.is_none_or(|own| own == slot));
+        start.meet(lacking.map_or(Ok(()), |one| StartFailure::Missing(one.clone().into()).stop()));
+        if !pod.is_windows() {
+            start.meet(sandbox.clone());
+            start.run(&volumes);
         }
         start
     })
 }
 
+/// The programs that the executable scripts among a pod's keys name, which its images must be asked about.
+pub fn interpreters(view: View<'_>, workload: &Object<Workload>, pod: &Pod) -> Vec<Text> {
+    let (site, mut all) = (PodOnNode::new(view, workload, pod), Vec::new());
+    for volume in &pod.launches.volumes {
+        for (_, script) in tree::files_of(site, volume).0.iter().filter(|(_, file)| file.mode & 0o111 != 0) {
+            // What is asked may be stored, and so takes nothing from a Secret.
+            let named = if volume.has_secret() {
+                SHELLS.map(Some)
+            } else {
+                [script.interpreter(), script.program_of_env(), None]
+            };
+            all.extend(named.into_iter().flatten().map(Text::from));
+        }
+    }
+    all.into_iter().unique().collect()
+}
+
 impl<'a> ContainerStart<'a> {
-    fn unknown(site: PodOnNode<'a>, slot: ContainerSlot, container: &'a Container) -> Self {
+    fn new(site: PodOnNode<'a>, slot: ContainerSlot, container: &'a Container) -> Self {
         Self {
             slot,
             container,
@@ -111,6 +120,7 @@ impl<'a> ContainerStart<'a> {
             starts: None,
             stop: None,
             doubt: None,
+            is_at_risk: false,
             uid: None,
             gid: None,
             groups: None,
@@ -118,47 +128,122 @@ impl<'a> ContainerStart<'a> {
             folders: None,
             site,
             bounding: CapabilitySet::ALL,
-            aftermath: None,
+            aftermath: Vec::new(),
+            assumed: Vec::new(),
         }
     }
 
-    fn run(&mut self, volumes: Option<&mounts::VolumesByName<'a>>) {
-        let (PodOnNode { view, workload, pod, runtime, .. }, container) = (self.site, self.container);
-        let (launches, architecture) = (&pod.launches, pod.launches.architecture.as_deref());
-        self.image =
-            view.cluster.settings.images.as_deref().and_then(|images| images.get(&container.image, architecture));
+    /// The first failure stands, and beats any doubt.
+    fn meet(&mut self, outcome: Result<(), Halt>) {
+        match outcome {
+            _ if self.stop.is_some() => {}
+            Err(Halt::Stop(stop)) => {
+                (self.starts, self.stop, self.doubt, self.is_at_risk) = (Some(false), Some(stop), None, false)
+            }
+            Err(Halt::Risk(doubt)) if !self.is_at_risk => (self.doubt, self.is_at_risk) = (Some(doubt), true),
+            Err(Halt::Doubt(doubt)) if self.doubt.is_none() && self.image.is_some() => self.doubt = Some(doubt),
+            _ => {}
+        }
+    }
+
+    fn run(&mut self, volumes: &LazyCell<Volumes<'a>, impl FnOnce() -> Volumes<'a>>) {
+        let (site @ PodOnNode { view, pod, runtime, .. }, container, slot) = (self.site, self.container, self.slot);
+        let images = view.cluster.settings.images.as_deref();
+        self.image = images.and_then(|images| images.get(&container.image, architecture(view, pod)));
         self.bounding = bounds::capabilities(&container.security_context, runtime);
-        self.stop = identity::refusal(pod, container, self.image);
         let ProcessIdentity { uid, gid, groups } = ProcessIdentity::of(pod, container, self.image);
         (self.uid, self.gid, self.groups) = (uid, gid, groups);
         self.capabilities = (uid == Some(0) || self.bounding.is_empty()).then_some(self.bounding);
-
-        let (Some(image), Some(volumes), None) = (self.image, volumes, &self.stop) else { return };
-        let Some(files) = &image.files else {
-            self.doubt = Some("the image's files, which a Dockerfile does not show".into());
-            return;
-        };
-        if let Some(wanted) = architecture.filter(|wanted| image.architecture != *wanted) {
-            self.stop = image
-                .pulled
-                .then(|| StartFailure::Architecture { wanted: wanted.into(), built: image.architecture.clone() });
-            self.doubt = Some(format!("the image's build for {wanted}, and this copy is for {}", image.architecture));
-            return;
-        }
-        let may_execute_from = |volume: &str| launches.may_execute_from(volume);
-        let mounts = Mounts::new(volumes, container, files, may_execute_from);
-        let program = Program::of(pod, container, image);
-        let launch = launches.of(&container.name);
-        let knows_search_path = launch.is_none_or(|launch| launch.search_path != SearchPath::Unknown);
-        let process = if workload.is_stored() && view.snapshot().is_some() {
-            self.doubt = Some("its command, which is not read from a cluster".into());
-            None
-        } else {
-            execution::run(self, files, &program, &mounts, knows_search_path)
-        };
         if self.stop.is_none() {
-            self.folders = writing::all(self, image, &program, &mounts, process);
+            self.meet(sandbox::consent(site));
+            self.meet(identity::refusal(pod, container, self.image).map_or(Ok(()), StartFailure::stop));
+            self.meet(creation::create(site, slot, container));
+            let context = &container.security_context;
+            for (id, field, own) in [(uid, "runAsUser", context.run_as_user), (gid, "runAsGroup", context.run_as_group)]
+            {
+                self.meet(sandbox::map_id(site, id, || own.map_or(slot.route().to("image"), |_| slot.context(field))));
+            }
         }
+        let usable = self.usable_image();
+        let image = usable.as_ref().ok().copied().flatten();
+        self.meet(usable.map(drop));
+        if self.stop.is_none() && (image.is_some() || tree::may_fail_without_image(site, container)) {
+            let outcome = self.run_in_tree(volumes, image);
+            self.meet(outcome);
+        }
+        if self.stop.is_none() && self.doubt.is_none() && image.is_some() {
+            self.starts = Some(true);
+        }
+    }
+
+    /// The image, if its files are those that the nodes will have.
+    fn usable_image(&self) -> Result<Option<&'a Image>, Halt> {
+        let Some(image) = self.image else { return Ok(None) };
+        if image.files.is_none() {
+            return Err(Halt::Doubt("the image's files, which a Dockerfile does not show".into()));
+        }
+        let (wanted, built) = (architecture(self.site.view, self.site.pod), &image.architecture);
+        match wanted.unwrap_or(USUAL_ARCHITECTURE) {
+            name if built == name || built.is_empty() => Ok(Some(image)),
+            name if wanted.is_some() && image.pulled => {
+                StartFailure::Architecture { wanted: name.into(), built: built.clone() }.stop()
+            }
+            name if wanted.is_some() => {
+                Err(Halt::Risk(format!("the image's build for {name}, and this copy is for {built}")))
+            }
+            name => Err(Halt::Risk(format!(
+                "whether the pod gets an {built} node, since the image has no build for {name}"
+            ))),
+        }
+    }
+
+    /// Without an image, only a failure counts.
+    fn run_in_tree(&mut self, volumes: &Volumes<'a>, image: Option<&'a Image>) -> Result<(), Halt> {
+        let (site @ PodOnNode { view, workload, pod, .. }, container) = (self.site, self.container);
+        let program = Program::of(pod, container, image.unwrap_or(&Image::default()));
+        creation::enter(site, &program.working_dir)?;
+        let mut builder = TreeBuilder::new(site, container, image);
+        builder.build(volumes, image, &program.working_dir)?;
+        let TreeBuilder { tree, assumptions, risk, .. } = builder;
+        self.meet(risk.map_or(Ok(()), |risk| Err(Halt::Risk(risk))));
+        self.assumed = assumptions;
+        let outcome = match () {
+            () if workload.is_stored() && view.snapshot().is_some() => {
+                Err(Halt::Doubt("its command, which is not read from a cluster".into()))
+            }
+            () => execution::run(self, &tree, &program, image),
+        };
+        if let (Some(image), Some(uid), Some(groups), false) =
+            (image, self.uid, &self.groups, matches!(outcome, Err(Halt::Stop(_))))
+        {
+            let (uid, capabilities) =
+                (*outcome.as_ref().unwrap_or(&uid), self.capabilities.unwrap_or(CapabilitySet::NONE));
+            let process = Credentials { uid, groups, capabilities };
+            let writer = Writer { start: self, image, program: &program, tree: &tree, process };
+            let (folders, state) = (writer.folders(), writer.state_of_root());
+            let closed = reading::closed_folders(self, &tree, &program, process);
+            self.aftermath.extend(closed.into_iter().chain(state));
+            self.folders = Some(folders);
+        }
+        outcome.map(drop)
+    }
+
+    /// What a start takes for granted, a sentence each: the objects and the parts of the node that no input shows.
+    pub fn assumptions(&self) -> Vec<String> {
+        // What a cluster has stored tells by itself whether it runs.
+        if self.stop.is_some() || self.site.workload.is_stored() {
+            return Vec::new();
+        }
+        assumptions::all(self.site, self.slot, self.container)
+            .into_iter()
+            .chain(self.assumed.clone())
+            .unique()
+            .collect()
+    }
+
+    /// The mounted keys that the process may not read.
+    pub fn unreadable_keys(&self) -> Vec<StartProblem> {
+        if self.stop.is_some() { Vec::new() } else { reading::unreadable_keys(self) }
     }
 
     pub fn files(&self) -> Option<&'a ImageFiles> {
@@ -185,6 +270,11 @@ impl<'a> ContainerStart<'a> {
         self.files().is_some_and(|files| (files.capabilities - self.bounding).is_empty())
     }
 
+    /// Whether the manifest names it. Many images set one that their program never uses.
+    pub fn names_working_directory(&self) -> bool {
+        !self.site.pod.launches.of(&self.container.name).working_dir.is_empty()
+    }
+
     /// Whether the user wrote this container, and no policy added it.
     pub fn is_written(&self) -> bool {
         self.site.workload.pod.container(self.slot).is_some_and(|written| written.name == self.container.name)
@@ -204,6 +294,12 @@ impl<'a> ContainerStart<'a> {
         }
         let folders = self.folders.iter().flatten().filter(|folder| folder.is_meant && folder.writable == Some(false));
         let ports = self.closed_ports().map(|(index, number)| StartProblem::Port { index, number });
-        self.aftermath.iter().cloned().chain(folders.cloned().map(StartProblem::Folder)).chain(ports).collect()
+        self.aftermath
+            .iter()
+            .cloned()
+            .chain(self.unreadable_keys())
+            .chain(folders.cloned().map(StartProblem::Folder))
+            .chain(ports)
+            .collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod gains_permission;
 mod needs_more;
+mod removes_reference;
 mod rewrites_volume;
 
 use itertools::Itertools;
@@ -11,7 +12,8 @@ use crate::{
     survey::{Judged, Survey},
 };
 
-pub(crate) static RULES: &[&Rule] = &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE];
+pub(crate) static RULES: &[&Rule] =
+    &[&needs_more::RULE, &gains_permission::RULE, &rewrites_volume::RULE, &removes_reference::RULE];
 
 /// Each workload after the change, with its earlier self if it has one.
 fn counterparts<'s>(

@@ -4,6 +4,7 @@ pub mod always_allow;
 mod configuration_unknown;
 pub mod kubelet_certificate_expiry;
 pub mod kubelet_certificate_identity;
+mod kubelet_label;
 pub mod kubelet_node_name;
 pub mod node_authorizer_missing;
 mod node_authorizer_order;
@@ -50,6 +51,7 @@ pub(crate) static RULES: &[&Rule] = &[
     &kubelet_certificate_identity::RULE,
     &kubelet_certificate_expiry::RULE,
     &kubelet_node_name::RULE,
+    &kubelet_label::RULE,
     &psp_plugin::RULE,
     &psp_leftover::RULE,
     &pod_security_api_version::RULE,

@@ -1,5 +1,8 @@
 //! An image that was built for root gets another user.
 
+use clearance_model::wording::ticked;
+use clearance_node::start::StartProblem;
+
 use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
@@ -13,7 +16,10 @@ pub static RULE: Rule = Rule {
     summary: "An image that runs as root is given another UID",
     explanation: "\
 The image has no `USER`, or root's, and admission assigns a UID. The program starts, but cannot change its user, or
-write to what root owns outside the folders that the image declares. Whether it tries cannot be seen in the image.",
+write to what root owns outside the folders that the image declares.
+
+This is a warning, also for a UID that the manifest names, where the image shows that the program will try: it has an
+empty folder with the program's name under `/var/cache`, `/var/lib`, `/var/log` or `/var/run`, as stock nginx has.",
     flags: &["--platform", "openshift", "--images", "examples/images/images.json"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -38,16 +44,26 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     let pod = &judged.workload.pod;
     let findings = shared::starts_with_images(judged).filter(|start| start.stop.is_none()).filter_map(|start| {
         let named = pod.container(start.slot)?.security_context.run_as_user.or(pod.spec.security_context.run_as_user);
-        let uid = start
-            .uid
-            .filter(|uid| *uid != 0 && named.is_none() && start.image.is_some_and(|image| image.uid() == Some(0)))?;
+        let state = start.problems().into_iter().find_map(|problem| match problem {
+            StartProblem::StateOfRoot(folders) => Some(folders),
+            _ => None,
+        });
+        let is_for_root = start.image.is_some_and(|image| image.uid() == Some(0));
+        let uid = start.uid.filter(|uid| *uid != 0 && (named.is_none() || state.is_some()) && is_for_root)?;
         let message = format!("container `{}` has an image for root, and will run as UID {uid}", start.container.name);
         let finding =
             Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route().to("image")), message);
-        Some(finding.label("it cannot write to what root owns, or change its user").help(
-            "if it must, set `runAsUser: 0`, and `fix` writes the grant; or in the Dockerfile, give group 0 what it \
-             writes to, and end with: USER 65532",
-        ))
+        let as_root = shared::as_user(judged, &start, 0, "set `runAsUser: 0`".into());
+        let dockerfile = "in the Dockerfile, give group 0 what it writes to, and end with: USER 65532";
+        Some(match state {
+            Some(folders) => finding
+                .severity(Severity::Warning)
+                .label(format!("it cannot write to {}, which the image made for its program", ticked(folders)))
+                .help(format!("use an image that runs as any user; or {as_root}; or {dockerfile}")),
+            None => finding
+                .label("it cannot write to what root owns, or change its user")
+                .help(format!("if it must, {as_root}; or {dockerfile}")),
+        })
     });
     findings.collect()
 }

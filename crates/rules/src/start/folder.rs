@@ -53,20 +53,29 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
 }
 
 fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, folder: &Folder) -> Finding {
-    let path = shell_word(&folder.path);
-    let (route, label, dockerfile) = if folder.is_read_only {
+    let (path, problem) = (shell_word(&folder.path), StartProblem::Folder(folder.clone()));
+    let opening = folder.blocked_by.as_ref().map(|by| format!("chmod a+x {} && ", shell_word(by))).unwrap_or_default();
+    let (route, label, dockerfile) = if folder.is_read_only && folder.blocked_by.is_none() {
         (start.slot.context("readOnlyRootFilesystem"), "the root is read-only".into(), String::new())
     } else {
-        let line = format!("; or in the Dockerfile: RUN chgrp -R 0 {path} && chmod -R g=u {path}");
-        (start.slot.route().to("image"), shared::user(start), line)
+        let line = format!("; or in the Dockerfile: RUN {opening}chgrp -R 0 {path} && chmod -R g=u {path}");
+        let by =
+            folder.blocked_by.as_ref().map(|by| format!(", which the mode of `{by}` keeps out")).unwrap_or_default();
+        (start.slot.route().to("image"), shared::user(start) + &by, line)
     };
-    let manifest = match start.image.and_then(|image| image.uid()) {
-        _ if folder.is_empty => "mount an `emptyDir` there".into(),
-        Some(uid) if !folder.is_read_only => format!("run as the image's user, with `runAsUser: {uid}`"),
-        _ => "mount a volume over the part that it writes to; one over all of it would hide its files".into(),
+    let own_user =
+        start.image.and_then(|image| image.uid()).filter(|uid| Some(*uid) != start.uid && !folder.is_read_only);
+    let as_own = |uid| format!("run as the image's user, with `runAsUser: {uid}`");
+    let manifest = match (own_user, &folder.blocked_by) {
+        (_, None) if folder.is_empty => "mount an `emptyDir` there, or a claim if its files must last".into(),
+        (Some(uid), _) if !start.cure(&problem).is_empty() => as_own(uid),
+        (Some(uid), _) => shared::as_user(judged, start, uid, as_own(uid)),
+        (None, Some(by)) => format!("run as a user that may enter `{by}`"),
+        (None, None) => {
+            "mount a volume over the part that it writes to; one over all of it would hide its files".into()
+        }
     };
-    shared::finding(&RULE, judged, start, &StartProblem::Folder(folder.clone()), &route)
+    shared::finding(&RULE, judged, start, &problem, &route, &(manifest + &dockerfile))
         .severity(if folder.is_home() { Severity::Note } else { RULE.severity })
         .label(label)
-        .help(manifest + &dockerfile)
 }

@@ -40,7 +40,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     // Such a sysctl has a rule of its own.
     let awaits_consent =
         sysctls(&judged.pod, judged.view.kube_version).any(|(.., consent)| consent == SysctlPermission::Needed);
-    let open = shared::starts_with_images(judged).filter(|start| start.starts.is_none());
+    let open = shared::starts_with_images(judged).filter(|start| start.starts.is_none() && !start.is_at_risk);
     open.filter(|start| start.image.is_none() || !awaits_consent).map(|start| finding(judged, &start)).collect()
 }
 

@@ -65,9 +65,9 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
         (true, Some(0)) => "put `NET_BIND_SERVICE` into `capabilities.add`".into(),
         (true, _) => "keep `NET_BIND_SERVICE`, for a program whose file has it".into(),
     };
-    let mut finding = shared::finding(&RULE, judged, start, &StartProblem::Port { index, number }, &route)
-        .label("takes `NET_BIND_SERVICE`, which the process does not hold")
-        .help(format!("{manifest}; or in the image, listen on a port from 1024"));
+    let help = &format!("{manifest}; or in the image, listen on a port from 1024");
+    let mut finding = shared::finding(&RULE, judged, start, &StartProblem::Port { index, number }, &route, help)
+        .label("takes `NET_BIND_SERVICE`, which the process does not hold");
     finding.notes.extend(judged.view.runtime_assumption());
     Some(match certain {
         Some(_) => finding,

@@ -59,7 +59,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             }
             _ => return None,
         };
-        Some(shared::finding(&RULE, judged, &start, &problem, &route).label(label).help(help))
+        Some(shared::finding(&RULE, judged, &start, &problem, &route, &help).label(label))
     });
     findings.collect()
 }

@@ -1,6 +1,6 @@
 //! What the rules on starting share.
 
-use clearance_model::{edit::Fix, route::Route};
+use clearance_model::{cause::Cause, edit::Fix, route::Route};
 use clearance_node::{
     start,
     start::{ContainerStart, StartProblem},
@@ -9,6 +9,7 @@ use clearance_node::{
 use crate::{
     finding::{Finding, Rule},
     survey::Judged,
+    trial,
 };
 
 /// The flags of the examples that need an image.
@@ -29,18 +30,35 @@ pub(crate) fn starts_with_images<'j>(judged: &'j Judged<'_>) -> impl Iterator<It
     judged.view.settings.images.as_ref().map(|_| starts(judged)).into_iter().flatten()
 }
 
-/// A finding at `route` in the pod, with the cure of `trouble` where the image is known.
+/// A finding at `route` in the pod. Its help ends with the grant that the cure needs, if it needs one.
+/// The cure is kept only if the container, once it is admitted with it, no longer has the problem.
 pub fn finding(
     rule: &'static Rule,
     judged: &Judged<'_>,
     start: &ContainerStart<'_>,
     problem: &StartProblem,
     route: &Route,
+    help: &str,
 ) -> Finding {
     let message = format!("container `{}` will {problem}", start.container.name);
-    let cure = if start.image.is_some() { start.cure(problem) } else { Vec::new() };
+    let is_certain =
+        start.image.is_some() || matches!(problem, StartProblem::Stop(_) | StartProblem::UnreadableKey { .. });
+    let cure = if is_certain { start.cure(problem) } else { Vec::new() };
+    let judge = |after: &Judged<'_>| {
+        let again = start::containers(after.view, after.workload, &after.pod).find(|again| again.slot == start.slot);
+        let persists = again.is_some_and(|again| again.problems().iter().any(|other| other.is_like(problem)));
+        (persists, trial::new_grant(judged, after))
+    };
+    let (persists, grant) = trial::of_finding(judged, &cure, judge).unwrap_or_default();
+    let grant = grant.map(|grant| format!("; the change to the manifest takes {grant}")).unwrap_or_default();
     Finding::new(rule, judged.workload, judged.workload.pod_route(route), message)
-        .fix(Fix::all(cure.iter().filter_map(|cause| cause.fix(judged.workload))))
+        .help(format!("{help}{grant}"))
+        .fix(Fix::all(cure.iter().filter(|_| !persists).filter_map(|cause| cause.fix(judged.workload))))
+}
+
+/// The advice to run as `uid`, with the grant that this needs.
+pub fn as_user(judged: &Judged<'_>, start: &ContainerStart<'_>, uid: i64, advice: String) -> String {
+    trial::with_grant(judged, &[Cause::set(start.slot.context("runAsUser"), uid, None)], advice)
 }
 
 /// Who the process is, for a label.

@@ -5,9 +5,12 @@ use clearance_model::{
     route::Route,
     wording::{shell_word, ticked},
 };
-use clearance_node::start::{ContainerStart, StartFailure, StartProblem};
+use clearance_node::{
+    data,
+    start::{ContainerStart, StartFailure, StartProblem},
+};
 
-use super::shared;
+use super::{missing, setting_failures, shared};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     survey::Judged,
@@ -19,10 +22,12 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A container is admitted, and will not start",
     explanation: "\
-The kubelet checks `runAsNonRoot` and sysctls, the runtime looks for the user and the program, and the kernel runs it.
-The message has the words that an event or the container's log would have.
+The kubelet fetches the keys that the pod names, and checks `runAsNonRoot` and sysctls. The runtime makes the mounts and
+looks for the user and the program, and the kernel runs that. The message has the words that an event or the
+container's log would have.
 
-Most of this needs the image: pass `--images` or `--pull`. The cure is given for the manifest and for the Dockerfile.",
+Some of this needs the image: pass `--images` or `--pull`. The cure is given for the manifest and for the Dockerfile.
+Where the usual node stops the container and another may not, the finding is a warning.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod
@@ -46,20 +51,46 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let mut findings: Vec<_> = shared::starts(judged).filter_map(|start| finding(judged, &start)).collect();
-    // A sysctl stops all containers for one reason.
+    let (mut findings, mut is_lacking) = (Vec::new(), false);
+    for start in shared::starts(judged) {
+        is_lacking |= matches!(start.stop, Some(StartFailure::Missing(_)));
+        findings.extend(finding(judged, &start).or_else(|| at_risk(judged, &start)));
+    }
+    // What stops the whole pod stops all containers for one reason.
     findings.dedup_by(|one, other| one.label.place == other.label.place && one.help == other.help);
+    let lacking = is_lacking.then(|| data::missing(judged.view, judged.workload, &judged.pod)).into_iter().flatten();
+    findings.extend(lacking.map(|lacking| {
+        let container = lacking.container.and_then(|slot| judged.pod.container(slot));
+        let subject = container.map_or("the pod".into(), |container| format!("container `{}`", container.name));
+        let (route, message) =
+            (judged.workload.pod_route(&lacking.route), format!("{subject} will not start: {lacking}"));
+        missing::explained(Finding::new(&RULE, judged.workload, route, message), &lacking)
+    }));
     findings
 }
 
 fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
     let stop = start.stop.as_ref()?;
-    let (route, label, help) = describe(judged, start, stop);
-    Some(shared::finding(&RULE, judged, start, &StartProblem::Stop(stop.clone()), &route).label(label).help(help))
+    let (route, label, help) = setting_failures::describe(start, stop).or_else(|| describe(judged, start, stop))?;
+    let mut finding = shared::finding(&RULE, judged, start, &StartProblem::Stop(stop.clone()), &route, &help);
+    finding.notes.extend(judged.view.runtime_assumption().filter(|_| stop.is_of_runtime()));
+    Some(finding.label(label))
+}
+
+fn at_risk(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
+    let doubt = start.doubt.as_ref().filter(|_| start.is_at_risk)?;
+    let message = format!("container `{}` may not start", start.container.name);
+    let finding = Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route()), message);
+    Some(
+        finding
+            .severity(Severity::Warning)
+            .label(format!("it depends on {doubt}"))
+            .help("change that, or waive this if your nodes run it"),
+    )
 }
 
 /// The field, the words under it, and the cure.
-fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure) -> (Route, String, String) {
+fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure) -> Option<(Route, String, String)> {
     let written = judged.workload.pod.container(start.slot).unwrap_or(start.container);
     let (context, image) = (&written.security_context, start.slot.route().to("image"));
     let command = if written.command.is_empty() { image.clone() } else { start.slot.route().to("command") };
@@ -69,7 +100,15 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
     };
     let own_uid = start.image.and_then(|image| image.uid());
     let words = |route, label: &str, help: &str| (route, label.into(), help.into());
-    match stop {
+    Some(match stop {
+        StartFailure::OtherProcessor { program, built } => {
+            (command, format!("`{program}` is built for {built}"), "build it for the image's own architecture".into())
+        }
+        StartFailure::NoInterpreter { program, interpreter } if interpreter.is_empty() => (
+            command,
+            format!("the first line of `{program}` names no program of the image"),
+            "see that it names one, and has Unix line ends".into(),
+        ),
         StartFailure::Sysctl { index, is_of_host, .. } => words(
             pod_context("sysctls").to(*index),
             if *is_of_host {
@@ -101,7 +140,7 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
         ),
         StartFailure::Architecture { wanted, built } => (
             image,
-            format!("built for {built}, and the pod selects {wanted} nodes"),
+            format!("built for {built}, and the pod runs on {wanted} nodes"),
             format!("select {built} nodes; or build with --platform linux/{wanted}"),
         ),
         StartFailure::NoCommand => {
@@ -114,12 +153,12 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
         ),
         StartFailure::Hidden { program, mount } => (
             start.slot.route().to("volumeMounts").to(*mount).to("mountPath"),
-            format!("an empty volume hides `{program}`"),
+            format!("the volume hides `{program}`"),
             "mount the volume elsewhere; or in the Dockerfile, keep the program outside that folder".into(),
         ),
         StartFailure::InData { program, .. } => (
             command,
-            format!("`{program}` is in a volume whose files nobody may execute"),
+            format!("`{program}` is a key with a mode that does not let the user execute it"),
             "set the volume's `defaultMode: 0755`, or put the script's interpreter first in `command`".into(),
         ),
         StartFailure::Denied { by, .. } => {
@@ -158,5 +197,6 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
                 shell_word(program)
             ),
         ),
-    }
+        _ => return None,
+    })
 }

@@ -5,11 +5,14 @@ use std::{cell::LazyCell, sync::Arc};
 use clearance_admission::{Request, Trace};
 use clearance_model::{
     edit::{Change, Edit, Fix},
-    pod::pod_context,
+    pod::{Pod, pod_context},
     route,
     route::Route,
 };
-use clearance_node::ownership::{Ownership, PodVolume, Storage};
+use clearance_node::{
+    ownership::{Ownership, PodVolume, Storage},
+    start,
+};
 use serde_json::json;
 
 use crate::{finding::Finding, survey::Judged};
@@ -32,15 +35,27 @@ pub(crate) fn chosen_policy(trace: &Trace<'_>) -> Option<String> {
 
 /// For each volume, why the written `fsGroup` cannot simply give way to a supplemental group for its sake.
 pub(crate) fn swap_obstacles<'j>(judged: &'j Judged<'_>) -> impl Fn(&PodVolume<'_>) -> Option<String> + 'j {
-    let refilled = LazyCell::new(|| refill(judged));
+    let refilled = LazyCell::new(|| lost_key(judged).or_else(|| refill(judged)));
     move |volume| match dependent_volume(judged, volume) {
         Some(other) => Some(format!("volume `{}` needs the `fsGroup`", other.name)),
         None => refilled.clone(),
     }
 }
 
+/// A supplemental group does not open a mounted key.
+fn lost_key(judged: &Judged<'_>) -> Option<String> {
+    let mut without =
+        judged.pod.launches.volumes.iter().any(|one| one.is_private()).then(|| Pod::clone(&judged.pod))?;
+    without.spec.security_context.fs_group = None;
+    let mut starts = start::containers(judged.view, judged.workload, &without);
+    starts.find_map(|start| {
+        let problem = start.unreadable_keys().pop()?;
+        Some(format!("without the `fsGroup`, container `{}` would {problem}", start.container.name))
+    })
+}
+
 /// Without the field the pod may get another policy, so only admission can tell.
-fn refill(judged: &Judged<'_>) -> Option<String> {
+pub(super) fn refill(judged: &Judged<'_>) -> Option<String> {
     judged.trace.scc.as_ref()?;
     let mut without = judged.workload.clone();
     Arc::make_mut(&mut without.body.pod).spec.security_context.fs_group = None;

@@ -4,6 +4,7 @@ mod conflict;
 mod evidence;
 pub mod injected;
 mod no_effect;
+mod not_writable;
 pub mod protected;
 pub(crate) mod shared_volume;
 mod slow_start;
@@ -19,6 +20,7 @@ pub(crate) static RULES: &[&Rule] = &[
     &sub_path::RULE,
     &slow_start::RULE,
     &no_effect::RULE,
+    &not_writable::RULE,
     &unknown_storage::RULE,
     &protected::RULE,
 ];

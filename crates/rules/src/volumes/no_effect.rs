@@ -7,7 +7,7 @@ use clearance_model::{
 };
 use clearance_node::ownership::{Ownership, PodVolume, Reason, Storage};
 
-use super::evidence;
+use super::{evidence, not_writable};
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     survey::Judged,
@@ -25,7 +25,8 @@ the day that the volume moves to a driver which honours it, as `nfs.csi.k8s.io` 
 An `fsGroup` was also the way to let a non-root process read a projected token, such as a cloud IAM one. Kubernetes
 has made that readable without one since 1.19.
 
-`supplementalGroups` keeps the group and has neither effect.",
+`supplementalGroups` keeps the group and has neither effect. It opens nothing that `fsGroup` left closed: the owner of
+the storage must give the files to the group.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -62,21 +63,25 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     }
     let start = |message: String| Finding::new(&RULE, judged.workload, evidence::group_route(judged), message);
     let own = || judged.workload.pod.spec.volumes.iter().filter(|volume| !volume.name.starts_with(TOKEN_VOLUME));
-    let finding = if let Some(volume) = judged.volumes.iter().find(|volume| ignores_group(volume)) {
-        let finding = start(format!("`fsGroup` does nothing to {}", evidence::subject(volume)));
-        evidence::with_storage(finding.label(volume.reason.to_string()), judged, volume)
-    } else if judged.view.kube_version >= TOKENS_READABLE && own().next().is_some() && own().all(is_token) {
-        start("`fsGroup` serves only a projected token".into()).label("not needed since Kubernetes 1.19")
-    } else {
-        return Vec::new();
+    let ignoring = judged.volumes.iter().find(|volume| ignores_group(volume));
+    let serves_token = judged.view.kube_version >= TOKENS_READABLE && own().next().is_some() && own().all(is_token);
+    let needs_it =
+        || judged.pod.launches.volumes.iter().any(|volume| volume.is_private()) || evidence::refill(judged).is_some();
+    let finding = match ignoring {
+        Some(volume) => {
+            let finding = start(format!("`fsGroup` does nothing to {}", evidence::subject(volume)));
+            let help = not_writable::cure(volume).unwrap_or_else(|| {
+                format!("if the pod must write there, give the files to group {group} on the storage itself")
+            });
+            evidence::with_storage(finding.label(volume.reason.to_string()), judged, volume).help(help)
+        }
+        None if serves_token && !needs_it() => start("`fsGroup` serves only a projected token".into())
+            .label("not needed since Kubernetes 1.19")
+            .help(format!("use `supplementalGroups: [{group}]`, which stays harmless if the pod gets a claim"))
+            .fix(evidence::swap_for_supplemental_group(judged, None)),
+        None => return Vec::new(),
     };
-    let has_own_files = own().any(|v| {
-        matches!(v.source, VolumeSource::Secret(_) | VolumeSource::ConfigMap(_) | VolumeSource::Projected(_))
-            && !is_token(v)
-    });
-    let risk = has_own_files.then_some("Secret and ConfigMap files with a narrow mode are no longer the group's");
-    let help = format!("use `supplementalGroups: [{group}]`, which stays harmless if the storage changes");
-    vec![finding.help(help).fix(evidence::swap_for_supplemental_group(judged, risk))]
+    vec![finding]
 }
 
 /// Host paths and inline CSI volumes mostly hold a system's files or secrets, for which nobody sets an `fsGroup`.

@@ -23,6 +23,8 @@ pub(super) struct ContainerJson<'a> {
     capabilities: Option<CapabilitySet>,
     low_ports: Option<bool>,
     directories: Option<Vec<Folder>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    assumptions: Vec<String>,
 }
 
 fn starts<'a>(judged: &'a Judged<'_>) -> impl Iterator<Item = ContainerStart<'a>> {
@@ -41,9 +43,10 @@ impl<'a> ContainerJson<'a> {
             if !judged.trace.passes_scc() {
                 return Self { name, ..Self::default() };
             }
+            let assumptions = start.assumptions();
             let (low_ports, ContainerStart { starts, uid, gid, groups, capabilities, folders, .. }) =
                 (start.can_bind(LOW_PORT), start);
-            Self { name, starts, uid, gid, groups, capabilities, low_ports, directories: folders }
+            Self { name, starts, uid, gid, groups, capabilities, low_ports, directories: folders, assumptions }
         };
         starts(judged).map(describe).collect()
     }
@@ -82,6 +85,7 @@ pub(super) fn lines(judged: &Judged<'_>) -> Vec<String> {
         lines.extend(
             details.iter().filter(|line| !line.is_empty() && start.stop.is_none()).map(|line| format!("  {line}")),
         );
+        lines.extend(start.assumptions().iter().map(|line| format!("  {line}")));
     }
     lines
 }

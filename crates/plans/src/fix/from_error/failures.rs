@@ -11,7 +11,7 @@ use super::{
     known::{ErrorRemedy, Parts},
     node_errors,
     pods::RefusedPod,
-    program_errors,
+    program_errors, start_errors,
     subjects::Subjects,
     text::{squeezed, unwrapped},
 };
@@ -118,10 +118,16 @@ pub fn failures(log: &str) -> Vec<WorkloadFailure> {
     for (found, span, _) in if_mentioned("podsecurity", &BY_STANDARD) {
         claims.add(span, || Diagnosis::Pod(RefusedPod::by_standard(&found[1], &squeezed(&found[2]))));
     }
-    for known in [api_errors::ERRORS, admission_errors::ERRORS, node_errors::ERRORS, program_errors::ERRORS]
-        .into_iter()
-        .flatten()
-        .filter(|known| lower.contains(known.word))
+    for known in [
+        api_errors::ERRORS,
+        admission_errors::ERRORS,
+        start_errors::ERRORS,
+        node_errors::ERRORS,
+        program_errors::ERRORS,
+    ]
+    .into_iter()
+    .flatten()
+    .filter(|known| lower.contains(known.word))
     {
         for (captures, span, end) in messages(&foldable(known.pattern), text) {
             // A message whose cause has advice of its own needs no general advice.

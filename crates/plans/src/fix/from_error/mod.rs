@@ -8,6 +8,7 @@ mod node_errors;
 mod permissions;
 mod pods;
 mod program_errors;
+mod start_errors;
 mod subjects;
 mod text;
 

@@ -57,7 +57,7 @@ pub(super) static ERRORS: &[KnownError] = &[
     KnownError {
         gate: "the kubelet",
         word: "found",
-        pattern: r#"(?:Error|message"?|for volume "[^"]+" ): ["']?(secret|configmap) "([^"]+)" not found"#,
+        pattern: r#"(?:(?:Error|message"?|start|for volume "[^"]+" ): ["']?|(?m:^))(secret|configmap) "([^"]+)" not found"#,
         explain: |parts| {
             steps(
                 format!("{} `{}` does not exist", parts.get(1), parts.get(2)),
@@ -118,7 +118,7 @@ pub(super) static ERRORS: &[KnownError] = &[
     KnownError {
         gate: "the runtime",
         word: "mounting",
-        pattern: r#"error mounting "[^"]+" to rootfs at "([^"]+)"[^\n]{0,300}?read-only file system"#,
+        pattern: r#"error mounting (?:"[^"]+" )?to rootfs at "([^"]+)"[^\n]{0,600}?read-only file system"#,
         explain: |parts| {
             let step = "mount it outside the ConfigMap, Secret or other read-only volume that it lies in".into();
             steps(format!("the mount point `{}` cannot be made", parts.get(1)), [step])

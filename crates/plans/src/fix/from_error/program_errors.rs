@@ -50,6 +50,15 @@ pub(super) static ERRORS: &[KnownError] = &[
         word: "denied",
         pattern: r#"(?i)[\s"'`‘(](/[\w./@+-]*\w)[^\n/]{0,60}?permission denied|permission denied[^\n/]{0,40}?(/[\w./@+-]*\w)"#,
         explain: |parts| {
+            if is_data(&parts.any()) {
+                let all = [
+                    "on a claim, set `fsGroup`, and see with `clearance why` that the volume's driver applies it"
+                        .into(),
+                    "on a network share or a host path, give the files to the pod's user or group there".into(),
+                    "with SELinux, `clearance selinux explain` reads the node's denials".into(),
+                ];
+                return steps(format!("the container's user is denied its data at `{}`", parts.any()), all);
+            }
             let folder = shell_word(&folder(parts));
             let all = [
                 scratch(parts),
@@ -114,9 +123,31 @@ fn folder(parts: &Parts<'_>) -> String {
     path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty()).unwrap_or(&path).into()
 }
 
+/// Whether a path looks like one of a claim, whose files a scratch volume would hide.
+fn is_data(path: &str) -> bool {
+    const NAMES: [&str; 12] = [
+        "bitnami",
+        "data",
+        "db",
+        "grafana",
+        "jenkins_home",
+        "lost+found",
+        "mnt",
+        "mysql",
+        "pgdata",
+        "postgresql",
+        "prometheus",
+        "rabbitmq",
+    ];
+    let is_passing = ["/run/", "/var/run/", "/tmp/", "/var/cache/", "/var/log/", "/etc/"]
+        .iter()
+        .any(|start| path.starts_with(start));
+    !is_passing && path.split('/').any(|name| NAMES.contains(&name))
+}
+
 fn scratch(parts: &Parts<'_>) -> String {
     format!(
-        "if the program writes there, and needs no file of the image in it, mount an `emptyDir` at `{}`",
+        "if the program writes there, and it is no claim and holds no file that is needed, mount an `emptyDir` at `{}`",
         folder(parts)
     )
 }

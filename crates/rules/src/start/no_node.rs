@@ -1,0 +1,100 @@
+//! No Node among the facts could ever take a pod.
+
+use clearance_model::{names, wording::ticked};
+use clearance_node::scheduling::{self, Misfit};
+use itertools::Itertools;
+
+use crate::{
+    finding::{Check, Finding, Rule, Severity},
+    survey::Judged,
+};
+
+pub static RULE: Rule = Rule {
+    name: "no-node-fits",
+    severity: Severity::Warning,
+    properties: &[],
+    summary: "No Node could ever take a pod",
+    explanation: "\
+Where Nodes are among the facts, each is compared with the pod's `nodeSelector`, required node affinity, tolerations,
+`os` and requests. What already runs on a node does not count, and neither does a taint that comes and goes with its
+state. The message is the scheduler's.
+
+An autoscaler may still add a node that fits. For a DaemonSet, which then has no pod at all, this is a note.",
+    flags: &[],
+    bad: r#"apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  nodeSelector: {pool: genral}
+  containers: [{name: web, image: web}]
+---
+apiVersion: v1
+kind: Node
+metadata: {name: one, labels: {pool: general}}
+"#,
+    good: r#"apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  nodeSelector: {pool: general}
+  containers: [{name: web, image: web}]
+---
+apiVersion: v1
+kind: Node
+metadata: {name: one, labels: {pool: general}}
+"#,
+    check: Check::Workload(check),
+};
+
+/// Some clusters have a taint of its own on every node.
+const MOST_REASONS: usize = 5;
+
+fn check(judged: &Judged<'_>) -> Vec<Finding> {
+    finding(judged).into_iter().collect()
+}
+
+fn finding(judged: &Judged<'_>) -> Option<Finding> {
+    let (view, workload) = (judged.view, judged.workload);
+    if view.facts.nodes.is_empty() || workload.replicas == Some(0) || workload.kind == "PodTemplate" {
+        return None;
+    }
+    let may_be_rewritten = clearance_policy::has_policies(view.cluster) || !judged.trace.unmodelled.is_empty();
+    let refusals = scheduling::refusals(view, workload, &judged.pod, may_be_rewritten)?;
+    let words = refusals.iter().map(|(misfit, count)| (misfit.words(), *count));
+    let counted =
+        words.coalesce(|one, next| if one.0 == next.0 { Ok((one.0, one.1 + next.1)) } else { Err((one, next)) });
+    let reasons = counted.take(MOST_REASONS).map(|(words, count)| format!("{count} {words}")).join(", ");
+    let message = format!(
+        "no Node can take {}: 0/{} nodes are available: {reasons}",
+        judged.title(),
+        refusals.values().sum::<usize>()
+    );
+    let nearest = refusals.keys().next()?;
+    let (label, help) = match nearest {
+        Misfit::Resource(name) => (
+            format!("more `{name}` than a node that it may use has at all"),
+            "request less, or add a larger node".into(),
+        ),
+        Misfit::Taint(key, _) => (
+            format!("does not tolerate `{key}`"),
+            format!("add a toleration for `{key}`, if those nodes are meant for it"),
+        ),
+        Misfit::Label(key, value) => {
+            let values = view.facts.nodes.iter(None).filter_map(|node| node.meta.labels.get(key));
+            let meant =
+                names::nearest(value, values.filter(|own| own != value)).map(|meant| format!("write `{meant}`, or "));
+            (
+                format!("no node with its other labels has `{key}={value}`"),
+                meant.unwrap_or_default() + "label a node so",
+            )
+        }
+        Misfit::Affinity(keys) => {
+            (format!("the nodes fail on {}", ticked(keys.iter().unique())), "correct the terms, or label a node".into())
+        }
+        Misfit::System => ("the nodes run another system".into(), "add a node with this system".into()),
+    };
+    let finding =
+        Finding::new(&RULE, workload, workload.pod_route(&nearest.route(&judged.pod)), message).label(label).help(help);
+    let severity = if workload.kind == "DaemonSet" { Severity::Note } else { RULE.severity };
+    Some(finding.severity(severity).note("an autoscaler may still add a node that fits"))
+}
