@@ -62,3 +62,23 @@ fn a_new_binding_to_an_unknown_role_is_not_passed_over() {
     assert_eq!(changes(&[], &[], &bound), [expected]);
     assert!(changes(&[], &bound, &bound).is_empty());
 }
+
+#[test]
+fn a_change_to_a_secret_alone_names_the_pod_that_needs_it() {
+    let secret =
+        |key: &str| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {key: "x"}});
+    let env = json!([{"name": "X", "valueFrom": {"secretKeyRef": {"name": "db", "key": "user"}}}]);
+    let spec = json!({"containers": [{"name": "web", "image": "web", "env": env}]});
+    let user = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": spec});
+    let (facts, before) = ([user.clone()], [secret("user")]);
+    assert_eq!(
+        changes(&facts, &before, &[secret("name")]),
+        ["Pod default/web: after the change, Pod `web` will not start: couldn't find key user in Secret default/db"]
+    );
+    let removed = ["Pod default/web: the change removes Secret `db`, and Pod `web` cannot start without it"];
+    assert_eq!(changes(&[], &[user.clone(), secret("user")], &facts), removed);
+    let spec = json!({"encryptedData": {"user": "x"}});
+    let sealed =
+        json!({"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret", "metadata": {"name": "db"}, "spec": spec});
+    assert_eq!(changes(&facts, &before, &[sealed]), [""; 0]);
+}

@@ -225,3 +225,32 @@ fn why_names_the_gate_behind_each_failure_that_the_cluster_shows() {
     let text = clearance(&kubeconfig, "why pod/web -n shop --cluster").stdout;
     assert!(text.contains("pod/web: Unhealthy: no gate explains it"), "{text}");
 }
+
+#[test]
+fn what_a_pod_names_is_looked_for_in_the_cluster() {
+    let cluster = ControlPlane::builder().start();
+    let admin = cluster.client();
+    admin.create_namespace("shop", &json!({}));
+    admin.create(&object("v1", "Secret", "shop", "db", json!({"stringData": {"user": "hunter2"}}))).expect_success();
+    admin.create(&object("v1", "ConfigMap", "shop", "conf", json!({"data": {"mode": "fast"}}))).expect_success();
+    let taking = |kind: &str, name, key| json!({"name": "X", "valueFrom": {kind: {"name": name, "key": key}}});
+    let all = [
+        ("unread", taking("secretKeyRef", "db", "other")),
+        ("absent", taking("secretKeyRef", "gone", "user")),
+        ("sound", taking("configMapKeyRef", "conf", "mode")),
+        ("slip", taking("configMapKeyRef", "conf", "mdoe")),
+    ];
+    let containers: Value =
+        all.iter().map(|(name, variable)| json!({"name": name, "image": "app", "env": [variable]})).collect();
+    fs::write(cluster.folder().join("web.json"), pod("shop", "web", &json!({"containers": containers})).to_string())
+        .unwrap();
+    let report = clearance(&cluster.kubeconfig(), "check web.json --cluster -o json").json();
+    assert_eq!(
+        items(&report["findings"]).iter().map(|finding| &finding["message"]).collect_vec(),
+        [
+            "container `absent` will not start: secret \"gone\" not found",
+            "container `slip` will not start: couldn't find key mdoe in ConfigMap shop/conf",
+        ]
+    );
+    assert_eq!(report["workloads"][0]["containers"][0]["assumptions"], json!(["assumed: Secret `db` has `other`"]));
+}

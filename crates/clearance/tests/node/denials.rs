@@ -43,7 +43,8 @@ fn a_broken_record_is_named_and_hides_no_other() {
 #[test]
 fn a_module_from_a_log_allows_the_denial_and_says_that_less_would_do() {
     let run = clearance(logged("container_t", ""), "selinux module --name agent --log audit.log");
-    run.assert_says(0, "(allow process var_log_t (file (read)))");
+    run.assert_says(0, "(allow process var_log_t (file (getattr ioctl lock open read)))");
+    run.assert_says(0, "(allow process var_log_t (dir (getattr ioctl lock open read search)))");
     run.assert_says(0, "less would do: set `seLinuxOptions.type: container_logreader_t`");
     clearance(logged("httpd_t", ""), "selinux module audit.log").assert_says(2, "there is no module to write");
 }
@@ -69,4 +70,25 @@ fn the_scc_that_comes_with_a_module_gives_a_pod_its_type() {
     let report = clearance(&folder, "check pod.json --with module.yaml --platform openshift -o json").json();
     assert_eq!(report["workloads"][0]["scc"]["policy"], "selinux-agent");
     assert_eq!(report["workloads"][0]["selinux"][0]["domain"], "agent.process");
+}
+
+#[test]
+fn the_runtime_s_socket_takes_both_of_its_permissions_and_no_shipped_type() {
+    let folder = tempfile::tempdir().unwrap();
+    let record = "avc:  denied  { write } for  pid=9 name=\"containerd.sock\" scontext=system_u:system_r:container_t:s0:c1,c2 \
+                  tcontext=system_u:object_r:container_var_run_t:s0 tclass=sock_file permissive=0";
+    fs::write(folder.path().join("audit.log"), record).unwrap();
+    clearance(&folder, "selinux explain audit.log").assert_says(1, "remedy: custom-module");
+    clearance(&folder, "selinux module audit.log")
+        .assert_says(0, "container_runtime_t (unix_stream_socket (connectto))");
+}
+
+#[test]
+fn a_module_covers_the_socket_that_two_containers_share() {
+    let folder = tempfile::tempdir().unwrap();
+    let container = |name| json!({"name": name, "image": name, "volumeMounts": [{"name": "v", "mountPath": "/csi"}]});
+    let spec = json!({"containers": [container("a"), container("b")], "volumes": [{"name": "v", "hostPath": {"path": "/var/lib/kubelet/own"}}]});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "driver"}, "spec": spec});
+    fs::write(folder.path().join("pod.json"), pod.to_string()).unwrap();
+    clearance(&folder, "selinux module pod.json").assert_says(0, "(sock_file (create getattr setattr unlink write))");
 }

@@ -16,7 +16,7 @@ fn plain() -> Value {
 
 fn mounting(path: &str, source: &str) -> Value {
     pod(
-        json!({"volumes": [{"name": "v", source: if source == "configMap" { json!({"name": "v"}) } else { json!({}) }}]}),
+        json!({"volumes": [{"name": "v", source: if source == "configMap" { json!({"name": "v"}) } else if source == "image" { json!({"reference": "tools"}) } else { json!({}) }}]}),
         json!({"volumeMounts": [{"name": "v", "mountPath": path}]}),
     )
 }
@@ -49,11 +49,14 @@ fn each_stop_has_the_words_that_its_user_would_see() {
         (usual(), secured(json!({"sysctls": [{"name": "vm/swappiness", "value": "1"}]}), json!({})), "not allowlisted"),
     ];
     for (image, pod, words) in cases {
-        let findings = Desk::with(&image, &pod).findings(IMAGES);
+        let desk = Desk::with(&image, &pod);
+        let findings = desk.findings(IMAGES);
         assert!(
             matches!(&findings[..], [one] if one.starts_with("error will-not-start") && one.contains(words)),
             "{words}: {findings:?}"
         );
+        desk.write("log", &findings[0]);
+        assert_eq!(desk.run("fix --from-error log").status, 0, "{words}");
     }
 }
 
@@ -78,8 +81,13 @@ fn the_pod_s_own_path_and_working_directory_count() {
     assert_eq!(starts(json!({"command": ["server"], "env": [{"name": "PATH", "value": "/app"}]})), true);
     assert_eq!(starts(json!({"command": ["./server"], "workingDir": "/app"})), true);
     assert_eq!(starts(json!({"command": ["./server"]})), false);
-    assert_eq!(starts(json!({"command": ["server"], "env": [{"name": "PATH", "value": "$(OTHER)"}]})), Value::Null);
-    assert_eq!(starts(json!({"command": ["$(PROGRAM)"]})), Value::Null);
+    let from_map = json!([{"configMapRef": {"name": "more"}}]);
+    assert_eq!(
+        starts(json!({"command": ["server"], "env": [{"name": "PATH", "value": "$(OTHER)"}], "envFrom": from_map})),
+        Value::Null
+    );
+    assert_eq!(starts(json!({"command": ["$(PROGRAM)"], "envFrom": from_map})), Value::Null);
+    assert_eq!(starts(json!({"command": ["$(PROGRAM)"]})), false);
 }
 
 #[test]
@@ -87,7 +95,7 @@ fn a_program_in_a_volume_that_something_fills_is_not_judged() {
     let mut filled = mounting("/app", "emptyDir");
     filled["spec"]["initContainers"] =
         json!([{"name": "copy", "image": NAME, "volumeMounts": [{"name": "v", "mountPath": "/out"}]}]);
-    for pod in [filled, mounting("/app", "downwardAPI")] {
+    for pod in [filled, mounting("/app", "image")] {
         let findings = Desk::with(&Image::usual(), &pod).findings(IMAGES);
         assert_eq!(findings, ["note start-not-judged: whether container `web` starts is not known"]);
     }

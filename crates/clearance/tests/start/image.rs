@@ -58,6 +58,12 @@ impl Member {
         Self { owner: [uid, gid], ..self }
     }
 
+    /// ELF's number for a program's processor.
+    pub fn machine(mut self, number: u8) -> Self {
+        self.content[18] = number;
+        self
+    }
+
     /// Permitted and effective.
     pub fn capable(self, capabilities: u32) -> Self {
         Self { capabilities, ..self }

@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 mod errors;
+mod errors_of_rules;
 mod fixing;
 mod gate;
 mod image;
+mod node;
 mod reading;
 #[cfg(target_os = "linux")]
 mod real_runtime;

@@ -51,6 +51,7 @@ fn guarded_registry(layout: PathBuf, manifest: String, pause: u32) -> (String, A
     let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
     let (address, log) = (listener.local_addr().unwrap(), requests.clone());
     thread::spawn(move || {
+        let mut has_cut = false;
         for mut stream in listener.incoming().flatten() {
             let head: Vec<_> =
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -77,7 +78,9 @@ fn guarded_registry(layout: PathBuf, manifest: String, pause: u32) -> (String, A
                 body.len()
             )
             .unwrap();
-            stream.write_all(&body).unwrap();
+            // The first answer with a layer breaks off.
+            let is_cut = body.starts_with(&[0x1f, 0x8b]) && !std::mem::replace(&mut has_cut, true);
+            stream.write_all(&body[..if is_cut { body.len() / 2 } else { body.len() }]).unwrap();
         }
     });
     (address.to_string(), requests)
@@ -101,8 +104,23 @@ fn a_pull_logs_in_waits_its_turn_and_is_cached() {
         assert_eq!(desk.container("--pull")["starts"], true);
         let first = requests.lock().unwrap().len();
         assert_eq!(desk.container("--pull")["starts"], true);
-        assert_eq!((first, &requests.lock().unwrap()[first..]), (5, &["HEAD /v2/shop/manifests/1".to_owned()][..]));
+        assert_eq!((first, &requests.lock().unwrap()[first..]), (6, &["HEAD /v2/shop/manifests/1".to_owned()][..]));
     }
+}
+
+#[test]
+fn a_damaged_cache_is_read_again() {
+    let (desk, _) = guarded_desk(0, "config.json");
+    assert_eq!(desk.container("--pull")["uid"], 1000);
+    for shelf in ["answers", "layers"] {
+        for path in fs::read_dir(desk.path(&format!("clearance/images-3/{shelf}/sha256")))
+            .unwrap()
+            .map(|one| one.unwrap().path())
+        {
+            fs::write(&path, fs::read_to_string(&path).unwrap().replace("1000", "1001")).unwrap();
+        }
+    }
+    assert_eq!(desk.container("--pull")["uid"], 1000);
 }
 
 #[test]

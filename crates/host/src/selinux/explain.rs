@@ -1,7 +1,9 @@
 //! What the denials of a log mean, and the least remedy for all of them.
 
 use clearance_model::{
-    selinux::{NeededAccess, Obstacle, Remedy, SelinuxSettings, is_generic, stand_in},
+    selinux::{
+        NeededAccess, Obstacle, RUNTIME, Remedy, SelinuxAccess, SelinuxSettings, is_generic, is_of_node, stand_in,
+    },
     wording::ticked,
 };
 use clearance_node::selinux;
@@ -24,10 +26,58 @@ impl AvcDenial {
     pub fn obstacle(&self, policy: &SelinuxSettings) -> Obstacle {
         if self.level_clash.is_some() && policy.allows(stand_in(&self.source), [&self.access()]) == Some(true) {
             Obstacle::Level
-        } else if is_generic(&self.target) {
+        } else if is_generic(&self.target) && !self.objects.iter().any(|name| is_of_node(name)) {
             Obstacle::Label
         } else {
             Obstacle::Policy
+        }
+    }
+
+    /// The kernel logs only the first permission that is missing, and some never. These are all that the action takes.
+    pub fn whole_action(&self, policy: &SelinuxSettings) -> Vec<SelinuxAccess> {
+        let logged = self.access();
+        let has = |names: &[&str]| logged.permissions.iter().any(|permission| names.contains(&permission.as_str()));
+        let on = |class, permissions| SelinuxAccess::new(&logged.target, class, permissions);
+        let creates = has(&["add_name", "create", "remove_name", "rename", "unlink"]);
+        let writes = creates || has(&["append", "setattr", "write"]);
+        let reading = || vec![on("dir", "open read search"), on("file", "open read"), on("lnk_file", "getattr read")];
+        let mut all = match self.class.as_str() {
+            "dir" | "file" | "lnk_file" => reading(),
+            "chr_file" | "blk_file" | "fifo_file" => {
+                vec![on(&self.class, if writes { "open read write" } else { "open read" })]
+            }
+            "sock_file" => vec![on("sock_file", if creates { "create setattr unlink write" } else { "write" })],
+            _ => Vec::new(),
+        };
+        match self.class.as_str() {
+            "dir" | "file" if creates || (writes && self.class == "dir") => {
+                all.extend([on("dir", "add_name write"), on("file", "create open write")]);
+            }
+            "lnk_file" | "sock_file" if creates => all.push(on("dir", "add_name write")),
+            "file" if writes => all.push(on("file", "open write")),
+            _ => {}
+        }
+        all.extend(
+            (self.class == "file" && has(&["execute", "execute_no_trans"]))
+                .then(|| on("file", "execute execute_no_trans map")),
+        );
+        all.into_iter().chain(self.other_half(policy)).chain([self.access()]).collect()
+    }
+
+    /// Connecting to a well-known socket takes two permissions, of which a log shows one at a time.
+    fn other_half(&self, policy: &SelinuxSettings) -> Option<SelinuxAccess> {
+        let mut names = self.objects.iter();
+        match self.class.as_str() {
+            "sock_file" if self.permissions.contains("write") => {
+                let listener = names.find_map(|name| policy.listener_of(name, &self.target))?;
+                Some(SelinuxAccess::new(&listener, "unix_stream_socket", "connectto"))
+            }
+            "unix_stream_socket" if self.permissions.contains("connectto") => {
+                let socket =
+                    names.filter(|name| name.starts_with('/')).find_map(|path| policy.label(path, "Socket").socket)?;
+                Some(SelinuxAccess::new(&socket.label, "sock_file", "write"))
+            }
+            _ => None,
         }
     }
 
@@ -89,13 +139,15 @@ impl LogDiagnosis {
     /// Finds the least remedy.
     pub fn of(log: &AvcLog, policy: &SelinuxSettings) -> Self {
         let denials: Vec<_> = log.denials().filter(|denial| denial.is_container).collect();
-        let needs: Vec<_> = (denials.iter())
-            .map(|denial| NeededAccess {
-                domain: &denial.source,
-                access: denial.access(),
-                obstacle: denial.obstacle(policy),
-            })
-            .collect();
+        let needs = denials.iter().flat_map(|denial| {
+            let need = |access, obstacle| NeededAccess { domain: &denial.source, access, obstacle };
+            // No shipped type reaches the container runtime, though one may write to its socket's file.
+            let next = denial.other_half(policy).filter(|access| access.target == RUNTIME);
+            [need(denial.access(), denial.obstacle(policy))]
+                .into_iter()
+                .chain(next.map(|access| need(access, Obstacle::Policy)))
+        });
+        let needs: Vec<_> = needs.collect();
         let Some(remedy) = policy.remedy(&needs) else { return Self { remedy: None, help: None, notes: Vec::new() } };
         let clash =
             denials.iter().find_map(|d| d.level_clash.as_ref().filter(|_| d.obstacle(policy) == Obstacle::Level));
@@ -104,7 +156,9 @@ impl LogDiagnosis {
         });
         let help = match remedy {
             Remedy::MatchLevel => match_level.clone(),
-            Remedy::Relabel => Some("run `chcon -R -t container_file_t -l s0 DIR` on the node's folder".into()),
+            Remedy::Relabel => {
+                Some("run `chcon -R -t container_file_t -l s0 DIR` if the folder is the workload's own".into())
+            }
             Remedy::UseType(name) => Some(format!("set `seLinuxOptions.type: {name}` on the container")),
             Remedy::Boolean(name) => Some(format!("run `setsebool -P {name} on` on the nodes")),
             Remedy::CustomModule => Some("give this log to `clearance selinux module --name NAME --log`".into()),

@@ -49,7 +49,10 @@ pub fn authorization(registries: &Registries, url: &Url, repository: &str, heade
     let realm = realm.ok_or_else(|| invalid("the registry names no token service with TLS"))?;
     let mut asking = realm.clone();
     let (service, scope) = (parameter("service").unwrap_or_default(), format!("repository:{repository}:pull"));
-    asking.query_pairs_mut().extend_pairs([("service", &service), ("scope", &scope)]);
+    // A proxy may know the repository by another name, which its challenge gives.
+    let named = parameter("scope").unwrap_or_default();
+    let others = named.split(' ').filter(|one| one.ends_with(":pull") && *one != scope).map(|one| ("scope", one));
+    asking.query_pairs_mut().extend_pairs([("service", service.as_str()), ("scope", &scope)]).extend_pairs(others);
     let answer = registries.send(&realm, || match (&credential, &basic) {
         (Some(DockerCredential::IdentityToken(token)), _) => {
             let mut form = asking.clone();
@@ -65,7 +68,7 @@ pub fn authorization(registries: &Registries, url: &Url, repository: &str, heade
         return Err(invalid(format!("the token service of {host} answers {}", answer.status())));
     }
     let token: Token = oci::parse("the token", answer.into_body()).map_err(|_| invalid("the token is malformed"))?;
-    Ok(format!("Bearer {}", token.token.or(token.access_token).unwrap_or_default()))
+    Ok(format!("Bearer {}", token.token.filter(|token| !token.is_empty()).or(token.access_token).unwrap_or_default()))
 }
 
 /// Credentials travel without TLS only between programs on this machine.

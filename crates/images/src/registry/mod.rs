@@ -15,6 +15,7 @@ use clearance_download::{
 };
 use clearance_model::image::Image;
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use crate::{
     bytes::{self, Digest},
@@ -28,7 +29,7 @@ use crate::{
 
 const DOCKER_HUB_HOST: &str = "registry-1.docker.io";
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
-    application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
+    application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json, */*";
 const RETRIES: u32 = 4;
 /// A registry that asks for a longer pause is not asked again in this run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -56,13 +57,19 @@ impl Registries {
         Self { client: Client::new(SILENCE), cache: Cache::of_user(), pauses: Mutex::default() }
     }
 
-    pub fn pull(&self, name: &Reference, architecture: &str, uses: &Uses<'_>) -> io::Result<Image> {
+    pub fn pull<'r>(&'r self, name: &'r Reference, architecture: &str, uses: &Uses<'_>) -> io::Result<Image> {
         let host = if name.registry == DOCKER_HUB { DOCKER_HUB_HOST } else { &name.registry };
         let at = |scheme| Url::parse(&format!("{scheme}://{host}/v2/{}/", name.repository)).map_err(io::Error::other);
-        // Docker and containerd reach this machine without TLS.
-        let base = if at("https")?.host_str().is_some_and(is_loopback) { at("http") } else { at("https") }?;
-        let repository = Repository { shared: self, name, base, authorizations: Mutex::default() };
-        image::of_store(&repository, &repository.resolve()?, architecture, uses, &self.cache)
+        // Docker and containerd reach this machine without TLS too.
+        let repository = |base| Repository { shared: self, name, base, authorizations: Mutex::default() };
+        let resolved = |repository: Repository<'r>| repository.resolve().map(|digest| (repository, digest));
+        let (repository, digest) = match at("https")?.host_str().is_some_and(is_loopback) {
+            true => {
+                resolved(repository(at("http")?)).or_else(|plain| resolved(repository(at("https")?)).map_err(|_| plain))
+            }
+            false => resolved(repository(at("https")?)),
+        }?;
+        image::of_store(&repository, &digest, architecture, uses, &self.cache)
     }
 
     /// Sends a request to `url`, and again while the host is busy or out of order.
@@ -77,7 +84,10 @@ impl Registries {
                 pause => std::thread::sleep(pause),
             }
             let answer = self.client.send(request().map_err(io::Error::other)?);
-            let answer = answer.map_err(|error| io::Error::other(format!("{host}: {error}")))?;
+            let answer = match answer {
+                Err(error) if is_cut_off(&error) && retries.next().is_some() => continue,
+                answer => answer.map_err(|error| io::Error::other(format!("{host}: {error}")))?,
+            };
             let is_passing = matches!(answer.status().as_u16(), 408 | 429 | 500 | 502..=504);
             let Some(retry) = retries.next().filter(|_| is_passing) else { return Ok(answer) };
             let pause = asked_pause(&answer).unwrap_or(Duration::from_secs(1 << retry));
@@ -98,6 +108,33 @@ fn header<'a>(answer: &'a Response, name: &str) -> Option<&'a str> {
     answer.headers().get(name)?.to_str().ok()
 }
 
+fn is_cut_off(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
+}
+
+/// The body of an answer, which is asked for again from where a connection broke.
+struct Download<'r> {
+    repository: &'r Repository<'r>,
+    path: String,
+    body: Box<dyn Read>,
+    position: u64,
+    retries: std::ops::Range<u32>,
+}
+
+impl Read for Download<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.body.read(buffer) {
+                Err(error) if is_cut_off(&error) && self.retries.next().is_some() => {
+                    self.body = self.repository.body(&self.path, self.position)?;
+                }
+                read => return read.inspect(|count| self.position += *count as u64),
+            }
+        }
+    }
+}
+
 /// `Retry-After` is a number of seconds or a date.
 fn asked_pause(answer: &Response) -> Option<Duration> {
     let text = header(answer, "retry-after")?;
@@ -112,7 +149,7 @@ impl Repository<'_> {
             return Ok(digest.clone());
         }
         let path = format!("manifests/{}", self.name.tag);
-        let head = self.ask(&Method::HEAD, &path)?;
+        let head = self.ask(&Method::HEAD, &path, 0)?;
         let stated = header(&head, "docker-content-digest").filter(|_| head.status().is_success());
         if let Some(digest) = stated.and_then(|text| Digest::try_from(text.to_owned()).ok()) {
             return Ok(digest);
@@ -122,28 +159,45 @@ impl Repository<'_> {
         self.shared.cache.document(&digest, || Ok(bytes)).map(|_| digest)
     }
 
-    fn get(&self, path: &str) -> io::Result<impl Read + use<>> {
-        let answer = self.ask(&Method::GET, path)?;
-        match answer.status() {
-            status if status.is_success() => Ok(answer.into_body()),
-            status => Err(invalid(format!("{} answers {status}", self.name.registry))),
+    fn get(&self, path: &str) -> io::Result<Download<'_>> {
+        Ok(Download {
+            repository: self,
+            path: path.into(),
+            body: self.body(path, 0)?,
+            position: 0,
+            retries: 0..RETRIES,
+        })
+    }
+
+    /// The bytes from `start` on. A registry may pass over the range, and send all.
+    fn body(&self, path: &str, start: u64) -> io::Result<Box<dyn Read>> {
+        let answer = self.ask(&Method::GET, path, start)?;
+        let (status, mut body) = (answer.status(), answer.into_body());
+        if !status.is_success() {
+            return Err(invalid(format!("{} answers {status}", self.name.registry)));
+        } else if status != StatusCode::PARTIAL_CONTENT {
+            io::copy(&mut body.by_ref().take(start), &mut io::sink())?;
         }
+        Ok(Box::new(body))
     }
 
     /// The last answer, after redirects and logins.
-    fn ask(&self, method: &Method, path: &str) -> io::Result<Response> {
+    fn ask(&self, method: &Method, path: &str, start: u64) -> io::Result<Response> {
         let (mut url, mut has_logged_in) = (self.base.join(path).map_err(io::Error::other)?, false);
         for _ in 0..=2 * MOST_REDIRECTS {
             let origin = url.origin().ascii_serialization();
             let authorization = locked(&self.authorizations).get(&origin).cloned();
             let answer = self.shared.send(&url, || {
                 let request = Request::builder().method(method).uri(url.as_str()).header("Accept", MANIFEST_TYPES);
+                let request = if start > 0 { request.header("Range", format!("bytes={start}-")) } else { request };
                 authorization
                     .iter()
                     .fold(request, |request, value| request.header("Authorization", value))
                     .body(Vec::new())
             })?;
-            match (redirect(&url, &answer), header(&answer, "www-authenticate")) {
+            let challenges =
+                answer.headers().get_all("www-authenticate").iter().filter_map(|one| one.to_str().ok()).join(", ");
+            match (redirect(&url, &answer), Some(&challenges).filter(|all| !all.is_empty())) {
                 (Some(next), _) => (url, has_logged_in) = (next, false),
                 (_, Some(challenge)) if answer.status() == StatusCode::UNAUTHORIZED && !has_logged_in => {
                     let value = login::authorization(self.shared, &url, &self.name.repository, challenge)?;

@@ -17,7 +17,53 @@ const LISTENERS: &[(&str, &str)] = &[
 ];
 
 /// Folders in which a name that the policy does not know is somebody's own data.
-const DATA_PARENTS: &[&str] = &["/", "/home", "/opt", "/srv", "/tmp", "/var", "/var/lib", "/var/opt", "/var/tmp"];
+const DATA_PARENTS: &[&str] = &["/", "/opt", "/srv", "/tmp", "/var", "/var/lib", "/var/opt", "/var/tmp"];
+
+/// The names in those folders that belong to the system or to the cluster's own parts, though the tables lack them.
+const NODE_FOLDERS: &[&str] = &[
+    "bin",
+    "boot",
+    "calico",
+    "cilium",
+    "cni",
+    "containerd",
+    "containers",
+    "crio",
+    "docker",
+    "etcd",
+    "home",
+    "k0s",
+    "kubelet",
+    "kubernetes",
+    "lib",
+    "lib64",
+    "lost+found",
+    "nix",
+    "openvswitch",
+    "ostree",
+    "ovn",
+    "rancher",
+    "roothome",
+    "sbin",
+    "snap",
+    "sysroot",
+    "systemd",
+    "usrlocal",
+];
+
+/// The domain of the container runtime.
+pub const RUNTIME: &str = "container_runtime_t";
+/// The names of its sockets, wherever a distribution keeps them.
+const RUNTIME_SOCKETS: [&str; 6] =
+    ["containerd.sock", "cri-dockerd.sock", "crio.sock", "docker.sock", "dockershim.sock", "podman.sock"];
+
+/// Whether a path, or the bare name that a log gives, is a folder of the node itself or lies in one.
+pub fn is_of_node(path: &str) -> bool {
+    let path = normalized(path);
+    let below = |parent: &&str| path.strip_prefix(parent.trim_end_matches('/'))?.strip_prefix('/')?.split('/').next();
+    DATA_PARENTS.iter().chain(&["/mnt", "/media"]).any(|folder| *folder == path)
+        || DATA_PARENTS.iter().filter_map(below).any(|name| NODE_FOLDERS.contains(&name))
+}
 
 /// A path on the node, as SELinux sees it.
 #[derive(Clone, Debug)]
@@ -77,12 +123,24 @@ impl SelinuxSettings {
         Labelled { socket: self.socket_at(&path), path, class, label, assumed_from }
     }
 
+    /// The domain that listens on the socket of type `label` that a log calls `name`, if it is a well-known one.
+    pub fn listener_of(&self, name: &str, label: &str) -> Option<Text> {
+        let last = |path: &str| path.rsplit('/').next().map(Text::from);
+        let known = self.listeners.keys().map(Text::as_str).chain(LISTENERS.iter().map(|(socket, _)| *socket));
+        let mut namesakes =
+            known.filter(|socket| last(socket) == last(name)).filter_map(|socket| self.socket_at(&normalized(socket)));
+        let socket = namesakes.find(|socket| socket.label == label).or_else(|| self.socket_at(&normalized(name)));
+        socket.map(|socket| socket.listener)
+    }
+
     /// The configuration speaks for a whole tree, and the tables only for the path that they list.
     fn nearest_label(&self, path: &str) -> (Text, Option<Text>) {
         let found = std::iter::successors(Some(path), |path| parent(path)).find_map(|ancestor| {
             let configured = self.paths.iter().find(|(known, _)| normalized(known) == ancestor);
             configured.map(|(_, label)| (label.clone(), None)).or_else(|| {
-                let (_, label) = tables::listed_path(ancestor)?;
+                let is_home = matches!(parent(ancestor), Some("/home" | "/var/home"));
+                let of_user = is_home.then_some(if ancestor == path { "user_home_dir_t" } else { "user_home_t" });
+                let label = of_user.or_else(|| Some(tables::listed_path(ancestor)?.1))?;
                 Some((label.into(), (ancestor != path).then(|| ancestor.into())))
             })
         });
@@ -94,7 +152,10 @@ impl SelinuxSettings {
         let built_in = LISTENERS.iter().map(|(socket, listener)| (Text::const_new(socket), *listener));
         // `/run` is mounted for many reasons besides the sockets in it.
         let is_meant = |socket: &str| socket == path || (parent(socket) == Some(path) && path != "/run");
-        let (path, listener) = configured.chain(built_in).find(|(socket, _): &(Text, _)| is_meant(socket))?;
+        let of_runtime =
+            path.rsplit('/').next().filter(|name| RUNTIME_SOCKETS.contains(name)).map(|_| (path.into(), RUNTIME));
+        let (path, listener) =
+            configured.chain(built_in).chain(of_runtime).find(|(socket, _): &(Text, _)| is_meant(socket))?;
         Some(Socket { label: self.nearest_label(&path).0, path, listener: listener.into() })
     }
 }
@@ -140,7 +201,8 @@ impl Labelled {
         let unknown_to_policy =
             self.assumed_from.as_ref().is_some_and(|parent| DATA_PARENTS.contains(&parent.as_str()));
         matches!(self.class, "dir" | "file")
-            && (unknown_to_policy || (is_generic(&self.label) && !matches!(self.path.as_str(), "/mnt" | "/media")))
+            && (unknown_to_policy || is_generic(&self.label))
+            && !is_of_node(&self.path)
     }
 }
 

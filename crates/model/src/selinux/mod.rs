@@ -5,7 +5,7 @@ mod policy;
 mod remedy;
 mod settings;
 
-pub use host_path::{Labelled, Socket};
+pub use host_path::{Labelled, RUNTIME, Socket, is_of_node};
 pub use policy::{CONTAINER, SELF, SelinuxAccess, UNCONFINED};
 pub use remedy::{CONFINED_TYPES, NeededAccess, Obstacle, Remedy, is_generic, stand_in};
 pub use settings::SelinuxSettings;

@@ -2,6 +2,7 @@
 
 mod labelling;
 mod level;
+mod machine_config;
 
 use clearance_cluster::{Runtime, View};
 use clearance_model::{
@@ -14,8 +15,12 @@ use clearance_model::{
 use foldhash::HashMap;
 pub use labelling::{Labelling, labelling};
 pub use level::Categories;
+pub use machine_config::policy;
 
 use super::ownership::{Mount, PodVolume, Storage, mounts};
+
+/// How much of a command is searched for each mount.
+const MOST_WORDS: usize = 64;
 
 /// The label that a container runs with.
 #[derive(Clone, Debug)]
@@ -48,7 +53,7 @@ impl ProcessLabel {
     /// What the cluster's runtime gives it. To containerd, a container's options replace all of the pod's.
     pub fn on(view: View<'_>, pod: &Pod, container: &Container) -> Self {
         if view.runtime() == Runtime::CriO {
-            return Self::of(&view.settings.selinux_policy, pod, container);
+            return Self::of(policy(view), pod, container);
         }
         let options = container.security_context.se_linux_options.as_ref();
         let options = options.or(pod.spec.security_context.se_linux_options.as_ref());
@@ -87,6 +92,8 @@ pub struct HostAccess<'c> {
     pub write: Option<bool>,
     /// Also `None` when the path has no known socket.
     pub connect: Option<bool>,
+    /// A command of the pod names a socket in the folder.
+    holds_socket: bool,
 }
 
 /// Whether the nodes that run `pod` enforce SELinux.
@@ -104,7 +111,7 @@ pub fn host_accesses<'c>(
     if !is_enforced(view, written) {
         return None;
     }
-    let policy = &view.settings.selinux_policy;
+    let policy = policy(view);
     let host_paths: HashMap<_, _> = (volumes.iter())
         .filter_map(|volume| match volume.storage {
             // Any other path, such as `C:\data`, is for a Windows node.
@@ -112,6 +119,15 @@ pub fn host_accesses<'c>(
             _ => None,
         })
         .collect();
+    let names_socket = |entry: &Mount<'_>| {
+        let mut words = entry.container.command.iter().chain(&entry.container.args).take(MOST_WORDS);
+        host_paths.contains_key(entry.mount.name.as_str())
+            && words.any(|word| {
+                word.ends_with(".sock") && word.contains(&format!("{}/", entry.mount.mount_path.trim_end_matches('/')))
+            })
+    };
+    let with_sockets: foldhash::HashSet<_> =
+        mounts(written).filter(names_socket).map(|entry| &entry.mount.name).collect();
     let accesses = mounts(written).zip(mounts(admitted)).filter_map(|(mount, mutated)| {
         let (host, read_only) = host_paths.get(mount.mount.name.as_str())?;
         let target = match mount.mount.sub_path.as_str() {
@@ -123,7 +139,8 @@ pub fn host_accesses<'c>(
         let (read, write) = (allows(target.reading()), allows(target.writing()));
         let connect = target.socket.as_ref().and_then(|socket| allows(socket.connecting()));
         let read_only = *read_only || mount.mount.read_only;
-        Some(HostAccess { mount, process, target, read_only, read, write, connect })
+        let holds_socket = with_sockets.contains(&mount.mount.name);
+        Some(HostAccess { mount, process, target, read_only, read, write, connect, holds_socket })
     });
     Some(accesses.collect())
 }
@@ -142,8 +159,16 @@ impl HostAccess<'_> {
         } else if !self.is_for_socket() {
             accesses.extend(self.target.reading());
             accesses.extend(self.target.writing().into_iter().filter(|_| !self.read_only));
+            accesses.extend(self.using_sockets().filter(|_| self.holds_socket));
         }
         accesses
+    }
+
+    /// What the sockets take that the pod's own containers make in the folder.
+    pub fn using_sockets(&self) -> Option<SelinuxAccess> {
+        let permissions = if self.read_only { "write" } else { "create setattr unlink write" };
+        let is_plain_folder = self.target.class == "dir" && !self.target.is_device_folder();
+        is_plain_folder.then(|| SelinuxAccess::new(&self.target.label, "sock_file", permissions))
     }
 
     /// The same, each with what stands in its way.

@@ -1,6 +1,7 @@
 //! SELinux will deny a container the host path that it mounts.
 
 use clearance_model::{
+    cause::Cause,
     selinux::{NeededAccess, Obstacle, Remedy},
     wording::shell_word,
 };
@@ -10,6 +11,7 @@ use super::shared;
 use crate::{
     finding::{Check, Finding, Rule, Severity},
     survey::Judged,
+    trial,
 };
 
 pub static RULE: Rule = Rule {
@@ -23,7 +25,8 @@ not look at this: the pod starts, and then gets `Permission denied`, even as roo
 `write` on the file and `connectto` on the process that listens.
 
 The finding names the least cure that covers all of the container's host paths. It is a warning when only writing is
-denied, since the container may never write, and while admission refuses the pod.",
+denied, since the container may never write, when the path's type is only assumed, and while admission refuses the pod.
+A label that a MachineConfig among the facts sets counts.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -50,7 +53,7 @@ spec:
 };
 
 fn check(judged: &Judged<'_>) -> Vec<Finding> {
-    let policy = &judged.view.settings.selinux_policy;
+    let policy = selinux::policy(judged.view);
     let mut findings = Vec::new();
     for accesses in shared::by_container(judged) {
         let denials: Vec<_> = accesses.iter().filter_map(|access| Some((access, Denied::of(access)?))).collect();
@@ -110,7 +113,10 @@ fn finding(judged: &Judged<'_>, access: &HostAccess<'_>, denied: Denied, remedy:
     };
     let message = format!("SELinux will deny container `{}` {action}", access.mount.container.name);
     let help = match remedy {
-        Remedy::UseType(name) => format!("set `seLinuxOptions.type: {name}` on the container"),
+        Remedy::UseType(name) => {
+            let cause = Cause::set(access.mount.slot.context("seLinuxOptions").to("type"), name, None);
+            trial::with_grant(judged, &[cause], format!("set `seLinuxOptions.type: {name}` on the container"))
+        }
         Remedy::Boolean(name) => format!("run `setsebool -P {name} on` on the nodes"),
         Remedy::Relabel => format!("run `chcon -R -t container_file_t {}` on the nodes", shell_word(&target.path)),
         _ => "no shipped type covers all of the container's host paths: `clearance selinux module` writes one".into(),
@@ -128,6 +134,7 @@ fn finding(judged: &Judged<'_>, access: &HostAccess<'_>, denied: Denied, remedy:
         Some(false) => {
             finding.severity(Severity::Warning).note("admission refuses the pod: this follows once it is admitted")
         }
+        _ if target.assumed_from.is_some() && denied != Denied::Connect => finding.severity(Severity::Warning),
         _ => finding,
     };
     let notes = remedy.caveats().into_iter().chain(access.assumptions()).chain([selinux::basis()]);

@@ -55,7 +55,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
 }
 
 fn finding(judged: &Judged<'_>, accesses: &[HostAccess<'_>]) -> Option<Finding> {
-    let (policy, pod) = (&judged.view.settings.selinux_policy, &judged.workload.pod);
+    let (policy, pod) = (selinux::policy(judged.view), &judged.workload.pod);
     let first = accesses.first().filter(|first| !first.process.is_confined())?;
     let (slot, container) = (first.mount.slot, first.mount.container);
     let is_privileged = container.security_context.is_privileged();

@@ -5,4 +5,5 @@ mod chain;
 mod drivers;
 mod operators;
 mod rules;
+mod starts;
 mod support;

@@ -93,14 +93,14 @@ fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess
             "the new domain starts from `{CONTAINER}`: what `{source}` has besides is not carried over"
         ));
     }
-    Ok(denials().map(|denial| denial.access()).collect())
+    Ok(denials().flat_map(|denial| denial.whole_action(&policy)).map(SelinuxAccess::for_everyday_use).collect())
 }
 
 fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess>> {
     let session = args.facts.load_subjects(paths)?;
     ensure!(session.finish(Status::Clear) == Status::Clear, "no module is written while input is unreadable");
     let survey = Survey::new(&session.loaded.cluster, None);
-    let policy = &survey.cluster.settings.selinux_policy;
+    let policy = selinux::policy(survey.cluster.view());
     let is_chosen = |name: &str| args.workload.as_ref().is_none_or(|chosen| chosen == name);
     let chosen = survey.reported().filter(|judged| is_chosen(judged.workload.name())).collect_vec();
     if let (Some(name), true) = (&args.workload, chosen.is_empty()) {
@@ -108,9 +108,15 @@ fn from_manifests(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxA
     }
     let mounts = chosen.iter().flat_map(|judged| judged.selinux.iter().flatten()).collect_vec();
     mounts.iter().flat_map(|mount| mount.assumptions()).chain([selinux::basis()]).unique().for_each(console::note);
-    let lacking = mounts
-        .iter()
-        .flat_map(|mount| mount.accesses())
+    // Containers that write to one folder of the node mostly talk through a socket in it, as a CSI driver's do.
+    let shared = chosen.iter().flat_map(|judged| {
+        let users = judged.selinux.iter().flatten().into_group_map_by(|access| &access.mount.mount.name).into_values();
+        users
+            .filter(|all| !all.iter().map(|one| one.mount.slot).all_equal() && all.iter().any(|one| !one.read_only))
+            .flatten()
+    });
+    let lacking = (mounts.iter().flat_map(|mount| mount.accesses()))
+        .chain(shared.filter_map(|access| access.using_sockets()))
         .filter(|access| policy.allows(CONTAINER, [access]) != Some(true));
     Ok(lacking.map(SelinuxAccess::for_everyday_use).collect())
 }

@@ -156,8 +156,8 @@ pub(super) static ERRORS: &[KnownError] = &[
     },
     KnownError {
         gate: "the kernel",
-        word: "exec",
-        pattern: r"(?i)exec(?: container process| user process caused)?:? (?:`?([^\s`]+?)`?: )?\x22?operation not permitted",
+        word: "permitted",
+        pattern: r"(?i)exec(?: container process| user process caused)?:? (?:`?([^\s`]+?)`?: )?\x22?operation not permitted|fail to run `([^`]+)`: operation not permitted",
         explain: |parts| {
             let program = Some(parts.any()).filter(|path| !path.is_empty()).unwrap_or("PROGRAM".into());
             let all = [

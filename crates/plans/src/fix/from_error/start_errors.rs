@@ -71,6 +71,20 @@ pub(super) static ERRORS: &[KnownError] = &[
         "issue the certificate for the Node's name, or set the kubelet's `--hostname-override` to the certificate's"
     ),
     plain!(
+        "NodeRestriction",
+        "pod",
+        r"can not create pods that reference ([\w-]+)|a mirror pod may not (?:reference|use) ([\w-]+)",
+        "a static pod refers to an object of the API, so its mirror pod is refused",
+        "take the reference out, and mount the node's own files with `hostPath`"
+    ),
+    plain!(
+        "Validation",
+        "duplicate",
+        r"duplicate entries for key (\[[^\]]+\])",
+        "a list has two entries with `$1`, which server-side apply refuses",
+        "remove one of them"
+    ),
+    plain!(
         "the kubelet",
         "non-existent",
         r"references non-existent (?:config|secret) key: ([\w.-]+)",
