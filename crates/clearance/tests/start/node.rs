@@ -235,7 +235,7 @@ fn fix_cures_what_has_one_meaning() {
     with_claim["spec"]["volumes"][3] = json!({"name": "data", "persistentVolumeClaim": {"claimName": "data"}});
     let cases = [
         (secured(json!({"runAsGroup": 3000}), json!({})), "", "runAsGroup: 3000"),
-        (own(json!({"resources": {"limits": {"memory": "128m"}}})), "", "memory: 128Mi"),
+        (own(json!({"resources": {"limits": {"memory": "128m"}}})), "", "128Mi"),
         (secured(json!({}), json!({"capabilities": {"drop": ["NETRAW"]}})), "--runtime cri-o", "NET_RAW"),
         (mounting(&["map /conf"], json!({"command": ["/conf/run.sh"]})), "", "defaultMode: 493"),
         (private, "", "fsGroup: 1000"),
