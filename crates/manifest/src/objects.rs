@@ -13,7 +13,7 @@ use clearance_model::{
     overlay_scope::OverlayScopes,
     route::{Origin, SourceId},
     stray::Stray,
-    unjudged::{Gap, RenderOutcome},
+    unjudged::{RenderOutcome, Shortfall},
     workload::Workload,
 };
 use serde::{Deserialize, Deserializer};
@@ -35,6 +35,8 @@ pub struct Listed {
     pub patch_sign: PatchSign,
     /// It is in a chart's folder `crds`, which Helm applies before all else.
     pub is_preinstalled: bool,
+    /// It is a custom resource with a key that pods have, and so is worth a second look.
+    pub may_hold_pods: bool,
 }
 
 /// The type that a body is read as: its own, or the one after a `|`, which converts into it.
@@ -64,7 +66,7 @@ macro_rules! objects {
             /// What became of the releases, applications and templates in each input.
             pub outcomes: Vec<(SourceId, RenderOutcome)>,
             /// The charts and kustomizations that gave no manifests.
-            pub unrendered: Vec<Object<Gap>>,
+            pub unrendered: Vec<Object<Shortfall>>,
             pub scopes: Option<Arc<OverlayScopes>>,
             pub originals: Originals,
             $(pub $table: Vec<Object<$body>>,)*
@@ -136,6 +138,7 @@ impl Objects {
             is_stored: false,
             patch_sign: PatchSign::None,
             is_preinstalled: false,
+            may_hold_pods: false,
         });
         typed.map_or(Ok(()), |kind| self.push_fact(kind, Meta::deserialize(&object["metadata"])?, origin, object))
     }

@@ -145,14 +145,13 @@ fn offers(cluster: &Cluster) -> Vec<NodeOffer> {
 }
 
 /// `None` if some Node could take `pod`, which is the workload's as admission leaves it, or if that is not known.
-/// `is_rewritten` tells that a policy or a webhook may have changed the fields that are not kept.
+/// `is_rewritten` tells that a policy, a webhook or an operator may have changed the fields that are not kept.
 pub fn refusals(view: View<'_>, workload: &Object<Workload>, pod: &Pod, is_rewritten: bool) -> Option<Arc<Refusals>> {
     if view.facts.nodes.is_empty() || !workload.node_name.is_empty() {
         return None;
     }
-    let written = view.originals.with_tree(workload.origin, |object| {
-        let spec =
-            object.follow(workload.shape.template)?.field("spec").filter(|spec| spec.field("containers").is_some())?;
+    let written = view.with_manifest(workload, |object| {
+        let spec = object.follow(workload.shape.template)?.field("spec")?;
         let terms = spec.follow(&REQUIRED).and_then(|required| required.field("nodeSelectorTerms"));
         let tolerations = spec.field("tolerations").map_or(Ok(Vec::new()), Vec::deserialize).ok()?;
         Some((terms.map_or(Ok(Vec::new()), Vec::deserialize).ok()?, tolerations))

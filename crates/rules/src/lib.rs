@@ -8,6 +8,7 @@ mod manifest;
 mod other_objects;
 pub mod policies;
 mod rbac;
+mod rendering;
 mod selinux;
 mod start;
 pub mod survey;
@@ -27,13 +28,24 @@ use crate::{
 
 /// What makes workloads that are not judged, for the commands that run no rules.
 pub fn unjudged(cluster: &Cluster) -> Vec<Finding> {
-    manifest::not_judged::findings(cluster)
+    [manifest::not_judged::findings(cluster), rendering::failed::findings(cluster)].concat()
+}
+
+/// Whether `rule` tells that something is left out of the verdict.
+pub fn tells_of_unjudged(rule: &Rule) -> bool {
+    *rule == NOT_JUDGED || *rule == rendering::failed::RULE
+}
+
+/// What is left out of the verdict on a change, though the change reaches it.
+pub fn unjudged_change(before: &Cluster, after: &Cluster) -> Vec<Finding> {
+    rendering::shortfalls::changed(before, after, unjudged)
 }
 
 /// Every rule, grouped by gate.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [
         manifest::RULES,
+        rendering::RULES,
         validation::RULES,
         admission::RULES,
         policies::RULES,
@@ -70,6 +82,7 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
     let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
     let mut findings: Vec<_> =
         on_workloads.chain(told.filter_map(|finding| in_scope(survey.cluster, finding))).collect();
+    findings.iter_mut().for_each(Finding::tell_built);
     findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
     findings
 }

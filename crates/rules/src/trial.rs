@@ -13,9 +13,7 @@ const LARGEST: usize = 200;
 /// What `ask` says of the workload after the cures of `causes`. `None` where no manifest holds its pod.
 pub fn after<T>(judged: &Judged<'_>, causes: &[Cause], ask: impl FnOnce(&Judged<'_>) -> T) -> Option<T> {
     let (view, workload) = (judged.view, judged.workload);
-    let mut object = (!causes.is_empty())
-        .then(|| view.original(workload.origin))?
-        .filter(|object| object["kind"] == workload.shape.name)?;
+    let mut object = (!causes.is_empty()).then(|| view.manifest_of(workload))??;
     start::edit_object(&mut object, workload, causes);
     let written = WrittenWorkload::new(&object, workload.shape).ok()??;
     let edited = workload.with(written.decode(Meta::deserialize(&object["metadata"]).ok()?).ok()?.body);

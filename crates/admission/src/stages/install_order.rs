@@ -87,6 +87,7 @@ impl Stage for InstallOrder {
         let is_written = request.workload.is_none_or(|own| !own.is_stored()) && !request.is_stored();
         (request.is_new_pod() || is_custom)
             && is_written
+            && request.built().is_none()
             && matches!(request.purpose, Purpose::Verdict | Purpose::Explanation)
     }
 
@@ -140,6 +141,8 @@ impl Installed<'_> {
         let Some(workload) = request.workload.filter(|own| waits(own.kind)) else { return Vec::new() };
         let account = ("ServiceAccount", workload.pod.service_account(), route!["spec", "serviceAccountName"]);
         let named = references::required(&workload.pod).into_iter().map(|one| (one.kind, one.name, one.route()));
+        // The cure is to make it a hook, and an installer deletes a hook before it makes it again.
+        let named = named.filter(|(kind, ..)| *kind != "PersistentVolumeClaim");
         let all = named.chain([account].into_iter().filter(|(_, name, _)| *name != "default"));
         let grounds = all.filter_map(|(kind, name, route)| {
             let origin = self.made_later(("", kind), request.namespace, name)?;

@@ -22,7 +22,7 @@ struct Mentions {
 impl Mentions {
     fn new(cluster: &Cluster) -> Self {
         let has_gap =
-            !cluster.unrendered.is_empty() || cluster.outcomes.iter().any(|(_, outcome)| outcome.gap.is_some());
+            !cluster.unrendered.is_empty() || cluster.outcomes.iter().any(|(_, outcome)| outcome.shortfall.is_some());
         let mut all = Self { has_gap, ..Self::default() };
         for listed in cluster.others.iter().filter(|listed| cluster.is_reported(listed.origin) && !listed.is_stored) {
             let is_custom = BuiltInKind::find(&listed.api_version, &listed.kind).is_none();

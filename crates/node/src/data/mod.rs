@@ -103,7 +103,9 @@ pub fn exists(view: View<'_>, workload: &Object<Workload>, reference: &Reference
         CLAIM => view.has_listed(CLAIM, workload.namespace()).then_some(false),
         kind => view.settings.stored_data.as_ref()?.has(kind, workload.namespace(), reference.name),
     }?;
-    (is_stored || !(may_be_created(view, reference.name) || has_started(view, workload))).then_some(is_stored)
+    let is_excused =
+        || workload.built().is_some() || may_be_created(view, reference.name) || has_started(view, workload);
+    (is_stored || !is_excused()).then_some(is_stored)
 }
 
 /// A pod that runs or has run needs nothing more. A stored Job's own pods tell whether it has.

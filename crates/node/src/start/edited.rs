@@ -5,7 +5,7 @@ use clearance_model::{
     cause::{Cause, Cure},
     edit::Change,
     pod::Pod,
-    route::Step,
+    route::{Route, Step},
     workload::Workload,
 };
 use itertools::Itertools;
@@ -46,7 +46,8 @@ pub(super) fn edited<'c>(pod: &Pod, causes: impl IntoIterator<Item = &'c Cause>)
 pub fn edit_object(object: &mut Value, workload: &Object<Workload>, causes: &[Cause]) {
     for cause in causes.iter().sorted_by(|a, b| b.route.cmp(&a.route)).dedup() {
         if let Cure::Edit { change, .. } = &cause.cure {
-            apply(object, &workload.pod_route(&cause.route).0, change);
+            let template = workload.shape.template.iter().copied().fold(Route::default(), Route::to);
+            apply(object, &template.join(&cause.route).0, change);
         }
     }
 }

@@ -41,11 +41,13 @@ pub(super) fn run(
         start.uid.filter(|_| image.is_some()).map_or((0, CapabilitySet::ALL), |uid| (uid, bounding));
     let runtime = Credentials { uid, groups: &groups, capabilities };
     let is_search_sure = container.env_from.is_empty() || launch.search_path.is_some();
+    let is_open = |expanded: &Expanded| {
+        !matches!(expanded, Expanded::Known(_)) && (start.site.is_partial() || expanded.text().is_none())
+    };
     let execution = Execution { tree, image, program, runtime, is_search_sure };
     let doubt = |what: &str| Err(Halt::Doubt(what.into()));
-    let is_variable =
-        Program::expanded_word(pod, container, image.unwrap_or(&Image::default())) == Some(&Expanded::Unknown);
-    let knows_path = launch.search_path.as_ref().is_none_or(|path| path.text().is_some_and(|path| !path.is_empty()));
+    let is_variable = Program::expanded_word(pod, container, image.unwrap_or(&Image::default())).is_some_and(is_open);
+    let knows_path = launch.search_path.as_ref().is_none_or(|path| !is_open(path) && path.text() != Some(""));
     let is_blank = container.command.is_empty() && image.is_some_and(Image::has_blank_entrypoint);
     let first = match program.words.first() {
         _ if image.is_none() && !container.command.first().is_some_and(|word| word.starts_with('/')) => {

@@ -137,6 +137,11 @@ impl<'a> ContainerStart<'a> {
     fn meet(&mut self, outcome: Result<(), Halt>) {
         match outcome {
             _ if self.stop.is_some() => {}
+            Err(Halt::Stop(StartFailure::GroupWithoutUser(_) | StartFailure::UndefinedInSubPath { .. }))
+                if self.site.is_partial() =>
+            {
+                self.meet(Err(Halt::Doubt("what its operator adds to the pod".into())));
+            }
             Err(Halt::Stop(stop)) => {
                 (self.starts, self.stop, self.doubt, self.is_at_risk) = (Some(false), Some(stop), None, false)
             }
@@ -243,7 +248,7 @@ impl<'a> ContainerStart<'a> {
 
     /// The mounted keys that the process may not read.
     pub fn unreadable_keys(&self) -> Vec<StartProblem> {
-        if self.stop.is_some() { Vec::new() } else { reading::unreadable_keys(self) }
+        if self.stop.is_some() || self.site.is_partial() { Vec::new() } else { reading::unreadable_keys(self) }
     }
 
     pub fn files(&self) -> Option<&'a ImageFiles> {

@@ -72,9 +72,8 @@ fn set_host_name(PodOnNode { view, workload, pod, .. }: PodOnNode<'_>) -> Result
     // The shortest name that the controller gives to a pod.
     let (host, subdomain) = match workload.kind {
         "StatefulSet" => {
-            let service = view
-                .originals
-                .with_tree(workload.origin, |own| own.field("spec").map(|spec| spec.text("serviceName").into()));
+            let service =
+                view.with_manifest(workload, |own| own.field("spec").map(|spec| spec.text("serviceName").into()));
             (format!("{name}-0"), service.flatten().unwrap_or_default())
         }
         _ if !host.is_empty() => (host.to_string(), subdomain.clone()),

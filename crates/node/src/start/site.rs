@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use clearance_cluster::{Runtime, View};
-use clearance_model::{Object, Text, launch::ARCHITECTURE_LABEL, pod::Pod, workload::Workload};
+use clearance_model::{Object, Text, launch::ARCHITECTURE_LABEL, operated::Evidence, pod::Pod, workload::Workload};
 use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,11 @@ impl<'a> PodOnNode<'a> {
     /// The position of a volume in the manifest.
     pub fn written_volume(&self, name: &str) -> Option<usize> {
         self.workload.pod.spec.volumes.iter().position(|volume| volume.name == name)
+    }
+
+    /// Whether an operator builds the pod, and may add variables or fill in fields that are not known.
+    pub fn is_partial(&self) -> bool {
+        self.workload.built().is_some_and(|built| built.evidence != Evidence::Recipe || !built.unknown.is_empty())
     }
 
     /// Whether a failure of this runtime alone counts. What a cluster has stored may well run on another.

@@ -58,7 +58,9 @@ fn finding(judged: &Judged<'_>) -> Option<Finding> {
     if view.facts.nodes.is_empty() || workload.replicas == Some(0) || workload.kind == "PodTemplate" {
         return None;
     }
-    let may_be_rewritten = clearance_policy::has_policies(view.cluster) || !judged.trace.unmodelled.is_empty();
+    let may_be_rewritten = clearance_policy::has_policies(view.cluster)
+        || !judged.trace.unmodelled.is_empty()
+        || workload.built().is_some();
     let refusals = scheduling::refusals(view, workload, &judged.pod, may_be_rewritten)?;
     let words = refusals.iter().map(|(misfit, count)| (misfit.words(), *count));
     let counted =

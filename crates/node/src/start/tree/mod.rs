@@ -18,6 +18,7 @@ pub(super) use walk::{Tree, Walk};
 
 use self::{
     file_system::{FileSystem, new_folder, opaque_file},
+    volumes::VolumeFiles,
     walk::Mounted,
 };
 use super::{
@@ -157,9 +158,10 @@ impl<'b, 'a> TreeBuilder<'b, 'a> {
             .iter()
             .filter(|mount| !mount.read_only)
             .for_each(|mount| *own_writers.entry(&mount.name).or_default() += 1);
+        let of_operator = VolumeFiles { files: FileSystem::with_root(None, true), writable: None, writers: None };
         let (mut systems, mut all) = (HashMap::default(), Vec::new());
         for (index, mount) in mounts.iter().enumerate() {
-            let Some(volume) = volumes.0.get(mount.name.as_str()) else { continue };
+            let volume = volumes.0.get(mount.name.as_str()).unwrap_or(&of_operator);
             let is_shared = volume.writers > Some(own_writers.get(&mount.name).copied().unwrap_or(0));
             let files = || FileSystem { is_open: volume.files.is_open || is_shared, ..volume.files.clone() };
             let mut system = *systems.entry(&mount.name).or_insert_with(|| self.tree.add(files()));
