@@ -23,7 +23,7 @@ pub fn after<T>(judged: &Judged<'_>, causes: &[Cause], ask: impl FnOnce(&Judged<
 
 /// The same for one finding's cure.
 pub(crate) fn of_finding<T>(judged: &Judged<'_>, causes: &[Cause], ask: impl FnOnce(&Judged<'_>) -> T) -> Option<T> {
-    let size: usize = judged.pod.containers().map(|(_, one)| 1 + one.volume_mounts.len()).sum();
+    let size: usize = judged.pod.containers().take(LARGEST + 1).map(|(_, one)| 1 + one.volume_mounts.len()).sum();
     (size <= LARGEST).then(|| after(judged, causes, ask))?
 }
 

@@ -219,9 +219,9 @@ fn what_only_the_node_shows_is_an_assumption() {
     let pod = pod(json!({"volumes": volumes}), json!({"volumeMounts": mounts, "securityContext": context}));
     let container = desk(&image(), &pod).container(FLAGS);
     let expected = json!([
-        "assumed: Secret `other`, which is not in the input, exists",
         "assumed: the node's `/etc/tz` passes the check for `type: File`",
         "assumed: `files.example` is on the node, and mounts volume `b` as a folder",
+        "assumed: Secret `other`, which is not in the input, exists",
         "assumed: the node has the `Localhost` seccomp profile `own.json`",
     ]);
     assert_eq!((&container["starts"], &container["assumptions"]), (&json!(true), &expected));

@@ -26,7 +26,8 @@ impl AvcDenial {
     pub fn obstacle(&self, policy: &SelinuxSettings) -> Obstacle {
         if self.level_clash.is_some() && policy.allows(stand_in(&self.source), [&self.access()]) == Some(true) {
             Obstacle::Level
-        } else if is_generic(&self.target) && !self.objects.iter().any(|name| is_of_node(name)) {
+        // The kernel calls the top of any file system `/`.
+        } else if is_generic(&self.target) && !self.objects.iter().any(|name| name != "/" && is_of_node(name)) {
             Obstacle::Label
         } else {
             Obstacle::Policy

@@ -108,14 +108,16 @@ pub fn exists(view: View<'_>, workload: &Object<Workload>, reference: &Reference
     (is_stored || !is_excused()).then_some(is_stored)
 }
 
-/// A pod that runs or has run needs nothing more. A stored Job's own pods tell whether it has.
+/// A pod that runs or has run needs nothing more. A stored Job's own pods tell whether it has, and a controller
+/// that is scaled to nothing makes none.
 fn has_started(view: View<'_>, workload: &Object<Workload>) -> bool {
     let is_pending = || {
         let phase =
             |pod: clearance_manifest::Node<'_>| pod.field("status").is_some_and(|own| own.text("phase") == "Pending");
         view.originals.with_tree(workload.origin, phase) == Some(true)
     };
-    workload.is_stored() && (workload.kind == "Job" || (workload.is_pod() && !is_pending()))
+    workload.is_stored()
+        && (workload.kind == "Job" || workload.replicas == Some(0) || (workload.is_pod() && !is_pending()))
 }
 
 /// All that `pod` is known to lack.

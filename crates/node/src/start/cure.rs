@@ -133,8 +133,9 @@ impl ContainerStart<'_> {
         let PodOnNode { view, workload, pod, .. } = self.site;
         let is_lasting =
             |one: &PodVolume<'_>| one.storage.is_persistent() && !matches!(one.storage, Storage::HostPath(_));
+        let has_lasting = || ownership::volumes(view, workload, pod).iter().any(is_lasting);
         match self.gid.filter(|gid| *gid != 0).or(self.uid) {
-            Some(group) if !ownership::volumes(view, workload, pod).iter().any(is_lasting) => {
+            Some(group) if !self.of_pod.has_lasting_volume.get_or_init(has_lasting) => {
                 vec![Cause::set(pod_context("fsGroup"), group, None)]
             }
             _ => self.widened(volume, 0o444, Some(ANY_READER)),

@@ -17,18 +17,23 @@ mod sysctls;
 mod tree;
 mod writing;
 
-use std::cell::LazyCell;
+use std::{
+    cell::{LazyCell, OnceCell},
+    rc::Rc,
+};
 
 use clearance_cluster::View;
 use clearance_model::{
     Object, Text,
     capability::CapabilitySet,
+    data_source::DataVolume,
     image::{Image, ImageFiles, Program, USUAL_ARCHITECTURE},
     pod::{Container, ContainerSlot, Pod},
     workload::Workload,
 };
 pub use edited::edit_object;
 pub use folder::Folder;
+use foldhash::HashMap;
 pub use guard::{Edits, guard, guard_under, least_reachable};
 use itertools::Itertools;
 pub use problem::{MountFault, MountPurpose, StartFailure, StartProblem};
@@ -36,6 +41,7 @@ pub use site::architecture;
 pub use sysctls::{SysctlPermission, sysctls};
 
 use self::{
+    assumptions::Assumptions,
     identity::{Credentials, ProcessIdentity},
     problem::Halt,
     site::PodOnNode,
@@ -71,6 +77,18 @@ pub struct ContainerStart<'a> {
     aftermath: Vec<StartProblem>,
     /// What its mounts take for granted.
     assumed: Vec<String>,
+
+    of_pod: Rc<PodCache<'a>>,
+}
+
+/// What is worked out once for all containers of a pod, when the first needs it.
+#[derive(Debug, Default)]
+struct PodCache<'a> {
+    assumptions: OnceCell<Assumptions<'a>>,
+    /// The volumes with a file that only root may read, by name.
+    private_volumes: OnceCell<HashMap<&'a str, &'a DataVolume>>,
+    /// An `fsGroup` may reach a volume that outlives the pod.
+    has_lasting_volume: OnceCell<bool>,
 }
 
 /// Each container of `pod`, which is the workload's as admission leaves it.
@@ -80,11 +98,14 @@ pub fn containers<'a>(
     pod: &'a Pod,
 ) -> impl Iterator<Item = ContainerStart<'a>> {
     let site = PodOnNode::new(view, workload, pod);
-    let (sandbox, missing) = (sandbox::create(site), data::missing(view, workload, pod));
+    let (sandbox, of_pod) = (sandbox::create(site), Rc::default());
+    // The first that each container lacks, and that the whole pod does.
+    let missing = data::missing(view, workload, pod).into_iter().rev();
+    let missing: HashMap<_, _> = missing.map(|one| (one.container.map(|slot| (slot.list, slot.index)), one)).collect();
     let volumes = LazyCell::new(move || Volumes::new(site));
     pod.containers().map(move |(slot, container)| {
-        let mut start = ContainerStart::new(site, slot, container);
-        let lacking = missing.iter().find(|one| one.container.is_none_or(|own| own == slot));
+        let mut start = ContainerStart::new(site, slot, container, Rc::clone(&of_pod));
+        let lacking = missing.get(&None).or_else(|| missing.get(&Some((slot.list, slot.index))));
         start.meet(lacking.map_or(Ok(()), |one| StartFailure::Missing(one.clone().into()).stop()));
         if !pod.is_windows() {
             start.meet(sandbox.clone());
@@ -112,7 +133,7 @@ pub fn interpreters(view: View<'_>, workload: &Object<Workload>, pod: &Pod) -> V
 }
 
 impl<'a> ContainerStart<'a> {
-    fn new(site: PodOnNode<'a>, slot: ContainerSlot, container: &'a Container) -> Self {
+    fn new(site: PodOnNode<'a>, slot: ContainerSlot, container: &'a Container, of_pod: Rc<PodCache<'a>>) -> Self {
         Self {
             slot,
             container,
@@ -130,6 +151,7 @@ impl<'a> ContainerStart<'a> {
             bounding: CapabilitySet::ALL,
             aftermath: Vec::new(),
             assumed: Vec::new(),
+            of_pod,
         }
     }
 
@@ -141,6 +163,15 @@ impl<'a> ContainerStart<'a> {
                 if self.site.is_partial() =>
             {
                 self.meet(Err(Halt::Doubt("what its operator adds to the pod".into())));
+            }
+            // What an operator is known to build leaves out such fields as `terminationMessagePath`.
+            Err(
+                Halt::Risk(_)
+                | Halt::Stop(StartFailure::Mount {
+                    purpose: MountPurpose::Token | MountPurpose::TerminationMessage, ..
+                }),
+            ) if self.site.workload.built().is_some() => {
+                self.meet(Err(Halt::Doubt("what its operator adds to the pod".into())))
             }
             Err(Halt::Stop(stop)) => {
                 (self.starts, self.stop, self.doubt, self.is_at_risk) = (Some(false), Some(stop), None, false)
@@ -239,11 +270,8 @@ impl<'a> ContainerStart<'a> {
         if self.stop.is_some() || self.site.workload.is_stored() {
             return Vec::new();
         }
-        assumptions::all(self.site, self.slot, self.container)
-            .into_iter()
-            .chain(self.assumed.clone())
-            .unique()
-            .collect()
+        let of_pod = self.of_pod.assumptions.get_or_init(|| Assumptions::new(self.site));
+        of_pod.of(self.site, self.slot, self.container).into_iter().chain(self.assumed.clone()).unique().collect()
     }
 
     /// The mounted keys that the process may not read.

@@ -5,7 +5,6 @@ use clearance_model::{
     capability::CapabilitySet,
     image::{EntryKind, ImageEntry, Program},
 };
-use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
@@ -24,14 +23,15 @@ pub(super) fn unreadable_keys(start: &ContainerStart<'_>) -> Vec<StartProblem> {
     else {
         return Vec::new();
     };
-    let narrow = pod.launches.volumes.iter().filter(|volume| volume.is_private());
-    let narrow: HashMap<_, _> = narrow.filter_map(|one| Some((&pod.spec.volumes.get(one.index)?.name, one))).collect();
+    let private = pod.launches.volumes.iter().filter(|volume| volume.is_private());
+    let by_name = || private.filter_map(|one| Some((pod.spec.volumes.get(one.index)?.name.as_str(), one))).collect();
+    let private = start.of_pod.private_volumes.get_or_init(by_name);
     // Without the image, a user that has no `runAsGroup` may be in root's group.
     let guessed = || context.supplemental_groups.iter().copied().chain([start.gid.unwrap_or(0)]).collect();
     let groups = start.groups.clone().unwrap_or_else(guessed);
     let reader = Credentials { uid, groups: &groups, capabilities: start.capabilities.unwrap_or(CapabilitySet::NONE) };
     let problems = start.container.volume_mounts.iter().enumerate().filter_map(|(index, mount)| {
-        let volume = narrow.get(&mount.name).filter(|_| mount.sub_path_expr.is_empty())?;
+        let volume = private.get(mount.name.as_str()).filter(|_| mount.sub_path_expr.is_empty())?;
         let ((mut files, is_open), part) = (tree::files_of(start.site, volume), tree::cleaned(&mount.sub_path));
         if is_open && volume.parts.iter().any(|part| part.items.is_empty()) {
             files.push((

@@ -15,15 +15,15 @@ use super::{
     tree::{Lookup, Tree},
 };
 
-pub(super) struct Writer<'w> {
-    pub start: &'w ContainerStart<'w>,
+pub(super) struct Writer<'w, 'a> {
+    pub start: &'w ContainerStart<'a>,
     pub image: &'w Image,
     pub program: &'w Program,
     pub tree: &'w Tree<'w>,
     pub process: Credentials<'w>,
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
     pub fn folders(&self) -> Vec<Folder> {
         let owned = self.image.files.iter().flat_map(|files| &files.owned);
         let volumes: foldhash::HashSet<_> = self.image.volumes.iter().map(|path| self.tree.walk(path).path).collect();

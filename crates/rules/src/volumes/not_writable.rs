@@ -1,6 +1,6 @@
 //! An `fsGroup` is ignored on a volume that only root can write to.
 
-use clearance_model::volume::HostPath;
+use clearance_model::{selinux::is_of_node, volume::HostPath};
 use clearance_node::{
     ownership::{PodVolume, Reason, Storage, mounts},
     start::{self, ContainerStart},
@@ -85,7 +85,7 @@ pub(super) fn cure(volume: &PodVolume<'_>) -> Option<String> {
     let is_new = volume.binding.as_ref().is_some_and(|binding| binding.volume.is_none());
     match (volume.storage, volume.reason) {
         (Storage::HostPath(HostPath { path, r#type }), Reason::PluginIgnores)
-            if r#type == "DirectoryOrCreate" && volume.binding.is_none() =>
+            if r#type == "DirectoryOrCreate" && volume.binding.is_none() && is_for_data(path) =>
         {
             Some(format!("use a claim, or give `{path}` to the pod's user or group on each node"))
         }
@@ -102,4 +102,10 @@ pub(super) fn cure(volume: &PodVolume<'_>) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// A folder of the system is mounted to be looked at, and is seldom new.
+fn is_for_data(path: &str) -> bool {
+    let of_system = ["/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/", "/var/run/"];
+    !is_of_node(path) && !of_system.iter().any(|start| path.starts_with(start))
 }

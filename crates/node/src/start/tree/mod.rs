@@ -63,6 +63,7 @@ pub(super) fn may_fail_without_image(site: PodOnNode<'_>, container: &Container)
         })
     };
     mounts.len() > 16
+        || (!mounts.is_empty() && site.pod.spec.volumes.len() > 64)
         || mounts.iter().enumerate().any(|(index, mount)| {
             let folder = mount.mount_path.trim_end_matches('/');
             is_within(folder, "/proc")
