@@ -58,7 +58,10 @@ fn check(mut pods: impl FnMut(&str) -> (u16, Value) + Send + 'static) -> Run {
 }
 
 fn page(name: &str, next: &str) -> (u16, Value) {
-    (200, json!({"metadata": {"continue": next}, "items": [pod("shop", name, &pod_spec("data", json!({})))]}))
+    (
+        200,
+        json!({"metadata": {"continue": next}, "items": [pod("shop", name, &json!({"containers": [{"name": "app", "image": "app"}]}))]}),
+    )
 }
 
 #[test]
