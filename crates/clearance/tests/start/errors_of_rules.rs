@@ -29,8 +29,10 @@ fn each_rule_s_own_example_is_understood() {
     let mut count = 0;
     for rule in clearance_rules::all() {
         let part = QUOTING.iter().find(|(name, _)| *name == rule.name).map(|(_, part)| *part);
-        // What `install-order` foresees, the cluster tells as a missing object.
-        if part.is_none() && (!rule.has(Property::Refusal) || rule.name == "install-order") {
+        // These two foresee a refusal in words of their own.
+        if part.is_none()
+            && (!rule.has(Property::Refusal) || ["install-order", "operator-cannot-create"].contains(&rule.name))
+        {
             continue;
         }
         desk.write("pod.yaml", rule.bad);
