@@ -72,10 +72,16 @@ fn made_names(listed: &Listed, object: Node<'_>) -> Vec<Text> {
 impl Definition {
     fn keys(&self, cluster: &Cluster) -> &Keys {
         self.keys.get_or_init(|| {
-            let Listed { origin, kind, patch_sign, .. } = &cluster.others[self.position];
+            let Listed { origin, kind, patch_sign, is_stored, .. } = &cluster.others[self.position];
             let read = cluster.originals.with_tree(*origin, |object| Keys::read(*origin, kind, object, self.part));
             let is_partial = read.is_none() || *patch_sign > PatchSign::Found;
-            let keys = read.unwrap_or_else(|| Keys::none(*origin, Default::default()));
+            let mut keys = read.unwrap_or_else(|| Keys::none(*origin, Default::default()));
+            // A snapshot has a mark in place of whatever looks like a credential.
+            if *is_stored && cluster.snapshot().is_some() {
+                keys.all
+                    .values_mut()
+                    .for_each(|key| *key = Key { is_binary_data: key.is_binary_data, ..Key::default() });
+            }
             Keys { is_open: keys.is_open || is_partial, ..keys }
         })
     }

@@ -31,7 +31,7 @@ impl Categories {
         };
         let is_level =
             |level: &str| level == "s0" || level.strip_prefix("s0:").is_some_and(|list| list.split(',').all(is_span));
-        range.splitn(2, '-').all(is_level) && Self::high(range).dominates(&Self::low(range))
+        range.splitn(2, '-').all(is_level) && (!range.contains('-') || Self::high(range).dominates(&Self::low(range)))
     }
 
     fn of_level(level: &str) -> Self {
