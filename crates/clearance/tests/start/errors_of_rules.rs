@@ -54,7 +54,8 @@ fn each_rule_s_own_example_is_understood() {
         let findings = each("findings").filter(|one| one["rule"] == rule.name);
         messages.extend(findings.filter_map(|one| Some(text(&one[part?]).to_owned())));
         assert!(!messages.is_empty(), "{}", rule.name);
-        count += messages.iter().map(|message| advice(&desk, message)).count();
+        messages.iter().for_each(|message| drop(advice(&desk, message)));
+        count += messages.len();
     }
     assert!(count > 20);
 }

@@ -54,6 +54,16 @@ mod tests {
     use super::Categories;
 
     #[test]
+    fn a_level_is_well_formed_as_the_kernel_reads_it() {
+        assert!(["s0", "s0:c26,c5", "s0-s0:c0.c1023"].into_iter().all(Categories::is_well_formed));
+        assert!(
+            !["c1,c2", "s0:", "s1", "s0:c1, c2", "s0:c1024", "s0:c5.c2", "s0:c1-s0"]
+                .into_iter()
+                .any(Categories::is_well_formed)
+        );
+    }
+
+    #[test]
     fn order_and_spans_do_not_matter() {
         assert_eq!(Categories::low("s0:c3,c1,c2"), Categories::low("s0:c1.c3"));
         assert!(Categories::high("s0-s0:c0.c1023").dominates(&Categories::low("s0:c4,c9")));
