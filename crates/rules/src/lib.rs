@@ -12,6 +12,7 @@ mod rendering;
 mod selinux;
 mod start;
 pub mod survey;
+pub mod trial;
 pub mod validation;
 mod volumes;
 

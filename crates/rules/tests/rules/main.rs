@@ -6,4 +6,5 @@ mod drivers;
 mod objects;
 mod operators;
 mod rules;
+mod starts;
 mod support;
