@@ -12,6 +12,7 @@ mod manifests;
 mod policies;
 mod process;
 mod redact;
+mod refusal;
 mod resource;
 mod server;
 mod snapshot;

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{Api, CONCURRENCY, Error, found},
     discovery::entry_for,
-    dry_run::refusal,
+    refusal::refusal,
     resource::{Resource, root},
 };
 

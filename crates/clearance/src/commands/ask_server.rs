@@ -1,16 +1,8 @@
 //! `--ask-server`.
 
-use std::sync::Arc;
-
 use anyhow::ensure;
-use clearance_cluster::Cluster;
-use clearance_model::route::Origin;
-use foldhash::HashSet;
 
-use super::facts::ClusterArgs;
-
-/// Picks the objects that are sent.
-pub type ObjectFilter = Arc<dyn Fn(&Cluster) -> HashSet<Origin> + Send + Sync>;
+use super::facts::{ClusterArgs, ObjectFilter};
 
 #[derive(clap::Args)]
 pub struct AskServer {

@@ -2,11 +2,12 @@
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::UNIX_EPOCH,
 };
 
 use anyhow::bail;
-use clearance_cluster::{Platform, Settings};
+use clearance_cluster::{Cluster, Platform, Settings};
 use clearance_images::name_and_path;
 use clearance_manifest::{
     Bounds, Input, ReadError, RenderProgram,
@@ -16,6 +17,7 @@ use clearance_model::{
     Text,
     level::Standard,
     release::Release,
+    route::Origin,
     user::User,
     version::{KubeVersion, OpenShiftVersion, UnsupportedVersion},
     wording::ticked,
@@ -27,10 +29,10 @@ use clearance_run::{
     deployed::{Deployed, Following, Inputs},
 };
 use clearance_sources::{Checkout, Options, leaves_by_tracked_link};
+use foldhash::HashSet;
 
 use super::{
     Status,
-    ask_server::ObjectFilter,
     connection::{self, ConnectionArgs},
     console,
     inputs::InputArgs,
@@ -93,6 +95,9 @@ pub struct ClusterArgs {
     #[arg(skip)]
     pub(super) asked_of_server: Option<ObjectFilter>,
 }
+
+/// Picks the objects that are sent.
+pub type ObjectFilter = Arc<dyn Fn(&Cluster) -> HashSet<Origin> + Send + Sync>;
 
 fn release(text: &str) -> Result<Release, UnsupportedVersion> {
     text.parse::<KubeVersion>().map(|minor| Release::parse(text).unwrap_or(minor.into()))

@@ -1,10 +1,13 @@
 //! Charts as files, and where they are found.
 
-pub(crate) mod chart;
+mod chart;
 mod schema;
-pub(crate) mod store;
+mod store;
 
 use std::path::PathBuf;
+
+pub(crate) use chart::{CHART_BYTES, Chart, Dependency, Metadata};
+pub(crate) use store::{ChartStore, Found, Remote};
 
 /// A value that is set, and that its chart never reads.
 #[derive(Clone, Debug)]
