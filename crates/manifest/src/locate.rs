@@ -11,7 +11,7 @@ use crate::{
     secrets::unquotable_spans,
     span::span_of,
     text::to_text,
-    trace::{Field, Traced, Tracer},
+    trace::{Field, Traced, Tracer, memo::Memo},
 };
 
 /// The longest part of a line that an excerpt shows.
@@ -51,11 +51,12 @@ impl Sources {
         let mut order: Vec<usize> = (0..places.len()).collect();
         order.sort_by_key(piece_of);
         let by_piece = order.par_chunk_by(|a, b| piece_of(a) == piece_of(b));
+        let memo = &Memo::default();
         let found = by_piece.flat_map_iter(|indices| {
             let places: Vec<_> = indices.iter().map(|index| places[*index]).collect();
             let located = self
-                .locate_in_piece(&places)
-                .unwrap_or_else(|| places.into_iter().map(|place| self.at_origin(place)).collect());
+                .locate_in_piece(&places, memo)
+                .unwrap_or_else(|| places.into_iter().map(|place| self.at_origin(place, memo)).collect());
             indices.iter().zip(located)
         });
         let mut found: Vec<_> = found.collect();
@@ -63,7 +64,7 @@ impl Sources {
         found.into_iter().map(|(_, location)| location).collect()
     }
 
-    fn locate_in_piece(&self, places: &[&Place]) -> Option<Vec<(Location, Vec<String>)>> {
+    fn locate_in_piece(&self, places: &[&Place], memo: &Memo) -> Option<Vec<(Location, Vec<String>)>> {
         let origin = places.first()?.origin;
         let source = self.get(origin.source)?;
         let mut input = source.content.window();
@@ -72,7 +73,7 @@ impl Sources {
         let (tree, _) = Tree::parse_prefix(&text);
         let lines = Lines::new(&text);
         let guarded = unquotable_spans(&tree);
-        let tracer = source.origins.as_ref().map(|origins| Tracer::new(origins, origin.line));
+        let tracer = source.origins.as_ref().map(|origins| Tracer::new(origins, origin.line, memo));
         let is_secret = source.origins.as_ref().is_some_and(|origins| origins.provenance.holds_secrets);
         let locate = |place: &&Place| {
             let object = tree.node(place.origin.node)?;
@@ -110,10 +111,10 @@ impl Sources {
         places.iter().map(locate).collect()
     }
 
-    fn at_origin(&self, place: &Place) -> (Location, Vec<String>) {
+    fn at_origin(&self, place: &Place, memo: &Memo) -> (Location, Vec<String>) {
         let (source, line) = (place.origin.source, place.origin.line);
         let tracer =
-            self.get(source).and_then(|source| source.origins.as_ref()).map(|origins| Tracer::new(origins, line));
+            self.get(source).and_then(|source| source.origins.as_ref()).map(|origins| Tracer::new(origins, line, memo));
         moved(
             Location { source, template: None, line, column: 1, excerpt: None },
             tracer.and_then(|tracer| tracer.anchor()),

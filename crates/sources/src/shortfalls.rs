@@ -50,8 +50,8 @@ pub(crate) fn of_failure(
     let is_its_own = matches!(failure.cause, FailureCause::Broken | FailureCause::RefusedValues);
     // Nothing says that a chart is ever deployed without the values that it asks for.
     let of_root = gaps_above(units, owner).find(|(unit, _)| lacks_bootstrap_values(unit));
-    let has_stand_in = owner.object["spec"].to_string().contains(STAND_IN) || failure.gap.reason.contains(STAND_IN);
-    let lacking = own_gap.or(gaps_above(units, owner).map(|(_, gap)| gap).find(|_| has_stand_in));
+    let has_stand_in = || owner.object["spec"].to_string().contains(STAND_IN) || failure.gap.reason.contains(STAND_IN);
+    let lacking = own_gap.or(gaps_above(units, owner).map(|(_, gap)| gap).next().filter(|_| has_stand_in()));
     let (kind, gap) = match (of_root, lacking) {
         (Some((root, gap)), _) if is_its_own => {
             let reason = format!(

@@ -1,19 +1,19 @@
 //! From a field of a rendered object to the line in the repository that gives it.
 
 mod manifest;
+pub(crate) mod memo;
 mod source_value;
 mod template;
 mod values;
 
 use std::{
-    cell::RefCell,
     ops::Range,
     path::{Path, PathBuf},
-    rc::Rc,
+    sync::Arc,
 };
 
 use clearance_model::route::Step;
-use foldhash::HashMap;
+use memo::Memo;
 use serde::Deserialize;
 
 use crate::{
@@ -63,6 +63,17 @@ impl<'f> Field<'f> {
     fn up_to_last_key(self) -> Option<Self> {
         let last = self.steps.iter().rposition(|step| matches!(step, Step::Key(_)))?;
         Some(Self { steps: &self.steps[..=last], ..self })
+    }
+
+    /// All by which it is looked for among values: its steps, the names of the list items on the way, and its content.
+    fn described(self) -> String {
+        let names = (1..=self.steps.len()).filter(|end| matches!(self.steps[end - 1], Step::Index(_)));
+        let names: Vec<_> = names
+            .map(|end| Self { steps: &self.steps[..end], ..self }.value().map(|item| text_at(item, &["name"])))
+            .collect();
+        let content =
+            self.up_to_last_key().and_then(Self::value).and_then(|node| serde_json::Value::deserialize(node).ok());
+        format!("{:?} {names:?} {content:?}", self.steps)
     }
 
     /// Whether it is there, and is what `written` is.
@@ -120,17 +131,23 @@ fn in_template(text: &str, prefix: &str, values: &serde_json::Value, field: Fiel
 pub(crate) struct Tracer<'t> {
     origins: &'t Origins,
     written: &'t WrittenIn,
-    texts: RefCell<HashMap<PathBuf, Rc<str>>>,
+    memo: &'t Memo,
 }
 
 impl<'t> Tracer<'t> {
-    pub fn new(origins: &'t Origins, line: u32) -> Self {
-        Self { origins, written: origins.written_at(line), texts: RefCell::default() }
+    pub fn new(origins: &'t Origins, line: u32, memo: &'t Memo) -> Self {
+        Self { origins, written: origins.written_at(line), memo }
     }
 
-    fn text(&self, file: &Path) -> Rc<str> {
-        let read = || Input::Path(file.into()).text().unwrap_or_default().into();
-        self.texts.borrow_mut().entry(file.into()).or_insert_with(read).clone()
+    fn text(&self, file: &Path) -> Arc<str> {
+        self.memo.text(file)
+    }
+
+    fn patch(&self, file: &Path, field: Field<'_>) -> Option<Spot> {
+        let (text, kind) = (self.text(file), text_at(field.object, &["kind"]));
+        // A merge patch repeats the kind, and a JSON patch has operations.
+        let may_patch = || text.contains(kind) || ["op:", "op\""].iter().any(|key| text.contains(key));
+        self.memo.may_patch.get((file.into(), kind.into()), may_patch).then(|| manifest::patch(&text, field))?
     }
 
     fn layers(&self) -> impl Iterator<Item = &'t PathBuf> + use<'t> {
@@ -139,7 +156,7 @@ impl<'t> Tracer<'t> {
 
     pub fn trace(&self, field: Field<'_>) -> Option<Traced> {
         let at = |file: &Path, spot| Traced { file: shown(file), spot, ..Traced::default() };
-        let patched = || self.layers().find_map(|file| Some(at(file, manifest::patch(&self.text(file), field)?)));
+        let patched = || self.layers().find_map(|file| Some(at(file, self.patch(file, field)?)));
         match self.written {
             WrittenIn::File(file) => match manifest::find(&self.text(file), field) {
                 Some(found) if found.is_equal => Some(at(file, found.spot)),
@@ -174,7 +191,10 @@ impl<'t> Tracer<'t> {
             .as_ref()
             .and_then(|anchor| anchor.object.as_ref())
             .map(|(_, name)| name.as_str());
-        let search = |file: &'t PathBuf| Some((file, values::find(&self.text(file), field, key, release)?));
+        let search = |file: &'t PathBuf| {
+            let question = (file.clone(), format!("{key:?} {release:?} {}", field.described()));
+            Some((file, self.memo.values.get(question, || values::find(&self.text(file), field, key, release))?))
+        };
         let set = self.layers().filter(|_| key.is_some() || template.is_none()).find_map(search);
         let handed_on = |file: &'t PathBuf| Some((file, values::handed_on(&self.text(file), field, key?, release?)?));
         let set = set.or_else(|| self.origins.provenance.outer_values.iter().rev().find_map(handed_on));
@@ -213,7 +233,9 @@ impl<'t> Tracer<'t> {
         let anchor = self.origins.provenance.anchor.as_ref()?;
         let text =
             if anchor.file.extension().is_some_and(|end| end == "tgz") { "".into() } else { self.text(&anchor.file) };
-        let named = anchor.object.as_ref().and_then(|(kind, name)| manifest::name_of(&text, kind, name));
+        let named = anchor.object.as_ref().and_then(|object @ (kind, name)| {
+            self.memo.names.get((anchor.file.clone(), object.clone()), || manifest::name_of(&text, kind, name))
+        });
         let named = named.or_else(|| values::at_keys(&text, &anchor.keys));
         let opens =
             |line: &str| ["name:", "resources:", "bases:", "helmCharts:"].iter().any(|key| line.starts_with(key));

@@ -33,8 +33,11 @@ pub(crate) fn distinct(cluster: &Cluster) -> impl Iterator<Item = (Object<()>, &
 
 /// An object that a cluster has stored has made its pods already, and they are judged as they are.
 pub(crate) fn severity(cluster: &Cluster, object: &Object<()>) -> Severity {
-    let is_stored = cluster.originals.with_tree(object.origin, |own| own.at(&["metadata", "uid"]).is_some());
-    if is_stored == Some(true) { Severity::Warning } else { Severity::Error }
+    if cluster.listed_at(object.origin).is_some_and(|listed| listed.is_stored) {
+        Severity::Warning
+    } else {
+        Severity::Error
+    }
 }
 
 /// Those of `findings` whose object, or anything that goes into its rendering, was not the same `before`. Each is an error.

@@ -50,8 +50,7 @@ fn a_value_that_an_app_of_apps_hands_on_is_shown_in_its_values_file() {
 
 #[test]
 fn fix_names_the_encoding_of_a_file_that_it_cannot_write_back() {
-    let repository = Repository::with_chart("securityContext: {}\n", &[]);
-    let run =
-        repository.shell(r"printf '# caf\351\n' >> charts/web/values.yaml && clearance fix --level restricted --write");
+    let repository = Repository::with_chart("securityContext: {}\n", &[("r.yaml", &release(""))]);
+    let run = repository.shell(r"printf '# caf\351\n' >> r.yaml && clearance fix --level restricted --write");
     assert_says(&run.stderr, &["it is not UTF-8"]);
 }
