@@ -113,9 +113,11 @@ pub(crate) fn of_values_files(units: &[&Unit], is_own: impl Fn(&Path) -> bool) -
     let unread = units
         .iter()
         .flat_map(|unit| &unit.unread)
-        .filter_map(|value| Some(((value.file.as_ref()?, &value.keys), value)));
+        .filter_map(|value| Some(((value.file.as_ref()?, value.outer_keys.as_ref().unwrap_or(&value.keys)), value)));
     let by_place = unread.into_group_map().into_iter().sorted_by_key(|(place, _)| *place);
-    let by_none = by_place.filter(|((file, _), values)| is_own(file) && readers.get(file) == Some(&values.len()));
+    let by_none = by_place.filter(|((file, _), values)| {
+        is_own(file) && (values[0].outer_keys.is_some() || readers.get(file) == Some(&values.len()))
+    });
     by_none.map(|((file, keys), values)| about_file(file, keys, of_unread(values[0], keys.clone()))).collect()
 }
 

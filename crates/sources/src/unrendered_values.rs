@@ -53,7 +53,11 @@ pub(crate) fn changed(
     let of_charts = charts.unique().filter(|chart| chart.is_dir()).flat_map(|chart| {
         let own = OWN_FOLDERS.map(|folder| chart.join(folder));
         let all = disk.under(chart, "", move |path| !own.iter().any(|folder| folder == path)).unwrap_or_default();
-        all.into_iter().filter(is_candidate).filter(move |file| is_of_chart(file, chart, is_named_so(file), disk))
+        // A link stands for the file that it leads to.
+        all.into_iter()
+            .filter(|file| !file.is_symlink())
+            .filter(is_candidate)
+            .filter(move |file| is_of_chart(file, chart, is_named_so(file), disk))
     });
     loose.chain(of_charts).sorted().dedup().collect()
 }

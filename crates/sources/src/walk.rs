@@ -22,6 +22,7 @@ use crate::{
     failure::RenderFailure,
     flux,
     flux::post_build::Variables,
+    helm::unread,
     make, overlap,
     repository::Repository,
     start,
@@ -287,6 +288,18 @@ impl<'w> Walk<'w> {
                     .as_ref()
                     .and_then(|owner| Variables::of(&self.catalogue.seen_by(owner, &self.done.units)));
                 make::make(unit, variables, manner, self.is_spared);
+                let above =
+                    unit.parent().into_iter().flat_map(|parent| lineage(&self.done.units, parent)).collect_vec();
+                for value in unit.unread.iter_mut().filter(|value| value.file.is_none()) {
+                    let releases = above.iter().filter_map(|at| {
+                        if let Recipe::Chart(own) = self.done.units[*at].recipe() { Some(own) } else { None }
+                    });
+                    unread::find_in_outer_files(
+                        value,
+                        releases.flat_map(|release| release.values_files().rev()),
+                        &context.files,
+                    );
+                }
                 progress.done.fetch_add(1, Ordering::Relaxed);
             });
         });

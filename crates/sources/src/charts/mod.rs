@@ -18,4 +18,6 @@ pub(crate) struct UnreadValue {
     pub nearest: Option<String>,
     /// The last file of values that sets it, unless the release itself does.
     pub file: Option<PathBuf>,
+    /// The keys that lead to it there, if that file is an outer chart's, which hands it on.
+    pub outer_keys: Option<Vec<String>>,
 }

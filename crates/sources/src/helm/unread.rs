@@ -1,7 +1,12 @@
 //! The values that a chart never reads. Its text gives the suspects, and a rendering without them the proof.
 
+use std::path::Path;
+
 use clearance_manifest::deployed::RenderedDocument;
-use clearance_model::{json::entries, names};
+use clearance_model::{
+    json::{entries, items},
+    names,
+};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -9,6 +14,7 @@ use super::{Fetched, HelmRelease, Values, set_flag};
 use crate::{
     charts::{Chart, UnreadValue},
     context::RenderContext,
+    files::Files,
     json::mapping_in,
 };
 
@@ -128,7 +134,29 @@ pub(crate) fn find(
         let last =
             layers.iter().rfind(|(_, values)| keys.iter().try_fold(values, |outer, key| outer.get(key)).is_some());
         let file = last.and_then(|(layer, _)| if let Values::File(file) = layer { Some(file.clone()) } else { None });
-        UnreadValue { chart: fetched.chart.metadata.name.clone(), keys, nearest, file }
+        UnreadValue { chart: fetched.chart.metadata.name.clone(), keys, nearest, file, outer_keys: None }
     });
     unread.collect()
+}
+
+/// Notes where `files`, the values files of outer charts, set a value that its release has from a template.
+pub(crate) fn find_in_outer_files<'f>(
+    value: &mut UnreadValue,
+    mut files: impl Iterator<Item = &'f Path>,
+    disk: &Files,
+) {
+    fn search(values: &Value, keys: &mut Vec<String>, wanted: &[String]) -> bool {
+        keys.ends_with(wanted)
+            || items(values).iter().any(|item| search(item, keys, wanted))
+            || entries(values).any(|(key, inner)| {
+                keys.push(key.clone());
+                search(inner, keys, wanted) || keys.pop().is_none()
+            })
+    }
+    let mut keys = Vec::new();
+    if let Some(file) =
+        files.find(|file| search(&mapping_in(&disk.text(file).unwrap_or_default()), &mut keys, &value.keys))
+    {
+        (value.file, value.outer_keys) = (Some(file.into()), Some(keys));
+    }
 }

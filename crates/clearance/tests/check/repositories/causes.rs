@@ -46,6 +46,10 @@ fn a_value_that_an_app_of_apps_hands_on_is_shown_in_its_values_file() {
     let told = said(&repository.check("--level baseline"), "pod-security");
     assert_says(&told[0], &["charts/root/values.yaml:8", "which charts/web/templates/web.yaml:14 prints"]);
     assert_says(&told[1], &["charts/root/values.yaml:15"]);
+
+    repository.write(&[("prod.yaml", &format!("apps:\n{}", item("first").replace("sidecars", "sidecar")))]);
+    let told = said(&repository.check("charts/root --values prod.yaml"), "unread-value");
+    assert_says(&told[0], &["prod.yaml:4", "did you mean `sidecars`?"]);
 }
 
 #[test]

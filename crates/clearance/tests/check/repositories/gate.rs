@@ -66,6 +66,7 @@ fn each_environment_is_judged_apart_and_one_that_is_not_named_fails_a_change() {
             ("charts/web/prod.yaml", "level: baseline\n"),
         ],
     );
+    repository.shell("ln -s prod.yaml charts/web/ci-values.yaml").expect_success();
     repository.commit();
     repository.write(&[("charts/web/prod.yaml", &privileged("baseline"))]);
     let report = repository.check("--against HEAD");
