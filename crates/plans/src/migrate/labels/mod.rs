@@ -27,9 +27,19 @@ pub struct Labels {
     pub namespaces: Vec<NamespaceLevels>,
 }
 
+/// Where each namespace under review stands, as [`plan`] finds it.
+pub fn namespaces(cluster: &Cluster) -> Vec<NamespaceLevels> {
+    standings(&rehearsed(cluster), cluster.settings.level)
+}
+
+/// `cluster` with Pod Security on, and at the levels of its own labels.
+fn rehearsed(cluster: &Cluster) -> Cluster {
+    Rehearsal::new(cluster, cluster.workloads.clone()).cluster()
+}
+
 /// Plans the labels of every namespace under review: the cluster's level setting, else the strictest that holds.
 pub fn plan(cluster: &Cluster) -> (Labels, Plan) {
-    let whole = Rehearsal::new(cluster, cluster.workloads.clone()).cluster();
+    let whole = rehearsed(cluster);
     let namespaces = standings(&whole, cluster.settings.level);
     let mut notes = scope_notes(cluster);
     if namespaces.iter().any(|standing| cluster.view().namespace(&standing.name).is_none()) {

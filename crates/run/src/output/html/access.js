@@ -1,11 +1,13 @@
 import { address, setting } from "./address.js";
-import { card, chip, data, el, figure, grouped, prose, texts } from "./dom.js";
-import { filtered, paged, table } from "./list.js";
+import { card, chip, data, el, figure, grouped, link, prose, texts } from "./dom.js";
+import { filtered, table } from "./list.js";
+import { paged } from "./paging.js";
 import { bars, flow, legend, matrix, tiles, tree } from "./pictures.js";
 import { notes, start } from "./shell.js";
 
 const ADMIN = "cluster-admin";
 const RISKS = [ADMIN, "read-secrets", "privileged-pods", "exec", "impersonate", "change-admission", "reach-nodes"];
+const MEMBER = "is a member of";
 const EVERYWHERE = "*";
 /** How many namespaces the overview draws, and how many reasons a subject starts with. */
 const LEADING = 10;
@@ -42,6 +44,33 @@ const steps = data.steps.map(readStep);
 /** @type {ReturnType<typeof readUnused>[]} */
 const unused = data.unused.map(readUnused);
 const stepOf = new Map(steps.map((step) => [step.holder, step]));
+
+/** @param {Subject} subject */
+const isAdmin = (subject) => subject.risks.some(({ risk }) => risk === ADMIN);
+
+/**
+ * Being in a group is a step too, for whoever has none of its own.
+ * @param {string} holder
+ * @param {string | undefined} group
+ */
+function addMembership(holder, group) {
+  if (stepOf.has(holder)) return;
+  // The binding of the group may be only a fact, and then the group is not on this page.
+  const means = group ? MEMBER : "through one of its groups";
+  const step = { holder, becomes: group ?? "", means, reason: "", place: "" };
+  steps.push(step);
+  stepOf.set(holder, step);
+}
+
+for (const { title, namespace, members } of subjects.filter(isAdmin)) {
+  const ofAccounts = namespace ? [`system:serviceaccounts:${namespace}`, "system:serviceaccounts"] : [];
+  const groups = [...ofAccounts, "system:authenticated"].map((name) => `Group ${name}`);
+  addMembership(
+    title,
+    groups.find((group) => stepOf.has(group)),
+  );
+  for (const member of members) addMembership(`User ${member}`, title);
+}
 const stepsTo = grouped(steps, (step) => step.becomes);
 const listed = new Set(subjects.map((subject) => subject.title));
 
@@ -66,12 +95,16 @@ function paths() {
     return drawn
       .map(({ holder, means }) => ({
         name: holder,
-        summary: target ? `${means} that one` : means,
-        href: listed.has(holder) ? addressOf(holder) : everyone,
+        summary: target ? `${means} that ${means === MEMBER ? "group" : "one"}` : means,
+        href: listed.has(holder) ? addressOf(holder) : means === MEMBER ? addressOf(target) : everyone,
         tone: listed.has(holder) ? (target ? "warn" : "bad") : "plain",
         children: branches(holder, depth + 1),
       }))
-      .concat(all.length > drawn.length ? [{ ...rest, href: everyone }] : []);
+      .concat(
+        all.length > drawn.length
+          ? [{ ...rest, href: all.at(-1)?.means === MEMBER ? addressOf(target) : everyone }]
+          : [],
+      );
   };
   const root = { name: ADMIN, summary: "", href: address("subjects", { risk: ADMIN }), tone: "bad goal" };
   return steps.length ? tree({ ...root, children: branches("", 0) }) : el("p", "empty", "Nobody under review has one.");
@@ -113,6 +146,9 @@ function overview() {
       return { count, href: address("subjects", { risk, where }), tone: "warn" };
     },
   );
+  const others = scopes.size - leading.length;
+  const omitted = `and ${figure(others)} more namespace${others > 1 ? "s" : ""}`;
+  const rest = others > 0 && link(address("subjects", { risk: "some" }), "faint", omitted);
   const reach = legend([
     ["everywhere", "bad"],
     ["in some namespaces", "warn"],
@@ -126,7 +162,7 @@ function overview() {
       "div",
       "cards",
       card("Subjects by risk", bars(risks), reach),
-      card("Subjects with a risk in one namespace", local.length ? heat : el("p", "empty", "None.")),
+      card("Subjects with a risk in one namespace", local.length ? heat : el("p", "empty", "None."), rest),
     ),
     notes(),
   );
@@ -173,10 +209,10 @@ function detail(subject) {
     ([, all]) => all.length,
   );
   const facts = lists.map(([title, all]) => {
-    const lines = paged(all, (text) => el("p", "", text), LEADING);
+    const lines = paged(all, (text) => el("p", "", text), { first: LEADING, isVital: () => isAdmin(subject) });
     return el("dl", "reasons", el("dt", "plain", title), el("dd", "", lines));
   });
-  return el("div", "", way(subject), facts, paged(subject.risks, reason, 2 * LEADING));
+  return el("div", "", way(subject), facts, paged(subject.risks, reason, { first: 2 * LEADING }));
 }
 
 function subjectList() {
@@ -206,7 +242,7 @@ function subjectList() {
       kind: (one) => one.kind,
       change: (one) => one.change,
     },
-    show: (rows) => table(rows, columns, { name: (one) => one.title, detail }),
+    show: (rows) => table(rows, columns, { name: (one) => one.title, detail }, isAdmin),
   });
 }
 

@@ -46,7 +46,7 @@ pub fn write(access_report: &AccessReport<'_>, out: &mut dyn Write) -> io::Resul
     let (unused, total, is_of_change) = (unused.collect(), access_report.total(), access_report.is_of_change);
     let data =
         Data { total, is_of_change, subjects, steps, unused, notes: &access_report.notes, texts: texts.into_list() };
-    page::write("access", include_str!("access.js"), &data, out)
+    page::write("access", &[include_str!("access.js")], &data, out)
 }
 
 fn subject(row: &Row<'_>, texts: &mut Pool<String>) -> SubjectRow {

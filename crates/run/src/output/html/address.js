@@ -2,9 +2,15 @@
 
 /** Parsed once for each address, since a filter asks for each row. */
 let settings = new URLSearchParams(location.hash.slice(1));
-addEventListener("hashchange", () => {
+
+/** Takes in an address that a link, or the browser's Back, has set. */
+export function readAddress() {
   settings = new URLSearchParams(location.hash.slice(1));
-});
+}
+
+export function currentAddress() {
+  return `#${settings}`;
+}
 
 export function currentView() {
   return [...settings.keys()][0];
@@ -23,7 +29,7 @@ export function setting(key) {
 export function remember(key, value) {
   if (value || key === currentView()) settings.set(key, value);
   else settings.delete(key);
-  history.replaceState(null, "", `#${settings}`);
+  history.replaceState(history.state, "", currentAddress());
 }
 
 /**

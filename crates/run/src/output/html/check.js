@@ -1,63 +1,32 @@
 import { address, setting } from "./address.js";
-import { card, chip, data, el, figure, grouped, link, prose, sum, texts, tone } from "./dom.js";
-import { filtered, paged, table } from "./list.js";
-import { bar, bars, flow, legend, matrix, tiles } from "./pictures.js";
+import { findingCards, nameCell, path, podList } from "./check_details.js";
+import {
+  findings,
+  gravity,
+  isError,
+  LEFT_ALONE,
+  LEVELS,
+  namespaces,
+  replicas,
+  rowsOf,
+  SEVERITIES,
+  trouble,
+  unjudgedIn,
+  VERDICTS,
+  workloads,
+} from "./check_rows.js";
+import { card, chip, data, el, figure, grouped, link, prose, texts, tone } from "./dom.js";
+import { filtered, table } from "./list.js";
+import { bar, bars, legend, matrix, tiles } from "./pictures.js";
 import { notes, start } from "./shell.js";
 
-const VERDICTS = ["refused", "will not start", "unknown", "admitted"];
-const SEVERITIES = ["error", "warning", "note"];
-const LEVELS = ["privileged", "baseline", "restricted"];
+/** @typedef {import("./check_rows.js").Finding} Finding */
+/** @typedef {import("./check_rows.js").Namespace} Namespace */
+/** @typedef {import("./check_rows.js").PlainTable} PlainTable */
+/** @typedef {import("./check_rows.js").Workload} Workload */
+
 /** How many rules or namespaces the overview draws. */
 const LEADING = 10;
-
-/** @param {[number[], number, number[]]} row */
-function readWorkload([cells, replicas, gates]) {
-  const [name, namespace, verdict, needs, enforced, policy, file] = texts(cells);
-  /** @type {Finding[]} */
-  const findings = [];
-  return { name, namespace, verdict, needs, enforced, policy, file, replicas, gates, findings };
-}
-
-/** @typedef {ReturnType<typeof readWorkload>} Workload */
-/**
- * @typedef {Record<"severity" | "rule" | "object" | "namespace" | "message" | "help", string>
- *   & { notes: number[], places: [number, number[]][], workload?: Workload }} Finding
- */
-
-/** @type {Workload[]} */
-const workloads = data.workloads.map(readWorkload);
-
-/**
- * @param {[number[], number[], [number, number[]][], number | null]} row
- * @returns {Finding}
- */
-function readFinding([cells, notes, places, position]) {
-  const [severity, rule, object, namespace, message, help] = texts(cells);
-  const workload = position === null ? undefined : workloads[position];
-  return { severity, rule, object: workload?.name ?? object, namespace, message, help, notes, places, workload };
-}
-
-/** @param {Finding} finding */
-const gravity = (finding) => SEVERITIES.indexOf(finding.severity);
-/** @param {Workload} workload */
-const trouble = (workload) => VERDICTS.indexOf(workload.verdict);
-/** @param {Workload[]} some */
-const replicas = (some) => sum(some, (workload) => workload.replicas);
-
-/** @type {Finding[]} */
-const findings = data.findings.map(readFinding);
-findings.sort((a, b) => gravity(a) - gravity(b));
-for (const finding of findings) finding.workload?.findings.push(finding);
-workloads.sort((a, b) => trouble(a) - trouble(b) || b.findings.length - a.findings.length);
-
-const namespaces = [...grouped(workloads, (workload) => workload.namespace)].map(([name, own]) => {
-  const needing = LEVELS.map((level) => replicas(own.filter((workload) => workload.needs === level)));
-  const refused = replicas(own.filter((workload) => workload.verdict === "refused"));
-  const enforced = own.find((workload) => workload.enforced !== "exempt")?.enforced ?? "exempt";
-  return { name, enforced, possible: LEVELS[needing.findIndex(Boolean)], needing, refused, size: replicas(own) };
-});
-namespaces.sort((a, b) => b.size - a.size);
-/** @typedef {(typeof namespaces)[number]} Namespace */
 
 /** @param {Namespace} namespace */
 function levelParts({ name, needing }) {
@@ -65,43 +34,48 @@ function levelParts({ name, needing }) {
   return LEVELS.map((label, position) => ({ label, count: needing[position], href: href(label) })).reverse();
 }
 
-/**
- * A line of the input, with the part that matters marked.
- * @param {[number, number[]]} place
- * @param {number} position
- */
-function source([line, parts], position) {
-  const [file, label, before, marked, after] = texts(parts);
-  const code = el("pre", "", el("span", "number", String(line)), el("code", "", before, el("mark", "", marked), after));
-  const caption = el("figcaption", "", el("span", "place", `${file}:${line}`), el("span", "", prose(label)));
-  return el("figure", position ? "source related" : "source", caption, Boolean(before + marked + after) && code);
+/** What the verdicts on workloads do not show. */
+function otherTiles() {
+  const some = (/** @type {(one: Workload) => unknown} */ test) => replicas(workloads.filter(test));
+  const all = [
+    {
+      label: "refused by the API server",
+      count: rowsOf("refused").length,
+      href: address("refused"),
+      tone: "bad",
+    },
+    { label: "not judged, or only in part", count: rowsOf("unjudged").length, href: address("unjudged"), tone: "warn" },
+    { label: "removed", count: rowsOf("removed").length, href: address("removed"), tone: "warn" },
+    {
+      label: "judged as an update",
+      count: some((one) => one.request === "update"),
+      href: address("workloads", { request: "update" }),
+    },
+    {
+      label: "made by an operator",
+      count: some((one) => one.operator),
+      href: address("workloads", { maker: "an operator" }),
+    },
+  ].filter((tile) => tile.count);
+  return all.length > 0 && card("Also in this report", tiles(all));
 }
 
-/** @param {Finding} finding */
-function findingCard({ severity, rule, message, help, notes, places }) {
-  return el(
-    "article",
-    `finding ${tone(severity)}`,
-    el("p", "title", chip(severity), el("span", "", prose(message)), link(address("findings", { rule }), "rule", rule)),
-    places.map(source),
-    texts(notes).map((note) => el("p", "faint", prose(note))),
-    help && el("p", "cure", el("b", "", "Cure"), el("span", "", prose(help))),
-  );
-}
-
-/** @param {Workload} workload */
-function path(workload) {
-  const gates = workload.gates.map((position) => {
-    const [cells, state, lines] = data.gates[position];
-    const [row, name, summary] = texts(cells);
-    return { row, name, summary, state, lines: texts(lines) };
-  });
-  const told = gates.filter((gate) => gate.lines.length);
-  const reasons = told.flatMap(({ name, state, lines }) => {
-    const said = lines.map((line) => el("p", "", prose(line)));
-    return [el("dt", tone(state), name), el("dd", "", said)];
-  });
-  return el("div", "", flow(grouped(gates, (gate) => gate.row)), el("dl", "reasons", reasons));
+/** Why "could enforce" may promise too much. */
+function levelCaveats() {
+  const [marked, anywhere] = [namespaces.filter((one) => one.unjudged).length, unjudgedIn.get("")?.length];
+  const caveat = (/** @type {string} */ href, /** @type {string} */ text) => el("p", "caveat", link(href, "", text));
+  return [
+    marked > 0 &&
+      caveat(
+        address("namespaces", { judged: "in part" }),
+        `Something is not judged in ${figure(marked)} namespace${marked > 1 ? "s" : ""}, and may need a lower level.`,
+      ),
+    Boolean(anywhere) &&
+      caveat(
+        address("unjudged"),
+        "Something that is not judged may deploy into any namespace, and need a lower level.",
+      ),
+  ];
 }
 
 /** @param {Finding[]} some */
@@ -124,15 +98,21 @@ function overview() {
     return { name: rule, href: address("findings", { rule }), parts, rank: gravity(own[0]), count: own.length };
   });
   rules.sort((a, b) => a.rank - b.rank || b.count - a.count);
-  const enforced = [...LEVELS, "exempt"].filter(
-    (level) => level !== "exempt" || namespaces.some((one) => one.enforced === level),
-  );
-  const levels = matrix("could enforce →\nenforces ↓", enforced, LEVELS, (enforces, could) => ({
-    count: namespaces.filter((one) => one.enforced === enforces && one.possible === could).length,
+  const alone = namespaces.filter((one) => one.could === LEFT_ALONE).length;
+  const leftOut =
+    alone > 0 &&
+    link(
+      address("namespaces", { could: LEFT_ALONE }),
+      "faint",
+      `and ${figure(alone)} left alone, such as the platform's own`,
+    );
+  const levels = matrix("could enforce →\nenforces ↓", LEVELS, LEVELS, (enforces, could) => ({
+    count: namespaces.filter((one) => one.enforced === enforces && one.could === could).length,
     href: address("namespaces", { enforces, could }),
     tone: ["bad", "good", "open"][Math.sign(LEVELS.indexOf(could) - LEVELS.indexOf(enforces)) + 1],
   }));
-  const largest = namespaces.slice(0, LEADING).map((one) => {
+  const inhabited = namespaces.filter((one) => one.size);
+  const largest = inhabited.slice(0, LEADING).map((one) => {
     return { name: one.name, href: address("workloads", { namespace: one.name }), parts: levelParts(one) };
   });
   const keys = (/** @type {string[]} */ words) => legend(words.map((word) => [word, tone(word)]));
@@ -147,15 +127,16 @@ function overview() {
     "div",
     "",
     card("Verdicts on workloads", tiles(verdicts), bar(verdicts)),
+    otherTiles(),
     el(
       "div",
       "cards",
-      card("Namespaces against their levels", levels, meaning),
+      card("Namespaces against their levels", levels, meaning, leftOut, levelCaveats()),
       card(
         "The level that workloads need",
         bars(largest, { asShares: true }),
         keys(LEVELS.toReversed()),
-        more(namespaces, "namespaces"),
+        more(inhabited, "namespaces"),
       ),
     ),
     card(
@@ -171,7 +152,7 @@ function overview() {
 function workloadList() {
   /** @type {import("./list.js").Column<Workload>[]} */
   const columns = [
-    { title: "Workload", width: "3fr", value: (one) => one.name, cell: (one) => el("b", "", one.name) },
+    { title: "Workload", width: "3fr", value: (one) => one.name, cell: (one) => nameCell(one.name, one.from) },
     { title: "Namespace", width: "1.5fr", value: (one) => one.namespace },
     { title: "Verdict", width: "6.8rem", value: trouble, cell: (one) => chip(one.verdict) },
     { title: "Needs", width: "5.2rem", value: (one) => LEVELS.indexOf(one.needs), cell: (one) => one.needs },
@@ -183,23 +164,28 @@ function workloadList() {
       cell: (one) => severities(one.findings),
     },
   ];
+  if (workloads.some((one) => one.request === "update"))
+    columns.splice(5, 0, { title: "Request", width: "4.2rem", value: (one) => one.request });
   if (workloads.some((one) => one.policy))
-    columns.splice(5, 0, { title: "Policy", width: "1fr", value: (one) => one.policy });
+    columns.splice(5, 0, { title: "Policy", width: "minmax(7rem, 1fr)", value: (one) => one.policy });
   return filtered({
     id: "workloads",
     rows: workloads,
-    text: (one) => [one.name, one.namespace, one.verdict, one.policy, one.file].join(" "),
+    text: (one) => [one.name, one.namespace, one.verdict, one.policy, one.file, one.pods].join(" "),
+    size: (one) => one.replicas,
     facets: {
       verdict: (one) => one.verdict,
       namespace: (one) => one.namespace,
       needs: (one) => one.needs,
       policy: (one) => one.policy,
+      request: (one) => one.request,
+      maker: (one) => (one.operator ? "an operator" : "no operator"),
     },
     show: (rows) =>
       table(rows, columns, {
-        name: (one) => `${one.namespace}/${one.name}`,
+        name: (one) => one.id,
         detail: (one) =>
-          el("div", "", el("p", "place", one.file), path(one), paged(one.findings, findingCard, LEADING)),
+          el("div", "", el("p", "place", one.file), path(one), findingCards(one.findings), one.pods && podList(one)),
       }),
   });
 }
@@ -212,7 +198,7 @@ function byRule(rows) {
     /** @type {string} */
     const explanation = data.rules[own[0].rule][1];
     const paragraphs = explanation.split("\n\n").map((paragraph) => el("p", "faint", prose(paragraph)));
-    return el("div", "", paged(own, findingCard, LEADING), el("div", "explanation", paragraphs));
+    return el("div", "", findingCards(own), el("div", "explanation", paragraphs));
   };
   const summary = (/** @type {Finding[]} */ own) => data.rules[own[0].rule][0];
   return table(
@@ -223,25 +209,31 @@ function byRule(rows) {
       { title: "Findings", width: "1fr", value: (own) => -own.length, cell: severities },
     ],
     { name: (own) => own[0].rule, detail },
+    (own) => own.some(isError),
   );
 }
 
 /** @param {Finding[]} rows */
 function byWorkload(rows) {
-  const name = (/** @type {Finding} */ finding) => `${finding.namespace}/${finding.object}`;
   const rules = (/** @type {Finding[]} */ own) => [...new Set(own.map((finding) => finding.rule))].join(", ");
   return table(
-    [...grouped(rows, name).values()],
+    [...grouped(rows, (finding) => finding.id).values()],
     [
-      { title: "Object", width: "2fr", value: (own) => own[0].object, cell: (own) => el("b", "", own[0].object) },
+      {
+        title: "Object",
+        width: "2fr",
+        value: (own) => own[0].object,
+        cell: (own) => nameCell(own[0].object, own[0].from),
+      },
       { title: "Namespace", width: "1fr", value: (own) => own[0].namespace },
       { title: "Rules", width: "2fr", value: rules },
       { title: "Findings", width: "1.2fr", value: (own) => -own.length, cell: severities },
     ],
     {
-      name: (own) => name(own[0]),
-      detail: (own) => el("div", "", own[0].workload && path(own[0].workload), paged(own, findingCard, LEADING)),
+      name: (own) => own[0].id,
+      detail: (own) => el("div", "", own[0].workloads.length === 1 && path(own[0].workloads[0]), findingCards(own)),
     },
+    (own) => own.some(isError),
   );
 }
 
@@ -250,7 +242,17 @@ function findingList() {
   return filtered({
     id: "findings",
     rows: findings,
-    text: (one) => [one.severity, one.rule, one.object, one.namespace, one.message, file(one)].join(" "),
+    text: (one) =>
+      [
+        one.severity,
+        one.rule,
+        one.object,
+        one.namespace,
+        one.message,
+        file(one),
+        one.from,
+        ...one.workloads.map(({ pods }) => pods),
+      ].join(" "),
     facets: { severity: (one) => one.severity, rule: (one) => one.rule, namespace: (one) => one.namespace },
     choices: {
       by: [
@@ -275,9 +277,14 @@ function namespaceList() {
     },
     {
       title: "Could enforce",
-      width: "1fr",
+      width: "2fr",
       value: (one) => LEVELS.indexOf(one.possible),
-      cell: (one) => chip(one.possible),
+      cell: (one) => [
+        chip(one.possible),
+        one.unjudged > 0 &&
+          link(address("unjudged", { namespace: one.name }), "chip warn", `${figure(one.unjudged)} not judged`),
+        one.leftAlone && el("div", "faint", `left alone: ${one.leftAlone}`),
+      ],
     },
     { title: "Levels needed", width: "2fr", value: (one) => -one.needing[0], cell: (one) => bar(levelParts(one)) },
     { title: "Workloads", width: "5.2rem", value: (one) => one.size },
@@ -287,16 +294,32 @@ function namespaceList() {
     id: "namespaces",
     rows: namespaces,
     text: (one) => one.name,
-    facets: { enforces: (one) => one.enforced, could: (one) => one.possible },
-    show: (rows) => table(rows, columns),
+    facets: {
+      enforces: (one) => one.enforced,
+      could: (one) => one.could,
+      judged: (one) => (one.unjudged ? "in part" : "wholly"),
+    },
+    show: (rows) => el("div", "", table(rows, columns), levelCaveats()),
   });
 }
 
-/** @param {{ id: string, title: string, columns: string[], rows: (string | number)[][] }} plain */
+/** @param {PlainTable} plain */
 function plainView({ id, title, columns, rows }) {
-  /** @type {import("./list.js").Column<(string | number)[]>[]} */
-  const cells = columns.map((title, at) => ({ title, width: "1fr", value: (row) => String(row[at] ?? "") }));
-  const draw = () => filtered({ id, rows, text: (row) => row.join(" "), show: (passing) => table(passing, cells) });
+  /** @type {import("./list.js").Column<number[]>[]} */
+  const cells = columns.map((title, at) => {
+    const value = (/** @type {number[]} */ row) => data.texts[row[at]];
+    return title === "Why"
+      ? { title, width: "3fr", value, cell: (row) => prose(value(row)) }
+      : { title, width: title === "Request" ? "4.2rem" : "1fr", value };
+  });
+  const draw = () =>
+    filtered({
+      id,
+      rows,
+      text: (row) => texts(row).join(" "),
+      facets: { namespace: (row) => data.texts[row[columns.indexOf("Namespace")]] },
+      show: (passing) => table(passing, cells),
+    });
   return rows.length ? [{ id, title, count: rows.length, draw }] : [];
 }
 

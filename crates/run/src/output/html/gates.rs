@@ -1,6 +1,7 @@
 //! A workload's path through the gates, as the nodes of a graph.
 
 use clearance_admission::{PolicyOutcome, Trace, pod_security::Exemption};
+use clearance_model::{operated::Evidence, review::Operation};
 use clearance_node::{ownership::Ownership, start};
 use clearance_rules::survey::Judged;
 use itertools::Itertools;
@@ -20,7 +21,7 @@ pub(super) enum State {
 }
 
 pub(super) struct Gate {
-    /// `Authorization`, `Admission` or `Node`.
+    /// `Request`, `Authorization`, `Admission` or `Node`.
     pub row: &'static str,
     pub name: String,
     pub state: State,
@@ -54,7 +55,8 @@ const POLICIES: [&str; 4] = ["MutatingAdmissionPolicy", "ValidatingAdmissionPoli
 const LAST: [&str; 3] = ["ResourceQuota", "Webhooks", "APIServer"];
 
 pub(super) fn all(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
-    let mut gates = identities(judged);
+    let mut gates = Vec::from_iter(update(trace).into_iter().chain(operator(judged, trace)));
+    gates.extend(identities(judged));
     gates.extend(admission(judged, trace));
     let mut on_node = on_node(judged);
     if trace.admitted() == Some(false) {
@@ -69,6 +71,24 @@ pub(super) fn all(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
     gates
 }
 
+fn update(trace: &Trace<'_>) -> Option<Gate> {
+    (trace.operation == Operation::Update).then(|| Gate::new("Request", "Update", State::Pass, "of an existing object"))
+}
+
+fn operator(judged: &Judged<'_>, trace: &Trace<'_>) -> Option<Gate> {
+    let operated = judged.workload.operated.as_ref()?;
+    let evidence = match operated.built.as_ref().map(|built| built.evidence) {
+        None => "it is in the input, and names that resource as its owner",
+        Some(Evidence::Shape) => "the pod is guessed from a part of the resource that looks like one",
+        Some(Evidence::Template) => "the pod comes from the resource's pod template",
+        Some(Evidence::Recipe) => "the pod comes from a recipe for that kind",
+        Some(Evidence::Cluster) => "the pod comes from what the operator has made in the cluster",
+    };
+    let lines = vec![format!("an operator makes this of {} `{}`; {evidence}", operated.kind, operated.name)];
+    let gate = Gate { lines, ..Gate::new("Request", "Operator", State::Pass, format!("of {}", operated.kind)) };
+    Some(gate.hearing(trace, |stage| stage == "Operator"))
+}
+
 fn identities(judged: &Judged<'_>) -> Vec<Gate> {
     let creator =
         judged.trace.creator.as_ref().map_or("any user", |user| user.name.rsplit(':').next().unwrap_or_default());
@@ -81,7 +101,8 @@ fn identities(judged: &Judged<'_>) -> Vec<Gate> {
 fn admission(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
     let gate = |name: &str, state, summary: &str| Gate::new("Admission", name, state, summary);
     let is_other = |stage: &str| {
-        stage != "PodSecurity" && ![&CHOOSERS[..], &POLICIES, &LAST].iter().any(|own| own.contains(&stage))
+        !["PodSecurity", "Operator"].contains(&stage)
+            && ![&CHOOSERS[..], &POLICIES, &LAST].iter().any(|own| own.contains(&stage))
     };
     let mut gates = vec![gate("Validation, limits", State::Pass, "passes").hearing(trace, is_other)];
     gates.extend(judged.trace.scc.iter().map(|verdict| {

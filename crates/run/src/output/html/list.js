@@ -1,5 +1,6 @@
 import { remember, setting } from "./address.js";
-import { el, figure } from "./dom.js";
+import { el, figure, sum } from "./dom.js";
+import { medium, paged } from "./paging.js";
 
 /**
  * @template Row
@@ -17,45 +18,15 @@ import { el, figure } from "./dom.js";
  * @property {(row: Row) => Node} detail
  */
 
-const ROWS = 50;
-const PRINTED_ROWS = 300;
-
-export const medium = { isPaper: false };
-
-/**
- * Some of `rows`, and a button for more.
- * @template Row
- * @param {Row[]} rows
- * @param {(row: Row) => HTMLElement} render
- * @param {number} [first]
- */
-export function paged(rows, render, first = ROWS) {
-  const [body, more] = [el("div", "paged"), el("button", "more")];
-  /** @param {number} count */
-  const extend = (count) => {
-    const added = rows.slice(body.childElementCount, body.childElementCount + count).map(render);
-    body.append(...added);
-    more.textContent = `${figure(rows.length - body.childElementCount)} more`;
-    more.hidden = body.childElementCount === rows.length;
-    return added;
-  };
-  more.addEventListener("click", () =>
-    extend(4 * ROWS)[0]
-      .querySelector("summary")
-      ?.focus(),
-  );
-  extend(medium.isPaper && first >= ROWS ? PRINTED_ROWS : first);
-  return el("div", "", body, more);
-}
-
 /**
  * Rows under titles that sort them. Each row may unfold.
  * @template Row
  * @param {Row[]} rows
  * @param {Column<Row>[]} columns
  * @param {Folding<Row>} [folding]
+ * @param {(row: Row) => boolean} [isVital] Whether a row is printed however long the list is.
  */
-export function table(rows, columns, folding) {
+export function table(rows, columns, folding, isVital) {
   const [head, body] = [el("div", "row head"), el("div", "")];
   const whole = el("div", folding ? "table folding" : "table", head, body);
   whole.style.setProperty("--columns", columns.map((column) => column.width).join(" "));
@@ -76,6 +47,7 @@ export function table(rows, columns, folding) {
       fill();
       remember("open", details.open ? "" : name);
     });
+    summary.classList.toggle("addressed", name === setting("open"));
     details.open = medium.isPaper || rows.length === 1 || name === setting("open");
     if (details.open) fill();
     return details;
@@ -84,6 +56,7 @@ export function table(rows, columns, folding) {
   const buttons = columns.map(({ title }) => {
     const button = el("button", "", title);
     button.addEventListener("click", () => {
+      remember("open", "");
       remember("sort", setting("sort") === title ? `-${title}` : title);
       draw();
     });
@@ -101,7 +74,9 @@ export function table(rows, columns, folding) {
     const keyed = by && rows.map((row) => ({ row, key: by.value(row) }));
     keyed?.sort((a, b) => sign * (Number(a.key > b.key) - Number(a.key < b.key)));
     const none = el("p", "empty", "Nothing here.");
-    body.replaceChildren(rows.length ? paged(keyed?.map(({ row }) => row) ?? rows, render) : none);
+    const sorted = keyed?.map(({ row }) => row) ?? rows;
+    const open = setting("open") ? sorted.findIndex((row) => folding?.name(row) === setting("open")) : 0;
+    body.replaceChildren(rows.length ? paged(sorted, render, { including: Math.max(open, 0), isVital }) : none);
   }
   draw();
   return whole;
@@ -121,6 +96,7 @@ export function choice(key, options, changed) {
   }
   select.value = setting(key);
   select.addEventListener("change", () => {
+    remember("open", "");
     remember(key, select.value);
     changed();
   });
@@ -136,23 +112,31 @@ export function choice(key, options, changed) {
  * @param {(row: Row) => string} list.text What a search looks through.
  * @param {Record<string, (row: Row) => string | string[]>} [list.facets]
  * @param {Record<string, [string, string][]>} [list.choices] Further settings that `show` reads.
+ * @param {(row: Row) => number} [list.size] How many things a row stands for.
  * @param {(rows: Row[]) => Node} list.show
  */
-export function filtered({ id, rows, text, facets = {}, choices = {}, show }) {
-  const [count, body] = [el("output", ""), el("div", "")];
+export function filtered({ id, rows, text, facets = {}, choices = {}, size = () => 1, show }) {
+  const [count, caption, body] = [el("output", ""), el("span", "chosen"), el("div", "")];
   const search = Object.assign(el("input", ""), { type: "search", placeholder: "Filter  /", ariaLabel: "Filter" });
   /** @type {string[]} */
   const searched = [];
 
   function draw() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const chosen = Object.entries(facets).flatMap(([key, of]) => (setting(key) ? [{ of, value: setting(key) }] : []));
+    const chosen = Object.entries(facets).flatMap(([key, of]) =>
+      setting(key) ? [{ key, of, value: setting(key) }] : [],
+    );
     const passing = rows.filter((row, position) => {
       if (words.length) searched[position] ??= text(row).toLowerCase();
       const has = words.every((word) => searched[position].includes(word));
       return has && chosen.every(({ of, value }) => [of(row)].flat().includes(value));
     });
-    count.textContent = `${figure(passing.length)} of ${figure(rows.length)}`;
+    const amount = sum(passing, size);
+    const inRows =
+      amount === passing.length ? "" : `, in ${figure(passing.length)} row${passing.length > 1 ? "s" : ""}`;
+    count.textContent = `${figure(amount)} of ${figure(sum(rows, size))}${inRows}`;
+    const terms = [...words.map((word) => `“${word}”`), ...chosen.map(({ key, value }) => `${key}: ${value}`)];
+    caption.textContent = terms.length ? `Filtered by ${terms.join(", ")}` : "";
     body.replaceChildren(show(passing));
   }
 
@@ -164,10 +148,11 @@ export function filtered({ id, rows, text, facets = {}, choices = {}, show }) {
   });
   search.value = setting(id);
   search.addEventListener("input", () => {
+    remember("open", "");
     remember(id, search.value);
     draw();
   });
   draw();
   const others = Object.entries(choices).map(([key, options]) => choice(key, options, draw));
-  return el("div", "", el("div", "filters", search, selects, others, count), body);
+  return el("div", "", el("div", "filters", search, selects, others, caption, count), body);
 }

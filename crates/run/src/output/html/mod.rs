@@ -8,3 +8,4 @@ pub(super) mod check;
 mod gates;
 mod page;
 mod tables;
+mod unjudged;

@@ -11,10 +11,12 @@ use serde::Serialize;
 use crate::output::{escape::inert, screen::PAGE_DATA};
 
 /// The modules that every page has, each after those that it imports.
-const SHARED: [&str; 5] = [
+const SHARED: [&str; 7] = [
     include_str!("dom.js"),
     include_str!("address.js"),
+    include_str!("paging.js"),
     include_str!("list.js"),
+    include_str!("cure.js"),
     include_str!("pictures.js"),
     include_str!("shell.js"),
 ];
@@ -58,11 +60,13 @@ fn without_imports(module: &str) -> &str {
     module.rsplit_once(".js\";\n").map_or(module, |(_, rest)| rest)
 }
 
-pub(super) fn write(command: &str, script: &str, data: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(command: &str, modules: &[&str], data: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     // Without a `<`, no text can end its element.
     let data = serde_json::to_string(data)?.replace('<', r"\u003c");
-    let (style, script) =
-        (include_str!("page.css"), SHARED.into_iter().chain([script]).map(without_imports).collect::<String>());
+    let (style, script) = (
+        include_str!("page.css"),
+        SHARED.into_iter().chain(modules.iter().copied()).map(without_imports).collect::<String>(),
+    );
     writeln!(
         out,
         r#"<!doctype html>
