@@ -124,7 +124,7 @@ fn admission(judged: &Judged<'_>, trace: &Trace<'_>) -> Vec<Gate> {
     let mild = trace.policies.iter().filter(|one| !one.is_enforced && one.result != PolicyOutcome::Unknown);
     let lines =
         mild.map(|one| format!("{} `{}` warns or audits: {}", one.engine, one.policy, one.message)).collect_vec();
-    let (state, summary) = if lines.is_empty() { (State::Pass, "none objects") } else { (State::Warn, "warns") };
+    let (state, summary) = if lines.is_empty() { (State::Pass, "no objection") } else { (State::Warn, "warns") };
     gates.push(Gate { lines, ..gate("Policies", state, summary) }.hearing(trace, |stage| POLICIES.contains(&stage)));
 
     let lines = trace.unmodelled.iter().map(|name| format!("webhook {name} is not modelled")).collect_vec();
