@@ -67,6 +67,6 @@ fn widened_stdin() -> io::Stdin {
     io::stdin()
 }
 
-fn display_name(path: &Path) -> String {
+pub(crate) fn display_name(path: &Path) -> String {
     path.strip_prefix(".").unwrap_or(path).display().to_string()
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::{Deployment, Unit, alternatives, deployer::Deployer};
 
 /// What a changed object may say, and the words of the units that may then hold a fact for it.
-const NEEDS: [(&str, &[&str]); 3] = [
+const NEEDS: [(&str, &[&str]); 4] = [
     (
         "",
         &[
@@ -40,6 +40,10 @@ const NEEDS: [(&str, &[&str]); 3] = [
         ],
     ),
     ("laim", &["StorageClass", "CSIDriver", "PersistentVolume", "claimName"]),
+    (
+        "\"key\"",
+        &["kind: ConfigMap", "kind: Secret", "Generator", "SealedSecret", "ExternalSecret", "kind: Certificate"],
+    ),
 ];
 
 /// The words that are looked for in a unit's files.
@@ -64,6 +68,8 @@ impl Changed {
         let is_read = match FACT_KINDS.iter().find(|fact| fact.name == kind) {
             // Charts bring accounts and roles for their own pods, and a binding may name those of any other.
             Some(fact) => is_near || kind == "RoleBinding" || !(fact.namespaced || kind == "Namespace"),
+            // A pod may name one of these, or the Secret that is made from it.
+            None if ["ConfigMap", "Certificate"].contains(&kind) || kind.ends_with("Secret") => is_near,
             None => NEEDS[0].1.iter().any(|word| self.text.contains(word)),
         };
         let needs = NEEDS.iter().filter(|(sign, _)| self.text.contains(sign)).flat_map(|(_, words)| *words);

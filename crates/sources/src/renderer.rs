@@ -1,6 +1,10 @@
 //! Renders all that an input deploys.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use clearance_manifest::deployed::{Opened, OpenedInputs};
 use serde_json::Value;
@@ -16,6 +20,8 @@ pub struct Renderer {
     /// A repository's root, and that of a copy of an earlier commit. In `is_earlier`, this renders the copy.
     pub(crate) copy: Option<(PathBuf, PathBuf)>,
     pub(crate) is_earlier: bool,
+    /// Each path that the user names, and its place in that copy.
+    pub named: Vec<(PathBuf, PathBuf)>,
     /// It renders only what may name more to fetch.
     pub only_finds_needs: bool,
     /// Files that are not rendered, and may hold what a release refers to.
@@ -30,6 +36,7 @@ impl Renderer {
             progress: Arc::default(),
             copy: None,
             is_earlier: false,
+            named: Vec::new(),
             only_finds_needs: false,
             facts: Arc::default(),
         }
@@ -63,6 +70,21 @@ impl Renderer {
                 unrendered_values::changed(found, &now, roots, [&renderer.context, &earlier.context]);
         }
         [now, then]
+    }
+
+    /// A path of the copy as the user would name it, so that a source has one name at both commits.
+    pub fn as_named(&self, path: &Path) -> PathBuf {
+        let found = self.named.iter().find_map(|(named, copy)| Some((named, path.strip_prefix(copy).ok()?)));
+        found.map_or(path.into(), |(named, inner)| named.iter().chain(inner).collect())
+    }
+
+    /// The same for a real path, as it is shown.
+    pub(crate) fn shown(&self, real: &Path) -> String {
+        let original = self
+            .copy
+            .as_ref()
+            .and_then(|(root, copy)| Some(root.iter().chain(real.strip_prefix(copy).ok()?).collect::<PathBuf>()));
+        clearance_manifest::deployed::shown(original.as_deref().unwrap_or(real))
     }
 
     /// Where the repository that is rendered starts, if two copies are compared.

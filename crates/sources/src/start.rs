@@ -43,6 +43,7 @@ impl Candidate {
 pub fn candidates(
     found: &OpenedInputs,
     context: &RenderContext,
+    as_named: impl Fn(&Path) -> PathBuf + Sync,
     repository: impl Fn(&Path) -> Repository + Sync,
 ) -> Vec<Candidate> {
     let candidate = |start, path: PathBuf, texts: Vec<String>| {
@@ -72,7 +73,10 @@ pub fn candidates(
                 (vec![order], files)
             }
         };
-        let labelled = |order: Order| Order { label: format!("{}{}", folder.folder.display(), order.label), ..order };
+        let labelled = |order: Order| Order {
+            label: format!("{}{}", as_named(&folder.folder).components().collect::<PathBuf>().display(), order.label),
+            ..order
+        };
         let texts = files.iter().filter_map(|file| context.files.text(file).ok()).collect();
         Some(candidate(Start::Folder(orders.into_iter().map(labelled).collect()), path, texts))
     });

@@ -7,7 +7,7 @@ use std::{
 };
 
 use clearance_manifest::{
-    deployed::{OpenedInputs, WrittenIn, real_path, shown},
+    deployed::{OpenedInputs, WrittenIn, real_path},
     objects_in,
 };
 use clearance_model::json::{given_namespace, name, text};
@@ -63,9 +63,12 @@ impl<'w> Walk<'w> {
         found: &'w OpenedInputs,
         is_spared: &'w (dyn Fn(u64) -> bool + Sync),
     ) -> Deployment {
-        let mut pending = start::candidates(found, &renderer.context, |path| {
-            Repository::around(path, renderer.copy.as_ref(), &renderer.context)
-        });
+        let mut pending = start::candidates(
+            found,
+            &renderer.context,
+            |path| renderer.as_named(path),
+            |path| Repository::around(path, renderer.copy.as_ref(), &renderer.context),
+        );
         let (done, waiting, catalogue, catalogued, names, followed, repositories) = Default::default();
         let mut walk =
             Self { renderer, found, is_spared, done, waiting, catalogue, catalogued, names, followed, repositories };
@@ -226,8 +229,8 @@ impl<'w> Walk<'w> {
         });
         // Each cluster of a repository has its own namesake.
         let place = owner.and_then(|owner| match owner.holder {
-            Holder::Unit(parent) => self.done.units[parent].path().map(shown),
-            Holder::File(_) => owner.file.as_deref().map(shown),
+            Holder::Unit(parent) => self.done.units[parent].path().map(|path| self.renderer.shown(path)),
+            Holder::File(_) => owner.file.as_deref().map(|path| self.renderer.shown(path)),
         });
         let stem = place.map_or(stem.clone(), |place| format!("{stem} of {place}"));
         let count = self.names.entry(stem.clone()).or_default();

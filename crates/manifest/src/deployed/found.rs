@@ -89,6 +89,15 @@ impl OpenedInputs {
         self.files.iter_mut().take(count).for_each(|file| file.source.is_live = true);
     }
 
+    /// Names each file as the path that `alias` gives for its own.
+    pub fn rename(&mut self, alias: impl Fn(&Path) -> PathBuf) {
+        for Opened { source, .. } in &mut self.files {
+            if let Some(path) = &source.path {
+                source.name = crate::input::display_name(&alias(path));
+            }
+        }
+    }
+
     /// Gives each file the text that `revised` has for its real path.
     pub fn revise(&mut self, revised: impl Fn(&Path) -> Option<String>) {
         for Opened { source, .. } in &mut self.files {

@@ -17,7 +17,7 @@ use memo::Memo;
 use serde::Deserialize;
 
 use crate::{
-    Input, Node, Tree, Value,
+    Node, Tree, Value,
     deployed::{Origins, WrittenIn, shown},
     documents::for_each_document,
     lines::Lines,

@@ -11,12 +11,16 @@ impl Inputs {
     /// Loads the input, and what `facts` and `subjects`, the paths that it was opened from, were in `checkout`.
     pub fn load_change(mut self, checkout: &Checkout, paths: [&[PathBuf]; 2], reader: &Reader) -> [Deployed; 2] {
         let options = self.renderer.context.options.moved(checkout);
+        let named =
+            paths.concat().into_iter().filter_map(|path| Some((path.clone(), checkout.earlier(&path)?))).collect();
         let [facts, subjects] =
             paths.map(|paths| paths.iter().filter_map(|path| checkout.earlier(path)).map(Input::Path).collect());
-        let [mut facts, subjects] = OpenedInputs::open(facts, subjects, &options.exclusions, &options.bounds);
+        let [mut facts, mut subjects] = OpenedInputs::open(facts, subjects, &options.exclusions, &options.bounds);
         // A live cluster and standard input are the same on both sides.
         facts.files.splice(..0, self.facts.files.iter().filter(|file| file.path().is_none()).cloned());
-        let [current, renderer] = self.renderer.with_earlier(checkout.roots(), options);
+        let [current, mut renderer] = self.renderer.with_earlier(checkout.roots(), options);
+        renderer.named = named;
+        [&mut facts, &mut subjects].into_iter().for_each(|found| found.rename(|path| renderer.as_named(path)));
         self.renderer = current;
         let earlier = Self { facts, subjects, renderer, ..self.clone() };
 

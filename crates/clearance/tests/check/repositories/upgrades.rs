@@ -31,5 +31,42 @@ fn a_change_names_what_it_removes_and_fix_mends_slips() {
     repository.run("fix --write").expect_success();
     assert_says(&repository.read("service.yaml").replace('"', "'"), &["tier: '1'", "protocol: TCP"]);
     repository.shell("rm web.yaml").expect_success();
-    assert_eq!(repository.check("--against HEAD")["removed"][0]["name"], "web");
+    let removed = &repository.check("--against HEAD")["removed"][0];
+    assert_eq!([&removed["name"], &removed["file"]], ["web", "web.yaml"]);
+}
+
+#[test]
+fn among_alternatives_each_object_is_an_update_of_its_own_earlier_self() {
+    let overlay = "resources: [../base]";
+    let source = format!("  source: {{repoURL: '{ORIGIN}', path: charts/web}}\n");
+    let repository = Repository::with_chart(
+        "",
+        &[
+            ("base/kustomization.yaml", "resources: [web.yaml]"),
+            ("base/web.yaml", WEB),
+            ("dev/kustomization.yaml", overlay),
+            ("prod/kustomization.yaml", overlay),
+            ("eu/app.yaml", &application(&source)),
+            ("us/app.yaml", &application(&source)),
+        ],
+    )
+    .clone_of_origin();
+    repository.commit();
+    repository.shell("sed -i.old 's/app: web/app: store/' base/web.yaml charts/web/templates/web.yaml && rm base/*.old charts/web/templates/*.old").expect_success();
+    for (paths, expected) in [("", 4), ("dev/ ./prod", 2)] {
+        assert_eq!(said(&repository.check(&format!("{paths} --against HEAD")), "immutable-field").len(), expected);
+    }
+}
+
+#[test]
+fn a_change_to_a_secret_reaches_the_chart_that_uses_it() {
+    let secret = |key: &str| {
+        format!("{{apiVersion: v1, kind: Secret, metadata: {{name: db, namespace: shop}}, stringData: {{{key}: a}}}}")
+    };
+    let repository = Repository::with_chart("", &[("r.yaml", &release("")), ("s.yaml", &secret("password"))]);
+    let variable = "          env: [{name: A, valueFrom: {secretKeyRef: {name: db, key: password}}}]\n";
+    repository.write(&[("charts/web/templates/web.yaml", &format!("{WEB}{variable}"))]);
+    repository.commit();
+    repository.write(&[("s.yaml", &secret("passwd"))]);
+    assert_eq!(rules(&repository.check("--against HEAD")), ["error will-not-start"]);
 }
