@@ -63,7 +63,10 @@ impl PolicySet {
             Some((PolicyRole::of(group_and_version(document.text("apiVersion")).0, document.text("kind"))?, document))
         };
         let mut documents: Vec<_> = documents.into_iter().filter_map(with_role).collect();
-        documents.sort_by_key(|(role, document)| (*role, document.namespace(), document.name()));
+        let is_cluster_wide = |role| matches!(role, PolicyRole::Validating | PolicyRole::Mutating);
+        documents.sort_by_cached_key(|(role, own)| {
+            (*role, if is_cluster_wide(*role) { "" } else { own.namespace() }, own.name())
+        });
         let mut set = Self::default();
         for (role, document) in &documents {
             if let Err(invalid) = set.add(*role, document, server) {
@@ -76,8 +79,9 @@ impl PolicySet {
     fn add(&mut self, role: PolicyRole, document: &PolicyField<'_>, server: KubeVersion) -> Compiled<()> {
         let bind = |policies: &mut [BoundPolicy]| {
             let binding = Binding::compile(document)?;
-            if let Some(policy) = policies.iter_mut().find(|policy| policy.name == binding.policy) {
-                policy.bindings.push(binding);
+            // They are cluster-wide, and so were added in the order of their names.
+            if let Ok(position) = policies.binary_search_by(|policy| policy.name.cmp(&binding.policy)) {
+                policies[position].bindings.push(binding);
             }
             Ok(())
         };

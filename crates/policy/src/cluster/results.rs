@@ -8,6 +8,7 @@ use clearance_model::{
     operated::Built,
     route::{Route, Step},
 };
+use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::{Action, Engine, Outcome, PolicyVerdict};
@@ -73,12 +74,15 @@ pub(super) fn record(
     start: &[&str],
 ) {
     let earlier = results.len();
+    let key = |result: &PolicyResult| (result.engine, result.policy.clone());
+    let known = results.iter().take_while(|_| !verdicts.is_empty());
+    let mut positions: HashMap<_, _> = known.map(|known| key(known)).zip(0..).collect();
     for new in verdicts.into_iter().map(|verdict| result(verdict, template, start)) {
-        let Some(position) = results.iter().position(|known| known.policy == new.policy && known.engine == new.engine)
-        else {
+        let position = *positions.entry(key(&new)).or_insert(results.len());
+        if position == results.len() {
             results.push(new.into());
             continue;
-        };
+        }
         let known = Arc::make_mut(&mut results[position]);
         let is_plainer = known.result == PolicyOutcome::Error && new.result == PolicyOutcome::Fail;
         if weight(&new) > weight(known) || weight(&new) == weight(known) && is_plainer {
