@@ -3,7 +3,7 @@
 
 use std::{io::Write, sync::Mutex};
 
-use clearance_images::{ImageSources, Layer, dockerfile_user, files};
+use clearance_images::{ImageSources, ImageUser, Layer, dockerfile_user, files};
 use clearance_manifest::Input;
 use clearance_run::{Loaded, Report};
 
@@ -25,8 +25,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut loaded =
         Loaded::of_files(Default::default(), vec![], vec![Input::Bytes { name: "pod".into(), bytes: POD.into() }]);
     let sources = ImageSources { paths: vec![file.path().into()], ..ImageSources::default() };
-    let (images, _) =
-        sources.gather(loaded.cluster.workloads.iter().map(|workload| &*workload.pod), &Default::default());
+    let user = ImageUser { pod: &loaded.cluster.workloads[0].pod, architecture: None, interpreters: Vec::new() };
+    let (images, _) = sources.gather(&[user], &Default::default());
     loaded.cluster.settings.images = Some(images.into());
     Report::new(&loaded, &Default::default());
 });

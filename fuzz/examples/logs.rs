@@ -9,7 +9,7 @@ use clearance_model::selinux::SelinuxSettings;
 use clearance_plans::fix::from_error;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (mut log, policy) = (AvcLog::default(), Policy::default());
+    let (mut log, policy) = (AvcLog::default(), SelinuxSettings::default());
     // Bytes that are no text are refused.
     let _ = log.read(bytes);
     log.denials().for_each(|denial| drop(denial.explanation(&policy)));

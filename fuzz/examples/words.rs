@@ -3,8 +3,8 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use clearance_cluster::control_plane::Release;
 use clearance_host::selinux::ModuleName;
+use clearance_model::release::Release;
 use clearance_model::{
     byte_size::ByteSize,
     level::Standard,
