@@ -1,19 +1,10 @@
-#!/usr/bin/env python3
-"""Measures `serve` under wrk, and `check --cluster` against kubectl, on a throwaway control plane on loopback.
+"""`serve` under wrk, and `check --cluster` against kubectl, on a throwaway control plane on loopback."""
 
-    scripts/bench_live.py webhook [--soak SECONDS]
-    scripts/bench_live.py reading [--pods N]
-
-Needs etcd, kube-apiserver, kubectl, openssl and wrk on PATH, and `cargo build --release`.
-"""
-
-import argparse
 import contextlib
 import http.client
 import json
 import re
 import secrets
-import socket
 import ssl
 import statistics
 import subprocess
@@ -23,12 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-KINDS = "pods,ns,sa,pvc,sc,csidrivers,roles,rolebindings,clusterroles,clusterrolebindings"
+from survey_api_servers import free_port
 
+from .measure import heading, in_turns, row
+from .setting import Setting, has_programs
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+ROUNDS, PODS = 5, 5000
 
 
 def captured(pattern: str, text: str) -> str:
@@ -72,26 +63,9 @@ class Bench(contextlib.ExitStack):
         raise SystemExit(f"nothing became ready on port {port}")
 
     def start_cluster(self) -> None:
-        self.run(
-            *[
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "rsa:2048",
-                "-nodes",
-                "-keyout",
-                "tls.key",
-                "-out",
-                "tls.crt",
-                "-subj",
-                "/CN=bench",
-            ],
-            "-addext",
-            "subjectAltName=IP:127.0.0.1",
-            "-addext",
-            "basicConstraints=CA:FALSE",
-        )
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench"]
+        extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+        self.run("openssl", *request, *extensions, "-keyout", "tls.key", "-out", "tls.crt")
         self.trust = ssl.create_default_context(cafile=self.folder / "tls.crt")
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         (self.folder / "kubeconfig").write_text(
@@ -174,7 +148,7 @@ class Bench(contextlib.ExitStack):
         return json.loads(self.send("/api/v1/namespaces/shop/pods", {"metadata": {"name": name}, "spec": spec}))
 
 
-def webhook(bench: Bench, options: argparse.Namespace) -> None:
+def webhook(bench: Bench, soak: int) -> None:
     port = free_port()
     server = bench.start(
         bench.program,
@@ -200,74 +174,43 @@ def webhook(bench: Bench, options: argparse.Namespace) -> None:
         assert json.loads(bench.send("/validate", review, port))["response"]["allowed"] == (name == "allowed")
         body = json.dumps(review, separators=(",", ":"))
         (bench.folder / f"{name}.lua").write_text(f"wrk.method = 'POST'\nwrk.body = [==[{body}]==]\n")
-        print(f"{name}: {len(body)} bytes")
 
-    def load(name: str, seconds: int) -> tuple[float, list[str]]:
-        target = (
-            ["-s", f"{name}.lua", f"https://127.0.0.1:{port}/validate"]
-            if name != "healthz"
-            else [f"https://127.0.0.1:{port}/healthz"]
-        )
-        output = bench.run("wrk", "-t1", "-c16", f"-d{seconds}s", *target)
-        errors = re.findall(r"(?:Socket errors|Non-2xx).*", output)
-        return float(captured(r"Requests/sec: *(\S+)", output)), errors
+    def rate(name: str, seconds: int) -> float:
+        script, path = ([], "healthz") if name == "healthz" else (["-s", f"{name}.lua"], "validate")
+        output = bench.run("wrk", "-t1", "-c16", f"-d{seconds}s", *script, f"https://127.0.0.1:{port}/{path}")
+        if errors := re.findall(r"(?:Socket errors|Non-2xx).*", output):
+            raise SystemExit(f"the webhook failed under load: {errors}")
+        return float(captured(r"Requests/sec: *(\S+)", output))
 
-    rounds = [{name: load(name, 2) for name in ("healthz", "allowed", "denied")} for _ in range(options.rounds)]
-    for name in rounds[0] if rounds else []:
-        ratios = sorted(round(one[name][0] / one["healthz"][0], 2) for one in rounds)
-        print(
-            f"{name}: median {statistics.median(one[name][0] for one in rounds):.0f}/s, of healthz {ratios},",
-            "errors:",
-            [error for one in rounds for error in one[name][1]],
-            flush=True,
-        )
-    for step in range(options.soak // 60):
-        results = {"allowed": load("allowed", 55), "denied": load("denied", 5)}
-        resident = captured(r"VmRSS:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
-        print(f"minute {step + 1}: {resident} kB resident, (rate, errors): {results}", flush=True)
+    def resident() -> str:
+        kilobytes = captured(r"VmRSS:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+        return f"{int(kilobytes) * 1024 / 1e6:.0f} MB"
+
+    rounds = [{name: rate(name, 2) for name in ("healthz", "allowed", "denied")} for _ in range(ROUNDS)]
+    healthz = statistics.median(one["healthz"] for one in rounds)
+    for name in ("allowed", "denied"):
+        ours = statistics.median(one[name] for one in rounds)
+        rates = f"{ours:,.0f} a second | `/healthz` | {healthz:,.0f} a second | {ours / healthz:.2f} of its rate"
+        print(f"| `serve`, a pod that is {name} | {rates} |", flush=True)
+    if soak:
+        before = resident()
+        rate("allowed", soak)
+        print(f"| `serve`, after {soak} s of load | {resident()} | before | {before} | |", flush=True)
 
 
-def reading(bench: Bench, options: argparse.Namespace) -> None:
+def reading(bench: Bench) -> None:
     with ThreadPoolExecutor(4) as pool:
-        list(
-            pool.map(
-                lambda index: bench.create_pod(f"pod-{index}", {} if index % 50 else {"fsGroup": 2000}),
-                range(options.pods),
-            )
-        )
-    kubectl = ["kubectl", "--kubeconfig", "kubeconfig", "--cache-dir", "cache", "get"]
-    check = [bench.program, "check", "-o", "json"]
-    commands = {"kubectl": [*kubectl, "pods", "-A", "-o", "json"], "clearance": [*check, "--kubeconfig", "kubeconfig"]}
-    for name, command in commands.items():
-        times = []
-        for _ in range(options.rounds):
-            start = time.monotonic()
-            bench.run(*command)
-            times.append(round(time.monotonic() - start, 2))
-        print(f"{name}: median {statistics.median(times)} s of {times}")
-
-    def verdicts(output: str) -> tuple[list[str], list[tuple[str, str]]]:
-        report = json.loads(output)
-        workloads = [{**workload, "file": None, "line": None} for workload in report["workloads"]]
-        return sorted(map(json.dumps, workloads)), sorted((one["rule"], one["message"]) for one in report["findings"])
-
-    (bench.folder / "dump.json").write_text(bench.run(*kubectl, KINDS, "-A", "-o", "json"))
-    release = json.loads(bench.send("/version"))["gitVersion"]
-    live, dumped = (
-        verdicts(bench.run(*commands["clearance"])),
-        verdicts(bench.run(*check, "dump.json", "--kube-version", release)),
-    )
-    print(f"{len(live[0])} workloads, {len(live[1])} findings; equal to the dump's: {live == dumped}")
+        list(pool.map(lambda at: bench.create_pod(f"pod-{at}", {} if at % 50 else {"fsGroup": 2000}), range(PODS)))
+    access = ["--kubeconfig", str(bench.folder / "kubeconfig"), "-o", "json"]
+    kubectl = ["kubectl", "--cache-dir", str(bench.folder / "cache"), "get", "pods", "-A", *access]
+    costs = in_turns([bench.program, "check", *access], kubectl, ROUNDS)
+    row(f"`check --cluster`, {PODS:,} pods", "`kubectl get pods -A -o json`", *costs)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["webhook", "reading"])
-    parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "target/release/clearance")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--soak", type=int, default=0)
-    parser.add_argument("--pods", type=int, default=5000)
-    arguments = parser.parse_args()
-    with Bench(str(arguments.program.resolve())) as running:
-        running.start_cluster()
-        {"webhook": webhook, "reading": reading}[arguments.what](running, arguments)
+def run(setting: Setting) -> None:
+    if has_programs("a live cluster", "etcd", "kube-apiserver", "kubectl", "openssl", "wrk"):
+        heading()
+        with Bench(str(setting.clearance)) as bench:
+            bench.start_cluster()
+            webhook(bench, setting.soak)
+            reading(bench)

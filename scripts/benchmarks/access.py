@@ -1,10 +1,5 @@
-#!/usr/bin/env python3
-"""Measures `access`, the reading of audit logs and the opening of the pages, and prints a Markdown table. Needs Linux.
+"""`access`, the reading of audit logs, and the opening of the pages."""
 
-`jq` and `chromium` must be on the path.
-"""
-
-import argparse
 import json
 import os
 import random
@@ -13,8 +8,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import CLEARANCE, ROOT, Command, Cost, apart, dump, measure, row
 from synthetic_cluster import RBAC, new
+
+from .inputs import dump
+from .measure import Command, Cost, heading, in_turns, measure, row
+from .setting import Setting, has_programs
 
 REQUESTS = [
     ("get", "", "configmaps"),
@@ -84,77 +82,63 @@ def write_cluster(path: Path, bindings: int) -> None:
     path.write_text("\n".join(map(json.dumps, cluster(bindings))))
 
 
-def write_logs(part: Path, log: Path) -> None:
+def write_part(path: Path) -> None:
     rng = random.Random(1)
-    text = "".join(event(rng, number) for number in range(270_000)).encode()
-    part.write_bytes(text)
-    with log.open("wb") as out:
+    path.write_text("".join(event(rng, number) for number in range(270_000)))
+
+
+def write_log(path: Path, part: Path) -> None:
+    text = part.read_bytes()
+    with path.open("wb") as out:
         out.writelines([text] * (5 * 10**9 // len(text) + 1))
 
 
-def bench_review(program: Path, folder: Path) -> None:
-    costs = {}
-    for count in (50_000, 5_000):
-        path = folder / f"access-{count}.json"
-        if not path.exists():
-            apart(write_cluster, path, count)
-        costs[count] = [measure([program, command, path, "-o", "json"]) for command in ("access", "check")]
-    row("`access`, 50,000 bindings", costs[50_000][0], "`check`", costs[50_000][1])
-    row("`access`, 50,000 bindings", costs[50_000][0], "5,000", costs[5_000][0])
-
-
-def bench_log(program: Path, folder: Path) -> None:
+def logs(setting: Setting, facts: Path) -> None:
     """The log repeats one part. `jq` holds a line at a time, so it reads only that part and its time is scaled."""
-    part, log = folder / "audit-part.log", folder / "audit.log"
-    if not log.exists():
-        apart(write_logs, part, log)
-    jq = measure(["jq", "empty", part], runs=1)
+    part = setting.made("audit-part.log", write_part)
+    log, jq = setting.made("audit.log", write_log, part), measure(["jq", "empty", part], runs=1)
     scaled = Cost(jq.seconds * log.stat().st_size / part.stat().st_size, jq.megabytes)
     for work, command in [
         ("`access`", ["access"]),
         ("`migrate rbac` for one account", ["migrate", "rbac", "--account", "team-0/app-1"]),
         ("`migrate rbac` for 5,000 accounts", ["migrate", "rbac"]),
     ]:
-        ours = measure([program, *command, folder / "access-5000.json", "--audit-log", log, "-o", "json"], runs=1)
-        row(f"{work}, a log of {log.stat().st_size / 1e9:.1f} GB", ours, "`jq empty`", scaled)
+        ours = measure([setting.clearance, *command, facts, "--audit-log", log, "-o", "json"], runs=1)
+        row(f"{work}, a log of {log.stat().st_size / 1e9:.1f} GB", "`jq empty`", ours, scaled)
 
 
-def bench_pages(program: Path, folder: Path, pods: Path) -> None:
+def opening(page: Path) -> Cost:
     """From the start of the browser until it has drawn the page, and has ended."""
+    with tempfile.TemporaryDirectory() as profile:
+        browser: Command = ["chromium", "--headless", "--disable-gpu", f"--user-data-dir={profile}"]
+        quiet = ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        sandbox = ["--no-sandbox"] if os.getuid() == 0 else []
+        return measure([*browser, *quiet, *sandbox, f"--screenshot={profile}/page.png", page.as_uri()], runs=3)
 
-    def opening(page: Path) -> Cost:
-        with tempfile.TemporaryDirectory() as profile:
-            browser: Command = ["chromium", "--headless", "--disable-gpu", f"--user-data-dir={profile}"]
-            sandbox = ["--no-sandbox"] if os.getuid() == 0 else []
-            return measure([*browser, *sandbox, f"--screenshot={profile}/page.png", page.as_uri()], runs=3)
 
-    empty = folder / "empty.html"
+def pages(setting: Setting, bindings: Path) -> None:
+    empty = setting.data / "empty.html"
     empty.write_text("<!doctype html>")
     nothing = opening(empty)
-    for command, path, size in [
-        ("check", pods, "150,000 pods"),
-        ("access", folder / "access-50000.json", "50,000 bindings"),
+    for name, path, size in [
+        ("check", dump(setting, 150_000), "150,000 pods"),
+        ("access", bindings, "50,000 bindings"),
     ]:
-        page = folder / f"{command}.html"
+        page = setting.data / f"{name}.html"
         with page.open("w") as out:
-            subprocess.run([program, command, path, "--platform", "openshift", "-o", "html"], stdout=out, check=False)
-        work = f"opening the page of `{command}`, {size}, {page.stat().st_size / 1e6:.0f} MB"
-        row(work, opening(page), "an empty page", nothing)
+            command: Command = [setting.clearance, name, path, "--platform", "openshift", "-o", "html"]
+            subprocess.run(command, stdout=out, check=False)
+        work = f"opening the page of `{name}`, {size}, {page.stat().st_size / 1e6:.0f} MB"
+        row(work, "an empty page", opening(page), nothing)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=CLEARANCE, help="a release build")
-    parser.add_argument("--data", type=Path, default=ROOT / "target" / "bench", help="where inputs are made and kept")
-    parser.add_argument("--pods", type=Path, help="a dump of 150,000 pods, if one is at hand")
-    options = parser.parse_args()
-    folder = options.data.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    print("| work | clearance | compared with | its cost | ratio |\n| --- | --- | --- | --- | --- |")
-    bench_review(options.program, folder)
-    bench_log(options.program, folder)
-    bench_pages(options.program, folder, options.pods or dump(folder, 150_000, "json"))
-
-
-if __name__ == "__main__":
-    main()
+def run(setting: Setting) -> None:
+    heading()
+    many, few = (setting.made(f"access-{count}.json", write_cluster, count) for count in (50_000, 5_000))
+    ours: Command = [setting.clearance, "access", many, "-o", "json"]
+    row("`access`, 50,000 bindings", "`check`", *in_turns(ours, [setting.clearance, "check", many, "-o", "json"]))
+    row("`access`, 50,000 bindings", "5,000", *in_turns(ours, [setting.clearance, "access", few, "-o", "json"]))
+    if has_programs("audit logs", "jq"):
+        logs(setting, few)
+    if has_programs("pages", "chromium"):
+        pages(setting, many)
