@@ -258,7 +258,7 @@ fn a_cure_names_its_grant_and_the_folder_that_blocks() {
         format!("{} {}", text(&found["severity"]), text(&found["help"]))
     };
     let filled = help(&image().layer([file("var/cache/shop/index", "")]), "folder-not-writable");
-    assert!(filled.contains("`runAsUser: 1000`, which takes a grant of SCC `nonroot-v2`"), "{filled}");
+    assert!(filled.contains("`runAsUser: 1000`, which needs a grant of SCC `nonroot-v2`"), "{filled}");
     let blocked = help(&image().layer([folder("var/cache").mode(0o700)]), "folder-not-writable");
     assert!(blocked.contains("RUN chmod a+x /var/cache && chgrp") && !blocked.contains("emptyDir"), "{blocked}");
     let for_root = image().with("User", "");

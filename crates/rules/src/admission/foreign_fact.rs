@@ -1,4 +1,4 @@
-//! A verdict rests on an object of another chart or overlay.
+//! A verdict depends on an object from another chart or overlay.
 
 use clearance_model::{route, route::Place};
 use itertools::Itertools;
@@ -12,11 +12,12 @@ pub static RULE: Rule = Rule {
     name: "fact-from-elsewhere",
     severity: Severity::Note,
     properties: &[],
-    summary: "A verdict rests on an object of another chart or overlay",
+    summary: "A verdict depends on an object from another chart or overlay",
     explanation: "\
-Charts and overlays that are no alternatives of each other are taken to be in one cluster. This names the Namespace, the \
-SCC, the grant, or the refusing limit or policy that decides a verdict and that comes with another one than the workload. If the two are never installed \
-together, check each alone.",
+`clearance` assumes that all charts and overlays in the input go into one cluster, unless they are alternatives, such \
+as two overlays of one base. So a Namespace, an SCC, a grant, a limit or a policy from one chart can decide the \
+verdict on another chart's workload. This note names that object. If the two are never installed together, check each \
+separately.",
     flags: &["--platform", "openshift"],
     bad: "
 apiVersion: template.openshift.io/v1
@@ -79,7 +80,8 @@ fn finding(judged: &Judged<'_>) -> Option<Finding> {
     let names = Some(facts.iter().map(|(name, _)| name).join(" and ")).filter(|names| !names.is_empty())?;
     let message = format!("the verdict on {} rests on {names}, from another chart or overlay", judged.title());
     let finding = Finding::new(&RULE, judged.workload, route!["metadata", "name"], message);
-    let finding =
-        facts.into_iter().fold(finding, |finding, (_, place)| finding.related(place, "taken to be installed too"));
-    Some(finding.help("if the two are never in one cluster, check each alone"))
+    let finding = facts
+        .into_iter()
+        .fold(finding, |finding, (_, place)| finding.related(place, "assumed to be in the same cluster"));
+    Some(finding.help("if the two are never in one cluster, check each separately"))
 }

@@ -15,9 +15,11 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "OpenShift refuses an inline CSI volume in this namespace",
     explanation: "\
-From 4.13 on, a CSIDriver's label `security.openshift.io/csi-ephemeral-volume-profile` names the strictest level at
-which pods may mount its inline volumes. With no label that is `privileged`. The namespace's `enforce` label must be as
-loose, and without one it counts as `restricted`, whatever Pod Security enforces. Controllers are refused too.
+From OpenShift 4.13, a CSIDriver's label `security.openshift.io/csi-ephemeral-volume-profile` says how safe its inline
+volumes are, as a Pod Security level. The default is `privileged`. A pod may mount such a volume only if its
+namespace's `enforce` label is that level or a looser one: a `baseline` driver works in `baseline` and `privileged`
+namespaces. A namespace without the label counts as `restricted` here, whatever Pod Security enforces. The Deployment
+or other controller is refused too, and not only its pods.
 ",
     flags: &["--platform", "openshift"],
     bad: "

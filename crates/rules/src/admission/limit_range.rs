@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "A LimitRange refuses the pod",
     explanation: "\
-A LimitRange fills in the requests and limits that a container leaves out, and then holds each container, init
-containers too, and the pod's total to its bounds. A `max` with no `default` is the default limit as well.
+A LimitRange first fills in the requests and limits that a container leaves out. It then checks each container,
+including init containers, and the pod's total against its bounds. If it has a `max` and no `default`, the `max` is
+also the default limit.
 ",
     flags: &[],
     bad: "

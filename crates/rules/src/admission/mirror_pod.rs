@@ -14,8 +14,8 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "NodeRestriction refuses a node's mirror pod",
     explanation: "\
-A kubelet may create only mirror pods that are bound to its own node, that it owns, and that refer to no other object
-of the API. The static pod is then missing from `kubectl get pods`.
+A kubelet may create a mirror pod only if the pod is bound to the kubelet's own node, is owned by that Node, and
+refers to no other API object. If the mirror pod is refused, the static pod is missing from `kubectl get pods`.
 ",
     flags: &[],
     bad: "

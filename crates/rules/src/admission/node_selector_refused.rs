@@ -32,13 +32,16 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "A pod's node selector contradicts its namespace's",
     explanation: "\
-On OpenShift, and where the API server's flags turn on `PodNodeSelector`, a namespace's annotation is added to the node
-selector of each pod. A pod that gives one of those labels another value is refused.
+On OpenShift, and where the API server enables the `PodNodeSelector` plugin, the node selector in a namespace's
+annotation is added to each of its pods. A pod whose own `nodeSelector` has a different value for one of those labels
+is refused.
 ",
     flags: &["--platform", "openshift"],
     bad: example!("west"),
     good: example!("east"),
     check: Check::Cluster(|survey| {
-        stage_refusal::findings(&RULE, survey, node_selector::NAME, |_, _| "remove the label".into())
+        stage_refusal::findings(&RULE, survey, node_selector::NAME, |_, _| {
+            "remove the label from `nodeSelector`".into()
+        })
     }),
 };

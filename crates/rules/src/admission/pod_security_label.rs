@@ -17,9 +17,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A namespace's Pod Security label is invalid",
     explanation: "\
-The API server refuses to create such a namespace. Where one exists already, an invalid `enforce` level counts as
-`restricted`, an invalid `warn` or `audit` level as `privileged`, and an invalid version as `latest`. Its workloads are
-judged that way.
+The API server refuses to create such a namespace. If the namespace already exists, Pod Security treats an invalid
+`enforce` level as `restricted`, an invalid `warn` or `audit` level as `privileged`, and an invalid version as
+`latest`. `clearance` judges the namespace's workloads in the same way.
 ",
     flags: &[],
     bad: "

@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "The pod's PriorityClass does not exist, or gives another priority",
     explanation: "\
-The class decides `priority` and `preemptionPolicy`, and a pod that names other values is refused. Only a live cluster
-or a snapshot shows that a class does not exist. Elsewhere it is assumed to, and the report says so.
+The PriorityClass decides `priority` and `preemptionPolicy`, and a pod that sets other values is refused. Only a live
+cluster or a snapshot can show that a class does not exist; with plain files it is assumed to exist, and the report
+says so.
 ",
     flags: &[],
     bad: "

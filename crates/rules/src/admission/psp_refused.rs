@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal, Property::SecurityRefusal],
     summary: "No PodSecurityPolicy that the pod may use admits it",
     explanation: "\
-Below Kubernetes 1.25, with at least one PodSecurityPolicy among the facts, a pod needs a policy that its service account
-or its creator may `use` and that admits it. The API server says `PodSecurityPolicy: unable to admit pod`.
+A pod needs a PodSecurityPolicy that admits it, and that its service account or its creator may `use`. Otherwise the
+API server says `PodSecurityPolicy: unable to admit pod`. The rule applies below Kubernetes 1.25, when at least one
+PodSecurityPolicy is among the facts.
 ",
     flags: &["--kube-version", "1.24", "--as", "admin", "--as-group", "system:masters"],
     bad: "

@@ -14,9 +14,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "A ResourceQuota refuses the pod",
     explanation: "\
-A quota on CPU or memory refuses a pod in which any container, init containers too, leaves that value out. It also
-refuses a pod that does not fit into what is left. A quota from a cluster says what is used; one from a file has no use
-yet. `quota-too-small` is about replicas that do not fit together.
+A quota on CPU or memory refuses a pod if any container, including an init container, does not set the request or
+limit that the quota counts. It also refuses a pod that does not fit into what is left. A quota read from a cluster
+has its current usage in `status.used`; a quota without a status counts as unused. For replicas that fit one by one
+but not together, see `quota-too-small`.
 ",
     flags: &[],
     bad: "
@@ -55,7 +56,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let is_unspecified = denial.grounds.iter().all(|ground| ground.cause.route.0.contains(&"resources".into()));
         let help = match is_unspecified {
             true => "set it on the container, or give the namespace a LimitRange with a default",
-            false => "ask for less, or for a larger quota",
+            false => "request less, or ask for a larger quota",
         };
         help.into()
     })

@@ -15,9 +15,10 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The replicas and other objects under review do not fit into a quota together",
     explanation: "\
-Each pod fits alone, so the first ones start, and the rest are refused out of sight. The sum is what the quota says is
-used, less the workloads that are replaced, plus every replica under review. A DaemonSet or Job counts as one pod, and
-a CronJob as none. Claims, Services and other objects count too. `rollout-over-quota` is about the room that an update needs beyond this sum.
+Each pod fits on its own, so the first replicas start. The rest are refused later, with no error from `kubectl apply`.
+The total is the quota's current usage, minus the workloads that are being replaced, plus every replica under review.
+A DaemonSet or Job counts as one pod, and a CronJob as none. Claims, Services and other objects count too. For the
+extra room that a rolling update needs, see `rollout-over-quota`.
 ",
     flags: &[],
     bad: "
@@ -82,7 +83,7 @@ fn finding(quota: &Object<Quota>, shares: &Shares<'_, '_>) -> Option<Finding> {
     });
     let (workload, field, text) = largest.next()?;
     let what = if shares.new.iter().all(|share| share.traced.workload().is_some()) { "pods" } else { "objects" };
-    let beside = if others.nanos() > 0 { format!(" beside {others} in use") } else { String::new() };
+    let beside = if others.nanos() > 0 { format!(" on top of {others} in use") } else { String::new() };
     let message =
         format!("the {what} under review need {resource}={needed}{beside}, and quota `{}` allows {hard}", quota.name());
     let finding = Finding::new(&RULE, &workload, field, message).label(text);

@@ -39,9 +39,10 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The new pods of a rolling update do not fit into a quota beside the old ones",
     explanation: "\
-A Deployment starts new pods while the old ones still count. If it may stop none first, as with fewer than four replicas
-by default, and one more pod does not fit, the rollout never ends. Where it can go on more slowly, this is a warning. The
-example is a change from the good one to the bad one.
+In a rolling update, the old pods still count against the quota while the new ones start. If the Deployment may not
+stop an old pod first, and one more pod does not fit, the rollout never ends. With the default `maxUnavailable` of
+25%, that is the case below four replicas. If the rollout can still go on, only more slowly, the finding is a warning.
+To see the finding, update the good example to the bad one.
 ",
     flags: &[],
     bad: example!("2"),

@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "The pod's RuntimeClass does not exist, or contradicts the pod",
     explanation: "\
-The class decides `overhead`, and adds its node selector to the pod's. Only a live cluster or a snapshot shows that a
-class does not exist. Elsewhere it is assumed to, and the report says so.
+The RuntimeClass decides `overhead`, and adds its node selector to the pod's. A pod that contradicts either is
+refused. Only a live cluster or a snapshot can show that a class does not exist; with plain files it is assumed to
+exist, and the report says so.
 ",
     flags: &[],
     bad: "

@@ -19,8 +19,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "An SCC is granted to all users or all service accounts",
     explanation: "\
-Every pod in reach of the grant may then use the SCC, and one with a priority, such as `anyuid`, changes them all. Give
-an SCC to the one service account that needs it. SCCs that allow no more than `restricted` are not reported.
+Every pod in the scope of the grant may then use the SCC. An SCC with a priority, such as `anyuid`, is also tried
+first, so it changes how all those pods run. Grant an SCC only to the service account that needs it. SCCs that allow
+no more than `restricted` are not reported.
 ",
     flags: &["--platform", "openshift"],
     bad: "

@@ -1,4 +1,4 @@
-//! A user or group is written into an SCC.
+//! An SCC lists a subject in its own `users` or `groups`.
 
 use clearance_model::{data::openshift::default_scc, version::OpenShiftVersion};
 
@@ -12,11 +12,12 @@ pub static RULE: Rule = Rule {
     name: "scc-listed-subject",
     severity: Severity::Warning,
     properties: &[],
-    summary: "A user or group is written into an SCC",
+    summary: "An SCC lists a subject in its own `users` or `groups`",
     explanation: "\
-An entry in an SCC's `users` or `groups` holds in every namespace, is invisible to `who-can` and RBAC audits, and
-outlives the account that it names. In a default SCC it can also be lost in an upgrade, and is a warning; in an SCC of
-your own it is a note. Grant `use` with a Role and a RoleBinding.
+An entry in an SCC's `users` or `groups` applies in every namespace, is invisible to RBAC audits and
+`oc adm policy who-can`, and outlives the account that it names. In a default SCC the entry can also be lost in an
+upgrade, so the finding is a warning. In an SCC of your own it is a note. Grant `use` with a Role and a RoleBinding
+instead.
 ",
     flags: &["--platform", "openshift"],
     bad: "

@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
     summary: "No SCC that the pod may use admits it",
     explanation: "\
 OpenShift reports this as `unable to validate against any security context constraint`, followed by every SCC in the
-cluster. The finding names the usable SCC that comes closest, the fields that it refuses, and the least SCC that would
-admit the pod. A controller's pod is judged as its service account: a grant to whoever deploys it does not help.
-`clearance why` shows every candidate.
+cluster. The finding names the usable SCC that comes closest, the fields that it refuses, and the most restrictive SCC
+that would admit the pod. A controller's pod may use only the SCCs of its service account: a grant to the person who
+deploys it does not help. `clearance why` shows every candidate.
 ",
     flags: &["--platform", "openshift"],
     bad: "

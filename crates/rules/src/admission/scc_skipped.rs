@@ -14,9 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A workload is in a namespace where no SCC applies",
     explanation: "\
-OpenShift skips SCC admission in `default`, `kube-system`, `kube-public`, `openshift`, `openshift-infra`, `openshift-node`
-and every namespace with an `openshift.io/run-level` label of 0 or 1. A pod there gets no UID, no SELinux level and no
-check, so it behaves differently from the same pod in a project.
+OpenShift skips SCC admission in `default`, `kube-system`, `kube-public`, `openshift`, `openshift-infra`,
+`openshift-node` and every namespace with an `openshift.io/run-level` label of 0 or 1. No SCC checks a pod there, or
+assigns it a UID and an SELinux level, so it behaves differently from the same pod in an ordinary project.
 ",
     flags: &["--platform", "openshift"],
     bad: "

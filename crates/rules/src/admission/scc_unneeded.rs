@@ -30,9 +30,10 @@ pub static RULE: Rule = Rule {
     ])],
     summary: "No workload of a subject needs the SCC that it was granted",
     explanation: "\
-Every known workload of the subject is admitted by an SCC that allows less. A manifest does not show whether an image
-must start as root, so test before you take `anyuid` away. Subjects with no known workload, and operators that create
-workloads or roles, are not reported, unless the facts are a whole cluster's.
+A more restrictive SCC would admit every known workload of the subject. A manifest does not show whether an image must
+start as root, so test before you take `anyuid` away. A subject with no known workload is reported only if the facts
+are a whole cluster's. A service account that may create workloads or role bindings, as an operator does, is never
+reported.
 ",
     flags: &["--platform", "openshift"],
     bad: "
@@ -135,9 +136,7 @@ fn unneeded(grant: &SccGrant<'_>, enough: &[&str]) -> Finding {
     let finding = grant.finding(&RULE, format!("no workload of {} needs SCC `{}`", grant.principal, grant.scc));
     match enough.is_empty() {
         true => finding.label("it runs no workload here").help("remove the grant"),
-        false => finding.help(format!(
-            "what its workloads ask for is covered by {}; test that no image needs more",
-            ticked(enough)
-        )),
+        false => finding
+            .help(format!("its workloads' manifests need only {}; test that no image needs more", ticked(enough))),
     }
 }

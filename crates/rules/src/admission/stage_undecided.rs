@@ -21,8 +21,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A stage of admission needs a fact that the input lacks",
     explanation: "\
-The pod may be refused, and `admitted` is `null`. The finding names what is missing, such as the CSIDriver of an inline
-volume, quotas that could not be listed, or what an operator adds to the pod template in a custom resource.
+The verdict is `unknown` (`admitted` is `null` in JSON): the pod may be refused. The finding names what is missing,
+such as the CSIDriver of an inline volume, quotas that could not be listed, or what an operator adds to the pod
+template in a custom resource.
 ",
     flags: &["--platform", "openshift"],
     bad: "
@@ -66,7 +67,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         Some(finding.label(format!("{} cannot decide", stages.iter().unique().format(" and "))))
     });
     let of_fields = flaws::each(survey, |kind| kind == FlawKind::Undecided).map(|(traced, flaw)| {
-        let message = format!("whether the API server takes {} depends on {}", traced.title(), flaw.reason);
+        let message = format!("whether the API server accepts {} depends on {}", traced.title(), flaw.reason);
         Finding::new(&RULE, &traced.object(), flaw.route.clone(), message)
             .help("check what is really applied, or pass the missing facts with `--with` or `--cluster`")
     });

@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The facts cannot decide which policy admits the pod",
     explanation: "\
-A pod that names an ID or an SELinux level from a project's own range can be judged only against that range. A policy
-that only a webhook or ABAC authorizer could grant cannot be judged at all. `admitted` is then `null`.
+If a pod sets an ID or an SELinux level that may belong to its OpenShift project's range, only the Namespace's real
+annotations can decide the verdict. The verdict is also open if only a webhook or ABAC authorizer could grant the
+policy that the pod needs. In both cases it is `unknown` (`admitted` is `null` in JSON).
 ",
     flags: &["--platform", "openshift"],
     bad: "
@@ -52,7 +53,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
     };
     let help = match judged.workload.built().and_then(|built| built.open_to(Leeway::ChooseAccount)) {
         Some(account) if account == missing => {
-            "no SCC of the `default` account admits it; `clearance why` names the least that does"
+            "no SCC of the `default` account admits it; `clearance why` names the least SCC that does"
         }
         _ => "pass the missing facts with `--with`, or leave IDs and levels for the SCC to fill in",
     };

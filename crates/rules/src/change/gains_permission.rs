@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A change gives a subject new permissions",
     explanation: "\
-Reported by `check --against`, here for a change from the good example to the bad one. Only what the subject did not
-already hold counts, whether it comes from a new binding, a new rule or aggregation. A new binding to a role that
-is not in the input is reported as well.
+`check --against` reports each permission that a subject did not hold before the change, whether it comes from a new
+binding, a new rule or aggregation. A new binding to a role that is not in the input is reported as well. To see the
+finding, change the good example to the bad one.
 ",
     flags: &[],
     bad: "
@@ -60,7 +60,8 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
             let is_new = held.dangling.iter().all(|earlier| earlier.binding.role_ref != *role);
             let message = format!("{} gains, {scope}: {role}, whose rules are unknown", bound.principal);
             let finding = Finding::new(&RULE, bound.binding, route!["subjects", bound.subject], message);
-            return is_new.then(|| finding.help("confirm that it needs the role, or pass the role with `--with`"));
+            return is_new
+                .then(|| finding.help("confirm that the subject needs the role, or pass the role with `--with`"));
         }
         let gained = uncovered(&held, given.all().map(|grant| grant.rule()));
         let more =
@@ -75,7 +76,7 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
             false => Finding::new(&RULE, cause.source, cause.rule_place().route, message)
                 .related(bound.place(), cause.to_string()),
         };
-        Some(finding.help("confirm that it needs them"))
+        Some(finding.help("confirm that the subject needs these permissions"))
     });
     findings.collect()
 }

@@ -19,9 +19,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A change makes a workload need a looser level or a wider SCC",
     explanation: "\
-Reported by `check --against`, here for a change from the good example to the bad one. The workload may still be
-admitted, but it now needs a looser Pod Security level, or an SCC that allows more. A new workload is reported unless the
-strictest of each admits it.
+`check --against` reports a workload that needs a looser Pod Security level, or a more permissive SCC, than before the
+change, even if it is still admitted. A new workload is reported unless the `restricted` level and, on OpenShift, a
+`restricted` SCC admit it. To see the finding, change the good example to the bad one.
 ",
     flags: &[],
     bad: "
@@ -64,7 +64,7 @@ fn finding(new: &Judged<'_>, needs: String, had: Option<String>) -> Finding {
         .and_then(|violation| violation.causes.first())
         .map_or(route!["spec"], |cause| cause.route.clone());
     Finding::new(&RULE, new.workload, new.workload.pod_route(&route), message)
-        .help("confirm that it must; `clearance why` shows the fields")
+        .help("confirm that this is intended; `clearance why` shows the fields")
 }
 
 fn level(old: Option<&Judged<'_>>, new: &Judged<'_>) -> Option<Finding> {

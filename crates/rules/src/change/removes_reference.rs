@@ -16,10 +16,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AboutFactsToo],
     summary: "A change removes a ConfigMap, a Secret or a claim that a pod still names",
     explanation: "\
-Reported by `check --against`, here for a change from the good example to the bad one. Once the object is pruned, pods
-that run go on, and no new one starts. If the object is now made elsewhere, waive this rule.
-
-A key that a change removes is `will-not-start`. It is reported here if the workload is only among the facts.",
+`check --against` reports a change that removes an object which a pod still refers to. Once the object is pruned,
+running pods keep running, but no new pod starts. If something else now creates the object, waive this rule.
+If the change removes only a key, a workload under review gets `will-not-start`, and a workload that is only a fact
+gets this rule. To see the finding, change the good example to the bad one.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -66,7 +66,7 @@ fn removed(before: &Survey<'_>, old: Option<&Judged<'_>>, new: &Judged<'_>) -> V
         );
         Finding::new(&RULE, workload, workload.pod_route(&reference.route()), message)
             .label(format!("{} {:?} not found", reference.kind.to_lowercase(), reference.name))
-            .help("keep the object, or take the reference out too")
+            .help("keep the object, or remove the reference too")
     });
     findings.collect()
 }

@@ -15,9 +15,10 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A change makes the kubelet start rewriting a volume",
     explanation: "\
-Reported by `check --against`, here for a change from the good example to the bad one. The kubelet left the volume's
-files alone, and will now change their group. A new `fsGroupPolicy`, driver or class does this to workloads that the
-change does not touch. If such a workload is only among the facts, the finding is at the storage.
+`check --against` reports a volume whose files the kubelet left alone before the change, and will now give the pod's
+`fsGroup`. A new `fsGroupPolicy`, driver or StorageClass can cause this for workloads that the change does not touch.
+If such a workload is only a fact, the finding points at the storage object. To see the finding, change the good
+example to the bad one.
 ",
     flags: &[],
     bad: "
@@ -61,8 +62,11 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
             let Some(was) = was.filter(|was| !was.ownership.walks()) else { continue };
             let files = format!("the group of every file on volume `{}` of {}", volume.name, new.title());
             let finding = match was.reason {
-                Reason::Missing(missing) => at_cause(new, volume, format!("the kubelet will change {files}"))
-                    .map(|finding| finding.note(format!("whether it did before is unknown: there, {missing}"))),
+                Reason::Missing(missing) => {
+                    at_cause(new, volume, format!("the kubelet will change {files}")).map(|finding| {
+                        finding.note(format!("whether it did before is unknown: before the change, {missing}"))
+                    })
+                }
                 _ => at_cause(new, volume, format!("the kubelet starts to change {files}")),
             };
             findings.extend(finding.map(|finding| finding.help(HELP)));

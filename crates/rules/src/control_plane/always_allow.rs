@@ -12,9 +12,8 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The API server allows every request",
     explanation: "\
-`AlwaysAllow` ends the chain of authorizers with a yes, so roles, bindings and the Node authorizer restrict nobody. \
-It is also what kube-apiserver does when it has neither `--authorization-mode` nor `--authorization-config`.
-
+`AlwaysAllow` allows every request that reaches it, so roles, bindings and the Node authorizer restrict nobody. It is \
+also kube-apiserver's default when neither `--authorization-mode` nor `--authorization-config` is set.
 Use `Node,RBAC`, after checking with `can-i` that each client has the bindings that it needs.",
     flags: &[],
     bad: "\

@@ -13,9 +13,8 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Part of the control plane's configuration is not in the input",
     explanation: "\
-A flag names a file that was not read, or holds a variable, or a kubelet's certificate cannot be read. What depends \
-on it is not checked, so silence about it is not a pass.
-
+An API server flag names a file that is not in the input, a flag's value is a variable, or a kubelet's certificate \
+cannot be read. The rules that depend on the missing part do not run, so the absence of their findings proves nothing.
 Add the file to the input, or run the check on the machine that has it.",
     flags: &[],
     bad: "\

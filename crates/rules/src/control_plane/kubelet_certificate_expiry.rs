@@ -13,9 +13,8 @@ pub static RULE: Rule = Rule {
     explanation: "\
 A kubelet with an expired certificate cannot reach the API server, not even to renew it, and its Node becomes \
 NotReady.
-
-A kubelet that rotates its certificate does so before nine tenths of its life have passed. So this warns in the last \
-tenth, and at most 30 days ahead.",
+A kubelet that rotates its certificate does so before 90% of the certificate's lifetime has passed. So the rule warns \
+only when less than 10% of the lifetime, and less than 30 days, is left.",
     flags: &[],
     bad: include_str!("kubeconfigs/expired.yaml"),
     good: include_str!("kubeconfigs/sound.yaml"),

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     name: "kubelet-certificate-identity",
     severity: Severity::Error,
     properties: &[],
-    summary: "A kubelet's client certificate is not a node's",
+    summary: "A kubelet's client certificate does not identify it as a node",
     explanation: "\
 The Node authorizer and NodeRestriction know a kubelet by its certificate: `CN=system:node:NAME` and \
 `O=system:nodes`. Both are needed, case matters, and a Node's name is always in lower case. With anything else the \

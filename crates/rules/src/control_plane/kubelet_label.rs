@@ -21,11 +21,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A kubelet gives itself a label that NodeRestriction refuses",
     explanation: "\
-A node that could label itself could draw other people's pods. So under `kubernetes.io` and `k8s.io`, a kubelet may set
-only a few well-known labels, and those under `node.kubernetes.io` and `kubelet.kubernetes.io`. With any other in
-`--node-labels`, such as a role, it exits or is refused, and the node never joins.
-
-This reads the `kubeletExtraArgs` of kubeadm's configurations, also inside Cluster API's objects.",
+A node that could label itself freely could attract other people's pods. So in the `kubernetes.io` and `k8s.io`
+domains, a kubelet may set only a few well-known labels, and those under `node.kubernetes.io` and
+`kubelet.kubernetes.io`. If `--node-labels` has any other, such as `node-role.kubernetes.io/worker`, the kubelet exits
+or is refused, and the node never joins.
+The rule reads `kubeletExtraArgs` in kubeadm's configurations, including those inside Cluster API objects.",
     flags: &[],
     bad: r#"apiVersion: kubeadm.k8s.io/v1beta4
 kind: JoinConfiguration

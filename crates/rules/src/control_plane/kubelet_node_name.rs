@@ -15,11 +15,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A kubelet's certificate and its Node have different names",
     explanation: "\
-A kubelet may register and update only the Node whose name is in its certificate. With another name, it is told that \
-it `is not allowed to modify node`, and never becomes Ready.
-
-The certificate is compared with the Nodes among the facts and the names that kubeadm configurations register, or \
-else with the kubeconfig's own name for the user. A name that kubeadm registers must also be in lower case.",
+A kubelet may register and update only the Node whose name is in its certificate. If the names differ, the kubelet is \
+told that it `is not allowed to modify node`, and the node never becomes Ready.
+The name in the certificate is compared with the Nodes among the facts, and with the node names in kubeadm \
+configurations. If there are none, it is compared with the user's name in the kubeconfig. A node name in a kubeadm \
+configuration must also be in lower case.",
     flags: &[],
     bad: include_str!("kubeconfigs/renamed.yaml"),
     good: include_str!("kubeconfigs/sound.yaml"),

@@ -12,10 +12,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "`Node` comes after `RBAC`",
     explanation: "\
-Neither authorizer ever denies, so the order changes no verdict. With `RBAC` first, each of a kubelet's requests is \
-looked up in vain before the Node authorizer sees it, and a binding that kubelets no longer need keeps answering for \
-them.
-
+Neither authorizer ever denies, so the order changes no verdict. But with `RBAC` first, every kubelet request goes \
+through a needless RBAC lookup, and an old binding for kubelets keeps allowing requests that the Node authorizer \
+should decide.
 OpenShift itself uses this order, so nothing is reported there.",
     flags: &[],
     bad: "\

@@ -20,13 +20,12 @@ pub static RULE: Rule = Rule {
     properties: &[Property::LeftToPeople],
     summary: "A binding gives kubelets what the Node authorizer withholds",
     explanation: "\
-The Node authorizer never denies: it only has no opinion, and RBAC is asked next. So a role that reads Secrets, \
-bound to `system:nodes` or to a node's user, lets one stolen kubelet credential read them all. Clusters from before \
-1.8 often still bind `system:node` this way.
-
-Remove the subject once every API server has the Node authorizer and every kubelet has a certificate of its own. A \
-rule that is limited to named objects is not reported. It is a warning when neither Secrets nor tokens nor running \
-containers are exposed.",
+The Node authorizer never denies: when it does not allow a request, RBAC is asked next. So if a role that reads \
+Secrets is bound to `system:nodes` or to a node's user, one stolen kubelet credential can read them all. Clusters \
+created before 1.8 often still bind `system:node` this way.
+Remove the subject once every API server has the Node authorizer and every kubelet has a certificate of its own. An \
+RBAC rule with `resourceNames` is not reported. The finding is only a warning if the binding exposes no Secrets, \
+tokens or running containers.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -84,10 +83,7 @@ fn finding<'c>(view: View<'c>, bound: Bound<'c>) -> Option<Finding> {
         .label(format!("gets {}", bound.binding.role_ref))
         .related(grant.rule_place(), format!("{} allows it", grant.source.full_name()))
         .help("remove this subject, once every API server has the Node authorizer")
-        .fix(Fix {
-            edits: vec![removal],
-            risk: Some("kubelets that the Node authorizer does not know lose their access"),
-        });
+        .fix(Fix { edits: vec![removal], risk: Some("kubelets whose certificate is not a node's lose their access") });
     if exposures.len() > 1 {
         let others: Vec<_> = exposures[1..].iter().map(|(exposure, ..)| *exposure).collect();
         finding = finding.note(format!("it may also {}", others.join(", ")));

@@ -14,10 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The NodeRestriction admission plugin is off",
     explanation: "\
-The Node authorizer lets every kubelet write Nodes and pods, and leaves it to NodeRestriction to say which. Without \
-the plugin, a kubelet can label its Node to attract any workload, change or delete other nodes' pods, and get \
-unbound service-account tokens.
-
+The Node authorizer lets every kubelet write Nodes and pods, and relies on NodeRestriction to limit each kubelet to \
+its own. Without the plugin, a kubelet can label its Node to attract any workload, change or delete other nodes' pods, \
+and get unbound service-account tokens.
 The plugin is off by default. kubeadm turns it on, but an `enable-admission-plugins` among the extra arguments \
 replaces kubeadm's list and does not add to it.",
     flags: &[],

@@ -99,7 +99,7 @@ fn misspelt(finding: Finding, target: Release, name: &str) -> Finding {
         Some(known) if distance(known) <= 2 => finding.help(format!("write `{known}`")),
         _ if target.minor() > VERIFIED_UP_TO => finding
             .severity(Severity::Warning)
-            .note(format!("assumes that the list of plugins, which is complete up to {VERIFIED_UP_TO}, still is"))
+            .note(format!("assumes that no release after {VERIFIED_UP_TO} has added this plugin"))
             .help("compare with `kube-apiserver --help`"),
         _ => finding.help(format!("remove `{name}`")),
     }

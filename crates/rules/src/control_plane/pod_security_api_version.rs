@@ -14,9 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Pod Security's configuration has an API version that the target does not serve",
     explanation: "\
-The configuration is `v1alpha1` on 1.22, `v1beta1` from 1.23 and `v1` from 1.25. An API server does not start with a \
-version newer than its own, and Gardener refuses such a Shoot, as it does one whose configuration cannot be read. An \
-older version is still read, which is a note.",
+`PodSecurityConfiguration` is `v1alpha1` on 1.22, `v1beta1` from 1.23 and `v1` from 1.25. An API server does not start \
+if the version is newer than it knows. Gardener refuses a Shoot with such a version, or with a configuration that \
+cannot be parsed. An older version still works, and gets only a note.",
     flags: &["--kube-version", "1.24"],
     bad: "\
 apiVersion: pod-security.admission.config.k8s.io/v1

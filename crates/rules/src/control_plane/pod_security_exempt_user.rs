@@ -12,10 +12,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A Pod Security exemption by user name does not do what it seems to",
     explanation: "\
-Pod Security judges a pod as whoever creates it. The pods of a Deployment, DaemonSet or Job are created by a \
-controller, so exempting the person or pipeline that applies the workload, or the account that it runs as, does not \
-exempt them.
-
+A user exemption applies to the user who creates the pod. The pods of a Deployment, DaemonSet or Job are created by a \
+controller. So they are not exempt if you exempt the person or pipeline that applies the workload, or the service \
+account that it runs as.
 Exempting the controller is worse: it exempts the pods of everyone who may create that kind of workload. Exempt a \
 namespace instead.",
     flags: &[],

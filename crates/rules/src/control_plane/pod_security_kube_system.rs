@@ -13,11 +13,10 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Pod Security's default applies to `kube-system`",
     explanation: "\
-kube-proxy, network plugins and CSI drivers need the `privileged` level. Under a stricter default their next pods \
-are refused, which shows only when a node joins or a DaemonSet rolls.
-
+kube-proxy, network plugins and CSI drivers need the `privileged` level. Under a stricter default their running pods \
+stay, but new ones are refused, so the problem shows only when a node joins or a DaemonSet rolls.
 Exempt `kube-system`, or label it `pod-security.kubernetes.io/enforce: privileged`. Gardener adds the exemption to a \
-Shoot by itself, so there it is a note.",
+Shoot by itself, so for a Shoot the finding is a note.",
     flags: &[],
     bad: "\
 apiVersion: pod-security.admission.config.k8s.io/v1
@@ -52,7 +51,7 @@ fn finding(written: &WrittenConfiguration) -> Option<Finding> {
     let finding = if written.object.kind == "Shoot" {
         at(format!("`{NAMESPACE}` is exempt from `{level}` only because Gardener adds it"))
             .severity(Severity::Note)
-            .label("the exemptions do not say so")
+            .label("`exemptions.namespaces` does not list it")
     } else {
         at(format!("`{NAMESPACE}` is held to `{level}`, which refuses kube-proxy and most network plugins"))
             .label("applies to every namespace without a label")

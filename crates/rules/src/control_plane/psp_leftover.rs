@@ -9,13 +9,12 @@ pub static RULE: Rule = Rule {
     name: "psp-leftover",
     severity: Severity::Error,
     properties: &[],
-    summary: "A PodSecurityPolicy is left, and 1.25 does not serve them",
+    summary: "A PodSecurityPolicy still exists, and 1.25 removes the kind",
     explanation: "\
-From 1.25 such a manifest cannot be applied, and a stored object can no longer be read or deleted, which also breaks \
-the upgrade of any Helm release that holds one. So delete them while the API still serves them, after the plugin is \
-off.
-
-From 1.23, where Pod Security is on by default, this is a warning to migrate.",
+From 1.25 a PodSecurityPolicy cannot be applied, and a stored one can no longer be read or deleted. That also breaks \
+the upgrade of any Helm release that contains one. So turn the plugin off, and then delete the policies while the API \
+still serves them.
+On 1.23 and 1.24, where Pod Security is available by default, the finding is a warning to migrate.",
     flags: &["--kube-version", "1.25"],
     bad: "\
 apiVersion: policy/v1beta1

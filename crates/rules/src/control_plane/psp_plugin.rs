@@ -20,12 +20,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The PodSecurityPolicy plugin is on, and 1.25 removes it",
     explanation: "\
-A 1.25 API server does not start with the plugin, and Gardener refuses to upgrade a Shoot that has not disabled it. \
-In a Shoot below 1.25 it is on unless `admissionPlugins` has it with `disabled: true`. Gardener must reconcile the \
-Shoot once after that, to remove its own policies.
-
-From 1.23, where Pod Security is on by default, this is a warning to migrate. The target is `--kube-version`, or \
-else the release that the configuration itself names.",
+A 1.25 API server does not start with the plugin, and Gardener refuses to upgrade a Shoot that has not disabled it. In \
+a Shoot below 1.25 the plugin is on unless `admissionPlugins` lists it with `disabled: true`. After you disable it, \
+Gardener must reconcile the Shoot once, to remove its own policies.
+On 1.23 and 1.24, where Pod Security is available by default, the finding is a warning to migrate. The release is that \
+of `--kube-version`, or else the one that the configuration itself names.",
     flags: &["--kube-version", "1.25"],
     bad: "\
 apiVersion: core.gardener.cloud/v1beta1

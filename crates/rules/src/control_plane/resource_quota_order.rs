@@ -14,11 +14,10 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "`ResourceQuota` is not last in `--admission-control`",
     explanation: "\
-Before 1.10, plugins run in the order of `--admission-control`. A request that ResourceQuota has already counted, \
-and that a later plugin then refuses or changes, leaves the quota wrong.
-
-From 1.10 the API server has a fixed order, so this is only a note there, and the order of \
-`--enable-admission-plugins` never matters.",
+Before 1.10, plugins run in the order of `--admission-control`. If ResourceQuota counts a request and a later plugin \
+then refuses or changes it, the quota's usage is wrong.
+From 1.10 the API server has a fixed order, so the finding is only a note. The order of `--enable-admission-plugins` \
+never matters.",
     flags: &[],
     bad: "\
 apiVersion: kubeadm.k8s.io/v1alpha1

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A Shoot sets `allowPrivilegedContainers`, which is refused from 1.25",
     explanation: "\
-The field chose between two of Gardener's PodSecurityPolicies, and went with them. `true` needs no replacement, \
+The field chose between two of Gardener's PodSecurityPolicies, and was removed with them. `true` needs no replacement, \
 since Pod Security allows everything by default. For `false`, configure the `PodSecurity` plugin with the default \
 `enforce: baseline`.",
     flags: &[],
@@ -64,7 +64,7 @@ fn finding(shoot: &Object<ConfigDocument>) -> Option<Finding> {
     let removal = Edit { place: shoot.place(route.clone()), change: Change::Remove };
     let finding =
         Finding::new(&RULE, shoot, route, "Gardener refuses `allowPrivilegedContainers` from Kubernetes 1.25")
-            .label("this field went with PodSecurityPolicy");
+            .label("this field was removed with PodSecurityPolicy");
     let configured = shoot::plugins(shoot).find(|plugin| plugin.name == "PodSecurity");
     let enforces = |plugin: &shoot::ShootPlugin<'_>| {
         matches!(plugin.config["defaults"]["enforce"].as_str(), Some("baseline" | "restricted"))

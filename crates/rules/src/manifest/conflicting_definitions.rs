@@ -13,8 +13,8 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Two files define the same cluster fact differently",
     explanation: "\
-Alternative installs often repeat a Role or a Namespace. A workload sees the definition in its own file, and otherwise
-the last one by path. Where they differ, that choice can decide a verdict.
+Alternative installs often repeat a Role or a Namespace. A workload uses the definition in its own file, or else the
+one in the file whose path sorts last. If the definitions differ, that choice can decide a verdict.
 ",
     flags: &[],
     bad: "
@@ -51,7 +51,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
             format!("{} is defined again, differently", other.full_name()),
         )
         .label(label)
-        .related(last.place(route!["metadata", "name"]), "all others see this one")
+        .related(last.place(route!["metadata", "name"]), "all other workloads see this one")
         .help("check each alternative install by itself")
     });
     findings.collect()

@@ -45,7 +45,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let Mistake::Repeated { winner } = stray.mistake else { return None };
         // Both would be traced to one line of the template.
         if survey.cluster.scopes.is_rendered(winner.source) {
-            let message = format!("`{}` is given twice in what is rendered, and the later value wins", stray.key);
+            let message = format!("`{}` is given twice in the rendered output, and the later value wins", stray.key);
             let help =
                 "keep one of them; the other may come from an `include`, or from a value that is printed beside it";
             return Some(Finding::new(&RULE, stray, Route::default(), message).help(help));

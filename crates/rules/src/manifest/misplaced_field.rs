@@ -1,4 +1,4 @@
-//! A security field is misspelt, or stands where the API has no such field.
+//! A security field is misspelt, or is in the wrong place.
 
 use clearance_model::{route::Route, stray::Mistake};
 
@@ -11,10 +11,11 @@ pub static RULE: Rule = Rule {
     name: "misplaced-security-field",
     severity: Severity::Error,
     properties: &[],
-    summary: "A security field is misspelt, or stands where the API has no such field",
+    summary: "A security field is misspelt, or is in the wrong place",
     explanation: "\
-`kubectl` refuses an unknown field. Helm, many operators and servers before 1.25 drop it without a word, and the
-workload then runs without the setting. `clearance` judges the pod without it too.
+An example is `fsGroup` in a container's `securityContext`: it exists only in the pod's. `kubectl` refuses an unknown
+field. Helm, many operators and servers before 1.25 drop it silently, and the workload then runs without the setting.
+`clearance` judges the pod without it too.
 ",
     flags: &[],
     bad: "

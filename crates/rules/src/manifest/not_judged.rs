@@ -20,14 +20,15 @@ pub static RULE: Rule = Rule {
     name: "not-judged",
     severity: Severity::Warning,
     properties: &[],
-    summary: "Something makes workloads that are not judged",
+    summary: "The pods of a chart, release or custom resource could not be judged",
     explanation: "\
-A run that says nothing has passed everything, so whatever it could not look into is named: a chart, a kustomization, a \
-release or an application that could not be rendered, one that was rendered without some of its values, and a custom \
-resource whose pods are not known: one of a well-known kind, or one whose operator is among the facts and may create \
-workloads. It is an error where nothing of a release or an application \
-was rendered, and under `--against` where the change reaches what is not judged. Make this rule an error to require that \
-all is judged, or a warning to let those cases pass.",
+A run without findings should mean that everything passed. So this rule names whatever `clearance` could not check: a \
+chart, kustomization, release or application that could not be rendered, or was rendered without some of its values. \
+It also names a custom resource whose pods are not known, if its kind is well known to make pods, or if its operator \
+is among the facts and may create workloads.
+The finding is an error if a release or application was not rendered at all, or if a change under `--against` affects \
+something that is not judged. Under `rules` in `.clearance.yaml`, set this rule to `error` to fail on every case, or \
+to `warning` to let them all pass.",
     flags: &[],
     bad: "
 apiVersion: rabbitmq.com/v1beta1
@@ -64,10 +65,8 @@ pub fn findings(cluster: &Cluster) -> Vec<Finding> {
             )),
             Maker::Renderer if tried.contains(&(listed.origin.source, kind, &*listed.name)) => None,
             Maker::Renderer => {
-                let gap = gap(
-                    "it was not rendered",
-                    "run `clearance check` on its folder, with it in a file of at most 64 MiB",
-                );
+                let gap =
+                    gap("it was not rendered", "run `clearance check` on its folder; its file may be at most 64 MiB");
                 Some(finding(&object, &gap).severity(shortfalls::severity(cluster, &object)))
             }
         }

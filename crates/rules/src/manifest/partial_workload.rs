@@ -11,12 +11,13 @@ pub static RULE: Rule = Rule {
     name: "partial-workload",
     severity: Severity::Warning,
     properties: &[],
-    summary: "An object is incomplete, as a patch is, and was not judged",
+    summary: "An object looks like a patch, and was not judged",
     explanation: "\
-A controller with no selector, and with a container that has no image, is no object that a cluster accepts. It is
-usually a Kustomize patch. Judging it would report settings as missing that its base provides. In a
-folder, any object is taken for a patch if it has a key such as `$patch`, or if it lacks a required field and has a
-namesake, or `patch` or `overlay` in its path. Name its file on the command line to have it judged.
+No cluster accepts a controller that has no selector and has a container without an image. Such an object is usually a
+Kustomize patch, and judging it would report settings as missing that its base provides.
+An object that is found by searching a folder is also taken for a patch in two more cases. It has a key such as
+`$patch`; or it lacks a required field, and either another object has the same kind and name, or its path has a word
+such as `patch` or `overlay`. To have such an object judged, name its file on the command line.
 ",
     flags: &[],
     bad: "

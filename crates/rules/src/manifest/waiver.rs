@@ -43,7 +43,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let (message, help) = match crate::named(name).map(drop).or(name.strip_prefix(POLICY_PREFIX).map(drop)) {
             None => (format!("no rule is named `{name}`"), "`clearance rules` lists the names"),
             Some(_) if reason.trim().is_empty() => {
-                (format!("the waiver of `{name}` gives no reason"), "make the reason the annotation's value")
+                (format!("the waiver of `{name}` gives no reason"), "write the reason as the annotation's value")
             }
             Some(_) => return None,
         };

@@ -21,12 +21,12 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A dangerous right is given to anonymous users, all users or all service accounts",
     explanation: "\
-Anyone who reaches the API server is in `system:unauthenticated`. Every pod's token is in `system:serviceaccounts` and \
-`system:authenticated`, and with some identity providers so is every account that the provider has. Such a group must \
-not read Secrets, run pods or commands in them, impersonate, grant, change admission or reach nodes.
-
-Bind the role to the users or accounts that need it. Reading a few Secrets by name, as for a public certificate, is a \
-warning, unless anonymous users may.",
+Anyone who can reach the API server is in `system:unauthenticated`. Every pod's token is in `system:serviceaccounts` \
+and `system:authenticated`. With some identity providers, `system:authenticated` also includes everyone who has an \
+account at the provider. These groups must not be able to read Secrets, run pods, run commands in pods, impersonate, \
+grant permissions, change admission or reach nodes.
+Bind the role only to the users or accounts that need it. Reading a few Secrets by name, such as a public certificate, \
+is only a warning, unless it is granted to anonymous users.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1

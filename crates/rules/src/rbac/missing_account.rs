@@ -17,13 +17,13 @@ pub static RULE: Rule = Rule {
     properties: &[Property::NeedsAll(&["ServiceAccount", "Namespace"])],
     summary: "A binding names a service account that does not exist",
     explanation: "\
-The API server accepts such a subject. The account that was meant gets nothing, and whoever later creates one of \
-that name and namespace gets the role. The usual cause is a namespace that was changed everywhere but in the \
+The API server accepts such a subject. The intended account gets nothing, and whoever later creates an account with \
+that name and namespace gets the role. The usual cause is a namespace that was changed everywhere except in the \
 subject.
-
-A set of files is rarely a whole cluster. So this is a warning when the facts are a cluster's dump, when the binding's \
-own file defines other accounts of that namespace, or when an account with nearly that name is in the input. Otherwise \
-it is a note, and an account in a namespace that the input does not touch is not reported.",
+A set of files is rarely a whole cluster, so the account may be defined elsewhere. The finding is a warning if the \
+facts are a cluster dump, if the binding's file defines other accounts in that namespace, or if an account with nearly \
+the same name is in the input. Otherwise it is a note. An account in a namespace that does not otherwise appear in the \
+input is not reported.",
     flags: &[],
     bad: "\
 apiVersion: v1
@@ -102,8 +102,8 @@ fn finding(view: View<'_>, bound: Bound<'_>, namesake: Option<&Object<ServiceAcc
         .label(format!("whoever creates it gets {}", bound.binding.role_ref));
     Some(match similar {
         Some(account) => finding
-            .related(account.place(route!["metadata", "name"]), format!("{} is close", account.full_name()))
-            .help("make the subject's name and namespace the account's"),
+            .related(account.place(route!["metadata", "name"]), format!("did you mean {}?", account.full_name()))
+            .help("change the subject's name and namespace to match that account"),
         None => finding.help("create the account, or remove the subject"),
     })
 }

@@ -20,11 +20,11 @@ pub static RULE: Rule = Rule {
     summary: "A binding names a role that does not exist",
     explanation: "\
 The API server accepts such a binding, and it grants nothing. Whoever later creates a role of that name decides what \
-its subjects may do.
-
-A set of files is rarely a whole cluster. So this is a warning when the facts are a cluster's dump, when a role with \
-nearly that name is in the input, or when a namespaced Role is missing. A ClusterRole that may well be installed \
-from elsewhere is a note, and the names that distributions use are not reported.",
+the binding's subjects may do.
+A set of files is rarely a whole cluster, so the role may be defined elsewhere. The finding is a warning if the facts \
+are a cluster dump, if a role with nearly the same name is in the input, or if the missing role is a namespaced Role. \
+Any other missing ClusterRole is a note, and is not reported if it is named like a distribution's own, such as \
+`system:…` or `eks:…`.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -98,7 +98,7 @@ fn finding(view: View<'_>, binding: &Object<Binding>, namesake: Option<&Object<R
     let similar = neighbours.find(|role| role.name() == wanted.name || is_slip(role.name(), &wanted.name));
     Some(match similar.or(namesake) {
         Some(role) => finding
-            .related(role.place(route!["metadata", "name"]), format!("{} is close", role.full_name()))
+            .related(role.place(route!["metadata", "name"]), format!("did you mean {}?", role.full_name()))
             .help("make the kind, name and namespace agree; `roleRef` cannot be changed, so replace the binding"),
         None if is_dump || wants_role => finding.help("create the role, or remove the binding"),
         None if SHIPPED.iter().any(|start| wanted.name.starts_with(start)) => return None,

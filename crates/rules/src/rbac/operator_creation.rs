@@ -14,12 +14,13 @@ pub static RULE: Rule = Rule {
     name: "operator-cannot-create",
     severity: Severity::Warning,
     properties: &[Property::Refusal, Property::NeedsAll(&RBAC_KINDS)],
-    summary: "An operator may not create what it builds of a custom resource",
+    summary: "An operator lacks permission to create the workload of a custom resource",
     explanation: "\
-The API server accepts the resource, and nothing comes of it: the refusal is only in the operator's log. The operator \
-needs `create` on the controller in the pods' namespace, and `use` on any SCC that it grants to them.
-
-It is an error where the facts are a whole cluster's. With files it is a warning, since another file may hold the grant.",
+The API server accepts the custom resource, but no pods appear, and the refusal shows only in the operator's log. In \
+the pods' namespace, the operator needs `create` on the Deployment or other controller, and `use` on any SCC that it \
+grants to the pods.
+The finding is an error if the facts are a whole cluster's. With plain files it is a warning, since another file may \
+hold the grant.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1

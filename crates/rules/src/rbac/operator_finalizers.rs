@@ -15,13 +15,12 @@ pub static RULE: Rule = Rule {
     properties: &[Property::LeftToPeople, Property::NeedsAll(&RBAC_KINDS)],
     summary: "An operator cannot make its custom resource the owner of what it creates",
     explanation: "\
-Operators mark what they create with an owner reference that sets `blockOwnerDeletion`. The \
-OwnerReferencesPermissionEnforcement plugin, which OpenShift turns on, refuses that without `update` on the owner's \
-`finalizers`: `cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on`. \
-So an operator that works elsewhere fails there.
-
-It is reported on OpenShift and where the control plane enables the plugin, for a custom resource that the operator \
-watches and appears to reconcile.",
+Operators give the objects that they create an owner reference with `blockOwnerDeletion`. The \
+OwnerReferencesPermissionEnforcement plugin refuses that unless the operator has `update` on the owner's `finalizers`: \
+`cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on`. OpenShift turns \
+the plugin on, so an operator that works on other clusters can fail there.
+The rule runs on OpenShift, and where the control plane enables the plugin. It covers each custom resource that the \
+operator watches and appears to reconcile.",
     flags: &["--platform", "openshift"],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1

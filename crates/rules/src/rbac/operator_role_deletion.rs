@@ -17,11 +17,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::LeftToPeople, Property::NeedsAll(&RBAC_KINDS)],
     summary: "An operator may create roles or bindings but not delete them",
     explanation: "\
-An operator that removes its roles and bindings in a finalizer is refused, the finalizer stays, and the custom \
-resource and its namespace hang in `Terminating`. One that ignores the error leaves grants behind.
-
-Add `delete`. If every role that the operator creates has an owner reference, the garbage collector removes it, and \
-this rule can be waived.",
+If the operator deletes its roles and bindings in a finalizer, the request is refused and the finalizer stays, so the \
+custom resource and its namespace hang in `Terminating`. If the operator ignores the error, it leaves grants behind.
+Add `delete`. If every role that the operator creates has an owner reference, the garbage collector removes the roles, \
+and you can waive this rule.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1

@@ -16,13 +16,12 @@ pub static RULE: Rule = Rule {
     name: "operator-cannot-grant-scc",
     severity: Severity::Warning,
     properties: &[Property::LeftToPeople, Property::NeedsAll(&RBAC_KINDS)],
-    summary: "An operator handles an SCC and writes roles, but may not `use` the SCC",
+    summary: "An operator writes roles and reads or edits an SCC, but lacks the `use` to grant it",
     explanation: "\
-To give an SCC to its workloads, an operator writes a Role with the verb `use`. Nobody may grant what they do not \
-hold, so the API server refuses it: `attempting to grant RBAC permissions not currently held`. `get` and `update` on \
-the SCC, which were enough to edit its `users`, do not help.
-
-Add `use` for just the SCCs that the operator hands on.",
+To give an SCC to its workloads, an operator writes a Role with the verb `use`. Nobody may grant a permission that \
+they do not hold, so the API server refuses the Role: `attempting to grant RBAC permissions not currently held`. `get` \
+and `update` on the SCC are enough to edit its `users`, but not to grant it through RBAC.
+Give the operator `use` on just the SCCs that it grants.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -86,10 +85,10 @@ fn finding<'c>(operator: &OperatorAccount<'c>, grant: &Grant<'c>) -> Option<Find
     let uses_some = || operator.held.all().any(|held| uses(held.rule().resource_names.first().map_or("", |name| name)));
     let missing = |resource_names| PolicyRule { resource_names, ..PolicyRule::least_for(&on_sccs("use")) };
     let finding = if !unusable.is_empty() {
-        let message = format!("{} writes roles, but cannot hand on the SCC {}", operator.account, ticked(&unusable));
+        let message = format!("{} writes roles, but cannot grant the SCC {}", operator.account, ticked(&unusable));
         operator.lacks(&RULE, grant, &missing(unusable), message)
     } else if names.is_empty() && !uses_some() {
-        let message = format!("{} writes roles, but cannot hand on any SCC", operator.account);
+        let message = format!("{} writes roles, but cannot grant any SCC", operator.account);
         // Only its author knows which, and `use` on all of them would include `privileged`.
         operator.lacks(&RULE, grant, &missing(vec!["NAME".into()]), message).fix(None)
     } else {

@@ -13,14 +13,12 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A role lets its holder become cluster-admin",
     explanation: "\
-Some permissions are worth more than they say: `escalate` or `bind` on ClusterRoles, `impersonate`, `nodes/proxy`, \
-and creating a token for, or a workload beside, a stronger service account. The finding shows each step from the \
-holder to full control.
-
-Limit the rule with `resourceNames`, bind it in fewer namespaces, or move the stronger account to a namespace of its \
-own. A binding that plainly gives everything is not reported. Nor is creating workloads in every namespace, as most \
-operators do, unless the input \
-itself makes a service account cluster-admin.",
+Some permissions lead to others: `escalate` or `bind` on ClusterRoles, `impersonate`, `nodes/proxy`, creating a token \
+for a more powerful service account, and creating a workload in such an account's namespace. The finding shows each \
+step from the holder to full control.
+Limit the rule with `resourceNames`, bind it in fewer namespaces, or move the powerful account to a namespace of its \
+own. A binding that openly grants everything, such as one to `cluster-admin`, is not reported. Most operators may \
+create workloads in every namespace; that is reported only if the input itself makes a service account cluster-admin.",
     flags: &[],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -98,8 +96,8 @@ fn finding<'c>(cluster: &Cluster, first: &PathStep<'c>, paths: &PathsToAdmin<'c>
         EscalationRight::NodeProxy => {
             "use `nodes/metrics`, `nodes/stats` or `nodes/log`, which reach only that part of the kubelet"
         }
-        EscalationRight::CreateWorkload => "keep the stronger account in a namespace where this role does not hold",
-        EscalationRight::Escalate => "drop `escalate`, and give the holder the permissions that it hands on",
+        EscalationRight::CreateWorkload => "keep the stronger account in a namespace where this role is not bound",
+        EscalationRight::Escalate => "drop `escalate`, and give the holder the permissions that it grants",
         _ => "limit the rule with `resourceNames`",
     };
     // Where the next step is a finding itself, mending that one mends this too.

@@ -16,8 +16,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::LeftToPeople, Property::NeedsAll(&RBAC_KINDS)],
     summary: "The `default` service account may use every SCC, or `privileged`",
     explanation: "\
-Every pod of the namespace that names no account runs as `default`, so each of them may take over its node. Give the \
-pods that need the SCC an account of their own. Where an operator leaves no choice, keep all else out of the namespace.",
+Every pod in the namespace that names no service account runs as `default`, so any of them can use the SCC to take \
+over its node. Give the pods that need the SCC an account of their own. If an operator always runs its pods as \
+`default`, keep all other workloads out of that namespace.",
     flags: &["--platform", "openshift"],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1

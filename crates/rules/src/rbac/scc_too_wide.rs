@@ -23,11 +23,11 @@ pub static RULE: Rule = Rule {
     properties: &[Property::LeftToPeople, Property::NeedsAll(&RBAC_KINDS)],
     summary: "A role gives `use` on every SCC, or on `privileged` where an operator's pods need less",
     explanation: "\
-A rule without `resourceNames` gives every SCC, `privileged` included, and each that is added later. Whoever can run a \
-pod as its holder can take over a node.
-
-On OpenShift the finding names the SCCs that the holder's own pods and the pods of its custom resources need. Pass a \
-resource of each kind that the operator serves, so that none is missed.",
+A rule without `resourceNames` grants every SCC, including `privileged` and any SCC that is added later. Whoever can \
+run a pod as the rule's holder can take over a node.
+On OpenShift the finding names the SCCs that are really needed: by the holder's own pods and, for an operator, by the \
+pods of its custom resources. Pass one custom resource of each kind that the operator serves, so that no needed SCC is \
+missed.",
     flags: &["--platform", "openshift"],
     bad: "\
 apiVersion: rbac.authorization.k8s.io/v1
@@ -109,7 +109,7 @@ fn finding(survey: &Survey<'_>, grant: &Grant<'_>, workloads: Option<&[&Judged<'
     Some(match needed.as_deref() {
         None => finding.help(format!("name the SCCs that its pods need: {}", narrower(&["NAME"]))),
         Some([]) => finding
-            .label("no pod in the input needs any")
+            .label("no pod in the input needs this grant")
             .help("remove the grant, unless it is for pods that are not in the input"),
         Some(needed) => {
             let is_only_that = is_own && PolicyRule { resource_names: Vec::new(), ..grant.rule().clone() } == least;

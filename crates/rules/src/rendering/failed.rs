@@ -12,9 +12,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A release or an application cannot be rendered",
     explanation: "\
-Flux or Argo CD would fail in the same way, and deploy nothing of it: its `path` does not exist, a template or a patch is \
-broken, or the chart refuses its values. The message is the renderer's own. Where the failure may come from a value that \
-only the cluster has, it is `not-judged` instead.",
+The object's `path` does not exist, a template or a patch is broken, or the chart refuses its values. Flux or Argo CD \
+would fail in the same way, and deploy nothing from it. The message is the renderer's own. If the failure may be \
+caused by a value that only the cluster has, the finding is `not-judged` instead.",
     flags: &[],
     bad: "
 apiVersion: argoproj.io/v1alpha1

@@ -17,9 +17,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The chart never reads a value",
     explanation: "\
-Helm ignores a value that no template asks for, so a misspelt key changes nothing and gives no error. A value is reported \
-only if no template names its key, and the chart renders to the same bytes without it. A values file that several charts \
-share is reported only for what none of them reads. The examples need the chart of `examples/upgrade`.",
+Helm ignores a value that no template reads, so a misspelt key changes nothing and gives no error. A value is reported \
+only if no template names its key, and the chart renders to the same bytes without it. In a values file that several \
+charts share, a value is reported only if none of them reads it. The examples need the chart of `examples/upgrade`.",
     flags: &[],
     bad: "
 apiVersion: helm.toolkit.fluxcd.io/v2

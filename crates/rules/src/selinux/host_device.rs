@@ -9,13 +9,12 @@ pub static RULE: Rule = Rule {
     name: "selinux-host-device",
     severity: Severity::Note,
     properties: &[],
-    summary: "Opening a host device takes the device cgroup too",
+    summary: "A container cannot open a device that is mounted with `hostPath`",
     explanation: "\
-A `hostPath` puts the device node into the container, and does not add it to the container's device cgroup. Opening it
+A `hostPath` puts the device node into the container, but does not add it to the container's device cgroup. Opening it
 fails with `Operation not permitted` whatever SELinux allows, and leaves no denial in the audit log.
-
-Request the device from a device plugin or as a resource claim. A container that only checks that the device exists,
-as a device plugin does, needs no more.",
+Request the device from a device plugin or as a resource claim. If the container only checks that the device exists,
+as a device plugin does, the `hostPath` is enough.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -54,7 +53,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let message = format!("container `{name}` can see `{path}`, and cannot open {devices}");
         Finding::new(&RULE, judged.workload, judged.workload.pod_route(&access.mount.route()), message)
             .label("the device cgroup forbids it, whatever SELinux allows")
-            .help("if it opens the device, request that from a device plugin or as a resource claim")
+            .help("if it opens the device, request the device from a device plugin or as a resource claim")
     });
     findings.collect()
 }

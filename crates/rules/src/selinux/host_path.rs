@@ -20,13 +20,12 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "SELinux will deny access to a `hostPath`",
     explanation: "\
-A `hostPath` is never relabelled, so it keeps the node's type, and `container_t` may use few of those. Admission does
-not look at this: the pod starts, and then gets `Permission denied`, even as root. A socket takes two permissions,
-`write` on the file and `connectto` on the process that listens.
-
-The finding names the least cure that covers all of the container's host paths. It is a warning when only writing is
-denied, since the container may never write, when the path's type is only assumed, and while admission refuses the pod.
-A label that a MachineConfig among the facts sets counts.",
+A `hostPath` is never relabelled, so it keeps the SELinux type that it has on the node, and `container_t` may use few
+of those types. Admission does not check this: the pod starts, and then gets `Permission denied`, even as root.
+Connecting to a socket needs two permissions: `write` on the file, and `connectto` on the process that listens.
+The finding names the narrowest cure that covers all of the container's host paths. It is only a warning in three
+cases: only writing is denied, and the container may never write; the path's type is assumed; or admission refuses the
+pod anyway. Labels that a MachineConfig among the facts sets are taken into account.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -131,9 +130,9 @@ fn finding(judged: &Judged<'_>, access: &HostAccess<'_>, denied: Denied, remedy:
         _ => finding.help(help),
     };
     let finding = match judged.trace.passes_security() {
-        Some(false) => {
-            finding.severity(Severity::Warning).note("admission refuses the pod: this follows once it is admitted")
-        }
+        Some(false) => finding
+            .severity(Severity::Warning)
+            .note("admission refuses the pod; this denial follows once it is admitted"),
         _ if target.assumed_from.is_some() && denied != Denied::Connect => finding.severity(Severity::Warning),
         _ => finding,
     };

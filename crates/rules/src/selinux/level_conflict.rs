@@ -17,11 +17,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Pods with different MCS levels share a volume",
     explanation: "\
-A volume whose files carry labels gets the level of the pod that started last, and the other pods are then denied.
-Where the label is a mount option, the second pod on a node does not start. A pod that names no level gets a random one,
-so even two replicas differ. A privileged pod is not denied, and still relabels the volume. Only a mount's `subPath` is
-relabelled, so pods on separate ones do not conflict.
-
+A volume that supports SELinux labels is relabelled to the level of the pod that started last, and the other pods are
+then denied. If the label is set by a mount option instead, the second pod on a node does not start. A pod that sets
+no level gets a random one, so even two replicas of one Deployment conflict. A privileged pod is never denied, but
+still relabels the volume. A mount with a `subPath` relabels only that folder, so pods with separate `subPath`s do not
+conflict.
 Give every pod that uses the volume the same `seLinuxOptions.level`.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1

@@ -16,8 +16,8 @@ pub static RULE: Rule = Rule {
     summary: "`:z` or `:Z` in a `mountPath` relabels nothing",
     explanation: "\
 To Docker and Podman, `:z` and `:Z` ask for a relabel. To Kubernetes they are part of the folder's name: the volume
-appears at `/data:z`, and `/data` is the image's own folder. The denial goes away only because the program no longer
-touches the volume.",
+appears at `/data:z`, and `/data` is the image's own folder. If the suffix seems to cure a denial, that is only
+because the program no longer touches the volume.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

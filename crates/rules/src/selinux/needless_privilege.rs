@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 `privileged: true` and `spc_t` are the usual answers to a denial, and they switch SELinux off for the container. Log
 collectors and device plugins have types of their own, which allow their host paths and little else.
 
-The rule is quiet when something else explains the privilege: a host device, a host namespace, bidirectional mount
+Nothing is reported if something else explains the privilege: a host device, a host namespace, bidirectional mount
 propagation, or a claim that `spc_t` saves from being relabelled.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1

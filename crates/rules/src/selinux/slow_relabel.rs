@@ -14,11 +14,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A large volume is relabelled file by file on each start",
     explanation: "\
-The runtime sets the label of every file before the container starts, and times out on a full volume.
-`fsGroupChangePolicy` has no effect on this. A volume counts as large from `volumes.large` in the configuration.
-
-The kubelet uses a mount option instead when the CSIDriver has `seLinuxMount: true`, the pod names its level, and
-`seLinuxChangePolicy` is not `Recursive`. Before Kubernetes 1.37 the claim must also be ReadWriteOncePod.",
+The runtime sets the SELinux label of every file before the container starts, and times out on a volume with many
+files. `fsGroupChangePolicy` has no effect on this. A volume counts as large from the size `volumes.large` in
+`.clearance.yaml`, 100Gi by default.
+The kubelet sets the label with a mount option instead if the CSIDriver has `seLinuxMount: true`, the pod sets its
+level, and `seLinuxChangePolicy` is not `Recursive`. Before Kubernetes 1.37 the claim must also be ReadWriteOncePod.",
     flags: &["--selinux"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -91,7 +91,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let finding = Finding::new(&RULE, judged.workload, used.volume.route(judged.workload), message)
             .label(format!("{} has SELinux labels", used.volume.storage))
             .help(
-                "let the kubelet use a mount option: that takes `seLinuxOptions.level`, a CSIDriver with \
+                "let the kubelet use a mount option: that needs `seLinuxOptions.level`, a CSIDriver with \
                  `seLinuxMount: true`, no `seLinuxChangePolicy: Recursive` and, before 1.37, a ReadWriteOncePod claim",
             );
         Some(match used.volume.storage.driver().filter(|driver| driver.object.is_none()) {

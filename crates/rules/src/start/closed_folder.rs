@@ -15,10 +15,11 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AfterStart],
     summary: "A container cannot enter its working directory, or the folder that a volume is mounted in",
     explanation: "\
-The runtime makes the mounts and enters the working directory as root, so the container starts. Its program then gets
-`Permission denied` for every path through a folder whose mode keeps its user out, as `/root` does.
-
-A working directory that only the image names is a note, since many programs never use it.",
+The runtime sets up the mounts and enters the working directory as root, so the container starts. Its program then
+gets `Permission denied` for every path below a folder that its user may not enter. An example is a volume at
+`/root/.config` in a container that runs as non-root.
+If the working directory comes from the image and not from `workingDir`, the finding is a note, since many programs
+never use it.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod
@@ -64,5 +65,5 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, problem: &StartProbl
     let dockerfile = format!("; or in the Dockerfile: RUN chmod a+rx {}", shell_word(by));
     let help = &(own_user.unwrap_or(manifest.into()) + &dockerfile);
     let finding = shared::finding(&RULE, judged, start, problem, &start.slot.route().join(&route), help);
-    Some(finding.severity(severity).label(format!("{}, which the mode of `{by}` keeps out", shared::user(start))))
+    Some(finding.severity(severity).label(format!("{}, and the mode of `{by}` denies it access", shared::user(start))))
 }

@@ -15,11 +15,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "An image that runs as root is given another UID",
     explanation: "\
-The image has no `USER`, or root's, and admission assigns a UID. The program starts, but cannot change its user, or
-write to what root owns outside the folders that the image declares.
-
-This is a warning, also for a UID that the manifest names, where the image shows that the program will try: it has an
-empty folder with the program's name under `/var/cache`, `/var/lib`, `/var/log` or `/var/run`, as stock nginx has.",
+The image has no `USER`, or `USER` is root, and admission assigns another UID. The program starts, but it cannot
+switch users, or write to root's files outside the folders that the image declares.
+The finding is a warning if the image suggests that the program will try to write there: it has an empty folder with
+the program's name under `/var/cache`, `/var/lib`, `/var/log` or `/var/run`, as stock nginx has. In that case it is
+also reported for a UID that the manifest sets.",
     flags: &["--platform", "openshift", "--images", "examples/images/images.json"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -50,11 +50,11 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         });
         let is_for_root = start.image.is_some_and(|image| image.uid() == Some(0));
         let uid = start.uid.filter(|uid| *uid != 0 && (named.is_none() || state.is_some()) && is_for_root)?;
-        let message = format!("container `{}` has an image for root, and will run as UID {uid}", start.container.name);
+        let message = format!("container `{}` will run as UID {uid}, but its image expects root", start.container.name);
         let finding =
             Finding::new(&RULE, judged.workload, judged.workload.pod_route(&start.slot.route().to("image")), message);
         let as_root = shared::as_user(judged, &start, 0, "set `runAsUser: 0`".into());
-        let dockerfile = "in the Dockerfile, give group 0 what it writes to, and end with: USER 65532";
+        let dockerfile = "in the Dockerfile, let group 0 write to the program's folders, and end with: USER 65532";
         Some(match state {
             Some(folders) => finding
                 .severity(Severity::Warning)
@@ -62,7 +62,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
                 .help(format!("use an image that runs as any user; or {as_root}; or {dockerfile}")),
             None => finding
                 .label("it cannot write to what root owns, or change its user")
-                .help(format!("if it must, {as_root}; or {dockerfile}")),
+                .help(format!("if it needs root, {as_root}; or {dockerfile}")),
         })
     });
     findings.collect()

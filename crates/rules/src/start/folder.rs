@@ -15,10 +15,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AfterStart],
     summary: "A container cannot write to a folder that its image made for its user",
     explanation: "\
-The folder is a `VOLUME`, or belongs to the image's user. Another UID, such as the one that OpenShift assigns, can
-write there only through group 0, and nobody can with `readOnlyRootFilesystem`.
-
-An `emptyDir` replaces a folder that is empty. A user's home folder is only a note, since most programs never use it.",
+The folder is a `VOLUME`, or belongs to the image's user, so the program probably writes to it. Another UID, such as
+the one that OpenShift assigns, can write there only if group 0 may. With `readOnlyRootFilesystem`, no user can.
+If the folder is empty in the image, mount an `emptyDir` there. For a user's home folder the finding is only a note,
+since most programs never use it.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod
@@ -56,11 +56,14 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, folder: &Folder) -> 
     let (path, problem) = (shell_word(&folder.path), StartProblem::Folder(folder.clone()));
     let opening = folder.blocked_by.as_ref().map(|by| format!("chmod a+x {} && ", shell_word(by))).unwrap_or_default();
     let (route, label, dockerfile) = if folder.is_read_only && folder.blocked_by.is_none() {
-        (start.slot.context("readOnlyRootFilesystem"), "the root is read-only".into(), String::new())
+        (start.slot.context("readOnlyRootFilesystem"), "the root file system is read-only".into(), String::new())
     } else {
         let line = format!("; or in the Dockerfile: RUN {opening}chgrp -R 0 {path} && chmod -R g=u {path}");
-        let by =
-            folder.blocked_by.as_ref().map(|by| format!(", which the mode of `{by}` keeps out")).unwrap_or_default();
+        let by = folder
+            .blocked_by
+            .as_ref()
+            .map(|by| format!(", and the mode of `{by}` denies it access"))
+            .unwrap_or_default();
         (start.slot.route().to("image"), shared::user(start) + &by, line)
     };
     let own_user =
@@ -72,7 +75,8 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, folder: &Folder) -> 
         (Some(uid), _) => shared::as_user(judged, start, uid, as_own(uid)),
         (None, Some(by)) => format!("run as a user that may enter `{by}`"),
         (None, None) => {
-            "mount a volume over the part that it writes to; one over all of it would hide its files".into()
+            "mount a volume over the subfolder that it writes to; a volume over the whole folder would hide its files"
+                .into()
         }
     };
     shared::finding(&RULE, judged, start, &problem, &route, &(manifest + &dockerfile))

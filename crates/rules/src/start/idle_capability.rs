@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "An added capability never reaches the process",
     explanation: "\
-Kubernetes sets no ambient capabilities, so a user other than root holds only what the program's file grants. containerd
-also ignores a name that starts with `CAP_`. Where only the image could tell, this is a note.
-
+Kubernetes sets no ambient capabilities, so a non-root process gets an added capability only if its program has it as
+a file capability (`setcap`). If the image was not read, so that its file capabilities are unknown, the finding is a
+note. containerd also ignores a name that starts with `CAP_`: write `NET_ADMIN`, not `CAP_NET_ADMIN`.
 `NET_BIND_SERVICE` is left to `port-not-bindable`, since many manifests add it just in case.",
     flags: &[],
     bad: r#"apiVersion: v1
@@ -67,14 +67,14 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, index: usize, name: 
     let context = &start.container.security_context;
     if judged.view.runtime().capability(name).is_none() && !context.is_privileged() {
         finding.notes.extend(judged.view.runtime_assumption());
-        return Some(finding.label("containerd puts `CAP_` before the name itself").help(format!("write `{plain}`")));
+        return Some(finding.label("containerd adds the `CAP_` prefix itself").help(format!("write `{plain}`")));
     }
     let uid = start.uid.filter(|uid| *uid != 0)?;
     let held = [start.capabilities, start.gainable()].into_iter().flatten();
     if held.into_iter().any(|held| held.overlaps(capability)) {
         return None;
     }
-    let finding = finding.label(format!("UID {uid} holds only what a program's file grants")).help(format!(
+    let finding = finding.label(format!("UID {uid} gets only the program's file capabilities")).help(format!(
         "remove it, or run as root with `drop: [ALL]`; or in the Dockerfile: RUN setcap cap_{}=ep PROGRAM",
         plain.to_lowercase()
     ));

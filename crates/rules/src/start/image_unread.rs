@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Whether a container starts was not judged",
     explanation: "\
-With `--images` or `--pull`, this names each container that they do not decide: its image is not among them, or its
-program lies in a volume or depends on a variable. An image that a registry did not hand out is a warning.",
+With `--images` or `--pull`, this rule names each container whose start still cannot be decided: its image was not
+supplied, or its program is in a volume or depends on a variable. If the image could not be read from its registry,
+the finding is a warning.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod

@@ -22,7 +22,7 @@ pub(crate) fn explained(finding: Finding, missing: &MissingReference) -> Finding
     );
     match (is_binary_data, nearest) {
         (true, _) => finding
-            .label("a variable takes no key of `binaryData`")
+            .label("an environment variable cannot read a key of `binaryData`")
             .help(format!("move `{key}` to `data`, or mount it as a file")),
         (_, Some(nearest)) => finding
             .label(format!("{kind} `{name}` has no such key; the nearest is `{nearest}`"))

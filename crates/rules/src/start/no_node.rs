@@ -13,13 +13,13 @@ pub static RULE: Rule = Rule {
     name: "no-node-fits",
     severity: Severity::Warning,
     properties: &[],
-    summary: "No Node could ever take a pod",
+    summary: "The pod cannot be scheduled on any known Node",
     explanation: "\
-Where Nodes are among the facts, each is compared with the pod's `nodeSelector`, required node affinity, tolerations,
-`os` and requests. What already runs on a node does not count, and neither does a taint that comes and goes with its
-state. The message is the scheduler's.
-
-An autoscaler may still add a node that fits. For a DaemonSet, which then has no pod at all, this is a note.",
+If Nodes are among the facts, each is compared with the pod's `nodeSelector`, required node affinity, tolerations,
+`os` and requests. Pods that already run on a node are ignored, and so are temporary taints such as `not-ready`. The
+message is worded as the scheduler's.
+An autoscaler may still add a node that fits. A DaemonSet that fits no node simply has no pods, so it gets only a
+note.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -74,7 +74,7 @@ fn finding(judged: &Judged<'_>) -> Option<Finding> {
     let nearest = refusals.keys().next()?;
     let (label, help) = match nearest {
         Misfit::Resource(name) => (
-            format!("more `{name}` than a node that it may use has at all"),
+            format!("requests more `{name}` than any eligible node has in total"),
             "request less, or add a larger node".into(),
         ),
         Misfit::Taint(key, _) => (
@@ -86,14 +86,15 @@ fn finding(judged: &Judged<'_>) -> Option<Finding> {
             let meant =
                 names::nearest(value, values.filter(|own| own != value)).map(|meant| format!("write `{meant}`, or "));
             (
-                format!("no node with its other labels has `{key}={value}`"),
-                meant.unwrap_or_default() + "label a node so",
+                format!("no node that matches the rest of the selector has `{key}={value}`"),
+                meant.unwrap_or_default() + "add this label to a node",
             )
         }
-        Misfit::Affinity(keys) => {
-            (format!("the nodes fail on {}", ticked(keys.iter().unique())), "correct the terms, or label a node".into())
-        }
-        Misfit::System => ("the nodes run another system".into(), "add a node with this system".into()),
+        Misfit::Affinity(keys) => (
+            format!("no node matches the terms on {}", ticked(keys.iter().unique())),
+            "correct the terms, or label a node".into(),
+        ),
+        Misfit::System => ("the nodes run another OS".into(), "add a node with this OS".into()),
     };
     let finding =
         Finding::new(&RULE, workload, workload.pod_route(&nearest.route(&judged.pod)), message).label(label).help(help);

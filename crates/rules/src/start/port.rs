@@ -14,11 +14,11 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AfterStart],
     summary: "A container may not listen on a port that it declares",
     explanation: "\
-A port below 1024 takes `NET_BIND_SERVICE`, which a user other than root holds only if the program's file grants it.
-containerd 2 opens those ports to everyone, except on the host's network. CRI-O and containerd 1 do not.
-
-The sysctl `net.ipv4.ip_unprivileged_port_start` opens them for one pod, and every level and SCC allows it. Where only
-the image could tell, this is a note.",
+Listening on a port below 1024 needs `NET_BIND_SERVICE`. A non-root process gets that only if its program has it as a
+file capability; adding it in the manifest is not enough. containerd 2 opens those ports to every user, except with
+`hostNetwork`. CRI-O and containerd 1 do not.
+The sysctl `net.ipv4.ip_unprivileged_port_start` opens them for one pod, and every Pod Security level and SCC allows
+it. If the image was not read, so that its file capabilities are unknown, the finding is a note.",
     flags: &["--runtime", "cri-o"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -63,11 +63,11 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
     let manifest = match (judged.pod.spec.host_network, start.uid) {
         (false, _) => format!("set the pod's sysctl `net.ipv4.ip_unprivileged_port_start` to \"{number}\""),
         (true, Some(0)) => "put `NET_BIND_SERVICE` into `capabilities.add`".into(),
-        (true, _) => "keep `NET_BIND_SERVICE`, for a program whose file has it".into(),
+        (true, _) => "keep `NET_BIND_SERVICE`, and give the program that file capability".into(),
     };
-    let help = &format!("{manifest}; or in the image, listen on a port from 1024");
+    let help = &format!("{manifest}; or in the image, listen on port 1024 or above");
     let mut finding = shared::finding(&RULE, judged, start, &StartProblem::Port { index, number }, &route, help)
-        .label("takes `NET_BIND_SERVICE`, which the process does not hold");
+        .label("needs `NET_BIND_SERVICE`, which the process does not hold");
     finding.notes.extend(judged.view.runtime_assumption());
     Some(match certain {
         Some(_) => finding,

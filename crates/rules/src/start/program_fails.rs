@@ -14,10 +14,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     properties: &[Property::AfterStart],
     summary: "A container starts, and cannot run its real program",
-    explanation:
-        "\
-An interpreter opens its script as the container's user, who may be unable to read it. A wrapper such as `tini` runs
-the program that its arguments name, and the kernel refuses that if its file has a capability that the container lacks.",
+    explanation: "\
+The container's first process starts, but it is only an interpreter or a wrapper. An interpreter such as `sh` fails if
+the container's user may not read the script. A wrapper such as `tini` fails if the program in its arguments has a
+file capability that the container lacks, because the kernel refuses to run that program.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod
@@ -48,7 +48,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let (route, label, help) = match &problem {
             StartProblem::UnreadableScript { by, .. } => (
                 start.slot.route().to("image"),
-                format!("{}, which the mode of `{by}` keeps out", shared::user(&start)),
+                format!("{}, and the mode of `{by}` denies it access", shared::user(&start)),
                 format!("run as the image's user; or in the Dockerfile: RUN chmod a+rx {}", shell_word(by)),
             ),
             StartProblem::WrappedProgram { program, lost } => {

@@ -43,11 +43,11 @@ pub(super) fn describe(start: &ContainerStart<'_>, stop: &StartFailure) -> Optio
             "use an ID up to 65535, or remove `hostUsers`",
         ),
         StartFailure::LongHostName(_) => {
-            words(route!["spec", "setHostnameAsFQDN"], "Linux takes 64 characters", "remove it, or shorten the names")
+            words(route!["spec", "setHostnameAsFQDN"], "Linux allows 64 characters", "remove it, or shorten the names")
         }
         StartFailure::ImageName(_) => words(own.to("image"), "has capitals", "write the repository in lower case"),
         StartFailure::Unpassable { route, fault: Unpassable::TooLong } => {
-            words(route.clone(), "Linux passes no argument or variable of 128 KiB", "mount the value as a file")
+            words(route.clone(), "an argument or variable must be under 128 KiB", "mount the value as a file")
         }
         StartFailure::Unpassable { route, .. } => {
             words(route.clone(), "a value is binary", "mount the value as a file")
@@ -55,7 +55,7 @@ pub(super) fn describe(start: &ContainerStart<'_>, stop: &StartFailure) -> Optio
         StartFailure::RelativeWorkingDirectory(path) => (
             own.to(if start.names_working_directory() { "workingDir" } else { "image" }),
             format!("the working directory `{path}` is relative"),
-            "set `workingDir` to a path from the root".into(),
+            "set `workingDir` to an absolute path".into(),
         ),
         StartFailure::UnknownCapability { list, name } => {
             let names = if *list == "add" { &context.capabilities.add } else { &context.capabilities.drop };
@@ -73,7 +73,7 @@ pub(super) fn describe(start: &ContainerStart<'_>, stop: &StartFailure) -> Optio
             match *field {
                 "type" => words(
                     route,
-                    "a type for files, with which no process can run",
+                    "this type is for files, and no process can run with it",
                     "remove it, or name a domain such as `container_t`",
                 ),
                 _ => words(
@@ -134,13 +134,13 @@ fn of_mount(
         ),
         (MountFault::FolderOverFile, Some(part)) => (
             route,
-            format!("`{path}` is a file, and the volume has no file `{part}`, so that is made as a folder"),
+            format!("`{path}` is a file, and the volume has no file `{part}`, so the kubelet creates it as a folder"),
             "set `subPath` to a file that the volume has".into(),
         ),
         (MountFault::FileOverFolder, Some(_)) => (
             route,
             format!(
-                "a file is mounted here, and `{path}` is a folder; in a ConfigMap or a Secret, every mount point is one"
+                "a file is mounted here, but `{path}` is a folder, as is every mount point inside a ConfigMap or Secret"
             ),
             "mount it on a file's path outside any ConfigMap or Secret, or join both in one `projected` volume".into(),
         ),
@@ -166,7 +166,7 @@ fn of_mount(
             (of_volume(*index), format!("this is read-only, so {thing}, `{path}`, cannot be made in it"), help.into())
         }
         (MountFault::ReadOnly { .. }, _) => (route, format!("{thing} cannot be made there"), elsewhere()),
-        (MountFault::InProc, _) => (route, "the runtime keeps `/proc` to itself".into(), elsewhere()),
+        (MountFault::InProc, _) => (route, "the runtime allows no mount in `/proc`".into(), elsewhere()),
         (MountFault::HidesDevices, _) => (route, "hides the devices that the runtime needs".into(), elsewhere()),
         (MountFault::AtRoot, _) => (route, "nothing can be mounted over the root".into(), elsewhere()),
     }

@@ -50,7 +50,7 @@ pub fn finding(
         (persists, trial::new_grant(judged, after))
     };
     let (persists, grant) = trial::of_finding(judged, &cure, judge).unwrap_or_default();
-    let grant = grant.map(|grant| format!("; the change to the manifest takes {grant}")).unwrap_or_default();
+    let grant = grant.map(|grant| format!("; the change to the manifest needs {grant}")).unwrap_or_default();
     Finding::new(rule, judged.workload, judged.workload.pod_route(route), message)
         .help(format!("{help}{grant}"))
         .fix(Fix::all(cure.iter().filter(|_| !persists).filter_map(|cause| cause.fix(judged.workload))))

@@ -12,12 +12,11 @@ pub static RULE: Rule = Rule {
     name: "sysctl-needs-consent",
     severity: Severity::Warning,
     properties: &[],
-    summary: "A sysctl needs the consent of the kubelet",
+    summary: "A sysctl works only if the kubelet's configuration allows it",
     explanation: "\
-A kubelet sets only the sysctls that its release counts as safe, and those in its `allowedUnsafeSysctls`. For any other
-it refuses the pod with `SysctlForbidden`, and a controller then creates one failed pod after another.
-
-The kubelets' configuration is not among the facts. If they allow it, waive this rule.",
+A kubelet sets only the sysctls that its release counts as safe, and those in its `allowedUnsafeSysctls`. For any
+other sysctl it refuses the pod with `SysctlForbidden`, and a controller then creates one failed pod after another.
+`clearance` does not know your kubelets' configuration. If it allows the sysctl, waive this rule.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

@@ -15,11 +15,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AfterStart],
     summary: "A container's user cannot read a mounted key",
     explanation: "\
-The files of a Secret or a ConfigMap belong to root. With a mode such as 0400 or 0600, no other user can read them, and
-`supplementalGroups` does not change that.
-
-An `fsGroup` gives the files to its group and lets that read them. It also reaches the pod's claims, so where there are
-any, the cure is a wider mode.",
+The files of a Secret or ConfigMap volume belong to root. With a mode such as 0400 or 0600, no other user can read
+them, and `supplementalGroups` does not change that.
+An `fsGroup` makes the files readable by that group. But it also applies to the pod's claims, so for a pod with a
+claim the suggested cure is a wider mode.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -61,8 +60,9 @@ fn finding(judged: &Judged<'_>, start: &ContainerStart<'_>, problem: &StartProbl
     let user = start.uid.map_or("a user other than root".into(), |uid| format!("UID {uid}"));
     let by_group =
         start.cure(problem).first().and_then(|cause| cause.advice().filter(|_| cause.field_name() == "fsGroup"));
-    let help = by_group
-        .unwrap_or("give the volume's files mode 0444, or set an `fsGroup`, which reaches the pod's claims too".into());
+    let help = by_group.unwrap_or(
+        "give the volume's files mode 0444, or set an `fsGroup`, which applies to the pod's claims too".into(),
+    );
     let route = start.slot.route().to("volumeMounts").to(*mount);
     let finding = shared::finding(&RULE, judged, start, problem, &route, &help);
     let files = judged.workload.pod_place(&judged.pod.launches.volume(*volume)?.route());

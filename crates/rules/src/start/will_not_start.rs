@@ -22,12 +22,11 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "A container is admitted, and will not start",
     explanation: "\
-The kubelet fetches the keys that the pod names, and checks `runAsNonRoot` and sysctls. The runtime makes the mounts and
-looks for the user and the program, and the kernel runs that. The message has the words that an event or the
-container's log would have.
-
-Some of this needs the image: pass `--images` or `--pull`. The cure is given for the manifest and for the Dockerfile.
-Where the usual node stops the container and another may not, the finding is a warning.",
+After admission, a container can still fail at three steps. The kubelet fetches the ConfigMap and Secret keys that the
+pod names, and checks `runAsNonRoot` and sysctls. The runtime sets up the mounts, and looks up the user and the
+program. The kernel runs the program. The message is worded as the pod's event or the container's log would be.
+Some of these checks need the image: pass `--images` or `--pull`. The cure is given for the manifest and for the
+Dockerfile. If a typical node would stop the container but some nodes may not, the finding is a warning.",
     flags: shared::WITH_IMAGES,
     bad: r#"apiVersion: v1
 kind: Pod
@@ -85,7 +84,7 @@ fn at_risk(judged: &Judged<'_>, start: &ContainerStart<'_>) -> Option<Finding> {
         finding
             .severity(Severity::Warning)
             .label(format!("it depends on {doubt}"))
-            .help("change that, or waive this if your nodes run it"),
+            .help("change that setting, or waive this rule if the container starts on your nodes"),
     )
 }
 
@@ -107,31 +106,31 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
         StartFailure::NoInterpreter { program, interpreter } if interpreter.is_empty() => (
             command,
             format!("the first line of `{program}` names no program of the image"),
-            "see that it names one, and has Unix line ends".into(),
+            "make that line name a program in the image, and use Unix line ends".into(),
         ),
         StartFailure::Sysctl { index, is_of_host, .. } => words(
             pod_context("sysctls").to(*index),
             if *is_of_host {
                 "the pod shares this setting with its node"
             } else {
-                "no pod has this setting of its own"
+                "this sysctl cannot be set for one pod"
             },
             "remove it, and set it on the nodes",
         ),
         StartFailure::RootByNumber => words(
             shared::inherited(start, "runAsUser", context.run_as_user.is_some()),
-            "root, beside `runAsNonRoot: true`",
+            "UID 0 contradicts `runAsNonRoot: true`",
             "name another user, or set `runAsNonRoot: false` on the container",
         ),
         StartFailure::NamedUser(name) if own_uid != Some(0) => {
             let uid = own_uid.map_or("UID".into(), |uid| uid.to_string());
             let help = format!("set `runAsUser: {uid}` on the container; or in the Dockerfile: USER {uid}");
-            (non_root, format!("the image has `USER {name}`, and the kubelet reads no /etc/passwd"), help)
+            (non_root, format!("the image has `USER {name}`, and the kubelet can verify only a numeric user"), help)
         }
         StartFailure::RootImage | StartFailure::NamedUser(_) => words(
             non_root,
             "the image's user is root",
-            "if the program runs as any user, set `runAsUser: 65532`; or in the Dockerfile: USER 65532",
+            "if the program can run as any user, set `runAsUser: 65532`; or in the Dockerfile: USER 65532",
         ),
         StartFailure::NoSuchUser(name) => (
             image,
@@ -165,11 +164,11 @@ fn describe(judged: &Judged<'_>, start: &ContainerStart<'_>, stop: &StartFailure
             let as_own = own_uid.filter(|_| !start.cure(&StartProblem::Stop(stop.clone())).is_empty());
             let manifest = as_own.map(|uid| format!("run as the image's user, with `runAsUser: {uid}`; or "));
             let help = format!("{}in the Dockerfile: RUN chmod a+rx {}", manifest.unwrap_or_default(), shell_word(by));
-            (command, format!("{}, which the mode of `{by}` keeps out", shared::user(start)), help)
+            (command, format!("{}, and the mode of `{by}` denies it access", shared::user(start)), help)
         }
         StartFailure::NoProgram(program) => (
             command,
-            format!("`{program}` is no program, and has no `#!` line"),
+            format!("`{program}` is not a binary, and has no `#!` line"),
             "put its interpreter first in `command`; or start the script with a `#!` line".into(),
         ),
         StartFailure::NoInterpreter { program, interpreter }

@@ -15,9 +15,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "Only client-side apply, or only server-side apply, refuses the object",
     explanation: "\
-Server-side apply refuses two list items with one key, such as a repeated variable or port. Flux and Helm 4 apply that
-way, and `kubectl` and Argo CD do on request. Client-side apply copies the object into an annotation, which holds 256 KiB.
-The finding is an error where the input shows that the object is applied in the way that fails.
+Server-side apply refuses a list in which two items have the same key, such as a repeated environment variable or
+port. Flux and Helm 4 use server-side apply, and `kubectl` and Argo CD do on request. Client-side apply copies the
+object into an annotation, so it fails for an object of more than 256 KiB.
+The finding is an error if the input shows that the object is applied in the way that fails.
 ",
     flags: &[],
     bad: "

@@ -14,9 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "An update changes a field that cannot change",
     explanation: "\
-An object is an update if `--with`, the cluster or the commit of `--against` has one of its kind and name. The example is
-a change from the good one to the bad one. Objects that their installer replaces are not reported: hooks, Flux's `force`,
-and Argo CD's `Replace=true` with `Force=true`.
+An object is judged as an update if `--with`, the cluster or the commit of `--against` has an object of the same kind
+and name. Objects that their installer deletes and creates again are not reported: hooks, and objects under Flux's
+`force` or Argo CD's `Replace=true` with `Force=true`. To see the finding, update the good example to the bad one.
 ",
     flags: &[],
     bad: "

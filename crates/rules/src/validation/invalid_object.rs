@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     summary: "The API server's validation refuses the object",
     explanation: "\
 A field has the wrong type or form, is missing, or contradicts another. A custom resource is validated against its
-CustomResourceDefinition, if that is in the input or among the facts. `fix` mends a letter's case, and quotes.
+CustomResourceDefinition, if that is in the input or among the facts. `fix` corrects capitalisation and quoting.
 ",
     flags: &[],
     bad: "

@@ -14,8 +14,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::Refusal],
     summary: "The API server's validation refuses the pod",
     explanation: "\
-Some settings are malformed, contradict each other or name something that the pod lacks, whatever the policy. A
-request may also be above a limit that a LimitRange filled in. This covers the fields of the pod's controller too.
+A setting is malformed, contradicts another, or refers to something that the pod lacks, such as a mount of an
+undefined volume. The API server refuses that under any policy. A pod is also invalid if a request is above the limit
+that a LimitRange filled in. The rule covers the fields of the pod's controller too.
 ",
     flags: &[],
     bad: "

@@ -14,10 +14,11 @@ pub static RULE: Rule = Rule {
     name: "unknown-field",
     severity: Severity::Error,
     properties: &[Property::Refusal],
-    summary: "An object has a field that its kind does not",
+    summary: "An object has a field that its kind does not define",
     explanation: "\
-`kubectl` and server-side apply refuse it. Helm 3 drops it with a warning, and the setting then does nothing. The finding
-names the field that was probably meant, or where the field belongs. `fix` mends a letter's case.
+`kubectl` and server-side apply refuse the object. Helm 3 drops the field with a warning, and the setting then does
+nothing. The finding names the field that was probably meant, or where the field belongs. `fix` corrects wrong
+capitalisation.
 ",
     flags: &[],
     bad: "

@@ -15,10 +15,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "Two workloads fight over one volume with different `fsGroup`s",
     explanation: "\
-Each pod that starts gives all the files to its own group, and so takes them from the other workload.
-`OnRootMismatch` does not help, because the root never matches both.
-
-Give both the same group, or use `supplementalGroups`.",
+Whenever a pod starts, the kubelet gives all the files to that pod's `fsGroup`, and so takes them from the other
+workload's group. `OnRootMismatch` does not help, because the volume's root folder can match only one of the groups.
+Give both workloads the same group, or use `supplementalGroups`.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

@@ -133,4 +133,4 @@ pub(crate) fn swap_for_supplemental_group(judged: &Judged<'_>, risk: Option<&'st
 }
 
 /// The risk of that swap on a volume that the kubelet would have walked.
-pub(crate) const GROUP_MUST_HAVE_ACCESS: &str = "the files that the pod uses must already be open to the group";
+pub(crate) const GROUP_MUST_HAVE_ACCESS: &str = "the files that the pod uses must already be accessible to the group";

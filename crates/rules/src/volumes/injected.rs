@@ -14,12 +14,11 @@ pub static RULE: Rule = Rule {
     properties: &[Property::InWebhook],
     summary: "Admission adds an `fsGroup` that rewrites a shared volume",
     explanation: "\
-A policy whose `fsGroup` strategy is `MustRunAs`, as in OpenShift's default SCC, gives an `fsGroup` to every pod that
-has none. A mutating policy or a webhook can do the same.
-The manifest shows nothing, and the kubelet still changes the group of every file on the volume.
-
-Make the claim read-only, turn the walk off in the driver, or run the pod under a policy whose `fsGroup` strategy is
-`RunAsAny`. `fsGroupChangePolicy: OnRootMismatch` still walks once.",
+An SCC or PodSecurityPolicy whose `fsGroup` strategy is `MustRunAs`, such as OpenShift's default SCC, gives an
+`fsGroup` to every pod that has none. A mutating policy or a webhook can do the same. So the manifest shows no
+`fsGroup`, but the kubelet still changes the group of every file on the volume.
+Make the volume read-only, set `fsGroupPolicy: None` on its CSIDriver, or run the pod under a policy whose `fsGroup`
+strategy is `RunAsAny`. With `fsGroupChangePolicy: OnRootMismatch`, the files are still changed once.",
     flags: &["--platform", "openshift"],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -81,7 +80,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let opt_out = evidence::driver_opt_out(volume).map(|how| format!("{how}, ")).unwrap_or_default();
         let escape = match chosen {
             Some(_) => "grant a policy whose `fsGroup` strategy is `RunAsAny`",
-            None => "have the pod excepted from that mutation",
+            None => "exclude the pod from that mutation",
         };
         evidence::with_storage(finding, judged, volume)
             .help(format!("set `readOnly: true` here if the pod only reads, {opt_out}or {escape}"))

@@ -17,16 +17,14 @@ pub static RULE: Rule = Rule {
     name: "fsgroup-no-effect",
     severity: Severity::Note,
     properties: &[],
-    summary: "An `fsGroup` does nothing to the volumes that it seems to be there for",
+    summary: "An `fsGroup` has no effect on the volumes that it seems to be meant for",
     explanation: "\
-In-tree NFS and some CSI drivers ignore `fsGroup`, so it makes nothing writable. It does start to rewrite the files on
-the day that the volume moves to a driver which honours it, as `nfs.csi.k8s.io` does.
-
-An `fsGroup` was also the way to let a non-root process read a projected token, such as a cloud IAM one. Kubernetes
-has made that readable without one since 1.19.
-
-`supplementalGroups` keeps the group and has neither effect. It opens nothing that `fsGroup` left closed: the owner of
-the storage must give the files to the group.",
+In-tree NFS and some CSI drivers ignore `fsGroup`, so it makes nothing writable. But if the volume later moves to a
+driver that honours it, such as `nfs.csi.k8s.io`, the kubelet starts to change every file.
+Before Kubernetes 1.19, a non-root process also needed an `fsGroup` to read a projected token, such as one for cloud
+IAM. From 1.19 it does not.
+`supplementalGroups` gives the process the same group, and never changes a file. It does not make the volume writable
+either: the owner of the storage must give the group access to the files.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -75,7 +73,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
             });
             evidence::with_storage(finding.label(volume.reason.to_string()), judged, volume).help(help)
         }
-        None if serves_token && !needs_it() => start("`fsGroup` serves only a projected token".into())
+        None if serves_token && !needs_it() => start("`fsGroup` applies only to a projected token".into())
             .label("not needed since Kubernetes 1.19")
             .help(format!("use `supplementalGroups: [{group}]`, which stays harmless if the pod gets a claim"))
             .fix(evidence::swap_for_supplemental_group(judged, None)),

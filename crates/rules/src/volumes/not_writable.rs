@@ -19,11 +19,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AfterStart],
     summary: "`fsGroup` is ignored on a new volume, which only root can then write to",
     explanation: "\
-A disk that was just formatted belongs to root with mode 0755, and so does a folder that the kubelet makes for a
-`hostPath`. If `fsGroup` does not reach it, a container that runs as another user starts, and cannot write there.
-
-The rule is quiet where the input does not show the volume's mode, as for a network share, and where a container that
-may be root mounts the volume too, since that may open it.",
+A newly formatted disk belongs to root with mode 0755, and so does a folder that the kubelet creates for a `hostPath`.
+If the kubelet does not apply `fsGroup` to that volume, a non-root container starts, but cannot write there.
+Nothing is reported if the input does not show the volume's mode, as for a network share. Nor is it if a container
+that may run as root mounts the volume too, since that container may change the permissions.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod
@@ -74,7 +73,7 @@ fn check(judged: &Judged<'_>) -> Vec<Finding> {
         let finding = finding.label(format!("`fsGroup` is not applied: {}", volume.reason)).help(help);
         Some(
             evidence::with_storage(finding, judged, volume)
-                .note("assumed: the volume is new, and so root's with mode 0755"),
+                .note("assumed: the volume is new, and so belongs to root with mode 0755"),
         )
     });
     findings.collect()

@@ -24,11 +24,10 @@ pub static RULE: Rule = Rule {
     properties: &[Property::InWebhook],
     summary: "A workload breaks a limit that an administrator set on a volume",
     explanation: "\
-`volumes.protected` in the configuration, and `protect.clearance.dev/` labels on a claim, a PersistentVolume or a
+`volumes.protected` in `.clearance.yaml`, and `protect.clearance.dev/` labels on a claim, a PersistentVolume or a
 StorageClass, can forbid `fsGroup`, require `readOnly`, or require a `subPath` under a prefix.
-
-Where an entry may select a volume and the input cannot decide it, the finding is a warning that names the missing
-object.",
+If the input lacks an object that decides whether an entry applies, such as the claim's PersistentVolume, the finding
+is a warning that names the missing object.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

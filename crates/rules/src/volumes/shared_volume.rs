@@ -15,12 +15,11 @@ pub static RULE: Rule = Rule {
     summary: "`fsGroup` makes the kubelet rewrite a shared volume",
     explanation: "\
 Before the pod starts, the kubelet gives every file on the volume the pod's `fsGroup`, and lets that group read and
-write it. Other users of the share lose what the old groups gave them, and programs refuse keys that have become
-group-writable. On a share that squashes root the walk fails, and the pod may never start.
-
+write it. Other users of the share lose the access that they had through the old groups, and programs such as `ssh`
+refuse keys that have become group-writable. On a share with root squashing the change fails, and the pod may never
+start.
 `supplementalGroups` gives the process the same group and changes no file, unless an SCC then adds an `fsGroup` of its
-own. `clearance volumes preview` shows what the
-walk would do to a real tree.",
+own. `clearance volumes preview` shows what `fsGroup` would do to a real directory.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

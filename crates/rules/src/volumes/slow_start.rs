@@ -18,12 +18,12 @@ pub static RULE: Rule = Rule {
     name: "fsgroup-slow-start",
     severity: Severity::Warning,
     properties: &[],
-    summary: "The kubelet walks a large volume on every start",
+    summary: "The kubelet applies `fsGroup` to every file of a large volume on every start",
     explanation: "\
-The pod does not start until the kubelet has visited every file, which takes minutes or hours on a full volume. A volume
-counts as large from `volumes.large` in the configuration, 100Gi by default.
-
-With `fsGroupChangePolicy: OnRootMismatch` the kubelet walks once, and afterwards looks only at the root.",
+The pod does not start until the kubelet has visited every file, which takes minutes or hours on a full volume. A
+volume counts as large from the size `volumes.large` in `.clearance.yaml`, 100Gi by default.
+With `fsGroupChangePolicy: OnRootMismatch` the kubelet changes the files once, and afterwards checks only the volume's
+root folder.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     summary: "`fsGroup` may rewrite a shared volume, and the input cannot decide it",
     explanation: "\
 Whether the kubelet changes the files depends on the volume, class or driver behind the claim. Add that object with
-`--with`, or describe the driver under `volumes.drivers` in the configuration.",
+`--with`, or describe the driver under `volumes.drivers` in `.clearance.yaml`.",
     flags: &[],
     bad: r#"apiVersion: v1
 kind: Pod

@@ -107,7 +107,7 @@ fn a_pod_that_no_node_takes_gets_the_scheduler_s_reason() {
         (json!({"os": {"name": "windows"}}), "2 node(s) run another operating system"),
         (asking(json!({"memory": "9Gi"})), "1 Insufficient memory"),
         (asking(json!({"example.com/gpu": 1})), "1 Insufficient example.com/gpu"),
-        (affine("Gt"), "the nodes fail on `size`"),
+        (affine("Gt"), "no node matches the terms on `size`"),
     ];
     for (fields, words) in refused {
         let said = says(fields);
