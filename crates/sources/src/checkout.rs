@@ -15,7 +15,7 @@ pub struct Checkout {
 impl Checkout {
     /// Copies out `commit` of the repository that holds `inside`.
     pub fn new(commit: &str, inside: &Path, options: &Options) -> Result<Self, RenderFailure> {
-        let outside = || RenderFailure::broken(format!("`{}` is in no Git repository", inside.display()));
+        let outside = || RenderFailure::broken(format!("`{}` is not in a Git repository", inside.display()));
         let repository = work_tree(&real_path(inside)).ok_or_else(outside)?.to_path_buf();
         let checkout = Self { repository, scratch: Scratch::new()? };
         let git = Git { root: &checkout.repository, timeout: options.timeout(), may_fetch: options.pull };
@@ -24,7 +24,7 @@ impl Checkout {
             .run("failed")
             .map_err(|failure| RenderFailure::broken(format!("cannot find `{commit}`: {failure}")))?;
         let index = checkout.scratch.path().join("index");
-        let action = format!("cannot copy out `{commit}` (in a partial clone, that takes `--pull`)");
+        let action = format!("cannot copy out `{commit}` (in a partial clone, that needs `--pull`)");
         git.program().env("GIT_INDEX_FILE", &index).args(["read-tree", tree.trim_end()]).run(&action)?;
         let prefix = format!("--prefix={}/", checkout.files().display());
         git.without_filters().env("GIT_INDEX_FILE", &index).args(["checkout-index", "--all", &prefix]).run(&action)?;

@@ -24,7 +24,7 @@ pub(crate) fn remove(values: &mut Value) {
 pub(crate) fn gap(place: impl std::fmt::Display) -> Gap {
     Gap {
         is_partial: true,
-        reason: format!("the verdict lacks the encrypted values in {place}"),
-        cure: "pass a plain copy with `--with`, with values that stand in for the real ones, or waive this".into(),
+        reason: format!("it was rendered without the encrypted values in {place}"),
+        cure: "pass a plain copy with `--with`, with stand-in values, or waive this".into(),
     }
 }

@@ -31,7 +31,7 @@ impl Files {
         }
         let read = real.metadata().and_then(|found| match found.len() {
             // A pipe would block the run.
-            _ if !found.is_file() => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is no regular file")),
+            _ if !found.is_file() => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file")),
             ..=OBJECT_BYTES => from_disk(real),
             _ => Err(io::Error::other(format!("larger than the limit of {} MiB", OBJECT_BYTES >> 20))),
         });

@@ -25,7 +25,7 @@ pub(crate) fn mapping_in(text: &str) -> Value {
 /// The first document of `text`, as Go programs read YAML. `place` names it in an error.
 pub(crate) fn first_document(text: &str, place: impl std::fmt::Display) -> Result<Value, RenderFailure> {
     match syntax_error(text) {
-        Some((line, fault)) => Err(RenderFailure::broken(format!("{place} is no YAML: line {line}: {fault}"))),
+        Some((line, fault)) => Err(RenderFailure::broken(format!("{place} is not valid YAML: line {line}: {fault}"))),
         None => Ok(documents_in(text).into_iter().next().unwrap_or_default()),
     }
 }

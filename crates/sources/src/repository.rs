@@ -95,7 +95,7 @@ impl Repository {
     fn fetch(&self, url: &str, revision: &str, role: &str, more_help: &str) -> Result<PathBuf, RenderFailure> {
         if url.is_empty() || url.starts_with(['/', '.']) || url.starts_with("file:") {
             return Err(RenderFailure::lacking(
-                format!("its source `{url}` is no repository on a server"),
+                format!("its source `{url}` is not a repository on a server"),
                 "correct its address",
             ));
         }

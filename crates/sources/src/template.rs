@@ -51,7 +51,7 @@ pub fn process(template: &Value, arguments: &BTreeMap<String, String>) -> (Vec<V
     });
     let gap = (!missing.is_empty()).then(|| Gap {
         is_partial: true,
-        reason: format!("the verdict lacks the required parameters {}", ticked(missing)),
+        reason: format!("it has no value for the required parameters {}", ticked(missing)),
         cure: "give each with `--param NAME=VALUE`".into(),
     });
     (objects.collect(), gap)

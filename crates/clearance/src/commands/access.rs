@@ -18,7 +18,7 @@ pub struct Args {
     /// Also review the platform's own subjects
     #[arg(long)]
     system: bool,
-    /// List the rights that no request in this API server audit log needed: a file, a directory or -. Repeatable
+    /// An API server audit log, to find permissions that no request used: a file, a directory or -. Repeatable
     #[arg(long, value_name = "FILE")]
     audit_log: Vec<PathBuf>,
     /// Show only what has changed since this snapshot, dump or directory

@@ -32,7 +32,7 @@ pub struct Args {
     /// The report's format [default: text]
     #[arg(short, long)]
     output: Option<Format>,
-    /// Hide the findings that this baseline holds
+    /// Hide the findings that are in this baseline file
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Accept all of today's findings, and record them in this baseline
@@ -41,7 +41,7 @@ pub struct Args {
     /// Report only what has changed since this Git commit, such as origin/main
     #[arg(long, value_name = "REF", conflicts_with = "write_baseline")]
     against: Option<String>,
-    /// The least severity that gives exit status 1 [default: error]
+    /// The lowest severity that makes the exit status 1 [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
     /// Leave waived findings out of SARIF, for readers that ignore its suppressions

@@ -12,16 +12,16 @@ pub struct Args {
     /// The address to serve probes and metrics on, over HTTP
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
-    /// A ClusterRole that grants may name. Repeatable
+    /// A ClusterRole that SccGrants may refer to. Repeatable
     #[arg(long = "cluster-role", value_name = "NAME")]
     cluster_roles: Vec<String>,
     /// The namespace of the Lease [default: the pod's, or the context's]
     #[arg(long, value_name = "NAMESPACE")]
     lease_namespace: Option<String>,
-    /// How long the other replicas wait for a leader that has gone silent
+    /// How long the other replicas wait for a leader that stops renewing the Lease
     #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u16).range(1..))]
     lease_duration: u16,
-    /// The least severity to log: error, warn, info or debug
+    /// The lowest severity to log: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LogLevel,
     #[command(flatten)]

@@ -43,33 +43,33 @@ use super::{
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The cluster")]
 pub struct ClusterArgs {
-    /// Cluster facts that are not under review: a file, a directory or -. Repeatable
+    /// Objects that exist in the cluster, and are facts but not under review: a file, a directory or -. Repeatable
     #[arg(long, value_name = "PATH")]
     with: Vec<PathBuf>,
-    /// Cluster facts from a live cluster, which --kubeconfig and --context imply. With no PATH, it is under review
+    /// Read facts from a live cluster; implied by --kubeconfig and --context. With no PATH, the cluster is under review
     #[arg(long)]
     cluster: bool,
     #[command(flatten)]
     pub(super) connection: ConnectionArgs,
-    /// The Kubernetes release [default: what the facts say, else the newest]
+    /// The Kubernetes release [default: the one that the facts name, else the newest]
     #[arg(long, value_name = "1.X", value_parser = release)]
     kube_version: Option<Release>,
-    /// The distribution [default: what a live cluster is, else kubernetes]
+    /// The distribution [default: detected from a live cluster, else kubernetes]
     #[arg(long)]
     platform: Option<PlatformName>,
     /// The OpenShift release; implies --platform openshift [default: 4.22]
     #[arg(long, value_name = "X.Y")]
     openshift_version: Option<OpenShiftVersion>,
-    /// Only the SCCs and SCC grants in the input exist
+    /// Leave out OpenShift's default SCCs and SCC grants, and use only those in the input
     #[arg(long)]
     no_builtin_sccs: bool,
-    /// Nodes enforce SELinux, as they do on OpenShift
+    /// Assume that nodes enforce SELinux, as they do on OpenShift
     #[arg(long)]
     pub(super) selinux: bool,
     /// Judge as if each namespace enforced this Pod Security level, such as restricted or baseline:v1.30
     #[arg(long, value_name = "LEVEL[:VERSION]")]
     level: Option<Standard>,
-    /// Who creates bare pods, or asks
+    /// The user who creates bare pods, or whose permissions are checked
     #[arg(long = "as", value_name = "USER")]
     user: Option<Text>,
     /// A group of that user. Repeatable

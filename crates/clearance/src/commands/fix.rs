@@ -48,7 +48,7 @@ pub struct Args {
     /// Leave out the edits that can change how a program runs
     #[arg(long)]
     only_safe: bool,
-    /// Read error messages from this file, or -, and print the least rule or edit for each
+    /// Read error messages from this file, or -, and print the RBAC rule or the edit that cures each
     #[arg(long, value_name = "LOG", conflicts_with = "paths")]
     from_error: Option<PathBuf>,
     /// With --from-error: the service account of a refused pod
@@ -83,7 +83,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let is_stream = args.paths.iter().any(|path| path == Path::new("-"));
     ensure!(
         !is_stream || (args.paths.len() == 1 && !args.write),
-        "`-` goes with no other path and not with --write; pass facts with --with"
+        "`-` cannot be combined with another path or with --write; pass facts with --with"
     );
     ensure!(args.output == Format::Kustomize || args.out.is_none(), "--out needs -o kustomize");
     ensure!(
@@ -285,7 +285,7 @@ fn from_error(log: &Path, args: &Args, options: Options) -> anyhow::Result<Statu
     let text = read_log(log).with_context(|| format!("cannot read {}", log.display()))?;
     let session = args.facts.load(&[])?;
     let advice = advice::for_log(&text, &session.loaded.cluster.settings, &args.service_account, options)?;
-    ensure!(!advice.is_empty(), "found no refusal and no known error of a container in the text");
+    ensure!(!advice.is_empty(), "found no refusal and no known container error in the text");
     match args.output {
         Format::Json => console::print_json(&json!({"version": 1, "advice": advice}))?,
         Format::Text | Format::Kustomize | Format::Values => {

@@ -50,7 +50,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let is_incomplete = !session.loaded.errors.is_empty() || images.0.values().any(Result::is_err);
     match &args.out {
         Some(path) if is_incomplete && path.exists() => {
-            console::error(format_args!("{} is left as it is, since not all could be read", path.display()));
+            console::error(format_args!("{} is left as it is, since some images could not be read", path.display()));
             return Ok(session.finish(Status::Unusable));
         }
         Some(path) => {

@@ -14,31 +14,31 @@ pub struct InputArgs {
     /// Leave out the paths that match this pattern, as in .gitignore. Repeatable
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
-    /// A values file for each Helm chart that no release or application renders. Repeatable
+    /// A values file for every Helm chart that no HelmRelease or Application renders. Repeatable
     #[arg(long, value_name = "FILE")]
     values: Vec<PathBuf>,
-    /// A value for each such chart. Repeatable
+    /// A value for those charts, as in `helm --set`. Repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// The name of each such chart's release [default: release-name]
+    /// The release name for those charts [default: release-name]
     #[arg(long, value_name = "NAME")]
     release_name: Option<String>,
-    /// An API version that charts see beside the cluster's own, such as cert-manager.io/v1. Repeatable
+    /// An API version to add to charts' capabilities, such as cert-manager.io/v1. Repeatable
     #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
     api_versions: Vec<String>,
-    /// A folder of charts, packaged or not, in which remote ones are looked for. Repeatable
+    /// A folder with local copies of remote charts, packaged or not. Repeatable
     #[arg(long, value_name = "DIR")]
     charts: Vec<PathBuf>,
     /// The folder that `clearance vendor` fills [default: .clearance-vendor in the repository's root]
     #[arg(long, value_name = "DIR")]
     vendor: Option<PathBuf>,
-    /// Render everything anew, and keep no rendering and no chart for later runs
+    /// Render everything again, and cache no rendering or chart for later runs
     #[arg(long)]
     no_cache: bool,
     /// Set by `clearance vendor`.
     #[arg(skip)]
     pub(super) filling: Option<Filling>,
-    /// Fetch the remote charts, bases, Git sources and images that the input names; --pull=charts or --pull=images for one kind
+    /// Fetch remote charts, bases, Git sources and images; --pull=charts or --pull=images fetches only that kind
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     pull: Option<Pull>,
     /// A parameter of OpenShift Templates. Repeatable
@@ -47,7 +47,7 @@ pub struct InputArgs {
     /// Do not run helm, kustomize or kubectl
     #[arg(long, conflicts_with_all = ["values", "set"])]
     no_render: bool,
-    /// Let the input's links, bases and dependencies lead into this file or folder outside its repository. Repeatable
+    /// Let links, bases and dependencies point to this file or folder outside the repository. Repeatable
     #[arg(long, value_name = "PATH")]
     allow_path: Vec<PathBuf>,
     /// How long one run of helm, kustomize or git may take [default: 120]

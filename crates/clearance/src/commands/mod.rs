@@ -42,15 +42,15 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
-    /// Run every workload through every gate, and report findings
+    /// Report what the cluster would refuse or change in your manifests, and what would fail on the node
     Check(check::Args),
-    /// Show one workload's whole path: each gate, each candidate policy, each change
+    /// Explain one workload's verdict: each gate, each candidate policy, each change to the pod
     Why(why::Args),
     /// Make the least edits and grants that get workloads admitted
     Fix(fix::Args),
     /// Fetch the remote charts, bases and Git sources that the input needs, so that CI needs no network
     Vendor(vendor::Args),
-    /// Record what decides whether containers start, so that CI needs no registry
+    /// Record the facts about your images that `check` needs, so that CI needs no registry
     Images(images::Args),
     /// Plan a migration, and prove that it breaks nothing or list what it breaks
     #[command(subcommand)]
@@ -58,10 +58,10 @@ enum Command {
     /// Explain SELinux denials, and write modules
     #[command(subcommand)]
     Selinux(selinux::Command),
-    /// Preview what fsGroup does to a real tree, and undo it
+    /// Preview what fsGroup does to a mounted directory, and undo it
     #[command(subcommand)]
     Volumes(volumes::Command),
-    /// Review who holds what is dangerous, and what nobody uses
+    /// List who holds dangerous permissions, and which permissions are unused
     Access(access::Args),
     /// List each object that a user could not install, and the least grant to ask for
     CanApply(can_apply::Args),

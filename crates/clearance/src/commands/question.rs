@@ -19,7 +19,7 @@ pub struct Arguments {
     /// A subresource, such as status or exec
     #[arg(long)]
     subresource: Option<String>,
-    /// Ask about all namespaces at once, and not about the one of -n
+    /// Ask about all namespaces at once, instead of the namespace of -n
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
     /// The field selector of a list or watch, such as spec.nodeName=worker-1

@@ -36,13 +36,13 @@ pub struct Args {
     /// The configuration [default: .clearance.yaml here, or above in the same repository]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Accept the findings that this baseline of `check` holds
+    /// Accept the findings in this file from `check --write-baseline`
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// How long to go on serving after SIGTERM, while the Service forgets this replica
+    /// How long to keep serving after SIGTERM, while this replica is removed from the Service's endpoints
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     shutdown_delay: u16,
-    /// The least severity to log: error, warn, info or debug
+    /// The lowest severity to log: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LogLevel,
     #[command(flatten)]
@@ -93,7 +93,7 @@ fn chosen_rules(config: &Config) -> anyhow::Result<Vec<(&'static Rule, Option<Se
         };
         if !matches!(rule.check, Check::Workload(_)) {
             bail!(
-                "the webhook judges one workload at a time, and rule `{}` needs more; take it out of `rules`",
+                "the webhook judges one workload at a time, but rule `{}` needs several; take it out of `rules`",
                 rule.name
             );
         }

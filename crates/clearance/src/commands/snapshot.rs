@@ -21,7 +21,7 @@ use super::{
 pub struct Args {
     /// The file to write [default: standard output]
     file: Option<PathBuf>,
-    /// Where to list the kinds that may not be listed across the cluster [default: the context's]
+    /// The namespace in which to list a kind that you may not list cluster-wide [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
     /// Implied: a snapshot is always of a live cluster

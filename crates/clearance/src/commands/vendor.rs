@@ -28,10 +28,10 @@ pub struct Args {
     /// Files or directories [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Fetch everything again, so that version ranges and branches move on
+    /// Fetch everything again, so that version ranges and branches resolve to their newest versions
     #[arg(long, requires = "pull")]
     update: bool,
-    /// Also what the input needed at this Git commit, for `check --against`
+    /// Also include what the input needed at this Git commit, for `check --against`
     #[arg(long, value_name = "REF")]
     against: Option<String>,
     /// The format [default: text]

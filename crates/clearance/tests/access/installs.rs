@@ -132,7 +132,7 @@ fn a_controller_installs_as_its_named_account_and_is_unknown_without_its_binding
         command.env("PATH", conda_program("kustomize", "5.8.1", "kustomize").parent().unwrap());
         command.args("can-apply . --as dev --with facts -o json".split(' ')).current_dir(files.0.path());
         let report = Run::from(command.output().unwrap()).json();
-        assert!(report["assumptions"].to_string().contains("holds these files"), "{report}");
+        assert!(report["assumptions"].to_string().contains("hold the files on disk"), "{report}");
         list(&report["objects"]).iter().find(|one| one["name"] == "plain").unwrap()["allowed"].clone()
     };
     let [tenant, controller] = ["shop/tenant", "flux-system/kustomize-controller"];

@@ -204,7 +204,7 @@ fn notes(view: View<'_>, scope: &ReviewScope<'_>, added: &[&Bound<'_>], assessme
         ));
     }
     if !assessment.cut.is_empty() {
-        notes.push(format!("other rows show only the gravest of what they gain through {}", assessment.cut.join(", ")));
+        notes.push(format!("other rows show only the most serious risks inherited from {}", assessment.cut.join(", ")));
     }
     notes
         .extend(scope.usage.map(|usage| format!("a right is unused if no request needed it among {}", usage.coverage)));

@@ -160,7 +160,7 @@ fn unused_rights<'c>(bound: Bound<'c>, idle: UnusedPart) -> Unused<'c> {
     let (holder, role) = (bound.principal, &bound.binding.role_ref);
     match idle {
         UnusedPart::All => {
-            Unused::of_subject(UnusedReason::UnusedBinding, bound, format!("{holder} has used nothing of {role}"))
+            Unused::of_subject(UnusedReason::UnusedBinding, bound, format!("{holder} has used no permission of {role}"))
         }
         UnusedPart::Part(summary, rules) => {
             let message = format!("of {role}, {holder} has not used {summary}");

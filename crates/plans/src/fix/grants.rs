@@ -35,7 +35,7 @@ pub fn grants(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Ve
     for judged in refused(survey, findings) {
         let Reachable { edits, needs, spared } = target(judged, options);
         let with_reason = |mut grant: ProposedGrant| {
-            grant.proposal.summary.extend(spared.iter().map(|harm| format!(": with less, {harm}")));
+            grant.proposal.summary.extend(spared.iter().map(|harm| format!(": with a stricter one, {harm}")));
             grant
         };
         match needs.filter(|_| edits.is_empty()) {

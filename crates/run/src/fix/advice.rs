@@ -97,7 +97,7 @@ fn for_permissions(missing: MissingPermissions) -> anyhow::Result<Advice> {
     let scope = if namespace.is_empty() { "cluster-wide".into() } else { format!("in namespace {namespace}") };
     let assumed = missing
         .namespace_assumed
-        .then(|| "assumed: that namespace, as the message names none; -n names another".into());
+        .then(|| "assumed: that namespace, as the message names none; choose another with -n".into());
     let unnamed = missing.unnamed().map(|(verb, resource)| {
         format!("the message names no object, so `{verb}` covers all {resource}; add `resourceNames` to narrow it")
     });

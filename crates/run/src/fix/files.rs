@@ -128,7 +128,7 @@ impl WrittenFile {
         let holds_manifests = is_blank || (!objects.is_empty() && objects.iter().all(|one| one["kind"].is_string()));
         objects.extend(new.into_iter().cloned());
         if !holds_manifests || objects_in(&after) != objects {
-            return Err(about(&path, &"the grants cannot be added to what it holds"));
+            return Err(about(&path, &"the grants cannot be added to its content"));
         }
         Ok(Self { path, before, after })
     }

@@ -138,7 +138,9 @@ impl ChartStore {
             let package = remote.pull(self.timeout)?;
             // A cache that cannot be written only costs another pull.
             kept.iter().for_each(|file| _ = keep(file, &package));
-            with_version(package).map(Some).ok_or_else(|| RenderFailure::broken(format!("{remote} is no Helm chart")))
+            with_version(package)
+                .map(Some)
+                .ok_or_else(|| RenderFailure::broken(format!("{remote} is not a Helm chart")))
         };
         self.vendor.get(remote.need(), &format!("chart {remote}"), fetch)
     }

@@ -113,11 +113,11 @@ impl Variables {
         (!names.is_empty()).then(|| Gap {
             is_partial: true,
             reason: format!(
-                "the verdict lacks variables that may be in {}: {}",
+                "it was rendered without variables that may be in {}: {}",
                 self.unread.join(" or "),
                 ticked(names)
             ),
-            cure: "pass a plain copy of that object with `--with`, with values that stand in for the real ones".into(),
+            cure: "pass a plain copy of that object with `--with`, with stand-in values".into(),
         })
     }
 

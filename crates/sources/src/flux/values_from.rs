@@ -40,7 +40,7 @@ pub(super) fn of(lookup: &Lookup<'_>, spec: &Value) -> Result<Layers, RenderFail
                 let mut values = first_document(&written, catalogue::title(reference))?;
                 if !values.is_object() && !values.is_null() {
                     return Err(RenderFailure::broken(format!(
-                        "the values in {} are no mapping",
+                        "the values in {} are not a mapping",
                         catalogue::title(reference)
                     )));
                 }
@@ -75,9 +75,8 @@ impl Layers {
             let condition = if reference["optional"] == true { ", if that exists" } else { "" };
             self.gaps.push(Gap {
                 is_partial: true,
-                reason: format!("the verdict lacks the values in {title}{condition}"),
-                cure: "pass a plain copy of that object with `--with`, with values that stand in for the real ones"
-                    .into(),
+                reason: format!("it was rendered without the values in {title}{condition}"),
+                cure: "pass a plain copy of that object with `--with`, with stand-in values".into(),
             });
             return Ok(None);
         };

@@ -141,7 +141,9 @@ impl HelmRelease {
             ChartSource::Remote(remote) if remote.digest.is_some() && context.store.given(remote).is_some() => {
                 Some(Gap {
                     is_partial: true,
-                    reason: format!("it names chart {remote} by a digest, which a copy in `--charts` does not show"),
+                    reason: format!(
+                        "it names chart {remote} by a digest, which cannot be verified for a copy in `--charts`"
+                    ),
                     cure: "take that copy out, and fetch the chart with `clearance vendor --pull`".into(),
                 })
             }
@@ -247,7 +249,7 @@ impl HelmRelease {
         for (number, (path, text)) in self.texts.iter().enumerate() {
             // The rest would be another value, from any file or address.
             if path.contains(['=', ',']) || path.ends_with('\\') {
-                return Err(RenderFailure::aborted(format!("`{path}` is no name of a value")));
+                return Err(RenderFailure::aborted(format!("`{path}` is not a valid name for a value")));
             }
             scratch.write(format!("text-{number}"), text.as_bytes())?;
             flags.push(format!("--set-file={path}=text-{number}"));
@@ -278,7 +280,10 @@ impl Fetched {
         if said(&["chart requires kubeVersion"]) {
             RenderFailure::lacking(reason, "name a release that it supports with `--kube-version`")
         } else if said(&["execution error at", "nil pointer"]) && release.is_installed && templates.any(looks_up) {
-            RenderFailure::lacking(reason, "the chart looks an object up in the cluster; give it that as a value")
+            RenderFailure::lacking(
+                reason,
+                "the chart uses `lookup` to read from the cluster; pass that data as a value",
+            )
         } else if said(&["execution error at"]) && said(&["/v1", "/v2", "CRD", "CustomResourceDefinition"]) {
             RenderFailure::lacking(reason, "if the cluster serves that API, name it with `--api-versions`")
         } else if said(&["execution error at", "don't meet the specifications"]) {

@@ -45,7 +45,7 @@ fn path(rest: &mut Peekable<Chars<'_>>) -> Result<Vec<PathStep>, &'static str> {
             Some('.') => {}
             Some('[') => {
                 let index = until(rest, "]").0.parse().ok().filter(|index| *index <= MOST_INDEX);
-                steps.push(PathStep::Index(index.ok_or("an index is no number from 0 to 65536")?));
+                steps.push(PathStep::Index(index.ok_or("an index is not a number from 0 to 65536")?));
             }
             _ => return Err("a key has no value; a comma needs a backslash before it"),
         }

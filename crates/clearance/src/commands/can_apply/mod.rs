@@ -45,7 +45,7 @@ enum Output {
     #[default]
     Text,
     Json,
-    /// Only the objects to ask for, as YAML
+    /// Only the roles and bindings to ask for, as YAML
     Grant,
 }
 
@@ -64,7 +64,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let installs = installs::all(session.deployed, chosen);
     ensure!(
         installs.iter().any(|install| install.user.is_ok()),
-        "say who installs, with --as USER, or ask about yourself with --cluster"
+        "name the installing user with --as USER, or ask about yourself with --cluster"
     );
     let mut server = args.facts.is_live().then(|| ServerAnswers::new(asker.clone()));
     let outcome = loop {
@@ -75,7 +75,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     };
     let mut general: Vec<String> = question::assumptions(cluster).filter(|_| asker.is_none()).collect();
     if session.deployed.deployment.judged().any(|unit| unit.owner.is_some()) {
-        general.push("a Git source that names this repository holds these files as they are now".into());
+        general.push("a Git source that names this repository is assumed to hold the files on disk".into());
     }
     let report = InstallReport::new(&outcome, &installs, session.loaded, general);
     match args.output {

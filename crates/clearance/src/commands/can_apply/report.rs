@@ -127,7 +127,7 @@ impl<'r> InstallReport<'r> {
         };
         if !outcome.grant.is_empty() && installs.iter().any(is_unnamed) {
             assumptions.push(format!(
-                "the grant has the names of a release `{UNNAMED_RELEASE}`: give yours with --release-name"
+                "the grant assumes a release called `{UNNAMED_RELEASE}`: give yours with --release-name"
             ));
         }
         assumptions.extend_from_slice(&outcome.assumptions);
@@ -164,7 +164,7 @@ impl<'r> InstallReport<'r> {
                 self.dangers.iter().try_for_each(|danger| writeln!(out, "  {}", inert(danger)))?;
             }
             if self.is_for_an_administrator {
-                writeln!(out, "It may be better that an administrator installs this.")?;
+                writeln!(out, "Consider having an administrator install this instead.")?;
             }
             if self.remaining.is_empty() {
                 writeln!(out, "\nJudged again with the grant, every object is allowed.\n")?;

@@ -28,7 +28,7 @@ use super::{Status, TextOrJson, console, facts::ClusterArgs, question};
 pub struct Args {
     #[command(flatten)]
     question: question::Arguments,
-    /// List all that the user may do; for a node, all that its pods let it reach
+    /// List all that the user may do; for a node, every object that it can reach through its pods
     #[arg(long, conflicts_with_all = ["verb", "subresource", "field_selector"])]
     list: bool,
     /// Print no answer: the exit status is 0 for yes

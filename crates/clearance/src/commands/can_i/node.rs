@@ -80,7 +80,7 @@ impl<'l> BlastRadiusJson<'l> {
         chain::write(via, out)?;
         writeln!(
             out,
-            "\nIt also has its own Node, pods and lease, and these. NodeRestriction, if on, limits the writes."
+            "\nIt also has its own Node, pods and lease, and the rules below. NodeRestriction, if on, limits writes."
         )
     }
 }

@@ -24,21 +24,21 @@ use super::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// To the strictest Pod Security level that each namespace can enforce, or to --level
+    /// Raise each namespace to the strictest Pod Security level that it can enforce, or to --level
     Labels(Args),
-    /// From PodSecurityPolicy to Pod Security and ValidatingAdmissionPolicy
+    /// Replace PodSecurityPolicy with Pod Security and ValidatingAdmissionPolicy
     Psp(Args),
-    /// From cluster-wide grants of SCCs to a Role and RoleBinding for each namespace and SCC
+    /// Replace cluster-wide SCC grants with a Role and RoleBinding for each namespace and SCC
     Grants(Args),
-    /// From a permissive binding for kubelets to the Node authorizer
+    /// Replace a permissive binding for kubelets with the Node authorizer
     Nodes {
-        /// Replay the requests of this API server audit log, or of -. Repeatable
+        /// Replay the requests in this API server audit log; - is standard input. Repeatable
         #[arg(long, value_name = "FILE")]
         audit_log: Vec<PathBuf>,
         #[command(flatten)]
         args: Args,
     },
-    /// From whatever accounts hold to the least roles that allow what an audit log shows
+    /// Replace accounts' roles with the smallest ones that allow their requests in an audit log
     Rbac(rbac::Options),
 }
 
@@ -51,10 +51,10 @@ pub struct Args {
     /// Write each step's manifests and commands to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Make the steps in the live cluster, each after a dry run, up to the first that is unsafe or needs a person
+    /// Apply the steps to the live cluster, each after a dry run; stop at the first that is unsafe or has manual work
     #[arg(long, conflicts_with = "paths")]
     apply: bool,
-    /// With --apply: the manual work of this step is done. Repeatable
+    /// With --apply: a step whose manual work you have done. Repeatable
     #[arg(long, value_name = "STEP", requires = "apply")]
     done: Vec<String>,
     /// The format
@@ -109,7 +109,7 @@ impl Args {
         let has_gaps = session.loaded.cluster.snapshot().is_some_and(|live| !live.forbidden.is_empty());
         let status = session.finish(Status::failing_if(has_gaps || !plan.is_safe()));
         if has_gaps {
-            console::note("the plan is not proved, because it does not know what could not be listed");
+            console::note("the plan is not proved, because some kinds could not be listed");
         }
         if self.apply { apply::run(self, session, plan) } else { Ok(status) }
     }

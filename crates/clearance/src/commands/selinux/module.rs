@@ -17,10 +17,10 @@ use crate::commands::{Status, console, facts::ClusterArgs};
 #[derive(clap::Args)]
 #[command(mut_arg("user", |user| user.long("as-user")))]
 pub struct Args {
-    /// Manifests, whose hostPath volumes the domain may use, or logs; - for manifests on standard input
+    /// Manifests whose hostPath volumes the new domain may use, or audit logs; - for manifests on standard input
     #[arg(value_name = "PATH", required_unless_present = "log")]
     paths: Vec<PathBuf>,
-    /// A log, whose denials the domain is allowed; - for standard input
+    /// An audit log; the new domain is allowed what it shows as denied. Use - for standard input
     #[arg(long, value_name = "FILE")]
     log: Vec<PathBuf>,
     /// Only the workload with this name
@@ -90,7 +90,7 @@ fn from_logs(args: &Args, paths: &[PathBuf]) -> anyhow::Result<Vec<SelinuxAccess
     let denials = || log.denials().filter(|denial| denial.is_container && denial.obstacle(&policy) != Obstacle::Level);
     for source in denials().map(|denial| &denial.source).filter(|source| *source != CONTAINER).unique() {
         console::note(format_args!(
-            "the new domain starts from `{CONTAINER}`: what `{source}` has besides is not carried over"
+            "the new domain starts from `{CONTAINER}`: the extra permissions of `{source}` are not carried over"
         ));
     }
     Ok(denials().flat_map(|denial| denial.whole_action(&policy)).map(SelinuxAccess::for_everyday_use).collect())

@@ -11,9 +11,9 @@ use super::{Status, TextOrJson};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show what an fsGroup would do to a real tree; changes nothing
+    /// Show what an fsGroup would do to a mounted directory; changes nothing
     Preview(PreviewArgs),
-    /// Show the way back to a snapshot, and apply it with --write
+    /// Show the changes that would restore a snapshot, and apply them with --write
     Restore(RestoreArgs),
 }
 

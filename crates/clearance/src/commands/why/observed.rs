@@ -83,7 +83,7 @@ fn explain(Symptom { object, reason, message }: &Symptom, judged: &Judged<'_>) -
     }
     // The message of a program that failed is its own output, which may hold anything.
     let read_log = format!(
-        "its log may: kubectl logs --previous -n {} {} | clearance fix --from-error -",
+        "its log may explain it: kubectl logs --previous -n {} {} | clearance fix --from-error -",
         shell_word(judged.workload.namespace()),
         shell_word(object)
     );

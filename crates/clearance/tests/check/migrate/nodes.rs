@@ -75,7 +75,7 @@ fn each_logged_request_that_would_be_refused_is_listed_once() {
             r#"tighten certain system:node:a: get secrets "other" in namespace shop (2 requests): no relationship"#,
             "tighten certain system:node:a: watch secrets (1 request)",
             r#"tighten unknown system:node:b: get secrets "keys" in namespace shop (1 request): no pod of node `b`"#,
-            r#"tighten certain kubelet: get secrets "keys" in namespace shop (1 request): this user is no node"#,
+            r#"tighten certain kubelet: get secrets "keys" in namespace shop (1 request): this user is not a node"#,
         ],
     );
     assert!(text(&actions(&plan, "kubelet-credentials")[0]["instruction"]).contains("`kubelet`"));

@@ -35,7 +35,7 @@ fn a_release_takes_its_values_in_flux_s_order_and_is_post_rendered() {
     let repository = Repository::with_chart("", &[("release.yaml", &release(spec))]);
     assert_says(
         &said(&repository.check(""), "not-judged")[0],
-        &["release.yaml:3 ", "lacks the values in Secret `values`"],
+        &["release.yaml:3 ", "without the values in Secret `values`"],
     );
 
     repository.write(&[("secret.yaml", secret)]);

@@ -37,7 +37,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         pattern: "container's runAsUser breaks non-root policy",
         explain: |_| {
             steps(
-                "`runAsUser: 0` stands beside `runAsNonRoot: true`",
+                "`runAsUser: 0` contradicts `runAsNonRoot: true`",
                 ["name another user, or set `runAsNonRoot: false` on the container".into()],
             )
         },
@@ -138,7 +138,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         word: "exec",
         pattern: r#"exec: "([^"]+)": (?:executable file not found|stat \S+ no such file)|executable file `([^`]+)` not found"#,
         explain: |parts| {
-            let step = "set `command` to a program that the image has, and see that no volume hides it".into();
+            let step = "set `command` to a program that the image has, and check that no volume hides it".into();
             steps(format!("the container has no `{}`", parts.any()), [step, WITH_IMAGE.into()])
         },
     },
@@ -174,7 +174,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         pattern: r"(?i)exec(?: container process(?: \(missing dynamic library\?\))?| user process caused)?:? (?:`?[^\s`]+?`?: )?\x22?no such file or directory",
         explain: |_| {
             let step = "save a script with Unix line ends, and start FROM a base that has its interpreter or the program's C library";
-            steps("the program exists, and its interpreter does not", [step.into(), WITH_IMAGE.into()])
+            steps("the program exists, but its interpreter does not", [step.into(), WITH_IMAGE.into()])
         },
     },
     KnownError {
@@ -203,11 +203,11 @@ pub(super) static ERRORS: &[KnownError] = &[
 
 fn root_image() -> Explanation {
     let all = [
-        "if the program runs as any user, set `securityContext.runAsUser: 65532`; or in the Dockerfile: USER 65532"
+        "if the program can run as any user, set `securityContext.runAsUser: 65532`; or in the Dockerfile: USER 65532"
             .into(),
-        "if it needs root, remove `runAsNonRoot`, which takes `baseline` or SCC `anyuid`".into(),
+        "if it needs root, remove `runAsNonRoot`, which needs `baseline` or SCC `anyuid`".into(),
     ];
-    steps("the image runs as root, beside `runAsNonRoot: true`", all)
+    steps("the image runs as root, which `runAsNonRoot: true` forbids", all)
 }
 
 fn not_executable(parts: &Parts<'_>) -> Explanation {

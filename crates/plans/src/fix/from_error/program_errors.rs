@@ -15,8 +15,7 @@ pub(super) static ERRORS: &[KnownError] = &[
                 format!(
                     "set the pod's sysctl `net.ipv4.ip_unprivileged_port_start` to \"{port}\", which every level and SCC allows"
                 ),
-                "or listen on a port from 1024; NET_BIND_SERVICE helps only root, or a program whose file has it"
-                    .into(),
+                "or listen on port 1024 or above; NET_BIND_SERVICE helps only root, or as a file capability".into(),
             ];
             steps("the process may not listen on a port below 1024", all)
         },
@@ -34,7 +33,7 @@ pub(super) static ERRORS: &[KnownError] = &[
             };
             let all = [
                 "set `securityContext.runAsUser` to the user that it changes to, or use an image that does not start as root".into(),
-                format!("or run it as root with {names}, which takes `baseline` or SCC `anyuid`"),
+                format!("or run it as root with {names}, which needs `baseline` or SCC `anyuid`"),
             ];
             steps("the program expects to start as root", all)
         },
@@ -52,7 +51,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         explain: |parts| {
             if is_data(&parts.any()) {
                 let all = [
-                    "on a claim, set `fsGroup`, and see with `clearance why` that the volume's driver applies it"
+                    "on a claim, set `fsGroup`, and check with `clearance why` that the volume's driver applies it"
                         .into(),
                     "on a network share or a host path, give the files to the pod's user or group there".into(),
                     "with SELinux, `clearance selinux explain` reads the node's denials".into(),
@@ -147,7 +146,7 @@ fn is_data(path: &str) -> bool {
 
 fn scratch(parts: &Parts<'_>) -> String {
     format!(
-        "if the program writes there, and it is no claim and holds no file that is needed, mount an `emptyDir` at `{}`",
+        "if the program writes there, and it is not a claim and has no needed files, mount an `emptyDir` at `{}`",
         folder(parts)
     )
 }

@@ -41,7 +41,7 @@ pub(super) static ERRORS: &[KnownError] = &[
                 ("affinity/selector", "compare `nodeSelector` and the node affinity with the nodes' labels"),
                 ("taint", "add a toleration, if the tainted nodes are meant for the pod"),
                 ("Insufficient", "request less, or add a node"),
-                ("unbound", "see that each claim has a StorageClass that exists"),
+                ("unbound", "check that each claim has a StorageClass that exists"),
                 ("free ports", "remove the `hostPort`, or run one such pod on a node"),
             ];
             let cures = cures.into_iter().filter(|(words, _)| reasons.contains(words)).map(|(_, cure)| cure);
@@ -67,7 +67,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         "NodeRestriction",
         "modify",
         r#"is not allowed to modify node(?: "([^"]+)")?"#,
-        "a kubelet's certificate is for another name than its Node's",
+        "the name in a kubelet's certificate differs from its Node's",
         "issue the certificate for the Node's name, or set the kubelet's `--hostname-override` to the certificate's"
     ),
     plain!(
@@ -130,8 +130,8 @@ pub(super) static ERRORS: &[KnownError] = &[
         "the kubelet",
         "image",
         r#"couldn't parse image (?:name|reference) "([^"]+)""#,
-        "`$1` is no name of an image",
-        "write the repository in lower case, and see that no placeholder is left"
+        "`$1` is not a valid image name",
+        "write the repository in lower case, and check that no placeholder is left"
     ),
     plain!(
         "the runtime",
@@ -194,7 +194,7 @@ pub(super) static ERRORS: &[KnownError] = &[
         "cwd",
         "Cwd must be an absolute path",
         "the working directory is relative",
-        "set `workingDir` to a path from the root"
+        "set `workingDir` to an absolute path"
     ),
     plain!(
         "the runtime",
@@ -243,6 +243,6 @@ pub(super) static ERRORS: &[KnownError] = &[
         "contains",
         "contains nul byte|string field contains invalid UTF-8",
         "a variable has a binary value, most often from a Secret",
-        "mount the value as a file, or see that it was encoded once and not twice"
+        "mount the value as a file, or check that it was encoded once and not twice"
     ),
 ];

@@ -124,7 +124,7 @@ fn successors<'c>(view: View<'c>, old: &mut Vec<ClusterWideGrant<'c>>, notes: &m
     let mut wanted = Wanted::new();
     old.retain(|&ClusterWideGrant { scc, principal, bound }| {
         if is_everyone(principal) {
-            notes.push(format!("of {principal}, only the service accounts of the workloads that need `{scc}` keep it"));
+            notes.push(format!("{principal} loses `{scc}`; only the service accounts that need it keep it"));
             return true;
         }
         let mut scopes = reach.get(&principal).cloned().unwrap_or_default();

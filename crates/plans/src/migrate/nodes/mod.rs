@@ -77,7 +77,7 @@ pub fn plan(input: &Cluster, log: &RequestCounts, locate: Locate<'_>) -> (NodeMi
         planner.rehearsal.run(release);
     }
     let unseen = |flag: &str| {
-        PlanAction::manual(None, format!("the input describes no API server: see that each runs with {flag}"))
+        PlanAction::manual(None, format!("the input describes no API server: check that each runs with {flag}"))
     };
     authorizer.actions.extend(is_undescribed.then(|| unseen("`Node` in `--authorization-mode`")));
     if !authorizer.actions.is_empty() && !plane.authorizers.contains(&Authorizer::Node) {
@@ -162,9 +162,7 @@ fn credentials(
         let identity = format!("`O={NODES_GROUP}, CN={NODE_USER_PREFIX}NAME`");
         PlanAction::manual(
             None,
-            format!(
-                "the log has `{name}`, which is no node: issue each kubelet that uses it a certificate with {identity}"
-            ),
+            format!("`{name}` in the log is not a node: issue each kubelet that uses it a certificate with {identity}"),
         )
     }));
     step

@@ -81,7 +81,7 @@ pub(super) fn refused(
             }
             _ if !reasons.is_empty() => reasons,
             Some(_) => "no node may do this".into(),
-            None => "this user is no node, and no binding allows it".into(),
+            None => "this user is not a node, and no binding allows it".into(),
         };
         Some(Breakage::certain(&user.name, format!("{shown}: {why}")))
     });

@@ -57,7 +57,7 @@ pub(super) fn step(cluster: &Cluster) -> PlanStep {
             objects.extend(role_and_bindings(namespace, &format!("psp-{name}"), &rule, &subjects));
         }
     }
-    let title = "Add copies of the policies that fill nothing in, which deleting them undoes";
+    let title = "Add non-mutating copies of the policies; to undo this step, delete the copies";
     PlanStep::new("non-mutating-policies", title, objects.into_iter().map(PlanAction::apply).collect())
 }
 

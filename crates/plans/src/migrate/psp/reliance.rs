@@ -71,7 +71,7 @@ pub(super) fn is_settled(workload: &Object<Workload>) -> bool {
 
 /// What the workloads of `cluster` rely on. `whole` also has the controllers between them and their pods.
 pub(super) fn of(cluster: &Cluster, whole: &Cluster) -> Reliance {
-    let step = PlanStep::new("write-defaults", "Write what the policies fill in into the workloads", Vec::new());
+    let step = PlanStep::new("write-defaults", "Write the policies' defaults into the workloads", Vec::new());
     let mut found = Reliance { usages: Vec::new(), step, patches: Vec::new(), doubts: Vec::new() };
     let owners = Owners::of(whole);
     for (workload, judged) in cluster.workloads.iter().zip(judge_each(cluster)) {
@@ -165,7 +165,7 @@ fn action(workload: &Object<Workload>, pod_patch: &Value) -> PlanAction {
     }
     let by_hand = match (workload.meta.controller(), workload.kind) {
         (Some(owner), _) => format!("have {} `{}`, which owns it, write", owner.kind, owner.name),
-        (None, "Pod" | "Job") => "create it anew from a manifest with".into(),
+        (None, "Pod" | "Job") => "create it again from a manifest with".into(),
         (None, kind) if is_embedded || kind == "Rollout" => "add to its manifest".into(),
         (None, _) => return PlanAction::Patch { target, patch_type: PatchType::Strategic, patch },
     };

@@ -270,7 +270,7 @@ fn general_notes(usage: &Usage, choice: &Choice, added: &Added<'_>, accounts: &[
     let (platform, silent): (Vec<_>, Vec<_>) = (candidates.into_iter().filter(|one| !seen.contains(one)).sorted())
         .partition(|one| choice.accounts.is_empty() && is_platform_namespace(one.parts().1));
     for (left, why) in [
-        (silent, "the log has no request of them"),
+        (silent, "the log has no request from them"),
         (platform, "they are in the platform's namespaces; choose one with --account"),
     ] {
         let more = left
@@ -292,7 +292,7 @@ fn general_notes(usage: &Usage, choice: &Choice, added: &Added<'_>, accounts: &[
     }
     if usage.coverage.seconds.is_none_or(|seconds| seconds < SHORT_SECONDS) {
         notes.push(
-            "the log covers less than a week, and may lack what is rare: a start, a new leader, a deletion, an upgrade"
+            "the log covers less than a week, and may lack rare requests: a start, a new leader, a deletion, an upgrade"
                 .into(),
         );
     }

@@ -26,9 +26,9 @@ const ANY_POLICY: &str = "the input does not show which policy its pods need";
 const GRANTED: &str = "it must hold what it grants";
 const GRANTED_UNLOGGED: &str =
     "it writes roles or bindings that neither the log nor the input has; log them at level Request";
-const OWNERS: &str = "owner references take it";
-const NO_READS: &str = "the log holds no `get` or `list` of anyone";
-const NO_EVENTS: &str = "the log holds nobody's request for an Event";
+const OWNERS: &str = "owner references need it";
+const NO_READS: &str = "the log has no `get` or `list` request at all";
+const NO_EVENTS: &str = "the log has no request for an Event at all";
 
 /// Each right with the reason for keeping it.
 pub(super) type KeptRights = BTreeMap<Right, &'static str>;

@@ -32,8 +32,8 @@ use crate::{Loaded, config::Severities, deployed::Deployed};
 /// A value that turns a security context on brings more fields, and a patch may hide one in the file under it.
 const MOST_ROUNDS: usize = 4;
 
-const UNHEEDED: &str = "Helm does not heed the values there: `--set` wins over them, and a subchart's default may go \
-    only by a null in a file of `--values`";
+const UNHEEDED: &str = "Helm ignores the values there: `--set` wins over them, and a subchart's default may be \
+    removable only by a null in a `--values` file";
 
 /// Where a chart's new values go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -227,7 +227,7 @@ impl<'c> SourceEditor<'c> {
             (None, Some(owner)) => {
                 let mut after = owner.object.clone();
                 patch::append(
-                    change::reach(&mut after, unit.patches_at().ok_or("nothing of yours can patch it")?),
+                    change::reach(&mut after, unit.patches_at().ok_or("no file of yours can patch it")?),
                     entry,
                 );
                 self.alter_owner(owner, &after)

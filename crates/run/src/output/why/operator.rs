@@ -35,7 +35,7 @@ pub(super) fn summary(judged: &Judged<'_>) -> Vec<String> {
     let Some(operated) = &workload.operated else { return Vec::new() };
     let controller = workload.shape.name;
     let makes = match &operated.built {
-        None => format!("made of: {} {}", operated.kind, operated.name),
+        None => format!("made from: {} {}", operated.kind, operated.name),
         Some(built) => match (built.evidence, json::name(&built.manifest)) {
             (Evidence::Shape, _) => format!("makes: pods of `{}`", built.part),
             (Evidence::Template, _) => format!("makes: a {controller} of `{}`", built.part),

@@ -190,7 +190,7 @@ fn policies(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
         let (style, words) = match candidate.result {
             CandidateResult::Chosen => (GOOD, "admits the pod"),
             CandidateResult::Refuses => (BAD, "refuses the pod"),
-            CandidateResult::Mutates => (Style::new(), "would change the pod, and is passed over"),
+            CandidateResult::Mutates => (Style::new(), "would change the pod, and is skipped"),
             CandidateResult::NotUsable | CandidateResult::NotTried => continue,
         };
         page.styled(1, style, format_args!("{} {words}", candidate.policy))?;
@@ -221,7 +221,7 @@ fn policies(path: &Explanation<'_>, page: &mut Page<'_>) -> io::Result<()> {
     }
     if let Some((least, objections)) = judged.least_reachable(verdict).filter(|(_, all)| !all.is_empty()) {
         let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
-        page.line(1, format_args!("the least that edits can reach: {}; {edits}", least.name()))?;
+        page.line(1, format_args!("the least that would admit it after edits: {}; {edits}", least.name()))?;
     }
     let least = verdict.least_admitting(judged.view);
     least.map_or(Ok(()), |least| page.line(1, format_args!("the least that would admit it: {}", least.name())))
