@@ -47,7 +47,7 @@ fn advice_offers_no_other_product_s_scc_and_is_what_fix_does() {
     );
     repository.shell("rm -r plain").expect_success();
     assert_says(&repository.run("fix --platform openshift").stderr, &["use SCC `hostaccess`"]);
-    assert_says(&repository.run("why deploy/web --platform openshift").stdout, &["can reach: hostaccess"]);
+    assert_says(&repository.run("why deploy/web --platform openshift").stdout, &["after edits: hostaccess"]);
 }
 
 #[test]
