@@ -111,7 +111,10 @@ impl Completion {
         let named = self.absent.iter().find(|(name, _)| said.contains(&format!("{ABSENT} {name};")));
         let suspect = self.absent.first().filter(|_| said.contains("no template") || said.contains("nil pointer"));
         named.or(suspect).map_or(failure, |(_, cause)| {
-            RenderFailure::lacking(format!("it depends on another, and {}", cause.gap.reason), &cause.gap.cure)
+            RenderFailure::lacking(
+                format!("a dependency of the chart is missing: {}", cause.gap.reason),
+                &cause.gap.cure,
+            )
         })
     }
 }

@@ -55,6 +55,15 @@ fn a_package_is_judged_and_its_finding_is_in_a_file_that_exists() {
 }
 
 #[test]
+fn a_missing_dependency_is_called_one() {
+    let chart = "{apiVersion: v2, name: web, version: 1.0.0, \
+                 dependencies: [{name: cache, version: 2.0.0, repository: 'https://charts.example.test'}]}";
+    let repository = Repository::new(&[("charts/web/Chart.yaml", chart)]);
+    let found = said(&repository.check(""), "not-judged");
+    assert_says(&found[0], &["a dependency of the chart is missing: chart `cache 2.0.0` is not here"]);
+}
+
+#[test]
 fn a_library_is_passed_over_and_a_test_hook_only_warns() {
     let hook = "apiVersion: v1\nkind: Pod\nmetadata: {name: probe, annotations: {helm.sh/hook: test}}\n\
                 spec: {hostPID: true, containers: [{name: probe, image: probe}]}\n";
