@@ -21,4 +21,5 @@ mod way;
 
 pub use apply::Update;
 pub use flaw::{Flaw, FlawKind, Hint};
+pub use kinds::lacks_rules;
 pub use validate::{Sent, is_placeholder, validate, validate_pod, validate_template};

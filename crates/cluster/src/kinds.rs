@@ -160,6 +160,11 @@ impl StoredKind {
         ObjectRef { namespace: self.namespace(cluster, object.namespace), ..object }
     }
 
+    /// Every definition of every object, in the order of the input.
+    pub fn all<'c>(&'c self, cluster: &'c Cluster) -> impl Iterator<Item = ObjectRef<'c>> {
+        self.positions.iter().map(|position| self.placed(cluster, *position))
+    }
+
     /// Every definition of one object, from the first source to the last.
     pub fn definitions<'c>(
         &'c self,

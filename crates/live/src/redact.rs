@@ -1,6 +1,7 @@
 //! Takes out of an object what no gate reads and what may hold a credential.
 
 use clearance_model::{
+    data::admission_plugins::{ALLOWED_TOLERATIONS, DEFAULT_TOLERATIONS, ENFORCE_MOUNTABLE_SECRETS},
     json::{items, text},
     json_edit::each_mut,
     pod::Pod,
@@ -9,7 +10,10 @@ use clearance_model::{
 use serde_json::{Map, Value};
 
 /// How the keys begin of the annotations that are read, beside a pod's own.
-const ANNOTATIONS: [&str; 14] = [
+const ANNOTATIONS: [&str; 17] = [
+    ALLOWED_TOLERATIONS,
+    DEFAULT_TOLERATIONS,
+    ENFORCE_MOUNTABLE_SECRETS,
     "openshift.io/node-selector",
     "openshift.io/requester",
     "scheduler.alpha.kubernetes.io/node-selector",
@@ -38,6 +42,7 @@ const ARCHITECTURES: [&str; 5] = ["-amd64", "-arm64", "-arm", "-ppc64le", "-s390
 pub(crate) fn redact(kind: &str, object: &mut Map<String, Value>) {
     let kept_status: &[&str] = match kind {
         "Pod" => &["phase", "resourceClaimStatuses", "extendedResourceClaimStatus"],
+        "Namespace" => &["phase"],
         "Node" => &["nodeInfo", "allocatable"],
         "ResourceQuota" => &["used"],
         "ClusterResourceQuota" => &["total"],

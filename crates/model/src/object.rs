@@ -208,8 +208,17 @@ pub struct NameRef {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 pub struct Named {}
 
-/// A Namespace. Its labels and annotations say everything.
-pub type Namespace = Named;
+/// A Namespace. Its labels and annotations say the rest.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct Namespace {
+    #[serde(default, rename = "status", deserialize_with = "is_terminating")]
+    pub is_terminating: bool,
+}
+
+/// A `status` of another shape is for validation to report, and no read error.
+fn is_terminating<'de, D: Deserializer<'de>>(status: D) -> Result<bool, D::Error> {
+    Ok(serde_json::Value::deserialize(status)?["phase"] == "Terminating")
+}
 
 /// A ServiceAccount.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -8,7 +8,7 @@ use std::{
 use clearance_cluster::{Cluster, View};
 use clearance_model::{
     Object, StringMap, Text,
-    data::node_features::KUBELET_LABELS,
+    data::{admission_plugins::DEFAULT_TOLERATIONS, node_features::KUBELET_LABELS},
     demands::Side,
     fields::Fields,
     pod::Pod,
@@ -159,10 +159,13 @@ pub fn refusals(view: View<'_>, workload: &Object<Workload>, pod: &Pod, is_rewri
     let (terms, tolerations) = written.flatten().unzip();
     let mut requests = pod.demands.total(Side::Requests);
     requests.add(&pod.demands.overhead);
+    let namespace = view.namespace(workload.namespace());
+    let gets_tolerations = pod.spec.runtime_class_name.is_some()
+        || namespace.is_some_and(|own| own.meta.annotations.get(DEFAULT_TOLERATIONS).is_some());
     let wishes = Wishes {
         selector: pod.demands.node_selector.clone(),
         terms: terms.unwrap_or_default(),
-        tolerations: tolerations.filter(|_| !is_rewritten && pod.spec.runtime_class_name.is_none()),
+        tolerations: tolerations.filter(|_| !is_rewritten && !gets_tolerations),
         requests,
         system: pod.spec.os.as_ref().map(|os| os.name.clone()),
     };

@@ -6,7 +6,7 @@ use clearance_admission::{
 };
 use clearance_api::FlawKind;
 use clearance_cluster::{Cluster, DryRunAnswer};
-use clearance_manifest::{Listed, decode::patch::PatchSign};
+use clearance_manifest::{Listed, Node, decode::patch::PatchSign};
 use clearance_model::{Object, api_resource::group_of, data::kinds::BuiltInKind};
 use rayon::prelude::*;
 
@@ -15,6 +15,7 @@ pub(crate) struct OtherObjects<'c> {
     pub others: Vec<Object<Trace<'c>>>,
     pub fragments: Vec<Object<()>>,
     pub unvalidated: usize,
+    pub definitions_with_rules: Vec<&'c Listed>,
 }
 
 impl<'c> OtherObjects<'c> {
@@ -28,6 +29,8 @@ impl<'c> OtherObjects<'c> {
         let judged = sent.fold(Self::default, |mut all, (listed, is_decoded)| {
             let mut trace = chain.admit(Request::of_object(cluster, listed).after(earlier));
             all.unvalidated += usize::from(trace.is_unvalidated);
+            // Admission has just parsed it, so this look costs little.
+            all.definitions_with_rules.extend(has_schema_rules(cluster, listed).then_some(listed));
             if !is_decoded {
                 trace.policies.clear();
                 trace.rulings.retain(|ruling| ruling.stage == validation::NAME);
@@ -47,9 +50,17 @@ impl<'c> OtherObjects<'c> {
         judged.reduce(Self::default, |mut all, next| {
             all.others.extend(next.others);
             all.fragments.extend(next.fragments);
+            all.definitions_with_rules.extend(next.definitions_with_rules);
             Self { unvalidated: all.unvalidated + next.unvalidated, ..all }
         })
     }
+}
+
+fn has_schema_rules(cluster: &Cluster, listed: &Listed) -> bool {
+    let has_key = |object: Node<'_>| object.descendants().any(|node| node.as_str() == Some("x-kubernetes-validations"));
+    listed.kind == "CustomResourceDefinition"
+        && !listed.is_stored
+        && cluster.originals.with_tree(listed.origin, has_key) == Some(true)
 }
 
 /// A document without a name, such as a Kustomization, is sent to no server, unless it is of a kind that one defines.

@@ -8,6 +8,7 @@ use clearance_admission::{
     scc::{Objection, SccVerdict, label_sync},
 };
 use clearance_cluster::{Cluster, View};
+use clearance_manifest::Listed;
 use clearance_model::{Object, address::ByAddress, pod::Pod, security_policy::SecurityPolicy, workload::Workload};
 use clearance_node::{ownership, ownership::PodVolume, selinux, selinux::HostAccess};
 use foldhash::{HashMap, HashMapExt};
@@ -112,6 +113,8 @@ pub struct Survey<'c> {
     pub fragments: Vec<Object<()>>,
     /// How many custom resources under review have no definition among the facts.
     pub unvalidated: usize,
+    /// The CustomResourceDefinitions under review that hold CEL rules.
+    pub definitions_with_rules: Vec<&'c Listed>,
     /// In the order of the input. Workloads that are only facts are here too, since rules compare workloads.
     pub judged: Vec<Judged<'c>>,
     /// For each of the cluster's workloads, its position in `judged`.
@@ -138,8 +141,9 @@ impl<'c> Survey<'c> {
         let judged = (groups.par_iter().zip(template_of))
             .map(|(&(first, replicas), template)| Judged::after(traces[template].clone(), first.workload, replicas))
             .collect();
-        let OtherObjects { others, fragments, unvalidated } = OtherObjects::judge(chain, cluster, earlier);
-        Self { cluster, others, fragments, unvalidated, judged, positions }
+        let OtherObjects { others, fragments, unvalidated, definitions_with_rules } =
+            OtherObjects::judge(chain, cluster, earlier);
+        Self { cluster, others, fragments, unvalidated, definitions_with_rules, judged, positions }
     }
 
     /// The workloads under review, with replicas counted as one.

@@ -1,5 +1,6 @@
 //! What one run does: from the configuration and the inputs to a report or a fix.
 
+mod assumptions;
 pub mod baseline;
 pub mod config;
 pub mod deployed;

@@ -15,6 +15,8 @@ pub struct Standards<'c> {
     pub basis: Basis<'c>,
     /// `None` where the facts lack the Namespace.
     pub namespace: Option<&'c Object<Namespace>>,
+    /// A label of a stored Namespace counts, though OpenShift would write another level if the label were its own.
+    pub(crate) keeps_stored_label: bool,
 }
 
 /// What decides the enforced level.
@@ -50,7 +52,7 @@ pub fn policy<'c>(view: View<'c>, namespace: Option<&'c Object<Namespace>>, plat
     } else {
         configuration.map_or(Basis::Default, Basis::Configuration)
     };
-    Standards { modes, basis, namespace }
+    Standards { modes, basis, namespace, keeps_stored_label: false }
 }
 
 /// The standards that `labels` select. An invalid level fails closed for `enforce` and open for the other modes.

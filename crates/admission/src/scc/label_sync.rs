@@ -68,6 +68,8 @@ pub fn policy<'c>(
     for mode in Mode::ALL.into_iter().filter(|mode| *mode != Mode::Enforce || syncs_enforce) {
         if is_written(mode.level_label()) {
             policy.modes[mode].level = level;
+        } else if policy.modes[mode].level != level {
+            policy.keeps_stored_label = namespace.is_some_and(|own| !own.meta.uid.is_empty());
         }
         if is_written(mode.version_label()) {
             policy.modes[mode].version = synchronised_version(release);

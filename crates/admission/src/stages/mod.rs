@@ -7,6 +7,8 @@ pub(super) mod escalation;
 pub mod inline_volumes;
 pub mod install_order;
 pub mod limit_ranger;
+pub(super) mod mountable_secrets;
+pub mod namespace_lifecycle;
 pub mod node_restriction;
 pub mod node_selector;
 pub mod operator;
@@ -16,6 +18,7 @@ pub mod resource_quota;
 pub mod runtime_class;
 pub mod scc;
 pub mod service_account;
+pub mod toleration_restriction;
 pub mod validation;
 
 /// The stages of the policy engines, which are handed to the chain.

@@ -12,6 +12,9 @@ use crate::{
 
 pub const NAME: StageName = StageName("PodSecurity");
 
+const OWN_LABELS: &str =
+    "a person set the stored namespace's Pod Security labels; if OpenShift's synchronisation did, it will change them";
+
 pub struct PodSecurity;
 
 impl Stage for PodSecurity {
@@ -47,6 +50,9 @@ impl Stage for PodSecurity {
     fn validate<'c>(&self, request: &Request<'c, '_>, draft: &mut Draft<'c>) -> Ruling {
         let Some(workload) = request.workload else { return labels(request) };
         let standards = label_sync::policy(request.view, workload, request.namespace_object);
+        if standards.keeps_stored_label {
+            draft.assume(OWN_LABELS);
+        }
         let verdict =
             pod_security::judge(request.view, standards, request.namespace, request.user.as_ref(), draft.pod());
         draft.trace.unread_namespace = unread_namespace(request);

@@ -33,8 +33,13 @@ mod stateful_set;
 mod storage_class;
 mod webhooks;
 
-use clearance_model::{api_resource::group_and_version, names};
+use clearance_model::{api_resource::group_and_version, data::kinds::BuiltInKind, names};
 pub(crate) use rules::KindRules;
+
+/// Whether this is a built-in kind for which the server has rules, beyond its schema, that are not modelled.
+pub fn lacks_rules(api_version: &str, kind: &str) -> bool {
+    rules(api_version, kind).is_partial && BuiltInKind::find(api_version, kind).is_some()
+}
 
 /// The rules of a built-in kind. Older versions that have other fields get none.
 pub(crate) fn rules(api_version: &str, kind: &str) -> KindRules {
@@ -51,7 +56,8 @@ pub(crate) fn rules(api_version: &str, kind: &str) -> KindRules {
         ("", "ResourceQuota", _) => resource_quota::RULES,
         ("", "Secret", _) => secret::RULES,
         ("", "Service", _) => service::RULES,
-        ("", "ServiceAccount" | "Endpoints", _) => KindRules::USUAL,
+        ("", "ServiceAccount", _) => KindRules::USUAL,
+        ("", "Endpoints", _) => KindRules { is_partial: true, ..KindRules::USUAL },
         ("admissionregistration", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration", "v1") => {
             webhooks::RULES
         }
@@ -82,6 +88,11 @@ pub(crate) fn rules(api_version: &str, kind: &str) -> KindRules {
         ("security", "SecurityContextConstraints", _) => scc::RULES,
         ("storage", "CSIDriver", _) => csi_driver::RULES,
         ("storage", "StorageClass", _) => storage_class::RULES,
-        _ => KindRules { name: |_, name| names::path_segment(name), takes_any_finalizer: true, ..KindRules::USUAL },
+        _ => KindRules {
+            name: |_, name| names::path_segment(name),
+            takes_any_finalizer: true,
+            is_partial: true,
+            ..KindRules::USUAL
+        },
     }
 }

@@ -23,6 +23,7 @@ pub(super) const OF_TEMPLATE: KindRules = KindRules {
 pub(super) const OF_OTHER_CONTROLLER: KindRules = KindRules {
     defaults: |_, object| object.pointer_mut("/spec/template").into_iter().for_each(complete_template),
     validate: |object| pod::template(&object.at("spec.template")),
+    is_partial: true,
     ..KindRules::USUAL
 };
 

@@ -9,6 +9,8 @@ use crate::{field::Field, update::change::Changes};
 #[derive(Clone, Copy)]
 pub(crate) struct KindRules {
     pub name: fn(&Cluster, &str) -> Fault,
+    /// The server has rules for the kind that are not here.
+    pub is_partial: bool,
     pub takes_any_finalizer: bool,
     pub defaults: fn(&Cluster, &mut Value),
     /// It sees the object as it is written, without those defaults.
@@ -21,6 +23,7 @@ pub(crate) struct KindRules {
 impl KindRules {
     pub const USUAL: Self = Self {
         name: |_, name| names::dns_subdomain(name),
+        is_partial: false,
         takes_any_finalizer: false,
         defaults: |_, _| {},
         validate: |_| {},

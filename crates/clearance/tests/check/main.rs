@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 
 mod adoption;
+mod assumptions;
 mod changes;
 mod documentation;
 mod fixing;
@@ -9,6 +10,7 @@ mod formats;
 mod integrations;
 mod layers;
 mod migrate;
+mod namespace_limits;
 mod operators;
 mod pages;
 mod pod_security;

@@ -6,6 +6,7 @@ mod chain;
 mod fixing;
 #[cfg(unix)]
 mod migrate;
+mod namespace_limits;
 mod nodes;
 mod objects;
 mod rbac;

@@ -8,6 +8,29 @@ pub const NODE_CONFINEMENT: Release = Release::beta(7, 1);
 /// The newest release whose own list of plugins a test compares with this table.
 pub const VERIFIED_UP_TO: KubeVersion = KubeVersion(34);
 
+/// The annotations of a Namespace that PodTolerationRestriction reads.
+pub const DEFAULT_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+pub const ALLOWED_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
+/// The annotation with which a ServiceAccount limits its pods to the Secrets that it lists.
+pub const ENFORCE_MOUNTABLE_SECRETS: &str = "kubernetes.io/enforce-mountable-secrets";
+
+/// The plugins that are off by default, can refuse or change an object, and have no stage here.
+pub const UNMODELLED: [&str; 13] = [
+    "AlwaysDeny",
+    "AlwaysPullImages",
+    "DenyServiceExternalIPs",
+    "EventRateLimit",
+    "ExtendedResourceToleration",
+    "ImagePolicyWebhook",
+    "InitialResources",
+    "Initializers",
+    "LimitPodHardAntiAffinityTopology",
+    "OwnerReferencesPermissionEnforcement",
+    "PersistentVolumeLabel",
+    "PodPreset",
+    "SecurityContextDeny",
+];
+
 /// One plugin.
 #[derive(Clone, Copy, Debug)]
 pub struct AdmissionPlugin {

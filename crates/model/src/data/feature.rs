@@ -26,6 +26,7 @@ impl Feature {
     }
 
     pub(super) const fn gated(self, gate: &'static str) -> Self {
+        assert!(super::feature_gates::is_modelled(gate), "add the gate to `feature_gates.rs`");
         Self { gate: Some(gate), ..self }
     }
 }

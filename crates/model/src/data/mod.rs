@@ -6,6 +6,7 @@ pub mod api_versions;
 pub mod bootstrap_policy;
 pub mod drivers;
 pub mod feature;
+pub mod feature_gates;
 pub mod kinds;
 pub mod node_features;
 pub mod openshift;

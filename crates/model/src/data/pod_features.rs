@@ -49,6 +49,8 @@ pub const CONTAINER_RESTART: Feature = Feature::since(34);
 pub const POD_RESOURCES: Feature = Feature::since(34).gated("PodLevelResources");
 /// The name of a variable may hold any printable ASCII character but `=`.
 pub const FREE_VARIABLE_NAMES: Feature = Feature::since(32).gated("RelaxedEnvironmentVariableValidation");
+/// `enforce-mountable-secrets` covers `envFrom`.
+pub const LIMITED_ENV_FROM: Feature = Feature::since(27);
 /// A toleration may compare numbers. No release has this by default.
 pub const COMPARING_TOLERATIONS: Feature = Feature::since(u32::MAX).gated("TaintTolerationComparisonOperators");
 /// The `matchLabelKeys` of an affinity are merged into its selector.

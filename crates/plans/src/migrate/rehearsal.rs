@@ -3,7 +3,7 @@
 use clearance_cluster::{Cluster, Settings, control_plane::Authorizer};
 use clearance_manifest::Objects;
 use clearance_model::{
-    Named, Object,
+    Namespace, Object,
     json::text,
     route::{Origin, SourceId},
     version::KubeVersion,
@@ -99,7 +99,7 @@ impl Rehearsal {
             if *kind == "Namespace" && !known.contains(*name) {
                 objects
                     .namespaces
-                    .push(Object { origin: PLANNED, ..Object::built_in("Namespace", "", name, Named {}) });
+                    .push(Object { origin: PLANNED, ..Object::built_in("Namespace", "", name, Namespace::default()) });
             }
         }
         each_patched(&mut objects.namespaces, patches, |namespace, patch| {

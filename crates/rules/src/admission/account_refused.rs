@@ -13,10 +13,15 @@ pub static RULE: Rule = Rule {
     name: "service-account-refused",
     severity: Severity::Error,
     properties: &[Property::Refusal],
-    summary: "The pod's service account does not exist, or a mirror pod has credentials",
+    summary: "The pod's service account does not exist or does not list a Secret, or a mirror pod has credentials",
     explanation: "\
-Only a live cluster or a snapshot shows that an account does not exist. Elsewhere it is assumed to, and the report says
-so. A mirror pod may name no account, Secret or token, since its node writes it.
+The API server refuses a pod whose service account does not exist. Only a live cluster or a snapshot can show that;
+with plain files the account is assumed to exist, and the report says so.
+A mirror pod (the API's copy of a static pod) may not refer to a service account, a Secret or a token, since a kubelet
+creates it.
+
+An account with the annotation `kubernetes.io/enforce-mountable-secrets` limits its pods to the Secrets in its `secrets`
+and `imagePullSecrets`.
 ",
     flags: &[],
     bad: "
@@ -56,6 +61,11 @@ spec:
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     stage_refusal::findings(&RULE, survey, service_account::NAME, |traced, denial| match &denial.policy {
+        Some(account) if denial.grounds.iter().any(|ground| ground.set_by.is_some()) => {
+            format!(
+                "list the Secret in `secrets` of ServiceAccount `{account}`, or a pull secret in `imagePullSecrets`"
+            )
+        }
         Some(account) => {
             let [account, namespace] = [account.as_str(), traced.object().namespace()].map(shell_word);
             format!("add it to the manifests, or: kubectl create serviceaccount {account} -n {namespace}")

@@ -6,6 +6,7 @@ pub(crate) mod inline_volume;
 mod install_order;
 pub(crate) mod limit_range;
 pub mod mirror_pod;
+mod namespace_terminating;
 mod node_selector_refused;
 pub mod pod_security;
 mod pod_security_audit;
@@ -28,6 +29,7 @@ mod scc_skipped;
 pub(crate) mod scc_unneeded;
 mod stage_refusal;
 mod stage_undecided;
+mod toleration_refused;
 mod undecided;
 mod violation;
 
@@ -45,6 +47,8 @@ pub(crate) static RULES: &[&Rule] = &[
     &quota_too_small::RULE,
     &rollout_over_quota::RULE,
     &node_selector_refused::RULE,
+    &toleration_refused::RULE,
+    &namespace_terminating::RULE,
     &install_order::RULE,
     &account_refused::RULE,
     &priority_refused::RULE,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{workload::TemplateJson, write_each};
-use crate::{Located, Refusal, Report};
+use crate::{Located, Refusal, Report, assumptions};
 
 /// The version of the report's format. Keys are only ever added within one.
 const VERSION: u32 = 1;
@@ -43,6 +43,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         "skipped": loaded.skipped,
         "notJudged": report.unjudged(),
         "notValidated": report.survey.unvalidated,
+        "assumptions": assumptions::of_run(&report.survey),
         "baselined": report.baselined,
         "unrendered": unrendered.collect::<Vec<_>>(),
     });

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{abridged, abridged::Abridged, escape::inert, snippet, start, table::Table, write_each};
-use crate::{Report, removed::Removed};
+use crate::{Report, assumptions, removed::Removed};
 
 /// Of the table of workloads, without `--verbose`.
 const MOST_ROWS: usize = 50;
@@ -68,8 +68,8 @@ pub fn write(report: &Report<'_>, detail: Detail, colour: bool, out: &mut dyn Wr
         let cost = if object.kind == "PersistentVolumeClaim" { "; deleting a claim can delete its data" } else { "" };
         writeln!(out, "{}", inert(&format!("removed: {object}, which was in {file}{cost}")))?;
     }
-    for assumption in report.assumptions() {
-        writeln!(out, "assumed: {}", inert(assumption))?;
+    for assumption in report.assumptions().map(String::from).chain(assumptions::of_run(&report.survey)) {
+        writeln!(out, "assumed: {}", inert(&assumption))?;
     }
     writeln!(out, "{}", total(report))
 }

@@ -1,6 +1,6 @@
 //! The refusals of the stages of admission whose messages name their own cause.
 
-use clearance_model::wording::shell_word;
+use clearance_model::{data::admission_plugins::ALLOWED_TOLERATIONS, wording::shell_word};
 use serde_json::json;
 
 use super::known::{Explanation, KnownError, Parts, steps};
@@ -18,6 +18,37 @@ pub(super) static ERRORS: &[KnownError] = &[
             let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}});
             let step = "create it, or correct `serviceAccountName`".into();
             (format!("service account `{name}` does not exist in namespace {namespace}"), vec![step], Some(account))
+        },
+    },
+    KnownError {
+        gate: "ServiceAccount",
+        word: "reference",
+        pattern: r#"="([^"]+)" is not allowed because service account (\S+) does not reference that (secret|imagePullSecret)"#,
+        explain: |parts| {
+            let [secret, account, entry] = [1, 2, 3].map(|group| parts.get(group));
+            let step = format!("add `{{name: {secret}}}` to the account's `{entry}s`");
+            steps(format!("service account `{account}` limits its pods to the Secrets that it lists"), [step])
+        },
+    },
+    KnownError {
+        gate: "NamespaceLifecycle",
+        word: "terminated",
+        pattern: r"unable to create new content in namespace (\S+) because it is being terminated",
+        explain: |parts| {
+            let step =
+                "wait until it is gone, and create it again; its `status.conditions` say what holds it up".into();
+            steps(format!("namespace {} is being deleted", parts.get(1)), [step])
+        },
+    },
+    KnownError {
+        gate: "PodTolerationRestriction",
+        word: "whitelist",
+        pattern: r"default tolerations\) conflict with its (namespace|cluster) whitelist",
+        explain: |parts| {
+            let step = format!(
+                "remove it, or cover it in the namespace's annotation `{ALLOWED_TOLERATIONS}`; those that the cluster adds count too"
+            );
+            steps(format!("the pod has a toleration that its {} does not allow", parts.get(1)), [step])
         },
     },
     KnownError {
