@@ -3,6 +3,8 @@
 use crate::value::{Fallible, Fault, Opaque, Val};
 
 const PER_EXPRESSION: u64 = 1_000_000;
+/// Our count may differ a little from the server's, so above this the server may already stop.
+const SURELY_AFFORDABLE: u64 = PER_EXPRESSION / 10 * 9;
 pub(super) const LIST: u64 = 10;
 pub(super) const MAP: u64 = 30;
 
@@ -37,8 +39,12 @@ impl CostAccount {
 
     /// Ends the running expression, and resumes one that had cost `outer`.
     pub fn settle(&mut self, outer: u64) -> Fallible<()> {
-        self.total = self.total.saturating_add(std::mem::replace(&mut self.current, outer));
+        let own = std::mem::replace(&mut self.current, outer);
+        self.total = self.total.saturating_add(own);
         match self.budget {
+            Budget::Conditions | Budget::Policy if (SURELY_AFFORDABLE + 1..=PER_EXPRESSION).contains(&own) => {
+                Err(Fault::needs("the server's own count of its cost, which is near the limit"))
+            }
             Budget::Conditions if self.total <= 2_500_000 => Ok(()),
             Budget::Policy if self.total <= 10_000_000 => Ok(()),
             Budget::Unlimited => Ok(()),

@@ -34,6 +34,10 @@ pub(super) fn findings(rule: &'static Rule, judged: &Judged<'_>, mode: Mode) -> 
             violation.causes.iter().map(|cause| cause.fix(workload)).collect::<Option<Vec<_>>>().and_then(Fix::all);
         let help = match (&fix, first.advice()) {
             (Some(Fix { risk: Some(risk), .. }), Some(advice)) => format!("{advice}; {risk}"),
+            (_, Some(advice)) if others.iter().any(|other| other.advice().is_none()) => format!(
+                "{advice}, and remove what is not allowed; or if that is needed, use a namespace at `{}`",
+                verdict.least_level
+            ),
             (_, Some(advice)) => advice,
             _ if first.route.0.last() == Some(&"allowPrivilegeEscalation".into()) => format!(
                 "set it to `false`, which the container may only do without `privileged` and `SYS_ADMIN`; or use a namespace at `{}`",
@@ -56,6 +60,9 @@ pub(super) fn findings(rule: &'static Rule, judged: &Judged<'_>, mode: Mode) -> 
 fn label(cause: &Cause, standard: Standard) -> String {
     match cause.wanted() {
         Some(wanted) => format!("needs `{wanted}`"),
+        None if cause.route.0.last() == Some(&"allowPrivilegeEscalation".into()) => {
+            "needs `allowPrivilegeEscalation: false`, which rules out `privileged` and `SYS_ADMIN`".into()
+        }
         None => format!("not allowed at `{}`", standard.level),
     }
 }

@@ -79,7 +79,8 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     });
     let findings = findings.collect();
     let kubernetes = format!("Kubernetes {}", cluster.kube_version);
-    let assumed = report.assumptions().map(|assumption| format!("assumed: {assumption}"));
+    let assumed = report.assumptions().map(String::from).chain(crate::assumptions::of_run(&report.survey));
+    let assumed = assumed.map(|assumption| format!("assumed: {assumption}"));
     let data = Data {
         total: text::total(report),
         platform: cluster.settings.openshift().map_or(kubernetes, |release| format!("OpenShift {release}")),
