@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         if bytes.len() % 2 == 0 { Platform::Kubernetes } else { Platform::OpenShift(OpenShiftVersion::NEWEST) };
     let cluster =
         Cluster::new(Settings { platform, level: "restricted".parse().ok(), ..Settings::default() }, reading.objects);
-    let findings = rules::run(&Survey::new(&cluster, None), &rules::all().collect::<Vec<_>>());
+    let findings = rules::run(&Survey::new(&cluster, None), &rules::all().collect::<Vec<_>>(), rules::Edits::Kept);
 
     let places: Vec<_> = findings.iter().map(|finding| &finding.label.place).collect();
     for excerpt in reading.sources.locate(&places).into_iter().filter_map(|location| location.excerpt) {

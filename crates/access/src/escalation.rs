@@ -98,19 +98,19 @@ fn holds<'r>(
     rules: impl IntoIterator<Item = &'r PolicyRule>,
 ) -> Result<(), EscalationRefusal> {
     let permissions = Permissions::of(view, user, namespace);
-    let missing = uncovered(&permissions, rules);
+    let missing = uncovered(permissions.rules(), rules);
     if missing.is_empty() {
         return Ok(());
     }
     Err(EscalationRefusal::NotHeld { user: user.clone(), missing, resolution_errors: permissions.resolution_errors() })
 }
 
-/// What `rules` allow beyond `permissions`, with the verbs of each resource gathered as the API server does.
-pub fn uncovered<'r>(
-    permissions: &Permissions<'_>,
+/// What `rules` allow beyond those that are `held`, with the verbs of each resource gathered as the API server does.
+pub fn uncovered<'h, 'r>(
+    held: impl IntoIterator<Item = &'h PolicyRule>,
     rules: impl IntoIterator<Item = &'r PolicyRule>,
 ) -> Vec<PolicyRule> {
-    let held: Vec<_> = permissions.all().map(|grant| grant.rule()).collect();
+    let held: Vec<_> = held.into_iter().collect();
     let mut by_resource: BTreeMap<PolicyRule, Vec<Text>> = BTreeMap::new();
     let mut urls = Vec::new();
     for rule in rules {
@@ -133,7 +133,11 @@ pub fn uncovered<'r>(
         }
         let requests =
             iproduct!(&rule.non_resource_urls, &rule.verbs).map(|(url, verb)| AccessRequest::for_url(verb, url));
-        urls.extend(requests.filter(|request| !permissions.allow(request)).map(|url| PolicyRule::least_for(&url)));
+        urls.extend(
+            requests
+                .filter(|request| !held.iter().any(|rule| rule.allows(request)))
+                .map(|url| PolicyRule::least_for(&url)),
+        );
     }
     let gathered = by_resource.into_iter().map(|(target, verbs)| PolicyRule { verbs, ..target });
     gathered.chain(urls.into_iter().unique()).collect()

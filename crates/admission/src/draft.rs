@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use clearance_api::defaults;
 use clearance_model::{
-    Meta, Text,
+    Text,
     demands::Demands,
     json::without_nulls,
     json_edit::{FieldDifference, differences},
     pod::Pod,
     workload::WorkloadKind,
-    written::WrittenWorkload,
+    written,
 };
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{FieldChange, Purpose, Request, Ruling, StageName, Trace};
@@ -154,7 +153,8 @@ impl<'c> Draft<'c> {
         defaults::complete(self.trace.view, &mut object);
         if self.object.as_ref() != Some(&object) {
             if let Some(shape) = self.shape {
-                self.pod = typed_pod(&object, shape).map_err(|error| error.to_string())?.ok_or("it has no pod")?;
+                let decoded = written::decode_whole(&object, shape).map_err(|error| error.to_string())?;
+                self.pod = decoded.ok_or("it has no pod")?.body.pod;
             }
             (self.is_rewritten, self.is_ever_rewritten) = (true, true);
             let before = self.object.replace(object);
@@ -182,10 +182,4 @@ impl<'c> Draft<'c> {
             self.trace.changes.extend(differences(before, after).into_iter().map(change));
         }
     }
-}
-
-fn typed_pod(object: &Value, shape: &'static WorkloadKind) -> serde_json::Result<Option<Arc<Pod>>> {
-    let Some(written) = WrittenWorkload::new(object, shape)? else { return Ok(None) };
-    let meta = object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)?;
-    Ok(Some(written.decode(meta)?.body.pod))
 }

@@ -8,9 +8,8 @@ use clearance_model::{
     json::text,
     review::{AdmissionRequest, GroupResource, Operation},
     workload::{WORKLOAD_KINDS, Workload},
-    written::WrittenWorkload,
+    written,
 };
-use serde::Deserialize;
 
 use crate::{Body, Chain, Purpose, Request, Resource, api_error::ApiError};
 
@@ -65,9 +64,8 @@ fn workload(review: &AdmissionRequest) -> serde_json::Result<Option<Object<Workl
     let Some(shape) = shape.filter(|_| review.subresource.is_empty() && review.object.is_object()) else {
         return Ok(None);
     };
-    let Some(written) = WrittenWorkload::new(&review.object, shape)? else { return Ok(None) };
-    let meta = review.object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)?;
+    let meta = Meta::of(&review.object)?;
     // The server gives an object its UID before it is stored.
     let meta = Meta { name: review.name().into(), namespace: review.namespace.clone(), uid: Text::default(), ..meta };
-    written.decode(meta).map(Some)
+    written::decode(&review.object, shape, meta)
 }

@@ -47,7 +47,12 @@ pub(crate) struct Field<'w, 't> {
 
 impl<'t> Field<'_, 't> {
     fn below(&self, path: &str) -> Option<Node<'t>> {
-        path.split('.').try_fold(self.node?, Node::get)
+        // `split` is slow to start, and most paths are one short key.
+        let (mut node, mut rest) = (self.node?, path);
+        while let Some(dot) = rest.bytes().position(|byte| byte == b'.') {
+            (node, rest) = (node.get(&rest[..dot])?, &rest[dot + 1..]);
+        }
+        node.get(rest)
     }
 
     /// The field at `path`, whose keys have dots between them.

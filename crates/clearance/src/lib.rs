@@ -42,7 +42,7 @@ pub mod engine {
     }
 
     pub mod finding {
-        pub use clearance_rules::finding::{Finding, Severity};
+        pub use clearance_rules::finding::{Finding, FindingFields, Severity};
     }
 
     pub mod plans {

@@ -17,6 +17,11 @@ fn main() -> ExitCode {
             commands::Status::Unusable
         });
     clearance_sources::clean_up();
+    // At an ordinary exit the allocator hands back its memory page by page, which takes a tenth of a short run.
+    #[cfg(unix)]
+    if std::io::Write::flush(&mut std::io::stdout()).is_ok() {
+        signal_hook::low_level::exit(status as i32);
+    }
     ExitCode::from(status as u8)
 }
 

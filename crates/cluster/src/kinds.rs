@@ -10,7 +10,6 @@ use clearance_model::{
     route::Origin,
 };
 use foldhash::HashMap;
-use serde::Deserialize;
 
 use crate::{Cluster, View};
 
@@ -71,7 +70,7 @@ impl Cluster {
 
     /// The name of `listed` around `body`, with the annotations that may waive a finding.
     pub fn named<T>(&self, listed: &Listed, body: T) -> Object<T> {
-        let written = self.originals.with_tree(listed.origin, |object| Meta::deserialize(object.get("metadata")?).ok());
+        let written = self.originals.with_tree(listed.origin, |object| clearance_manifest::meta_of(object).ok());
         let kind = self.kind(group_of(&listed.api_version), &listed.kind);
         let namespace = kind.map_or("", |kind| kind.namespace(self, &listed.namespace)).into();
         let meta = Meta { name: listed.name.clone(), namespace, ..written.flatten().unwrap_or_default() };

@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use clearance_model::route::Origin;
 use clearance_model::{Object, Text, is_same, overlay_scope::OverlayScopes, route::SourceId};
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::HashTable;
@@ -25,10 +26,27 @@ pub struct Table<T> {
     scopes: Option<Arc<OverlayScopes>>,
 }
 
-impl<T: Send> Table<T> {
+/// The positions of `keys` in sorted order. It is not generic, since there are many kinds of table.
+fn sorted_positions(mut keys: Vec<(&str, &str, Origin, usize)>) -> Vec<usize> {
+    keys.par_sort_unstable();
+    keys.into_iter().map(|(.., position)| position).collect()
+}
+
+impl<T> Table<T> {
     pub(super) fn new(mut objects: Vec<Object<T>>, scopes: &Arc<OverlayScopes>) -> Self {
-        objects
-            .par_sort_unstable_by(|a, b| (a.namespace(), a.name(), a.origin).cmp(&(b.namespace(), b.name(), b.origin)));
+        let keys =
+            objects.iter().enumerate().map(|(position, one)| (one.namespace(), one.name(), one.origin, position));
+        let mut order = sorted_positions(keys.collect());
+        // Each object moves once, along the cycles of that order.
+        for first in 0..order.len() {
+            let mut position = first;
+            while order[position] != first {
+                let next = std::mem::replace(&mut order[position], position);
+                objects.swap(position, next);
+                position = next;
+            }
+            order[position] = position;
+        }
         let mut start = 0;
         let ranges = objects.chunk_by(|a, b| a.namespace() == b.namespace()).map(|run| {
             start += run.len();
@@ -37,9 +55,7 @@ impl<T: Send> Table<T> {
         let scopes = objects.iter().any(|object| scopes.is_alternative(object.origin.source)).then(|| scopes.clone());
         Self { namespaces: ranges.collect(), objects, scopes, names: OnceLock::new(), hasher: RandomState::default() }
     }
-}
 
-impl<T> Table<T> {
     /// The object with this name. `namespace` is empty for a cluster-wide one.
     pub fn get(&self, source: Option<SourceId>, namespace: &str, name: &str) -> Option<&Object<T>> {
         self.winner(self.definitions_of(namespace, name), source)

@@ -14,6 +14,7 @@ mod edit;
 mod error;
 mod exclusions;
 mod input;
+mod kept_trees;
 pub mod kustomization;
 pub mod limits;
 mod lines;
@@ -32,6 +33,7 @@ mod stream;
 mod text;
 mod trace;
 mod tree;
+mod typed;
 
 pub use bounds::{Bounds, FetchedFolders, OutOfBounds, work_tree};
 pub use decode::patch::PatchSign;
@@ -48,3 +50,5 @@ pub use settings_file::{read_settings_file, settings_in};
 pub use source::{Source, Sources};
 pub use stream::{Arrived, Stream};
 pub use tree::{Node, SyntaxError, Tree, Value};
+
+pub use typed::{meta_of, workload_of};

@@ -1,8 +1,9 @@
 //! From a place, named by keys, to a line and an excerpt.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use clearance_model::route::{Place, SourceId};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::{
@@ -10,7 +11,6 @@ use crate::{
     lines::Lines,
     secrets::unquotable_spans,
     span::span_of,
-    text::to_text,
     trace::{Field, Traced, Tracer, memo::Memo},
 };
 
@@ -22,13 +22,13 @@ const EXCERPT_BYTES: usize = 160;
 pub struct Location {
     pub source: SourceId,
     /// The file that a rendered object came from, in which `line` then counts.
-    pub template: Option<Box<str>>,
+    pub template: Option<Arc<str>>,
     /// From 1.
     pub line: u32,
     /// In characters, from 1.
     pub column: u32,
     /// `None` where the text is gone, or could hold a secret.
-    pub excerpt: Option<Excerpt>,
+    pub excerpt: Option<Arc<Excerpt>>,
 }
 
 /// A line of the input, or a part of a long one.
@@ -55,7 +55,9 @@ impl Sources {
         let found = by_piece.flat_map_iter(|indices| {
             let places: Vec<_> = indices.iter().map(|index| places[*index]).collect();
             let located = self
-                .locate_in_piece(&places, memo)
+                .originals
+                .with_piece(places[0].origin, |text, tree| self.locate_in_piece(text, tree, &places, memo))
+                .flatten()
                 .unwrap_or_else(|| places.into_iter().map(|place| self.at_origin(place, memo)).collect());
             indices.iter().zip(located)
         });
@@ -64,31 +66,35 @@ impl Sources {
         found.into_iter().map(|(_, location)| location).collect()
     }
 
-    fn locate_in_piece(&self, places: &[&Place], memo: &Memo) -> Option<Vec<(Location, Vec<String>)>> {
+    fn locate_in_piece(
+        &self,
+        text: &str,
+        tree: &Tree<'_>,
+        places: &[&Place],
+        memo: &Memo,
+    ) -> Option<Vec<(Location, Vec<String>)>> {
         let origin = places.first()?.origin;
         let source = self.get(origin.source)?;
-        let mut input = source.content.window();
-        let range = origin.offset..origin.offset + u64::from(origin.length);
-        let text = to_text(input.read(range).ok()?);
-        let (tree, _) = Tree::parse_prefix(&text);
-        let lines = Lines::new(&text);
-        let guarded = unquotable_spans(&tree);
+        let (lines, guarded) = (Lines::new(text), unquotable_spans(tree));
         let tracer = source.origins.as_ref().map(|origins| Tracer::new(origins, origin.line, memo));
         let is_secret = source.origins.as_ref().is_some_and(|origins| origins.provenance.holds_secrets);
+        // Many findings point at one line.
+        let mut excerpts = HashMap::<Range<usize>, Option<Arc<Excerpt>>>::default();
         let locate = |place: &&Place| {
             let object = tree.node(place.origin.node)?;
             let span = span_of(object, &place.route.0);
             let (line, line_span) = lines.around(span.start);
-            let shown = window(&text, &span, line_span.clone(), &guarded).filter(|_| !is_secret);
+            let excerpt = excerpts.entry(span.clone()).or_insert_with(|| {
+                let shown = window(text, &span, line_span.clone(), &guarded).filter(|_| !is_secret)?;
+                let span = span.start - shown.start..span.end.min(shown.end) - shown.start;
+                Some(Excerpt { span, text: text[shown].into() }.into())
+            });
             let location = Location {
                 source: origin.source,
                 template: None,
                 line: (place.origin.line + line).saturating_sub(lines.around(object.span().start).0),
                 column: lines.column(line_span.start, span.start),
-                excerpt: shown.map(|shown| Excerpt {
-                    span: span.start - shown.start..span.end.min(shown.end) - shown.start,
-                    text: text[shown].into(),
-                }),
+                excerpt: excerpt.clone(),
             };
             if !source.is_derived() {
                 return Some((location, Vec::new()));
@@ -139,7 +145,7 @@ fn moved(location: Location, traced: Option<Traced>) -> (Location, Vec<String>) 
         }
         false => Excerpt { text, span },
     };
-    let excerpt = location.excerpt.filter(|_| !is_anchor).map(indented);
+    let excerpt = location.excerpt.filter(|_| !is_anchor).map(|one| indented(Arc::unwrap_or_clone(one)).into());
     (Location { template: Some(file.into()), line, column, excerpt, ..location }, notes)
 }
 

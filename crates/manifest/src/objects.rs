@@ -16,9 +16,11 @@ use clearance_model::{
     unjudged::{RenderOutcome, Shortfall},
     workload::Workload,
 };
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::Error;
 use serde_json::Value;
 
+use crate::{Node, Tree, tree::ShapeError};
 use crate::{decode::patch::PatchSign, originals::Originals};
 
 /// An object of any kind but a workload's. [`Originals`] has the rest of it.
@@ -95,13 +97,13 @@ macro_rules! objects {
             }
 
             /// Adds the typed form of a fact, reading its body from the whole object.
-            pub fn push_fact<'de, D: Deserializer<'de>>(
+            pub fn push_fact(
                 &mut self,
                 kind: &FactKind,
                 meta: Meta,
                 origin: Origin,
-                object: D,
-            ) -> Result<(), D::Error> {
+                object: Node<'_>,
+            ) -> Result<(), ShapeError> {
                 match kind.name {
                     $($name => {
                         let body = <last!($body $(, $written)?)>::deserialize(object)?.into();
@@ -123,8 +125,22 @@ macro_rules! objects {
 fact_kinds!(objects);
 
 impl Objects {
+    /// [`Self::push_fact`] for an object that no file holds.
+    pub fn push_json_fact(
+        &mut self,
+        kind: &FactKind,
+        meta: Meta,
+        origin: Origin,
+        object: &Value,
+    ) -> Result<(), ShapeError> {
+        let pushed = Tree::with_json(object, |object| self.push_fact(kind, meta, origin, object));
+        pushed
+            .unwrap_or_else(|| Err(ShapeError::custom("it nests too deeply")))
+            .map_err(|error| ShapeError { node: None, ..error })
+    }
+
     /// Adds an object that a plan would create. It is no workload.
-    pub fn add_planned(&mut self, object: &Value) -> serde_json::Result<()> {
+    pub fn add_planned(&mut self, object: &Value) -> Result<(), ShapeError> {
         let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
         let origin = self.originals.add(object.to_string());
         let [api_version, kind, namespace, name] = [api_version, kind, namespace(object), name(object)].map(Text::from);
@@ -140,7 +156,9 @@ impl Objects {
             is_preinstalled: false,
             may_hold_pods: false,
         });
-        typed.map_or(Ok(()), |kind| self.push_fact(kind, Meta::deserialize(&object["metadata"])?, origin, object))
+        typed.map_or(Ok(()), |kind| {
+            self.push_json_fact(kind, Meta::of(object).map_err(ShapeError::custom)?, origin, object)
+        })
     }
 }
 

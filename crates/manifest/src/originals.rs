@@ -6,8 +6,8 @@ use std::{
 };
 
 use clearance_model::route::{Origin, SourceId};
-use serde::Deserialize;
 
+use crate::kept_trees::KeptTrees;
 use crate::{Node, Tree, content::Content, text::to_text};
 
 /// The text of every object.
@@ -17,6 +17,7 @@ pub struct Originals {
     inputs: Arc<[Arc<Content>]>,
     /// The objects that plans have added, by their `offset`.
     planned: Vec<Arc<Content>>,
+    kept: Arc<KeptTrees>,
 }
 
 /// A document or list, which may hold many objects.
@@ -33,8 +34,8 @@ thread_local! {
 }
 
 impl Originals {
-    pub(crate) fn new(inputs: impl Iterator<Item = Arc<Content>>) -> Self {
-        Self { inputs: inputs.collect(), planned: Vec::new() }
+    pub(crate) fn new(inputs: impl Iterator<Item = Arc<Content>>, kept: KeptTrees) -> Self {
+        Self { inputs: inputs.collect(), planned: Vec::new(), kept: kept.into() }
     }
 
     pub(crate) fn add(&mut self, json: String) -> Origin {
@@ -45,6 +46,18 @@ impl Originals {
 
     /// Hands the object at `origin` to `work`. `None` if its text is gone.
     pub fn with_tree<T>(&self, origin: Origin, work: impl FnOnce(Node<'_>) -> T) -> Option<T> {
+        self.with_piece(origin, |_, tree| tree.node(origin.node).map(work))?
+    }
+
+    /// Hands the text and the tree of the document or list item that holds `origin` to `work`.
+    pub(crate) fn with_piece<T>(&self, origin: Origin, work: impl FnOnce(&str, &Tree<'_>) -> T) -> Option<T> {
+        let (mut work, mut result) = (Some(work), None);
+        self.lend_piece(origin, &mut |text, tree| result = work.take().map(|work| work(text, tree)));
+        result
+    }
+
+    /// It is not generic, since it has many callers.
+    fn lend_piece(&self, origin: Origin, work: &mut dyn FnMut(&str, &Tree<'_>)) -> Option<()> {
         let (input, start) = match origin.source {
             SourceId::PLANNED => (self.planned.get(origin.offset as usize)?, 0),
             SourceId(number) => (self.inputs.get((number as usize).checked_sub(1)?)?, origin.offset),
@@ -54,15 +67,23 @@ impl Originals {
             Some(last) => (last.text, Some(last.tree)),
             None => (to_text(input.window().read(start..start + u64::from(origin.length)).ok()?).into_owned(), None),
         };
-        let tree = known.map_or_else(|| Tree::parse_prefix(&text).0, |tree| tree.with_text(&text));
-        let result = tree.node(origin.node).map(work);
+        let piece = (origin.source, start);
+        let kept = known.is_none().then(|| self.kept.take(piece)).flatten();
+        let is_kept = kept.is_some();
+        let tree = known.or(kept).map_or_else(|| Tree::parse_prefix(&text).0, |tree| tree.with_text(&text));
+        work(&text, &tree);
         let tree = tree.with_text("");
-        LAST.set(Some(ParsedPiece { input: Arc::downgrade(input), start, text, tree }));
-        result
+        // The text of a list is too long to fetch for each item.
+        if is_kept && origin.node == 0 {
+            self.kept.put_back(piece, tree);
+        } else {
+            LAST.set(Some(ParsedPiece { input: Arc::downgrade(input), start, text, tree }));
+        }
+        Some(())
     }
 
     /// The object at `origin` as it is written.
     pub fn load(&self, origin: Origin) -> Option<serde_json::Value> {
-        self.with_tree(origin, |node| serde_json::Value::deserialize(node).ok())?
+        self.with_tree(origin, |node| node.to_json())
     }
 }

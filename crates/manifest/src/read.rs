@@ -15,6 +15,7 @@ use clearance_model::{
 };
 use rayon::prelude::*;
 
+use crate::kept_trees::KeptTrees;
 use crate::{
     Objects, Originals, ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES, Window},
@@ -42,7 +43,6 @@ pub struct Reading {
 
 /// Adds what the inputs say of their objects as a whole.
 fn describe_inputs(objects: &mut Objects, sources: &[Source]) {
-    objects.originals = Originals::new(sources.iter().map(|source| source.content.clone()));
     let mut scopes = Vec::new();
     for (id, source) in (1..).map(SourceId).zip(sources) {
         objects.outcomes.extend(source.outcomes.iter().map(|outcome| (id, outcome.clone())));
@@ -105,7 +105,7 @@ impl Reader {
         added: Vec<Input>,
     ) -> Reading {
         let known =
-            sources.0.par_iter().enumerate().map(|(position, source)| match revised(SourceId(position as u32 + 1)) {
+            sources.all.par_iter().enumerate().map(|(position, source)| match revised(SourceId(position as u32 + 1)) {
                 Some(text) => Source { content: Arc::new(Content::Memory(text.into())), ..source.clone() },
                 None => source.clone(),
             });
@@ -115,7 +115,7 @@ impl Reader {
     }
 
     fn read_all(&self, opened: impl IndexedParallelIterator<Item = Opened>, mut reading: Reading) -> Reading {
-        let first_reported = reading.first_reported;
+        let (first_reported, trees) = (reading.first_reported, KeptTrees::default());
         let read = opened.enumerate().map(|(position, Opened { source, failure })| {
             let provenance = source.origins.as_ref().map(|origins| &origins.provenance);
             let decoder = Decoder {
@@ -125,6 +125,7 @@ impl Reader {
                     .and_then(|own| own.namespace.as_deref())
                     .unwrap_or(&self.default_namespace),
                 pods: &self.pods,
+                trees: &trees,
             };
             let mut decoded = self.read_source(&decoder);
             provenance.into_iter().for_each(|provenance| settle(&mut decoded, provenance));
@@ -142,8 +143,10 @@ impl Reader {
         let Decoded { mut objects, count: reported_objects, skipped, mut errors, .. } = Decoded::concat(parts);
         reading.errors.append(&mut errors);
         let sources: Vec<_> = sources.into_iter().flatten().collect();
+        let originals = Originals::new(sources.iter().map(|source| source.content.clone()), trees);
+        objects.originals = originals.clone();
         describe_inputs(&mut objects, &sources);
-        Reading { objects, sources: Sources(sources), reported_objects, skipped, ..reading }
+        Reading { objects, sources: Sources { all: sources, originals }, reported_objects, skipped, ..reading }
     }
 
     fn read_source(&self, decoder: &Decoder<'_>) -> Decoded {

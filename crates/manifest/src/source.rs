@@ -7,6 +7,7 @@ use std::{
 
 use clearance_model::route::{Origin, SourceId};
 
+use crate::Originals;
 use crate::{
     Bounds, Location,
     content::Content,
@@ -76,7 +77,10 @@ const HOOK_BYTES: u32 = 64 << 10;
 
 /// All inputs of a run.
 #[derive(Debug, Default)]
-pub struct Sources(pub(crate) Vec<Source>);
+pub struct Sources {
+    pub(crate) all: Vec<Source>,
+    pub(crate) originals: Originals,
+}
 
 impl Sources {
     /// The input behind an origin. A built-in object has none.
@@ -85,7 +89,7 @@ impl Sources {
     }
 
     pub fn get(&self, id: SourceId) -> Option<&Source> {
-        self.0.get((id.0 as usize).checked_sub(1)?)
+        self.all.get((id.0 as usize).checked_sub(1)?)
     }
 
     /// Whether the object at `origin` is created only by `helm test`.

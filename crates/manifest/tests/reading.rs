@@ -72,7 +72,7 @@ fn a_byte_order_mark_between_joined_files_moves_no_place() {
     let reading = read(format!("{POD}---\n\u{feff}{POD}  hostname: \"é\"\n  hostPID: true\n"));
     let location = reading.sources.locate(&[&reading.objects.workloads[1].place(route!["spec", "hostPID"])]).remove(0);
     let excerpt = location.excerpt.unwrap();
-    assert_eq!((location.line, &excerpt.text[excerpt.span]), (19, "hostPID: true"));
+    assert_eq!((location.line, &excerpt.text[excerpt.span.clone()]), (19, "hostPID: true"));
 }
 
 #[test]

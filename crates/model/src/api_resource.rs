@@ -41,7 +41,11 @@ pub fn usual_plural(kind: &str) -> Text {
 
 /// The group and the version in `apps/v1`. The core group is the empty one.
 pub fn group_and_version(api_version: &str) -> (&str, &str) {
-    api_version.split_once('/').unwrap_or(("", api_version))
+    // `split_once` is slow to start, and this is asked very often.
+    api_version
+        .bytes()
+        .position(|byte| byte == b'/')
+        .map_or(("", api_version), |slash| (&api_version[..slash], &api_version[slash + 1..]))
 }
 
 pub fn group_of(api_version: &str) -> &str {

@@ -78,7 +78,7 @@ impl<'t> Fields<'t> for &'t Value {
     }
 
     fn field(self, key: &str) -> Option<Self> {
-        self.get(key).filter(|value| !value.is_null())
+        crate::json::field(self.as_object()?, key).filter(|value| !value.is_null())
     }
 }
 

@@ -4,6 +4,19 @@ use serde_json::Value;
 
 use crate::{api_resource::group_of, route::Step};
 
+/// Up to this many keys, comparing them is quicker than hashing one.
+pub(crate) const SMALL_MAPPING: usize = 24;
+
+/// The entry of `map` at `key`.
+#[inline]
+pub fn field<'v>(map: &'v serde_json::Map<String, Value>, key: &str) -> Option<&'v Value> {
+    if map.len() > SMALL_MAPPING {
+        map.get(key)
+    } else {
+        map.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+    }
+}
+
 /// A string field, or the empty string.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::json::SMALL_MAPPING;
 use crate::route::{Route, Step};
 
 /// The field `key`, which is null if it was absent. What is no mapping becomes one.
@@ -10,6 +11,15 @@ pub fn entry<'v>(mapping: &'v mut Value, key: &str) -> &'v mut Value {
         *mapping = Map::new().into();
     }
     &mut mapping[key]
+}
+
+fn field_mut<'v>(mapping: &'v mut Value, key: &str) -> Option<&'v mut Value> {
+    let map = mapping.as_object_mut()?;
+    if map.len() > SMALL_MAPPING {
+        map.get_mut(key)
+    } else {
+        map.iter_mut().find(|(own, _)| *own == key).map(|(_, value)| value)
+    }
 }
 
 /// Gives the field at `route` this value, or for a null removes it.
@@ -37,7 +47,7 @@ pub fn push(mapping: &mut Value, key: &str, item: Value) {
 
 /// The items of the list at `key`.
 pub fn each_mut<'v>(mapping: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Value> + use<'v> {
-    mapping.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    field_mut(mapping, key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
 /// Each field that differs. Items of lists are matched by name where they have one.

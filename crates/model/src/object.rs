@@ -101,6 +101,11 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// The metadata of a whole object.
+    pub fn of(object: &serde_json::Value) -> serde_json::Result<Self> {
+        object.get("metadata").map_or(Ok(Self::default()), Self::deserialize)
+    }
+
     /// The owner that manages this object.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller)

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     Meta, Named, Object, StringMap, WAIVER_PREFIX,
@@ -29,6 +30,20 @@ pub struct PodMeta {
     pub read_annotations: StringMap,
     pub labels: Fingerprint,
     pub annotations: Fingerprint,
+}
+
+/// The workload in `object`, whose own metadata is `meta`. Callers share this one copy of a large decoder.
+pub fn decode(
+    object: &Value,
+    shape: &'static WorkloadKind,
+    meta: Meta,
+) -> serde_json::Result<Option<Object<Workload>>> {
+    WrittenWorkload::new(object, shape)?.map(|written| written.decode(meta)).transpose()
+}
+
+/// The same, with the metadata that it has.
+pub fn decode_whole(object: &Value, shape: &'static WorkloadKind) -> serde_json::Result<Option<Object<Workload>>> {
+    decode(object, shape, Meta::of(object)?)
 }
 
 /// The value behind `keys`, or the default where it is absent. Each step on the way must be a mapping.

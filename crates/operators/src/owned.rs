@@ -1,9 +1,8 @@
 //! The workloads of the input that a custom resource owns.
 
 use clearance_cluster::Cluster;
-use clearance_model::{Meta, OwnerReference, Text, data::kinds::BuiltInKind, workload::WorkloadKind};
+use clearance_model::{OwnerReference, Text, data::kinds::BuiltInKind, workload::WorkloadKind};
 use foldhash::HashMap;
-use serde::Deserialize;
 
 /// No operator stacks its resources deeper, and owners may form a circle.
 const MOST_OWNERS: usize = 4;
@@ -47,8 +46,7 @@ fn chain_of(cluster: &Cluster, namespace: &str, first: &OwnerReference) -> Vec<(
     let next = |owner: &OwnerReference| {
         let mut kinds = cluster.kinds().filter(|kind| kind.name == owner.kind);
         let object = kinds.find_map(|kind| kind.get(cluster.view(), namespace, &owner.name))?;
-        let meta =
-            cluster.originals.with_tree(object.origin, |object| Meta::deserialize(object.get("metadata")?).ok())??;
+        let meta = cluster.originals.with_tree(object.origin, |object| clearance_manifest::meta_of(object).ok())??;
         meta.controller().cloned()
     };
     std::iter::successors(Some(first.clone()), next).take(MOST_OWNERS).map(|owner| (owner.kind, owner.name)).collect()

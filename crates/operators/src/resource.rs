@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clearance_cel::value::{Fallible, Fault, Meter, fail};
 use clearance_cluster::View;
 use clearance_manifest::{Listed, PatchSign};
+use clearance_manifest::{meta_of, workload_of};
 use clearance_model::{
     Meta, Object, Text, WAIVER_PREFIX,
     api_resource::static_kind,
@@ -19,7 +20,6 @@ use clearance_model::{
     written::WrittenWorkload,
 };
 use itertools::Itertools;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -365,8 +365,8 @@ impl<'c> Resource<'c> {
             )
         };
         let decoded = clearance_manifest::Tree::with_json(&built.manifest, |manifest| {
-            let own = manifest.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)?;
-            WrittenWorkload::new(manifest, shape)?.map(|written| written.decode(own)).transpose()
+            let own = meta_of(manifest)?;
+            WrittenWorkload::new(manifest, shape)?.map(|written| workload_of(written, own)).transpose()
         });
         let decoded = decoded.transpose().map_err(|error| unreadable(error.to_string()))?.flatten();
         let decoded = decoded.ok_or_else(|| unreadable("it nests too deeply".into()))?;

@@ -255,5 +255,5 @@ fn add_fact(
     {
         meta.name = format!("{}-{}", meta.name, workload.name()).into();
     }
-    objects.push_fact(kind, meta, Origin::default(), fact).map_err(|error| wrong(error.to_string()))
+    objects.push_json_fact(kind, meta, Origin::default(), fact).map_err(|error| wrong(error.to_string()))
 }

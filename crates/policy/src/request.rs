@@ -1,11 +1,13 @@
 //! One admission request, as policies see it.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use clearance_cel::{
     Inputs,
     value::{AuthorizerCheck, Fallible, Fault, json},
 };
+use clearance_model::pod::Pod;
 use clearance_model::{
     access_request::AccessRequest, api_resource::group_and_version, selector::LabelSelector, user::User,
 };
@@ -72,12 +74,14 @@ pub(crate) struct Review<'r> {
     /// Whether the validating and the mutating webhooks of the engine that is asked leave the request out.
     pub passed_over: [OnceCell<bool>; 2],
     pub is_selected_by_kyverno: OnceCell<bool>,
+    /// The object's pod or pod template, if it can be decoded.
+    pub pod: OnceCell<Option<Arc<Pod>>>,
 }
 
 impl<'r> Review<'r> {
     pub fn new(request: PolicyRequest<'r>, facts: &'r dyn PolicyFacts) -> Self {
-        let (attributes, namespace, passed_over, is_selected_by_kyverno) = Default::default();
-        Self { request, facts, attributes, namespace, passed_over, is_selected_by_kyverno }
+        let (attributes, namespace, passed_over, is_selected_by_kyverno, pod) = Default::default();
+        Self { request, facts, attributes, namespace, passed_over, is_selected_by_kyverno, pod }
     }
 
     /// The same request with another object.

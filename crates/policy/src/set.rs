@@ -4,6 +4,7 @@ use std::sync::{Arc, RwLock};
 
 use clearance_model::{Text, api_resource::group_and_version, route::Origin, version::KubeVersion};
 use foldhash::HashMap;
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::{
@@ -188,7 +189,14 @@ impl PolicySet {
         mutated
     }
 
-    pub fn validate(&self, engine: Engine, request: PolicyRequest<'_>, facts: &dyn PolicyFacts) -> Vec<PolicyVerdict> {
+    /// `failed` are the policies that the object's controller has failed. One that only audits has nothing to add.
+    pub fn validate(
+        &self,
+        engine: Engine,
+        request: PolicyRequest<'_>,
+        facts: &dyn PolicyFacts,
+        failed: &HashSet<&str>,
+    ) -> Vec<PolicyVerdict> {
         let (selection, review, mut verdicts) = (self.selection(&request), Review::new(request, facts), Vec::new());
         match engine {
             Engine::Gatekeeper if webhooks::pass_over(engine, webhooks::VALIDATING, &review) => {}
@@ -202,7 +210,10 @@ impl PolicySet {
             Engine::Gatekeeper if selection.has_gatekeeper => return self.gatekeeper.validate(&review),
             Engine::Kyverno if !kyverno::is_filtered_out(&review) => {
                 for (position, rules) in &selection.validating_rules {
-                    self.rule_policies[*position].validate(rules, &review, &self.rule_exceptions, &mut verdicts);
+                    let policy = &self.rule_policies[*position];
+                    if policy.may_deny || !failed.contains(policy.name.as_str()) {
+                        policy.validate(rules, &review, &self.rule_exceptions, &mut verdicts);
+                    }
                 }
                 let policies = selection.cel_policies.iter().map(|position| &self.cel_policies[*position]);
                 verdicts.extend(

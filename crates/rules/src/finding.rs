@@ -1,13 +1,21 @@
 //! A rule, and what it tells the user.
 
-use std::fmt;
+use std::num::NonZeroU32;
+use std::{cell::RefCell, hash::BuildHasher};
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
 
 use clearance_cluster::Cluster;
+use clearance_model::object::is_same;
 use clearance_model::{
     Object, ObjectName, Text,
     edit::Fix,
     route::{Place, Route, Step},
 };
+use foldhash::fast::FixedState;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -101,12 +109,31 @@ pub enum Check {
 #[derive(Clone, Debug)]
 pub struct Label {
     pub place: Place,
-    pub text: String,
+    pub text: Arc<str>,
 }
 
-/// One thing worth telling the user, with its place and its cure.
+/// One thing worth telling the user, with its place and its cure. It dereferences to its fields.
+///
+/// They are behind a pointer, because lists of findings are gathered, sorted and split, and can be very long.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct Finding(Box<FindingFields>);
+
+impl Deref for Finding {
+    type Target = FindingFields;
+
+    fn deref(&self) -> &FindingFields {
+        &self.0
+    }
+}
+
+impl DerefMut for Finding {
+    fn deref_mut(&mut self) -> &mut FindingFields {
+        &mut self.0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct FindingFields {
     pub rule: &'static Rule,
     pub severity: Severity,
     pub object: ObjectName,
@@ -114,15 +141,17 @@ pub struct Finding {
     /// The cluster's own policy that it speaks for.
     pub policy: Option<Text>,
     /// What is wrong, without the object's name, where many objects may share one reason.
-    pub reason: Option<String>,
+    pub reason: Option<Box<str>>,
     /// The cause.
     pub label: Label,
-    /// Other places that take part.
-    pub related: Vec<Label>,
+    /// Other places that take part. The findings of one policy share its place.
+    pub related: Vec<Arc<Label>>,
     /// Assumptions and context.
     pub notes: Vec<String>,
-    pub help: String,
-    pub fix: Option<Fix>,
+    pub help: Arc<str>,
+    /// Where the shell command starts with which `help` ends.
+    command_start: Option<NonZeroU32>,
+    pub fix: Option<Box<Fix>>,
     /// The reason that the object's own annotation gives for waiving the rule.
     pub waiver: Option<Text>,
 }
@@ -153,8 +182,13 @@ impl Finding {
 
     /// That, and the identity of each other field of the same object that takes part.
     pub fn identities(&self) -> impl Iterator<Item = FindingIdentity> {
-        let own = self.related.iter().filter(|label| label.place.origin == self.label.place.origin);
-        std::iter::once(&self.label).chain(own).map(|label| self.identity_at(label))
+        let own = self.labels().filter(|label| label.place.origin == self.label.place.origin);
+        own.map(|label| self.identity_at(label))
+    }
+
+    /// The cause, and then the other places.
+    pub fn labels(&self) -> impl Iterator<Item = &Label> {
+        std::iter::once(&self.label).chain(self.related.iter().map(Arc::as_ref))
     }
 
     fn identity_at(&self, label: &Label) -> FindingIdentity {
@@ -170,22 +204,24 @@ impl Finding {
     }
 
     /// A finding about the field of `object` at `route`.
-    pub fn new<T>(rule: &'static Rule, object: &Object<T>, route: Route, message: impl Into<String>) -> Self {
+    pub fn new<T>(rule: &'static Rule, object: &Object<T>, route: Route, message: impl AsRef<str>) -> Self {
         let waiver = object.meta.waivers().find(|(name, reason)| *name == rule.name && !reason.trim().is_empty());
-        Self {
+        Self(Box::new(FindingFields {
             rule,
             severity: rule.severity,
             object: object.full_name(),
-            message: message.into(),
+            // A copy, because `format!` leaves up to as much room again as it fills.
+            message: message.as_ref().into(),
             policy: None,
             reason: None,
-            label: Label { place: object.place(route), text: String::new() },
+            label: Label { place: object.place(route), text: shared("") },
             related: Vec::new(),
             notes: Vec::new(),
-            help: String::new(),
+            help: shared(""),
+            command_start: None,
             fix: None,
             waiver: waiver.map(|(_, reason)| reason.into()),
-        }
+        }))
     }
 
     /// Says so if the cause is a field that an operator builds, and drops a fix that would edit such a field.
@@ -195,10 +231,10 @@ impl Finding {
             return;
         }
         // They would all be shown under the same line.
-        let origin = self.label.place.origin;
-        let built = self.related.extract_if(.., |label| label.place.origin == origin && label.place.route.is_built());
+        let FindingFields { label: cause, related, .. } = &mut *self.0;
+        let built = related.extract_if(.., |one| one.place.origin == cause.place.origin && one.place.route.is_built());
         let mut texts: Vec<_> =
-            built.map(|label| label.text).filter(|text| *text != self.label.text).unique().collect();
+            built.filter(|one| one.text != cause.text).map(|one| one.text.to_string()).unique().collect();
         if self.fix.is_none() && self.rule.has(Property::SecurityRefusal) {
             texts.push("the operator builds this part of the pod, and the resource has no field for it".into());
         }
@@ -207,18 +243,30 @@ impl Finding {
 
     /// Sets the words under the cause.
     #[must_use]
-    pub fn label(mut self, text: impl Into<String>) -> Self {
-        self.label.text = text.into();
+    pub fn label(mut self, text: impl AsRef<str>) -> Self {
+        self.label.text = shared(text.as_ref());
         self
     }
 
     /// Adds another place. One in a built-in object has no file, and is shown as a note.
     #[must_use]
-    pub fn related(mut self, place: Place, text: impl Into<String>) -> Self {
-        if place.origin.is_built_in() {
-            return self.note(text);
+    pub fn related(self, place: Place, text: impl AsRef<str>) -> Self {
+        self.related_to(Label { place, text: shared(text.as_ref()) }.into())
+    }
+
+    #[must_use]
+    pub(crate) fn related_to(mut self, label: Arc<Label>) -> Self {
+        if label.place.origin.is_built_in() {
+            return self.note(&*label.text);
         }
-        self.related.push(Label { place, text: text.into() });
+        self.related.push(label);
+        self
+    }
+
+    /// Sets what is wrong, without the object's name.
+    #[must_use]
+    pub(crate) fn reason(mut self, reason: &str) -> Self {
+        self.reason = Some(reason.into());
         self
     }
 
@@ -231,15 +279,31 @@ impl Finding {
 
     /// Sets the least change or grant, in words.
     #[must_use]
-    pub fn help(mut self, text: impl Into<String>) -> Self {
-        self.help = text.into();
+    pub fn help(mut self, text: impl AsRef<str>) -> Self {
+        (self.help, self.command_start) = (shared(text.as_ref()), None);
         self
+    }
+
+    /// Ends the help with a shell command that carries it out.
+    #[must_use]
+    pub(crate) fn command(self, command: Option<impl fmt::Display>) -> Self {
+        let Some(command) = command else { return self };
+        let words = format!("{}: ", self.help);
+        let mut finding = self.help(format!("{words}{command}"));
+        finding.command_start = u32::try_from(words.len()).ok().and_then(NonZeroU32::new);
+        finding
+    }
+
+    /// The words of the help, and the shell command at its end, which is empty if there is none.
+    pub fn help_and_command(&self) -> (&str, &str) {
+        let parts = self.command_start.and_then(|start| self.help.split_at_checked(start.get() as usize));
+        parts.unwrap_or((&self.help, ""))
     }
 
     /// Sets the least change, as edits.
     #[must_use]
     pub fn fix(mut self, fix: impl Into<Option<Fix>>) -> Self {
-        self.fix = fix.into();
+        self.fix = fix.into().map(Box::new);
         self
     }
 
@@ -249,4 +313,16 @@ impl Finding {
         self.severity = severity;
         self
     }
+}
+
+/// `text`, in the copy that a recent finding has if one does. Most helps and labels are those of many findings.
+fn shared(text: &str) -> Arc<str> {
+    const SLOTS: usize = 1024;
+    thread_local! {
+        static RECENT: RefCell<Vec<Option<Arc<str>>>> = RefCell::new(vec![None; SLOTS]);
+    }
+    RECENT.with_borrow_mut(|recent| match &mut recent[FixedState::default().hash_one(text) as usize % SLOTS] {
+        Some(known) if is_same(known, text) => known.clone(),
+        slot => slot.insert(text.into()).clone(),
+    })
 }

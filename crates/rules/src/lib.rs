@@ -21,6 +21,7 @@ pub use manifest::not_judged::{RULE as NOT_JUDGED, partial_pods};
 use rayon::prelude::*;
 pub use volumes::{injected::RULE as INJECTED_GROUP, shared_volume::RULE as SHARED_VOLUME};
 
+use crate::finding::Label;
 use crate::{
     finding::{Check, Finding, Property, Rule},
     survey::Survey,
@@ -66,8 +67,15 @@ pub fn named(name: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.name == name)
 }
 
+/// Whether findings keep their cures as edits. Those take much memory, and no report shows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edits {
+    Kept,
+    Dropped,
+}
+
 /// What `rules` find in the objects under review, in the order of the input.
-pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
+pub fn run(survey: &Survey<'_>, rules: &[&'static Rule], edits: Edits) -> Vec<Finding> {
     let on_workloads = survey.judged.par_iter().filter(|judged| judged.is_reported()).flat_map_iter(|judged| {
         rules.iter().flat_map(move |rule| match rule.check {
             Check::Workload(check) => check(judged),
@@ -80,10 +88,13 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
         Check::Cluster(check) | Check::Update(check) => check(survey),
     });
     let told = on_cluster.filter(|finding| is_told(survey.cluster, finding));
-    let mut findings: Vec<_> =
-        on_workloads.chain(told.filter_map(|finding| in_scope(survey.cluster, finding))).collect();
-    findings.iter_mut().for_each(Finding::tell_built);
-    findings.par_sort_by_cached_key(|finding| finding.label.place.origin);
+    let all = on_workloads.chain(told.filter_map(|finding| in_scope(survey.cluster, finding)));
+    let finish = |finding: &mut Finding| {
+        finding.tell_built();
+        finding.fix.take_if(|_| edits == Edits::Dropped);
+    };
+    let mut findings: Vec<_> = all.update(finish).collect();
+    findings.sort_by_cached_key(|finding| finding.label.place.origin);
     findings
 }
 
@@ -91,10 +102,9 @@ pub fn run(survey: &Survey<'_>, rules: &[&'static Rule]) -> Vec<Finding> {
 fn in_scope(cluster: &Cluster, mut finding: Finding) -> Option<Finding> {
     let (own, count) = (finding.label.place.origin, finding.related.len());
     finding.related.retain(|label| cluster.scopes.shows(Some(own.source), label.place.origin.source));
-    let is_like_it = |label: &crate::finding::Label| {
-        label.place.origin != own && label.place.route.0.first() == finding.label.place.route.0.first()
-    };
-    (finding.related.len() == count || finding.related.iter().any(is_like_it)).then_some(finding)
+    let is_like_it =
+        |label: &Label| label.place.origin != own && label.place.route.0.first() == finding.label.place.route.0.first();
+    (finding.related.len() == count || finding.labels().any(is_like_it)).then_some(finding)
 }
 
 /// What `rules` find in a change to the objects under review.

@@ -1,9 +1,8 @@
 //! Judges a workload again with a cure in place, before the cure is offered.
 
 use clearance_admission::{Body, Request};
-use clearance_model::{Meta, cause::Cause, written::WrittenWorkload};
+use clearance_model::{cause::Cause, written};
 use clearance_node::start;
-use serde::Deserialize;
 
 use crate::survey::Judged;
 
@@ -15,8 +14,7 @@ pub fn after<T>(judged: &Judged<'_>, causes: &[Cause], ask: impl FnOnce(&Judged<
     let (view, workload) = (judged.view, judged.workload);
     let mut object = (!causes.is_empty()).then(|| view.manifest_of(workload))??;
     start::edit_object(&mut object, workload, causes);
-    let written = WrittenWorkload::new(&object, workload.shape).ok()??;
-    let edited = workload.with(written.decode(Meta::deserialize(&object["metadata"]).ok()?).ok()?.body);
+    let edited = workload.with(written::decode_whole(&object, workload.shape).ok()??.body);
     let request = Request { object: Body::Given(&object), ..Request::of_workload(view, &edited) };
     Some(ask(&Judged::after(clearance_policy::chain(view.cluster).admit(request).into(), &edited, 1)))
 }

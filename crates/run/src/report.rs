@@ -6,6 +6,7 @@ use clearance_admission::{Earlier, Trace};
 use clearance_manifest::{Location, Sources};
 use clearance_model::Object;
 use clearance_rules as rules;
+use clearance_rules::Edits;
 use clearance_rules::{
     finding::{Finding, Label, Severity},
     survey::Survey,
@@ -35,13 +36,16 @@ pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: 
     findings
 }
 
+/// How many findings are located at a time, which bounds the memory that it takes.
+const LOCATED_TOGETHER: usize = 16_384;
+
 /// A finding with the locations of its labels. It dereferences to the finding.
 #[derive(Debug)]
 pub struct Located {
     pub finding: Finding,
     pub location: Location,
     /// One for each of the finding's related labels.
-    pub(crate) related_locations: Vec<Location>,
+    pub(crate) related_locations: Box<[Location]>,
     /// The overlay or release that it is about, where its file does not tell.
     pub deployer: Option<String>,
 }
@@ -49,35 +53,46 @@ pub struct Located {
 impl Located {
     /// Locates `findings`, and orders them by file and line.
     pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Self> {
-        let labels = findings.iter().flat_map(|finding| std::iter::once(&finding.label).chain(&finding.related));
-        let mut locations = sources.locate_with_notes(&labels.map(|label| &label.place).collect_vec()).into_iter();
-        let locate = |mut finding: Finding| {
-            let (location, notes) = locations.next()?;
-            let (related_locations, more): (_, Vec<_>) = locations.by_ref().take(finding.related.len()).unzip();
-            finding.notes.extend(notes.into_iter().chain(more.into_iter().flatten()).unique());
+        let mut located = Vec::with_capacity(findings.len());
+        for some in &findings.into_iter().chunks(LOCATED_TOGETHER) {
+            located.extend(Self::some(some.collect(), sources));
+        }
+        located.sort_by_cached_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
+        located
+    }
+
+    fn some(findings: Vec<Finding>, sources: &Sources) -> impl Iterator<Item = Self> {
+        let places = findings.iter().flat_map(Finding::labels).map(|label| &label.place);
+        let mut locations = sources.locate_with_notes(&places.collect_vec()).into_iter();
+        findings.into_iter().filter_map(move |mut finding| {
+            let (location, mut notes) = locations.next()?;
+            let mut related = Vec::with_capacity(finding.related.len());
+            for (location, more) in locations.by_ref().take(finding.related.len()) {
+                related.push(location);
+                notes.extend(more);
+            }
+            finding.notes.extend(notes.into_iter().unique());
             let deployer = sources.deployer(&location).map(String::from);
             finding.notes.extend(deployer.iter().map(|name| format!("as deployed by {name}")));
-            Some(Self { related_locations, location, finding, deployer })
-        };
-        let mut located: Vec<_> = findings.into_iter().filter_map(locate).collect();
-        located.sort_by_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
-        located
+            Some(Self { related_locations: related.into(), location, finding, deployer })
+        })
     }
 
     /// The message, labels, notes and help, for formats that have one text for a finding.
     pub(crate) fn paragraphs(&self) -> Vec<String> {
         let notes = self.notes.iter().map(|note| format!("note: {note}"));
         let help = (!self.help.is_empty()).then(|| format!("help: {}", self.help));
-        let labels = std::iter::once(&self.label)
-            .chain(&self.finding.related)
-            .map(|label| &label.text)
-            .filter(|text| !text.is_empty());
-        std::iter::once(&self.message).chain(labels.unique()).cloned().chain(notes).chain(help).collect()
+        let labels = self.labels().map(|label| &label.text).filter(|text| !text.is_empty());
+        std::iter::once(self.message.clone())
+            .chain(labels.unique().map(|text| text.to_string()))
+            .chain(notes)
+            .chain(help)
+            .collect()
     }
 
     /// Each related label with its location.
     pub fn related(&self) -> impl Iterator<Item = (&Label, &Location)> {
-        self.finding.related.iter().zip(&self.related_locations)
+        self.labels().skip(1).zip(&self.related_locations)
     }
 }
 
@@ -108,20 +123,25 @@ pub struct Report<'l> {
 impl<'l> Report<'l> {
     /// Judges every workload, and runs the rules that `severities` leaves on.
     pub fn new(loaded: &'l Loaded, severities: &Severities) -> Self {
-        let survey = Survey::new(&loaded.cluster, None);
-        let findings = rules::run(&survey, &severities.enabled());
-        Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources))
+        Self::with(loaded, None, severities, Edits::Kept)
     }
 
-    /// Reports only what `loaded` does that `before` did not.
-    pub fn of_change(before: &Loaded, loaded: &'l Loaded, severities: &Severities) -> Self {
+    /// The same. With `before`, it reports only what `loaded` does that `before` did not.
+    pub fn with(loaded: &'l Loaded, before: Option<&Loaded>, severities: &Severities, edits: Edits) -> Self {
+        let Some(before) = before else {
+            let survey = Survey::new(&loaded.cluster, None);
+            let findings = rules::run(&survey, &severities.enabled(), edits);
+            return Self::of_findings(loaded, survey, weighed(findings, severities, &loaded.sources));
+        };
         let by_name: HashMap<_, _> = before.sources.iter().map(|(id, source)| (&source.name, id)).collect();
         let sources =
             loaded.sources.iter().filter_map(|(id, source)| Some((id, *by_name.get(&source.name)?))).collect();
         let survey = Survey::new(&loaded.cluster, Some(&Earlier { cluster: &before.cluster, sources }));
         let (earlier, enabled) = (Survey::new(&before.cluster, None), severities.enabled());
-        let mut known = Baseline::of(rules::run(&earlier, &enabled).iter().filter(|finding| finding.waiver.is_none()));
-        let mut findings = rules::run(&survey, &enabled);
+        let mut known = Baseline::of(
+            rules::run(&earlier, &enabled, Edits::Dropped).iter().filter(|finding| finding.waiver.is_none()),
+        );
+        let mut findings = rules::run(&survey, &enabled, edits);
         findings.retain(|finding| !rules::tells_of_unjudged(finding.rule) && !known.take(finding));
         let unjudged = rules::unjudged_change(&before.cluster, &loaded.cluster);
         findings.extend(unjudged.into_iter().filter(|finding| enabled.contains(&finding.rule)));
@@ -147,8 +167,8 @@ impl<'l> Report<'l> {
             !undecoded.contains(&one.label.place.origin)
                 || !unread.contains(&(loaded.sources.file(&one.location), one.location.line))
         });
-        let (waived, findings) = all.into_iter().partition(|one| one.waiver.is_some());
-        Self { loaded, survey, findings, waived, baselined: 0, removed: Vec::new(), is_of_change: false }
+        let waived = all.extract_if(.., |one| one.waiver.is_some()).collect();
+        Self { loaded, survey, findings: all, waived, baselined: 0, removed: Vec::new(), is_of_change: false }
     }
 
     /// Hides the findings that `baseline` holds.

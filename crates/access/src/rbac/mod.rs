@@ -8,6 +8,7 @@ mod roles;
 mod rule_filter;
 
 use clearance_cluster::{Cluster, View};
+use clearance_model::rbac::PolicyRule;
 use clearance_model::{
     Object,
     access_request::AccessRequest,
@@ -85,6 +86,11 @@ impl<'c> Permissions<'c> {
     /// Every rule that is held.
     pub fn all(&self) -> impl Iterator<Item = Grant<'c>> {
         self.held.iter().flat_map(|first| (0..first.source.rules.len()).map(|position| Grant { position, ..*first }))
+    }
+
+    /// The same, without their bindings.
+    pub fn rules(&self) -> impl Iterator<Item = &'c PolicyRule> {
+        self.held.iter().flat_map(|first| &first.source.body.rules)
     }
 
     /// The rules that allow `request`, whose namespace is taken to be the one that these were resolved for.

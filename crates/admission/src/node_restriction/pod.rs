@@ -5,14 +5,15 @@ use clearance_access::{
     node_authorizer::{ReferencedKind, references},
 };
 use clearance_api::equality::{same, same_except};
+use clearance_model::{Meta, workload::WorkloadKind, written};
 use clearance_model::{
     data::node_features::{MIRROR_POD_CLAIMS, MIRROR_POD_ISOLATION, MIRROR_POD_OWNER},
-    pod::{MIRROR_ANNOTATION, Pod, PodSpec},
+    pod::MIRROR_ANNOTATION,
     review::Operation,
     volume::VolumeSource,
 };
-use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 
 use super::{NodeWrite, NodeWriteResult, all_of, items, require_uid, text};
 use crate::api_error::{ApiError, require};
@@ -104,7 +105,8 @@ fn owner(NodeWrite { view, node, .. }: NodeWrite<'_>, owners: &[Value]) -> NodeW
 
 /// The first kind of API object that a mirror pod refers to.
 fn referenced(NodeWrite { view, .. }: NodeWrite<'_>, spec: &Value) -> Result<Option<&'static str>, ApiError> {
-    let pod = Pod { spec: PodSpec::deserialize(spec)?, ..Pod::default() };
+    let decoded = written::decode(&json!({"spec": spec}), WorkloadKind::POD, Meta::default())?;
+    let pod = decoded.map(|workload| workload.body.pod).unwrap_or_default();
     let mut kinds = Vec::new();
     references::of_pod(&pod, &mut |kind, _, _| kinds.push(kind));
     let strict = view.has(MIRROR_POD_ISOLATION);

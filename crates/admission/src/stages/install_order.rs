@@ -126,11 +126,12 @@ impl Installed<'_> {
     fn made_here(&self, (group, kind): (&str, &str), namespace: &str, name: &str) -> Option<(Origin, Turn)> {
         let view = self.view;
         let all = view.cluster.kind(group, kind)?.definitions(view.cluster, namespace, name);
-        let mut all = all.filter(|one| view.scopes.shows(view.source, one.origin.source));
+        let all = all.filter(|one| view.scopes.shows(view.source, one.origin.source));
         let turn = |origin| view.originals.with_tree(origin, |object| Turn::of(object, self.installer)).flatten();
-        let is_all_here = all.clone().all(|one| one.origin.source == self.origin.source);
-        let first = all.by_ref().filter_map(|one| Some((one.origin, turn(one.origin)?))).min_by_key(|(_, turn)| *turn);
-        first.filter(|_| is_all_here)
+        if all.clone().any(|one| one.origin.source != self.origin.source) {
+            return None;
+        }
+        all.filter_map(|one| Some((one.origin, turn(one.origin)?))).min_by_key(|(_, turn)| *turn)
     }
 
     fn of_pod(&self, request: &Request<'_, '_>, scc: Option<&SccVerdict<'_>>) -> Vec<Ground> {

@@ -84,15 +84,8 @@ impl CustomSchema {
     /// `keeps_all` is for a definition that prunes nothing.
     pub fn read(node: Node<'_>, keeps_all: bool) -> Self {
         let is = |node: Node<'_>, key: &str| node.get(key).is_some_and(|flag| flag.held() == Held::Bool(true));
-        let texts = |key| node.each(key).filter_map(Node::as_str).map(Text::from).collect();
+        let texts = |list: Node<'_>| list.items().filter_map(Node::as_str).map(Text::from).collect();
         let read = |inner| Self::read(inner, keeps_all);
-        let limit = |key: &'static str| {
-            let exclusive = ["exclusiveMinimum", "exclusiveMaximum"]
-                .into_iter()
-                .find(|flag| flag[9..].eq_ignore_ascii_case(key) && is(node, flag));
-            Some((exclusive.unwrap_or(key), f64::deserialize(node.get(key)?).ok()?))
-        };
-        let junctors = ["allOf", "anyOf", "oneOf"].map(|key| (key, node.each(key).map(read).collect::<Vec<_>>()));
         let rule = |rule: Node<'_>| SchemaRule {
             source: rule.text("rule").into(),
             message: rule.text("message").trim().into(),
@@ -101,41 +94,45 @@ impl CustomSchema {
             has_optional_old: is(rule, "optionalOldSelf"),
             programs: OnceLock::new(),
         };
-        let mut schema = Self {
-            r#type: node.text("type").into(),
-            format: node.text("format").into(),
-            pattern: node.text("pattern").into(),
-            nullable: is(node, "nullable"),
-            default: node.get("default").and_then(|value| Value::deserialize(value).ok()),
-            choices: node.each("enum").filter_map(|value| Value::deserialize(value).ok()).collect(),
-            limits: LIMITS.into_iter().filter_map(limit).collect(),
-            required: texts("required"),
-            properties: node
-                .get("properties")
-                .into_iter()
-                .flat_map(Node::fields)
-                .map(|(name, own)| (name.into(), read(own)))
-                .collect(),
-            inner: node
-                .get("items")
-                .or(node.get("additionalProperties"))
-                .filter(|own| own.held() == Held::Map)
-                .map(|own| read(own).into()),
-            junctors: junctors
-                .into_iter()
-                .chain([("not", node.get("not").map(read).into_iter().collect())])
-                .filter(|(_, all)| !all.is_empty())
-                .collect(),
-            keeps_unknown: keeps_all
-                || is(node, "x-kubernetes-preserve-unknown-fields")
-                || is(node, "additionalProperties"),
-            is_resource: is(node, "x-kubernetes-embedded-resource"),
-            is_int_or_string: is(node, "x-kubernetes-int-or-string"),
-            list_type: node.text("x-kubernetes-list-type").into(),
-            list_keys: texts("x-kubernetes-list-map-keys"),
-            rules: node.each("x-kubernetes-validations").map(rule).collect(),
-            has_rules: false,
-        };
+        let mut schema = Self { keeps_unknown: keeps_all, ..Self::default() };
+        for (key, value) in node.fields().filter(|(_, value)| !value.is_null()) {
+            let (text, is_true) = (|| Text::from(value.as_str().unwrap_or_default()), value.held() == Held::Bool(true));
+            match key {
+                "description" => {}
+                "type" => schema.r#type = text(),
+                "format" => schema.format = text(),
+                "pattern" => schema.pattern = text(),
+                "nullable" => schema.nullable = is_true,
+                "default" => schema.default = Some(value.to_json()),
+                "enum" => schema.choices = value.items().map(Node::to_json).collect(),
+                "required" => schema.required = texts(value),
+                "properties" => {
+                    schema.properties = value.fields().map(|(name, own)| (name.into(), read(own))).collect()
+                }
+                "additionalProperties" | "x-kubernetes-preserve-unknown-fields" if is_true => {
+                    schema.keeps_unknown = true
+                }
+                "additionalProperties" if node.get("items").is_some() => {}
+                "items" | "additionalProperties" if value.held() == Held::Map => {
+                    schema.inner = Some(read(value).into())
+                }
+                "not" => schema.junctors.push(("not", vec![read(value)])),
+                "x-kubernetes-embedded-resource" => schema.is_resource = is_true,
+                "x-kubernetes-int-or-string" => schema.is_int_or_string = is_true,
+                "x-kubernetes-list-type" => schema.list_type = text(),
+                "x-kubernetes-list-map-keys" => schema.list_keys = texts(value),
+                "x-kubernetes-validations" => schema.rules = value.items().map(rule).collect(),
+                _ if let Some(key) = ["allOf", "anyOf", "oneOf"].into_iter().find(|own| *own == key) => {
+                    schema.junctors.extend(value.items().next().map(|_| (key, value.items().map(read).collect())));
+                }
+                _ if let Some(key) = LIMITS.into_iter().find(|own| *own == key) => {
+                    let mut flags = ["exclusiveMinimum", "exclusiveMaximum"].into_iter();
+                    let exclusive = flags.find(|flag| flag[9..].eq_ignore_ascii_case(key) && is(node, flag));
+                    schema.limits.extend(f64::deserialize(value).map(|limit| (exclusive.unwrap_or(key), limit)));
+                }
+                _ => {}
+            }
+        }
         schema.has_rules = !schema.rules.is_empty()
             || schema.properties.values().chain(schema.inner.as_deref()).any(|own| own.has_rules);
         schema

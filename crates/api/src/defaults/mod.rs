@@ -7,7 +7,7 @@ mod made;
 use canonical::canonicalise;
 use clearance_cluster::View;
 use clearance_model::{
-    Meta, Object,
+    Object,
     api_resource::group_of,
     data::schemas::Schema,
     json::{text, without_nulls},
@@ -15,11 +15,10 @@ use clearance_model::{
     pod::Pod,
     route,
     workload::{Workload, WorkloadKind},
-    written::WrittenWorkload,
+    written,
 };
 pub use label_keys::merge_label_keys;
 pub use made::{made_by, pod_of};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
@@ -81,8 +80,7 @@ pub fn complete(view: View<'_>, object: &mut Value) {
 }
 
 fn typed_pod(shape: &'static WorkloadKind, object: &Value) -> Option<Pod> {
-    let meta = Meta::deserialize(&object["metadata"]).ok()?;
-    std::sync::Arc::into_inner(WrittenWorkload::new(object, shape).ok()??.decode(meta).ok()?.body.pod)
+    std::sync::Arc::into_inner(written::decode_whole(object, shape).ok()??.body.pod)
 }
 
 /// A controller's pod template.

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Fallible, Fault};
+
+pub use clearance_model::json::field as entry;
 
 const HIDDEN: &str = "\0needs ";
 
@@ -20,12 +22,6 @@ pub fn revealed(text: &str) -> Fallible<&str> {
         return Err(Fault::Unknown(text[1..].into()));
     }
     Ok(text)
-}
-
-/// The entry of `map` at `key`. Most maps are small, and comparing their keys is quicker than hashing one.
-#[inline]
-pub fn entry<'v>(map: &'v Map<String, Value>, key: &str) -> Option<&'v Value> {
-    if map.len() > 24 { map.get(key) } else { map.iter().find(|(name, _)| *name == key).map(|(_, value)| value) }
 }
 
 /// What lies under `keys`, or null.

@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, ensure};
 use clearance_host::write::{PendingFile, Replacing};
 use clearance_model::wording::counted;
+use clearance_rules::Edits;
 use clearance_run::{
     Report,
     baseline::Baseline,
@@ -76,10 +77,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     if let Some(commit) = &args.against {
         tell_of_change(&session, commit);
     }
-    let judge = || match session.earlier {
-        Some(earlier) => Report::of_change(earlier, session.loaded, &session.config.rules),
-        None => Report::new(session.loaded, &session.config.rules),
-    };
+    let judge = || Report::with(session.loaded, session.earlier, &session.config.rules, Edits::Dropped);
     let mut report = console::with_progress(|| "judging".into(), judge);
     match (&args.write_baseline, args.baseline.as_ref().or(defaults.baseline.as_ref())) {
         // A baseline of part of the input would make the rest look new later.

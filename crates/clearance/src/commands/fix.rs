@@ -215,9 +215,9 @@ fn tell_incurable(session: &Session) {
         return;
     }
     let enabled = session.config.rules.enabled().into_iter().filter(|rule| rule.has(Property::AfterStart));
-    for finding in rules::run(&Survey::new(cluster, None), &enabled.collect_vec()) {
+    for finding in rules::run(&Survey::new(cluster, None), &enabled.collect_vec(), rules::Edits::Kept) {
         if finding.waiver.is_none() && finding.fix.is_none() && finding.severity > Severity::Note {
-            let help = finding.help;
+            let help = &finding.help;
             console::note(format_args!(
                 "{}: {}, and `fix` has no edit for it: {help}",
                 finding.object, finding.message

@@ -44,7 +44,7 @@ fn every_refusal_is_listed_and_the_install_grants_its_user_nothing() {
         refused[1..],
         [
             "quotas: it grants what the user does not hold: update on resourcequotas",
-            "quotas-shop-web: Role quotas is refused, and a binding to no role takes `bind`"
+            "quotas-shop-web: Role quotas is refused, and binding a role that does not exist needs `bind`"
         ]
     );
 }

@@ -11,7 +11,7 @@ use crate::{pod, stream};
 fn changes(facts: &[Value], before: &[Value], after: &[Value]) -> Vec<String> {
     let input = |objects| vec![Input::Bytes { name: "objects".into(), bytes: stream(objects).into() }];
     let [before, after] = [before, after].map(|objects| Loaded::read(Default::default(), input(facts), input(objects)));
-    let report = Report::of_change(&before, &after, &Default::default());
+    let report = Report::with(&after, Some(&before), &Default::default(), clearance_rules::Edits::Kept);
     let found = report.findings.iter().filter(|one| one.rule.name.starts_with("change-"));
     found.map(|one| format!("{}: {}", one.object, one.message)).collect()
 }

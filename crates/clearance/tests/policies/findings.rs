@@ -93,7 +93,7 @@ fn fix_fails_on_a_refused_object_that_is_no_workload() {
 fn a_new_policy_names_the_workloads_that_it_will_refuse_once_each() {
     let (workloads, policy) = (stream(&[deployment("{}")]), stream(&[cluster_policy(READ_ONLY)]));
     let said = |before: Loaded, after: Loaded| {
-        let report = Report::of_change(&before, &after, &Default::default());
+        let report = Report::with(&after, Some(&before), &Default::default(), clearance_rules::Edits::Kept);
         report.findings.iter().map(|one| one.message.clone()).collect::<Vec<_>>()
     };
     let expected = ["policy `own` will now refuse Deployment `web`: no writing"];

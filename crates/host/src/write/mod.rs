@@ -64,7 +64,7 @@ impl PendingFile {
             (Some(found), Replacing::Kind(..)) if !found.is_file() => {
                 return write_through(&File::options().write(true).open(path)?, fill).map(|()| Self(None));
             }
-            (Some(found), _) if !found.is_file() => return refuse("it is no regular file"),
+            (Some(found), _) if !found.is_file() => return refuse("it is not a regular file"),
             (Some(found), Replacing::Kind(words, is_one)) if found.len() > 0 && !is_one(path) => {
                 return refuse(&format!("it exists, and is not {words}"));
             }

@@ -10,13 +10,12 @@ use clearance_admission::Chain;
 use clearance_cluster::{Cluster, Platform, RBAC_KINDS, Settings};
 use clearance_manifest::{Objects, Tree};
 use clearance_model::{
-    Meta, Object,
+    Object,
     fact_kinds::FactKind,
     route::{Origin, SourceId},
 };
 use futures::StreamExt;
 use kube::{api::DynamicObject, runtime::watcher::Event};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch::Sender};
 
@@ -133,7 +132,7 @@ pub(super) fn decode(resource: &Resource, mut object: Value) -> Objects {
     let read = Tree::parse(&text).map_err(|error| error.message).and_then(|tree| {
         let (kind, root) = FactKind::find(resource.group(), resource.kind).zip(tree.roots().next()).ok_or("no fact")?;
         let origin = Origin { source: SourceId(1), ..Origin::default() };
-        let meta = root.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize);
+        let meta = clearance_manifest::meta_of(root);
         meta.and_then(|meta| objects.push_fact(kind, meta, origin, root)).map_err(|error| error.to_string())
     });
     if let Err(error) = read {

@@ -105,7 +105,7 @@ fn workload(
         owner_references: field(object, &["metadata", "ownerReferences"])?,
         ..Meta::default()
     };
-    written.decode(meta).map(Some).map_err(|error| error.to_string())
+    clearance_manifest::workload_of(written, meta).map(Some).map_err(|error| error.to_string())
 }
 
 #[derive(Serialize)]

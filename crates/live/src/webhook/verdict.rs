@@ -119,9 +119,10 @@ impl Enforcement {
         let mut findings = Vec::new();
         for (rule, severity) in &self.rules {
             let Check::Workload(check) = rule.check else { continue };
-            findings.extend(
-                check(judged).into_iter().map(|one| Finding { severity: severity.unwrap_or(one.severity), ..one }),
-            );
+            findings.extend(check(judged).into_iter().map(|one| {
+                let severity = severity.unwrap_or(one.severity);
+                one.severity(severity)
+            }));
         }
         findings
     }
@@ -154,7 +155,7 @@ fn violation(finding: Finding) -> Complaint {
     if let Some(evidence) = finding.related.first() {
         message.extend([" (", &evidence.text, ")"]);
     }
-    let mut help = finding.help;
+    let mut help = finding.help.to_string();
     if finding.waiver.is_some() {
         help.push_str("; the administrator allows no waiver of this rule here");
     }

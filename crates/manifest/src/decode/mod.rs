@@ -26,6 +26,7 @@ use crate::{
     split::{Piece, PieceRole},
     text::{count_lines, to_text},
 };
+use crate::{content::SMALL_BYTES, kept_trees::KeptTrees};
 
 /// Decodes the pieces of one input.
 pub(crate) struct Decoder<'r> {
@@ -33,6 +34,7 @@ pub(crate) struct Decoder<'r> {
     pub source: &'r Source,
     pub default_namespace: &'r str,
     pub pods: &'r PodPool,
+    pub trees: &'r KeptTrees,
 }
 
 /// What a piece leaves for the next, which may be a replica of it.
@@ -136,7 +138,14 @@ impl Decoder<'_> {
             }
             None => {}
         }
-        Previous { tree: Some(tree), pod }
+        // Only JSON can be a replica, and a dump's objects are seldom read again.
+        if tree.is_json {
+            return Previous { tree: Some(tree), pod };
+        }
+        if self.source.content.size() <= SMALL_BYTES {
+            self.trees.offer((self.id, piece.start.offset), tree);
+        }
+        Previous::default()
     }
 
     /// Reads what a split list says around its items.

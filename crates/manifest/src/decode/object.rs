@@ -8,13 +8,14 @@ use clearance_model::{
     route::Origin,
     stray::{Mistake, Stray},
 };
-use serde::{Deserialize, de::Error};
+use serde::de::Error;
 
 use super::{
     Decoded, Decoder, TypeName, control_plane,
     patch::{self, PatchSign},
     replica::Model,
 };
+use crate::meta_of;
 use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
@@ -208,7 +209,7 @@ impl<'c> PieceContext<'c> {
     ) -> Result<(), ShapeError> {
         let value = control_plane::value(node, kind, self.decoder.source)?;
         let body = ConfigDocument { api_version: type_name.api_version.clone(), value };
-        let (meta, origin) = (written_meta(node)?, self.origin(node));
+        let (meta, origin) = (meta_of(node)?, self.origin(node));
         self.decoded.objects.documents.push(Object { kind, meta, origin, body });
         let plugins =
             node.get("plugins").filter(|_| kind == "AdmissionConfiguration").into_iter().flat_map(Node::items);
@@ -222,7 +223,7 @@ impl<'c> PieceContext<'c> {
 
     /// The metadata, with a name and a namespace filled in as the API server and `kubectl` do.
     pub fn meta(&self, object: Node<'_>, namespaced: bool) -> Result<Meta, ShapeError> {
-        let mut meta = written_meta(object)?;
+        let mut meta = meta_of(object)?;
         if meta.name.is_empty() {
             meta.name = object.at(&["metadata", "generateName"]).and_then(Node::as_str).unwrap_or_default().into();
         }
@@ -238,7 +239,7 @@ impl<'c> PieceContext<'c> {
 
     fn brief_meta(&self, object: Node<'_>) -> Meta {
         let Meta { name, namespace, annotations, .. } =
-            self.meta(object, true).or_else(|_| written_meta(object)).unwrap_or_default();
+            self.meta(object, true).or_else(|_| meta_of(object)).unwrap_or_default();
         Meta {
             name,
             namespace,
@@ -256,10 +257,6 @@ impl<'c> PieceContext<'c> {
         let origin = self.origin(key);
         self.decoded.objects.strays.push(Object { kind, meta, origin, body });
     }
-}
-
-fn written_meta(object: Node<'_>) -> Result<Meta, ShapeError> {
-    object.get("metadata").map_or(Ok(Meta::default()), Meta::deserialize)
 }
 
 fn is_key_of_pods(key: &str) -> bool {

@@ -4,7 +4,7 @@ use clearance_model::{
     Meta, Object, Text, fact_kinds::FactKind, operators::OperatorPermission, rbac::RBAC_GROUP, workload::WorkloadKind,
 };
 use compact_str::format_compact;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, de::Error};
 use serde_json::json;
 
 use super::object::PieceContext;
@@ -43,30 +43,33 @@ impl<'c> PieceContext<'c> {
                     let body = OperatorPermission { is_only_global };
                     self.decoded.objects.operator_permissions.push(Object { kind: role, meta, origin, body });
                 }
-                self.push_created((RBAC_GROUP, role), named(name.clone()), entry, entry)?;
-                self.push_created((RBAC_GROUP, binding), named(name), entry, &grant).map_err(ShapeError::custom)?;
-                self.push_created(("", "ServiceAccount"), named(account), entry, &json!({}))
-                    .map_err(ShapeError::custom)?;
+                self.push_created((RBAC_GROUP, role), named(name.clone()), entry, None)?;
+                self.push_created((RBAC_GROUP, binding), named(name), entry, Some(&grant))?;
+                self.push_created(("", "ServiceAccount"), named(account), entry, Some(&json!({})))?;
             }
         }
         Ok(())
     }
 
-    fn push_created<'de, D: Deserializer<'de>>(
+    /// Without a `body`, the entry is the body.
+    fn push_created(
         &mut self,
         (group, kind): (&str, &str),
         mut meta: Meta,
         entry: Node<'c>,
-        body: D,
-    ) -> Result<(), D::Error> {
-        let kind = FactKind::find(group, kind).ok_or_else(|| D::Error::custom("unknown kind"))?;
+        body: Option<&serde_json::Value>,
+    ) -> Result<(), ShapeError> {
+        let kind = FactKind::find(group, kind).ok_or_else(|| ShapeError::custom("unknown kind"))?;
         // The ClusterServiceVersion's labels are not the role's, and must not aggregate it.
         meta.labels = Default::default();
         if !kind.namespaced {
             meta.namespace = Text::default();
         }
         let origin = self.origin(entry);
-        self.decoded.objects.push_fact(kind, meta, origin, body)
+        match body {
+            Some(body) => self.decoded.objects.push_json_fact(kind, meta, origin, body),
+            None => self.decoded.objects.push_fact(kind, meta, origin, entry),
+        }
     }
 }
 

@@ -72,7 +72,7 @@ pub struct Tree<'t> {
     repeated: Vec<(u32, u32)>,
     /// Where a string is expected, a number or boolean gives the text that spells it.
     pub(crate) scalars_as_written: bool,
-    is_json: bool,
+    pub(crate) is_json: bool,
     /// Where the tree was made out of the one before it: the nodes that differ, in order. All are scalar values.
     changed: Option<Vec<u32>>,
 }
@@ -115,6 +115,11 @@ impl<'t> Tree<'t> {
     pub(crate) fn with_text(self, text: &str) -> Tree<'_> {
         let Self { slots, decoded, repeated, scalars_as_written, is_json, changed, .. } = self;
         Tree { text, slots, decoded, repeated, scalars_as_written, is_json, changed }
+    }
+
+    /// The memory that it takes beside its text.
+    pub(crate) fn bytes(&self) -> usize {
+        self.slots.capacity() * size_of::<Slot>() + self.decoded.capacity()
     }
 
     /// Every key and value, in the order of the text.

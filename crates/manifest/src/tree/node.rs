@@ -173,6 +173,25 @@ impl<'t> Node<'t> {
         })
     }
 
+    /// The node and all that is inside it.
+    pub fn to_json(self) -> serde_json::Value {
+        match self.value() {
+            Value::Null => serde_json::Value::Null,
+            Value::Bool(flag) => flag.into(),
+            Value::Int(number) => number.into(),
+            Value::Float(number) => number.into(),
+            Value::String(text) => text.into(),
+            Value::List => self.items().map(Self::to_json).collect(),
+            Value::Map => {
+                let mut map = serde_json::Map::with_capacity(self.entries().count());
+                map.extend(
+                    self.entries().map(|(key, value)| (key.as_str().unwrap_or_default().into(), value.to_json())),
+                );
+                map.into()
+            }
+        }
+    }
+
     /// A number or a boolean as it is written, such as `1.10` or `yes`.
     pub fn bare_scalar(self) -> Option<&'t str> {
         let written = self.tree.text.get(self.resolved().span())?.rsplit(' ').next();

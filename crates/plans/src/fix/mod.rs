@@ -106,7 +106,7 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
             object: finding.object.clone(),
             origin: finding.label.place.origin,
             summary,
-            fix: finding.fix.clone()?,
+            fix: *finding.fix.clone()?,
         })
     });
     let admissions = refused(survey, findings).flat_map(|judged| {

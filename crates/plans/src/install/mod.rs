@@ -121,7 +121,8 @@ pub fn judge(cluster: &Cluster, installs: &[Install], server: Option<&ServerAnsw
     let mut items = install_orders.iter().filter(|one| !one.install.is_repeated).flat_map(|one| &one.items);
     if items.any(|item| item.presence == Presence::Unseen) {
         notes.insert(
-            "an object that the facts do not have is new; one that exists takes `patch` in place of `create`".into(),
+            "an object that the facts do not have is new; an existing one would need `patch` instead of `create`"
+                .into(),
         );
     }
 

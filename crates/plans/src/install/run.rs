@@ -116,7 +116,7 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
         if item.is_nameless()
             && matches!(install.installer, Installer::Kubectl | Installer::ServerSide | Installer::Flux)
         {
-            return found.certain.push(format!("{} takes no object without a name", install.installer));
+            return found.certain.push(format!("{} cannot install an object without a name", install.installer));
         }
         let verbs = match item.is_nameless() {
             true => vec![("create", false)],
@@ -172,7 +172,7 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
                     && self.state.may(&item.request("create", false).in_namespace("")) != Ok(true)
                 {
                     found.possible.push(format!(
-                        "whether {kind} is namespaced decides it: add its CustomResourceDefinition with --with"
+                        "the answer depends on whether {kind} is namespaced: add its CustomResourceDefinition with --with"
                     ));
                 }
             }
@@ -187,7 +187,9 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
                     Presence::Absent if !self.state.is_there(origin) => {
                         found.certain.push("its CustomResourceDefinition is not created before it".into());
                     }
-                    _ if is_too_late => self.notes.extend([format!("{words}, so the cluster is taken to have that")]),
+                    _ if is_too_late => {
+                        self.notes.extend([format!("{words}, so the cluster is assumed to have it already")])
+                    }
                     _ => {}
                 }
             }
@@ -209,7 +211,7 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
             Some(Some(_)) => found.possible.push(format!("Namespace {name} is refused, and the facts do not have it")),
             Some(None) if is_absent => found.certain.push(format!("Namespace {name} comes later: put it first")),
             Some(None) => {
-                self.notes.extend([format!("Namespace {name} comes after objects in it, so it is taken to exist")])
+                self.notes.extend([format!("Namespace {name} comes after objects in it, so it is assumed to exist")])
             }
             None if is_absent => found.certain.push(format!("Namespace {name} does not exist")),
             None => return,
@@ -231,7 +233,7 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
             Ok(true) => {}
             Err(authorizer) => found.undecided(&authorizer),
             Ok(false) if is_sum => {
-                found.certain.push("an `aggregationRule` takes `escalate`, or every permission".into());
+                found.certain.push("an `aggregationRule` needs `escalate`, or every permission".into());
                 found.cure.push(Right::of(&escalate));
             }
             Ok(false) => {
@@ -275,15 +277,17 @@ impl<'r, 's, 'c> InstallRun<'r, 's, 'c> {
             (Ok(Some(unheld)), _) => {
                 format!("{reference} grants what the user does not hold: {}", summary(unheld, NAMED))
             }
-            _ if is_untried => format!("Flux tries it before {reference} exists, which takes `bind`"),
+            _ if is_untried => format!("Flux tries it before {reference} exists, which needs `bind`"),
             _ if fate == Some(Some(Some(false))) => {
-                found.certain.push(format!("{reference} is refused, and a binding to no role takes `bind`"));
+                found
+                    .certain
+                    .push(format!("{reference} is refused, and binding a role that does not exist needs `bind`"));
                 return false;
             }
             _ if fate.is_some() => {
-                format!("{reference} comes later, and a binding to no role takes `bind`: put it first")
+                format!("{reference} comes later, and binding a role that does not exist needs `bind`: put it first")
             }
-            _ => format!("{reference} is not among the facts, and a binding to no role takes `bind`"),
+            _ => format!("{reference} is not among the facts, and binding a role that does not exist needs `bind`"),
         };
         found.certain.push(reason);
         found.cure.push(Right::of(&bind));

@@ -5,6 +5,7 @@ use clearance_access::{
     escalation, rbac,
     rbac::{Bound, Permissions},
 };
+use clearance_cluster::control_plane::Authorizer;
 use clearance_cluster::{Cluster, Settings, Table};
 use clearance_manifest::Objects;
 use clearance_model::{
@@ -16,6 +17,7 @@ use clearance_model::{
     route::Origin,
     user::User,
 };
+use foldhash::HashMap;
 use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
@@ -32,13 +34,17 @@ pub(super) struct InstallState<'s, 'c> {
     user: &'s User,
     /// The objects under review that this run has installed, in this install or an earlier one.
     installed: &'s mut HashSet<Origin>,
-    /// Every definition of a binding that names the user, or that replaces a built-in one.
+    /// Every definition of a ClusterRoleBinding that names the user, and of a binding that replaces a built-in one.
     bindings: Vec<&'c Object<Binding>>,
-    /// The namespace and name of each role that they give.
-    given: HashSet<(&'c str, &'c str)>,
-    /// Roles and bindings beside the facts.
-    added: Vec<Value>,
-    /// Only what concerns the user, so that building it again is cheap.
+    /// Those, by the name of the role that they give.
+    by_role: HashMap<&'c str, Vec<&'c Object<Binding>>>,
+    /// By namespace, every definition of a RoleBinding that names the user.
+    role_bindings: HashMap<&'c str, Vec<&'c Object<Binding>>>,
+    /// Roles and bindings of the user beside the facts, other than those in a namespace.
+    added: Objects,
+    /// By namespace, the rules of the rest.
+    added_rules: HashMap<Text, Vec<PolicyRule>>,
+    /// What the user holds in every namespace. It is built again when that changes, which no RoleBinding does.
     cluster: Cluster,
 }
 
@@ -47,17 +53,31 @@ impl<'s, 'c> InstallState<'s, 'c> {
         existing: &'s ExistingObjects<'c>,
         (install, user): (&'s Install, &'s User),
         installed: &'s mut HashSet<Origin>,
-        added: Vec<Value>,
+        roles_and_bindings: Vec<Value>,
     ) -> Self {
         let facts = &existing.cluster.facts;
         let all = facts.cluster_role_bindings.definitions().iter().chain(facts.role_bindings.definitions());
-        let replaces_one =
-            |one: &Object<Binding>| one.namespace().is_empty() && rbac::shipped(existing.cluster, one).is_some();
-        let bindings: Vec<_> = all.filter(|binding| names(binding, user) || replaces_one(binding)).collect();
-        let given =
-            bindings.iter().map(|one| (home(one.namespace(), &one.role_ref), &*one.body.role_ref.name)).collect();
+        let (mut bindings, mut by_role, mut role_bindings) = (Vec::new(), HashMap::default(), HashMap::default());
+        for one in all {
+            let (is_own, is_cluster_wide) = (names(one, user), one.namespace().is_empty());
+            if (is_own && is_cluster_wide) || rbac::shipped(existing.cluster, one).is_some() {
+                bindings.push(one);
+                by_role.entry(one.body.role_ref.name.as_str()).or_insert_with(Vec::new).push(one);
+            } else if is_own {
+                role_bindings.entry(one.namespace()).or_insert_with(Vec::new).push(one);
+            }
+        }
+        let (mut added, mut added_rules) = (Objects::default(), HashMap::<_, Vec<_>>::default());
+        for object in &roles_and_bindings {
+            let outcome = added.add_planned(object);
+            debug_assert!(outcome.is_ok(), "{outcome:?}");
+        }
+        for role in std::mem::take(&mut added.roles) {
+            added_rules.entry(role.meta.namespace).or_default().extend(role.body.rules);
+        }
         let cluster = Cluster::new(Settings::default(), Objects::default());
-        let mut state = Self { existing, install, user, installed, bindings, given, added, cluster };
+        let mut state =
+            Self { existing, install, user, installed, bindings, by_role, role_bindings, added, added_rules, cluster };
         state.build();
         state
     }
@@ -91,25 +111,44 @@ impl<'s, 'c> InstallState<'s, 'c> {
         let mut objects = Objects { snapshots: base.facts.snapshots.definitions().to_vec(), ..Objects::default() };
         let cluster_roles = base.facts.cluster_roles.definitions().iter();
         objects.cluster_roles.extend(cluster_roles.filter(|role| self.is_there(role.origin)).cloned());
-        let roles = self.given.iter().filter(|(namespace, _)| !namespace.is_empty());
-        objects
-            .roles
-            .extend(roles.filter_map(|(namespace, name)| self.current(&base.facts.roles, namespace, name)).cloned());
-        for &binding in &self.bindings {
-            let namespace = binding.namespace();
-            let current = self.current(self.bindings(namespace), namespace, binding.name());
+        for &binding in self.bindings.iter().filter(|binding| self.is_current(binding)) {
+            let (namespace, role) = (binding.namespace(), &binding.role_ref);
             let list =
                 if namespace.is_empty() { &mut objects.cluster_role_bindings } else { &mut objects.role_bindings };
-            list.extend(current.filter(|one| std::ptr::eq(*one, binding)).cloned());
+            list.push(binding.clone());
+            objects.roles.extend(self.current(&base.facts.roles, home(namespace, role), &role.name).cloned());
         }
-        for object in &self.added {
-            let added = objects.add_planned(object);
-            debug_assert!(added.is_ok(), "{added:?}");
-        }
+        objects.cluster_roles.extend_from_slice(&self.added.cluster_roles);
+        objects.cluster_role_bindings.extend_from_slice(&self.added.cluster_role_bindings);
         let settings =
             Settings { kube_version: Some(base.kube_version), no_builtin_sccs: true, ..base.settings.clone() };
         self.cluster = Cluster::new(settings, objects);
         self.cluster.control_plane.authorizers.clone_from(&base.control_plane.authorizers);
+    }
+
+    fn is_current(&self, binding: &Object<Binding>) -> bool {
+        let current = self.current(self.bindings(binding.namespace()), binding.namespace(), binding.name());
+        current.is_some_and(|current| std::ptr::eq(current, binding))
+    }
+
+    /// The rules that RoleBindings give the user in `namespace`.
+    fn rules_in(&self, namespace: &str) -> impl Iterator<Item = &PolicyRule> {
+        let view = self.cluster.view();
+        let bindings = self.role_bindings.get(namespace).into_iter().flatten().filter(|one| self.is_current(one));
+        let roles = bindings.filter_map(move |binding| {
+            let (namespace, role) = (binding.namespace(), &binding.role_ref);
+            let home = home(namespace, role);
+            self.current(self.roles(home), home, &role.name).or_else(|| rbac::role(view, namespace, role))
+        });
+        let given = roles.flat_map(move |role| rbac::sources(view, role)).flat_map(|source| &source.body.rules);
+        given.chain(self.added_rules.get(namespace).into_iter().flatten())
+    }
+
+    /// Whether the request gets as far as RBAC, and a RoleBinding allows it.
+    fn is_allowed_in_namespace(&self, request: &AccessRequest<'_>) -> bool {
+        let mut asked =
+            self.cluster.control_plane.authorizers.iter().take_while(|one| !matches!(one, Authorizer::Opaque(_)));
+        asked.any(|one| *one == Authorizer::Rbac) && self.rules_in(request.namespace).any(|rule| rule.allows(request))
     }
 
     /// Whether the live cluster speaks for this user.
@@ -124,6 +163,7 @@ impl<'s, 'c> InstallState<'s, 'c> {
         match (authorize(self.cluster.view(), self.user, request), answer) {
             // The server knows nothing of what this run has added.
             (Decision::Allowed(_), _) => Ok(true),
+            _ if self.is_allowed_in_namespace(request) => Ok(true),
             (_, Some(ServerAnswer::May(allowed, _))) => Ok(*allowed),
             (Decision::Refused(_), _) => Ok(false),
             (Decision::Unknown(authorizer), _) => Err(authorizer),
@@ -132,7 +172,8 @@ impl<'s, 'c> InstallState<'s, 'c> {
 
     /// What `rules` allow in `namespace` that the user does not hold there.
     pub(crate) fn unheld(&self, namespace: &str, rules: &[PolicyRule]) -> Vec<Right> {
-        let missing = escalation::uncovered(&Permissions::of(self.cluster.view(), self.user, namespace), rules);
+        let everywhere = Permissions::of(self.cluster.view(), self.user, namespace);
+        let missing = escalation::uncovered(everywhere.rules().chain(self.rules_in(namespace)), rules);
         missing
             .iter()
             .flat_map(|rule| Right::all_in(rule, if rule.resources.is_empty() { "" } else { namespace }))
@@ -170,8 +211,8 @@ impl<'s, 'c> InstallState<'s, 'c> {
         let is_summed =
             || role.aggregates() || rbac::aggregators(self.existing.cluster).any(|sum| rbac::selects(sum, role));
         let is_held = || {
-            let is_there = |one: &&Object<Binding>| one.role_ref.name == role.name() && self.is_there(one.origin);
-            self.given.contains(&(role.namespace(), role.name())) && self.bindings.iter().any(is_there)
+            let mut bindings = self.by_role.get(role.name()).into_iter().flatten();
+            bindings.any(|one| home(one.namespace(), &one.role_ref) == role.namespace() && self.is_there(one.origin))
         };
         if (role.namespace().is_empty() && is_summed()) || is_held() {
             self.build();
@@ -183,7 +224,8 @@ impl<'s, 'c> InstallState<'s, 'c> {
         let old = self.current(self.bindings(binding.namespace()), binding.namespace(), binding.name());
         self.put(binding.origin);
         let names_user = names(binding, self.user);
-        if (names_user && gives_more) || (!names_user && old.is_some_and(|old| names(old, self.user))) {
+        let is_in_cluster = binding.namespace().is_empty() || rbac::shipped(self.existing.cluster, binding).is_some();
+        if is_in_cluster && if names_user { gives_more } else { old.is_some_and(|old| names(old, self.user)) } {
             self.build();
         }
     }

@@ -40,7 +40,7 @@ impl PlanStep {
         for finding in findings {
             let place = locate(finding.label.place.origin);
             self.actions.push(PlanAction::manual(None, format!("in {place}, {}", instruction(&finding))));
-            self.edits.extend(finding.fix.into_iter().flat_map(|fix| fix.edits));
+            self.edits.extend(finding.fix.iter().flat_map(|fix| fix.edits.clone()));
         }
         self
     }

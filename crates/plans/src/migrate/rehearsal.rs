@@ -154,7 +154,7 @@ pub(super) fn is_old_revision(workload: &Object<Workload>) -> bool {
 /// What a plan says about the workloads that its proofs run on.
 pub(super) fn scope_notes(cluster: &Cluster) -> Vec<String> {
     let mut notes = vec!["the proof covers the workloads in the input, and no others".to_owned()];
-    notes.extend(clearance_rules::partial_pods(cluster).into_iter().map(|finding| finding.message));
+    notes.extend(clearance_rules::partial_pods(cluster).into_iter().map(|finding| finding.message.clone()));
     if cluster.workloads.iter().any(is_old_revision) {
         notes.push("old revisions that a Deployment keeps for a rollback do not count".into());
     }

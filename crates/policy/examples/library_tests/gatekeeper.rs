@@ -42,7 +42,7 @@ fn answer(file: &Path, case: &Value, policies: &PolicySet) -> Answer {
     let operation = review["operation"].as_str().unwrap_or("CREATE");
     let request =
         PolicyRequest { operation, user: Some(&user), old_object: &review["oldObject"], ..creation(object, &resource) };
-    let verdicts = policies.validate(Engine::Gatekeeper, request, &given);
+    let verdicts = policies.validate(Engine::Gatekeeper, request, &given, &Default::default());
     match verdicts.iter().find(|verdict| verdict.outcome == Outcome::Unknown) {
         Some(unknown) => Answer::Unknown(unknown.message.clone()),
         None if items(&case["assertions"]).iter().all(|assertion| holds(assertion, &verdicts)) => Answer::Right,

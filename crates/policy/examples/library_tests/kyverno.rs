@@ -154,7 +154,12 @@ impl Test<'_> {
         let patched = mutated.mutations.last().map_or(&object, |last| &last.object);
         let verdicts = [
             mutated.verdicts.clone(),
-            policies.validate(Engine::Kyverno, PolicyRequest { object: patched, ..request }, &self.given),
+            policies.validate(
+                Engine::Kyverno,
+                PolicyRequest { object: patched, ..request },
+                &self.given,
+                &Default::default(),
+            ),
         ]
         .concat();
         // Some tests misspell the name of their policy's only rule.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use clearance_admission::PolicyOutcome;
 use clearance_admission::{Body, Draft, Reads, Request, Resource, Ruling, Stage, StageName};
 use clearance_cel::value::json;
 use clearance_cluster::{Cluster, LISTED_POLICIES, View};
@@ -212,13 +213,16 @@ impl Stage for PolicyStage {
             draft.assume("Gatekeeper's inventory holds no objects but those in the input");
         }
         let is_new_workload = request.operation == Operation::Create && request.workload.is_some();
+        let earlier = draft.trace.policies.clone();
+        let failed = earlier.iter().filter(|one| one.engine == self.name() && one.result == PolicyOutcome::Fail);
+        let failed = failed.map(|one| one.policy.as_str()).collect();
         let mut verdicts = self.ask(request, draft, |asked| {
             if !is_new_workload || !Sets::of(request.view.cluster).reads_prepared {
-                return policies.validate(self.0, asked, &facts);
+                return policies.validate(self.0, asked, &facts, &failed);
             }
             let mut object = asked.object.clone();
             prepared::for_creation(&mut object);
-            policies.validate(self.0, PolicyRequest { object: &object, ..asked }, &facts)
+            policies.validate(self.0, PolicyRequest { object: &object, ..asked }, &facts, &failed)
         });
         for verdict in
             verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown && draft.trace.is_in_doubt())

@@ -21,6 +21,9 @@ pub(super) fn matches(pattern: &Value, value: &Val<'_>) -> bool {
 }
 
 pub(super) fn matches_text(pattern: &str, value: &Val<'_>) -> bool {
+    if !pattern.bytes().any(|byte| matches!(byte, b'|' | b'&' | b' ')) {
+        return value.as_str() == Some(pattern) || holds(pattern, value);
+    }
     value.as_str() == Some(pattern)
         || pattern.split('|').any(|alternative| alternative.split('&').all(|term| holds(term.trim_matches(' '), value)))
 }
@@ -76,6 +79,9 @@ fn compares(operator: &str, operand: &str, value: &Val<'_>) -> bool {
 
 /// How `value` stands to `operand`, if both are durations or both quantities. Null is zero.
 fn order(operand: &str, value: &Val<'_>) -> Option<Ordering> {
+    if operand.starts_with(['*', '?']) {
+        return None;
+    }
     let (length, size) = (duration::parse(operand), Quantity::parse(operand));
     let text: Cow<'_, str> = match value {
         _ if length.is_none() && size.is_none() => return None,

@@ -83,8 +83,8 @@ impl KindSelector {
     fn is_for(&self, request: &PolicyRequest<'_>) -> bool {
         let [group, version, kind, subresource] = &self.0;
         wildcard::matches(kind, request.kind)
-            && wildcard::matches(group, request.group())
-            && wildcard::matches(version, request.version())
+            && (group == "*" || wildcard::matches(group, request.group()))
+            && (version == "*" || wildcard::matches(version, request.version()))
             && (wildcard::matches(subresource, request.subresource) || request.subresource == "ephemeralcontainers")
     }
 }
@@ -160,13 +160,17 @@ impl Resources {
 
     fn matches(&self, review: &Review<'_>) -> Fallible<bool> {
         let request = &review.request;
-        let (object, namespace) =
-            (request.subject(), if request.is_for_namespace() { request.name()? } else { request.namespace });
+        let object = request.subject();
+        let namespace = if request.is_for_namespace() { request.name()? } else { request.namespace };
         if !self.is_for(request)
             || !self.operations.is_empty() && !self.operations.iter().any(|operation| operation == request.operation)
             || !self.namespaces.is_empty() && !wildcard::matches_any(&self.namespaces, namespace)
         {
             return Ok(false);
+        }
+        let has_selector = self.selector.is_some() || self.namespace_selector.is_some();
+        if !has_selector && self.name.is_none() && self.names.is_empty() && self.annotations.is_empty() {
+            return Ok(true);
         }
         let is_named = |patterns: &[String]| {
             let generated = || json::text(object, &["metadata", "generateName"]);

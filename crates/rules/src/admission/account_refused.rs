@@ -61,14 +61,14 @@ spec:
 
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     stage_refusal::findings(&RULE, survey, service_account::NAME, |traced, denial| match &denial.policy {
-        Some(account) if denial.grounds.iter().any(|ground| ground.set_by.is_some()) => {
-            format!(
-                "list the Secret in `secrets` of ServiceAccount `{account}`, or a pull secret in `imagePullSecrets`"
-            )
-        }
+        Some(account) if denial.grounds.iter().any(|ground| ground.set_by.is_some()) => format!(
+            "list the Secret in `secrets` of ServiceAccount `{account}`, or a pull secret in `imagePullSecrets`"
+        )
+        .into(),
         Some(account) => {
             let [account, namespace] = [account.as_str(), traced.object().namespace()].map(shell_word);
-            format!("add it to the manifests, or: kubectl create serviceaccount {account} -n {namespace}")
+            let command = Some(format!("kubectl create serviceaccount {account} -n {namespace}"));
+            stage_refusal::Help { words: "add it to the manifests, or".into(), command }
         }
         None => "remove it: a static pod reads its credentials from the node's files".into(),
     })

@@ -55,9 +55,7 @@ spec:
 fn check(survey: &Survey<'_>) -> Vec<Finding> {
     stage_refusal::findings(&RULE, survey, inline_volumes::NAME, |_, denial| {
         let driver = shell_word(denial.policy.as_deref().unwrap_or_default());
-        format!(
-            "use a claim; or, if any pod may mount it: oc label --overwrite csidriver {driver} {}=restricted",
-            inline_volumes::PROFILE_LABEL
-        )
+        let command = format!("oc label --overwrite csidriver {driver} {}=restricted", inline_volumes::PROFILE_LABEL);
+        stage_refusal::Help { words: "use a claim; or, if any pod may mount it".into(), command: Some(command) }
     })
 }

@@ -16,10 +16,10 @@ pub static RULE: Rule = Rule {
     summary: "Pod Security refuses the pod",
     explanation: "\
 The namespace enforces a level that the pod does not meet. Pod Security judges pods only: a Deployment is accepted,
-and its pods are then refused out of sight, in the events of its ReplicaSet.
+and its pods are then refused, which shows only in the events of its ReplicaSet.
 
-Change the fields that the finding names. Where the workload needs them, give it a namespace of its own with the least
-level that admits it.
+Change the fields that the finding names. Where the workload needs them, give it a namespace of its own with the
+strictest level that admits it.
 ",
     flags: &[],
     bad: "

@@ -1,5 +1,6 @@
 //! The finding for a pod that no SCC or PodSecurityPolicy admits.
 
+use clearance_admission::scc::Objection;
 use clearance_admission::scc::{Holder, Holders, SccOutcome, SccVerdict};
 use clearance_model::{
     Object,
@@ -24,7 +25,7 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, policy_kind: Pol
     let pin = || workload.pod_route(&route!["metadata", "annotations", REQUIRED_SCC_ANNOTATION]);
     if let SccOutcome::Failed(reason) = &verdict.outcome {
         let finding = Finding::new(rule, workload, pin(), format!("{title} is refused: {reason}"));
-        return Some(finding.help("add or mend that SCC; pass the cluster's own with `--with`"));
+        return Some(finding.help("create or correct that SCC, or pass the cluster's SCCs with `--with`"));
     }
 
     let closest = verdict.closest();
@@ -51,8 +52,10 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, policy_kind: Pol
         .label("not usable by user or serviceaccount"),
     };
     if closest.len() > 1 {
-        finding = finding
-            .note(format!("also usable, and refusing: {}", ticked(closest[1..].iter().map(|one| one.policy.name()))));
+        finding = finding.note(format!(
+            "these are usable too, and also refuse it: {}",
+            ticked(closest[1..].iter().map(|one| one.policy.name()))
+        ));
     }
     if let Some(name) = verdict.submitted.required_scc() {
         finding = finding.related(workload.place(pin()), format!("only `{name}` is tried"));
@@ -69,31 +72,51 @@ pub(super) fn finding(rule: &'static Rule, judged: &Judged<'_>, policy_kind: Pol
     });
     let fix = fix.filter(|_| harm.is_none());
     finding.notes.extend(harm);
-    let edits = fix.as_ref().map(|_| objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and "));
+    let edits = fix.as_ref().map(|_| advice(objections));
     let reachable = edits.is_none().then(|| judged.least_reachable(verdict)).flatten();
-    let help = match (edits, least, reachable) {
-        (Some(edits), Some(least), _) => format!("{edits}; or {}", grant(judged, verdict, least, "admits it")),
-        (Some(edits), None, _) => edits,
-        (None, _, Some((least, objections))) if objections.is_empty() => grant(judged, verdict, least, "admits it"),
-        (None, _, Some((least, objections))) => {
-            let edits = objections.iter().filter_map(|one| one.cause.advice()).unique().join(", and ");
-            format!("{edits}; and {}", grant(judged, verdict, least, "then admits it"))
-        }
-        (None, _, None) => format!("no {policy_kind} in the cluster admits this pod: it needs one of its own"),
+    let grant = |start: &str, least, effect| {
+        let (advice, command) = grant(judged, verdict, least, effect);
+        (format!("{start}{advice}"), command)
     };
-    Some(finding.help(help).fix(fix))
+    let (help, command) = match (edits, least, reachable) {
+        (Some(edits), Some(least), _) => grant(&format!("{edits}; or "), least, "admits it"),
+        (Some(edits), None, _) => (edits, None),
+        (None, _, Some((least, objections))) if objections.is_empty() => grant("", least, "admits it"),
+        (None, _, Some((least, objections))) => {
+            grant(&format!("{}; and ", advice(&objections)), least, "then admits it")
+        }
+        (None, _, None) => (format!("no {policy_kind} in the cluster admits this pod: it needs one of its own"), None),
+    };
+    Some(finding.help(help).command(command).fix(fix))
 }
 
-fn grant(judged: &Judged<'_>, verdict: &SccVerdict<'_>, least: &Object<SecurityPolicy>, effect: &str) -> String {
+/// The edits that answer `objections`. One that several containers need is said once.
+fn advice(objections: &[Objection]) -> String {
+    let all = objections.iter().filter_map(|one| one.cause.advice()).collect_vec();
+    let counts = all.iter().counts();
+    let worded = |advice: &String| match counts[advice] {
+        1 => advice.clone(),
+        count => format!("{advice} (in {count} places)"),
+    };
+    all.iter().unique().map(worded).join(", and ")
+}
+
+/// The advice to grant `least`, and the command for it.
+fn grant(
+    judged: &Judged<'_>,
+    verdict: &SccVerdict<'_>,
+    least: &Object<SecurityPolicy>,
+    effect: &str,
+) -> (String, Option<String>) {
     let (name, account, policy_kind) = (least.name(), judged.workload.pod.service_account(), verdict.policy_kind);
     let advice = format!("let service account `{account}` use `{name}`, the least {policy_kind} that {effect}");
     if policy_kind == PolicyKind::Psp {
-        return advice;
+        return (advice, None);
     }
-    let pin =
-        if verdict.submitted.required_scc().is_some_and(|pinned| pinned != name) { ", and pin that one" } else { "" };
+    let is_pinned_to_other = verdict.submitted.required_scc().is_some_and(|pinned| pinned != name);
+    let pin = if is_pinned_to_other { ", and name it in `openshift.io/required-scc`" } else { "" };
     let [name, account, namespace] = [name, account, judged.workload.namespace()].map(shell_word);
-    format!("{advice}{pin}: oc adm policy add-scc-to-user {name} -z {account} -n {namespace}")
+    (advice + pin, Some(format!("oc adm policy add-scc-to-user {name} -z {account} -n {namespace}")))
 }
 
 /// The usual surprise: it works as a bare pod, and not as a Deployment.

@@ -8,12 +8,25 @@ use crate::{
     survey::{Survey, Traced},
 };
 
+#[derive(Clone)]
+pub(super) struct Help {
+    pub words: String,
+    /// For the shell.
+    pub command: Option<String>,
+}
+
+impl<T: Into<String>> From<T> for Help {
+    fn from(words: T) -> Self {
+        Self { words: words.into(), command: None }
+    }
+}
+
 /// A finding for each field that `stage` refuses. `help` is the advice where no edit is known.
 pub(super) fn findings(
     rule: &'static Rule,
     survey: &Survey<'_>,
     stage: StageName,
-    help: impl Fn(Traced<'_, '_>, &Denial) -> String,
+    help: impl Fn(Traced<'_, '_>, &Denial) -> Help,
 ) -> Vec<Finding> {
     let refused = survey.traces().flat_map(|traced| {
         traced
@@ -39,10 +52,10 @@ pub(super) fn findings(
             }
             let fix = of_pod.and_then(|workload| cause.fix(workload));
             let help = match (cause.advice(), fix.as_ref().and_then(|fix| fix.risk)) {
-                (Some(advice), Some(risk)) => format!("{advice}; {risk}"),
-                (advice, _) => advice.unwrap_or_else(|| help.clone()),
+                (Some(advice), Some(risk)) => format!("{advice}; {risk}").into(),
+                (advice, _) => advice.map_or_else(|| help.clone(), Help::from),
             };
-            finding.help(help).fix(fix)
+            finding.help(help.words).command(help.command).fix(fix)
         })
     });
     findings.collect()

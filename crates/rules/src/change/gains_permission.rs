@@ -63,13 +63,13 @@ fn check(before: &Survey<'_>, after: &Survey<'_>) -> Vec<Finding> {
             return is_new
                 .then(|| finding.help("confirm that the subject needs the role, or pass the role with `--with`"));
         }
-        let gained = uncovered(&held, given.all().map(|grant| grant.rule()));
+        let gained = uncovered(held.rules(), given.rules());
         let more =
             gained.len().checked_sub(MOST_SHOWN).filter(|more| *more > 0).map(|more| format!(", and {more} more"));
         let listed = itertools::join(gained.iter().take(MOST_SHOWN), ", ") + &more.unwrap_or_default();
         let message = format!("{} gains, {scope}: {listed}", bound.principal);
 
-        let cause = given.all().find(|grant| !uncovered(&held, [grant.rule()]).is_empty())?;
+        let cause = given.all().find(|grant| !uncovered(held.rules(), [grant.rule()]).is_empty())?;
         let finding = match after.cluster.is_reported(bound.binding.origin) {
             true => Finding::new(&RULE, bound.binding, route!["subjects", bound.subject], message)
                 .related(cause.rule_place(), "by this rule"),

@@ -80,15 +80,13 @@ fn in_configuration(object: &Object<()>, configuration: &Value, route: Route) ->
             let keys = labels.split(',').map(|label| label.split('=').next().unwrap_or(label).trim());
             let reserved: Vec<_> = keys.filter(|key| is_reserved_label(key)).collect();
             let message = format!("a kubelet may not give itself {}, and its node will not join", ticked(&reserved));
-            let help = format!(
-                "remove it, and once the node has joined run: kubectl label node NODE {}=",
-                shell_word(reserved.first()?)
-            );
+            let command = format!("kubectl label node NODE {}=", shell_word(reserved.first()?));
             let label = format!(
                 "unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels: [{}]",
                 reserved.join(" ")
             );
-            Some(Finding::new(&RULE, object, route, message).label(label).help(help))
+            let finding = Finding::new(&RULE, object, route, message).label(label);
+            Some(finding.help("remove it, and once the node has joined run").command(Some(command)))
         },
     );
     findings.collect()

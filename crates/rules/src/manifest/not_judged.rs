@@ -51,7 +51,7 @@ pub fn findings(cluster: &Cluster) -> Vec<Finding> {
         if let Some(gaps) = cluster.pod_makers.get(&listed.origin) {
             let mut findings = gaps.iter().map(|gap| finding(&cluster.named(listed, ()), gap));
             let first = findings.next()?;
-            return Some(findings.fold(first, |first, other| first.note(other.reason.unwrap_or_default())));
+            return Some(findings.fold(first, |first, other| first.note(other.reason.as_deref().unwrap_or_default())));
         }
         let (kind, maker) = pod_makers::find(&listed.api_version, &listed.kind)?;
         let object = cluster.named(listed, ());
@@ -98,8 +98,5 @@ fn gap(reason: &str, cure: &str) -> Gap {
 fn finding<T>(object: &Object<T>, Gap { reason, cure, is_partial }: &Gap) -> Finding {
     let message =
         format!("{} is {} judged: {reason}", object.full_name(), if *is_partial { "not wholly" } else { "not" });
-    Finding {
-        reason: Some(reason.clone()),
-        ..Finding::new(&RULE, object, route!["metadata", "name"], message).help(cure)
-    }
+    Finding::new(&RULE, object, route!["metadata", "name"], message).reason(reason).help(cure)
 }

@@ -11,8 +11,9 @@ pub static RULE: Rule = Rule {
     properties: &[],
     summary: "The object fails a policy that only warns or audits",
     explanation: "\
-The cluster admits the object, and reports it. That is `Warn` and `Audit` in a binding or in Kyverno, and `warn` and
-`dryrun` in Gatekeeper. An error that `failurePolicy: Ignore` lets pass is reported here too.
+The cluster admits the object, and reports the violation. The policy's action is `Warn` or `Audit` in a binding or in
+Kyverno, or `warn` or `dryrun` in Gatekeeper.
+An error that `failurePolicy: Ignore` lets pass is reported here too.
 ",
     flags: &[],
     bad: example!("validationActions: [Warn]", "labels: {app: web}"),

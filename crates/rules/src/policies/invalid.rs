@@ -13,8 +13,9 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AboutFactsToo],
     summary: "A policy does not compile",
     explanation: "\
-Its engine would not accept it, so it judges nothing here. It is reported even if it is only a fact, since every verdict
-is then made without it. A server accepts in a new policy only the CEL libraries of the release before its own.
+The policy's engine would reject it, so `clearance` does not run it. It is reported even if it is only a fact, since
+every verdict is then made without the policy. A new policy may use only the CEL libraries of the release before the
+server's: on 1.34, those of 1.33.
 ",
     flags: &[],
     bad: "

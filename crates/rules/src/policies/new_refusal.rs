@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     properties: &[Property::AboutFactsToo],
     summary: "A new or changed policy will refuse an existing workload",
     explanation: "\
-Reported by `check --against`, here for a change from the good example to the bad one. The workload may be one that is
-not under review, from `--with` or a live cluster. Its running pods stay, and the next one that it needs is refused.
+`check --against` reports this. The workload need not be under review: it may come from `--with` or a live cluster. Its
+running pods keep running, but new ones are refused. To see the finding, change the good example to the bad one.
 ",
     flags: &[],
     bad: example!("validationActions: [Deny]", "labels: {app: web}"),

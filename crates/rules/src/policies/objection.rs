@@ -1,5 +1,7 @@
 //! A policy's result as a finding, for a workload or any other object.
 
+use std::sync::Arc;
+
 use clearance_admission::PolicyResult;
 use clearance_cluster::Cluster;
 use clearance_model::{
@@ -14,6 +16,7 @@ use clearance_model::{
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use crate::finding::Label;
 use crate::{
     finding::{Finding, POLICY_PREFIX, Rule},
     survey::{Judged, Survey},
@@ -56,12 +59,16 @@ pub(super) struct Wording {
 impl Wording {
     /// The findings on everything under review.
     pub fn findings(&self, survey: &Survey<'_>) -> Vec<Finding> {
-        let on_workloads = self.told(survey).into_par_iter().map(|ReportedResult { judged, result, untold }| {
+        let (told, mut labels) = (self.told(survey), HashMap::default());
+        for ReportedResult { result, .. } in &told {
+            labels.entry(&result.source).or_insert_with(|| policy_label(result));
+        }
+        let on_workloads = told.par_iter().map(|&ReportedResult { judged, result, untold }| {
             let mut subject = ObjectedTo::workload(judged);
             if untold > 0 {
                 subject.title += &format!(", and {} that only `-o json` lists", counted(untold, "more workload"));
             }
-            self.finding(survey.cluster, &subject, result)
+            self.without_policy(survey.cluster, &subject, result).related_to(labels[&result.source].clone())
         });
         let on_others = survey.others.par_iter().flat_map_iter(|judged| {
             let title = format!("{} `{}`", judged.kind, judged.name());
@@ -93,7 +100,12 @@ impl Wording {
         told
     }
 
-    pub fn finding(
+    pub fn finding(&self, cluster: &Cluster, subject: &ObjectedTo<'_>, result: &PolicyResult) -> Finding {
+        self.without_policy(cluster, subject, result).related_to(policy_label(result))
+    }
+
+    /// A finding that lacks the place of its policy.
+    fn without_policy(
         &self,
         cluster: &Cluster,
         ObjectedTo { object, title, workload }: &ObjectedTo<'_>,
@@ -119,10 +131,8 @@ impl Wording {
         let fix = Fix::all(fixes)
             .filter(|fix| fix.edits.iter().all(|edit| is_reachable(cluster, object.origin, &edit.place.route)));
         let advice = result.causes.iter().filter(|_| fix.is_some()).find_map(|cause| cause.advice());
-        let mut finding = Finding::new(self.rule, object, place, message)
-            .related(result.source.clone(), format!("asked by this {} policy", engine_word(result)))
-            .help(advice.unwrap_or_else(|| self.help.into()))
-            .fix(fix);
+        let mut finding =
+            Finding::new(self.rule, object, place, message).help(advice.unwrap_or_else(|| self.help.into())).fix(fix);
 
         let waives = |key: &str| {
             let name = key.strip_prefix(POLICY_PREFIX).unwrap_or_default();
@@ -130,13 +140,14 @@ impl Wording {
         };
         let own = object.meta.waivers().find(|(key, reason)| waives(key) && !reason.trim().is_empty());
         finding.policy = Some(result.policy.clone());
-        finding.waiver = finding.waiver.or(own.map(|(_, reason)| reason.into()));
+        finding.waiver = finding.waiver.take().or(own.map(|(_, reason)| reason.into()));
         finding
     }
 }
 
-fn engine_word(result: &PolicyResult) -> &'static str {
-    if result.engine.0.ends_with("AdmissionPolicy") { "admission" } else { result.engine.0 }
+fn policy_label(result: &PolicyResult) -> Arc<Label> {
+    let engine = if result.engine.0.ends_with("AdmissionPolicy") { "admission" } else { result.engine.0 };
+    Label { place: result.source.clone(), text: format!("asked by this {engine} policy").into() }.into()
 }
 
 /// Whether each list item on the way is in the user's own text. Admission adds tolerations, mounts and volumes.

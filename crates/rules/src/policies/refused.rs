@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     summary: "An admission policy, Kyverno or Gatekeeper refuses the object",
     explanation: "\
 The policy is enforced, and the object fails it, or makes it fail with an error. A workload is judged twice: as its own
-object, and as the pod that the cluster completes. Where a Kyverno pattern names the value that it wants, `fix` sets it.
+object, such as a Deployment, and as its pod after defaults and mutations. Where a Kyverno pattern names
+the value that it wants, `fix` sets it.
 ",
     flags: &[],
     bad: example!("validationActions: [Deny]", "labels: {app: web}"),

@@ -13,10 +13,10 @@ pub static RULE: Rule = Rule {
     name: "server-differs",
     severity: Severity::Warning,
     properties: &[],
-    summary: "A dry run on the live cluster ends otherwise than the model says",
+    summary: "A dry run on the live cluster disagrees with `clearance`",
     explanation: "\
-Reported by `check --cluster --ask-server`, here for a cluster whose webhook refuses pods without the label `team`. It
-is an error where only the server refuses, and a note where the server only changes the pod, as a mesh's injector does.
+`check --cluster --ask-server` reports this. The example assumes a webhook that refuses pods without the label `team`.
+It is an error where only the server refuses, and a note where the server only changes the pod, as a mesh's injector does.
 The node's gates then judge the pod that came back.
 ",
     flags: &[],

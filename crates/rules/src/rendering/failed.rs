@@ -41,7 +41,7 @@ pub(crate) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let findings = failed.map(|(object, one)| {
         let message = format!("{} cannot be deployed: {}", object.full_name(), one.gap.reason);
         let finding = Finding::new(&RULE, &object, route!["metadata", "name"], message).help(&one.gap.cure);
-        Finding { reason: Some(one.gap.reason.clone()), ..finding.severity(shortfalls::severity(cluster, &object)) }
+        finding.reason(&one.gap.reason).severity(shortfalls::severity(cluster, &object))
     });
     findings.collect()
 }

@@ -45,7 +45,7 @@ fn check(survey: &Survey<'_>) -> Vec<Finding> {
         let ShortfallKind::UnreadValue(keys) = &one.kind else { return None };
         let step = |key: &String| key.parse::<usize>().map_or_else(|_| Step::from(key.as_str()), Step::Index);
         let finding = Finding::new(&RULE, &object, Route(keys.iter().map(step).collect()), &one.gap.reason);
-        Some(Finding { reason: Some(one.gap.reason.clone()), ..finding.help(&one.gap.cure) })
+        Some(finding.reason(&one.gap.reason).help(&one.gap.cure))
     });
     findings.collect()
 }

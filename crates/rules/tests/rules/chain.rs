@@ -4,6 +4,7 @@ use clearance_admission::{Chain, Draft, Purpose, Reads, Request, Ruling, Stage, 
 use clearance_cluster::{Cluster, View};
 use clearance_model::{Object, workload::Workload};
 use clearance_rules as rules;
+use clearance_rules::Edits;
 use clearance_rules::{
     finding::{Check, Severity},
     survey::{Judged, Survey},
@@ -193,7 +194,11 @@ fn a_running_bare_pod_was_admitted_under_the_scc_that_it_names() {
     let cluster = load(OPENSHIFT, &stream(&[object("v1", "Namespace", "shop", labels), running])).0;
     let survey = Survey::new(&cluster, None);
     assert_eq!(survey.judged[0].trace.policy_name(), Some("hostaccess"));
-    assert!(rules::run(&survey, &rules::all().collect_vec()).iter().all(|finding| finding.severity < Severity::Error));
+    assert!(
+        rules::run(&survey, &rules::all().collect_vec(), Edits::Kept)
+            .iter()
+            .all(|finding| finding.severity < Severity::Error)
+    );
 }
 
 #[test]
@@ -207,7 +212,7 @@ fn a_full_quota_counts_a_replaced_workload_once() {
     let live = [object("v1", "ResourceQuota", "team", amounts), deployment(2, json!({"uid": "1"}))];
     let rules_for = |new: Value| {
         let cluster = load(&[], &stream(&[&live[..], &[new]].concat())).0;
-        let findings = rules::run(&Survey::new(&cluster, None), &rules::all().collect_vec());
+        let findings = rules::run(&Survey::new(&cluster, None), &rules::all().collect_vec(), Edits::Kept);
         findings.iter().map(|finding| finding.rule.name).collect_vec()
     };
     assert_eq!(rules_for(deployment(2, json!({}))), [""; 0]);

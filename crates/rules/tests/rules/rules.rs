@@ -2,6 +2,7 @@
 
 use clearance_admission::Earlier;
 use clearance_rules as rules;
+use clearance_rules::Edits;
 use clearance_rules::{
     finding::{Check, Rule},
     survey::Survey,
@@ -18,9 +19,9 @@ fn says(rule: &'static Rule, before: &str, text: &str) -> String {
         Check::Change(_) => rules::compare(&Survey::new(&load(rule.flags, before).0, None), &survey, &[rule]),
         Check::Update(_) => {
             let earlier = Earlier { cluster: &load(rule.flags, before).0, sources: Default::default() };
-            rules::run(&Survey::new(&cluster, Some(&earlier)), &[rule])
+            rules::run(&Survey::new(&cluster, Some(&earlier)), &[rule], Edits::Kept)
         }
-        _ => rules::run(&survey, &[rule]),
+        _ => rules::run(&survey, &[rule], Edits::Kept),
     };
     describe(&findings, &sources)
 }
@@ -58,12 +59,17 @@ fn following_a_rules_edits_on_its_bad_example_ends_the_finding() {
     let mut followed = 0;
     for rule in own_rules().filter(|rule| matches!(rule.check, Check::Workload(_) | Check::Cluster(_))) {
         let (cluster, sources) = load(rule.flags, rule.bad);
-        let findings = rules::run(&Survey::new(&cluster, None), &[rule]);
+        let findings = rules::run(&Survey::new(&cluster, None), &[rule], Edits::Kept);
         let (cured, left): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.fix.is_some());
         let edits = cured.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits).collect_vec();
         if let Some(source) = edits.first().and_then(|edit| sources.get(edit.place.origin.source)) {
             let (cluster, _) = load(rule.flags, &source.edited(&edits).unwrap());
-            assert_eq!(rules::run(&Survey::new(&cluster, None), &[rule]).len(), left.len(), "{}", rule.name);
+            assert_eq!(
+                rules::run(&Survey::new(&cluster, None), &[rule], Edits::Kept).len(),
+                left.len(),
+                "{}",
+                rule.name
+            );
             followed += 1;
         }
     }

@@ -1,5 +1,6 @@
 //! What a pod refers to, and where it can run.
 
+use clearance_rules::Edits;
 use clearance_rules::survey::Survey;
 use serde_json::{Value, json};
 
@@ -7,7 +8,10 @@ use crate::support::{describe, load, pod, stream, with};
 
 fn says(rule: &str, flags: &[&str], objects: &[Value]) -> String {
     let (cluster, sources) = load(flags, &stream(objects));
-    describe(&clearance_rules::run(&Survey::new(&cluster, None), &[clearance_rules::named(rule).unwrap()]), &sources)
+    describe(
+        &clearance_rules::run(&Survey::new(&cluster, None), &[clearance_rules::named(rule).unwrap()], Edits::Kept),
+        &sources,
+    )
 }
 
 fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Value {

@@ -11,7 +11,8 @@ use clearance_model::wording::is_active;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use foldhash::HashSet;
 use serde_json::Value;
-use similar::TextDiff;
+
+use super::diff::LineDiff;
 
 use crate::output::mask::Mask;
 
@@ -160,11 +161,9 @@ impl WrittenFile {
             marked => marked.map_or("", |_| "\u{feff}"),
         };
         let (old, new) = (format!("{mark}{before}"), format!("{mark}{}", self.after));
-        let (lines, secrets) = (TextDiff::from_lines(&old, &new), secret_lines(before));
+        let (lines, secrets) = (LineDiff::new(&old, &new), secret_lines(before));
         let texts: Vec<_> = old.split_inclusive('\n').collect();
-        let shows = |radius: usize, is_unwanted: &dyn Fn(usize) -> bool| {
-            lines.grouped_ops(radius).into_iter().flatten().flat_map(|operation| operation.old_range()).any(is_unwanted)
-        };
+        let shows = |radius, is_unwanted: &dyn Fn(usize) -> bool| lines.shown(radius).any(is_unwanted);
         let is_secret = |index: usize| {
             let line = index as u32 + 1;
             let next = secrets.get(secrets.partition_point(|secret| *secret.end() < line));
@@ -177,7 +176,7 @@ impl WrittenFile {
             (1..=3).filter(|radius| !shows(*radius, &is_secret)).max_by_key(|radius| !shows(*radius, &reorders));
         let radius = radius.ok_or_else(|| io::Error::other("the diff would show a line of a Secret: use --write"))?;
         let old_name = if self.before.is_some() { header("a", &self.path) } else { "/dev/null".into() };
-        Ok(lines.unified_diff().context_radius(radius).header(&old_name, &header("b", &self.path)).to_string())
+        Ok(lines.unified(radius, &old_name, &header("b", &self.path)))
     }
 
     fn draft(&self) -> io::Result<PendingFile> {

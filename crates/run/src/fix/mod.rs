@@ -1,6 +1,7 @@
 //! Makes the engine's proposals in the text of the input, and judges the result again until nothing is left to do.
 
 pub mod advice;
+mod diff;
 mod files;
 pub mod kustomize;
 pub mod owned;
@@ -152,8 +153,11 @@ impl Fixer<'_> {
         for round in 1.. {
             let loaded: &Loaded = revised.as_ref().unwrap_or(self.original);
             let survey = Survey::new(&loaded.cluster, None);
-            let mut findings =
-                weighed(rules::run(&survey, &self.severities.enabled()), self.severities, &loaded.sources);
+            let mut findings = weighed(
+                rules::run(&survey, &self.severities.enabled(), rules::Edits::Kept),
+                self.severities,
+                &loaded.sources,
+            );
             // A chart's values are not changed for the sake of its tests.
             findings.retain(|finding| !is_rendered_hook(loaded, finding.label.place.origin));
             findings.retain(|finding| {

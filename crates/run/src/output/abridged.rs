@@ -134,7 +134,7 @@ fn speaker(finding: &Located) -> (&str, Option<&str>, bool) {
 }
 
 fn reason(finding: &Located) -> &str {
-    finding.reason.as_ref().unwrap_or(&finding.message)
+    finding.reason.as_deref().unwrap_or(&finding.message)
 }
 
 fn unjudged_line(alike: &[&Located], sources: &Sources) -> String {

@@ -39,7 +39,7 @@ pub(super) fn render_with(finding: &Located, more: Option<String>, sources: &Sou
 
 fn place<'a>(location: &'a Location, label: &'a str, kind: AnnotationKind, sources: &'a Sources) -> Element<'a> {
     let (path, line) = (inert(sources.file(location)), location.line as usize);
-    let Some(Excerpt { text, span }) = &location.excerpt else {
+    let Some(Excerpt { text, span }) = location.excerpt.as_deref() else {
         return Origin::path(path).line(line).char_column(location.column as usize).into();
     };
     let shown = |part: &str| inert(&part.replace('\t', " ")).into_owned();

@@ -127,7 +127,7 @@ pub fn plan(input: &Cluster, log: &RequestCounts, locate: Locate<'_>) -> (NodeMi
 /// The subjects that give a kubelet what the Node authorizer withholds, or anyone the old role of kubelets.
 fn permissive<'c>(survey: &Survey<'c>) -> Vec<Bound<'c>> {
     let too_broad: HashSet<_> =
-        findings(survey, &[&node_binding::RULE]).into_iter().map(|one| one.label.place).collect();
+        findings(survey, &[&node_binding::RULE]).into_iter().map(|one| one.label.place.clone()).collect();
     let has_old_role = |bound: &Bound<'_>| {
         let role = &bound.binding.role_ref;
         // A service account with this role is some agent, and no kubelet.

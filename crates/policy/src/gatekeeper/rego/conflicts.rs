@@ -20,7 +20,9 @@ thread_local! {
 /// The rule is named by its complaint, a colon, and what tells it from others.
 pub(super) fn record(rule: &Value, result: &Value) -> Value {
     RESULTS.with_borrow_mut(|results| {
-        let Some((key, value)) = result.as_array().ok().and_then(|pair| pair.iter().collect_tuple()) else {
+        // `as_array` would make an error, with a backtrace if the environment asks for those.
+        let pair = if let Value::Array(pair) = result { pair.iter().collect_tuple() } else { None };
+        let Some((key, value)) = pair else {
             results.seen.remove(rule);
             return false.into();
         };

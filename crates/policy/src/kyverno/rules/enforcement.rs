@@ -46,6 +46,10 @@ impl Enforcement {
         Ok(Self { is_enforced, overrides, otherwise })
     }
 
+    pub fn may_deny(&self) -> bool {
+        self.is_enforced || !self.overrides.is_empty()
+    }
+
     pub fn action(&self, review: &Review<'_>) -> Fallible<Action> {
         let mut is_enforced = self.is_enforced;
         for Override { action, namespaces, namespace_selector } in &self.overrides {

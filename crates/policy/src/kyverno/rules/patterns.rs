@@ -78,12 +78,13 @@ impl Patterns {
         if let Some((fault, place)) = fault {
             return Status::fault(Fault::clone(fault), place);
         }
-        let paths = missed.iter().map(|one| &one.mismatch.in_object).unique().join(" and at ");
-        let Some(shown) = missed.into_iter().min_by_key(|one| one.cure.is_empty()) else { return Status::Skip };
-        let message = match message.wording(&mut scope.search()) {
-            words if words.is_empty() => format!("validation error: rule {rule} failed at {paths}"),
-            words => words,
-        };
+        let Some(shown) = missed.iter().position_min_by_key(|one| one.cure.is_empty()) else { return Status::Skip };
+        let mut message = message.wording(&mut scope.search());
+        if message.is_empty() {
+            let paths = missed.iter().map(|one| &one.mismatch.in_object).unique().join(" and at ");
+            message = format!("validation error: rule {rule} failed at {paths}");
+        }
+        let shown = missed.swap_remove(shown);
         let Mismatch { miss, in_object, in_pattern } = *shown.mismatch;
         Status::Objects(PolicyObjection {
             outcome: if miss == Miss::Undecided && !self.is_any { Outcome::Error } else { Outcome::Fail },

@@ -13,8 +13,8 @@ use clearance_model::{
     pod::Pod,
     route::{Place, Route, Step},
     version::KubeVersion,
-    workload::WORKLOAD_KINDS,
-    written::WrittenWorkload,
+    workload::WorkloadKind,
+    written,
 };
 use itertools::Itertools;
 use serde::Deserialize;
@@ -67,8 +67,8 @@ pub(crate) struct Exclusion {
 }
 
 fn typed(pod: &Value) -> Option<Arc<Pod>> {
-    let meta = Meta::deserialize(&pod["metadata"]).unwrap_or_default();
-    Some(WrittenWorkload::new(pod, &WORKLOAD_KINDS[0]).ok()??.decode(meta).ok()?.body.pod)
+    let meta = Meta::of(pod).unwrap_or_default();
+    Some(written::decode(pod, WorkloadKind::POD, meta).ok()??.body.pod)
 }
 
 fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
@@ -81,6 +81,9 @@ fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
 impl Exclusion {
     fn covers(&self, reason: &str, route: &Route, pod: &Value) -> bool {
         let is_control = CONTROLS.iter().any(|(name, words)| *name == self.control_name && reason.contains(words));
+        if !is_control {
+            return false;
+        }
         let is_holder = match &route.0[..] {
             [_, Step::Key(list), Step::Index(_), ..] if list.to_lowercase().ends_with("containers") => {
                 wildcard::matches_any(&self.images, json::text(value_at(pod, &route.0[..3]), &["image"]))
@@ -100,7 +103,7 @@ impl Exclusion {
             scalar @ (Value::Bool(_) | Value::Number(_)) => wildcard::matches_any(&self.values, &scalar.to_string()),
             _ => true,
         };
-        is_control && is_holder && is_field && (self.values.is_empty() || is_value)
+        is_holder && is_field && (self.values.is_empty() || is_value)
     }
 }
 
@@ -131,13 +134,13 @@ impl PodSecurity {
     pub fn run(&self, review: &Review<'_>, rule: &str, excepted: &[&Exclusion]) -> Status {
         let keys = template_keys(review.request.kind);
         let written = json::at(review.request.object, keys.unwrap_or_default());
-        let (Some(keys), Some(pod)) = (keys, typed(written)) else {
+        let (Some(keys), Some(pod)) = (keys, review.pod.get_or_init(|| typed(written))) else {
             return Status::fault(Fault::error("could not find correct resource type"), &self.place);
         };
-        let mut violations = evaluate(&pod, self.standard, LATEST);
+        let mut violations = evaluate(pod, self.standard, LATEST);
         if self.standard.level == Level::Restricted {
             // Kyverno keeps the checks of `baseline` that a stricter one replaces.
-            violations.extend(evaluate(&pod, Standard { level: Level::Baseline, ..self.standard }, LATEST));
+            violations.extend(evaluate(pod, Standard { level: Level::Baseline, ..self.standard }, LATEST));
         }
         let is_excluded = |reason, route: &Route| {
             self.exclusions.iter().chain(excepted.iter().copied()).any(|one| one.covers(reason, route, written))

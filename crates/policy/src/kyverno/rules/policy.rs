@@ -29,7 +29,7 @@ use crate::{
 };
 
 pub(crate) struct RulePolicy {
-    name: Text,
+    pub name: Text,
     /// Empty for a ClusterPolicy.
     namespace: Text,
     /// What an exception calls it.
@@ -41,6 +41,7 @@ pub(crate) struct RulePolicy {
     /// `applyRules: One`.
     stops_at_first: bool,
     pub mutates: bool,
+    pub may_deny: bool,
     rules: Vec<Rule>,
 }
 
@@ -74,6 +75,7 @@ impl RulePolicy {
             )?,
             stops_at_first: spec.text("applyRules") == "One",
             mutates: rules.iter().flatten().any(|rule| matches!(rule.work, Work::Mutate(_))),
+            may_deny: rules.iter().flatten().any(|rule| matches!(&rule.work, Work::Validate(_, own) if own.may_deny())),
             rules: rules.into_iter().flatten().collect(),
         })
     }

@@ -48,7 +48,7 @@ struct Data {
     texts: Vec<String>,
 }
 
-/// Severity, rule, object, namespace, message, help and source; notes; each place's line and texts; positions in
+/// Severity, rule, object, namespace, message, help, command and source; notes; each place's line and texts; positions in
 /// `workloads`.
 type FindingRow = (Vec<usize>, Vec<usize>, Vec<(u32, Vec<usize>)>, Vec<usize>);
 
@@ -155,12 +155,12 @@ fn cells(judged: &Judged<'_>, trace: &Trace<'_>, sources: &Sources) -> [String; 
 fn finding(one: &Located, workloads: Vec<usize>, sources: &Sources, texts: &mut Pool<String>) -> FindingRow {
     let (severity, object) = (one.severity.to_string(), format!("{}/{}", one.object.kind, one.object.name));
     let source = sources.name(one.label.place.origin.source);
-    let cells =
-        texts.texts([&severity, one.rule.name, &object, &one.object.namespace, &one.message, &one.help, source]);
+    let (namespace, (help, command)) = (&one.object.namespace, one.help_and_command());
+    let cells = texts.texts([&severity, one.rule.name, &object, namespace, &one.message, help, command, source]);
     let place = |(label, at): (&Label, &Location)| {
         let parts = at
             .excerpt
-            .as_ref()
+            .as_deref()
             .map(|Excerpt { text, span }| [&text[..span.start], &text[span.clone()], &text[span.end..]]);
         let parts = parts.unwrap_or_default().map(|part| part.replace('\t', " "));
         (at.line, texts.texts([sources.file(at), &label.text, &parts[0], &parts[1], &parts[2]]))

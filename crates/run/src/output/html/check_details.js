@@ -49,7 +49,7 @@ export const findingCards = (some) => paged(some, findingCard, { first: FIRST_SH
 
 /** @param {Finding} finding */
 function findingCard(finding) {
-  const { severity, rule, message, help, notes, places } = finding;
+  const { severity, rule, message, help, command, notes, places } = finding;
   return el(
     "article",
     `finding ${tone(severity)}`,
@@ -57,7 +57,7 @@ function findingCard(finding) {
     subjectLine(finding),
     places.map(source),
     texts(notes).map((note) => el("p", "faint", prose(note))),
-    help && cure(help),
+    help && cure(help, command),
   );
 }
 

@@ -20,7 +20,7 @@ function readWorkload([cells, replicas, gates, pods]) {
 /** @typedef {ReturnType<typeof readWorkload>} Workload */
 /**
  * @typedef {Record<"severity" | "rule" | "object" | "namespace" | "message" | "help" | "id" | "file" | "from", string>
- *   & { notes: number[], places: [number, number[]][], workloads: Workload[] }} Finding
+ *   & { command: string, notes: number[], places: [number, number[]][], workloads: Workload[] }} Finding
  */
 
 /** @type {Workload[]} */
@@ -40,10 +40,10 @@ for (const namesakes of grouped(workloads, (one) => one.id).values()) {
  * @returns {Finding}
  */
 function readFinding([cells, notes, places, positions]) {
-  const [severity, rule, name, namespace, message, help, file] = texts(cells);
+  const [severity, rule, name, namespace, message, help, command, file] = texts(cells);
   const own = positions.map((position) => workloads[position]);
   const { id, name: object, from } = own.length === 1 ? own[0] : { id: `${namespace}/${name}`, name, from: "" };
-  return { severity, rule, id, object, namespace, file, from, message, help, notes, places, workloads: own };
+  return { severity, rule, id, object, namespace, file, from, message, help, command, notes, places, workloads: own };
 }
 
 /** @param {Finding} finding */

@@ -1,8 +1,7 @@
 import { el, prose } from "./dom.js";
 
-/** A help names a command between backticks, or ends with a colon and the command. */
+/** Code in a help that starts like this can be run. */
 const QUOTED_COMMAND = /^(?:oc|kubectl|helm|chcon|clearance) /;
-const FINAL_COMMAND = /^((?:[^`]|`[^`]*`)*?:) ((?:oc|kubectl) .*)$/;
 
 /** @param {string} command */
 function commandBlock(command) {
@@ -26,11 +25,11 @@ function commandBlock(command) {
 
 /**
  * A finding's help, with each of its commands in a block of its own.
- * @param {string} help
+ * @param {string} words
+ * @param {string} final the command that follows them, if any
  */
-export function cure(help) {
-  const [, words = help, final] = FINAL_COMMAND.exec(help) ?? [];
+export function cure(words, final) {
   const quoted = words.split("`").filter((part, position) => position % 2 && QUOTED_COMMAND.test(part));
   const blocks = [...quoted, ...(final ? [final] : [])].map(commandBlock);
-  return el("div", "cure", el("b", "", "Cure"), el("div", "", el("p", "", prose(words)), blocks));
+  return el("div", "cure", el("b", "", "Cure"), el("div", "", el("p", "", prose(words.trimEnd())), blocks));
 }

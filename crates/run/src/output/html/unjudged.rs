@@ -24,7 +24,7 @@ pub(super) fn all(loaded: &Loaded) -> Vec<Unjudged> {
             object: format!("{}/{}", one.object.kind, one.object.name),
             namespace: destination(cluster, &one),
             file: format!("{}:{}", sources.name(origin.source), origin.line),
-            reason: one.reason.unwrap_or(one.message),
+            reason: one.reason.as_deref().unwrap_or(&one.message).into(),
         }
     });
     let folders = loaded.unrendered.iter().map(|one| Unjudged {
