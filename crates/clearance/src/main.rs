@@ -4,18 +4,14 @@ mod commands;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let matches = commands::Cli::command().bin_name(invoked_as()).get_matches();
-    let status =
-        commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run().unwrap_or_else(|error| {
-            commands::console::error(format_args!("{error:#}"));
-            commands::Status::Unusable
-        });
+    let status = commands::Cli::of_arguments(invoked_as()).run().unwrap_or_else(|error| {
+        commands::console::error(format_args!("{error:#}"));
+        commands::Status::Unusable
+    });
     clearance_sources::clean_up();
     // At an ordinary exit the allocator hands back its memory page by page, which takes a tenth of a short run.
     #[cfg(unix)]

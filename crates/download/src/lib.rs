@@ -1,4 +1,7 @@
-//! HTTP requests that always end. This crate serves `clearance`, and its items may change in any release.
+//! HTTP requests that always end, and the user's cache. This crate serves `clearance`, and its items may change in any
+//! release.
+
+pub mod cache;
 
 use std::{
     io::{self, Cursor, Read},

@@ -1,17 +1,14 @@
 //! What pulls have read, by digest. It can be removed at any time, and a fault in it only costs another pull.
 
-use std::{
-    env, fs,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{fs, io, path::PathBuf};
 
+use clearance_download::cache;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::bytes::Digest;
 
 /// A change to what is stored takes a new name.
-const FOLDER: &str = "clearance/images-3";
+const FOLDER: &str = "images-3";
 
 /// Without a folder it holds nothing.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +16,7 @@ pub struct Cache(Option<PathBuf>);
 
 impl Cache {
     pub fn of_user() -> Self {
-        let base = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        Self(base.or_else(|| Some(env::home_dir()?.join(".cache"))).map(|base| base.join(FOLDER)))
+        Self(cache::of_user().map(|folder| folder.join(FOLDER)))
     }
 
     /// The bytes with this digest, or those that `fetch` gives.
@@ -29,8 +25,7 @@ impl Cache {
         if let Some(bytes) = self.read("documents", digest).filter(is_sound) {
             return Ok(bytes);
         }
-        fetch()
-            .inspect(|bytes| _ = is_sound(bytes).then(|| self.write("documents", digest, |out| out.write_all(bytes))))
+        fetch().inspect(|bytes| _ = is_sound(bytes).then(|| self.write("documents", digest, bytes)))
     }
 
     /// What was worked out from the bytes with this digest, or what `make` works out now.
@@ -49,10 +44,9 @@ impl Cache {
             return Ok(value);
         }
         let value = make()?;
-        self.write(shelf, digest, |out| {
-            let json = serde_json::to_string(&value)?;
-            write!(out, "{}\n{json}", Digest::of(json.as_bytes()))
-        });
+        if let Some(json) = self.0.as_ref().and_then(|_| serde_json::to_string(&value).ok()) {
+            self.write(shelf, digest, format!("{}\n{json}", Digest::of(json.as_bytes())).as_bytes());
+        }
         Ok(value)
     }
 
@@ -60,11 +54,7 @@ impl Cache {
         fs::read(self.0.as_ref()?.join(shelf).join(digest.to_path())).ok()
     }
 
-    fn write(&self, shelf: &str, digest: &Digest, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Option<()> {
-        let path = self.0.as_ref()?.join(shelf).join(digest.to_path());
-        fs::create_dir_all(path.parent()?).ok()?;
-        let mut file = io::BufWriter::new(tempfile::NamedTempFile::new_in(path.parent()?).ok()?);
-        fill(&mut file).ok()?;
-        file.into_inner().ok()?.persist(path).ok().map(drop)
+    fn write(&self, shelf: &str, digest: &Digest, bytes: &[u8]) -> Option<()> {
+        cache::keep(&self.0.as_ref()?.join(shelf).join(digest.to_path()), bytes).ok()
     }
 }

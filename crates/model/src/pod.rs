@@ -136,7 +136,7 @@ pub struct PodSpec {
     #[serde(rename = "hostIPC")]
     pub host_ipc: bool,
     pub host_users: Option<bool>,
-    pub os: Option<NameRef>,
+    pub os: Option<Box<NameRef>>,
     pub runtime_class_name: Option<Text>,
     pub service_account_name: Text,
     /// The older spelling of `serviceAccountName`.
@@ -252,5 +252,5 @@ pub struct Handler {
 #[serde(default)]
 pub struct ProbeTarget {
     /// Empty for the pod itself.
-    pub host: Text,
+    pub host: Box<str>,
 }

@@ -69,7 +69,10 @@ impl PolicySet {
             (*role, if is_cluster_wide(*role) { "" } else { own.namespace() }, own.name())
         });
         let mut set = Self::default();
-        for (role, document) in &documents {
+        let (templates, others): (Vec<_>, Vec<_>) =
+            documents.iter().partition(|(role, _)| *role == PolicyRole::Template);
+        set.invalid = set.gatekeeper.add_templates(&templates.iter().map(|(_, document)| document).collect::<Vec<_>>());
+        for (role, document) in others {
             if let Err(invalid) = set.add(*role, document, server) {
                 set.invalid.push(invalid);
             }
@@ -95,7 +98,9 @@ impl PolicySet {
             PolicyRole::KyvernoCel => self.cel_policies.extend(CelPolicy::compile(document)?),
             PolicyRole::RuleException => self.rule_exceptions.push(RuleException::compile(document)?),
             PolicyRole::CelException => self.cel_exceptions.push(CelException::compile(document)?),
-            PolicyRole::Template | PolicyRole::Gatekeeper => self.gatekeeper.add(document)?,
+            PolicyRole::Gatekeeper => self.gatekeeper.add(document)?,
+            // They are compiled together.
+            PolicyRole::Template => {}
         }
         Ok(())
     }

@@ -136,7 +136,7 @@ impl DerefMut for Finding {
 pub struct FindingFields {
     pub rule: &'static Rule,
     pub severity: Severity,
-    pub object: ObjectName,
+    pub object: Arc<ObjectName>,
     pub message: String,
     /// The cluster's own policy that it speaks for.
     pub policy: Option<Text>,
@@ -195,7 +195,7 @@ impl Finding {
         let keys = label.place.route.0.iter().filter(|step| matches!(step, Step::Key(_)));
         FindingIdentity {
             rule: self.rule.name,
-            object: self.object.clone(),
+            object: ObjectName::clone(&self.object),
             field: self
                 .policy
                 .as_ref()
@@ -209,7 +209,7 @@ impl Finding {
         Self(Box::new(FindingFields {
             rule,
             severity: rule.severity,
-            object: object.full_name(),
+            object: shared_name(object.full_name()),
             // A copy, because `format!` leaves up to as much room again as it fills.
             message: message.as_ref().into(),
             policy: None,
@@ -324,5 +324,16 @@ fn shared(text: &str) -> Arc<str> {
     RECENT.with_borrow_mut(|recent| match &mut recent[FixedState::default().hash_one(text) as usize % SLOTS] {
         Some(known) if is_same(known, text) => known.clone(),
         slot => slot.insert(text.into()).clone(),
+    })
+}
+
+/// The same for an object's name. The findings of one object are made one after the other.
+fn shared_name(name: ObjectName) -> Arc<ObjectName> {
+    thread_local! {
+        static LAST: RefCell<Option<Arc<ObjectName>>> = const { RefCell::new(None) };
+    }
+    LAST.with_borrow_mut(|last| match last {
+        Some(known) if **known == name => known.clone(),
+        slot => slot.insert(name.into()).clone(),
     })
 }

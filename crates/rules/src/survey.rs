@@ -125,24 +125,9 @@ impl<'c> Survey<'c> {
     /// An object that `earlier` has too is an update.
     pub fn new(cluster: &'c Cluster, earlier: Option<&Earlier<'_>>) -> Self {
         let chain = &clearance_policy::chain(cluster);
-        let keyed: Vec<_> = cluster.workloads.par_iter().map(|workload| Keyed::new(chain, cluster, workload)).collect();
-        let (groups, positions) = classes(&keyed, |keyed| {
-            let workload = keyed.workload;
-            let owner = workload.meta.controller().filter(|_| workload.is_pod());
-            // A workload that is no replica equals only itself.
-            let identity = owner.map(|owner| owner.name.as_str()).ok_or(ByAddress(workload));
-            (keyed.key(), identity, &workload.meta.annotations)
-        });
-        let (templates, template_of) = classes(&groups, |(first, _)| first.key());
-        let trace = |first: &Object<Workload>| {
-            Arc::new(chain.admit(Request::of_workload(cluster.view_from(first), first).after(earlier)))
-        };
-        let traces: Vec<_> = templates.par_iter().map(|((first, _), _)| trace(first.workload)).collect();
-        let judged = (groups.par_iter().zip(template_of))
-            .map(|(&(first, replicas), template)| Judged::after(traces[template].clone(), first.workload, replicas))
-            .collect();
-        let OtherObjects { others, fragments, unvalidated, definitions_with_rules } =
-            OtherObjects::judge(chain, cluster, earlier);
+        // Each half has steps that keep only one core busy.
+        let ((judged, positions), OtherObjects { others, fragments, unvalidated, definitions_with_rules }) =
+            rayon::join(|| judge_workloads(chain, cluster, earlier), || OtherObjects::judge(chain, cluster, earlier));
         Self { cluster, others, fragments, unvalidated, definitions_with_rules, judged, positions }
     }
 
@@ -167,6 +152,30 @@ impl<'c> Survey<'c> {
         let all = self.cluster.workloads.iter().zip(self.positions.iter().copied());
         all.filter(|(workload, _)| self.cluster.is_reported(workload.origin))
     }
+}
+
+/// The verdicts, and for each workload the position of its own.
+fn judge_workloads<'c>(
+    chain: &Chain,
+    cluster: &'c Cluster,
+    earlier: Option<&Earlier<'_>>,
+) -> (Vec<Judged<'c>>, Vec<usize>) {
+    let keyed: Vec<_> = cluster.workloads.par_iter().map(|workload| Keyed::new(chain, cluster, workload)).collect();
+    let (groups, positions) = classes(&keyed, |keyed| {
+        let workload = keyed.workload;
+        let owner = workload.meta.controller().filter(|_| workload.is_pod());
+        // A workload that is no replica equals only itself.
+        let identity = owner.map(|owner| owner.name.as_str()).ok_or(ByAddress(workload));
+        (keyed.key(), identity, &workload.meta.annotations)
+    });
+    let (templates, template_of) = classes(&groups, |(first, _)| first.key());
+    let trace = |first: &Object<Workload>| {
+        Arc::new(chain.admit(Request::of_workload(cluster.view_from(first), first).after(earlier)))
+    };
+    let traces: Vec<_> = templates.par_iter().map(|((first, _), _)| trace(first.workload)).collect();
+    let judged = (groups.par_iter().zip(template_of))
+        .map(|(&(first, replicas), template)| Judged::after(traces[template].clone(), first.workload, replicas));
+    (judged.collect(), positions)
 }
 
 /// The first item and the size of each class of items with equal keys, and the class of each item.

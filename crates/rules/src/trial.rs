@@ -45,6 +45,10 @@ pub(crate) fn new_grant(before: &Judged<'_>, after: &Judged<'_>) -> Option<Strin
 
 /// `advice`, and the grant that it needs once `causes` have made it so.
 pub(crate) fn with_grant(judged: &Judged<'_>, causes: &[Cause], advice: String) -> String {
+    // A pod that is refused already needs no new grant.
+    if judged.trace.passes_security() == Some(false) {
+        return advice;
+    }
     match of_finding(judged, causes, |after| new_grant(judged, after)).flatten() {
         Some(grant) => format!("{advice}, which needs {grant}"),
         None => advice,

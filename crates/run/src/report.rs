@@ -13,6 +13,7 @@ use clearance_rules::{
 };
 use foldhash::HashSet;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::{
     Loaded, Verdict,
@@ -24,7 +25,7 @@ use crate::{
 /// Gives `findings` the severities that are configured, and makes those of a test hook warnings at most.
 pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: &Sources) -> Vec<Finding> {
     let mut findings = severities.apply(findings);
-    for of_one in findings.chunk_by_mut(|one, next| one.label.place.origin == next.label.place.origin) {
+    findings.par_chunk_by_mut(|one, next| one.label.place.origin == next.label.place.origin).for_each(|of_one| {
         let has_error = of_one.iter().any(|finding| finding.severity == Severity::Error);
         if has_error && sources.is_test_hook(of_one[0].label.place.origin) {
             for finding in of_one {
@@ -32,7 +33,7 @@ pub(crate) fn weighed(findings: Vec<Finding>, severities: &Severities, sources: 
                 finding.notes.push("only `helm test` creates it".into());
             }
         }
-    }
+    });
     findings
 }
 

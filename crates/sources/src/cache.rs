@@ -4,11 +4,12 @@
 use std::{
     env, fs,
     hash::Hash,
-    io::Write,
     path::{Path, PathBuf},
     sync::OnceLock,
     time::{Duration, SystemTime},
 };
+
+use clearance_download::cache;
 
 use crate::{digest, failure::RenderFailure, once::Once, program::ExternalProgram, scratch::Scratch, secrets};
 
@@ -23,12 +24,6 @@ pub(crate) struct RenderCache {
     timeout: Duration,
     programs: Once<&'static str, String>,
     swept: OnceLock<()>,
-}
-
-/// `clearance`'s own folder in the user's cache.
-pub fn of_user() -> Option<PathBuf> {
-    let base = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("clearance"))
 }
 
 fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
@@ -61,11 +56,7 @@ impl RenderCache {
             return None;
         }
         self.swept.get_or_init(|| self.sweep());
-        fs::create_dir_all(&self.folder).ok()?;
-        // Only its owner may read it, and another run never sees half of it.
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder).ok()?;
-        draft.write_all(format!("{}\n{output}", digest::of_bytes(output.as_bytes())).as_bytes()).ok()?;
-        draft.persist(file).ok().map(drop)
+        cache::keep(file, format!("{}\n{output}", digest::of_bytes(output.as_bytes())).as_bytes()).ok()
     }
 
     fn sweep(&self) {

@@ -48,8 +48,8 @@ pub mod vendor;
 mod version;
 mod walk;
 
-pub use cache::of_user as cache_of_user;
 pub use checkout::Checkout;
+pub use clearance_download::cache::of_user as cache_of_user;
 pub use context::{RenderContext, RenderProgress};
 pub use deployment::Deployment;
 pub use failure::RenderFailure;

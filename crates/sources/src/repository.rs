@@ -161,9 +161,9 @@ impl Repository {
 
 /// The host and the path, less what differs between one server's addresses for SSH and for HTTPS.
 fn identity(url: &str) -> String {
-    let url = url.to_lowercase();
+    let url = crate::vendor::public(url).to_lowercase();
     let (has_scheme, rest) = url.split_once("://").map_or((false, &*url), |(_, rest)| (true, rest));
-    let rest = &rest[rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1)..];
+
     let (host, path) = rest.split_once(|sign| sign == '/' || (sign == ':' && !has_scheme)).unwrap_or((rest, ""));
     let host = host.split(':').next().unwrap_or(host);
     let host = ["ssh.", "altssh.", "www."].iter().find_map(|start| host.strip_prefix(start)).unwrap_or(host);

@@ -29,6 +29,7 @@ mod volumes;
 mod who_can;
 mod why;
 
+use clap::{Args, CommandFactory, FromArgMatches};
 use clap::{Parser, Subcommand};
 
 /// Tells what Kubernetes and OpenShift will do to a workload, why, and the least change or grant.
@@ -120,6 +121,20 @@ impl TextOrJson {
 }
 
 impl Cli {
+    /// Parses this process's arguments, or prints the help or an error and exits.
+    pub fn of_arguments(program: &'static str) -> Self {
+        // The parser of all commands takes as long to build as a small file takes to check.
+        let only_check = || {
+            let parser = check::Args::augment_args(clap::Command::new("check"));
+            let matches = parser.try_get_matches_from(std::env::args_os().skip(1)).ok()?;
+            Some(Self { command: Command::Check(check::Args::from_arg_matches(&matches).ok()?) })
+        };
+        std::env::args_os().nth(1).filter(|first| first == "check").and_then(|_| only_check()).unwrap_or_else(|| {
+            let matches = Self::command().bin_name(program).get_matches();
+            Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        })
+    }
+
     pub fn run(self) -> anyhow::Result<Status> {
         match self.command {
             Command::Check(args) => check::run(args),

@@ -103,7 +103,7 @@ pub fn edits(survey: &Survey<'_>, findings: &[Finding], options: Options) -> Vec
     let cures = findings.iter().filter(is_wanted).filter_map(|finding| {
         let summary = format!("cure {}: {}", finding.rule.name, finding.message);
         Some(Proposal {
-            object: finding.object.clone(),
+            object: ObjectName::clone(&finding.object),
             origin: finding.label.place.origin,
             summary,
             fix: *finding.fix.clone()?,

@@ -55,9 +55,9 @@ fn action(spec: &Value) -> Action {
 }
 
 impl Constraint {
-    pub fn compile(document: &PolicyField<'_>, templates: &[Arc<Template>]) -> Compiled<Self> {
+    pub fn compile(document: &PolicyField<'_>, template: Option<Arc<Template>>) -> Compiled<Self> {
         let (spec, kind) = (document.get("spec"), document.text("kind"));
-        let template = templates.iter().find(|template| template.kind == kind).cloned();
+
         let parameters =
             template.as_ref().map_or(Value::Null, |template| template.completed(spec.get("parameters").value));
         let for_rego = if parameters.is_null() { converted(&json!({})) } else { converted(&parameters) };

@@ -1,12 +1,22 @@
 //! All of Gatekeeper's objects, working together.
 
 use std::{cell::OnceCell, sync::Arc};
+use std::{
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
+};
 
 use clearance_cel::value::{Fault, json};
+use clearance_model::Text;
 use clearance_model::{
     api_resource::group_and_version,
     route::{Route, Step},
 };
+use foldhash::HashMap;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{
@@ -16,6 +26,7 @@ use super::{
     mutation::Mutator,
     template::Template,
 };
+use crate::InvalidPolicy;
 use crate::{
     field::{Compiled, PolicyField},
     request::{PolicyRequest, Review},
@@ -28,7 +39,8 @@ const IGNORE_LABEL: &str = "admission.gatekeeper.sh/ignore";
 
 #[derive(Default)]
 pub(crate) struct Gatekeeper {
-    templates: Vec<Arc<Template>>,
+    /// By the kind of their constraints.
+    templates: HashMap<Text, Arc<Template>>,
     constraints: Vec<Constraint>,
     /// By kind and name, which is the order in which they run.
     mutators: Vec<Mutator>,
@@ -39,12 +51,36 @@ pub(crate) struct Gatekeeper {
 }
 
 impl Gatekeeper {
-    /// Templates must be added before their constraints.
+    /// Adds the templates that compile, and returns the others. They must come before their constraints.
+    pub fn add_templates(&mut self, documents: &[&PolicyField<'_>]) -> Vec<InvalidPolicy> {
+        let (next, compiled) = (AtomicUsize::new(0), documents.iter().map(|_| OnceLock::new()).collect_vec());
+        let compile = || {
+            let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for position in positions.take_while(|position| *position < documents.len()) {
+                compiled[position].get_or_init(|| Template::compile(documents[position]));
+            }
+        };
+        // Not with rayon, whose other workers may be waiting for these very policies.
+        thread::scope(|scope| {
+            for _ in 1..rayon::current_num_threads().min(documents.len() / 4) {
+                // This thread does the work of one that cannot be started.
+                drop(thread::Builder::new().spawn_scoped(scope, compile));
+            }
+            compile();
+        });
+        let (templates, invalid): (Vec<_>, _) =
+            compiled.into_iter().filter_map(OnceLock::into_inner).partition_result();
+        for template in templates {
+            self.templates.entry(template.kind.clone()).or_insert_with(|| template.into());
+        }
+        invalid
+    }
+
+    /// Adds any object but a template.
     pub fn add(&mut self, document: &PolicyField<'_>) -> Compiled<()> {
         match group_and_version(document.text("apiVersion")).0 {
-            "templates.gatekeeper.sh" => self.templates.push(Template::compile(document)?.into()),
             "constraints.gatekeeper.sh" => {
-                let constraint = Constraint::compile(document, &self.templates)?;
+                let constraint = Constraint::compile(document, self.templates.get(document.text("kind")).cloned())?;
                 self.reads_inventory |= constraint.reads_inventory();
                 self.constraints.push(constraint);
             }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use clearance_admission::PolicyResult;
 use clearance_cluster::Cluster;
+use clearance_manifest::Node;
 use clearance_model::{
     Object,
     cause::Cure,
     edit::{Edit, Fix},
-    json::at_route,
     route::{Origin, Route, Step},
     wording::counted,
     workload::Workload,
@@ -154,5 +154,6 @@ fn policy_label(result: &PolicyResult) -> Arc<Label> {
 fn is_reachable(cluster: &Cluster, origin: Origin, route: &Route) -> bool {
     let is_added_to = |pair: &[Step]| matches!(pair, [Step::Key(list), Step::Index(_)] if !list.ends_with("ontainers"));
     let Some(last) = route.0.windows(2).rposition(is_added_to) else { return true };
-    !at_route(&cluster.original(origin).unwrap_or_default(), &route.0[..last + 2]).is_null()
+    let is_written = |object: Node<'_>| object.along(&route.0[..last + 2]).is_some_and(|item| !item.is_null());
+    cluster.originals.with_tree(origin, is_written) == Some(true)
 }

@@ -284,7 +284,11 @@ impl Fixer<'_> {
         let refused =
             refused.into_iter().map(|(workload, text)| left(workload.full_name(), workload.origin.source, text));
         let errors = admitted_as.map(|one| {
-            left(one.object.clone(), one.label.place.origin.source, format!("{}: {}", one.rule.name, one.message))
+            left(
+                ObjectName::clone(&one.object),
+                one.label.place.origin.source,
+                format!("{}: {}", one.rule.name, one.message),
+            )
         });
         let revised: HashSet<_> = draft.texts.keys().map(|id| sources.name(*id)).collect();
         let remains = |old: &&ReadError| {

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use clearance_download::cache::keep;
 use clearance_manifest::deployed::real_path;
 
 use super::chart::{CHART_BYTES, Chart, Metadata};
@@ -144,15 +145,6 @@ impl ChartStore {
         };
         self.vendor.get(remote.need(), &format!("chart {remote}"), fetch)
     }
-}
-
-/// Another run may be reading the cache.
-fn keep(file: &Path, package: &[u8]) -> std::io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    std::io::Write::write_all(&mut draft, package)?;
-    draft.persist(file).map(drop).map_err(Into::into)
 }
 
 impl Remote {
