@@ -8,6 +8,8 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    commands::huge_pages::forbid();
     let status = commands::Cli::of_arguments(invoked_as()).run().unwrap_or_else(|error| {
         commands::console::error(format_args!("{error:#}"));
         commands::Status::Unusable

@@ -106,8 +106,18 @@ fn release(text: &str) -> Result<Release, UnsupportedVersion> {
 /// Starting a second thread takes longer than checking this much.
 const ONE_THREAD_BYTES: u64 = 16 << 10;
 
+/// Huge pages save a sixth of the time on a large cluster's dump. They would double the memory of a small run.
+#[cfg(target_os = "linux")]
+const HUGE_PAGE_BYTES: u64 = 64 << 20;
+
+/// Suits the threads and the memory's pages to the size of the input.
 fn start_threads<'i>(inputs: impl Iterator<Item = &'i Input>) {
-    let is_small = inputs.map(Input::size).sum::<Option<u64>>().is_some_and(|size| size <= ONE_THREAD_BYTES);
+    let sizes: Vec<_> = inputs.map(Input::size).collect();
+    let is_small = sizes.iter().copied().sum::<Option<u64>>().is_some_and(|size| size <= ONE_THREAD_BYTES);
+    #[cfg(target_os = "linux")]
+    if sizes.iter().flatten().sum::<u64>() >= HUGE_PAGE_BYTES {
+        super::huge_pages::allow();
+    }
     // No number means one for each core. As a worker, this thread hands nothing over and waits for nothing.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(usize::from(is_small)).use_current_thread().build_global();
 }

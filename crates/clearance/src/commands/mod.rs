@@ -12,6 +12,8 @@ pub mod console;
 mod controller;
 mod facts;
 mod fix;
+#[cfg(target_os = "linux")]
+pub mod huge_pages;
 mod images;
 mod inputs;
 mod man;

@@ -85,18 +85,6 @@ fn kyverno_s_work_on_other_objects_is_named() {
 }
 
 #[test]
-fn an_object_comprehension_is_named_if_its_template_has_a_constraint() {
-    let code = "package own\nviolation[{\"msg\": \"x\"}] { count({c.image: c.name | c := input.review.object.spec.containers[_]}) > 5 }";
-    let spec = json!({"crd": {"spec": {"names": {"kind": "Own"}}}, "targets": [{"rego": code}]});
-    let objects = [
-        object("templates.gatekeeper.sh/v1", "ConstraintTemplate", spec),
-        object("constraints.gatekeeper.sh/v1beta1", "Own", json!({})),
-    ];
-    assert!(assumes(&objects, "an error in OPA: own"));
-    assert!(!assumes(&objects[..1], "an error in OPA"));
-}
-
-#[test]
 fn flux_s_order_and_a_kubelet_s_labels_are_named_where_they_are_set() {
     let release = |spec| [object("helm.toolkit.fluxcd.io/v2", "HelmRelease", spec)];
     assert!(assumes(&release(json!({"dependsOn": [{"name": "database"}]})), "`dependsOn`"));

@@ -169,3 +169,43 @@ holds[sprintf("asked for a: %v", [value])] { asked_by_key[{"key": "a", "value": 
 holds[sprintf("asked for b: %v", [value])] { asked_by_key[{"key": "b", "value": value}] }
 holds["asked for what is not there"] { asked_by_key[{"key": "d", "value": _}] }
 holds["asked and counted"] { also_counted[{"key": "a"}]; count(also_counted) == 2 }
+
+limits.cpu := 1
+limits[name].memory := 2 { name := ["a", "b"][_] }
+limits.groups contains name if { some name in input.parameters.no }
+limits.never.there := 1 { false }
+
+current := input.parameters.one
+
+same_twice(x, x)
+
+holds["heads with keys"] { limits == {"cpu": 1, "a": {"memory": 2}, "b": {"memory": 2}, "groups": set(), "never": {}} }
+holds["with"] { current == 2 with input.parameters.one as 2; current == 1 }
+holds["with, and the old value"] { current == 1 with input as {} }
+holds["with, in a loop"] { count({n | some m in [1, 2]; n := current with input.parameters.one as m}) == 2 }
+holds["walk"] { {path | walk(input.parameters.map, [path, _])} == {[], ["key"]} }
+holds["walk as a value"] { [path, "value"] := walk(input.parameters); path == ["map", "key"] }
+holds["parameter twice"] { same_twice(1, 1); not same_twice(1, 2) }
+holds["parameter twice, unequal"] { same_twice(1, 2) }
+holds["outer variable that comes later"] { found := [n | n := [5, 6][i]]; i = 1; found == [6] }
+holds["one name in two comprehensions"] { count([k | [1][k]]) + count([k | [1, 2][k]]) == 3 }
+holds["arrays unified"] { [a, 2] = [1, b]; a + b == 3 }
+holds["array of another length"] { [_a, _b] := [1, 2, input.parameters.one][_] }
+holds["object with more keys"] { some {"a": _a} in [input.parameters.map, {"a": 1, "b": 2}] }
+holds["key and value as a test"] { "key", "value" in input.parameters.map; not 0, 2 in [1] }
+holds["member of a text"] { "a" in same("a") }
+holds["every with keys"] { every key, value in input.parameters.map { key < value } }
+holds["every that fails once"] { every n in [1, 2] { n < 2 } }
+holds["every of a number"] { every n in input.parameters.one { n } }
+holds["negated loop in an argument"] { not startswith(["a", "b"][_], "a") }
+holds["negated pattern"] { not asked_by_key[{"key": "d", "value": 1}] }
+holds["false as an output"] { never(1, result); result == false }
+holds["zero as a divisor"] { 1 / (input.parameters.one - 1) }
+holds["remainder"] { 7 % 4 == 3; 0 - input.parameters.one == -1 }
+holds["remainder of a fraction"] { 7.5 % 4 }
+holds["default of what is no object"] { object.get(input.parameters.one, "a", 1) }
+holds["null is a value"] { object.get({"a": null}, "a", 1) == null; [null][_] }
+holds["index that is a text"] { [1][same("0")] }
+holds["length of a text"] { count("é") == 1 }
+holds["whole path"] { data.own.same(data.own.limits.cpu) == 1 }
+holds["object comprehension"] { {k: 1 | some k in ["a", "a"]} == {"a": 1} }

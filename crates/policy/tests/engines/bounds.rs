@@ -24,7 +24,10 @@ fn cel_stops_at_the_server_s_cost_limit() {
 #[test]
 fn what_would_take_all_memory_is_unknown() {
     let range = rego("count(numbers.range(1, 10000000000)) > 0\nmsg := \"counted\"", "{}");
-    assert_eq!(said(&range, pod("{}")), "null; unknown: takes more time or memory than the limit");
+    assert_eq!(
+        said(&range, pod("{}")),
+        "null; unknown: takes more than the limit of 16000000 steps or the memory that they allow"
+    );
     let doubled = (0..40).fold("['ab']".to_owned(), |list, _| format!("{list}.map(s, s + s)"));
     let [policy, _] = validating(&format!("size({doubled}[0]) > 0"));
     let policy = with(policy, "{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy}");

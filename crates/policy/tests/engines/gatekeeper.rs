@@ -41,6 +41,7 @@ fn two_results_of_a_rule_are_a_violation() {
         ("size(1) == 3", "size(x) = 1 { x > 0 }\nsize(x) = 2 { x < 5 }".into(), "functions"),
         ("is(1) == 3", "is(x) { x > 0 }\nis(x) = false { x < 5 }".into(), "functions"),
         ("by.a == 3", format!("by[key] = one.image {{ key := \"a\"; one := {containers}[_] }}"), "object keys"),
+        ("count(by) == 3", format!("by := {{1: one.image | one := {containers}[_]}}"), "object keys"),
     ];
     for (body, rules, complaint) in conflicts {
         let answer = with_rules(body, &rules);
@@ -67,7 +68,20 @@ fn walk_with_and_the_yaml_functions_run() {
         assert_eq!(answers, ["false; fail: no", "true"], "{body}");
     }
     let greedy = "walk(input.review.kind, _); count(numbers.range(1, 1000000000)) > 0";
-    assert_eq!(with_rules(greedy, ""), "null; unknown: takes more time or memory than the limit");
+    assert_eq!(
+        with_rules(greedy, ""),
+        "null; unknown: takes more than the limit of 16000000 steps or the memory that they allow"
+    );
+}
+
+#[test]
+fn rego_that_cannot_be_run_is_never_passed() {
+    assert!(with_rules("false", "again(n) := again(n)").contains("Rego with a rule that refers to itself"));
+    let doubled = (1..40).map(|n| format!("; a{n} := [a{}, a{0}]", n - 1)).collect::<String>();
+    let answer = with_rules(&format!("a0 := input.review.kind{doubled}; a39 == a39"), "");
+    assert!(answer.starts_with("null; unknown: takes more than the limit"), "{answer}");
+    let chain = (0..2000).map(|n| format!("r{n} := r{}\n", n + 1)).collect::<String>();
+    assert!(with_rules("r0", &format!("{chain}r2000 := true")).starts_with("null; unknown: nests deeper"));
 }
 
 #[test]

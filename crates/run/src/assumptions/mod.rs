@@ -3,7 +3,6 @@
 
 mod control_plane;
 mod controllers;
-mod rego;
 mod validation;
 
 use std::fmt::Display;
@@ -19,7 +18,6 @@ pub(crate) fn of_run(survey: &Survey<'_>) -> Vec<String> {
     let has_workloads = survey.reported().next().is_some();
     (control_plane::all(cluster).into_iter())
         .chain(validation::all(survey))
-        .chain(rego::object_comprehensions(cluster))
         .chain(has_workloads.then(|| controllers::kyverno(cluster)).flatten())
         .chain(controllers::flux(cluster))
         .chain(controllers::node_labels(cluster))

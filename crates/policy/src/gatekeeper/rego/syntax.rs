@@ -1,12 +1,43 @@
-//! Forms that OPA parses and `regorus` does not, written out in a way that both do. No line moves.
+//! Parsing, after the forms that OPA parses and `regorus` does not are written out in a way that both do.
 
-use regorus::unstable::{Lexer, Source, Span, Token, TokenKind};
+use std::{fmt::Display, num::NonZeroU32};
+
+use regorus::unstable::{Lexer, Module, Parser, Source, Span, Token, TokenKind};
 
 const KEYWORDS: [&str; 9] = ["as", "contains", "else", "every", "if", "in", "not", "some", "with"];
 
+const LONGEST_LINE: NonZeroU32 = NonZeroU32::new(1 << 20).unwrap();
+
+/// The error names the line.
+pub(super) fn parse(code: &str, is_v1: bool) -> Result<Module, String> {
+    let source = |code| Source::from_contents("rego".into(), code);
+    let parsed = || {
+        // What the lexer refuses, the parser reports.
+        let source = source(spelled_out(&source(code.into())?).unwrap_or_else(|_| code.into()))?;
+        let mut parser = Parser::new(&source)?;
+        parser.set_max_col(LONGEST_LINE);
+        if is_v1 {
+            parser.enable_rego_v1()?;
+        }
+        parser.parse()
+    };
+    // The library draws the line at fault. Only its number and the complaint are kept.
+    parsed().map_err(|error| {
+        let text = error.to_string();
+        let line = text.split_once("--> rego:").and_then(|(_, rest)| rest.split(':').next());
+        let last = text.lines().rev().find(|line| !line.trim().is_empty());
+        let complaint = last.unwrap_or_default().trim_start_matches("error: ");
+        line.map_or_else(|| complaint.into(), |line| at_line(line, complaint))
+    })
+}
+
+pub(super) fn at_line(line: impl Display, complaint: &str) -> String {
+    format!("line {line} of the Rego: {complaint}")
+}
+
 /// `code` with a `;` before each statement that starts with a bracket, and with the head of a set rule repeated
-/// before each of its chained bodies. `re_match` gets its newer name.
-pub(super) fn spelled_out(source: &Source) -> anyhow::Result<String> {
+/// before each of its chained bodies. No line moves.
+fn spelled_out(source: &Source) -> anyhow::Result<String> {
     let (code, mut lexer) = (source.contents(), Lexer::new(source));
     let (mut out, mut copied, mut depth) = (String::new(), 0, 0_usize);
     let (mut previous, mut rule_start, mut head): (Option<Token>, _, _) = (None, 0, "");
@@ -34,10 +65,7 @@ pub(super) fn spelled_out(source: &Source) -> anyhow::Result<String> {
         };
         out.extend([&code[copied..at], inserted]);
         copied = at;
-        if *kind == TokenKind::Ident && token.1.text() == "re_match" && before != "." {
-            out += "regex.match";
-            copied = token.1.end as usize;
-        }
+
         match mark {
             "(" | "[" | "{" => depth += 1,
             ")" | "]" | "}" => depth = depth.saturating_sub(1),
