@@ -184,7 +184,7 @@ holds["with"] { current == 2 with input.parameters.one as 2; current == 1 }
 holds["with, and the old value"] { current == 1 with input as {} }
 holds["with, in a loop"] { count({n | some m in [1, 2]; n := current with input.parameters.one as m}) == 2 }
 holds["walk"] { {path | walk(input.parameters.map, [path, _])} == {[], ["key"]} }
-holds["walk as a value"] { [path, "value"] := walk(input.parameters); path == ["map", "key"] }
+holds["walk as a value"] { [path, value] := walk(input.parameters); value == "value"; path == ["map", "key"] }
 holds["parameter twice"] { same_twice(1, 1); not same_twice(1, 2) }
 holds["parameter twice, unequal"] { same_twice(1, 2) }
 holds["outer variable that comes later"] { found := [n | n := [5, 6][i]]; i = 1; found == [6] }
@@ -197,7 +197,7 @@ holds["member of a text"] { "a" in same("a") }
 holds["every with keys"] { every key, value in input.parameters.map { key < value } }
 holds["every that fails once"] { every n in [1, 2] { n < 2 } }
 holds["every of a number"] { every n in input.parameters.one { n } }
-holds["negated loop in an argument"] { not startswith(["a", "b"][_], "a") }
+holds["negated item in an argument"] { some i; ["a", "b"][i]; not startswith(["a", "b"][i], "a") }
 holds["negated pattern"] { not asked_by_key[{"key": "d", "value": 1}] }
 holds["false as an output"] { never(1, result); result == false }
 holds["zero as a divisor"] { 1 / (input.parameters.one - 1) }

@@ -7,8 +7,8 @@ use regorus::Value;
 
 use super::{
     functions::MOST_ARGUMENTS,
-    program::{Body, Collection, Operand, Operation, Replacement, Rule, RuleId, Shape, Slot, Step},
-    values::{self, ITEM_STEPS},
+    program::{Body, Operand, Operation, Replacement, Rule, RuleId, Shape, Slot, Step},
+    values::{self, Collection, ITEM_STEPS},
 };
 
 /// A part of the input or of the program is borrowed, so that threads share no reference count.

@@ -13,8 +13,7 @@ use regorus::{
 
 use super::{
     format,
-    program::Collection,
-    values::{self, ITEM_STEPS, equal, order, weigh},
+    values::{self, Collection, ITEM_STEPS, equal, order, weigh},
 };
 use crate::inventory::converted;
 

@@ -2,7 +2,7 @@
 
 use regorus::Value;
 
-use super::functions::Function;
+use super::{functions::Function, values::Collection};
 
 /// A place for one value among those of a rule. A function's arguments come first.
 pub(super) type Slot = usize;
@@ -88,12 +88,4 @@ pub(super) enum Operation {
     Function(Function, Vec<Operand>),
     Literal(Collection, Vec<Operand>),
     Comprehension(Collection, Box<Body>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Collection {
-    Array,
-    Set,
-    /// In a literal, keys and values take turns.
-    Object,
 }

@@ -6,7 +6,13 @@ use clearance_cel::value::{Fallible, Fault, Meter};
 use itertools::Itertools;
 use regorus::Value;
 
-use super::program::Collection;
+#[derive(Clone, Copy)]
+pub(super) enum Collection {
+    Array,
+    Set,
+    /// In a literal, keys and values take turns.
+    Object,
+}
 
 /// The steps that one more item of a collection costs, for its memory.
 pub(super) const ITEM_STEPS: usize = 4;

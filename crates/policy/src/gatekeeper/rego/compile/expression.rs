@@ -14,8 +14,8 @@ use super::{
 };
 use crate::gatekeeper::rego::{
     functions::Function,
-    program::{Body, Collection, Document, Operand, Operation, RuleId, Step},
-    values,
+    program::{Body, Document, Operand, Operation, RuleId, Step},
+    values::{self, Collection},
 };
 
 /// What a call calls.
