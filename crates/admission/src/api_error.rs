@@ -14,6 +14,8 @@ pub enum ApiError {
     Invalid(String),
     /// The API server looks up this object, and the facts do not hold it.
     NotFound(String),
+    /// A plugin's plain error, which the API server passes on as it is.
+    Internal(String),
     /// What keeps the facts from deciding.
     Unknown(String),
     /// The review itself cannot be read.
@@ -34,6 +36,7 @@ impl ApiError {
                 (422, format!("{kind} {:?} is invalid: {fields}", write.name()))
             }
             Self::NotFound(object) => (404, format!("{object} not found")),
+            Self::Internal(why) => (500, why.clone()),
             Self::Unknown(why) => (500, format!("unknown: it depends on {why}")),
             Self::Malformed(why) => (400, why.clone()),
         }
@@ -53,6 +56,7 @@ impl From<ApiError> for Ruling {
             ApiError::Forbidden(text) => (ApiError::Forbidden, text),
             ApiError::Invalid(text) => (ApiError::Invalid, text),
             ApiError::NotFound(text) => (ApiError::NotFound, text),
+            ApiError::Internal(text) => (ApiError::Internal, text),
             ApiError::Malformed(text) => (ApiError::Malformed, text),
         };
         let ground = Ground { cause: Cause::needed(route!["metadata"]), text, set_by: None };

@@ -54,11 +54,18 @@ pub struct Located {
 impl Located {
     /// Locates `findings`, and orders them by file and line.
     pub fn all(findings: Vec<Finding>, sources: &Sources) -> Vec<Self> {
-        let mut located = Vec::with_capacity(findings.len());
-        for some in &findings.into_iter().chunks(LOCATED_TOGETHER) {
-            located.extend(Self::some(some.collect(), sources));
+        let order = |one: &Self| (one.location.source, one.location.line, one.location.column, one.rule.name);
+        let (mut located, mut rest) = (Vec::with_capacity(findings.len()), findings.into_iter().peekable());
+        while rest.peek().is_some() {
+            let mut some = rest.by_ref().take(LOCATED_TOGETHER).collect_vec();
+            let last = some.last().map(|finding| finding.label.place.origin);
+            some.extend(rest.peeking_take_while(|finding| Some(finding.label.place.origin) == last));
+            located.extend(Self::some(some, sources).sorted_by_cached_key(order));
         }
-        located.sort_by_cached_key(|one| (one.location.source, one.location.line, one.location.column, one.rule.name));
+        // They come in the order of their objects, which is that of their lines unless those are in templates.
+        if !located.is_sorted_by_key(order) {
+            located.sort_by_cached_key(order);
+        }
         located
     }
 

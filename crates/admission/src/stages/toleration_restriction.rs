@@ -15,7 +15,7 @@ use clearance_model::{
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::{Denial, Draft, Ground, Reads, Request, Ruling, Stage, StageName};
+use crate::{Denial, Draft, Ground, Reads, Request, Ruling, Stage, StageName, api_error::ApiError};
 
 pub const NAME: StageName = StageName("PodTolerationRestriction");
 
@@ -107,7 +107,7 @@ fn listed(namespace: &Object<Namespace>, annotation: &'static str) -> Result<Vec
 fn denial(namespace: &Object<Namespace>, annotation: &'static str, text: String) -> Denial {
     let set_by = Some(namespace.place(route!["metadata", "annotations", annotation]));
     let ground = Ground { cause: Cause::needed(route!["spec", "tolerations"]), text, set_by };
-    Denial::on(Some(namespace.name()), vec![ground])
+    Denial { failure: ApiError::Internal, ..Denial::on(Some(namespace.name()), vec![ground]) }
 }
 
 /// `all`, less each toleration that another covers. Of equal ones, the first stays.

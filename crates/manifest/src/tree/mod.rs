@@ -158,6 +158,19 @@ impl<'t> Tree<'t> {
     }
 
     #[inline]
+    fn is_text(&self, data: Data, text: &str) -> bool {
+        match data {
+            // Most keys differ in length, which takes no look at the text.
+            Data::Verbatim(from, to) => {
+                (to - from) as usize == text.len()
+                    && self.text.as_bytes().get(from as usize..to as usize) == Some(text.as_bytes())
+            }
+            Data::Alias(index) => self.string(self.slots[index as usize].data) == Some(text),
+            other => self.string(other) == Some(text),
+        }
+    }
+
+    #[inline]
     fn string(&self, data: Data) -> Option<&str> {
         match data {
             Data::Verbatim(from, to) => self.text.get(from as usize..to as usize),

@@ -143,16 +143,16 @@ impl<'t> Node<'t> {
 
     /// The key `name` of a mapping, and its value.
     pub fn entry(self, name: &str) -> Option<(Self, Self)> {
-        self.all_entries().find(|(key, _)| key.is_text(name) && key.counts())
-    }
-
-    /// Most keys differ in length, which takes no look at the text.
-    #[inline]
-    fn is_text(self, text: &str) -> bool {
-        match self.slot().data {
-            Data::Verbatim(from, to) if (to - from) as usize != text.len() => false,
-            _ => self.as_str() == Some(text),
+        // A loop over the slots, for nothing is called more often.
+        let Siblings { tree, indices: Range { start: mut key, end } } = self.children_if(Data::Map);
+        while key < end {
+            let slot = &tree.slots[key as usize];
+            if tree.is_text(slot.data, name) && !slot.replaced {
+                return (slot.next < end).then_some((Self { tree, index: key }, Self { tree, index: slot.next }));
+            }
+            key = tree.slots.get(slot.next as usize)?.next;
         }
+        None
     }
 
     /// The value of the key `name`, unless it is absent or null.

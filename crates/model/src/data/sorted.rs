@@ -1,13 +1,15 @@
 //! Finds rows in a table that is sorted by its first column, without reading the rest.
 
+use memchr::{memchr, memchr2, memrchr};
+
 /// Each row whose first column is `key`, as that column and the others.
 pub(super) fn rows(table: &'static str, key: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let (mut low, mut high) = (0, table.len());
     while low < high {
-        let start = table[low..low + (high - low) / 2].rfind('\n').map_or(low, |end| low + end + 1);
-        let row = &table[start..];
-        if &row[..row.find(['\t', '\n']).unwrap_or(row.len())] < key {
-            low = row.find('\n').map_or(table.len(), |end| start + end + 1);
+        let start = memrchr(b'\n', &table.as_bytes()[low..low + (high - low) / 2]).map_or(low, |end| low + end + 1);
+        let row = &table.as_bytes()[start..];
+        if &row[..memchr2(b'\t', b'\n', row).unwrap_or(row.len())] < key.as_bytes() {
+            low = memchr(b'\n', row).map_or(table.len(), |end| start + end + 1);
         } else {
             high = start;
         }

@@ -1,5 +1,7 @@
 //! How the lists and maps of an object merge, by the schema of its kind.
 
+use std::sync::LazyLock;
+
 use clearance_cel::value::json;
 use clearance_model::{
     data::{
@@ -57,9 +59,9 @@ impl Shape {
 
 /// Whether two items of a list with these keys are the same item.
 pub(super) fn is_same(keys: &str, left: &Value, right: &Value) -> bool {
-    let tcp = Value::from("TCP");
+    static TCP: LazyLock<Value> = LazyLock::new(|| "TCP".into());
     keys.split(',').all(|key| {
-        let default = (key == "protocol").then_some(&tcp);
+        let default = (key == "protocol").then(|| &*TCP);
         if key.is_empty() { left == right } else { left.get(key).or(default) == right.get(key).or(default) }
     })
 }

@@ -48,7 +48,9 @@ pub(super) fn restricted(cluster: &Cluster, log: &RequestCounts) -> Vec<Breakage
     let refused = log.iter().filter_map(|(logged, count)| {
         let (user, request) = (&logged.user.name, describe(logged, *count));
         Some(match node_restriction::admit(cluster.view(), &write(logged, cluster.view())?).err()? {
-            ApiError::Forbidden(why) | ApiError::Invalid(why) => Breakage::certain(user, format!("{request}: {why}")),
+            ApiError::Forbidden(why) | ApiError::Invalid(why) | ApiError::Internal(why) => {
+                Breakage::certain(user, format!("{request}: {why}"))
+            }
             ApiError::NotFound(object) => Breakage::unknown(user, format!("{request}: {object} is not in the input")),
             ApiError::Unknown(why) | ApiError::Malformed(why) => Breakage::unknown(user, format!("{request}: {why}")),
         })

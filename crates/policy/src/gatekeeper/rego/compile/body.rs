@@ -16,7 +16,7 @@ use super::{
 };
 use crate::gatekeeper::rego::program::{Body, Document, Operand, Operation, Replacement, Shape, Slot, Step};
 
-/// Stands for a `not`, which has no variables of its own but each `_`.
+/// Stands for a `not`, which gives no variable a value.
 const NEGATION: BodyId = OUTERMOST - 1;
 
 pub(super) struct BodyCompiler<'c, 'm> {
@@ -97,7 +97,9 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
 
     fn bind(&mut self, name: &Span, value: Operand) -> Compiled<()> {
         let (outer, variable) = (&self.bodies[..self.bodies.len() - 1], self.variables.at[&name.start]);
-        if outer.iter().any(|body| self.variables.of_body.contains(&(*body, variable))) {
+        if self.bodies.last() == Some(&NEGATION)
+            || outer.iter().any(|body| self.variables.of_body.contains(&(*body, variable)))
+        {
             return Err(Obstacle::Unsafe(name.clone()));
         }
         self.values[variable] = Some(value);
@@ -219,9 +221,10 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
             Literal::NotExpr { expr, .. } => {
                 let mut operands = Vec::new();
                 operands_of_negated(expr, &mut operands);
-                let negated = self.negated(expr, &operands);
+                let negated = self.inner(NEGATION, |this| this.negated(expr, &operands));
                 operands.iter().for_each(|operand| _ = self.evaluated.remove(&(&raw const **operand)));
-                self.steps.push(Step::Not(negated?));
+                let (before, negated) = negated?;
+                self.steps.extend(before.into_iter().chain([Step::Not(negated)]));
             }
             // No entry fails the body.
             Literal::Every { key, value, domain, query, .. } => {
@@ -241,14 +244,13 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
         Ok(())
     }
 
+    /// Adds the steps for `operands`, and returns those for the rest of `expression`.
     fn negated(&mut self, expression: &'m Expr, operands: &[&'m Expr]) -> Compiled<Vec<Step>> {
         for operand in operands {
-            if !self.is_pattern(operand) {
-                let value = self.operand(operand)?;
-                self.evaluated.insert(*operand, value);
-            }
+            let value = self.operand(operand)?;
+            self.evaluated.insert(*operand, value);
         }
-        Ok(self.inner(NEGATION, |this| this.holds(expression))?.0)
+        Ok(self.apart(|this| this.holds(expression))?.0)
     }
 
     fn holds(&mut self, expression: &'m Expr) -> Compiled<()> {
@@ -280,14 +282,6 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
 
 /// The parts of a negated expression that OPA evaluates before it, so that `not f(input.absent)` does not hold.
 fn operands_of_negated<'m>(negated: &'m Expr, found: &mut Vec<&'m Expr>) {
-    fn operand<'m>(expression: &'m Expr, found: &mut Vec<&'m Expr>) {
-        match expression {
-            Expr::Array { .. } | Expr::Object { .. } => {
-                parts(expression).into_iter().for_each(|part| operand(part, found))
-            }
-            other => found.push(other),
-        }
-    }
     // A side of an equality stays inside if it is a reference. What that is made of does not.
     fn side<'m>(expression: &'m Expr, found: &mut Vec<&'m Expr>) {
         match expression {
@@ -295,9 +289,9 @@ fn operands_of_negated<'m>(negated: &'m Expr, found: &mut Vec<&'m Expr>) {
             Expr::RefDot { refr, .. } => side(refr, found),
             Expr::RefBrack { refr, index, .. } => {
                 side(refr, found);
-                operand(index, found);
+                found.push(index);
             }
-            other => operand(other, found),
+            other => found.push(other),
         }
     }
     match negated {
@@ -305,6 +299,6 @@ fn operands_of_negated<'m>(negated: &'m Expr, found: &mut Vec<&'m Expr>) {
             [lhs, rhs].into_iter().for_each(|one| side(one, found));
         }
         Expr::RefDot { .. } | Expr::RefBrack { .. } => side(negated, found),
-        other => parts(other).into_iter().for_each(|part| operand(part, found)),
+        other => found.extend(parts(other)),
     }
 }

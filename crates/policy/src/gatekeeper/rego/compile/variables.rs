@@ -15,7 +15,7 @@ pub(super) const OUTERMOST: BodyId = BodyId::MAX;
 pub(super) struct Variables {
     /// By the place of a name in the text. A name that is not here is global.
     pub at: HashMap<u32, Variable>,
-    /// The variables of each body. A comprehension or a `not` inside it may read these, and cannot give them a value.
+    /// The variables of each body. A comprehension inside it may read these, and cannot give them a value.
     pub of_body: HashSet<(BodyId, Variable)>,
     pub count: usize,
 }
@@ -49,7 +49,7 @@ impl<'m> Finder<'m, '_> {
 
     fn note(&mut self, name: &Span, variable: Variable) {
         self.found.at.insert(name.start, variable);
-        self.found.of_body.extend(self.bodies.last().filter(|_| name.text() != "_").map(|(body, _)| (*body, variable)));
+        self.found.of_body.extend(self.bodies.last().map(|(body, _)| (*body, variable)));
     }
 
     fn declare_name(&mut self, name: &'m Span, must_be_new: bool) -> Compiled<()> {
