@@ -1,18 +1,19 @@
 //! A rule, and what it tells the user.
 
-use std::num::NonZeroU32;
-use std::{cell::RefCell, hash::BuildHasher};
 use std::{
+    cell::RefCell,
     fmt,
+    hash::BuildHasher,
+    num::NonZeroU32,
     ops::{Deref, DerefMut},
     sync::Arc,
 };
 
 use clearance_cluster::Cluster;
-use clearance_model::object::is_same;
 use clearance_model::{
     Object, ObjectName, Text,
     edit::Fix,
+    is_same,
     route::{Place, Route, Step},
 };
 use foldhash::fast::FixedState;

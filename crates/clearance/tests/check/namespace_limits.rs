@@ -5,7 +5,7 @@ use std::fs;
 use clearance_testkit::test;
 use serde_json::{Value, json};
 
-use crate::{advice, deployment, namespace, pod, report, rule_names, stream, verdict};
+use crate::{advice, clearance, deployment, namespace, pod, report, rule_names, stream, verdict};
 
 #[test]
 fn a_terminating_namespace_takes_updates_and_nothing_new() {
@@ -54,4 +54,23 @@ fn a_whitelist_of_tolerations_counts_only_where_its_plugin_is_on() {
     let objects = [namespace(json!({"annotations": annotations})), deployment(json!({}))];
     assert_eq!(verdict("", &objects)["admitted"], true);
     assert_eq!(verdict("--platform openshift", &objects)["refusal"]["stage"], "PodTolerationRestriction");
+}
+
+#[test]
+fn a_refused_toleration_is_an_internal_error_with_the_bare_message() {
+    let annotations = json!({"scheduler.alpha.kubernetes.io/tolerationsWhitelist": r#"[{"key": "gpu"}]"#});
+    let facts = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&facts, stream(&[namespace(json!({"annotations": annotations}))])).unwrap();
+    let request = json!({
+        "uid": "1", "operation": "CREATE", "namespace": "shop", "object": pod(json!({})),
+        "kind": {"group": "", "version": "v1", "kind": "Pod"},
+        "resource": {"group": "", "version": "v1", "resource": "pods"},
+        "userInfo": {"username": "jo"},
+    });
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    let arguments = ["review", "--platform", "openshift", "--with", facts.path().to_str().unwrap()];
+    let answer: Value = serde_json::from_str(&clearance(&arguments, &review.to_string()).stdout).unwrap();
+    let message =
+        "pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist";
+    assert_eq!(answer["response"]["status"], json!({"code": 500, "message": message}));
 }

@@ -175,11 +175,16 @@ limits[name].memory := 2 { name := ["a", "b"][_] }
 limits.groups contains name if { some name in input.parameters.no }
 limits.never.there := 1 { false }
 
+quota.groups contains name if { some name in input.parameters.no }
+quota.never.there := 1 { false }
+quota.each[name] := 1 { name := input.parameters.no }
+
 current := input.parameters.one
 
 same_twice(x, x)
 
-holds["heads with keys"] { limits == {"cpu": 1, "a": {"memory": 2}, "b": {"memory": 2}, "groups": set(), "never": {}} }
+holds["heads with keys"] { limits == {"cpu": 1, "a": {"memory": 2}, "b": {"memory": 2}} }
+holds["heads with constant keys"] { quota == {"groups": set(), "never": {}, "each": {}} }
 holds["with"] { current == 2 with input.parameters.one as 2; current == 1 }
 holds["with, and the old value"] { current == 1 with input as {} }
 holds["with, in a loop"] { count({n | some m in [1, 2]; n := current with input.parameters.one as m}) == 2 }

@@ -5,7 +5,7 @@ mod expression;
 mod names;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clearance_cel::value::{Fault, Meter};
 
@@ -171,11 +171,17 @@ fn constant(operand: &Operand) -> Option<&Value> {
 }
 
 /// The value of a rule none of whose bodies holds, if that is a set or an object.
-fn empty_collection<'b>(bodies: impl Iterator<Item = &'b Body>, meter: &Meter) -> Compiled<Option<Value>> {
+fn empty_collection<'b>(bodies: impl Iterator<Item = &'b Body> + Clone, meter: &Meter) -> Compiled<Option<Value>> {
+    let constants = |body: &'b Body| body.keys.iter().map_while(constant).collect_vec();
+    // Where some head has a variable key, OPA shows nothing empty further down.
+    let open: BTreeSet<_> =
+        bodies.clone().filter_map(|body| Some(constants(body)).filter(|way| way.len() < body.keys.len())).collect();
     let mut all = Value::Undefined;
     for body in bodies.filter(|body| body.is_member || !body.keys.is_empty()) {
-        let way = body.keys[..body.keys.len() - usize::from(!body.is_member)].iter().map_while(constant).collect_vec();
-        let is_set = body.is_member && way.len() == body.keys.len();
+        let mut way = constants(body);
+        let open_at = (0..=way.len()).find(|length| open.contains(&way[..*length]));
+        way.truncate(open_at.unwrap_or(way.len().saturating_sub(usize::from(!body.is_member))));
+        let is_set = body.is_member && open_at.is_none();
         let Ok(place) = values::place(&mut all, way.into_iter(), meter) else { return lacking("a rule of two types") };
         if matches!(place, Value::Undefined) {
             *place = if is_set { Value::new_set() } else { Value::new_object() };
