@@ -6,6 +6,7 @@ A row whose peer or input is missing is left out, and a line on standard error s
 
 import argparse
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks import access, checking, growth, images, live, policies, rendering
@@ -50,7 +51,9 @@ def main() -> None:
     setting.data.mkdir(parents=True, exist_ok=True)
     for topic in topics:
         print(f"\n## {topic}\n", flush=True)
-        TOPICS[topic](setting)
+        # A child starts with its parent's peak of memory, so one topic must not raise that of the next.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(TOPICS[topic], setting).result()
 
 
 if __name__ == "__main__":

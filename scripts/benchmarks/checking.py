@@ -42,6 +42,9 @@ def dumps(setting: Setting) -> None:
     row("the same as one YAML `List`", "as JSON", measure(setting.check(dump(setting, 150_000, "yaml")), runs=3), ours)
     who_can: Command = [setting.clearance, "who-can", "use", "scc/anyuid", "--platform", "openshift", "--with", large]
     row("`who-can` on the same", "`check`", measure(who_can, runs=3), ours)
+    for plan in ("labels", "grants", "nodes"):
+        migrate: Command = [setting.clearance, "migrate", plan, large, "--platform", "openshift"]
+        row(f"`migrate {plan}` on the same", "`check`", measure(migrate, runs=1), ours)
 
 
 def run(setting: Setting) -> None:

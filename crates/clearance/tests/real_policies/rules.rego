@@ -214,3 +214,7 @@ holds["index that is a text"] { [1][same("0")] }
 holds["length of a text"] { count("é") == 1 }
 holds["whole path"] { data.own.same(data.own.limits.cpu) == 1 }
 holds["object comprehension"] { {k: 1 | some k in ["a", "a"]} == {"a": 1} }
+holds["not, with a loop in a call"] { not count([[1], []][_]) > 0 }
+holds["not, with a loop in a call that always holds"] { not count([[1], [2]][_]) > 0 }
+holds["not, with a loop in a key"] { not input.parameters.map[lower(["KEY", "NO"][_])] }
+holds["not, with a call that gives a variable its value"] { not lower(["A", "B"][at]) == "a"; at == 1 }

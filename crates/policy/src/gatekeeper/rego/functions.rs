@@ -205,7 +205,6 @@ fn calculate(operator: ArithOp, both: &[&Value], meter: &Meter) -> Fallible<Opti
         ArithOp::Mod => one.clone().modulo(other),
     };
     // Squaring again and again would take all memory.
-
     let result = result.ok().filter(|own| own.as_i128().is_some() || own.as_big().is_none_or(|big| big.bits() <= 1024));
     result.map(|number| Some(Value::Number(number))).ok_or_else(|| Fault::lacks("a number this large"))
 }

@@ -219,10 +219,15 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
             }
             Literal::Expr { expr, .. } => self.holds(expr)?,
             Literal::NotExpr { expr, .. } => {
-                let mut operands = Vec::new();
+                let (calls, mut operands) = (calls_within(expr), Vec::new());
                 operands_of_negated(expr, &mut operands);
-                let negated = self.inner(NEGATION, |this| this.negated(expr, &operands));
-                operands.iter().for_each(|operand| _ = self.evaluated.remove(&(&raw const **operand)));
+                let negated = self.evaluate(&calls).and_then(|()| {
+                    self.inner(NEGATION, |this| {
+                        this.evaluate(&operands)?;
+                        Ok(this.apart(|this| this.holds(expr))?.0)
+                    })
+                });
+                calls.iter().chain(&operands).for_each(|one| _ = self.evaluated.remove(&(&raw const **one)));
                 let (before, negated) = negated?;
                 self.steps.extend(before.into_iter().chain([Step::Not(negated)]));
             }
@@ -244,13 +249,13 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
         Ok(())
     }
 
-    /// Adds the steps for `operands`, and returns those for the rest of `expression`.
-    fn negated(&mut self, expression: &'m Expr, operands: &[&'m Expr]) -> Compiled<Vec<Step>> {
+    /// Adds the steps for `operands` now, and not where they are written.
+    fn evaluate(&mut self, operands: &[&'m Expr]) -> Compiled<()> {
         for operand in operands {
             let value = self.operand(operand)?;
             self.evaluated.insert(*operand, value);
         }
-        Ok(self.apart(|this| this.holds(expression))?.0)
+        Ok(())
     }
 
     fn holds(&mut self, expression: &'m Expr) -> Compiled<()> {
@@ -278,6 +283,24 @@ impl<'c, 'm> BodyCompiler<'c, 'm> {
         let value = self.operand(value)?;
         self.unify(pattern, value)
     }
+}
+
+/// The calls and operators inside an expression. OPA makes each a statement of its own, so one under a `not` may loop:
+/// `not count(lists[_]) > 0` holds if some list is empty.
+fn calls_within(expression: &Expr) -> Vec<&Expr> {
+    let inner = parts(expression).into_iter().flat_map(|part| match part {
+        Expr::Array { .. } | Expr::Set { .. } | Expr::Object { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => {
+            calls_within(part)
+        }
+        Expr::Call { .. }
+        | Expr::ArithExpr { .. }
+        | Expr::BinExpr { .. }
+        | Expr::BoolExpr { .. }
+        | Expr::Membership { .. }
+        | Expr::UnaryExpr { .. } => vec![part],
+        _ => Vec::new(),
+    });
+    inner.collect()
 }
 
 /// The parts of a negated expression that OPA evaluates before it, so that `not f(input.absent)` does not hold.
