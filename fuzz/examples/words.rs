@@ -4,10 +4,10 @@
 use std::{fmt::Display, str::FromStr};
 
 use clearance_host::selinux::ModuleName;
-use clearance_model::release::Release;
 use clearance_model::{
     byte_size::ByteSize,
     level::Standard,
+    release::Release,
     review::selected_nodes,
     version::{KubeVersion, OpenShiftVersion},
 };

@@ -6,8 +6,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use clearance_model::route::Origin;
-use clearance_model::{Object, Text, is_same, overlay_scope::OverlayScopes, route::SourceId};
+use clearance_model::{
+    Object, Text, is_same,
+    overlay_scope::OverlayScopes,
+    route::{Origin, SourceId},
+};
 use foldhash::{HashMap, fast::RandomState};
 use hashbrown::HashTable;
 use rayon::prelude::*;

@@ -16,12 +16,10 @@ use clearance_model::{
     unjudged::{RenderOutcome, Shortfall},
     workload::Workload,
 };
-use serde::Deserialize;
-use serde::de::Error;
+use serde::{Deserialize, de::Error};
 use serde_json::Value;
 
-use crate::{Node, Tree, tree::ShapeError};
-use crate::{decode::patch::PatchSign, originals::Originals};
+use crate::{Node, Tree, decode::patch::PatchSign, originals::Originals, tree::ShapeError};
 
 /// An object of any kind but a workload's. [`Originals`] has the rest of it.
 #[derive(Clone, Debug)]

@@ -7,8 +7,7 @@ use std::{
 
 use clearance_model::route::{Origin, SourceId};
 
-use crate::kept_trees::KeptTrees;
-use crate::{Node, Tree, content::Content, text::to_text};
+use crate::{Node, Tree, content::Content, kept_trees::KeptTrees, text::to_text};
 
 /// The text of every object.
 #[derive(Clone, Debug, Default)]

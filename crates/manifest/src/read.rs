@@ -15,13 +15,13 @@ use clearance_model::{
 };
 use rayon::prelude::*;
 
-use crate::kept_trees::KeptTrees;
 use crate::{
     Objects, Originals, ReadError, Source, Sources, Unrendered,
     content::{Content, SMALL_BYTES, Window},
     decode::{Decoded, Decoder, InOrder, PodPool},
     deployed::{Exclusions, Opened, OpenedInputs, Provenance, Rendered, UnopenedInput, bounds_around, open},
     input::Input,
+    kept_trees::KeptTrees,
     split::{Batches, Lists, Piece},
 };
 

@@ -7,9 +7,8 @@ use std::{
 
 use clearance_model::route::{Origin, SourceId};
 
-use crate::Originals;
 use crate::{
-    Bounds, Location,
+    Bounds, Location, Originals,
     content::Content,
     deployed::{Origins, RenderOutcome, WrittenIn, real_path},
     text::to_text,

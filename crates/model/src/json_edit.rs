@@ -2,8 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::json::SMALL_MAPPING;
-use crate::route::{Route, Step};
+use crate::{
+    json::SMALL_MAPPING,
+    route::{Route, Step},
+};
 
 /// The field `key`, which is null if it was absent. What is no mapping becomes one.
 pub fn entry<'v>(mapping: &'v mut Value, key: &str) -> &'v mut Value {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use clearance_cel::value::{Fallible, Fault, Meter, fail};
 use clearance_cluster::View;
-use clearance_manifest::{Listed, PatchSign};
-use clearance_manifest::{meta_of, workload_of};
+use clearance_manifest::{Listed, PatchSign, meta_of, workload_of};
 use clearance_model::{
     Meta, Object, Text, WAIVER_PREFIX,
     api_resource::static_kind,

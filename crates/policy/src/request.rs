@@ -1,15 +1,13 @@
 //! One admission request, as policies see it.
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 use clearance_cel::{
     Inputs,
     value::{AuthorizerCheck, Fallible, Fault, json},
 };
-use clearance_model::pod::Pod;
 use clearance_model::{
-    access_request::AccessRequest, api_resource::group_and_version, selector::LabelSelector, user::User,
+    access_request::AccessRequest, api_resource::group_and_version, pod::Pod, selector::LabelSelector, user::User,
 };
 use serde_json::{Value, json};
 

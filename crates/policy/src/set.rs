@@ -3,8 +3,7 @@
 use std::sync::{Arc, RwLock};
 
 use clearance_model::{Text, api_resource::group_and_version, route::Origin, version::KubeVersion};
-use foldhash::HashMap;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{

@@ -21,9 +21,8 @@ pub use manifest::not_judged::{RULE as NOT_JUDGED, partial_pods};
 use rayon::prelude::*;
 pub use volumes::{injected::RULE as INJECTED_GROUP, shared_volume::RULE as SHARED_VOLUME};
 
-use crate::finding::Label;
 use crate::{
-    finding::{Check, Finding, Property, Rule},
+    finding::{Check, Finding, Label, Property, Rule},
     survey::Survey,
 };
 

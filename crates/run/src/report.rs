@@ -6,8 +6,8 @@ use clearance_admission::{Earlier, Trace};
 use clearance_manifest::{Location, Sources};
 use clearance_model::Object;
 use clearance_rules as rules;
-use clearance_rules::Edits;
 use clearance_rules::{
+    Edits,
     finding::{Finding, Label, Severity},
     survey::Survey,
 };

@@ -8,13 +8,12 @@ mod roles;
 mod rule_filter;
 
 use clearance_cluster::{Cluster, View};
-use clearance_model::rbac::PolicyRule;
 use clearance_model::{
     Object,
     access_request::AccessRequest,
     address::ByAddress,
     data::bootstrap_policy::BootstrapPolicy,
-    rbac::{Binding, Principal, Role},
+    rbac::{Binding, PolicyRule, Principal, Role},
     route::SourceId,
     user::User,
 };

@@ -5,15 +5,16 @@ use clearance_access::{
     node_authorizer::{ReferencedKind, references},
 };
 use clearance_api::equality::{same, same_except};
-use clearance_model::{Meta, workload::WorkloadKind, written};
 use clearance_model::{
+    Meta,
     data::node_features::{MIRROR_POD_CLAIMS, MIRROR_POD_ISOLATION, MIRROR_POD_OWNER},
     pod::MIRROR_ANNOTATION,
     review::Operation,
     volume::VolumeSource,
+    workload::WorkloadKind,
+    written,
 };
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{NodeWrite, NodeWriteResult, all_of, items, require_uid, text};
 use crate::api_error::{ApiError, require};

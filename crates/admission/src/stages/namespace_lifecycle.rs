@@ -3,7 +3,13 @@
 use std::sync::OnceLock;
 
 use clearance_cluster::Cluster;
-use clearance_model::{Text, cause::Cause, review::Operation, route, route::Origin, route::Place};
+use clearance_model::{
+    Text,
+    cause::Cause,
+    review::Operation,
+    route,
+    route::{Origin, Place},
+};
 use foldhash::HashMap;
 
 use crate::{Draft, Purpose, Request, Ruling, Stage, StageName};

@@ -31,8 +31,7 @@ mod volumes;
 mod who_can;
 mod why;
 
-use clap::{Args, CommandFactory, FromArgMatches};
-use clap::{Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Tells what Kubernetes and OpenShift will do to a workload, why, and the least change or grant.
 #[derive(Parser)]

@@ -21,12 +21,12 @@ use type_name::TypeName;
 
 use crate::{
     ReadError, Source, SyntaxError, Tree, Value,
-    content::Window,
+    content::{SMALL_BYTES, Window},
+    kept_trees::KeptTrees,
     limits,
     split::{Piece, PieceRole},
     text::{count_lines, to_text},
 };
-use crate::{content::SMALL_BYTES, kept_trees::KeptTrees};
 
 /// Decodes the pieces of one input.
 pub(crate) struct Decoder<'r> {

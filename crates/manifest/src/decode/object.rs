@@ -15,8 +15,7 @@ use super::{
     patch::{self, PatchSign},
     replica::Model,
 };
-use crate::meta_of;
-use crate::{Listed, Node, Tree, Value, lines::Lines, split::Piece, text::count_lines, tree::ShapeError};
+use crate::{Listed, Node, Tree, Value, lines::Lines, meta_of, split::Piece, text::count_lines, tree::ShapeError};
 
 /// One piece while it is decoded.
 pub(super) struct PieceContext<'c> {

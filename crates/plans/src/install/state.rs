@@ -5,8 +5,7 @@ use clearance_access::{
     escalation, rbac,
     rbac::{Bound, Permissions},
 };
-use clearance_cluster::control_plane::Authorizer;
-use clearance_cluster::{Cluster, Settings, Table};
+use clearance_cluster::{Cluster, Settings, Table, control_plane::Authorizer};
 use clearance_manifest::Objects;
 use clearance_model::{
     Object, Text,
@@ -17,8 +16,7 @@ use clearance_model::{
     route::Origin,
     user::User,
 };
-use foldhash::HashMap;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 

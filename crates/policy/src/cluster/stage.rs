@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use clearance_admission::PolicyOutcome;
-use clearance_admission::{Body, Draft, Reads, Request, Resource, Ruling, Stage, StageName};
+use clearance_admission::{Body, Draft, PolicyOutcome, Reads, Request, Resource, Ruling, Stage, StageName};
 use clearance_cel::value::json;
 use clearance_cluster::{Cluster, LISTED_POLICIES, View};
 use clearance_model::{Object, pod::MIRROR_ANNOTATION, review::Operation, workload::Workload};

@@ -1,17 +1,17 @@
 //! All of Gatekeeper's objects, working together.
 
-use std::{cell::OnceCell, sync::Arc};
 use std::{
+    cell::OnceCell,
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     thread,
 };
 
 use clearance_cel::value::{Fault, json};
-use clearance_model::Text;
 use clearance_model::{
+    Text,
     api_resource::group_and_version,
     route::{Route, Step},
 };
@@ -26,8 +26,8 @@ use super::{
     mutation::Mutator,
     template::Template,
 };
-use crate::InvalidPolicy;
 use crate::{
+    InvalidPolicy,
     field::{Compiled, PolicyField},
     request::{PolicyRequest, Review},
     verdict::{Action, Author, Engine, Mutated, PolicyObjection, PolicyVerdict},

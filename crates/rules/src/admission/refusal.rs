@@ -1,7 +1,6 @@
 //! The finding for a pod that no SCC or PodSecurityPolicy admits.
 
-use clearance_admission::scc::Objection;
-use clearance_admission::scc::{Holder, Holders, SccOutcome, SccVerdict};
+use clearance_admission::scc::{Holder, Holders, Objection, SccOutcome, SccVerdict};
 use clearance_model::{
     Object,
     edit::Fix,

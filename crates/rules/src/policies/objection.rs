@@ -16,9 +16,8 @@ use clearance_model::{
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::finding::Label;
 use crate::{
-    finding::{Finding, POLICY_PREFIX, Rule},
+    finding::{Finding, Label, POLICY_PREFIX, Rule},
     survey::{Judged, Survey},
 };
 

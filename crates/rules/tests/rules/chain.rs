@@ -4,8 +4,8 @@ use clearance_admission::{Chain, Draft, Purpose, Reads, Request, Ruling, Stage, 
 use clearance_cluster::{Cluster, View};
 use clearance_model::{Object, workload::Workload};
 use clearance_rules as rules;
-use clearance_rules::Edits;
 use clearance_rules::{
+    Edits,
     finding::{Check, Severity},
     survey::{Judged, Survey},
 };

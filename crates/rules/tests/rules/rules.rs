@@ -2,8 +2,8 @@
 
 use clearance_admission::Earlier;
 use clearance_rules as rules;
-use clearance_rules::Edits;
 use clearance_rules::{
+    Edits,
     finding::{Check, Rule},
     survey::Survey,
 };

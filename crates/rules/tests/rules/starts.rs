@@ -1,7 +1,6 @@
 //! What a pod refers to, and where it can run.
 
-use clearance_rules::Edits;
-use clearance_rules::survey::Survey;
+use clearance_rules::{Edits, survey::Survey};
 use serde_json::{Value, json};
 
 use crate::support::{describe, load, pod, stream, with};
