@@ -60,7 +60,7 @@ impl<'c> Draft<'c> {
     pub(crate) fn begin(&mut self, request: &Request<'c, '_>) {
         if let Some(shape) = self.shape.filter(|_| request.is_made()) {
             self.object =
-                self.object.take().map(|controller| defaults::made_by(self.trace.view.cluster, shape, &controller));
+                self.object.take().map(|controller| defaults::made_by(self.trace.view.cluster, shape, controller));
             self.shape = request.shape();
         } else if request.is_consequence() && self.object.take().is_some() {
             self.load(request);

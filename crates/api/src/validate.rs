@@ -1,7 +1,7 @@
 //! All that the API server refuses in one object, whatever its kind.
 
 use clearance_cluster::View;
-use clearance_manifest::{Node, Tree};
+use clearance_manifest::{Node, Tree, Value as NodeValue};
 use clearance_model::{
     api_resource::group_of,
     data::{kinds::BuiltInKind, schemas::Schema},
@@ -136,11 +136,29 @@ fn custom(view: View<'_>, definition: &crate::custom::Definition, sent: Sent<'_,
 /// Client-side apply keeps a copy of the object in an annotation.
 fn too_large_for_a_copy(object: Node<'_>) -> Option<Flaw> {
     let most = metadata::MOST_ANNOTATION_BYTES;
-    let value = (object.span().len() > most / 2).then(|| Value::deserialize(object))?.ok()?;
-    let reason = format!("Too long: may not be more than {most} bytes");
-    let flaw = Flaw::new(FlawKind::OnlyWhenApplied(ApplySide::Client), route!["metadata", "annotations"], reason);
-    (value.to_string().len() > most)
-        .then(|| flaw.help("client-side apply copies the object into an annotation: apply it server-side"))
+    (object.span().len() > most / 2 && json_length(object) > most).then(|| {
+        let reason = format!("Too long: may not be more than {most} bytes");
+        Flaw::new(FlawKind::OnlyWhenApplied(ApplySide::Client), route!["metadata", "annotations"], reason)
+            .help("client-side apply copies the object into an annotation: apply it server-side")
+    })
+}
+
+/// How many bytes of JSON Go writes for `node`.
+fn json_length(node: Node<'_>) -> usize {
+    let escaped = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+        ..b' ' | b'<' | b'>' | b'&' => 6,
+        _ => 1,
+    };
+    match node.value() {
+        NodeValue::String(text) => 2 + text.bytes().map(escaped).sum::<usize>(),
+        // Each part has a comma or the closing bracket behind it.
+        NodeValue::List => (1 + node.items().map(|item| json_length(item) + 1).sum::<usize>()).max(2),
+        NodeValue::Map => {
+            (1 + node.entries().map(|(key, value)| json_length(key) + json_length(value) + 2).sum::<usize>()).max(2)
+        }
+        _ => node.to_json().to_string().len(),
+    }
 }
 
 /// Whether a tool will put another value in the place of `text` before it is applied.
@@ -184,4 +202,16 @@ fn excused(view: View<'_>, object: Node<'_>, mut flaws: Vec<Flaw>) -> Vec<Flaw> 
         *flaw = Flaw::new(FlawKind::Undecided, flaw.route.clone(), missing);
     }
     flaws
+}
+
+#[cfg(test)]
+mod tests {
+    use clearance_manifest::Tree;
+
+    #[test]
+    fn counts_the_bytes_that_go_writes() {
+        let tree = Tree::parse("a: [1, 2.5, true, null, [], {}]\nb: {c: \"é\\n<&\"}").unwrap();
+        let written = r#"{"a":[1,2.5,true,null,[],{}],"b":{"c":"é\n\u003c\u0026"}}"#;
+        assert_eq!(super::json_length(tree.roots().next().unwrap()), written.len());
+    }
 }

@@ -16,7 +16,7 @@ fn record(permissions: &str, target: &str, class: &str) -> String {
 
 fn read(text: impl AsRef<[u8]>) -> AvcLog {
     let mut log = AvcLog::default();
-    assert_eq!(log.read(text.as_ref()).ok(), Some(vec![]));
+    assert_eq!(log.read(&mut text.as_ref()).ok(), Some(vec![]));
     log
 }
 
@@ -60,7 +60,7 @@ fn the_journal_counts_once_in_any_encoding() {
 #[test]
 fn text_that_is_no_identifier_never_reaches_a_module() {
     let text = format!("noise\n{}", record("read))(allow", "etc_t:s0", "file"));
-    assert_eq!(AvcLog::default().read(text.as_bytes()).unwrap(), [2]);
+    assert_eq!(AvcLog::default().read(&mut text.as_bytes()).unwrap(), [2]);
     assert!(Module::new("agent".parse().unwrap(), [SelinuxAccess::new("etc_t)", "file", "read")]).is_err());
     assert!(["a b", "a)", "Agent", "9", "", "container"].iter().all(|name| name.parse::<ModuleName>().is_err()));
 }

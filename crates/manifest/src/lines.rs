@@ -19,9 +19,14 @@ impl<'t> Lines<'t> {
         Self { text, starts, is_ascii: text.is_ascii() }
     }
 
-    /// The index and the span, without its line end, of the line that holds `offset`.
+    /// The index of the line that holds `offset`.
+    pub fn index(&self, offset: usize) -> u32 {
+        self.starts.partition_point(|start| *start <= offset) as u32 - 1
+    }
+
+    /// That, and the line's span without its line end.
     pub fn around(&self, offset: usize) -> (u32, Range<usize>) {
-        let index = self.starts.partition_point(|start| *start <= offset) - 1;
+        let index = self.index(offset) as usize;
         let (start, next) = (self.starts[index], self.starts.get(index + 1).copied().unwrap_or(self.text.len()));
         (index as u32, start..start + self.text[start..next].trim_end().len())
     }

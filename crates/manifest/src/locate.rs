@@ -84,6 +84,7 @@ impl Sources {
             let object = tree.node(place.origin.node)?;
             let span = span_of(object, &place.route.0);
             let (line, line_span) = lines.around(span.start);
+            let first_line = lines.index(object.span().start);
             let excerpt = excerpts.entry(span.clone()).or_insert_with(|| {
                 let shown = window(text, &span, line_span.clone(), &guarded).filter(|_| !is_secret)?;
                 let span = span.start - shown.start..span.end.min(shown.end) - shown.start;
@@ -92,7 +93,7 @@ impl Sources {
             let location = Location {
                 source: origin.source,
                 template: None,
-                line: (place.origin.line + line).saturating_sub(lines.around(object.span().start).0),
+                line: (place.origin.line + line).saturating_sub(first_line),
                 column: lines.column(line_span.start, span.start),
                 excerpt: excerpt.clone(),
             };
@@ -109,7 +110,7 @@ impl Sources {
             Some(match &tracer {
                 Some(tracer) => moved(location, tracer.trace(Field { object: whole, steps: &route.0 })),
                 None => {
-                    let line = 1 + line - lines.around(whole.span().start).0;
+                    let line = 1 + line - lines.index(whole.span().start);
                     (Location { template: Some(live_name(whole).into()), line, ..location }, Vec::new())
                 }
             })

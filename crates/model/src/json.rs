@@ -17,6 +17,12 @@ pub fn field<'v>(map: &'v serde_json::Map<String, Value>, key: &str) -> Option<&
     }
 }
 
+/// What lies under `keys`, or null.
+#[inline]
+pub fn at<'v>(value: &'v Value, keys: &[&str]) -> &'v Value {
+    keys.iter().try_fold(value, |value, key| field(value.as_object()?, key)).unwrap_or(&Value::Null)
+}
+
 /// A string field, or the empty string.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -37,7 +43,7 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn name(object: &Value) -> &str {
-    text(&object["metadata"]["name"])
+    text(at(object, &["metadata", "name"]))
 }
 
 pub fn namespace(object: &Value) -> &str {
@@ -56,7 +62,7 @@ pub fn group(object: &Value) -> &str {
 /// The field at `route`, or null.
 pub fn at_route<'v>(value: &'v Value, route: &[Step]) -> &'v Value {
     route.iter().fold(value, |inner, step| match step {
-        Step::Key(key) => &inner[key.as_str()],
+        Step::Key(key) => at(inner, &[key]),
         Step::Index(index) => &inner[index],
     })
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    json::SMALL_MAPPING,
+    json::{SMALL_MAPPING, field},
     route::{Route, Step},
 };
 
@@ -12,10 +12,15 @@ pub fn entry<'v>(mapping: &'v mut Value, key: &str) -> &'v mut Value {
     if !mapping.is_object() {
         *mapping = Map::new().into();
     }
-    &mut mapping[key]
+    let known = mapping.as_object().filter(|map| map.len() <= SMALL_MAPPING);
+    match (known.and_then(|map| map.keys().position(|own| own == key)), mapping) {
+        (Some(position), Value::Object(map)) => map.values_mut().nth(position).expect("it was just found"),
+        (_, mapping) => &mut mapping[key],
+    }
 }
 
-fn field_mut<'v>(mapping: &'v mut Value, key: &str) -> Option<&'v mut Value> {
+/// The field `key`, if it is there.
+pub fn field_mut<'v>(mapping: &'v mut Value, key: &str) -> Option<&'v mut Value> {
     let map = mapping.as_object_mut()?;
     if map.len() > SMALL_MAPPING {
         map.get_mut(key)
@@ -28,7 +33,7 @@ fn field_mut<'v>(mapping: &'v mut Value, key: &str) -> Option<&'v mut Value> {
 pub fn set(object: &mut Value, route: &Route, value: Value) {
     let Some((Step::Key(last), way)) = route.0.split_last() else { return };
     let holder = way.iter().try_fold(object, |inner, step| match step {
-        Step::Key(key) if value.is_null() => inner.get_mut(key.as_str()),
+        Step::Key(key) if value.is_null() => field_mut(inner, key),
         Step::Key(key) => Some(entry(inner, key)),
         Step::Index(index) => inner.get_mut(index),
     });
@@ -108,4 +113,16 @@ pub fn fill(holder: &mut Value, defaults: Value) {
     for (key, value) in defaults {
         holder.entry(key).or_insert(value);
     }
+}
+
+/// Gives `holder` the field `key`, if it lacks it.
+pub fn fill_field(holder: &mut Value, key: &str, default: impl Into<Value>) {
+    if let Some(holder) = holder.as_object_mut().filter(|holder| field(holder, key).is_none()) {
+        holder.insert(key.into(), default.into());
+    }
+}
+
+/// A mapping that takes over these values, where `json!` would copy them.
+pub fn mapping<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().collect()
 }

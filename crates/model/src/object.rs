@@ -235,6 +235,7 @@ pub struct ServiceAccount {
 
 /// `==`, for a text that may be an empty literal. That points at no memory, which makes `memcmp` many times slower
 /// with AVX-512.
+#[inline]
 pub fn is_same(one: &str, other: &str) -> bool {
     one.len() == other.len() && (one.is_empty() || one == other)
 }

@@ -44,6 +44,7 @@ pub enum Step {
 }
 
 impl From<&str> for Step {
+    #[inline]
     fn from(key: &str) -> Self {
         Self::Key(key.into())
     }
@@ -78,6 +79,13 @@ impl Route {
     pub fn join(mut self, rest: &Route) -> Self {
         self.0.extend_from_slice(&rest.0);
         self
+    }
+
+    /// This route, with `start` before it.
+    #[must_use]
+    pub fn after(self, start: impl IntoIterator<Item = Step>) -> Self {
+        let mut start = start.into_iter().peekable();
+        if start.peek().is_none() { self } else { Self(start.chain(self.0).collect()) }
     }
 }
 

@@ -1,13 +1,19 @@
 //! One admission request, as policies see it.
 
-use std::{cell::OnceCell, sync::Arc};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+    sync::Arc,
+};
 
+use clearance_admission::pod_security::Violation;
 use clearance_cel::{
     Inputs,
     value::{AuthorizerCheck, Fallible, Fault, json},
 };
 use clearance_model::{
-    access_request::AccessRequest, api_resource::group_and_version, pod::Pod, selector::LabelSelector, user::User,
+    access_request::AccessRequest, api_resource::group_and_version, level::Standard, pod::Pod, selector::LabelSelector,
+    user::User,
 };
 use serde_json::{Value, json};
 
@@ -74,12 +80,14 @@ pub(crate) struct Review<'r> {
     pub is_selected_by_kyverno: OnceCell<bool>,
     /// The object's pod or pod template, if it can be decoded.
     pub pod: OnceCell<Option<Arc<Pod>>>,
+    /// How that fares under each standard that a rule has asked for.
+    pub violations: RefCell<Vec<(Standard, Rc<[Violation]>)>>,
 }
 
 impl<'r> Review<'r> {
     pub fn new(request: PolicyRequest<'r>, facts: &'r dyn PolicyFacts) -> Self {
-        let (attributes, namespace, passed_over, is_selected_by_kyverno, pod) = Default::default();
-        Self { request, facts, attributes, namespace, passed_over, is_selected_by_kyverno, pod }
+        let (attributes, namespace, passed_over, is_selected_by_kyverno, pod, violations) = Default::default();
+        Self { request, facts, attributes, namespace, passed_over, is_selected_by_kyverno, pod, violations }
     }
 
     /// The same request with another object.

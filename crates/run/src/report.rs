@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Deref};
 
 use clearance_admission::{Earlier, Trace};
 use clearance_manifest::{Location, Sources};
-use clearance_model::Object;
+use clearance_model::{Object, address::ByAddress};
 use clearance_rules as rules;
 use clearance_rules::{
     Edits,
@@ -70,19 +70,30 @@ impl Located {
     }
 
     fn some(findings: Vec<Finding>, sources: &Sources) -> impl Iterator<Item = Self> {
-        let places = findings.iter().flat_map(Finding::labels).map(|label| &label.place);
-        let mut locations = sources.locate_with_notes(&places.collect_vec()).into_iter();
-        findings.into_iter().filter_map(move |mut finding| {
-            let (location, mut notes) = locations.next()?;
+        // The findings of one policy share the label of its place, which is located once.
+        let (mut places, mut known) = (Vec::new(), foldhash::HashMap::default());
+        let positions = findings.iter().flat_map(|finding| &finding.related).map(|label| {
+            *known.entry(ByAddress(&**label)).or_insert_with(|| {
+                places.push(&label.place);
+                places.len() - 1
+            })
+        });
+        let (mut positions, shared) = (positions.collect_vec().into_iter(), places.len());
+        places.extend(findings.iter().map(|finding| &finding.label.place));
+        let mut of_related = sources.locate_with_notes(&places);
+        let of_causes = of_related.split_off(shared);
+        findings.into_iter().zip(of_causes).map(move |(mut finding, (location, mut notes))| {
             let mut related = Vec::with_capacity(finding.related.len());
-            for (location, more) in locations.by_ref().take(finding.related.len()) {
-                related.push(location);
-                notes.extend(more);
+            for (location, more) in positions.by_ref().take(finding.related.len()).map(|at| &of_related[at]) {
+                related.push(location.clone());
+                notes.extend_from_slice(more);
             }
-            finding.notes.extend(notes.into_iter().unique());
+            if !notes.is_empty() {
+                finding.notes.extend(notes.into_iter().unique());
+            }
             let deployer = sources.deployer(&location).map(String::from);
             finding.notes.extend(deployer.iter().map(|name| format!("as deployed by {name}")));
-            Some(Self { related_locations: related.into(), location, finding, deployer })
+            Self { related_locations: related.into(), location, finding, deployer }
         })
     }
 

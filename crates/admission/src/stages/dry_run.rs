@@ -50,7 +50,7 @@ pub fn is_worth_asking(workload: &Object<Workload>) -> bool {
 /// The pod to send for `workload`, whose whole object is `object`. One that is stored is sent as its next replica.
 pub fn question(cluster: &Cluster, workload: &Object<Workload>, object: Value) -> Value {
     let object = defaults::submitted(cluster.view(), workload, without_nulls(object));
-    let mut pod = if workload.is_pod() { object } else { defaults::pod_of(cluster, workload.shape, &object) };
+    let mut pod = if workload.is_pod() { object } else { defaults::pod_of(cluster, workload.shape, object) };
     let own = &pod["metadata"];
     let mut metadata = json!({
         "name": own["name"], "namespace": own["namespace"], "labels": own["labels"], "annotations": own["annotations"],

@@ -4,6 +4,7 @@
 use clearance_model::{
     amount::Amount,
     data::schemas::{FieldSchema, Form, Schema},
+    json,
 };
 use serde_json::{Map, Value};
 
@@ -19,7 +20,7 @@ pub(crate) fn canonicalise(schema: Schema, value: &mut Value) {
                 !is_absent(field, schema.of(field).form, value)
             });
             for field in schema.fields().filter(|field| field.is_always_written && !field.is_pointer) {
-                if !fields.contains_key(field.name)
+                if json::field(fields, field.name).is_none()
                     && !matches!(
                         schema.of(field).form,
                         Form::List(_) | Form::Map(_) | Form::Time | Form::Any | Form::Bytes

@@ -2,13 +2,13 @@
 
 use clearance_cluster::Cluster;
 use clearance_model::{
-    json::{items, text},
-    json_edit::{each_mut, entry, fill, push},
+    json::{items, name, text},
+    json_edit::{each_mut, entry, field_mut, fill, mapping, push},
     workload::WorkloadKind,
 };
 use serde_json::{Value, json};
 
-use super::{CHANCE, complete, template};
+use super::{CHANCE, complete};
 
 /// The taints that every pod of a DaemonSet tolerates, less their `node.kubernetes.io/`.
 const DAEMON_TAINTS: [(&str, &str); 6] = [
@@ -21,24 +21,30 @@ const DAEMON_TAINTS: [(&str, &str); 6] = [
 ];
 
 /// The first pod that comes of `controller`, as it is asked for.
-pub fn pod_of(cluster: &Cluster, shape: &WorkloadKind, controller: &Value) -> Value {
+pub fn pod_of(cluster: &Cluster, shape: &WorkloadKind, controller: Value) -> Value {
     let made = made_by(cluster, shape, controller);
     match shape.child() {
-        Some(child) if child.controller.is_some() => made_by(cluster, child, &made),
+        Some(child) if child.controller.is_some() => made_by(cluster, child, made),
         _ => made,
     }
 }
 
+/// Takes what lies under `keys` out of `object`.
+fn take(object: &mut Value, keys: &[&str]) -> Value {
+    keys.iter().try_fold(object, |inner, key| field_mut(inner, key)).map(Value::take).unwrap_or_default()
+}
+
 /// The first object that `controller` itself asks for: a ReplicaSet, a ReplicationController, a Job or a pod.
-pub fn made_by(cluster: &Cluster, shape: &WorkloadKind, controller: &Value) -> Value {
-    let (own, child) = (text(&controller["metadata"]["name"]), shape.child().unwrap_or(WorkloadKind::POD));
+pub fn made_by(cluster: &Cluster, shape: &WorkloadKind, mut controller: Value) -> Value {
+    let (own, child) = (name(&controller).to_owned(), shape.child().unwrap_or(WorkloadKind::POD));
     let suffix = match shape.name {
         "StatefulSet" => "0",
         "DeploymentConfig" => "1",
         _ => CHANCE,
     };
     let name = format!("{own}-{suffix}");
-    let source = if shape.name == "CronJob" { &controller["spec"]["jobTemplate"] } else { template(shape, controller) };
+    let mut source =
+        take(&mut controller, if shape.name == "CronJob" { &["spec", "jobTemplate"] } else { shape.template });
     let added_labels = match shape.name {
         "Deployment" => json!({"pod-template-hash": CHANCE}),
         "Rollout" => json!({"rollouts-pod-template-hash": CHANCE}),
@@ -57,26 +63,28 @@ pub fn made_by(cluster: &Cluster, shape: &WorkloadKind, controller: &Value) -> V
         }),
         _ => json!({}),
     };
-    let mut labels = source["metadata"].get("labels").cloned().unwrap_or_else(|| json!({}));
+    let mut labels = Some(take(&mut source, &["metadata", "labels"])).filter(|own| !own.is_null()).unwrap_or(json!({}));
     fill(&mut labels, added_labels.clone());
     let reference = json!({
         "apiVersion": shape.api_version, "kind": shape.name, "name": own, "uid": CHANCE,
         "controller": true, "blockOwnerDeletion": true,
     });
     let is_set = child.name.starts_with("Replica");
-    let metadata = json!({
-        "name": name,
-        "generateName": child.controller.is_none().then(|| format!("{own}-")),
-        "namespace": controller["metadata"]["namespace"],
-        "labels": labels,
-        "annotations": if is_set { controller } else { source }["metadata"]["annotations"],
-        "ownerReferences": [reference],
-    });
-    let mut spec = source["spec"].clone();
+    let metadata = mapping([
+        ("name", name.as_str().into()),
+        ("generateName", child.controller.is_none().then(|| format!("{own}-")).into()),
+        ("namespace", take(&mut controller, &["metadata", "namespace"])),
+        ("labels", labels.clone()),
+        ("annotations", take(if is_set { &mut controller } else { &mut source }, &["metadata", "annotations"])),
+        ("ownerReferences", vec![reference].into()),
+    ]);
+    let mut spec = take(&mut source, &["spec"]);
     if is_set {
-        let (own, mut template) = (&controller["spec"], json!({"metadata": source["metadata"], "spec": spec}));
+        let mut template = mapping([("metadata", take(&mut source, &["metadata"])), ("spec", spec)]);
         *entry(entry(&mut template, "metadata"), "labels") = labels;
-        spec = json!({"replicas": own["replicas"], "minReadySeconds": own["minReadySeconds"], "selector": own["selector"], "template": template});
+        let [replicas, delay, selector] =
+            ["replicas", "minReadySeconds", "selector"].map(|key| (key, take(&mut controller, &["spec", key])));
+        spec = mapping([replicas, delay, selector, ("template", template)]);
         fill(
             if child.name == "ReplicaSet" {
                 entry(entry(&mut spec, "selector"), "matchLabels")
@@ -91,7 +99,12 @@ pub fn made_by(cluster: &Cluster, shape: &WorkloadKind, controller: &Value) -> V
         "DaemonSet" => tolerate_node_conditions(&mut spec),
         _ => {}
     }
-    let mut made = json!({"apiVersion": child.api_version, "kind": child.name, "metadata": metadata, "spec": spec});
+    let mut made = mapping([
+        ("apiVersion", child.api_version.into()),
+        ("kind", child.name.into()),
+        ("metadata", metadata),
+        ("spec", spec),
+    ]);
     complete(cluster.view(), &mut made);
     made
 }

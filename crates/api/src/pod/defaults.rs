@@ -5,15 +5,15 @@ use clearance_model::{
     data::pod_features::POD_RESOURCES,
     demands::Demands,
     image::ImageReference,
-    json::text,
-    json_edit::{each_mut, entry, fill, set},
-    route,
+    json::{at, text},
+    json_edit::{each_mut, entry, field_mut, fill, fill_field},
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-fn fill_at(holder: &mut Value, pointer: &str, defaults: impl FnOnce() -> Value) {
-    if let Some(inner) = holder.pointer_mut(pointer) {
-        fill(inner, defaults());
+/// Gives the mapping under `way`, if there is one, a default for its field `key`.
+fn fill_at(holder: &mut Value, way: &[&str], key: &str, default: impl Into<Value>) {
+    if let Some(inner) = way.iter().try_fold(holder, |inner, key| field_mut(inner, key)) {
+        fill_field(inner, key, default);
     }
 }
 
@@ -28,9 +28,9 @@ pub(crate) fn complete_pod(cluster: &Cluster, pod: &mut Value) {
     if !demands.resources.limits.is_empty() && cluster.has(POD_RESOURCES) {
         fill_requests(spec, (&demands.resources.requests).into());
     }
-    fill(spec, json!({"enableServiceLinks": true}));
+    fill_field(spec, "enableServiceLinks", true);
     for list in ["initContainers", "containers"].into_iter().filter({
-        let is_on_host = spec["hostNetwork"] == true;
+        let is_on_host = at(spec, &["hostNetwork"]) == true;
         move |_| is_on_host
     }) {
         for port in each_mut(spec, list).flat_map(|container| each_mut(container, "ports")) {
@@ -41,27 +41,23 @@ pub(crate) fn complete_pod(cluster: &Cluster, pod: &mut Value) {
 
 fn fill_requests(holder: &mut Value, requests: Value) {
     let resources = entry(holder, "resources");
-    fill(resources, json!({"requests": {}}));
+    fill_field(resources, "requests", Map::new());
     fill(entry(resources, "requests"), requests);
 }
 
 /// The defaults that a controller's template gets too.
 pub(crate) fn complete_template(template: &mut Value) {
     let spec = entry(template, "spec");
-    let account =
-        [&spec["serviceAccountName"], &spec["serviceAccount"]].into_iter().find(|name| !name.is_null()).cloned();
-    for field in ["serviceAccountName", "serviceAccount"] {
-        set(spec, &route![field], account.clone().unwrap_or_default());
+    let names = ["serviceAccountName", "serviceAccount"];
+    if let Some(account) = names.iter().map(|key| at(spec, &[key])).find(|name| !name.is_null()).cloned() {
+        names.iter().for_each(|key| entry(spec, key).clone_from(&account));
     }
-    let defaults = json!({
-        "restartPolicy": "Always",
-        "terminationGracePeriodSeconds": 30,
-        "dnsPolicy": "ClusterFirst",
-        "securityContext": {},
-        "schedulerName": "default-scheduler",
-    });
-    fill(spec, defaults);
-    if spec["terminationGracePeriodSeconds"].as_i64().is_some_and(i64::is_negative) {
+    fill_field(spec, "restartPolicy", "Always");
+    fill_field(spec, "terminationGracePeriodSeconds", 30);
+    fill_field(spec, "dnsPolicy", "ClusterFirst");
+    fill_field(spec, "securityContext", Map::new());
+    fill_field(spec, "schedulerName", "default-scheduler");
+    if at(spec, &["terminationGracePeriodSeconds"]).as_i64().is_some_and(i64::is_negative) {
         spec["terminationGracePeriodSeconds"] = 1.into();
     }
     for list in ["initContainers", "containers", "ephemeralContainers"] {
@@ -71,41 +67,42 @@ pub(crate) fn complete_template(template: &mut Value) {
 }
 
 fn container(container: &mut Value) {
-    let defaults = json!({
-
-        "terminationMessagePath": "/dev/termination-log",
-        "terminationMessagePolicy": "File",
-        "imagePullPolicy": pull_policy(text(&container["image"])),
-    });
-    fill(container, defaults);
-    each_mut(container, "ports").for_each(|port| fill(port, json!({"protocol": "TCP"})));
-    for source in each_mut(container, "env").filter_map(|variable| variable.get_mut("valueFrom")) {
+    fill_field(container, "terminationMessagePath", "/dev/termination-log");
+    fill_field(container, "terminationMessagePolicy", "File");
+    if at(container, &["imagePullPolicy"]).is_null() {
+        let policy = pull_policy(text(at(container, &["image"])));
+        fill_field(container, "imagePullPolicy", policy);
+    }
+    each_mut(container, "ports").for_each(|port| fill_field(port, "protocol", "TCP"));
+    for source in each_mut(container, "env").filter_map(|variable| field_mut(variable, "valueFrom")) {
         field_references(source);
-        fill_at(source, "/fileKeyRef", || json!({"optional": false}));
+        fill_at(source, &["fileKeyRef"], "optional", false);
     }
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        let Some(probe) = container.get_mut(name) else { continue };
+        let Some(probe) = field_mut(container, name) else { continue };
         for (key, default) in
             [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)]
         {
-            if probe[key].is_null() || probe[key] == 0 {
-                *entry(probe, key) = default.into();
+            let value = entry(probe, key);
+            if value.is_null() || *value == 0 {
+                *value = default.into();
             }
         }
         handler(probe);
     }
-    for hook in ["/lifecycle/postStart", "/lifecycle/preStop"] {
-        container.pointer_mut(hook).into_iter().for_each(handler);
+    for hook in ["postStart", "preStop"] {
+        field_mut(container, "lifecycle").and_then(|hooks| field_mut(hooks, hook)).into_iter().for_each(handler);
     }
 }
 
 fn handler(handler: &mut Value) {
-    fill_at(handler, "/httpGet", || json!({"path": "/", "scheme": "HTTP"}));
-    fill_at(handler, "/grpc", || json!({"service": ""}));
+    fill_at(handler, &["httpGet"], "path", "/");
+    fill_at(handler, &["httpGet"], "scheme", "HTTP");
+    fill_at(handler, &["grpc"], "service", "");
 }
 
 fn field_references(source: &mut Value) {
-    fill_at(source, "/fieldRef", || json!({"apiVersion": "v1"}));
+    fill_at(source, &["fieldRef"], "apiVersion", "v1");
 }
 
 /// `Always` for the tag `latest`, which is also that of a name with neither tag nor digest. A name that cannot be
@@ -124,22 +121,24 @@ fn volume(volume: &mut Value) {
 }
 
 pub(crate) fn complete_source(kind: &str, source: &mut Value) {
+    if matches!(kind, "secret" | "configMap" | "downwardAPI" | "projected") {
+        fill_field(source, "defaultMode", 0o644);
+    }
     let defaults = match kind {
-        "secret" | "configMap" | "downwardAPI" | "projected" => json!({"defaultMode": 0o644}),
         "hostPath" => json!({"type": ""}),
         "iscsi" => json!({"iscsiInterface": "default"}),
         "rbd" => json!({"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"}),
         "azureDisk" => json!({"cachingMode": "ReadWrite", "fsType": "ext4", "readOnly": false, "kind": "Shared"}),
         "scaleIO" => json!({"storageMode": "ThinProvisioned", "fsType": "xfs"}),
         "image" => json!({"pullPolicy": pull_policy(text(&source["reference"]))}),
-        _ => json!({}),
+        _ => Value::Null,
     };
     fill(source, defaults);
     each_mut(source, "items").for_each(field_references);
-    fill_at(source, "/volumeClaimTemplate/spec", || json!({"volumeMode": "Filesystem"}));
+    fill_at(source, &["volumeClaimTemplate", "spec"], "volumeMode", "Filesystem");
     for projection in each_mut(source, "sources") {
-        fill_at(projection, "/serviceAccountToken", || json!({"expirationSeconds": 3600}));
-        let items = projection.get_mut("downwardAPI").into_iter().flat_map(|api| each_mut(api, "items"));
+        fill_at(projection, &["serviceAccountToken"], "expirationSeconds", 3600);
+        let items = field_mut(projection, "downwardAPI").into_iter().flat_map(|api| each_mut(api, "items"));
         items.for_each(field_references);
     }
 }

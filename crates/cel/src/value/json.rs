@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Fallible, Fault};
 
-pub use clearance_model::json::field as entry;
+pub use clearance_model::json::{at, field as entry};
 
 const HIDDEN: &str = "\0needs ";
 
@@ -22,11 +22,6 @@ pub fn revealed(text: &str) -> Fallible<&str> {
         return Err(Fault::Unknown(text[1..].into()));
     }
     Ok(text)
-}
-
-/// What lies under `keys`, or null.
-pub fn at<'v>(value: &'v Value, keys: &[&str]) -> &'v Value {
-    keys.iter().try_fold(value, |value, key| entry(value.as_object()?, key)).unwrap_or(&Value::Null)
 }
 
 /// The string under `keys`, or an empty one.

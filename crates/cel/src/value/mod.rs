@@ -13,4 +13,4 @@ pub use fault::{Fallible, Fault, fail};
 pub use meter::Meter;
 pub use opaque::{AuthorizerCheck, Opaque};
 pub use trail::Trail;
-pub use val::Val;
+pub use val::{Str, Val};

@@ -26,8 +26,8 @@ pub fn read(logs: &[PathBuf], is_wanted: &(dyn Fn(&User) -> bool + Sync)) -> any
     for path in logs.iter().map(|path| files(path)).flatten_ok() {
         let path = path?;
         let read = || match path.to_str() {
-            Some("-") => reader.read(io::stdin().lock()),
-            _ => reader.read(File::open(&path)?),
+            Some("-") => reader.read(&mut io::stdin().lock()),
+            _ => reader.read(&mut File::open(&path)?),
         };
         console::with_progress(|| format!("reading {}", path.display()), read).map_err(|error| match error {
             UsageError::Line(line) => anyhow!("{}:{line}: expected a whole audit event, as JSON", path.display()),

@@ -30,7 +30,7 @@ pub struct ApiAudit {
 
 impl ApiAudit {
     /// Adds the events of one log, up to a line that is none. Returns that line's number.
-    pub fn read(&mut self, log: impl Read) -> io::Result<Option<usize>> {
+    pub fn read(&mut self, log: &mut dyn Read) -> io::Result<Option<usize>> {
         for line in lines::numbered(log)? {
             let (number, line) = line?;
             if event::read_line(&line, self).is_err() || std::mem::take(&mut self.has_fragment) {

@@ -40,7 +40,7 @@ impl<'w> UsageReader<'w> {
     }
 
     /// Adds one log, which may be gzipped.
-    pub fn read(&mut self, log: impl Read) -> Result<(), UsageError> {
+    pub fn read(&mut self, log: &mut dyn Read) -> Result<(), UsageError> {
         let mut text = log_text::open(log)?;
         let mut head = Vec::new();
         text.by_ref().take(BLOCK_BYTES).read_to_end(&mut head)?;

@@ -60,7 +60,7 @@ pub struct AvcLog {
 
 impl AvcLog {
     /// Adds the denials of a text. Returns the numbers of the lines that start a denial and cannot be read.
-    pub fn read(&mut self, text: impl Read) -> io::Result<Vec<usize>> {
+    pub fn read(&mut self, text: &mut dyn Read) -> io::Result<Vec<usize>> {
         let mut broken = Vec::new();
         for line in lines::numbered(text)? {
             let (number, line) = line?;

@@ -42,7 +42,8 @@ impl BuiltInKind {
     }
 
     pub fn find(api_version: &str, name: &str) -> Option<Self> {
-        Self::named(name).find(|kind| kind.api_version == api_version)
+        let is_own = |row: &str| row.strip_prefix(api_version).is_some_and(|rest| rest.starts_with('\t'));
+        sorted::rows(TABLE, name).find(|(_, row)| is_own(row)).and_then(|(name, row)| Self::parse(name, row))
     }
 
     pub fn group(&self) -> &'static str {

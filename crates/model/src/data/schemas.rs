@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::sorted;
-use crate::{route::Step, version::KubeVersion};
+use crate::{is_same, route::Step, version::KubeVersion};
 
 const TABLE: &str = include_str!("../../data/schemas.tsv");
 
@@ -99,9 +99,12 @@ impl Form {
 
 impl Struct {
     /// The fields of every release.
+    #[inline]
     pub fn fields(&self) -> &[FieldSchema] {
-        let package = self.name.split_once('.').map_or("", |(package, _)| package);
-        self.fields.get_or_init(|| self.row.split('\t').filter_map(|cell| FieldSchema::parse(package, cell)).collect())
+        self.fields.get_or_init(|| {
+            let package = self.name.split_once('.').map_or("", |(package, _)| package);
+            self.row.split('\t').filter_map(|cell| FieldSchema::parse(package, cell)).collect()
+        })
     }
 }
 
@@ -161,7 +164,8 @@ impl Schema {
     }
 
     pub fn field(self, name: &str) -> Option<&'static FieldSchema> {
-        self.fields().find(|field| field.name == name)
+        let Form::Struct(own) = self.form else { return None };
+        own.fields().iter().find(|field| is_same(field.name, name) && field.minors.contains(&self.release.0))
     }
 
     /// Of one of its fields.

@@ -15,30 +15,35 @@ use crate::{Action, Engine, Outcome, PolicyVerdict};
 
 const RISK: &str = "the policy asks for this value, and the program may rely on the old one";
 
-/// The part of `route` below `template`, if it goes through there.
-fn inside(route: &Route, template: &[&str]) -> Option<Route> {
-    let (start, rest) = route.0.split_at_checked(template.len())?;
+fn goes_through(route: &Route, template: &[&str]) -> bool {
+    let start = route.0.iter().take(template.len());
     start
-        .iter()
-        .zip(template)
-        .all(|(step, key)| matches!(step, Step::Key(own) if own == key))
-        .then(|| Route(rest.into()))
+        .map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
+        .eq(template.iter().copied().map(Some))
+}
+
+/// The part of `route` below `template`, if it goes through there.
+fn inside(mut route: Route, template: &[&str]) -> Option<Route> {
+    goes_through(&route, template).then(|| {
+        route.0.drain(..template.len());
+        route
+    })
 }
 
 /// `template` leads from the object that was judged to its pod, if it has one, and `start` from the user's own object to
 /// that one.
 fn result(verdict: PolicyVerdict, template: Option<&[&str]>, start: &[&str]) -> PolicyResult {
     let place = verdict.route.unwrap_or_default();
-    let in_pod = template.filter(|template| inside(&place, template).is_some());
-    let placed = |route: &Route| match in_pod {
+    let in_pod = template.filter(|template| goes_through(&place, template));
+    let placed = |route: Route| match in_pod {
         Some(template) => inside(route, template),
-        None => Some(start.iter().copied().fold(Route::default(), Route::to).join(route)),
+        None => Some(route.after(start.iter().copied().map(Step::from))),
     };
     let cure = |(route, value): (Route, Value)| {
         Some(if value.is_null() {
-            Cause::remove(placed(&route)?, RISK)
+            Cause::remove(placed(route)?, RISK)
         } else {
-            Cause::set(placed(&route)?, value, RISK)
+            Cause::set(placed(route)?, value, RISK)
         })
     };
     PolicyResult {
@@ -52,11 +57,7 @@ fn result(verdict: PolicyVerdict, template: Option<&[&str]>, start: &[&str]) -> 
         message: verdict.message,
         is_enforced: verdict.action == Action::Deny,
         source: verdict.place,
-        causes: placed(&place)
-            .map(Cause::needed)
-            .into_iter()
-            .chain(verdict.cure.into_iter().filter_map(cure))
-            .collect(),
+        causes: placed(place).map(Cause::needed).into_iter().chain(verdict.cure.into_iter().filter_map(cure)).collect(),
         is_of_pod: in_pod.is_some(),
     }
 }
@@ -88,7 +89,7 @@ pub(super) fn record(
         if weight(&new) > weight(known) || weight(&new) == weight(known) && is_plainer {
             *known = new;
         } else if position >= earlier && weight(&new) == weight(known) && new.result == known.result {
-            let padded = |message: &str| format!("; {}; ", message.trim_end_matches('.'));
+            let padded = |message: &str| ["; ", message.trim_end_matches('.'), "; "].concat();
             if !padded(&known.message).contains(&padded(&new.message)) {
                 known.message = format!("{}; {}", known.message.trim_end_matches('.'), new.message);
             }
@@ -126,7 +127,7 @@ pub(super) fn ruling(verdicts: &[PolicyVerdict], unknown: fn(String) -> Ruling) 
 pub(super) fn doubt_unwritten(verdicts: &mut [PolicyVerdict], built: &Built, template: &[&str]) {
     let Some((_, what)) = built.unknown.first() else { return };
     for verdict in verdicts.iter_mut().filter(|verdict| verdict.outcome != Outcome::Unknown) {
-        let field = verdict.route.as_ref().and_then(|route| inside(route, template));
+        let field = verdict.route.clone().and_then(|route| inside(route, template));
         if !field.is_some_and(|field| built.is_written(&field)) {
             verdict.message = format!("needs {what}, and without it says: {}", verdict.message);
             (verdict.outcome, verdict.cure) = (Outcome::Unknown, Vec::new());

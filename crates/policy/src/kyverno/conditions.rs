@@ -1,14 +1,14 @@
 //! `preconditions` and `deny.conditions`.
 
-use std::{borrow::Cow, cmp::Ordering};
+use std::cmp::Ordering;
 
 use clearance_cel::{
     notation::{duration, number, quantity::Quantity, wildcard},
-    value::{Fallible, Meter, Val},
+    value::{Fallible, List, Meter, Str, Val},
 };
 use itertools::Itertools;
 
-use super::{leaf, scope::Scope, template::Template};
+use super::{leaf, leaf::Leaf, scope::Scope, template::Template};
 use crate::field::{Compiled, PolicyField};
 
 #[derive(Default)]
@@ -102,8 +102,14 @@ impl Condition {
                 equality(&key, &value, scope.meter)?.is_some_and(|equal| equal != is_negated)
             }
             Operator::In { all, is_negated } => match memberships(&key, &value, all, scope.meter)? {
-                Some(found) if all => found.iter().all(|is_in| *is_in != is_negated),
-                Some(found) => found.iter().any(|is_in| *is_in != is_negated),
+                Some(Memberships { any_in, any_out }) if all => !if is_negated { any_in } else { any_out },
+                Some(Memberships { any_in, any_out }) => {
+                    if is_negated {
+                        any_out
+                    } else {
+                        any_in
+                    }
+                }
                 None => false,
             },
             Operator::Order(is_wanted) => order(&key, &value).is_some_and(is_wanted),
@@ -147,52 +153,70 @@ fn order(key: &Val<'_>, value: &Val<'_>) -> Option<Ordering> {
 }
 
 /// A value as Go prints it.
-fn printed<'v>(value: &'v Val<'_>, meter: &Meter) -> Fallible<Cow<'v, str>> {
-    let inner = |value: Val<'_>| printed(&value, meter).map(Cow::into_owned);
+fn printed<'a>(value: Val<'a>, meter: &Meter) -> Fallible<Str<'a>> {
     meter.spend(1)?;
-    Ok(match value {
-        Val::Str(text) => (**text).into(),
-        Val::Bool(flag) => (if *flag { "true" } else { "false" }).into(),
-        Val::List(list) => {
-            format!("[{}]", list.iter().map(|item| inner(item?)).collect::<Fallible<Vec<_>>>()?.join(" ")).into()
-        }
+    let text = match value {
+        Val::Str(text) => return Ok(text),
+        Val::Bool(flag) => return Ok(Str::Borrowed(if flag { "true" } else { "false" })),
+        Val::List(list) => format!("[{}]", each_printed(&list, meter)?.iter().join(" ")),
         Val::Map(map) => {
-            let entries =
-                map.iter().map(|entry| entry.and_then(|(key, value)| Ok(format!("{}:{}", inner(key)?, inner(value)?))));
-            format!("map[{}]", entries.collect::<Fallible<Vec<_>>>()?.iter().sorted().join(" ")).into()
+            let entry = |(key, value)| Ok(format!("{}:{}", printed(key, meter)?, printed(value, meter)?));
+            let entries = map.iter().map(|found| found.and_then(entry)).collect::<Fallible<Vec<_>>>()?;
+            format!("map[{}]", entries.iter().sorted().join(" "))
         }
-        other => other.as_number().map_or("<nil>".into(), |number| number::general(number).into()),
-    })
+        other => other.as_number().map_or_else(|| "<nil>".into(), number::general),
+    };
+    Ok(Str::Computed(text.into()))
 }
 
-/// For each key, whether it is in `value`. Nothing, if their types cannot be compared.
-fn memberships<'a>(key: &Val<'a>, value: &Val<'a>, all: bool, meter: &Meter) -> Fallible<Option<Vec<bool>>> {
-    let (keys, is_set) = match key {
+fn each_printed<'a>(list: &List<'a>, meter: &Meter) -> Fallible<Vec<Str<'a>>> {
+    let mut texts = Vec::with_capacity(list.len());
+    for item in list.iter() {
+        texts.push(printed(item?, meter)?);
+    }
+    Ok(texts)
+}
+
+/// Whether any key is in a value, and whether any is not.
+struct Memberships {
+    any_in: bool,
+    any_out: bool,
+}
+
+impl Memberships {
+    fn of(keys: &[Str<'_>], is_in: impl Fn(&str) -> bool) -> Self {
+        let inside = keys.iter().filter(|key| is_in(key)).count();
+        Self { any_in: inside > 0, any_out: inside < keys.len() }
+    }
+}
+
+/// Nothing, if the types of `key` and `value` cannot be compared.
+fn memberships<'a>(key: &Val<'a>, value: &Val<'a>, all: bool, meter: &Meter) -> Fallible<Option<Memberships>> {
+    let (keys, is_set): (&[_], _) = match key {
         Val::Null | Val::Map(_) => return Ok(None),
-        Val::List(list) => (list.to_vec(meter)?, true),
-        one => (vec![one.clone()], false),
+        Val::List(list) => (&each_printed(list, meter)?, true),
+        one => (&[printed(one.clone(), meter)?], false),
     };
-    let keys = keys.iter().map(|key| printed(key, meter)).collect::<Fallible<Vec<_>>>()?;
     let values = match value {
-        Val::List(list) => list.to_vec(meter)?,
-        Val::Str(text) if keys.len() == 1 && (keys[0] == **text || !is_set && wildcard::matches(text, &keys[0])) => {
-            return Ok(Some(vec![true]));
+        Val::List(list) => each_printed(list, meter)?,
+        Val::Str(text) if keys.len() == 1 && (*keys[0] == **text || !is_set && wildcard::matches(text, &keys[0])) => {
+            return Ok(Some(Memberships::of(keys, |_| true)));
         }
         Val::Str(text) if leaf::range(text, "-").is_some() => {
-            return Ok(Some(keys.iter().map(|key| leaf::matches_text(text, &Val::borrowed(key))).collect()));
+            let range = Leaf::new((**text).into());
+            return Ok(Some(Memberships::of(keys, |key| range.matches(&Val::borrowed(key)))));
         }
         Val::Str(text) => match serde_json::from_str::<Vec<String>>(text) {
-            Ok(items) if !is_set => return Ok(Some(vec![items.iter().any(|item| *item == keys[0])])),
-            Ok(items) => items.iter().map(Val::text).collect(),
+            Ok(items) if !is_set => return Ok(Some(Memberships::of(keys, |key| items.iter().any(|item| item == key)))),
+            Ok(items) => items.into_iter().map(|item| Str::Computed(item.into())).collect(),
             Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => return Ok(None),
             Err(_) if !is_set => Vec::new(),
-            Err(_) => vec![value.clone()],
+            Err(_) => vec![text.clone()],
         },
-        Val::Int(_) | Val::Float(_) | Val::Bool(_) if is_set && !all => vec![value.clone()],
+        Val::Int(_) | Val::Float(_) | Val::Bool(_) if is_set && !all => vec![printed(value.clone(), meter)?],
         _ => return Ok(None),
     };
-    let values = values.iter().map(|value| printed(value, meter)).collect::<Fallible<Vec<_>>>()?;
     meter.spend(keys.len().saturating_mul(values.len()))?;
     let is_in = |key: &str| values.iter().any(|value| wildcard::matches(value, key) || wildcard::matches(key, value));
-    Ok(Some(keys.iter().map(|key| is_in(key)).collect()))
+    Ok(Some(Memberships::of(keys, is_in)))
 }

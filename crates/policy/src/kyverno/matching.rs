@@ -53,7 +53,7 @@ struct Subject {
 }
 
 /// Wildcards for the group, version, kind and subresource.
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(from = "String")]
 struct KindSelector([String; 4]);
 
@@ -111,6 +111,15 @@ impl Match {
         self.filters.iter().any(|filter| filter.resources.is_for(request))
     }
 
+    /// Whether it matches every request that it [`Self::is_for`].
+    pub fn asks_only_for_kinds(&self) -> bool {
+        let is_plain = |filter: &Filter| {
+            let kinds = filter.resources.kinds.clone();
+            !filter.names_users() && filter.resources == Resources { kinds, ..Resources::default() }
+        };
+        self.filters.iter().all(is_plain) && !(self.needs_all && self.filters.len() > 1)
+    }
+
     pub fn matches(&self, review: &Review<'_>) -> Fallible<bool> {
         let tests = self.filters.iter().map(|filter| filter.matches(review));
         if self.needs_all { all(tests) } else { any(tests) }
@@ -119,16 +128,16 @@ impl Match {
 
 impl Filter {
     fn is_empty(&self) -> bool {
-        self.subjects.is_empty()
-            && self.roles.is_empty()
-            && self.cluster_roles.is_empty()
-            && self.resources == Resources::default()
+        !self.names_users() && self.resources == Resources::default()
+    }
+
+    fn names_users(&self) -> bool {
+        !(self.subjects.is_empty() && self.roles.is_empty() && self.cluster_roles.is_empty())
     }
 
     fn matches(&self, review: &Review<'_>) -> Fallible<bool> {
         let resources = self.resources.matches(review);
-        if resources == Ok(false) || self.subjects.is_empty() && self.roles.is_empty() && self.cluster_roles.is_empty()
-        {
+        if resources == Ok(false) || !self.names_users() {
             return resources;
         }
         all([resources, review.request.known_user().map(|user| self.is_by(user, review))])

@@ -100,10 +100,8 @@ fn holds(pattern: &mut Value, value: Option<&Value>, meter: &Meter) -> Fallible<
         Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string().into(),
         other => other.clone(),
     };
-    match pattern::compare(&Pattern::of(&as_text(pattern)), &Val::of(&as_text(value))?, meter)
-        .map_err(|mismatch| mismatch.miss)
-    {
-        Err(Miss::Fault(fault)) => Err(fault),
+    match pattern::compare(&Pattern::of(&as_text(pattern)), &Val::of(&as_text(value))?, meter) {
+        Err(Miss::Fault(fault)) => Err(*fault),
         result => Ok(result.is_ok()),
     }
 }

@@ -102,7 +102,10 @@ impl Template {
     pub fn fill<'a>(&'a self, search: &mut Search<'_, 'a>) -> Fallible<Val<'a>> {
         match self {
             Self::Constant(value) => Val::of(value),
-            Self::Text(parts) => fill_text(parts, search),
+            Self::Text(parts) => match &parts[..] {
+                [Part::Variable { query: Ok(query), .. }] => search.run(query, None),
+                _ => fill_text(parts, search),
+            },
             Self::List(items) => Val::list(items.iter().map(|item| item.fill(search)).collect::<Fallible<_>>()?),
             Self::Map(entries) => {
                 let mut filled = Vec::new();
@@ -126,13 +129,13 @@ impl Template {
             };
             parts.iter().map(written).collect()
         });
-        text.trim().replace('\n', " ")
+        if text.contains('\n') || text.trim().len() < text.len() { text.trim().replace('\n', " ") } else { text }
     }
 
     /// The result, which must be a string or absent.
     pub fn text<'a>(&'a self, search: &mut Search<'_, 'a>) -> Fallible<String> {
         match self.fill(search)? {
-            Val::Str(text) => Ok(text.to_string()),
+            Val::Str(text) => Ok(String::from(&*text)),
             Val::Null => Ok(String::new()),
             other => fail!("a variable resolved to {}, where a string is needed", other.type_name()),
         }

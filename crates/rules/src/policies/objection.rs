@@ -7,6 +7,7 @@ use clearance_cluster::Cluster;
 use clearance_manifest::Node;
 use clearance_model::{
     Object,
+    address::ByAddress,
     cause::Cure,
     edit::{Edit, Fix},
     route::{Origin, Route, Step},
@@ -35,6 +36,7 @@ struct ReportedResult<'s, 'c> {
 }
 
 /// An object that a policy objects to.
+#[derive(Clone)]
 pub(super) struct ObjectedTo<'s> {
     object: Object<()>,
     title: String,
@@ -58,16 +60,27 @@ pub(super) struct Wording {
 impl Wording {
     /// The findings on everything under review.
     pub fn findings(&self, survey: &Survey<'_>) -> Vec<Finding> {
-        let (told, mut labels) = (self.told(survey), HashMap::default());
-        for ReportedResult { result, .. } in &told {
-            labels.entry(&result.source).or_insert_with(|| policy_label(result));
+        let (told, mut labels, mut by_place) = (self.told(survey), HashMap::default(), HashMap::default());
+        // Equal results are mostly the very same one, which is quicker to look up.
+        for &ReportedResult { result, .. } in &told {
+            let label = || Arc::clone(by_place.entry(&result.source).or_insert_with(|| policy_label(result)));
+            labels.entry(ByAddress(result)).or_insert_with(label);
         }
-        let on_workloads = told.par_iter().map(|&ReportedResult { judged, result, untold }| {
-            let mut subject = ObjectedTo::workload(judged);
-            if untold > 0 {
-                subject.title += &format!(", and {} that only `-o json` lists", counted(untold, "more workload"));
-            }
-            self.without_policy(survey.cluster, &subject, result).related_to(labels[&result.source].clone())
+        let of_each = told.par_chunk_by(|one, next| std::ptr::eq(one.judged, next.judged));
+        let on_workloads = of_each.flat_map_iter(|told| {
+            let (subject, labels) = (ObjectedTo::workload(told[0].judged), &labels);
+            told.iter().map(move |&ReportedResult { result, untold, .. }| {
+                let with_others = (untold > 0).then(|| {
+                    let title = format!(
+                        "{}, and {} that only `-o json` lists",
+                        subject.title,
+                        counted(untold, "more workload")
+                    );
+                    ObjectedTo { title, ..subject.clone() }
+                });
+                let finding = self.without_policy(survey.cluster, with_others.as_ref().unwrap_or(&subject), result);
+                finding.related_to(labels[&ByAddress(result)].clone())
+            })
         });
         let on_others = survey.others.par_iter().flat_map_iter(|judged| {
             let title = format!("{} `{}`", judged.kind, judged.name());
@@ -115,7 +128,7 @@ impl Wording {
             Some(workload) => workload.controller_route(route),
             None => route.clone(),
         };
-        let message = format!("policy `{}` {} {title}: {}", result.policy, self.verb, result.message);
+        let message = ["policy `", &result.policy, "` ", self.verb, " ", title, ": ", &result.message].concat();
         let place = result.causes.first().map(|cause| from_object(&cause.route)).unwrap_or_default();
         let fixes = result.causes.iter().filter_map(|cause| {
             let Cure::Edit { change, risk } = &cause.cure else { return None };
@@ -131,7 +144,7 @@ impl Wording {
             .filter(|fix| fix.edits.iter().all(|edit| is_reachable(cluster, object.origin, &edit.place.route)));
         let advice = result.causes.iter().filter(|_| fix.is_some()).find_map(|cause| cause.advice());
         let mut finding =
-            Finding::new(self.rule, object, place, message).help(advice.unwrap_or_else(|| self.help.into())).fix(fix);
+            Finding::new(self.rule, object, place, message).help(advice.as_deref().unwrap_or(self.help)).fix(fix);
 
         let waives = |key: &str| {
             let name = key.strip_prefix(POLICY_PREFIX).unwrap_or_default();

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use clearance_admission::Trace;
 use clearance_manifest::{Location, Sources};
-use clearance_model::{Object, ObjectName, Text};
-use clearance_rules::finding::Severity;
+use clearance_model::{Object, ObjectName};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{workload::TemplateJson, write_each};
+use super::{
+    workload::{SharedResults, TemplateJson},
+    write_each,
+};
 use crate::{Located, Refusal, Report, assumptions};
 
 /// The version of the report's format. Keys are only ever added within one.
@@ -29,9 +31,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_each(&report.removed, b",\n", out, |removed, out| Ok(serde_json::to_writer(out, removed)?))?;
     for (key, findings) in [("findings", &report.findings), ("waived", &report.waived)] {
         write!(out, "\n],\n\"{key}\":[\n")?;
-        write_each(findings, b",\n", out, |finding, out| {
-            Ok(serde_json::to_writer(out, &FindingJson::new(finding, &loaded.sources))?)
-        })?;
+        write_each(findings, b",\n", out, |finding, out| write_finding(finding, &loaded.sources, out))?;
     }
     let errors =
         loaded.errors.iter().map(|error| json!({"file": error.file, "line": error.line, "message": error.message}));
@@ -53,10 +53,11 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
 fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let workloads: Vec<_> = report.survey.each_reported().collect();
     let runs = workloads.chunk_by(|(_, one), (_, next)| one == next).flat_map(|run| run.chunks(LONGEST_RUN));
+    let shared = SharedResults::of(report.survey.reported())?;
     write_each(&runs.collect::<Vec<_>>(), b",\n", out, |run, out| {
         let judged = &report.survey.judged[run[0].1];
         let trace = &judged.trace;
-        let rendered = TemplateJson::new(judged, trace)?;
+        let rendered = TemplateJson::new(judged, trace)?.with(&shared);
         for (position, (workload, _)) in run.iter().enumerate() {
             out.extend_from_slice(if position == 0 { b"" } else { b",\n" });
             serde_json::to_writer(&mut *out, &rendered.entry(workload, &report.loaded.sources))?;
@@ -66,7 +67,7 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 #[derive(Serialize)]
-pub(super) struct RefusedJson<'a> {
+struct RefusedJson<'a> {
     #[serde(flatten)]
     name: ObjectName,
     file: &'a str,
@@ -77,55 +78,57 @@ pub(super) struct RefusedJson<'a> {
 }
 
 impl<'a> RefusedJson<'a> {
-    pub(super) fn new(object: &Object<()>, trace: &'a Trace<'_>, sources: &'a Sources) -> Self {
+    fn new(object: &Object<()>, trace: &'a Trace<'_>, sources: &'a Sources) -> Self {
         let (file, line) = (sources.name(object.origin.source), object.origin.line);
         let refusal = trace.own_refusal().map(|(stage, denial)| Refusal::new(stage, denial));
         Self { name: object.full_name(), file, line, operation: trace.operation.name(), refusal }
     }
 }
 
-#[derive(Serialize)]
-struct PlaceJson<'a> {
-    file: &'a str,
-    line: u32,
-    column: u32,
-    label: &'a str,
-}
-
-#[derive(Serialize)]
-pub(super) struct FindingJson<'a> {
-    rule: &'a str,
-    severity: Severity,
-    message: &'a str,
-    help: &'a str,
-    #[serde(flatten)]
-    place: PlaceJson<'a>,
-    object: &'a ObjectName,
-    related: Vec<PlaceJson<'a>>,
-    notes: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<&'a Text>,
-}
-
-impl<'a> FindingJson<'a> {
-    pub(super) fn new(located: &'a Located, sources: &'a Sources) -> Self {
-        let place = |at: &'a Location, label: &'a str| PlaceJson {
-            file: sources.file(at),
-            line: at.line,
-            column: at.column,
-            label,
-        };
-        let finding = &located.finding;
-        Self {
-            rule: finding.rule.name,
-            severity: finding.severity,
-            message: &finding.message,
-            help: &finding.help,
-            place: place(&located.location, &finding.label.text),
-            object: &finding.object,
-            related: located.related().map(|(label, location)| place(location, &label.text)).collect(),
-            notes: &finding.notes,
-            reason: finding.waiver.as_ref(),
-        }
+/// Findings are most of a large report, and this takes a third of the time that `Serialize` would.
+fn write_finding(finding: &Located, sources: &Sources, out: &mut Vec<u8>) -> io::Result<()> {
+    let place = |at: &Location, label: &str, out: &mut Vec<u8>| {
+        write_text(r#""file":"#, sources.file(at), out)?;
+        write_value(r#","line":"#, &at.line, out)?;
+        write_value(r#","column":"#, &at.column, out)?;
+        write_text(r#","label":"#, label, out)
+    };
+    write_text(r#"{"rule":"#, finding.rule.name, out)?;
+    write_value(r#","severity":"#, &finding.severity, out)?;
+    write_text(r#","message":"#, &finding.message, out)?;
+    write_text(r#","help":"#, &finding.help, out)?;
+    out.push(b',');
+    place(&finding.location, &finding.label.text, out)?;
+    write_text(r#","object":{"kind":"#, finding.object.kind, out)?;
+    write_text(r#","namespace":"#, &finding.object.namespace, out)?;
+    write_text(r#","name":"#, &finding.object.name, out)?;
+    out.extend_from_slice(br#"},"related":["#);
+    for (position, (label, location)) in finding.related().enumerate() {
+        out.extend_from_slice(if position == 0 { b"{" } else { b",{" });
+        place(location, &label.text, out)?;
+        out.push(b'}');
     }
+    write_value(r#"],"notes":"#, &finding.notes, out)?;
+    if let Some(reason) = &finding.waiver {
+        write_text(r#","reason":"#, reason, out)?;
+    }
+    out.write_all(b"}")
+}
+
+#[inline]
+fn write_value(before: &str, value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) -> io::Result<()> {
+    out.extend_from_slice(before.as_bytes());
+    Ok(serde_json::to_writer(out, value)?)
+}
+
+#[inline]
+fn write_text(before: &str, text: &str, out: &mut Vec<u8>) -> io::Result<()> {
+    // Without an early exit, the processor tests many bytes at a time.
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        return write_value(before, text, out);
+    }
+    out.extend_from_slice(before.as_bytes());
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.write_all(b"\"")
 }

@@ -99,7 +99,7 @@ fn write_each<T: Sync>(
     let mut skip = separator.len();
     for batch in items.chunks(1024) {
         let parts = batch.par_chunks(32).map(|some| {
-            let mut bytes = Vec::new();
+            let mut bytes = Vec::with_capacity(some.len() * 1024);
             for item in some {
                 bytes.extend_from_slice(separator);
                 render(item, &mut bytes)?;

@@ -1,6 +1,6 @@
 //! An entry of the JSON report's `workloads`.
 
-use std::sync::Arc;
+use std::{collections::hash_map::Entry, sync::Arc};
 
 use clearance_admission::{
     PolicyResult, Trace,
@@ -9,6 +9,7 @@ use clearance_admission::{
 use clearance_manifest::Sources;
 use clearance_model::{
     Object,
+    address::ByAddress,
     level::{Level, Standard},
     operated::Evidence,
     pod::Pod,
@@ -17,6 +18,7 @@ use clearance_model::{
     workload::Workload,
 };
 use clearance_rules::survey::Judged;
+use foldhash::HashMap;
 use serde::{Serialize, Serializer, ser::SerializeSeq};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -26,9 +28,41 @@ use super::{
 };
 use crate::verdict::Refusal;
 
+/// The policies' results that several templates have, each rendered once.
+pub(super) struct SharedResults<'a>(HashMap<ByAddress<'a, PolicyResult>, Box<RawValue>>);
+
+impl<'a> SharedResults<'a> {
+    pub fn of<'c: 'a>(all: impl Iterator<Item = &'a Judged<'c>>) -> serde_json::Result<Self> {
+        let mut rendered = HashMap::default();
+        for result in all.flat_map(|judged| &judged.trace.policies).filter(|one| Arc::strong_count(one) > 1) {
+            if let Entry::Vacant(place) = rendered.entry(ByAddress(&**result)) {
+                place.insert(to_raw_value(result)?);
+            }
+        }
+        Ok(Self(rendered))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct PoliciesJson<'a>(&'a [Arc<PolicyResult>], Option<&'a SharedResults<'a>>);
+
+impl Serialize for PoliciesJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.0.len()))?;
+        for result in self.0 {
+            match self.1.and_then(|shared| shared.0.get(&ByAddress(result))) {
+                Some(rendered) => list.serialize_element(rendered)?,
+                None => list.serialize_element(result)?,
+            }
+        }
+        list.end()
+    }
+}
+
 /// What the gates say of a template. The larger parts are rendered once for all of its replicas.
 pub(super) struct TemplateJson<'a> {
     trace: &'a Trace<'a>,
+    policies: PoliciesJson<'a>,
     pod_security: Box<RawValue>,
     security_contexts: Box<RawValue>,
     containers: Box<RawValue>,
@@ -51,7 +85,7 @@ pub(super) struct WorkloadJson<'a> {
     operated: Option<OperatedJson<'a>>,
     admitted: Option<bool>,
     refusal: Option<Refusal<'a>>,
-    policies: &'a [Arc<PolicyResult>],
+    policies: PoliciesJson<'a>,
     unmodelled: &'a [&'a str],
     pod_security: &'a RawValue,
     scc: &'a RawValue,
@@ -85,6 +119,7 @@ impl<'a> TemplateJson<'a> {
         let modes = verdict.policy.modes;
         Ok(Self {
             trace,
+            policies: PoliciesJson(&trace.policies, None),
             pod_security: to_raw_value(&PodSecurityJson {
                 enforce: modes.enforce,
                 allowed: verdict.allowed(),
@@ -107,6 +142,10 @@ impl<'a> TemplateJson<'a> {
         })
     }
 
+    pub fn with(self, shared: &'a SharedResults<'a>) -> Self {
+        Self { policies: PoliciesJson(self.policies.0, Some(shared)), ..self }
+    }
+
     /// The entry of one replica.
     pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
         WorkloadJson {
@@ -118,7 +157,7 @@ impl<'a> TemplateJson<'a> {
             line: workload.origin.line,
             admitted: self.trace.admitted(),
             refusal: Refusal::of(self.trace),
-            policies: &self.trace.policies,
+            policies: self.policies,
             unmodelled: &self.trace.unmodelled,
             pod_security: &self.pod_security,
             scc: &self.scc,

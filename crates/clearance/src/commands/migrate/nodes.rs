@@ -28,8 +28,8 @@ fn read_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(LoggedRequest, usize)>> {
     let mut audit = ApiAudit::default();
     for path in paths {
         let read = match path.to_str() {
-            Some("-") => audit.read(io::stdin().lock()),
-            _ => File::open(path).and_then(|file| audit.read(file)),
+            Some("-") => audit.read(&mut io::stdin().lock()),
+            _ => File::open(path).and_then(|mut file| audit.read(&mut file)),
         };
         // A proof must not rest on a part of a log.
         if let Some(line) = read.with_context(|| format!("cannot read {}", path.display()))? {

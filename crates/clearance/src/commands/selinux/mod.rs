@@ -32,8 +32,8 @@ fn read_logs(paths: &[PathBuf]) -> (AvcLog, Status) {
     let standard_input = [PathBuf::from("-")];
     for path in if paths.is_empty() { &standard_input } else { paths } {
         let (name, read) = match path.to_str() {
-            Some("-") => ("standard input".into(), log.read(io::stdin().lock())),
-            _ => (path.to_string_lossy(), File::open(path).and_then(|file| log.read(file))),
+            Some("-") => ("standard input".into(), log.read(&mut io::stdin().lock())),
+            _ => (path.to_string_lossy(), File::open(path).and_then(|mut file| log.read(&mut file))),
         };
         let problems = match read.with_context(|| format!("cannot read {name}")) {
             Ok(lines) => {

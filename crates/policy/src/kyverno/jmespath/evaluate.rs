@@ -73,7 +73,9 @@ impl<'a> Search<'_, 'a> {
                 Node::Slice { start, stop, step } => slice(current, *start, *stop, *step, meter)?,
                 Node::Project(parts) => self.project(parts, current)?,
                 Node::Filter(parts) if is_truthy(&self.value(&parts[0], current)?) => self.value(&parts[1], current)?,
-                Node::Flatten(operand) => flattened(&self.lenient(operand, current)?, meter)?,
+                Node::Flatten { operand, drops_nulls } => {
+                    flattened(&self.lenient(operand, current)?, *drops_nulls, meter)?
+                }
                 Node::Values(operand) => match self.lenient(operand, current)? {
                     Val::Map(map) => functions::values(&map, meter)?,
                     _ => Val::Null,
@@ -177,14 +179,18 @@ fn slice<'a>(
     Val::list(range.step_by(step.unsigned_abs() as usize).collect())
 }
 
-fn flattened<'a>(value: &Val<'a>, meter: &Meter) -> Fallible<Val<'a>> {
+fn flattened<'a>(value: &Val<'a>, drops_nulls: bool, meter: &Meter) -> Fallible<Val<'a>> {
     let Val::List(list) = value else { return Ok(Val::Null) };
-    let mut items = Vec::with_capacity(list.len());
+    let mut items = Vec::new();
+    let mut keep = |item: Val<'a>| items.extend(Some(item).filter(|item| !(drops_nulls && item.is_null())));
     meter.spend(list.len())?;
     for item in list.iter() {
         match item? {
-            Val::List(inner) => items.extend(inner.to_vec(meter)?),
-            other => items.push(other),
+            Val::List(inner) => {
+                meter.spend(inner.len() * 2)?;
+                inner.iter().try_for_each(|item| item.map(&mut keep))?;
+            }
+            other => keep(other),
         }
     }
     Val::list(items)

@@ -32,7 +32,11 @@ pub(super) enum Node {
     Project(Box<[Node; 2]>),
     /// The second, where the first holds.
     Filter(Box<[Node; 2]>),
-    Flatten(Box<Node>),
+    Flatten {
+        operand: Box<Node>,
+        /// A bare `[]` does, which saves a projection.
+        drops_nulls: bool,
+    },
     Values(Box<Node>),
     Not(Box<Node>),
     And(Box<[Node; 2]>),
@@ -84,9 +88,12 @@ fn lowered(tree: Ast, source: &str) -> Node {
             ([Node::Path(first), Node::Path(rest)], false) => Node::Path([first, rest].concat()),
             (parts, is_pipe) => Node::Then { parts: Box::new(parts), is_pipe },
         },
-        Ast::Projection { lhs, rhs, .. } => Node::Project(two(lhs, rhs)),
+        Ast::Projection { lhs, rhs, .. } => match *two(lhs, rhs) {
+            [Node::Flatten { operand, .. }, Node::Current] => Node::Flatten { operand, drops_nulls: true },
+            parts => Node::Project(parts.into()),
+        },
         Ast::Condition { predicate, then, .. } => Node::Filter(two(predicate, then)),
-        Ast::Flatten { node, .. } => Node::Flatten(Box::new(one(*node))),
+        Ast::Flatten { node, .. } => Node::Flatten { operand: Box::new(one(*node)), drops_nulls: false },
         Ast::ObjectValues { node, .. } => Node::Values(Box::new(one(*node))),
         Ast::Not { node, .. } => Node::Not(Box::new(one(*node))),
         Ast::And { lhs, rhs, .. } => Node::And(two(lhs, rhs)),

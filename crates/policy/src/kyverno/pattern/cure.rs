@@ -4,69 +4,69 @@ use clearance_cel::value::{Meter, Val};
 use clearance_model::route::{Route, Step};
 use serde_json::Value;
 
-use super::{Anchor, Miss, Pattern, compare, matcher::field};
+use super::{
+    Anchor, Miss, Pattern, compare,
+    matcher::{field, step_to},
+};
 use crate::kyverno::leaf;
 
 /// The fields to set so that `value` matches, where null removes one. Empty unless the pattern names every value.
 pub(crate) fn cure(pattern: &Pattern, value: &Val<'_>, start: &Route, meter: &Meter) -> Vec<(Route, Value)> {
-    let mut edits = Vec::new();
-    gather(pattern, value, start.clone(), &mut edits, meter).map_or_else(Vec::new, |()| edits)
+    // A route is seldom longer, so it need not grow.
+    let mut walk = Walk { route: Route(Vec::with_capacity(12)).join(start), edits: Vec::new(), meter };
+    walk.gather(pattern, value).map_or_else(Vec::new, |()| walk.edits)
 }
 
-fn gather(
-    pattern: &Pattern,
-    value: &Val<'_>,
+struct Walk<'m> {
     route: Route,
-    edits: &mut Vec<(Route, Value)>,
-    meter: &Meter,
-) -> Option<()> {
-    let nothing = serde_json::Map::new();
-    let map = match (pattern, value) {
-        (Pattern::Leaf(leaf), _) => {
-            edits.push((route.clone(), literal(leaf, value, &route)?));
-            return Some(());
-        }
-        (Pattern::List(patterns), Val::List(list)) => {
-            let each = patterns.first().filter(|each| matches!(each, Pattern::Map(_)))?;
-            return list.iter().enumerate().try_for_each(|(index, item)| {
-                let item = item.ok()?;
-                if differs(each, &item, meter) {
-                    gather(each, &item, route.clone().to(index), edits, meter)
-                } else {
-                    Some(())
-                }
-            });
-        }
-        (Pattern::Map(_), Val::Map(map)) => map.clone(),
-        (Pattern::Map(_), Val::Null) => clearance_cel::value::Map::Json(&nothing),
-        _ => return None,
-    };
-    let Pattern::Map(entries) = pattern else { return None };
-    entries.iter().try_for_each(|entry| {
-        let (key, found) = field(entry, &map).ok()?;
-        let below = || route.clone().to(key.as_ref().and_then(Val::as_str).unwrap_or(&entry.key));
-        match (entry.anchor, found) {
-            (Anchor::Negation, Some(_)) => edits.push((below(), Value::Null)),
-            (Anchor::None, None) if entry.is_wildcard => return None,
-            (Anchor::None, None) if differs(&entry.pattern, &Val::Null, meter) => {
-                gather(&entry.pattern, &Val::Null, below(), edits, meter)?;
+    edits: Vec<(Route, Value)>,
+    meter: &'m Meter,
+}
+
+impl Walk<'_> {
+    fn gather(&mut self, pattern: &Pattern, value: &Val<'_>) -> Option<()> {
+        let (entries, map) = match (pattern, value) {
+            (Pattern::Leaf(leaf), _) => {
+                let wanted = literal(&leaf.written, value, &self.route)?;
+                self.edits.push((self.route.clone(), wanted));
+                return Some(());
             }
-            (Anchor::None | Anchor::Equality, Some(found)) if differs(&entry.pattern, &found, meter) => {
-                gather(&entry.pattern, &found, below(), edits, meter)?;
+            (Pattern::List(patterns), Val::List(list)) => {
+                let each = patterns.first().filter(|each| matches!(each, Pattern::Map(_)))?;
+                return (list.iter().enumerate())
+                    .try_for_each(|(index, item)| self.below(each, &item.ok()?, || index.into()));
             }
-            (Anchor::Existence, Some(_)) => return None,
-            _ => {}
+            (Pattern::Map(entries), Val::Map(map)) => (entries, Some(map)),
+            (Pattern::Map(entries), Val::Null) => (entries, None),
+            _ => return None,
+        };
+        entries.iter().try_for_each(|entry| {
+            let step = || map.map_or_else(|| entry.key.as_str().into(), |map| step_to(entry, map));
+            match (entry.anchor, map.map_or(Ok(None), |map| field(entry, map)).ok()?) {
+                (Anchor::Negation, Some(_)) => self.edits.push((self.route.clone().to(step()), Value::Null)),
+                (Anchor::None, None) if entry.is_wildcard => return None,
+                (Anchor::None, None) => self.below(&entry.pattern, &Val::Null, step)?,
+                (Anchor::None | Anchor::Equality, Some(found)) => self.below(&entry.pattern, &found, step)?,
+                (Anchor::Existence, Some(_)) => return None,
+                _ => {}
+            }
+            Some(())
+        })
+    }
+
+    /// Goes one step down, if `value` differs from `pattern`.
+    fn below(&mut self, pattern: &Pattern, value: &Val<'_>, step: impl FnOnce() -> Step) -> Option<()> {
+        let differs = match pattern.is_any() {
+            true => value.is_null(),
+            false => compare(pattern, value, self.meter).is_err_and(|miss| !matches!(miss, Miss::Skips { .. })),
+        };
+        if differs {
+            self.route.0.push(step());
+            self.gather(pattern, value)?;
+            self.route.0.pop();
         }
         Some(())
-    })
-}
-
-fn differs(pattern: &Pattern, value: &Val<'_>, meter: &Meter) -> bool {
-    let is_any = matches!(pattern, Pattern::Leaf(leaf) if leaf == "*");
-    if is_any {
-        return value.is_null();
     }
-    compare(pattern, value, meter).is_err_and(|mismatch| !matches!(mismatch.miss, Miss::Skips { .. }))
 }
 
 /// The one value that `pattern` names, or the first of its alternatives, in the type that the field has.
@@ -75,7 +75,7 @@ fn literal(pattern: &Value, found: &Val<'_>, route: &Route) -> Option<Value> {
         return None;
     }
     let Value::String(text) = pattern else { return Some(pattern.clone()) };
-    let text = text.split('|').next()?.trim();
+    let text = text.split(['|']).next()?.trim();
     if text.is_empty() || text.contains(['*', '?', '&', '<', '>', '!']) || leaf::range(text, "-").is_some() {
         return None;
     }

@@ -7,7 +7,6 @@ use clearance_cel::{
 use clearance_model::route::{Route, Step};
 
 use super::tree::{Anchor, Entry, Pattern};
-use crate::kyverno::leaf;
 
 /// How a pattern was missed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,63 +19,70 @@ pub(crate) enum Miss {
     },
     /// It differs, and the key of some condition was nowhere. Kyverno calls that an error.
     Undecided,
-    Fault(Fault),
+    Fault(Box<Fault>),
 }
 
+impl From<Fault> for Miss {
+    #[cold]
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault.into())
+    }
+}
+
+/// A miss, and where it is.
 pub(crate) struct Mismatch {
     pub miss: Miss,
-    pub(crate) in_object: Route,
-    pub(crate) in_pattern: Route,
+    pub in_object: Route,
+    pub in_pattern: Route,
 }
 
-impl From<Miss> for Box<Mismatch> {
-    fn from(miss: Miss) -> Self {
-        Box::new(Mismatch { miss, in_object: Route::default(), in_pattern: Route::default() })
-    }
-}
+type Compared = Result<(), Miss>;
 
-impl From<Fault> for Box<Mismatch> {
-    fn from(fault: Fault) -> Self {
-        Miss::Fault(fault).into()
-    }
-}
-
-type Compared = Result<(), Box<Mismatch>>;
-
+/// How `value` misses `pattern`, if it does.
 pub(crate) fn compare(pattern: &Pattern, value: &Val<'_>, meter: &Meter) -> Compared {
-    let mut matcher = Matcher { seen: Vec::new(), meter };
-    matcher.value(pattern, value).map_err(|mut mismatch| {
-        if mismatch.miss == Miss::Differs && matcher.seen.iter().any(|(_, was_found)| !was_found) {
-            mismatch.miss = Miss::Undecided;
-        }
-        mismatch.in_object.0.reverse();
-        mismatch.in_pattern.0.reverse();
-        mismatch
-    })
+    Matcher { seen: Vec::new(), way: None, meter }.run(pattern, value)
+}
+
+/// The same, with its place.
+pub(crate) fn mismatch(pattern: &Pattern, value: &Val<'_>, meter: &Meter) -> Option<Mismatch> {
+    let mut matcher = Matcher { seen: Vec::new(), way: Some(Vec::new()), meter };
+    let miss = matcher.run(pattern, value).err()?;
+    let (in_object, in_pattern) = matcher.way.unwrap_or_default().into_iter().rev().unzip();
+    Some(Mismatch { miss, in_object: Route(in_object), in_pattern: Route(in_pattern) })
 }
 
 struct Matcher<'p> {
     /// The conditions that were met on the way, and whether any map had their key.
     seen: Vec<(&'p str, bool)>,
+    /// The steps to the latest miss in the object and in the pattern, from the inside out, if they are wanted.
+    way: Option<Vec<(Step, Step)>>,
     meter: &'p Meter,
 }
 
-/// Adds the steps by which a mismatch was reached. They are gathered from the inside out.
-fn below(result: Compared, in_object: impl Into<Step>, in_pattern: impl Into<Step>) -> Compared {
-    result.map_err(|mut mismatch| {
-        if !matches!(mismatch.miss, Miss::Skips { .. }) {
-            mismatch.in_object.0.push(in_object.into());
-            mismatch.in_pattern.0.push(in_pattern.into());
-        }
-        mismatch
-    })
-}
-
-fn require(holds: bool) -> Compared {
-    if holds { Ok(()) } else { Err(Miss::Differs.into()) }
-}
-
 impl<'p> Matcher<'p> {
+    fn run(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
+        match self.value(pattern, value) {
+            Err(Miss::Differs) if self.seen.iter().any(|(_, was_found)| !was_found) => Err(Miss::Undecided),
+            result => result,
+        }
+    }
+
+    fn missed(&mut self, miss: Miss) -> Compared {
+        self.way.iter_mut().for_each(Vec::clear);
+        Err(miss)
+    }
+
+    fn require(&mut self, holds: bool) -> Compared {
+        if holds { Ok(()) } else { self.missed(Miss::Differs) }
+    }
+
+    /// Notes a step on the way out of a miss.
+    fn below(&mut self, result: &Compared, steps: impl FnOnce() -> (Step, Step)) {
+        if let (Err(Miss::Differs | Miss::Forbidden), Some(way)) = (result, &mut self.way) {
+            way.push(steps());
+        }
+    }
+
     fn value(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
         self.meter.spend(1)?;
         match (pattern, value) {
@@ -85,31 +91,35 @@ impl<'p> Matcher<'p> {
                 Some(leaf @ Pattern::Leaf(_)) => self.value(leaf, value),
                 Some(each @ Pattern::Map(_)) => self.items(std::iter::repeat((0, each)), list),
                 Some(Pattern::List(_)) if list.len() >= patterns.len() => self.items(patterns.iter().enumerate(), list),
-                _ => require(false),
+                _ => self.require(false),
             },
-            (Pattern::Leaf(pattern), Val::List(list)) => {
-                list.iter().try_for_each(|item| require(leaf::matches(pattern, &item?)))
+            (Pattern::Leaf(leaf), Val::List(list)) => {
+                list.iter().try_for_each(|item| self.require(leaf.matches(&item?)))
             }
-            (Pattern::Leaf(pattern), _) => require(leaf::matches(pattern, value)),
-            _ => require(false),
+            (Pattern::Leaf(leaf), _) => self.require(leaf.matches(value)),
+            _ => self.require(false),
         }
     }
 
     fn items(&mut self, patterns: impl Iterator<Item = (usize, &'p Pattern)>, list: &List<'_>) -> Compared {
         let mut applies = list.is_empty();
-        for ((position, pattern), (index, item)) in patterns.zip(list.iter().enumerate()) {
-            match self.value(pattern, &item?) {
-                Err(mismatch) if matches!(mismatch.miss, Miss::Skips { .. }) => {}
-                result => applies = below(result, index, position).map(|()| true)?,
+        for (index, (position, pattern)) in patterns.take(list.len()).enumerate() {
+            match self.value(pattern, &list.at(index)?) {
+                Ok(()) => applies = true,
+                Err(Miss::Skips { .. }) => {}
+                missed => {
+                    self.below(&missed, || (index.into(), position.into()));
+                    return missed;
+                }
             }
         }
-        if applies { Ok(()) } else { Err(Miss::Skips { is_direct: false }.into()) }
+        if applies { Ok(()) } else { self.missed(Miss::Skips { is_direct: false }) }
     }
 
     fn map(&mut self, entries: &'p [Entry], map: &Map<'_>) -> Compared {
         let (anchors, rest) = entries.split_at(entries.iter().take_while(|entry| entry.anchor.comes_first()).count());
         for entry in anchors.iter().filter(|entry| matches!(entry.anchor, Anchor::Condition | Anchor::Existence)) {
-            let is_there = field(entry, map)?.1.is_some();
+            let is_there = field(entry, map)?.is_some();
             match self.seen.iter_mut().find(|(key, _)| *key == entry.written) {
                 Some((_, was_found)) => *was_found |= is_there,
                 None => self.seen.push((&entry.written, is_there)),
@@ -119,57 +129,66 @@ impl<'p> Matcher<'p> {
         for entry in anchors {
             match self.entry(entry, map) {
                 Ok(()) => any_applies = true,
-                Err(mismatch) => match mismatch.miss {
-                    Miss::Skips { is_direct } => (any_skips, is_silenced) = (true, is_silenced || is_direct),
-                    _ if is_silenced => {}
-                    _ => return Err(mismatch),
-                },
+                Err(Miss::Skips { is_direct }) => (any_skips, is_silenced) = (true, is_silenced || is_direct),
+                Err(_) if is_silenced => {}
+                missed => return missed,
             }
         }
         if is_silenced || any_skips && !any_applies {
-            return Err(Miss::Skips { is_direct: false }.into());
+            return self.missed(Miss::Skips { is_direct: false });
         }
         rest.iter().try_for_each(|entry| self.entry(entry, map))
     }
 
+    #[inline]
     fn entry(&mut self, entry: &'p Entry, map: &Map<'_>) -> Compared {
-        let is_any = matches!(&entry.pattern, Pattern::Leaf(leaf) if leaf == "*");
-        let (key, value) = field(entry, map)?;
-        let result = match (entry.anchor, value) {
-            (Anchor::Condition, None) => Err(Miss::Skips { is_direct: true }.into()),
-            (Anchor::Condition | Anchor::Global, Some(value)) => match self.value(&entry.pattern, &value) {
-                Err(mismatch) if !matches!(mismatch.miss, Miss::Fault(_)) => {
-                    Err(Miss::Skips { is_direct: true }.into())
-                }
+        let result = match (entry.anchor, &field(entry, map)?) {
+            (Anchor::Condition, None) => Err(Miss::Skips { is_direct: true }),
+            (Anchor::Condition | Anchor::Global, Some(value)) => match self.value(&entry.pattern, value) {
+                Err(miss) if !matches!(miss, Miss::Fault(_)) => self.missed(Miss::Skips { is_direct: true }),
                 result => result,
             },
-            (Anchor::Negation, Some(_)) => Err(Miss::Forbidden.into()),
-            (Anchor::Existence, Some(value)) => self.existence(&entry.pattern, &value),
-            (Anchor::None, value) if is_any => require(value.is_some_and(|value| !value.is_null())),
+            (Anchor::Negation, Some(_)) => self.missed(Miss::Forbidden),
+            (Anchor::Existence, Some(value)) => self.existence(&entry.pattern, value),
+            (Anchor::None, value) if entry.pattern.is_any() => {
+                self.require(value.as_ref().is_some_and(|value| !value.is_null()))
+            }
             (Anchor::None, None) => self.value(&entry.pattern, &Val::Null),
-            (_, Some(value)) => self.value(&entry.pattern, &value),
-            (_, None) => Ok(()),
+            (_, Some(value)) => self.value(&entry.pattern, value),
+            (_, None) => return Ok(()),
         };
-        below(result, key.as_ref().and_then(Val::as_str).unwrap_or(&entry.key), entry.written.as_str())
+        self.below(&result, || (step_to(entry, map), entry.written.as_str().into()));
+        result
     }
 
     fn existence(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
-        let (Pattern::List(patterns), Val::List(list)) = (pattern, value) else { return require(false) };
+        let (Pattern::List(patterns), Val::List(list)) = (pattern, value) else { return self.require(false) };
         patterns.iter().try_for_each(|pattern| {
-            require(crate::selector::any(list.iter().map(|item| {
-                match self.value(pattern, &item?).map_err(|mismatch| mismatch.miss) {
-                    Err(Miss::Fault(fault)) => Err(fault),
-                    result => Ok(result.is_ok()),
-                }
-            }))?)
+            let exists = crate::selector::any(list.iter().map(|item| match self.value(pattern, &item?) {
+                Err(Miss::Fault(fault)) => Err(*fault),
+                result => Ok(result.is_ok()),
+            }))?;
+            self.require(exists)
         })
     }
 }
 
-/// The key that a wildcard stands for, and the value that `entry` is about.
-pub(super) fn field<'a>(entry: &Entry, map: &Map<'a>) -> Fallible<(Option<Val<'a>>, Option<Val<'a>>)> {
-    let is_match = |key: &Val<'_>| key.as_str().is_some_and(|key| wildcard::matches(&entry.key, key));
-    let key = entry.is_wildcard.then(|| map.keys().find(is_match)).flatten();
-    let value = map.get(key.as_ref().and_then(Val::as_str).unwrap_or(&entry.key))?;
-    Ok((key, value))
+/// The first key that a wildcard stands for.
+fn wildcard_key<'a>(entry: &Entry, map: &Map<'a>) -> Option<Val<'a>> {
+    map.keys().find(|key| key.as_str().is_some_and(|key| wildcard::matches(&entry.key, key)))
+}
+
+/// The value that `entry` is about.
+#[inline]
+pub(super) fn field<'a>(entry: &Entry, map: &Map<'a>) -> Fallible<Option<Val<'a>>> {
+    if !entry.is_wildcard {
+        return map.get(&entry.key);
+    }
+    wildcard_key(entry, map).map_or(Ok(None), |key| map.get(key.as_str().unwrap_or_default()))
+}
+
+/// The key that `entry` is about.
+pub(super) fn step_to(entry: &Entry, map: &Map<'_>) -> Step {
+    let key = entry.is_wildcard.then(|| wildcard_key(entry, map)).flatten();
+    key.as_ref().and_then(Val::as_str).unwrap_or(&entry.key).into()
 }

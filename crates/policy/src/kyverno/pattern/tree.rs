@@ -3,6 +3,8 @@
 use clearance_cel::value::json;
 use serde_json::Value;
 
+use crate::kyverno::leaf::Leaf;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Anchor {
     None,
@@ -43,7 +45,7 @@ impl Anchor {
 }
 
 pub(crate) enum Pattern {
-    Leaf(Value),
+    Leaf(Box<Leaf>),
     List(Vec<Pattern>),
     Map(Vec<Entry>),
 }
@@ -63,11 +65,15 @@ impl Pattern {
         Self::below(value, ["", ""])
     }
 
+    pub(super) fn is_any(&self) -> bool {
+        matches!(self, Self::Leaf(leaf) if leaf.is_any())
+    }
+
     fn below(value: &Value, parents: [&str; 2]) -> Self {
         let map = match value {
             Value::Object(map) => map,
             Value::Array(items) => return Self::List(items.iter().map(Self::of).collect()),
-            leaf => return Self::Leaf(leaf.clone()),
+            leaf => return Self::Leaf(Leaf::new(leaf.clone()).into()),
         };
         let is_tags = matches!(parents, ["metadata", "labels" | "annotations"]);
         let mut keys: Vec<_> = map.iter().filter(|(_, value)| !is_tags || value.is_string()).collect();

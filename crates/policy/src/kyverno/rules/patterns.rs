@@ -31,7 +31,7 @@ enum Source {
 
 /// An alternative that was missed.
 struct Missed<'p> {
-    mismatch: Box<Mismatch>,
+    mismatch: Mismatch,
     place: &'p Place,
     cure: Vec<(Route, serde_json::Value)>,
 }
@@ -85,11 +85,11 @@ impl Patterns {
             message = format!("validation error: rule {rule} failed at {paths}");
         }
         let shown = missed.swap_remove(shown);
-        let Mismatch { miss, in_object, in_pattern } = *shown.mismatch;
+        let Mismatch { miss, in_object, in_pattern } = shown.mismatch;
         Status::Objects(PolicyObjection {
             outcome: if miss == Miss::Undecided && !self.is_any { Outcome::Error } else { Outcome::Fail },
             message,
-            place: Place { origin: shown.place.origin, route: shown.place.route.clone().join(&in_pattern) },
+            place: Place { origin: shown.place.origin, route: in_pattern.after(shown.place.route.0.iter().cloned()) },
             route: Some(in_object),
             cure: shown.cure.into(),
         })
@@ -112,7 +112,7 @@ impl Patterns {
         };
         let object = scope.review.request.object;
         let subject = element.cloned().map_or_else(|| Val::of(json::at(object, self.template)), Ok)?;
-        let Err(mut mismatch) = pattern::compare(pattern, &subject, scope.meter) else { return Ok(None) };
+        let Some(mut mismatch) = pattern::mismatch(pattern, &subject, scope.meter) else { return Ok(None) };
         let mut cure = Vec::new();
         if !matches!(mismatch.miss, Miss::Skips { .. }) {
             let start = match element {
@@ -120,7 +120,7 @@ impl Patterns {
                 None => Some(Route(self.template.iter().copied().map(Step::from).collect())),
             };
             cure.extend(start.iter().flat_map(|start| pattern::cure(pattern, &subject, start, scope.meter)));
-            mismatch.in_object = start.map(|start| start.join(&mismatch.in_object)).unwrap_or_default();
+            mismatch.in_object = start.map(|start| mismatch.in_object.after(start.0)).unwrap_or_default();
         }
         Ok(Some(Missed { mismatch, place, cure }))
     }

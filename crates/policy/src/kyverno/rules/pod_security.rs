@@ -1,14 +1,15 @@
 //! `validate.podSecurity`: our own Pod Security checks, less what the rule and its exceptions exclude.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
-use clearance_admission::pod_security::evaluate;
+use clearance_admission::pod_security::{Violation, evaluate};
 use clearance_cel::{
     notation::wildcard,
     value::{Fault, json},
 };
 use clearance_model::{
     Meta,
+    json::at_route,
     level::{Level, Standard},
     pod::Pod,
     route::{Place, Route, Step},
@@ -71,11 +72,13 @@ fn typed(pod: &Value) -> Option<Arc<Pod>> {
     Some(written::decode(pod, WorkloadKind::POD, meta).ok()??.body.pod)
 }
 
-fn value_at<'v>(pod: &'v Value, steps: &[Step]) -> &'v Value {
-    steps.iter().fold(pod, |value, step| match step {
-        Step::Key(key) => &value[key.as_str()],
-        Step::Index(index) => &value[index],
-    })
+fn violations(review: &Review<'_>, pod: &Pod, standard: Standard) -> Rc<[Violation]> {
+    let mut known = review.violations.borrow_mut();
+    let position = known.iter().position(|(own, _)| *own == standard).unwrap_or_else(|| {
+        known.push((standard, evaluate(pod, standard, LATEST).into()));
+        known.len() - 1
+    });
+    known[position].1.clone()
 }
 
 impl Exclusion {
@@ -85,11 +88,14 @@ impl Exclusion {
             return false;
         }
         let is_holder = match &route.0[..] {
-            [_, Step::Key(list), Step::Index(_), ..] if list.to_lowercase().ends_with("containers") => {
-                wildcard::matches_any(&self.images, json::text(value_at(pod, &route.0[..3]), &["image"]))
+            [_, Step::Key(list), Step::Index(_), ..] if list.ends_with("ontainers") => {
+                wildcard::matches_any(&self.images, json::text(at_route(pod, &route.0[..3]), &["image"]))
             }
             _ => self.images.is_empty(),
         };
+        if !is_holder || self.restricted_field.is_empty() && self.values.is_empty() {
+            return is_holder;
+        }
         let general = route.0.iter().fold(String::new(), |path, step| match step {
             Step::Index(_) => path + "[*]",
             Step::Key(key) if key.contains('/') => format!("{path}[{key}]"),
@@ -98,12 +104,12 @@ impl Exclusion {
         let (general, field) = (general.trim_start_matches('.'), self.restricted_field.as_str());
         let is_field = general.starts_with(field) || field.starts_with(general);
         let found = field.strip_prefix(general).map_or(Vec::new(), |rest| rest.split('.').skip(1).collect());
-        let is_value = match json::at(value_at(pod, &route.0), &found) {
+        let is_value = match json::at(at_route(pod, &route.0), &found) {
             Value::String(text) => wildcard::matches_any(&self.values, text),
             scalar @ (Value::Bool(_) | Value::Number(_)) => wildcard::matches_any(&self.values, &scalar.to_string()),
             _ => true,
         };
-        is_holder && is_field && (self.values.is_empty() || is_value)
+        is_field && (self.values.is_empty() || is_value)
     }
 }
 
@@ -111,11 +117,11 @@ impl Exclusion {
 fn blamed(route: &Route, pod: &Value) -> Vec<Route> {
     match &route.0[..] {
         [_, Step::Key(context), Step::Key(setting), ..]
-            if context == "securityContext" && value_at(pod, &route.0).is_null() =>
+            if context == "securityContext" && at_route(pod, &route.0).is_null() =>
         {
             let all = containers(pod, "Pod")
                 .flat_map(|(list, all)| all.iter().enumerate().map(move |(index, one)| (list, index, one)));
-            let lacking = all.filter(|(.., one)| one["securityContext"][setting.as_str()].is_null());
+            let lacking = all.filter(|(.., one)| json::at(one, &["securityContext", setting]).is_null());
             lacking
                 .map(|(list, index, _)| clearance_model::route!["spec", list, index].join(&Route(route.0[1..].into())))
                 .collect()
@@ -137,15 +143,14 @@ impl PodSecurity {
         let (Some(keys), Some(pod)) = (keys, review.pod.get_or_init(|| typed(written))) else {
             return Status::fault(Fault::error("could not find correct resource type"), &self.place);
         };
-        let mut violations = evaluate(pod, self.standard, LATEST);
-        if self.standard.level == Level::Restricted {
-            // Kyverno keeps the checks of `baseline` that a stricter one replaces.
-            violations.extend(evaluate(pod, Standard { level: Level::Baseline, ..self.standard }, LATEST));
-        }
+        let own = violations(review, pod, self.standard);
+        // Kyverno keeps the checks of `baseline` that a stricter one replaces.
+        let replaced = (self.standard.level == Level::Restricted)
+            .then(|| violations(review, pod, Standard { level: Level::Baseline, ..self.standard }));
         let is_excluded = |reason, route: &Route| {
             self.exclusions.iter().chain(excepted.iter().copied()).any(|one| one.covers(reason, route, written))
         };
-        let standing = violations.iter().filter_map(|violation| {
+        let standing = own.iter().chain(replaced.as_deref().unwrap_or_default()).filter_map(|violation| {
             let mut causes = violation.causes.iter();
             let cause = causes.find(|cause| {
                 !blamed(&cause.route, written).iter().all(|route| is_excluded(violation.reason, route))
@@ -154,7 +159,10 @@ impl PodSecurity {
         });
         let standing: Vec<_> = standing.collect();
         let Some((_, route)) = standing.first() else { return Status::Pass };
-        let reasons = standing.iter().map(|(violation, _)| violation.to_string()).unique().join(", ");
+        let is_first = |(at, (one, _)): &(usize, &(&Violation, _))| {
+            standing[..*at].iter().all(|(other, _)| (other.reason, &other.detail) != (one.reason, &one.detail))
+        };
+        let reasons = standing.iter().enumerate().filter(is_first).map(|(_, (violation, _))| violation).format(", ");
         let message =
             format!("Validation rule '{rule}' failed. It violates PodSecurity \"{}\": {reasons}", self.standard);
         let route = Route(keys.iter().copied().map(Step::from).collect()).join(route);

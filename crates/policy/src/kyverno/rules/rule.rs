@@ -16,6 +16,8 @@ pub(super) struct Rule {
     pub place: Place,
     pub matching: Match,
     excluding: Match,
+    /// Whether it matches every request for its kinds.
+    takes_all: bool,
     pub prelude: Prelude,
     pub work: Work,
     /// `allowExistingViolations`, which a rule in CEL does not heed.
@@ -44,11 +46,13 @@ impl Rule {
         if matching.is_empty() {
             return Err(rule.get("match").invalid("a rule needs a `match`"));
         }
+        let excluding = Match::compile(&rule.get("exclude"))?;
         Ok(Some(Self {
             name: rule.get("name").required_text()?.into(),
             place: rule.place.clone(),
+            takes_all: matching.asks_only_for_kinds() && excluding.is_empty(),
             matching,
-            excluding: Match::compile(&rule.get("exclude"))?,
+            excluding,
             prelude: Prelude::compile(rule)?,
             work,
             allows_existing: rule.value["validate"]["allowExistingViolations"] != false
@@ -56,7 +60,11 @@ impl Rule {
         }))
     }
 
+    /// The request is for one of its kinds.
     pub fn matches(&self, review: &Review<'_>) -> Fallible<bool> {
+        if self.takes_all {
+            return Ok(true);
+        }
         match self.matching.matches(review) {
             Ok(false) => Ok(false),
             included => all([included, self.excluding.matches(review).map(|excluded| !excluded)]),
