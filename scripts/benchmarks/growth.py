@@ -22,6 +22,12 @@ def findings(path: Path, count: int) -> None:
     path.write_text("\n---\n".join(map(pod, range(count))))
 
 
+def refusals(path: Path, count: int) -> None:
+    """Without a UID, a pod is still to be created."""
+    names = ({"metadata": {"name": f"pod-{name}", "namespace": "shop"}} for name in range(count))
+    stream(path, (lone_pod(number, hostPID=True) | name for number, name in enumerate(names)))
+
+
 def files(path: Path, count: int) -> None:
     for name in range(count):
         (path / str(name // 100)).mkdir(parents=True, exist_ok=True)
@@ -187,8 +193,9 @@ def fix(*flags: str) -> Callable[[Setting, Path], Command]:
 
 
 GROWTH: list[tuple[int, str, Callable[[Path, int], None], Callable[[Setting, Path], Command]]] = [
-    (50_000, "refused pods in one file", findings, check),
-    (50_000, "refused pods, a file each", files, check),
+    (50_000, "refused pods in one file", refusals, check),
+    (50_000, "running pods with five findings each, in one file", findings, check),
+    (50_000, "such pods, a file each", files, check),
     (50_000, "bindings", bindings, check),
     (20_000, "applications in one namespace, a file each", applications, check),
     (20_000, "pods of one account, and as many bindings that give it an SCC", shared_account, check),

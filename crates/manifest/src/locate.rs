@@ -61,9 +61,9 @@ impl Sources {
                 .unwrap_or_else(|| places.into_iter().map(|place| self.at_origin(place, memo)).collect());
             indices.iter().zip(located)
         });
-        let mut found: Vec<_> = found.collect();
-        found.sort_unstable_by_key(|(index, _)| **index);
-        found.into_iter().map(|(_, location)| location).collect()
+        let mut ordered = vec![None; places.len()];
+        found.collect_vec_list().into_iter().flatten().for_each(|(index, one)| ordered[*index] = Some(one));
+        ordered.into_iter().map_while(|one| one).collect()
     }
 
     fn locate_in_piece(

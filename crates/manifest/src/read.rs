@@ -109,7 +109,7 @@ impl Reader {
                 Some(text) => Source { content: Arc::new(Content::Memory(text.into())), ..source.clone() },
                 None => source.clone(),
             });
-        let known = known.map(|source| Opened { source, failure: None });
+        let known = known.map(|source| Opened { source: source.into(), failure: None });
         let added = added.into_par_iter().map(|input| open(UnopenedInput { input, discovered: false }));
         self.read_all(known.chain(added), Reading { first_reported, ..Reading::default() })
     }
@@ -135,7 +135,7 @@ impl Reader {
         });
         // One result for each of many small files would be mostly empty space.
         let gathered = read.fold(<(Vec<_>, Decoded)>::default, |mut all, (source, decoded)| {
-            all.0.push(source);
+            all.0.push(Arc::unwrap_or_clone(source));
             all.1.append(decoded);
             all
         });

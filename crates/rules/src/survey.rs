@@ -172,7 +172,8 @@ fn judge_workloads<'c>(
     let trace = |first: &Object<Workload>| {
         Arc::new(chain.admit(Request::of_workload(cluster.view_from(first), first).after(earlier)))
     };
-    let traces: Vec<_> = templates.par_iter().map(|((first, _), _)| trace(first.workload)).collect();
+    // In small parts, so that no core is left with a long one at the end.
+    let traces: Vec<_> = templates.par_iter().with_max_len(16).map(|((first, _), _)| trace(first.workload)).collect();
     let judged = (groups.par_iter().zip(template_of))
         .map(|(&(first, replicas), template)| Judged::after(traces[template].clone(), first.workload, replicas));
     (judged.collect(), positions)

@@ -18,7 +18,8 @@ use crate::{
 /// A source, which is empty if there is a failure.
 #[derive(Clone, Debug)]
 pub struct Opened {
-    pub(crate) source: Source,
+    /// Shared, since a run holds several lists of its files.
+    pub(crate) source: Arc<Source>,
     pub(crate) failure: Option<String>,
 }
 
@@ -52,7 +53,7 @@ impl Opened {
     }
 
     pub fn set_outcomes(&mut self, outcomes: Vec<RenderOutcome>) {
-        self.source.outcomes = outcomes;
+        Arc::make_mut(&mut self.source).outcomes = outcomes;
     }
 }
 
@@ -75,7 +76,7 @@ impl OpenedInputs {
             let mut found = Self::default();
             found.files =
                 expand(inputs, (exclusions, bounds), &mut seen, &mut found).into_par_iter().map(open).collect();
-            found.files.iter_mut().for_each(|file| file.source.bounds = bounds.clone());
+            found.files.iter_mut().for_each(|file| Arc::make_mut(&mut file.source).bounds = bounds.clone());
             found
         });
         facts.folders.retain(|folder| {
@@ -86,14 +87,14 @@ impl OpenedInputs {
 
     /// Says that its first inputs are the lists of a live cluster.
     pub fn mark_live(&mut self, count: usize) {
-        self.files.iter_mut().take(count).for_each(|file| file.source.is_live = true);
+        self.files.iter_mut().take(count).for_each(|file| Arc::make_mut(&mut file.source).is_live = true);
     }
 
     /// Names each file as the path that `alias` gives for its own.
     pub fn rename(&mut self, alias: impl Fn(&Path) -> PathBuf) {
         for Opened { source, .. } in &mut self.files {
             if let Some(path) = &source.path {
-                source.name = crate::input::display_name(&alias(path));
+                Arc::make_mut(source).name = crate::input::display_name(&alias(path));
             }
         }
     }
@@ -102,7 +103,7 @@ impl OpenedInputs {
     pub fn revise(&mut self, revised: impl Fn(&Path) -> Option<String>) {
         for Opened { source, .. } in &mut self.files {
             if let Some(text) = source.path.as_deref().and_then(|path| revised(&real_path(path))) {
-                source.content = Arc::new(Content::Memory(text.into()));
+                Arc::make_mut(source).content = Arc::new(Content::Memory(text.into()));
             }
         }
     }
@@ -128,7 +129,7 @@ pub(crate) fn open(entry: UnopenedInput) -> Opened {
     let (name, path, content) = entry.input.content();
     let failure = content.as_ref().err().map(io::Error::to_string);
     Opened {
-        source: Source { discovered: entry.discovered, ..Source::new(name, path, content.unwrap_or_default()) },
+        source: Source { discovered: entry.discovered, ..Source::new(name, path, content.unwrap_or_default()) }.into(),
         failure,
     }
 }

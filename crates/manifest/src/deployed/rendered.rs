@@ -103,7 +103,7 @@ impl Rendered {
         let origins = Origins { documents, provenance: self.provenance, shortfalls: self.shortfalls };
         let source = Source::new(self.name, None, Content::Memory(text.into()));
         Opened {
-            source: Source { origins: Some(origins.into()), outcomes: self.outcomes, ..source },
+            source: Source { origins: Some(origins.into()), outcomes: self.outcomes, ..source }.into(),
             failure: self.error,
         }
     }

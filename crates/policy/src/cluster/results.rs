@@ -8,7 +8,7 @@ use clearance_model::{
     operated::Built,
     route::{Route, Step},
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
 use crate::{Action, Engine, Outcome, PolicyVerdict};
@@ -74,10 +74,13 @@ pub(super) fn record(
     template: Option<&[&str]>,
     start: &[&str],
 ) {
+    if verdicts.is_empty() {
+        return;
+    }
     let earlier = results.len();
     let key = |result: &PolicyResult| (result.engine, result.policy.clone());
-    let known = results.iter().take_while(|_| !verdicts.is_empty());
-    let mut positions: HashMap<_, _> = known.map(|known| key(known)).zip(0..).collect();
+    let mut positions = HashMap::with_capacity(earlier + verdicts.len());
+    positions.extend(results.iter().map(|known| key(known)).zip(0..));
     for new in verdicts.into_iter().map(|verdict| result(verdict, template, start)) {
         let position = *positions.entry(key(&new)).or_insert(results.len());
         if position == results.len() {

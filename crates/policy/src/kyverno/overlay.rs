@@ -1,9 +1,9 @@
 //! Turns a `patchStrategicMerge` with anchors into a plain patch for one object.
 
-use clearance_cel::value::{Fallible, Fault, Meter, Val, json};
+use clearance_cel::value::{Fallible, Fault, Meter, json};
 use serde_json::{Map, Value};
 
-use super::pattern::{self, Anchor, Miss, Pattern};
+use super::pattern::{self, Anchor, Miss, Pattern, Subject};
 
 enum Unmet {
     Condition,
@@ -100,7 +100,7 @@ fn holds(pattern: &mut Value, value: Option<&Value>, meter: &Meter) -> Fallible<
         Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string().into(),
         other => other.clone(),
     };
-    match pattern::compare(&Pattern::of(&as_text(pattern)), &Val::of(&as_text(value))?, meter) {
+    match pattern::compare(&Pattern::of(&as_text(pattern)), Subject::Value(&as_text(value)), meter) {
         Err(Miss::Fault(fault)) => Err(*fault),
         result => Ok(result.is_ok()),
     }

@@ -1,7 +1,7 @@
 //! The names that a rule's queries start from: the request, its images, context entries and the elements of loops.
 
 use clearance_cel::value::{Fallible, Fault, Meter, Trail, Val, json};
-use clearance_model::image::ImageReference;
+use clearance_model::{Text, image::ImageReference};
 use serde_json::Value;
 
 use super::{
@@ -115,7 +115,7 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Root<'a> for Scope<'a> {
-    fn resolve(&mut self, path: &[String]) -> Fallible<Option<(Val<'a>, usize)>> {
+    fn resolve(&mut self, path: &[Text]) -> Fallible<Option<(Val<'a>, usize)>> {
         let value = match (path[0].as_str(), path.get(1)) {
             ("request", Some(key)) => return Ok(self.of_request(key)?.map(|value| (value, 2))),
             ("request", None) => Some(self.whole_request()?),

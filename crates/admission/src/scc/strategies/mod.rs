@@ -99,7 +99,8 @@ impl SubmittedPod {
     pub fn objections(&self, policy: &SecurityPolicy) -> Vec<Objection> {
         let (trial, mut objections) = (Trial { submitted: self, policy, pod: &self.pod }, Objections::default());
         VALIDATORS.iter().for_each(|validate| validate(&trial, &mut objections));
-        objections.0
+        // The trace of each refused pod keeps them, so they move to a list without spare room.
+        objections.0.drain(..).collect()
     }
 
     /// Whether `policy` has no objection.

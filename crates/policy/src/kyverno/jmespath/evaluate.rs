@@ -1,14 +1,16 @@
 //! Evaluates a query.
 
 use clearance_cel::value::{Fallible, Fault, Map, Meter, Trail, Val, fail};
+use clearance_model::Text;
 use jmespath::ast::Comparator;
+use serde_json::Value;
 
 use super::{Query, functions, query::Node};
 
 /// The names at the root of a query.
 pub(crate) trait Root<'a> {
     /// What the first keys of `path` name, and how many of them that took.
-    fn resolve(&mut self, path: &[String]) -> Fallible<Option<(Val<'a>, usize)>>;
+    fn resolve(&mut self, path: &[Text]) -> Fallible<Option<(Val<'a>, usize)>>;
     fn trail(&mut self) -> &mut Trail<'a>;
 }
 
@@ -41,12 +43,27 @@ impl<'a> Search<'_, 'a> {
         Ok(self.find(node, current)?.unwrap_or(Val::Null))
     }
 
-    /// The same, where Kyverno also takes an error for null.
+    fn each_value(&mut self, nodes: &[Node], current: Option<&Val<'a>>) -> Fallible<Vec<Val<'a>>> {
+        let mut values = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            values.push(self.value(node, current)?);
+        }
+        Ok(values)
+    }
+
+    /// The value of `node`, where Kyverno also takes an error for null.
     fn lenient(&mut self, node: &Node, current: Option<&Val<'a>>) -> Fallible<Val<'a>> {
         Ok(Fault::overlook(self.value(node, current))?.unwrap_or(Val::Null))
     }
 
+    #[inline]
     fn find(&mut self, node: &Node, current: Option<&Val<'a>>) -> Lookup<'a> {
+        // Most nodes are paths, which nest no deeper.
+        let Node::Path(path) = node else { return self.compute(node, current) };
+        self.meter.spend(1).and_then(|()| self.path(path, current))
+    }
+
+    fn compute(&mut self, node: &Node, current: Option<&Val<'a>>) -> Lookup<'a> {
         let meter = self.meter;
         meter.nested(|| {
             Ok(Some(match node {
@@ -84,9 +101,7 @@ impl<'a> Search<'_, 'a> {
                     compared(comparator, &self.value(&parts[0], current)?, &self.value(&parts[1], current)?, meter)?
                 }
                 Node::List(_) | Node::Map(_) if current.is_some_and(Val::is_null) => Val::Null,
-                Node::List(items) => {
-                    Val::list(items.iter().map(|item| self.value(item, current)).collect::<Fallible<_>>()?)?
-                }
+                Node::List(items) => Val::list(self.each_value(items, current)?)?,
                 Node::Map(entries) => {
                     let mut built = Vec::new();
                     for (key, value) in entries {
@@ -100,19 +115,14 @@ impl<'a> Search<'_, 'a> {
         })
     }
 
-    fn path(&mut self, path: &[String], current: Option<&Val<'a>>) -> Lookup<'a> {
-        let start = current.map_or_else(|| self.root.resolve(path), |current| Ok(Some((current.clone(), 0))))?;
-        let Some((mut value, taken)) = start else { return Ok(None) };
-        for key in &path[taken..] {
-            let next = match &value {
-                Val::Map(Map::Json(map)) => self.root.trail().read(map, key).map(Val::of).transpose()?,
-                Val::Map(map) => map.get(key)?,
-                _ => Some(Val::Null),
-            };
-            let Some(next) = next else { return Ok(None) };
-            value = next;
+    fn path(&mut self, path: &[Text], current: Option<&Val<'a>>) -> Lookup<'a> {
+        match current {
+            Some(current) => descend(current, path, self.root.trail()),
+            None => match self.root.resolve(path)? {
+                Some((start, taken)) if taken < path.len() => descend(&start, &path[taken..], self.root.trail()),
+                whole => Ok(whole.map(|(value, _)| value)),
+            },
         }
-        Ok(Some(value))
     }
 
     fn project(&mut self, [source, each]: &[Node; 2], current: Option<&Val<'a>>) -> Fallible<Val<'a>> {
@@ -143,10 +153,28 @@ impl<'a> Search<'_, 'a> {
             let keys = items.iter().map(|item| self.value(each, Some(item))).collect::<Fallible<_>>()?;
             return if name == "map" { Val::list(keys) } else { functions::by_keys(name, keys, items) };
         }
-        let values = arguments.iter().map(|argument| self.value(argument, current)).collect::<Fallible<Vec<_>>>()?;
+        let values = self.each_value(arguments, current)?;
         self.meter.spend_text(values.iter().filter_map(Val::as_str).map(str::len).sum())?;
         functions::call(name, &values, self.meter)
     }
+}
+
+/// What lies under `keys`. Below anything that is no map, that is null.
+fn descend<'a>(start: &Val<'a>, keys: &[Text], trail: &mut Trail<'a>) -> Lookup<'a> {
+    let Some((last, way)) = keys.split_last() else { return Ok(Some(start.clone())) };
+    let mut map = match start {
+        Val::Map(Map::Json(map)) => *map,
+        Val::Map(built) => return built.get(&keys[0])?.map_or(Ok(None), |inner| descend(&inner, &keys[1..], trail)),
+        _ => return Ok(Some(Val::Null)),
+    };
+    for key in way {
+        match trail.read(map, key) {
+            Some(Value::Object(inner)) => map = inner,
+            Some(other) => return Val::of(other).map(|_| Some(Val::Null)),
+            None => return Ok(None),
+        }
+    }
+    trail.read(map, last).map(Val::of).transpose()
 }
 
 fn item<'a>(current: Option<&Val<'a>>, index: i32) -> Fallible<Val<'a>> {

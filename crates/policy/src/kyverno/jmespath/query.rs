@@ -1,6 +1,7 @@
 //! A parsed query.
 
 use clearance_cel::value::{Fallible, Fault};
+use clearance_model::Text;
 use jmespath::ast::{Ast, Comparator};
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ pub(super) enum Node {
     Current,
     Literal(Value),
     /// Keys, one below the other.
-    Path(Vec<String>),
+    Path(Vec<Text>),
     Index(i32),
     Slice {
         start: Option<i32>,
@@ -81,7 +82,7 @@ fn lowered(tree: Ast, source: &str) -> Node {
     match tree {
         Ast::Identity { .. } => Node::Current,
         Ast::Literal { value, .. } => Node::Literal(serde_json::to_value(&*value).unwrap_or_default()),
-        Ast::Field { name, .. } => Node::Path(vec![name]),
+        Ast::Field { name, .. } => Node::Path(vec![name.into()]),
         Ast::Index { idx, .. } => Node::Index(idx),
         Ast::Slice { start, stop, step, .. } => Node::Slice { start, stop, step },
         Ast::Subexpr { offset, lhs, rhs } => match (*two(lhs, rhs), source.as_bytes().get(offset) == Some(&b'|')) {

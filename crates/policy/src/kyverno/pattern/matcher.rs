@@ -2,9 +2,10 @@
 
 use clearance_cel::{
     notation::wildcard,
-    value::{Fallible, Fault, List, Map, Meter, Val},
+    value::{Fallible, Fault, Meter, Val, json},
 };
 use clearance_model::route::{Route, Step};
+use serde_json::Value;
 
 use super::tree::{Anchor, Entry, Pattern};
 
@@ -37,16 +38,24 @@ pub(crate) struct Mismatch {
 }
 
 type Compared = Result<(), Miss>;
+pub(super) type Fields = serde_json::Map<String, Value>;
 
-/// How `value` misses `pattern`, if it does.
-pub(crate) fn compare(pattern: &Pattern, value: &Val<'_>, meter: &Meter) -> Compared {
-    Matcher { seen: Vec::new(), way: None, meter }.run(pattern, value)
+/// What is compared. The element of a loop may be a mapping that is no [`Value`] of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'v> {
+    Value(&'v Value),
+    Mapping(&'v Fields),
+}
+
+/// How `subject` misses `pattern`, if it does.
+pub(crate) fn compare(pattern: &Pattern, subject: Subject<'_>, meter: &Meter) -> Compared {
+    Matcher { seen: Vec::new(), way: None, meter }.run(pattern, subject)
 }
 
 /// The same, with its place.
-pub(crate) fn mismatch(pattern: &Pattern, value: &Val<'_>, meter: &Meter) -> Option<Mismatch> {
+pub(crate) fn mismatch(pattern: &Pattern, subject: Subject<'_>, meter: &Meter) -> Option<Mismatch> {
     let mut matcher = Matcher { seen: Vec::new(), way: Some(Vec::new()), meter };
-    let miss = matcher.run(pattern, value).err()?;
+    let miss = matcher.run(pattern, subject).err()?;
     let (in_object, in_pattern) = matcher.way.unwrap_or_default().into_iter().rev().unzip();
     Some(Mismatch { miss, in_object: Route(in_object), in_pattern: Route(in_pattern) })
 }
@@ -60,8 +69,13 @@ struct Matcher<'p> {
 }
 
 impl<'p> Matcher<'p> {
-    fn run(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
-        match self.value(pattern, value) {
+    fn run(&mut self, pattern: &'p Pattern, subject: Subject<'_>) -> Compared {
+        let result = match (pattern, subject) {
+            (_, Subject::Value(value)) => self.value(pattern, value),
+            (Pattern::Map(entries), Subject::Mapping(map)) => self.map(entries, map),
+            _ => self.require(false),
+        };
+        match result {
             Err(Miss::Differs) if self.seen.iter().any(|(_, was_found)| !was_found) => Err(Miss::Undecided),
             result => result,
         }
@@ -83,28 +97,28 @@ impl<'p> Matcher<'p> {
         }
     }
 
-    fn value(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
+    fn value(&mut self, pattern: &'p Pattern, value: &Value) -> Compared {
         self.meter.spend(1)?;
         match (pattern, value) {
-            (Pattern::Map(entries), Val::Map(map)) => self.map(entries, map),
-            (Pattern::List(patterns), Val::List(list)) => match patterns.first() {
+            (Pattern::Map(entries), Value::Object(map)) => self.map(entries, map),
+            (Pattern::List(patterns), Value::Array(list)) => match patterns.first() {
                 Some(leaf @ Pattern::Leaf(_)) => self.value(leaf, value),
                 Some(each @ Pattern::Map(_)) => self.items(std::iter::repeat((0, each)), list),
                 Some(Pattern::List(_)) if list.len() >= patterns.len() => self.items(patterns.iter().enumerate(), list),
                 _ => self.require(false),
             },
-            (Pattern::Leaf(leaf), Val::List(list)) => {
-                list.iter().try_for_each(|item| self.require(leaf.matches(&item?)))
+            (Pattern::Leaf(leaf), Value::Array(list)) => {
+                list.iter().try_for_each(|item| self.require(leaf.matches(&Val::of(item)?)))
             }
-            (Pattern::Leaf(leaf), _) => self.require(leaf.matches(value)),
-            _ => self.require(false),
+            (Pattern::Leaf(leaf), _) => self.require(leaf.matches(&Val::of(value)?)),
+            _ => revealed(value).map_err(Miss::from).and_then(|_| self.require(false)),
         }
     }
 
-    fn items(&mut self, patterns: impl Iterator<Item = (usize, &'p Pattern)>, list: &List<'_>) -> Compared {
+    fn items(&mut self, patterns: impl Iterator<Item = (usize, &'p Pattern)>, list: &[Value]) -> Compared {
         let mut applies = list.is_empty();
-        for (index, (position, pattern)) in patterns.take(list.len()).enumerate() {
-            match self.value(pattern, &list.at(index)?) {
+        for (index, ((position, pattern), item)) in patterns.zip(list).enumerate() {
+            match self.value(pattern, item) {
                 Ok(()) => applies = true,
                 Err(Miss::Skips { .. }) => {}
                 missed => {
@@ -116,7 +130,7 @@ impl<'p> Matcher<'p> {
         if applies { Ok(()) } else { self.missed(Miss::Skips { is_direct: false }) }
     }
 
-    fn map(&mut self, entries: &'p [Entry], map: &Map<'_>) -> Compared {
+    fn map(&mut self, entries: &'p [Entry], map: &Fields) -> Compared {
         let (anchors, rest) = entries.split_at(entries.iter().take_while(|entry| entry.anchor.comes_first()).count());
         for entry in anchors.iter().filter(|entry| matches!(entry.anchor, Anchor::Condition | Anchor::Existence)) {
             let is_there = field(entry, map)?.is_some();
@@ -141,8 +155,8 @@ impl<'p> Matcher<'p> {
     }
 
     #[inline]
-    fn entry(&mut self, entry: &'p Entry, map: &Map<'_>) -> Compared {
-        let result = match (entry.anchor, &field(entry, map)?) {
+    fn entry(&mut self, entry: &'p Entry, map: &Fields) -> Compared {
+        let result = match (entry.anchor, field(entry, map)?) {
             (Anchor::Condition, None) => Err(Miss::Skips { is_direct: true }),
             (Anchor::Condition | Anchor::Global, Some(value)) => match self.value(&entry.pattern, value) {
                 Err(miss) if !matches!(miss, Miss::Fault(_)) => self.missed(Miss::Skips { is_direct: true }),
@@ -151,9 +165,9 @@ impl<'p> Matcher<'p> {
             (Anchor::Negation, Some(_)) => self.missed(Miss::Forbidden),
             (Anchor::Existence, Some(value)) => self.existence(&entry.pattern, value),
             (Anchor::None, value) if entry.pattern.is_any() => {
-                self.require(value.as_ref().is_some_and(|value| !value.is_null()))
+                self.require(value.is_some_and(|value| !value.is_null()))
             }
-            (Anchor::None, None) => self.value(&entry.pattern, &Val::Null),
+            (Anchor::None, None) => self.value(&entry.pattern, &Value::Null),
             (_, Some(value)) => self.value(&entry.pattern, value),
             (_, None) => return Ok(()),
         };
@@ -161,10 +175,10 @@ impl<'p> Matcher<'p> {
         result
     }
 
-    fn existence(&mut self, pattern: &'p Pattern, value: &Val<'_>) -> Compared {
-        let (Pattern::List(patterns), Val::List(list)) = (pattern, value) else { return self.require(false) };
+    fn existence(&mut self, pattern: &'p Pattern, value: &Value) -> Compared {
+        let (Pattern::List(patterns), Value::Array(list)) = (pattern, value) else { return self.require(false) };
         patterns.iter().try_for_each(|pattern| {
-            let exists = crate::selector::any(list.iter().map(|item| match self.value(pattern, &item?) {
+            let exists = crate::selector::any(list.iter().map(|item| match self.value(pattern, item) {
                 Err(Miss::Fault(fault)) => Err(*fault),
                 result => Ok(result.is_ok()),
             }))?;
@@ -173,22 +187,30 @@ impl<'p> Matcher<'p> {
     }
 }
 
-/// The first key that a wildcard stands for.
-fn wildcard_key<'a>(entry: &Entry, map: &Map<'a>) -> Option<Val<'a>> {
-    map.keys().find(|key| key.as_str().is_some_and(|key| wildcard::matches(&entry.key, key)))
+/// `value`, unless it stands for a hidden one.
+#[inline]
+pub(super) fn revealed(value: &Value) -> Fallible<&Value> {
+    if let Value::String(text) = value { json::revealed(text).map(|_| value) } else { Ok(value) }
+}
+
+/// The first entry that a wildcard stands for.
+fn wildcard_entry<'v>(entry: &Entry, map: &'v Fields) -> Option<(&'v String, &'v Value)> {
+    map.iter().find(|(key, _)| wildcard::matches(&entry.key, key))
 }
 
 /// The value that `entry` is about.
 #[inline]
-pub(super) fn field<'a>(entry: &Entry, map: &Map<'a>) -> Fallible<Option<Val<'a>>> {
-    if !entry.is_wildcard {
-        return map.get(&entry.key);
-    }
-    wildcard_key(entry, map).map_or(Ok(None), |key| map.get(key.as_str().unwrap_or_default()))
+pub(super) fn field<'v>(entry: &Entry, map: &'v Fields) -> Fallible<Option<&'v Value>> {
+    let value = if entry.is_wildcard {
+        wildcard_entry(entry, map).map(|(_, value)| value)
+    } else {
+        json::entry(map, &entry.key)
+    };
+    value.map(revealed).transpose()
 }
 
 /// The key that `entry` is about.
-pub(super) fn step_to(entry: &Entry, map: &Map<'_>) -> Step {
-    let key = entry.is_wildcard.then(|| wildcard_key(entry, map)).flatten();
-    key.as_ref().and_then(Val::as_str).unwrap_or(&entry.key).into()
+pub(super) fn step_to(entry: &Entry, map: &Fields) -> Step {
+    let found = entry.is_wildcard.then(|| wildcard_entry(entry, map)).flatten();
+    found.map_or(entry.key.as_str(), |(key, _)| key).into()
 }

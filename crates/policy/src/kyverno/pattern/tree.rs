@@ -1,6 +1,7 @@
 //! A pattern with its keys parsed, in the order in which Kyverno tries them.
 
 use clearance_cel::value::json;
+use clearance_model::Text;
 use serde_json::Value;
 
 use crate::kyverno::leaf::Leaf;
@@ -52,9 +53,9 @@ pub(crate) enum Pattern {
 
 pub(crate) struct Entry {
     pub anchor: Anchor,
-    pub key: String,
+    pub key: Text,
     /// The key with its anchor.
-    pub written: String,
+    pub written: Text,
     /// Whether the key is a wildcard, as it may be among labels and annotations.
     pub(crate) is_wildcard: bool,
     pub pattern: Pattern,
@@ -90,7 +91,7 @@ impl Pattern {
             Entry {
                 anchor,
                 key: key.into(),
-                written: written.clone(),
+                written: written.into(),
                 is_wildcard,
                 pattern: Self::below(value, [parents[1], key]),
             }

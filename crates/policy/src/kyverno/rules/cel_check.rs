@@ -46,9 +46,9 @@ impl CelCheck {
         match PolicyObjection::decisive(invocations.into_iter().flat_map(objections).collect()) {
             // Kyverno reports an expression's error as the rule's failure.
             Some(error) if error.outcome == Outcome::Error => {
-                Status::Objects(PolicyObjection { outcome: Outcome::Fail, ..error })
+                Status::objects(PolicyObjection { outcome: Outcome::Fail, ..error })
             }
-            Some(objection) => Status::Objects(objection),
+            Some(objection) => Status::objects(objection),
             None => Status::Pass,
         }
     }

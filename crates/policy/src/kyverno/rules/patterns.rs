@@ -1,6 +1,6 @@
 //! `pattern` and `anyPattern`.
 
-use clearance_cel::value::{Fallible, Fault, Trail, Val, json};
+use clearance_cel::value::{Fallible, Fault, Map, Trail, Val, json};
 use clearance_model::route::{Place, Route, Step};
 use itertools::Itertools;
 
@@ -9,7 +9,7 @@ use crate::{
     field::{Compiled, PolicyField},
     kyverno::{
         pattern,
-        pattern::{Mismatch, Miss, Pattern},
+        pattern::{Mismatch, Miss, Pattern, Subject},
         scope::Scope,
         template::Template,
     },
@@ -27,6 +27,12 @@ pub(super) struct Patterns {
 enum Source {
     Fixed(Pattern),
     WithVariables(Template),
+}
+
+enum Compared<'p> {
+    Matches,
+    Skips,
+    Missed(Box<Missed<'p>>),
 }
 
 /// An alternative that was missed.
@@ -66,9 +72,9 @@ impl Patterns {
         let mut missed = Vec::new();
         for (source, place) in &self.alternatives {
             match self.compare(source, place, scope, element) {
-                Ok(None) => return Status::Pass,
-                Ok(Some(one)) if matches!(one.mismatch.miss, Miss::Skips { .. }) => {}
-                Ok(Some(one)) => missed.push(one),
+                Ok(Compared::Matches) => return Status::Pass,
+                Ok(Compared::Skips) => {}
+                Ok(Compared::Missed(one)) => missed.push(one),
                 Err(fault) => return Status::fault(fault.within("variable substitution failed"), place),
             }
         }
@@ -84,9 +90,9 @@ impl Patterns {
             let paths = missed.iter().map(|one| &one.mismatch.in_object).unique().join(" and at ");
             message = format!("validation error: rule {rule} failed at {paths}");
         }
-        let shown = missed.swap_remove(shown);
+        let shown = *missed.swap_remove(shown);
         let Mismatch { miss, in_object, in_pattern } = shown.mismatch;
-        Status::Objects(PolicyObjection {
+        Status::objects(PolicyObjection {
             outcome: if miss == Miss::Undecided && !self.is_any { Outcome::Error } else { Outcome::Fail },
             message,
             place: Place { origin: shown.place.origin, route: in_pattern.after(shown.place.route.0.iter().cloned()) },
@@ -101,7 +107,7 @@ impl Patterns {
         place: &'a Place,
         scope: &mut Scope<'a>,
         element: Option<&Val<'a>>,
-    ) -> Fallible<Option<Missed<'a>>> {
+    ) -> Fallible<Compared<'a>> {
         let filled;
         let pattern = match source {
             Source::Fixed(pattern) => pattern,
@@ -111,17 +117,26 @@ impl Patterns {
             }
         };
         let object = scope.review.request.object;
-        let subject = element.cloned().map_or_else(|| Val::of(json::at(object, self.template)), Ok)?;
-        let Some(mut mismatch) = pattern::mismatch(pattern, &subject, scope.meter) else { return Ok(None) };
-        let mut cure = Vec::new();
-        if !matches!(mismatch.miss, Miss::Skips { .. }) {
-            let start = match element {
-                Some(element) => Trail::default().entering(element).route_in(object),
-                None => Some(Route(self.template.iter().copied().map(Step::from).collect())),
-            };
-            cure.extend(start.iter().flat_map(|start| pattern::cure(pattern, &subject, start, scope.meter)));
-            mismatch.in_object = start.map(|start| mismatch.in_object.after(start.0)).unwrap_or_default();
-        }
-        Ok(Some(Missed { mismatch, place, cure }))
+        let computed;
+        let subject = match element {
+            None => Subject::Value(json::at(object, self.template)),
+            Some(Val::Map(Map::Json(map))) => Subject::Mapping(map),
+            Some(other) => {
+                computed = other.to_json(scope.meter)?;
+                Subject::Value(&computed)
+            }
+        };
+        let mut mismatch = match pattern::mismatch(pattern, subject, scope.meter) {
+            None => return Ok(Compared::Matches),
+            Some(Mismatch { miss: Miss::Skips { .. }, .. }) => return Ok(Compared::Skips),
+            Some(mismatch) => mismatch,
+        };
+        let start = match element {
+            Some(element) => Trail::default().entering(element).route_in(object),
+            None => Some(Route(self.template.iter().copied().map(Step::from).collect())),
+        };
+        let cure = start.as_ref().map_or_else(Vec::new, |start| pattern::cure(pattern, subject, start, scope.meter));
+        mismatch.in_object = start.map(|start| mismatch.in_object.after(start.0)).unwrap_or_default();
+        Ok(Compared::Missed(Missed { mismatch, place, cure }.into()))
     }
 }

@@ -166,6 +166,6 @@ impl PodSecurity {
         let message =
             format!("Validation rule '{rule}' failed. It violates PodSecurity \"{}\": {reasons}", self.standard);
         let route = Route(keys.iter().copied().map(Step::from).collect()).join(route);
-        Status::Objects(PolicyObjection::failure(message, &self.place, Some(route)))
+        Status::objects(PolicyObjection::failure(message, &self.place, Some(route)))
     }
 }

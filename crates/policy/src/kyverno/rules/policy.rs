@@ -151,13 +151,14 @@ impl RulePolicy {
                     is_run.set(matches!(status, Some(Status::Pass)));
                     None
                 }
-                Err(fault) => Some(PolicyObjection::fault(fault, &rule.place)),
+                Err(fault) => Some(PolicyObjection::fault(fault, &rule.place).into()),
             }
         });
-        match objection.unwrap_or_else(|fault| Some(PolicyObjection::fault(fault, &rule.place))) {
-            Some(objection) => Status::Objects(objection),
-            None if is_run.get() => Status::Pass,
-            None => Status::Skip,
+        match objection {
+            Err(fault) => Status::fault(fault, &rule.place),
+            Ok(Some(objection)) => Status::Objects(objection),
+            Ok(None) if is_run.get() => Status::Pass,
+            Ok(None) => Status::Skip,
         }
     }
 
@@ -189,25 +190,22 @@ impl RulePolicy {
         let is_called = self.is_called(webhooks::VALIDATING, review);
         for rule in positions.iter().map(|position| &self.rules[*position]).filter(|_| is_called != Ok(false)) {
             let Work::Validate(check, enforcement) = &rule.work else { continue };
-            let objection = match self.status(rule, check, review, exceptions) {
-                Status::Skip => continue,
-                Status::Objects(_) if is_called.is_err() => is_called.clone().err(),
-                Status::Pass if is_called.as_ref().is_err_and(|own| own.outcome == Outcome::Error) => {
-                    is_called.clone().err()
-                }
-                Status::Pass => None,
-                Status::Objects(objection) => Some(objection),
+            let objection = match (self.status(rule, check, review, exceptions), &is_called) {
+                (Status::Skip, _) => continue,
+                (Status::Objects(_), Err(doubt)) => doubt.clone(),
+                (Status::Objects(objection), Ok(_)) => *objection,
+                (Status::Pass, Err(error)) if error.outcome == Outcome::Error => error.clone(),
+                (Status::Pass, _) if self.stops_at_first => break,
+                (Status::Pass, _) => continue,
             };
-            let verdict = objection.map(|objection| match enforcement.action(review) {
+            let verdict = match enforcement.action(review) {
                 Ok(action) => self.author(rule, action).verdict(objection),
                 Err(fault) => self.author(rule, Action::Deny).verdict(PolicyObjection::fault(fault, &rule.place)),
-            });
-            let is_new = |verdict: &PolicyVerdict| {
-                let is_spared =
-                    rule.allows_existing && verdict.outcome == Outcome::Fail && verdict.action == Action::Deny;
-                !(is_spared && self.failed_before(rule, check, review, exceptions))
             };
-            verdicts.extend(verdict.filter(is_new));
+            let is_spared = rule.allows_existing && verdict.outcome == Outcome::Fail && verdict.action == Action::Deny;
+            if !(is_spared && self.failed_before(rule, check, review, exceptions)) {
+                verdicts.push(verdict);
+            }
             if self.stops_at_first {
                 break;
             }

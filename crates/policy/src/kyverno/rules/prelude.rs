@@ -24,6 +24,9 @@ impl Prelude {
     /// Declares the context, and tells whether to go on.
     pub fn passes<'a>(&'a self, scope: &mut Scope<'a>) -> Fallible<bool> {
         scope.declare(&self.context);
+        if self.preconditions.is_empty() {
+            return Ok(true);
+        }
         let outer = scope.trail;
         let passes = self.preconditions.hold(scope).map_err(|fault| fault.within("failed to evaluate preconditions"));
         scope.trail = outer;

@@ -47,7 +47,7 @@ impl Signatures {
                 if json::at(request.object, &["metadata", "annotations", annotation]).is_null() =>
             {
                 let message = format!("manifest verification failed: the annotation `{annotation}` is absent");
-                Status::Objects(PolicyObjection::failure(message, place, None))
+                Status::objects(PolicyObjection::failure(message, place, None))
             }
             Self::Manifest(_, place) => {
                 Status::fault(Fault::needs("the verification of the manifest's signature"), place)

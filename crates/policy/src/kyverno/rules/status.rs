@@ -9,12 +9,17 @@ pub(super) enum Status {
     Pass,
     /// It does not apply.
     Skip,
-    Objects(PolicyObjection),
+    /// Boxed, since most checks pass and every status is moved many times.
+    Objects(Box<PolicyObjection>),
 }
 
 impl Status {
+    pub fn objects(objection: PolicyObjection) -> Self {
+        Self::Objects(objection.into())
+    }
+
     pub fn fault(fault: Fault, place: &Place) -> Self {
-        Self::Objects(PolicyObjection::fault(fault, place))
+        Self::objects(PolicyObjection::fault(fault, place))
     }
 
     /// The first objection that is certain, or else one that is unknown. Later checks are not run.

@@ -118,7 +118,7 @@ fn deny<'a>(
     } else {
         messages.join("; ")
     };
-    Ok(Status::Objects(PolicyObjection::failure(message, place, route)))
+    Ok(Status::objects(PolicyObjection::failure(message, place, route)))
 }
 
 impl Loop {
