@@ -218,3 +218,17 @@ holds["not, with a loop in a call"] { not count([[1], []][_]) > 0 }
 holds["not, with a loop in a call that always holds"] { not count([[1], [2]][_]) > 0 }
 holds["not, with a loop in a key"] { not input.parameters.map[lower(["KEY", "NO"][_])] }
 holds["not, with a call that gives a variable its value"] { not lower(["A", "B"][at]) == "a"; at == 1 }
+holds["sum of fractions"] { 0.1 + 0.2 == 0.3; sum([0.1, 0.7]) == 0.8; 0.3 - 0.1 == 0.2; 1 / 3 * 3 == 1 }
+holds["number with a space"] { to_number(" 1") }
+holds["number with a sign or a bare point"] { to_number("+1") == 1; to_number(".5") == 0.5; to_number("01") == 1 }
+holds["number that is infinite"] { to_number("inf") }
+holds["case, letter by letter"] { upper("ßa") == "ßA"; lower("İΣ") == "iσ" }
+
+holds[name] {
+	some hundredths in numbers.range(-5, 999)
+	some factor in [1000, 0.07]
+	product := (hundredths / 100) * factor
+	exact := (hundredths * (factor * 100)) / 10000
+	product != exact
+	name := sprintf("%d times %v, rounded up: %v", [hundredths, factor, product > exact])
+}

@@ -6,6 +6,7 @@ use clearance_cel::{
     strings::{regexes, yaml},
     value::{Fallible, Fault, Meter},
 };
+use itertools::Itertools;
 use regorus::{
     Value,
     unstable::{ArithOp, BUILTINS, BinOp, BoolOp, BuiltinFcn, Expr, Parser, Ref, Source},
@@ -13,6 +14,7 @@ use regorus::{
 
 use super::{
     format,
+    numbers::{calculate, fold, to_number},
     values::{self, Collection, ITEM_STEPS, equal, order, weigh},
 };
 use crate::inventory::converted;
@@ -84,7 +86,10 @@ impl Function {
     pub fn arithmetic(operator: &ArithOp) -> Self {
         Self::Own(match operator {
             ArithOp::Add => |both, meter| calculate(ArithOp::Add, both, meter),
-            ArithOp::Sub => |both, meter| calculate(ArithOp::Sub, both, meter),
+            ArithOp::Sub => |both, meter| match both[0] {
+                Value::Set(_) => on_sets(both, meter, |one, other| one.difference(other).into()),
+                _ => calculate(ArithOp::Sub, both, meter),
+            },
             ArithOp::Mul => |both, meter| calculate(ArithOp::Mul, both, meter),
             ArithOp::Div => |both, meter| calculate(ArithOp::Div, both, meter),
             ArithOp::Mod => |both, meter| calculate(ArithOp::Mod, both, meter),
@@ -140,6 +145,11 @@ fn own(name: &str) -> Option<(Own, usize)> {
         "any" => Some(|one, meter| of_flags(one[0], meter, |holding, _| holding > 0)),
         "cast_array" => Some(|one, meter| cast(one[0], Collection::Array, meter)),
         "cast_set" => Some(|one, meter| cast(one[0], Collection::Set, meter)),
+        "sum" => Some(|one, meter| fold(items(one[0], meter)?, ArithOp::Add, 0, meter)),
+        "product" => Some(|one, meter| fold(items(one[0], meter)?, ArithOp::Mul, 1, meter)),
+        "to_number" => Some(|one, meter| meter.spend(weigh(one[0], meter)? / 8).map(|()| to_number(one[0]))),
+        "lower" => Some(|one, meter| by_letter(one[0], meter, |letter| letter.to_lowercase().next())),
+        "upper" => Some(|one, meter| by_letter(one[0], meter, |letter| letter.to_uppercase().exactly_one().ok())),
         "yaml.is_valid" => Some(|one, meter| Ok(Some(from_yaml(one[0], meter)?.is_some().into()))),
         "yaml.unmarshal" => Some(|one, meter| from_yaml(one[0], meter)),
         "yaml.marshal" => Some(|one, meter| {
@@ -162,6 +172,13 @@ fn own(name: &str) -> Option<(Own, usize)> {
         _ => None,
     };
     of_one.map(|function| (function, 1)).or(of_two.map(|function| (function, 2)))
+}
+
+/// Go changes the case of each letter by itself, and never into several.
+fn by_letter(text: &Value, meter: &Meter, change: fn(char) -> Option<char>) -> Fallible<Option<Value>> {
+    let Value::String(text) = text else { return Ok(None) };
+    meter.spend_text(text.len())?;
+    Ok(Some(text.chars().map(|letter| change(letter).unwrap_or(letter)).collect::<String>().into()))
 }
 
 fn items<'v>(all: &'v Value, meter: &Meter) -> Fallible<Option<Vec<&'v Value>>> {
@@ -188,25 +205,6 @@ fn on_sets(
     let [Value::Set(one), Value::Set(other)] = both else { return Ok(None) };
     both.iter().try_for_each(|set| weigh(set, meter).map(drop))?;
     meter.spend((one.len() + other.len()) * ITEM_STEPS).map(|()| Some(combine(one, other)))
-}
-
-fn calculate(operator: ArithOp, both: &[&Value], meter: &Meter) -> Fallible<Option<Value>> {
-    let [Value::Number(one), Value::Number(other)] = both else {
-        let is_difference = matches!(operator, ArithOp::Sub);
-        return if is_difference { on_sets(both, meter, |one, other| one.difference(other).into()) } else { Ok(None) };
-    };
-    let result = match operator {
-        ArithOp::Add => one.add(other),
-        ArithOp::Sub => one.sub(other),
-        ArithOp::Mul => one.mul(other),
-        ArithOp::Div | ArithOp::Mod if other.as_f64() == Some(0.0) => return Ok(None),
-        ArithOp::Div => one.clone().divide(other),
-        ArithOp::Mod if !one.is_integer() || !other.is_integer() => return Ok(None),
-        ArithOp::Mod => one.clone().modulo(other),
-    };
-    // Squaring again and again would take all memory.
-    let result = result.ok().filter(|own| own.as_i128().is_some() || own.as_big().is_none_or(|big| big.bits() <= 1024));
-    result.map(|number| Some(Value::Number(number))).ok_or_else(|| Fault::lacks("a number this large"))
 }
 
 fn sprintf(both: &[&Value], meter: &Meter) -> Fallible<Option<Value>> {

@@ -4,10 +4,12 @@
 //! undefined values, and take several times as long.
 
 mod compile;
+mod decimals;
 mod evaluate;
 mod format;
 mod functions;
 mod module;
+mod numbers;
 mod program;
 mod review;
 mod syntax;
