@@ -57,10 +57,10 @@ fn write_workloads(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_each(&runs.collect::<Vec<_>>(), b",\n", out, |run, out| {
         let judged = &report.survey.judged[run[0].1];
         let trace = &judged.trace;
-        let rendered = TemplateJson::new(judged, trace)?.with(&shared);
+        let rendered = TemplateJson::new(judged, trace, &shared)?;
         for (position, (workload, _)) in run.iter().enumerate() {
             out.extend_from_slice(if position == 0 { b"" } else { b",\n" });
-            serde_json::to_writer(&mut *out, &rendered.entry(workload, &report.loaded.sources))?;
+            rendered.write(workload, &report.loaded.sources, out)?;
         }
         Ok(())
     })
@@ -131,4 +131,16 @@ fn write_text(before: &str, text: &str, out: &mut Vec<u8>) -> io::Result<()> {
     out.push(b'"');
     out.extend_from_slice(text.as_bytes());
     out.write_all(b"\"")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_text_is_written_as_the_library_writes_it() {
+        for letter in ('\0'..='\u{ff}').chain(['€']) {
+            let (text, mut written) = (format!("long enough for many bytes at a time{letter}"), Vec::new());
+            super::write_text("", &text, &mut written).unwrap();
+            assert_eq!(written, serde_json::to_vec(&text).unwrap());
+        }
+    }
 }

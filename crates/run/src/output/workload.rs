@@ -29,6 +29,7 @@ use super::{
 use crate::verdict::Refusal;
 
 /// The policies' results that several templates have, each rendered once.
+#[derive(Default)]
 pub(super) struct SharedResults<'a>(HashMap<ByAddress<'a, PolicyResult>, Box<RawValue>>);
 
 impl<'a> SharedResults<'a> {
@@ -43,14 +44,13 @@ impl<'a> SharedResults<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct PoliciesJson<'a>(&'a [Arc<PolicyResult>], Option<&'a SharedResults<'a>>);
+struct PoliciesJson<'a>(&'a [Arc<PolicyResult>], &'a SharedResults<'a>);
 
 impl Serialize for PoliciesJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(Some(self.0.len()))?;
         for result in self.0 {
-            match self.1.and_then(|shared| shared.0.get(&ByAddress(result))) {
+            match self.1.0.get(&ByAddress(result)) {
                 Some(rendered) => list.serialize_element(rendered)?,
                 None => list.serialize_element(result)?,
             }
@@ -59,23 +59,15 @@ impl Serialize for PoliciesJson<'_> {
     }
 }
 
-/// What the gates say of a template. The larger parts are rendered once for all of its replicas.
+/// What the gates say of a template, rendered once for all of its replicas.
 pub(super) struct TemplateJson<'a> {
-    trace: &'a Trace<'a>,
-    policies: PoliciesJson<'a>,
-    pod_security: Box<RawValue>,
-    security_contexts: Box<RawValue>,
-    containers: Box<RawValue>,
-    scc: Box<RawValue>,
-    psp: Box<RawValue>,
-    volumes: Vec<(VolumeJson<'a>, Box<RawValue>)>,
-    selinux: Box<RawValue>,
-    assumptions: Box<RawValue>,
+    /// A JSON object with the keys that come before `volumes`, and one with those after it.
+    around_volumes: [Vec<u8>; 2],
+    volumes: Vec<(VolumeJson<'a>, Vec<u8>)>,
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct WorkloadJson<'a> {
+struct IdentityJson<'a> {
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
@@ -83,44 +75,42 @@ pub(super) struct WorkloadJson<'a> {
     line: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     operated: Option<OperatedJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct BeforeVolumesJson<'a> {
     admitted: Option<bool>,
     refusal: Option<Refusal<'a>>,
     policies: PoliciesJson<'a>,
     unmodelled: &'a [&'a str],
-    pod_security: &'a RawValue,
-    scc: &'a RawValue,
-    psp: &'a RawValue,
-    security_contexts: &'a RawValue,
-    containers: &'a RawValue,
-    volumes: VolumesJson<'a>,
-    selinux: &'a RawValue,
-    assumptions: &'a RawValue,
+    pod_security: PodSecurityJson<'a>,
+    scc: Option<PolicyJson<'a>>,
+    psp: Option<PolicyJson<'a>>,
+    security_contexts: ContextsJson<'a>,
+    containers: Vec<ContainerJson<'a>>,
 }
 
-/// A template's volumes, with one replica's name for its token volume.
-struct VolumesJson<'a>(&'a [(VolumeJson<'a>, Box<RawValue>)], Option<&'a str>);
-
-impl Serialize for VolumesJson<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(Some(self.0.len()))?;
-        for (volume, rendered) in self.0 {
-            match self.1.and_then(|name| volume.as_token_named(name)) {
-                Some(own) => list.serialize_element(&own)?,
-                None => list.serialize_element(rendered)?,
-            }
-        }
-        list.end()
-    }
+#[derive(Serialize)]
+struct AfterVolumesJson<'a> {
+    selinux: Option<Vec<HostAccessJson<'a>>>,
+    assumptions: Vec<&'static str>,
 }
 
 impl<'a> TemplateJson<'a> {
-    pub fn new(judged: &'a Judged<'_>, trace: &'a Trace<'a>) -> serde_json::Result<Self> {
+    pub fn new(
+        judged: &'a Judged<'_>,
+        trace: &'a Trace<'a>,
+        shared: &'a SharedResults<'a>,
+    ) -> serde_json::Result<Self> {
         let (pod, verdict) = (&judged.pod, &judged.pod_security);
         let modes = verdict.policy.modes;
-        Ok(Self {
-            trace,
-            policies: PoliciesJson(&trace.policies, None),
-            pod_security: to_raw_value(&PodSecurityJson {
+        let verdicts = BeforeVolumesJson {
+            admitted: trace.admitted(),
+            refusal: Refusal::of(trace),
+            policies: PoliciesJson(&trace.policies, shared),
+            unmodelled: &trace.unmodelled,
+            pod_security: PodSecurityJson {
                 enforce: modes.enforce,
                 allowed: verdict.allowed(),
                 violations: &verdict.violations,
@@ -128,46 +118,45 @@ impl<'a> TemplateJson<'a> {
                 warn: modes.warn,
                 audit: modes.audit,
                 exempt: verdict.exemption,
-            })?,
-            security_contexts: to_raw_value(&ContextsJson { pod: &pod.spec.security_context, containers: pod })?,
-            containers: to_raw_value(&ContainerJson::all(judged))?,
-            scc: to_raw_value(&PolicyJson::of(trace, PolicyKind::Scc))?,
-            psp: to_raw_value(&PolicyJson::of(trace, PolicyKind::Psp))?,
-            volumes: VolumeJson::all(judged)
-                .into_iter()
-                .map(|one| to_raw_value(&one).map(|raw| (one, raw)))
-                .collect::<Result<_, _>>()?,
-            selinux: to_raw_value(&HostAccessJson::all(judged))?,
-            assumptions: to_raw_value(&trace.assumptions())?,
-        })
+            },
+            scc: PolicyJson::of(trace, PolicyKind::Scc),
+            psp: PolicyJson::of(trace, PolicyKind::Psp),
+            security_contexts: ContextsJson { pod: &pod.spec.security_context, containers: pod },
+            containers: ContainerJson::all(judged),
+        };
+        let mut before = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut before, &verdicts)?;
+        let after = AfterVolumesJson { selinux: HostAccessJson::all(judged), assumptions: trace.assumptions() };
+        let volumes = VolumeJson::all(judged).into_iter().map(|one| serde_json::to_vec(&one).map(|bytes| (one, bytes)));
+        Ok(Self { around_volumes: [before, serde_json::to_vec(&after)?], volumes: volumes.collect::<Result<_, _>>()? })
     }
 
-    pub fn with(self, shared: &'a SharedResults<'a>) -> Self {
-        Self { policies: PoliciesJson(self.policies.0, Some(shared)), ..self }
-    }
-
-    /// The entry of one replica.
-    pub fn entry(&'a self, workload: &'a Object<Workload>, sources: &'a Sources) -> WorkloadJson<'a> {
-        WorkloadJson {
-            kind: workload.reported_as().0,
-            namespace: workload.namespace(),
-            name: workload.reported_as().1,
-            operated: OperatedJson::of(workload),
-            file: sources.name(workload.origin.source),
-            line: workload.origin.line,
-            admitted: self.trace.admitted(),
-            refusal: Refusal::of(self.trace),
-            policies: self.policies,
-            unmodelled: &self.trace.unmodelled,
-            pod_security: &self.pod_security,
-            scc: &self.scc,
-            psp: &self.psp,
-            security_contexts: &self.security_contexts,
-            containers: &self.containers,
-            volumes: VolumesJson(&self.volumes, workload.token_volume.as_deref()),
-            selinux: &self.selinux,
-            assumptions: &self.assumptions,
+    /// Writes the entry of one replica, as one object with the keys of all parts.
+    pub fn write(
+        &self,
+        workload: &'a Object<Workload>,
+        sources: &Sources,
+        out: &mut Vec<u8>,
+    ) -> serde_json::Result<()> {
+        let ((kind, name), namespace) = (workload.reported_as(), workload.namespace());
+        let (file, line) = (sources.name(workload.origin.source), workload.origin.line);
+        let identity = IdentityJson { kind, namespace, name, file, line, operated: OperatedJson::of(workload) };
+        let [before, after] = &self.around_volumes;
+        serde_json::to_writer(&mut *out, &identity)?;
+        out.pop();
+        out.push(b',');
+        out.extend_from_slice(&before[1..before.len() - 1]);
+        out.extend_from_slice(br#","volumes":["#);
+        for (position, (volume, rendered)) in self.volumes.iter().enumerate() {
+            out.extend((position > 0).then_some(b','));
+            match workload.token_volume.as_deref().and_then(|name| volume.as_token_named(name)) {
+                Some(own) => serde_json::to_writer(&mut *out, &own)?,
+                None => out.extend_from_slice(rendered),
+            }
         }
+        out.extend_from_slice(b"],");
+        out.extend_from_slice(&after[1..]);
+        Ok(())
     }
 }
 

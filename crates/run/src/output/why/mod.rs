@@ -18,7 +18,7 @@ use remark::Remark;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::Value;
 
-use super::workload::TemplateJson;
+use super::workload::{SharedResults, TemplateJson};
 
 /// A workload's path. It serializes as an entry of `check`'s `workloads`, with the trace added.
 pub struct Explanation<'a> {
@@ -60,8 +60,10 @@ struct ShownChange<'a> {
 impl Serialize for Explanation<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let workload = self.judged.workload;
-        let entry = TemplateJson::new(self.judged, &self.trace)
-            .and_then(|rendered| serde_json::to_value(rendered.entry(workload, self.sources)));
+        let (shared, mut bytes) = (SharedResults::default(), Vec::new());
+        let entry = TemplateJson::new(self.judged, &self.trace, &shared)
+            .and_then(|rendered| rendered.write(workload, self.sources, &mut bytes))
+            .and_then(|()| serde_json::from_slice(&bytes));
         let changes = self.trace.changes.iter().map(|FieldChange { stage, policy, route, before, after }| {
             ShownChange { stage: *stage, policy: policy.as_deref(), field: route.to_string(), before, after }
         });
