@@ -27,5 +27,8 @@ fn the_same_rules_hold() {
     let answer = explained(&facts, &[random_pod(&mut Dice::new(seed(15)), "shop")]).remove(0);
     let ours: BTreeSet<_> = answer["policies"][0]["message"].as_str().unwrap().split("; ").collect();
     assert_eq!(ours, theirs);
-    assert_balanced(code.matches("\nholds").count(), theirs.len());
+    // One rule makes up a name for each product that is not exact.
+    let (written, made_up): (Vec<&str>, Vec<_>) = theirs.iter().partition(|name| code.contains(&format!("\"{name}\"")));
+    assert_balanced(code.matches("\nholds").count(), written.len());
+    assert!(made_up.len() > 100, "{made_up:?}");
 }
