@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let places: Vec<_> = findings.iter().map(|finding| &finding.label.place).collect();
     for excerpt in reading.sources.locate(&places).into_iter().filter_map(|location| location.excerpt) {
-        assert!(excerpt.text.get(excerpt.span).is_some());
+        assert!(excerpt.text.get(excerpt.span.clone()).is_some());
     }
     let edits: Vec<_> = findings.iter().filter_map(|finding| finding.fix.as_ref()).flat_map(|fix| &fix.edits).collect();
     let source = reading.sources.get(reading.first_reported).expect("there is one source");
