@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use clearance_testkit::{ControlPlane, kubectl, wait_until};
+use clearance_testkit::{ControlPlane, kubectl, test, wait_until};
 use serde_json::json;
 
 #[test]

@@ -135,7 +135,7 @@ fn git_applies_the_diff_and_write_does_the_same() {
     let diff = run_in(patched.path(), program, "fix --platform openshift");
     assert!(!diff.contains("hunter2"), "{diff}");
     fs::write(patched.path().join("patch"), &diff).unwrap();
-    run_in(patched.path(), "git", "apply patch");
+    run_in(patched.path(), clearance_testkit::installed("git"), "apply patch");
     run_in(written.path(), program, "fix --platform openshift --write");
     for name in files.iter().map(|(name, _)| *name).chain(["grant.grants.yaml"]) {
         assert_eq!(

@@ -162,6 +162,7 @@ fn action_step(name: &str, runner: &Path, variables: &[(&str, &str)]) -> bool {
 
 #[test]
 fn the_action_installs_a_release_and_writes_sarif() {
+    clearance_testkit::installed("curl");
     let (runner, server) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let release = server.path().join("shop/clearance/releases/download/v1.0.0");
     // Packing the program itself would take seconds.

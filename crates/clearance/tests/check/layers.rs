@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use clearance_testkit::test;
 use syn::{UseTree, visit::Visit};
 
 /// The crates. Each may use only those before it.

@@ -17,6 +17,7 @@ mod pod_security;
 mod policies;
 mod repositories;
 mod schemas;
+mod skipping;
 #[path = "../common/mod.rs"]
 mod support;
 

@@ -217,6 +217,7 @@ fn two_plans_never_share_a_folder() {
 
 #[test]
 fn a_diff_applies_whatever_the_file_is_called() {
+    clearance_testkit::installed("git");
     let folder = Folder::new();
     let applied =
         folder.run_after(r#"cp pod.yaml "$(printf 'out/caf\351.yaml')";"#, "fix out --level restricted | git apply");

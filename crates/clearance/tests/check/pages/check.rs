@@ -183,6 +183,7 @@ fn each_pod_of_an_operator_has_its_gate_and_its_own_findings() {
 
 #[test]
 fn a_change_shows_its_updates_its_refused_objects_and_what_it_removes() {
+    clearance_testkit::installed("git");
     let folder = tempfile::tempdir().unwrap();
     let run = |program: &str, arguments: &str| {
         let output = Command::new(program).args(arguments.split(' ')).current_dir(&folder).output().unwrap();

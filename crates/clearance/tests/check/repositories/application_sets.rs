@@ -1,5 +1,7 @@
 //! The generators and templates of ApplicationSets.
 
+use clearance_testkit::test;
+
 use super::*;
 
 fn set(more: &str, namespace: &str) -> String {

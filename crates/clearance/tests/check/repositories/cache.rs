@@ -1,5 +1,7 @@
 //! Renderings that are kept for later runs.
 
+use clearance_testkit::test;
+
 use super::*;
 
 /// Runs `check` with a `helm` that counts its renderings. Returns the verdicts and that count.

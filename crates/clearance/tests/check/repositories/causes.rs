@@ -1,5 +1,7 @@
 //! One cause is one finding, at the line that the user edits.
 
+use clearance_testkit::test;
+
 use super::*;
 
 fn named_application(name: &str, more: &str) -> String {

@@ -1,5 +1,7 @@
 //! The exit status never passes what was not seen.
 
+use clearance_testkit::test;
+
 use super::*;
 
 const NONE: [&str; 0] = [];

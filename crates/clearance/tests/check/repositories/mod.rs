@@ -88,6 +88,9 @@ impl Repository {
     }
 
     fn shell(&self, line: &str) -> Run {
+        if line.contains("git ") {
+            clearance_testkit::installed("git");
+        }
         let programs = [
             env!("CARGO_BIN_EXE_clearance").into(),
             conda_program("kubernetes-helm", "4.2.0", "helm"),

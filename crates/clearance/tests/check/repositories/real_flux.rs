@@ -7,7 +7,7 @@ use clearance_manifest::{
 };
 use clearance_model::version::KubeVersion;
 use clearance_sources::{Options, RenderContext, RenderTarget, Renderer};
-use clearance_testkit::{Dice, seeds};
+use clearance_testkit::{Dice, seeds, test};
 use serde_json::json;
 
 use super::*;

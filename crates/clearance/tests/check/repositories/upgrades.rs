@@ -1,5 +1,7 @@
 //! What an upgrade of a chart or of the cluster changes.
 
+use clearance_testkit::test;
+
 use super::*;
 
 #[test]

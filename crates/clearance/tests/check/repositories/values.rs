@@ -1,5 +1,7 @@
 //! Values that a chart never reads, that are set by their paths, and that `fix` finds.
 
+use clearance_testkit::test;
+
 use super::*;
 
 #[test]
