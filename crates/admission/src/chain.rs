@@ -6,7 +6,7 @@ use std::{
 };
 
 use clearance_cluster::{Cluster, View};
-use clearance_model::{Object, review::Operation, route::Step, workload::Workload};
+use clearance_model::{Object, review::Operation, workload::Workload};
 use foldhash::HashSet;
 
 use crate::{
@@ -68,12 +68,7 @@ impl Eq for SharedResult {}
 impl Hash for SharedResult {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.0.policy, &self.0.message).hash(state);
-        // The keys seldom differ where the rest agrees.
-        for step in self.0.causes.iter().flat_map(|cause| &cause.route.0) {
-            if let Step::Index(index) = step {
-                index.hash(state);
-            }
-        }
+        self.0.causes.iter().for_each(|cause| cause.route.hash(state));
     }
 }
 

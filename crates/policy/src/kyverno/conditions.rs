@@ -123,8 +123,7 @@ impl Condition {
 
 /// Both as durations, if one is written as one and the other is too, or is a number of seconds.
 fn durations(key: &Val<'_>, value: &Val<'_>) -> Option<(i64, i64)> {
-    let written =
-        |value: &Val<'_>| value.as_str().filter(|text| text.ends_with(['s', 'm', 'h'])).and_then(duration::parse);
+    let written = |value: &Val<'_>| value.as_str().filter(|text| *text != "0").and_then(duration::parse);
     let seconds = |value: &Val<'_>| value.as_number().map(|seconds| (seconds as i64).saturating_mul(duration::SECOND));
     written(key).or(written(value))?;
     written(key).or(seconds(key)).zip(written(value).or(seconds(value)))

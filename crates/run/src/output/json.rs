@@ -85,7 +85,7 @@ impl<'a> RefusedJson<'a> {
     }
 }
 
-/// Findings are most of a large report, and this takes a third of the time that `Serialize` would.
+/// Findings are most of a large report, and `Serialize` would test each byte of each key for an escape.
 fn write_finding(finding: &Located, sources: &Sources, out: &mut Vec<u8>) -> io::Result<()> {
     let place = |at: &Location, label: &str, out: &mut Vec<u8>| {
         write_text(r#""file":"#, sources.file(at), out)?;

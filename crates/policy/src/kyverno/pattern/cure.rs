@@ -83,7 +83,7 @@ fn literal(pattern: &Value, found: &Value, route: &Route) -> Option<Value> {
         return None;
     }
     let Value::String(text) = pattern else { return Some(pattern.clone()) };
-    let text = text.split(['|']).next()?.trim();
+    let text = text.split('|').next()?.trim();
     if text.is_empty() || text.contains(['*', '?', '&', '<', '>', '!']) || leaf::range(text, "-").is_some() {
         return None;
     }

@@ -159,10 +159,7 @@ impl PodSecurity {
         });
         let standing: Vec<_> = standing.collect();
         let Some((_, route)) = standing.first() else { return Status::Pass };
-        let is_first = |(at, (one, _)): &(usize, &(&Violation, _))| {
-            standing[..*at].iter().all(|(other, _)| (other.reason, &other.detail) != (one.reason, &one.detail))
-        };
-        let reasons = standing.iter().enumerate().filter(is_first).map(|(_, (violation, _))| violation).format(", ");
+        let reasons = standing.iter().map(|(one, _)| one).unique_by(|one| (one.reason, &one.detail)).format(", ");
         let message =
             format!("Validation rule '{rule}' failed. It violates PodSecurity \"{}\": {reasons}", self.standard);
         let route = Route(keys.iter().copied().map(Step::from).collect()).join(route);
